@@ -1,0 +1,1 @@
+"""Roots, intervals and the search for reduction and rounding constants."""

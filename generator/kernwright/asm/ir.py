@@ -1,0 +1,152 @@
+"""Instructions over virtual registers, and the loops that hold them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+@dataclass(eq=False, slots=True)
+class Reg:
+    """A virtual register. It may be written more than once, which is how values cross loop iterations."""
+
+    bank: str
+    choices: tuple[int, ...] | None = None  # the only physical registers that its instructions can encode
+    home: "Mem | None" = None  # a constant's place in a table: never defined, never spilled
+
+
+class Phys(NamedTuple):
+    bank: str
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Mem:
+    """An address. Accesses conflict only if they share a `space` and overlap at their `position` in it."""
+
+    base: Reg | Phys | None
+    offset: int = 0
+    symbol: str = ""
+    space: str = ""
+    position: int = 0
+
+
+Operand = Reg | Phys | Mem | int | str
+
+
+class Timing(NamedTuple):
+    latency: int
+    ports: tuple[str, ...]  # any one of these executes it
+    busy: int = 1  # cycles for which it holds that port
+
+
+# What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
+# of any other instruction they know which operands flow into which.
+Meaning = Literal[
+    "", "copy", "add", "sub", "set_top", "address", "divide",
+    "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    """One entry of an instruction table.
+
+    `roles` has a letter for each operand: w written, r read, x read and written in place, i immediate or symbol,
+    l memory loaded, s memory stored, a address that is only computed.
+    """
+
+    syntax: str
+    roles: str
+    timing: Timing
+    meaning: Meaning = ""
+    size: int = 0  # bytes of memory accessed
+    align: int = 1
+    folds: int | None = None  # the operand that may be memory instead of a register
+    commutes: bool = False  # `folds` may trade places with the operand before it
+    flags: Literal["", "r", "w"] = ""
+    feature: str = ""
+    stack: int = 0  # what it adds to the stack pointer while it pushes or pops its operands
+    ascending: bool = False  # its written registers must be in rising order
+    count: int = 1  # machine instructions that it stands for
+
+
+@dataclass(eq=False, slots=True)
+class Instr:
+    op: Op
+    operands: tuple[Operand, ...]
+    comment: str = ""
+    heading: tuple[str, ...] = ()
+
+    def reads(self) -> list[Reg]:
+        found = []
+        for role, operand in zip(self.op.roles, self.operands, strict=True):
+            if isinstance(operand, Reg):
+                if role != "w":
+                    found.append(operand)
+            elif isinstance(operand, Mem) and isinstance(operand.base, Reg):
+                found.append(operand.base)
+        return found
+
+    def writes(self) -> list[Reg]:
+        pairs = zip(self.op.roles, self.operands, strict=True)
+        return [operand for role, operand in pairs if role in "wx" and isinstance(operand, Reg)]
+
+
+@dataclass(eq=False)
+class Loop:
+    """`body`, then `latch`, whose last instruction branches back. `skip` branches past a loop of no iterations."""
+
+    body: "list[Item]"
+    latch: list[Instr]
+    trips: int  # exact, or the most that the contract allows
+    label: str
+    skip: Instr | None = None
+    exit_label: str = ""
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    is_exit: bool = False
+
+
+@dataclass(frozen=True)
+class Directive:
+    """A line for the assembler or the preprocessor that is no instruction."""
+
+    text: str
+
+
+Item = Instr | Loop
+Line = Instr | Label | Directive
+
+
+@dataclass
+class Function:
+    name: str
+    arguments: list[Reg]
+    body: list[Item] = field(default_factory=list)
+
+
+def instructions(items: list[Item], weight: int = 1) -> Iterator[tuple[Instr, int]]:
+    """Every instruction in program order, with the number of times that it runs."""
+    for item in items:
+        if isinstance(item, Instr):
+            yield item, weight
+        else:
+            if item.skip:
+                yield item.skip, weight
+            yield from instructions([*item.body, *item.latch], weight * item.trips)
+
+
+def flatten(items: list[Item]) -> Iterator[Line]:
+    for item in items:
+        if isinstance(item, Instr):
+            yield item
+            continue
+        if item.skip:
+            yield item.skip
+        yield Label(item.label)
+        yield from flatten([*item.body, *item.latch])
+        if item.exit_label:
+            yield Label(item.exit_label, is_exit=True)

@@ -1,0 +1,176 @@
+"""List scheduling against a core model, within a register budget.
+
+Builders emit code in an order that needs few registers. An instruction moves ahead of that order only if the
+instructions that it overtakes can still run, in their order, within the budget, so scheduling never causes a spill.
+"""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
+from kernwright.asm.liveness import Liveness
+
+_DONE = -(1 << 30)
+
+
+@dataclass(frozen=True)
+class Core:
+    issue_width: int
+    budget: Mapping[str, int]  # registers per bank
+    window: int = 96  # how far ahead of the oldest waiting instruction to look
+
+
+def schedule(function: Function, core: Core) -> None:
+    function.body = _schedule_items(function.body, core, Liveness(function))
+
+
+def _schedule_items(items: list[Item], core: Core, live: Liveness) -> list[Item]:
+    result: list[Item] = []
+    for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
+        group = list(run)
+        if is_loop:
+            for loop in group:
+                assert isinstance(loop, Loop)
+                loop.body = _schedule_items(loop.body, core, live)
+            result += group
+        else:
+            result += _schedule_block([item for item in group if isinstance(item, Instr)], core, live)
+    return result
+
+
+def _dependencies(block: list[Instr]) -> list[dict[int, int]]:
+    """For each instruction, those that must precede it, with the cycles that must lie between."""
+    writer: dict[Reg | str, int] = {}
+    readers: dict[Reg | str, list[int]] = defaultdict(list)
+    accesses: dict[str, list[tuple[int, int, bool, int]]] = defaultdict(list)
+    result = []
+    for index, instr in enumerate(block):
+        op = instr.op
+        reads: list[Reg | str] = [*instr.reads(), *["flags"] * (op.flags == "r")]
+        writes: list[Reg | str] = [*instr.writes(), *["flags"] * (op.flags == "w")]
+        after: dict[int, int] = {}
+        for name in writes:
+            after.update(dict.fromkeys(readers.pop(name, ()), 0))
+            if name in writer:
+                after[writer[name]] = 0
+        for role, operand in zip(op.roles, instr.operands, strict=True):
+            if isinstance(operand, Mem) and operand.space and role in "ls":
+                low, high, stores = operand.position, operand.position + op.size, role == "s"
+                for other_low, other_high, other_stores, other in accesses[operand.space]:
+                    if (stores or other_stores) and low < other_high and other_low < high:
+                        after[other] = block[other].op.timing.latency if other_stores else 0
+                accesses[operand.space].append((low, high, stores, index))
+        for name in reads:
+            if name in writer:
+                after[writer[name]] = block[writer[name]].op.timing.latency
+            readers[name].append(index)
+        for name in writes:
+            writer[name] = index
+        after.pop(index, None)
+        result.append(after)
+    return result
+
+
+class _Pressure:
+    """Registers alive after each waiting instruction, were the rest to run in the builder's order."""
+
+    def __init__(self, block: list[Instr], budget: Mapping[str, int], live: Liveness) -> None:
+        start, end = live.position[block[0]], live.position[block[-1]]
+        self._touched = [[r for r in dict.fromkeys((*i.reads(), *i.writes())) if not r.home] for i in block]
+        self._waiting: dict[Reg, list[int]] = defaultdict(list)
+        for index, regs in enumerate(self._touched):
+            for reg in regs:
+                self._waiting[reg].append(index)
+        self._unborn = {reg for reg in self._waiting if live.first[reg] >= start}
+        self._mortal = {reg for reg in self._waiting if live.last[reg] <= end}
+        self._budget = budget
+        self._now = Counter(r.bank for r, last in live.last.items() if live.first[r] < start <= last and not r.home)
+        self._after: dict[str, list[int]] = {bank: [] for bank in budget}
+        level = Counter(self._now)
+        for index, regs in enumerate(self._touched):
+            for reg in regs:
+                uses = self._waiting[reg]
+                level[reg.bank] += (reg in self._unborn and uses[0] == index) - self._dies_at(reg, index)
+            for bank, levels in self._after.items():
+                levels.append(level[bank])
+
+    def _dies_at(self, reg: Reg, index: int) -> bool:
+        return reg in self._mortal and self._waiting[reg][-1] == index
+
+    def _last_other_use(self, reg: Reg) -> int:
+        uses = self._waiting[reg]
+        return uses[-2] if len(uses) > 1 else -1
+
+    def allows(self, index: int, oldest: int) -> bool:
+        born = [reg for reg in self._touched[index] if reg in self._unborn]
+        if not born or index == oldest or born[0].bank not in self._budget:
+            return True
+        bank, until = born[0].bank, index
+        if len(born) == 1:
+            for reg in self._touched[index]:
+                if reg.bank == bank and reg not in self._unborn and self._dies_at(reg, index):
+                    until = min(until, self._last_other_use(reg))
+            if until < 0:
+                return True
+        return max([self._now[bank], *self._after[bank][oldest:until]]) + len(born) <= self._budget[bank]
+
+    def issue(self, index: int, oldest: int) -> None:
+        for reg in self._touched[index]:
+            if reg.bank not in self._budget:
+                continue
+            levels = self._after[reg.bank]
+            if reg in self._unborn:
+                self._unborn.remove(reg)
+                self._now[reg.bank] += 1
+                levels[oldest:index] = [level + 1 for level in levels[oldest:index]]
+            if self._dies_at(reg, index):
+                other = self._last_other_use(reg)
+                self._now[reg.bank] -= other < 0
+                begin = max(other, oldest)
+                levels[begin:index] = [level - 1 for level in levels[begin:index]]
+            self._waiting[reg].remove(index)
+        for levels in self._after.values():
+            levels[index] = _DONE
+
+
+def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Instr]:
+    dependencies = _dependencies(block)
+    dependants: list[list[tuple[int, int]]] = [[] for _ in block]
+    for index, after in enumerate(dependencies):
+        for earlier, latency in after.items():
+            dependants[earlier].append((index, latency))
+    missing = [len(after) for after in dependencies]
+    ready = [index for index, count in enumerate(missing) if not count]
+    earliest = [0] * len(block)
+    pressure = _Pressure(block, core.budget, live)
+    port_free: dict[str, int] = defaultdict(int)
+    order: list[Instr] = []
+    cycle = 0
+    while ready:
+        issued = 0
+        for index in ready.copy():
+            if issued == core.issue_width or index > ready[0] + core.window:
+                break
+            timing = block[index].op.timing
+            if earliest[index] > cycle:
+                continue
+            port = next((port for port in timing.ports if port_free[port] <= cycle), None)
+            if port is None or not pressure.allows(index, ready[0]):
+                continue
+            port_free[port] = cycle + timing.busy
+            pressure.issue(index, ready[0])
+            ready.remove(index)
+            order.append(block[index])
+            issued += 1
+            for later, latency in dependants[index]:
+                earliest[later] = max(earliest[later], cycle + latency)
+                missing[later] -= 1
+                if not missing[later]:
+                    insort(ready, later)
+            if not ready:
+                break
+        cycle += 1
+    return order

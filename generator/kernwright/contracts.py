@@ -1,0 +1,65 @@
+"""What a function promises. Header comments, dispatch, test inputs and static checks all derive from this."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Identifier = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=100)]
+
+# The only ways in which a function's timing may depend on its inputs.
+TimingException = Literal[
+    "public-data", "rejection-pattern", "key-generation-refill", "not-constant-time",
+    "rejection-loop", "floating-point", "rans",
+]  # fmt: skip
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Parameter(Record):
+    name: Identifier
+    kind: Literal["coeffs", "transformed", "bytes", "work", "count", "int32"]
+    access: Literal["in", "out", "inout"] = "in"
+    size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value
+    repeated: bool = False  # the buffer holds `size` bytes for each of `count` items
+    takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
+    gives: str = ""
+    takes_order: Literal["standard", "target"] = "standard"
+    gives_order: Literal["standard", "target"] = "standard"
+    secret: bool = True
+
+    @property
+    def is_buffer(self) -> bool:
+        return self.kind not in ("count", "int32")
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.is_buffer and self.kind != "bytes"
+
+    def bytes_for(self, count: int) -> int:
+        return self.size * count if self.repeated else self.size
+
+
+class Call(Record):
+    function: Identifier
+    arguments: tuple[str, ...]
+
+
+class Contract(Record):
+    name: Identifier
+    summary: str
+    parameters: tuple[Parameter, ...]
+    returns: Literal["void", "int", "uint64_t"] = "void"
+    may_alias: tuple[tuple[str, str], ...] = ()  # pairs that may be the very same buffer; nothing else may overlap
+    timing_exceptions: tuple[TimingException, ...] = ()
+    public: bool = True
+    calls: tuple[Call, ...] = ()  # if any, the function is C glue that makes these calls on its own target
+
+    @property
+    def counts(self) -> range:
+        """Every value of the count parameter, or just 1 where there is none."""
+        return next((range(p.size + 1) for p in self.parameters if p.kind == "count"), range(1, 2))
+
+    def parameter(self, name: str) -> Parameter:
+        return next(parameter for parameter in self.parameters if parameter.name == name)

@@ -1,0 +1,1 @@
+"""Polynomial rings with a number-theoretic transform."""

@@ -1,0 +1,157 @@
+"""Products in the transform domain: of residues modulo x^D - c, summed in double width as far as ranges allow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from kernwright.arithmetic.factor_tree import FactorTree, Integers
+from kernwright.arithmetic.interval import Interval
+from kernwright.arithmetic.modular import LANE, Modular, Reduction
+from kernwright.asm.ir import Reg
+from kernwright.kernels.loops import unrolling
+from kernwright.kernels.ring.ranges import Ranged, after, combined, fitted, price, reduced
+from kernwright.targets.control import Pointer
+from kernwright.targets.lanes import FactorStream, Lanes, Shape, Wide
+
+Term = tuple[Reg, ...]  # two factors, or where the target multiplies pairs, the three operands of that
+
+
+@dataclass(frozen=True)
+class ProductPlan:
+    inputs: Interval
+    reductions: tuple[Reduction | None, Reduction | None]  # of the two operands, as they are loaded
+    chunk: int  # terms of one output that are narrowed together
+    sums_wide: bool  # the products of all k pairs are summed before narrowing
+    narrowed: Interval
+
+    def describe(self) -> str:
+        shrunk = [name for name, reduction in zip("ab", self.reductions, strict=True) if reduction]
+        operands = f"{' and '.join(shrunk)} reduced first" if shrunk else "operands as they come"
+        return f"{operands}; {self.chunk} term(s) {'of every product ' * self.sums_wide}narrowed at once to {self.narrowed}"
+
+
+def _pairing(tree: FactorTree, shape: Shape) -> int:
+    return 2 if shape.multiplies_pairs and tree.base_degree > 1 else 1
+
+
+def plan_product(tree: FactorTree, shape: Shape, modular: Modular, inputs: Interval, rank: int | None) -> ProductPlan:
+    """For one product, or with a `rank`, for a sum of up to that many."""
+    pairing = _pairing(tree, shape)
+    terms = tree.base_degree // pairing
+    growth = modular.growth(tree.leaf_constants)
+    priced = []
+    for reductions in product([None, *modular.reductions], repeat=2):
+        a, b = (after(reduction, inputs) for reduction in reductions)
+        if tree.base_degree > 1:
+            b = b.hull(modular.times_range(b, growth))
+        for chunk, sums_wide in [(terms, True)] * bool(rank) + [(terms >> k, False) for k in range(terms.bit_length())]:
+            count = (rank or 1) if sums_wide else 1
+            if narrowed := modular.narrowed_range(count * chunk * pairing * a.magnitude * b.magnitude):
+                narrowings = terms / chunk / count
+                resums = terms // chunk - (rank is None or sums_wide)
+                cost = price(*reductions) + narrowings * modular.times_price + resums * (1 + modular.reductions[0].price)
+                priced.append((cost, narrowed.magnitude, ProductPlan(inputs, reductions, chunk, sums_wide, narrowed)))
+    return min(priced, key=lambda entry: entry[:2])[2]
+
+
+def product_range(tree: FactorTree, shape: Shape, modular: Modular, plan: ProductPlan) -> Interval:
+    """What a base product's output is kept within. It admits reduced values, and the scaled input of `invntt`."""
+    whole = plan.chunk * _pairing(tree, shape) == tree.base_degree
+    scaled = modular.times_range(LANE, modular.growth(np.array([modular.product_factor])))
+    return Interval.symmetric(tree.q - 1).hull(scaled).hull(plan.narrowed if whole else scaled)
+
+
+class Products:
+    """Emits the three base-product kernels. A group is the vectors that hold the same residues."""
+
+    def __init__(self, lanes: Lanes, tree: FactorTree, order: Integers, plan: ProductPlan, limit: Interval) -> None:
+        self._lanes, self._n, self._plan, self._limit = lanes, tree.n, plan, limit
+        self._paired = _pairing(tree, lanes.shape) == 2
+        self._vectors = tree.base_degree // _pairing(tree, lanes.shape)
+        self._group_bytes = self._vectors * lanes.vector_bytes
+        slots = (np.arange(0, tree.n, len(order))[:, None] + order).reshape(-1, self._vectors, lanes.shape.lanes)
+        self._leaf_constants = tree.leaf_constants[slots[:, 0] // tree.base_degree]
+        self._stream = FactorStream(lanes, "base_constants")
+        self._copies = 1
+
+    def emit_single(self, adds: bool) -> None:
+        lanes = self._lanes
+        r, a, b = map(lanes.pointer, "rab")
+        for groups in self._loop([r, a, b], 16):
+            for group in groups:
+                for offset, terms in zip(self._offsets(group), self._terms(a, b, group), strict=True):
+                    value = self._narrow_sum(terms)
+                    if adds:
+                        value = combined(lanes, value, Ranged(lanes.load(r, offset), self._limit))
+                    lanes.store(fitted(lanes, value, self._limit).reg, r, offset)
+
+    def emit_sum(self, rank: int) -> None:
+        lanes, plan = self._lanes, self._plan
+        r, a, b = map(lanes.pointer, "rab")
+        carried = Interval.symmetric(lanes.modular.reductions[0].range_for(LANE).magnitude)
+        for groups in self._loop([r, a, b], max(lanes.shape.body_budget // lanes.shape.running_sums, 1)):
+            offsets = [offset for group in groups for offset in self._offsets(group)]
+            totals = [lanes.wide_zero() if plan.sums_wide else (lanes.zero(),) for _ in offsets]
+            factors = lanes.copy_pointer(a), lanes.copy_pointer(b)
+            with lanes.repeat_up_to(lanes.scalar("k"), rank) as loop:
+                outputs = (terms for group in groups for terms in self._terms(*factors, group))
+                for total, terms in zip(totals, outputs, strict=True):
+                    if plan.sums_wide:
+                        self._accumulate(total, terms)
+                    else:
+                        value = combined(lanes, self._narrow_sum(terms), Ranged(total[0], carried))
+                        lanes.assign(total[0], fitted(lanes, value, carried).reg)
+                for pointer in factors:
+                    loop.advance(pointer, 2 * self._n)
+            for offset, total in zip(offsets, totals, strict=True):
+                value = Ranged(lanes.narrow(total), plan.narrowed) if plan.sums_wide else Ranged(total[0], carried)
+                lanes.store(fitted(lanes, value, self._limit).reg, r, offset)
+
+    def _loop(self, pointers: Sequence[Pointer], operations_per_vector: int) -> Iterator[range]:
+        groups = len(self._leaf_constants)
+        self._copies = unrolling(self._lanes, operations_per_vector * self._vectors * max(self._vectors // 2, 1), groups)
+        with self._lanes.repeat(groups // self._copies, rewind=False) as loop:
+            yield range(self._copies)
+            for pointer in pointers:
+                loop.advance(pointer, self._copies * self._group_bytes)
+            loop.advance(self._stream.pointer, self._stream.close())
+
+    def _offsets(self, group: int) -> range:
+        return range(group * self._group_bytes, (group + 1) * self._group_bytes, self._lanes.vector_bytes)
+
+    def _terms(self, a: Pointer, b: Pointer, group: int) -> Iterator[list[Term]]:
+        """What each output vector of the group sums. Every input is loaded first, as the output may overwrite it."""
+        lanes, count = self._lanes, self._vectors
+        xs, ys = (
+            [reduced(lanes, Ranged(lanes.load(p, at), self._plan.inputs), shrink).reg for at in self._offsets(group)]
+            for p, shrink in zip((a, b), self._plan.reductions, strict=True)
+        )
+        second = dict(enumerate(ys))  # a negative index is a coefficient that wrapped around, times the constant
+        for index in range(0 if self._paired else 1, count):
+            factor = lanes.factor(self._stream, self._leaf_constants[group :: self._copies])
+            second[index - count] = lanes.times(ys[index], factor)
+        self._stream.forget()
+        straddling = {m: lanes.straddle(second[m], second[m - 1]) for m in range(1 - count, count) if self._paired}
+        for k in range(count):
+            yield [(x, *([straddling[k - j]] if self._paired else []), second[k - j]) for j, x in enumerate(xs)]
+
+    def _accumulate(self, total: Wide | None, terms: Sequence[Term]) -> Wide:
+        if not self._paired:
+            return self._lanes.accumulate(total, [(x, y) for x, y in terms])
+        for term in terms:
+            total = self._lanes.accumulate_pairs(total, *term)
+        assert total
+        return total
+
+    def _narrow_sum(self, terms: Sequence[Term]) -> Ranged:
+        lanes, plan = self._lanes, self._plan
+        total = None
+        for start in range(0, len(terms), plan.chunk):
+            chunk = terms[start : start + plan.chunk]
+            reg = lanes.narrow(self._accumulate(None, chunk)) if self._paired else lanes.dot([(x, y) for x, y in chunk])
+            lanes.code.annotate(f"narrowed to {plan.narrowed}")
+            total = combined(lanes, total, Ranged(reg, plan.narrowed)) if total else Ranged(reg, plan.narrowed)
+        assert total
+        return total

@@ -1,0 +1,72 @@
+"""The cheapest reductions that keep values within a lane, or within a promised range."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from kernwright.arithmetic.interval import Interval
+from kernwright.arithmetic.modular import LANE, Modular, Reduction
+from kernwright.asm.ir import Reg
+from kernwright.targets.lanes import Lanes
+
+Combine = Callable[[Interval, Interval], Interval]
+
+
+class Ranged(NamedTuple):
+    reg: Reg
+    bound: Interval
+
+
+def after(reduction: Reduction | None, bound: Interval) -> Interval:
+    return reduction.range_for(bound) if reduction else bound
+
+
+def price(*reductions: Reduction | None) -> float:
+    return sum(reduction.price for reduction in reductions if reduction)
+
+
+def sum_and_difference(x: Interval, y: Interval) -> Interval:
+    return x.plus(y).hull(x.minus(y))
+
+
+def reductions_before(
+    choices: Sequence[Reduction], x: Interval, y: Interval, combine: Combine, limit: Interval = LANE
+) -> tuple[Reduction | None, Reduction | None] | None:
+    """What to do to each operand so that the result is within `limit`, or None if nothing is enough."""
+    if combine(x, y).within(limit):
+        return None, None
+    options = [(rx, ry, combine(after(rx, x), after(ry, y))) for rx, ry in product([None, *choices], repeat=2)]
+    fitting = [option for option in options if option[2].within(limit)]
+    return min(fitting, key=lambda o: (price(o[0], o[1]), o[2].magnitude))[:2] if fitting else None
+
+
+def reduction_into(modular: Modular, bound: Interval, limit: Interval) -> Reduction | None:
+    return next(r for r in (None, *modular.reductions) if after(r, bound).within(limit))
+
+
+def reduced(lanes: Lanes, value: Ranged, reduction: Reduction | None) -> Ranged:
+    if reduction is None:
+        return value
+    result = Ranged(lanes.reduce(value.reg, reduction), reduction.range_for(value.bound))
+    lanes.code.annotate(f"reduced from {value.bound} to {result.bound}")
+    return result
+
+
+def fitted(lanes: Lanes, value: Ranged, limit: Interval) -> Ranged:
+    return reduced(lanes, value, reduction_into(lanes.modular, value.bound, limit))
+
+
+def canonical(lanes: Lanes, value: Ranged) -> Reg:
+    """In [0, q)."""
+    return lanes.lift(fitted(lanes, value, lanes.modular.lift_domain).reg)
+
+
+def combined(lanes: Lanes, x: Ranged, y: Ranged, subtract: bool = False, hope: Interval = LANE) -> Ranged:
+    """x + y or x - y, within `hope` if reducing the operands can get it there, and in any case within a lane."""
+    combine = Interval.minus if subtract else Interval.plus
+    choices = lanes.modular.reductions
+    chosen = reductions_before(choices, x.bound, y.bound, combine, hope)
+    chosen = chosen or reductions_before(choices, x.bound, y.bound, combine)
+    assert chosen, "two fully reduced values always fit a lane"
+    x, y = reduced(lanes, x, chosen[0]), reduced(lanes, y, chosen[1])
+    return Ranged((lanes.sub if subtract else lanes.add)(x.reg, y.reg), combine(x.bound, y.bound))

@@ -1,0 +1,138 @@
+"""From a path or a shipped name, and any overrides, to a spec of the right shape."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from kernwright.errors import InputError, SpecError
+from kernwright.paths import data_folder
+from kernwright.spec.models import FORMAT, KINDS, Source, Spec
+from kernwright.spec.text import normal_key, normal_path, parse_toml, read_text
+from kernwright.spec.values import BadValueError, show, suggestion
+
+
+def shipped_specs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(data_folder("specs").glob("*/*.toml"))}
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, with a TOML value or else bare text."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {show(text)} is not KEY=VALUE\n  For example, --set q=7681 or --set m4.fpu=true.")
+    try:
+        (parsed,) = tomllib.loads(f"value = {value}").values()
+    except (ValueError, RecursionError):
+        parsed = value.strip()
+    return key, parsed
+
+
+def load_spec(spec: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Spec:
+    """Reads a spec file, or the shipped spec of that name. `overrides` maps dotted keys to values."""
+    path = _locate(os.fspath(spec))
+    tables, lines = parse_toml(read_text(path), str(path))
+    return spec_from_tables(tables, Source(str(path), lines), overrides, default_name=path.stem)
+
+
+def _locate(name: str) -> Path:
+    shipped = shipped_specs()
+    if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (Path raises on overlong names)
+        return Path(name)
+    if found := shipped.get(name.lower().replace("_", "-")):
+        return found
+    cause = "is a folder, not a spec" if os.path.isdir(name) else "is neither a file nor a shipped spec"  # noqa: PTH112
+    raise InputError(f"{name!r} {cause}\n  {suggestion(name, shipped)}")
+
+
+def spec_from_tables(
+    tables: Mapping[str, Any], source: Source, overrides: Mapping[str, Any] | None = None, default_name: str = ""
+) -> Spec:
+    data = _normal_keys(tables, source)
+    settings = {normal_path(key): value for key, value in (overrides or {}).items()}
+    source = Source(source.file, source.lines, frozenset(settings))
+    for key, value in settings.items():
+        _override(data, key, value, source)
+    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        remedy = f"This release reads format {FORMAT}; upgrade Kernwright."
+        raise source.error("format", f"format {show(data['format'])} is from a later release", remedy)
+    model = _model_for(data, source)
+    _refuse_unknown_keys(data, model, source)
+    data.setdefault("name", default_name)
+    try:
+        spec = model.model_validate(data)
+    except ValidationError as error:
+        raise _first_error(error, model, source) from None
+    spec._source = source
+    return spec
+
+
+def _normal_keys(tables: Mapping[str, Any], source: Source, within: str = "") -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in tables.items():
+        name = normal_key(key, top_level=not within)
+        if isinstance(value, dict) and not within:
+            value = _normal_keys(value, source, f"{name}.")
+            if isinstance(earlier := data.get(name), dict) and earlier.keys().isdisjoint(value):
+                value |= data.pop(name)
+        if name in data:
+            raise source.error(within + name, f"{show(within + name)} is given twice, in two spellings", "Keep one.")
+        data[name] = value
+    return data
+
+
+def _override(data: dict[str, Any], key: str, value: Any, source: Source) -> None:
+    *tables, last = key.split(".")
+    for name in tables:
+        data = data.setdefault(name, {})
+        if not isinstance(data, dict):
+            raise source.error(key, f"{show(name)} is not a table", f"Write --set {name}=VALUE.")
+    data[last] = _normal_keys(value, source, f"{key}.") if isinstance(value, dict) else value
+
+
+def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
+    if "kind" not in data:
+        _refuse_unknown_keys(data, KINDS["ring"], source)
+        raise source.error("kind", "the key `kind` is missing", f'Add kind = "ring". The kinds are: {", ".join(KINDS)}.')
+    kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
+    if kind not in KINDS:
+        raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, KINDS))
+    data["kind"] = kind
+    return KINDS[kind]
+
+
+def _tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    annotations = {name: field.annotation for name, field in model.model_fields.items()}
+    return {name: kind for name, kind in annotations.items() if isinstance(kind, type) and issubclass(kind, BaseModel)}
+
+
+def _refuse_unknown_keys(data: Mapping[str, Any], model: type[BaseModel], source: Source) -> None:
+    tables = _tables_of(model)
+    known = [name for name in model.model_fields if name not in tables]
+    known += [f"{name}.{key}" for name, table in tables.items() for key in table.model_fields]
+    for name, value in data.items():
+        is_table = isinstance(value, dict) and name not in known
+        for key in [f"{name}.{inner}" for inner in value] if is_table else [name]:
+            if key in known:
+                continue
+            remedy = suggestion(key, known)
+            if is_table and (inner := key.partition(".")[2]) in known:
+                remedy = f"Move `{inner}` above the [{name}] line: it belongs to no table."
+            raise source.error(key, f"unknown key {show(key)}", remedy)
+        if is_table and name not in tables:
+            raise source.error(name, f"unknown table {show(name)}", suggestion(name, known))
+
+
+def _first_error(error: ValidationError, model: type[BaseModel], source: Source) -> SpecError:
+    details = error.errors()[0]
+    key = ".".join(map(str, details["loc"]))
+    if details["type"] == "missing":
+        example = (model.model_fields[key].examples or ["..."])[0]
+        return source.error(key, f"the key `{key}` is missing", f"Add it, as in {key} = {example}.")
+    reason = details.get("ctx", {}).get("error")
+    if isinstance(reason, BadValueError):
+        return source.error(key, f"`{key}` {reason.cause}", reason.remedy)
+    return source.error(key, f"`{key}`: {details['msg']}", "`kernwright new` prints an example of every key.")

@@ -1,0 +1,80 @@
+"""The keys of each kind of spec."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import tomlkit
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+
+from kernwright.errors import SpecError
+from kernwright.spec import values
+
+FORMAT = 1
+LARGEST_RANK = 64
+_FEASIBILITY_DECIDES = (-(1 << 62), 1 << 62)  # the family knows a better remedy than the nearest limit
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where each key was given."""
+
+    file: str = "spec"
+    lines: Mapping[str, int] = field(default_factory=dict)
+    overridden: frozenset[str] = frozenset()
+
+    def error(self, key: str, cause: str, remedy: str) -> SpecError:
+        if key in self.overridden:
+            return SpecError(f"{self.file}: --set {key}", None, cause, remedy)
+        return SpecError(self.file, self.lines.get(key) or self.lines.get(key.partition(".")[0], 1), cause, remedy)
+
+
+def _integer(low: int, high: int) -> BeforeValidator:
+    return BeforeValidator(values.integer_within(low, high))
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class M4Options(Keys):
+    fpu: Annotated[bool, BeforeValidator(values.boolean)] = False
+    reserve_r9: Annotated[bool, BeforeValidator(values.boolean)] = False
+
+
+class Spec(Keys):
+    """A spec that has the right shape. `load_spec` makes one."""
+
+    format: Annotated[int, _integer(1, FORMAT)] = FORMAT
+    kind: str
+    name: Annotated[str, BeforeValidator(values.bundle_name)]
+    license: Annotated[str, BeforeValidator(values.licence)] = "MIT-0"
+    m4: M4Options = M4Options()
+    _source: Source = PrivateAttr(default_factory=Source)
+
+    @property
+    def prefix(self) -> str:
+        return self.name.replace("-", "_")
+
+    def error(self, key: str, cause: str, remedy: str) -> SpecError:
+        return self._source.error(key, cause, remedy)
+
+    def as_data(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def as_toml(self) -> str:
+        return tomlkit.dumps(self.as_data())
+
+
+class RingSpec(Spec):
+    q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
+    n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[256])]
+    modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
+    layers: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    root: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    compress: Annotated[tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))] = ()
+    rank: Annotated[int, _integer(1, LARGEST_RANK)] = 4
+    small: Annotated[int, _integer(1, 1 << 30)] | None = None
+
+
+KINDS: dict[str, type[Spec]] = {"ring": RingSpec}

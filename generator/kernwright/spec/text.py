@@ -1,0 +1,99 @@
+"""From a file's bytes to TOML tables, with the line of each key."""
+
+import codecs
+import re
+import stat
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from kernwright.errors import SpecError
+from kernwright.spec.values import show, target_named
+
+MOST_FILE_BYTES = 1 << 20
+
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+# What word processors and web pages put in place of spaces and quotes.
+_PASTED = str.maketrans(
+    {"\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
+    | {"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"}
+)
+_KEY = r"""[\w"'. \t-]{1,200}"""
+
+
+def read_text(path: Path, most_bytes: int = MOST_FILE_BYTES) -> str:
+    try:
+        mode = path.stat().st_mode
+        if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode)):
+            raise SpecError(str(path), None, "is not a file", "Name a file.")
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+    except OSError as error:
+        raise SpecError(str(path), None, f"cannot be read: {error.strerror}", "Check the path.") from None
+    if len(data) > most_bytes:
+        raise SpecError(str(path), None, f"is larger than {most_bytes} bytes", "Is it the right file?")
+    return re.sub(r"\r+\n|\r", "\n", _decode(data))
+
+
+def _decode(data: bytes) -> str:
+    """Anything that is not ASCII can stand only in a comment, so a legacy code page does no harm."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and 0 in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return data.decode("cp1252" if encoding == "utf-8-sig" else encoding, errors="replace")
+
+
+def normal_key(key: str, top_level: bool) -> str:
+    word = key.strip().lower().replace("-", "_")
+    return (target_named(key) or {"licence": "license"}.get(word, word)) if top_level else word
+
+
+def normal_path(dotted: str) -> str:
+    return ".".join(normal_key(part.strip(" \t\"'"), not depth) for depth, part in enumerate(dotted.split(".")))
+
+
+def parse_toml(text: str, file: str) -> tuple[dict[str, Any], dict[str, int]]:
+    """The tables, and the line of each dotted key in normal form."""
+    text = text.translate(_PASTED)
+    lines = text.split("\n")
+    try:
+        return tomllib.loads(text), _key_lines(lines)
+    except (ValueError, RecursionError) as error:
+        found = re.search(r"\(at line (\d+)", str(error))
+        number = int(found[1]) if found else len(text.rstrip().split("\n"))
+        reason = re.sub(r" \(at .*", "", str(error))[:200] if isinstance(error, tomllib.TOMLDecodeError) else "too large"
+        raise SpecError(file, number, f"not valid TOML: {reason}", _syntax_remedy(lines[number - 1], reason)) from None
+
+
+def _syntax_remedy(line: str, reason: str) -> str:
+    if "overwrite" in reason or "twice" in reason:
+        return "This key is given twice; keep one."
+    if match := re.fullmatch(rf"({_KEY})[=:]([^\"'#]{{1,200}})(#.*)?", line):
+        key, value = match[1].strip(), match[2].strip(" \t;")
+        if value.lower() in ("true", "false") or re.fullmatch(r"[1-9]\d*|\[.*\]", value):
+            return f"Write {key} = {value.lower()}"
+        if value and value.isprintable():
+            return f'Write {key} = "{value}"'
+    return f'Each line is key = value, with text in double quotes, or a # comment; this one is {show(line)}.'
+
+
+def _key_lines(lines: list[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    table = ""
+    for number, line in enumerate(lines, 1):
+        if match := re.match(rf"\s*\[+({_KEY})\]", line):
+            table = f"{match[1]}."
+            found.setdefault(normal_path(match[1]), number)
+        elif match := re.match(rf"\s*+({_KEY})=", line):
+            path = normal_path(table + match[1])
+            found[path] = number
+            found.setdefault(path.partition(".")[0], number)
+    return found

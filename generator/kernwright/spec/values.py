@@ -1,0 +1,163 @@
+"""Values as people write them: `"3329"`, `"2^23 - 2^13 + 1"`, one width for a list, `X^256 + 1`."""
+
+import ast
+import difflib
+import re
+import reprlib
+import unicodedata
+from collections.abc import Callable, Iterable
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+MOST_EXPRESSION_CHARACTERS = 200
+MOST_BITS = 256  # of any exponent's power, and of any value on the way
+MOST_NAME_CHARACTERS = 48
+MOST_LIST_ITEMS = 64
+
+TARGET_SPELLINGS = {
+    "c": ("portable", "portablec", "c99"),
+    "avx2": ("x8664v3",),
+    "avx512": ("x8664v4",),
+    "neon": ("aarch64", "arm64"),
+    "m4": ("cortexm4", "cortexm4f", "m4f", "cm4", "armv7em"),
+}
+
+# A bundle of one of these names would hide a standard header, or could not be stored on Windows.
+_RESERVED_NAMES = re.compile(
+    r"assert|complex|cpuid|ctype|errno|features|fenv|float|inttypes|limits|locale|math|memory|pthread|setjmp|signal"
+    r"|std(align|arg|atomic|bool|def|int|io|lib)|strings?|threads|time|unistd|wchar|aux|con|nul|prn|com\d|lpt\d"
+)
+_SUPERSCRIPTS = re.compile("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00d7": "*", "\u00b7": "*"})
+
+
+class BadValueError(ValueError):
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause)
+        self.cause, self.remedy = cause, remedy
+
+
+def show(value: object) -> str:
+    """Short and printable, whatever the spec holds."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int) and value.bit_length() > MOST_BITS:
+        return f"a number of {value.bit_length()} bits"
+    return reprlib.repr(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(word[:100].lower(), choices, n=1, cutoff=0.5)
+    return (f"Did you mean `{close[0]}`? " if close else "") + f"The choices are: {', '.join(choices)}."
+
+
+def target_named(text: str) -> str | None:
+    bare = re.sub(r"[\s_-]", "", text.lower())
+    return next((name for name, others in TARGET_SPELLINGS.items() if bare in (name, *others)), None)
+
+
+def _plain(text: str) -> str:
+    raised = _SUPERSCRIPTS.sub(lambda match: f"^{match[0]}", text)
+    return unicodedata.normalize("NFKC", raised).translate(_TYPOGRAPHY).strip()
+
+
+def _evaluate(node: ast.expr) -> int:
+    if isinstance(node, ast.Constant) and type(node.value) is int:
+        return node.value
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd):
+        return _evaluate(node.operand) * (-1 if isinstance(node.op, ast.USub) else 1)
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Add | ast.Sub | ast.Mult | ast.Pow):
+        raise SyntaxError
+    left, right = _evaluate(node.left), _evaluate(node.right)
+    if isinstance(node.op, ast.Pow):
+        if right < 0 or (abs(left).bit_length() - 1) * right > MOST_BITS or right > MOST_BITS:
+            raise BadValueError("has an exponent that is negative or too large", f"Keep powers below 2^{MOST_BITS}.")
+        return int(left**right)
+    return left * right if isinstance(node.op, ast.Mult) else left + (right if isinstance(node.op, ast.Add) else -right)
+
+
+def integer(value: object) -> int:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return value
+    if isinstance(value, str) and len(value) > MOST_EXPRESSION_CHARACTERS:
+        raise BadValueError("is too long", f"An expression may have {MOST_EXPRESSION_CHARACTERS} characters.")
+    if isinstance(value, str) and re.fullmatch(r"[\w ()*^+-]+", text := _plain(value)):
+        try:
+            return _evaluate(ast.parse(text.replace("^", "**"), mode="eval").body)
+        except (SyntaxError, RecursionError, MemoryError):
+            pass
+    raise BadValueError(
+        f"must be a whole number, not {show(value)}", 'Write it as 3329, 0xD01 or "13 * 2^8 + 1", with no separators.'
+    )
+
+
+def integer_within(low: int, high: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        number = integer(value)
+        if not low <= number <= high:
+            nearest = min(max(number, low), high)
+            raise BadValueError(f"is {show(number)}, outside {low} to {high}", f"The nearest allowed is {nearest}.")
+        return number
+
+    return read
+
+
+def integer_set(read: Callable[[object], int]) -> Callable[[object], tuple[int, ...]]:
+    def read_all(value: object) -> tuple[int, ...]:
+        if isinstance(value, str):
+            value = [item for item in value.split(",") if item.strip()]
+        items = value if isinstance(value, list | tuple) else [value]
+        if len(items) > MOST_LIST_ITEMS:
+            raise BadValueError(f"has {len(items)} items", f"It may have {MOST_LIST_ITEMS}.")
+        return tuple(sorted({read(item) for item in items}))
+
+    return read_all
+
+
+def boolean(value: object) -> bool:
+    word = str(value).strip().lower() if isinstance(value, str | bool) else ""
+    if word not in ("true", "false"):
+        raise BadValueError(f"must be true or false, not {show(value)}", "Write true or false.")
+    return word == "true"
+
+
+def _text(value: object, example: str) -> str:
+    if not isinstance(value, str):
+        raise BadValueError(f"must be text, not {show(value)}", f'For example, "{example}".')
+    return value.strip()
+
+
+def bundle_name(value: object) -> str:
+    text = _text(value, "my-ring").lower()
+    if _RESERVED_NAMES.fullmatch(text):
+        raise BadValueError(f"{show(text)} belongs to C or to the operating system", f'Write name = "my-{text}".')
+    if len(text) > MOST_NAME_CHARACTERS or not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", text):
+        words = re.sub(r"^(?![a-z])", "kw-", "-".join(re.findall("[a-z0-9]+", text)))[:MOST_NAME_CHARACTERS].strip("-")
+        raise BadValueError(
+            f"{show(text)} cannot be a C prefix and a folder's name",
+            f'Use up to {MOST_NAME_CHARACTERS} letters, digits, - and _, a letter first: name = "{words}".',
+        )
+    return text
+
+
+def licence(value: object) -> str:
+    text = _text(value, "MIT-0")
+    try:
+        if len(text) <= MOST_EXPRESSION_CHARACTERS and re.fullmatch(r"[A-Za-z0-9 .()+-]+", text):
+            return str(canonicalize_license_expression(text))
+    except InvalidLicenseExpression:
+        pass
+    raise BadValueError(
+        f"{show(text)} is not an SPDX licence expression",
+        'For example, "MIT-0", "Apache-2.0 OR MIT" or "LicenseRef-Proprietary".',
+    )
+
+
+def polynomial(value: object) -> str:
+    """In lower case and without spaces, as in `x^256+1`."""
+    text = re.sub(r"[\s{}]", "", _plain(_text(value, "x^n+1")[:MOST_EXPRESSION_CHARACTERS]).lower()).replace("**", "^")
+    term = r"(\d{1,9}|(\d{1,9}\*?)?x(\^(n|\d{1,9}))?)"
+    if not re.fullmatch(rf"{term}([+-]{term})*", text, re.ASCII):
+        raise BadValueError(f"{show(value)} is not a polynomial in x", 'For example, "x^n+1".')
+    return text

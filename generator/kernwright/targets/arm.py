@@ -1,0 +1,28 @@
+"""The address syntax that 32-bit and 64-bit Arm share."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from kernwright.asm.ir import Mem, Op, Phys
+from kernwright.asm.syntax import InstructionSet
+
+
+def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, Sequence[str]]]) -> InstructionSet:
+    """The first style names the registers that hold addresses."""
+    bank, names = next(iter(styles.values()))
+
+    def format_address(address: Mem) -> str:
+        assert isinstance(address.base, Phys)
+        return f"[{names[address.base.number]}{f', #{address.offset}' if address.offset else ''}]"
+
+    def parse_address(text: str) -> Mem | None:
+        match = re.fullmatch(r"\[(\w+)(?:, #(-?\d+))?\]", text)
+        return Mem(Phys(bank, names.index(match[1])), int(match[2] or 0)) if match and match[1] in names else None
+
+    return InstructionSet(ops, styles, format_address, parse_address)
+
+
+def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
+    """A pointer move as additions or subtractions whose immediates both instruction sets can encode."""
+    name = "add_constant" if distance > 0 else "sub_constant"
+    return [(name, part) for part in (abs(distance) & ~0xFFF, abs(distance) & 0xFFF) if part]

@@ -1,0 +1,67 @@
+"""C statements as an instruction table.
+
+They assume two's complement narrowing and an arithmetic right shift, which the generated file checks as it compiles.
+None has a comparison, a sign mask or a division of secret values for a compiler to turn into a branch.
+"""
+
+from kernwright.asm.ir import Mem, Op, Phys, Timing
+from kernwright.asm.syntax import InstructionSet
+
+VARIABLES = 256  # per type; never exhausted, so nothing spills
+TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "i": "size_t"}
+
+_STATEMENTS = {
+    "load": ("{0:v} = {1:m};", "wl"),
+    "store": ("{0:m} = (int16_t){1:v};", "sr"),
+    "wipe": ("*(volatile int16_t *)&{0:m} = 0;", "s"),
+    "load_word": ("{0:u} = {1:m};", "wl"),
+    "load_unit": ("{0:u} = {1:m};", "wl"),
+    "store_unit": ("{0:m} = (uint8_t){1:u};", "sr"),
+    "zero": ("{0:v} = 0;", "w"),
+    "splat": ("{0:v} = {1:i};", "wi"),
+    "word": ("{0:u} = {1:i}u;", "wi"),
+    "copy_vector": ("{0:v} = {1:v};", "wr"),
+    "add": ("{0:v} = {1:v} + {2:v};", "wrr"),
+    "sub": ("{0:v} = {1:v} - {2:v};", "wrr"),
+    "plantard": ("{0:v} = (((int32_t)((uint32_t){1:v} * {2:u}) >> 16) * {3:i} + {4:i}) >> 16;", "wrrii"),
+    "lift": ("{0:v} = (int32_t)((((uint32_t){1:v} * {2:i}u + {3:i}u) >> 16) * {4:i}u >> 16);", "wriii"),
+    "product": ("{0:v} = {1:v} * {2:v};", "wrr"),
+    "add_product": ("{0:v} += {1:v} * {2:v};", "xrr"),
+    "zero64": ("{0:s} = 0;", "w"),
+    "add_square": ("{0:s} += (uint32_t)({1:v} * {1:v});", "xr"),
+    "return64": ("result = {0:s};", "r"),
+    "largest_allowed": ("{0:v} = {1:n} < 0 ? -1 : {1:n} > 65535 ? 65535 : {1:n} - 1;", "wi"),
+    "add_excess": ("{0:v} |= ({1:v} - {2:v}) | ({1:v} + {2:v});", "xrr"),
+    "return_sign": ("result = (int)((uint32_t){0:v} >> 31);", "r"),
+    "shift_left": ("{0:u} = {1:u} << {2:i};", "wri"),
+    "shift_right": ("{0:u} = {1:u} >> {2:i};", "wri"),
+    "or_left": ("{0:u} = {1:u} | {2:u} << {3:i};", "wrri"),
+    "or_right": ("{0:u} = {1:u} | {2:u} >> {3:i};", "wrri"),
+    "extract": ("{0:u} = {1:u} >> {2:i} & {3:i}u;", "wrii"),
+    "unsigned": ("{0:u} = (uint32_t){1:v};", "wr"),
+    "signed": ("{0:v} = (int32_t){1:u};", "wr"),
+    "scale": ("{0:u} = {1:u} * {2:i}u + {3:i}u;", "wrii"),
+    "scale_wide": ("{0:u} = {1:u} * {2:i}u + ({1:u} * {3:i}u >> 16) + {4:i}u;", "wriii"),
+    "constant": ("{0:x} = {1:i};", "wi"),
+    "count": ("{0:x} = {1:n};", "wi"),
+    "copy": ("{0:x} = {1:x};", "wr"),
+    "add_constant": ("{0:x} += {1:i};", "xi"),
+    "sub_constant": ("{0:x} -= {1:i};", "xi"),
+    "skip": ("if ({0:x} != 0)", "r"),
+    "latch": ("}} while (--{0:x} != 0);", "x"),
+}
+
+
+def _format_element(address: Mem) -> str:
+    assert isinstance(address.base, Phys)
+    return f"{address.symbol}[i{address.base.number}{f' + {address.offset}' if address.offset else ''}]"
+
+
+STATEMENTS = InstructionSet(
+    {name: Op(syntax, roles, Timing(1, ())) for name, (syntax, roles) in _STATEMENTS.items()},
+    {
+        "x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)])
+        for bank in TYPES
+    },
+    _format_element,
+)

@@ -1,0 +1,123 @@
+"""Pointers and loops, in terms of the few scalar instructions that every target has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from kernwright.asm.emitter import Emitter
+from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
+from kernwright.asm.syntax import InstructionSet
+from kernwright.contracts import Contract, Parameter
+
+_FIRST_LOOP_LABEL, _FIRST_EXIT_LABEL = 2, 6  # Intel syntax reads `0b` and `1b` as numbers
+
+
+@dataclass(eq=False)
+class Pointer:
+    """Pointers of one `space` may be equal, so they must move in step."""
+
+    reg: Reg
+    space: str
+    name: str
+    element_bytes: int
+
+
+@dataclass
+class Strides:
+    """How far each pointer moves in one iteration of a loop."""
+
+    moves: list[tuple[Pointer, int]] = field(default_factory=list)
+
+    def advance(self, pointer: Pointer, distance: int) -> None:
+        self.moves.append((pointer, distance))
+
+
+class Control(ABC):
+    scalar_bank = "gpr"
+
+    def __init__(self, instruction_set: InstructionSet, contract: Contract) -> None:
+        self.code = Emitter(instruction_set, Function(contract.name, []))
+        self._scalars: dict[str, Reg] = {}
+        self._pointers: dict[str, Pointer] = {}
+        self._owed: dict[Pointer, int] = {}  # moves not yet emitted, so that consecutive ones merge
+        for parameter in contract.parameters:
+            reg = self._argument(parameter)
+            if not parameter.is_buffer:
+                self._scalars[parameter.name] = reg
+            else:
+                space, width = ("bytes", 1) if parameter.kind == "bytes" else ("coeffs", 2)
+                self._pointers[parameter.name] = Pointer(reg, space, parameter.name, width)
+
+    def _argument(self, parameter: Parameter) -> Reg:
+        self.code.function.arguments.append(Reg(self.scalar_bank))
+        return self.code.function.arguments[-1]
+
+    def pointer(self, name: str) -> Pointer:
+        return self._pointers[name]
+
+    def scalar(self, name: str) -> Reg:
+        return self._scalars[name]
+
+    def copy_pointer(self, pointer: Pointer) -> Pointer:
+        self._settle(pointer)
+        return Pointer(self.code.value("copy", pointer.reg), pointer.space, pointer.name, pointer.element_bytes)
+
+    def address(self, pointer: Pointer, offset: int, position: int | None = None) -> Mem:
+        self._settle(pointer)
+        base, near = self._reach(pointer, offset)
+        return Mem(base, near, space=pointer.space, position=offset if position is None else position)
+
+    def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg, int]:
+        """A base and an offset that loads and stores can encode."""
+        return pointer.reg, offset
+
+    @abstractmethod
+    def _move(self, pointer: Pointer, distance: int) -> None: ...
+
+    def _settle(self, *pointers: Pointer) -> None:
+        for pointer in pointers:
+            if distance := self._owed.pop(pointer, 0):
+                self._move(pointer, distance)
+
+    def _owe(self, strides: Strides, times: int) -> None:
+        for pointer, distance in strides.moves:
+            self._owed[pointer] = self._owed.get(pointer, 0) + distance * times
+
+    @contextmanager
+    def repeat(self, count: int, rewind: bool = True) -> Iterator[Strides]:
+        """A counted loop, or plain code if `count` is 1. Afterwards pointers are back at the start if `rewind`."""
+        if count == 1:
+            strides = Strides()
+            yield strides
+            self._owe(strides, 0 if rewind else 1)
+            return
+        with self._loop(self.code.value("constant", count), count, may_skip=False) as strides:
+            yield strides
+        self._owe(strides, -count if rewind else 0)
+
+    @contextmanager
+    def repeat_up_to(self, count: Reg, most: int) -> Iterator[Strides]:
+        """A loop whose count, possibly 0, is known only at run time."""
+        with self._loop(self.code.value("copy", count), most, may_skip=True) as strides:
+            yield strides
+
+    @contextmanager
+    def _loop(self, counter: Reg, trips: int, may_skip: bool) -> Iterator[Strides]:
+        self._settle(*self._owed)
+        label, exit_label = str(_FIRST_LOOP_LABEL + self.code.depth), str(_FIRST_EXIT_LABEL + self.code.depth)
+        body: list[Item] = []
+        strides = Strides()
+        with self.code.collecting(body):
+            yield strides
+            self._owe(strides, 1)
+            self._settle(*self._owed)
+        skip = self._skip_if_zero(counter, exit_label) if may_skip else None
+        self.code.append(Loop(body, self._latch(counter, label), trips, label, skip, exit_label * may_skip))
+
+    def _skip_if_zero(self, counter: Reg, label: str) -> Instr:
+        self.code.emit("compare_constant", counter, 0)
+        return self.code.instr("branch_zero", f"{label}f")
+
+    def _latch(self, counter: Reg, label: str) -> list[Instr]:
+        return [self.code.instr("count_down", counter, 1), self.code.instr("branch_nonzero", f"{label}b")]

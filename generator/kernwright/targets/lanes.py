@@ -1,0 +1,242 @@
+"""The lane operations that kernels are written in. Each target implements them in its own best way."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kernwright.arithmetic.factor_tree import Integers
+from kernwright.arithmetic.modular import Modular, Reduction
+from kernwright.asm.ir import Mem, Reg
+from kernwright.asm.syntax import InstructionSet
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.control import Control, Pointer
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """Two instructions that rearrange two vectors, seen as a permutation of index bits.
+
+    Bits 0 and up number the lanes, and the last tells the vectors apart. New bit i is old bit `sources[i]`.
+    """
+
+    first: str
+    second: str
+    sources: tuple[int, ...]
+    price: float = 1
+
+    @classmethod
+    def exchanging(cls, first: str, second: str, lane_bit: int, lane_bits: int, price: float = 1) -> "Shuffle":
+        sources = list(range(lane_bits + 1))
+        sources[lane_bit], sources[lane_bits] = lane_bits, lane_bit
+        return cls(first, second, tuple(sources), price)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What planning needs to know of a target's vectors."""
+
+    lanes: int
+    shuffles: tuple[Shuffle, ...]
+    merged_layers: int  # the most in one pass over memory
+    shuffled_layers: int  # log2 of the vectors held in the pass that shuffles
+    held_factors: int  # constant factors that fit beside four vectors of data
+    body_budget: int  # the vector operations that one loop body should hold, about
+    running_sums: int  # vectors of double-width sums that fit beside a product's operands
+    multiplies_pairs: bool = False  # it has a dot product of adjacent lanes, so pairs need not be taken apart
+
+
+class Factor(NamedTuple):
+    """A constant factor in registers; `element` is its lane, where registers hold several."""
+
+    regs: tuple[Reg, ...]
+    element: int | None = None
+
+
+Wide = tuple[Reg, ...]  # double-width sums, for the lanes of one vector
+
+
+class FactorStream:
+    """A table with one record per loop iteration, laid out in the order in which the loop's body asks for factors."""
+
+    def __init__(self, lanes: "Lanes", purpose: str) -> None:
+        self._lanes, self._purpose = lanes, purpose
+        self.pointer, self._name_table = lanes.table_pointer()
+        self._columns: list[Integers] = []
+        self._offsets: dict[bytes, int] = {}
+        self._loaded: dict[int, tuple[Reg, ...]] = {}
+        self._size = 0
+        self._alignment = 1
+
+    def place(self, columns: Integers, alignment: int) -> int:
+        """The offset of these words (a row per iteration) within a record."""
+        key = columns.tobytes()
+        if key not in self._offsets:
+            self._align(alignment, len(columns))
+            self._offsets[key] = self._size
+            self._columns.append(columns)
+            self._size += columns.shape[1] * self.pointer.element_bytes
+        return self._offsets[key]
+
+    def keep_aligned(self, alignment: int) -> None:
+        self._alignment = max(self._alignment, alignment)
+
+    def _align(self, alignment: int, rows: int) -> None:
+        self.keep_aligned(alignment)
+        if gap := -self._size % alignment:
+            self._columns.append(np.zeros((rows, gap // self.pointer.element_bytes), dtype=np.int64))
+            self._size += gap
+
+    def load(self, offset: int, loader: Callable[[Callable[[int], Mem]], tuple[Reg, ...]]) -> tuple[Reg, ...]:
+        """Runs `loader`, with a way to address bytes from `offset` on, unless its registers are still at hand."""
+        if offset not in self._loaded:
+            self._loaded[offset] = loader(lambda extra: self._lanes.address(self.pointer, offset + extra))
+        return self._loaded[offset]
+
+    def forget(self) -> None:
+        self._loaded.clear()
+
+    def close(self) -> int:
+        """Stores the table, and returns the size of a record."""
+        if self._columns:
+            self._align(self._alignment, len(self._columns[0]))
+            words = np.hstack(self._columns).ravel().tolist()
+            self._name_table(self._lanes.tables.add(self._purpose, self.pointer.element_bytes, words))
+        return self._size
+
+
+class Lanes(Control):
+    """Vectors of signed 16-bit lanes. Offsets are in bytes."""
+
+    shape: Shape
+    factor_word_bytes: int
+
+    def __init__(self, instructions: InstructionSet, contract: Contract, modular: Modular, tables: TablePool) -> None:
+        super().__init__(instructions, contract)
+        self.modular, self.tables = modular, tables
+        self._constants: dict[Hashable, Reg] = {}
+
+    @property
+    def vector_bytes(self) -> int:
+        return 2 * self.shape.lanes
+
+    def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
+        return self.code.value(name, *sources)
+
+    def _once(self, key: Hashable, make: Callable[[], Reg]) -> Reg:
+        """A constant, made ahead of any loop the first time that it is wanted."""
+        if key not in self._constants:
+            with self.code.outside_loops():
+                self._constants[key] = make()
+        return self._constants[key]
+
+    def table_pointer(self) -> tuple[Pointer, Callable[[str], None]]:
+        """A pointer to a table that does not exist yet, and the way to name that table later."""
+        reg = Reg(self.scalar_bank)
+        instr = self.code.emit("address", reg, "")
+
+        def name_table(symbol: str) -> None:
+            instr.operands = (reg, symbol)
+
+        return Pointer(reg, "", "", self.factor_word_bytes), name_table
+
+    def load(self, pointer: Pointer, offset: int) -> Reg:
+        return self._op("load", self.address(pointer, offset))
+
+    def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg] | None:
+        """Consecutive vectors at once, or None if that is no better than loading each when it is needed."""
+        return None
+
+    def store(self, vector: Reg, pointer: Pointer, offset: int) -> None:
+        self.code.emit("store", self.address(pointer, offset), vector)
+
+    def wipe(self, pointer: Pointer, offset: int) -> None:
+        self.store(self._once("zero", self.zero), pointer, offset)
+
+    def zero(self) -> Reg:
+        return self._op("zero")
+
+    def assign(self, carried: Reg, vector: Reg) -> None:
+        self.code.emit("copy_vector", carried, vector)
+
+    def add(self, a: Reg, b: Reg) -> Reg:
+        return self._op("add", a, b)
+
+    def sub(self, a: Reg, b: Reg) -> Reg:
+        return self._op("sub", a, b)
+
+    def shuffle(self, kind: Shuffle, a: Reg, b: Reg) -> tuple[Reg, Reg]:
+        return self._op(kind.first, a, b), self._op(kind.second, a, b)
+
+    def _return(self, *values: Reg, places: Sequence[int]) -> None:
+        results = [self.code.value("copy", value, choices=(place,)) for value, place in zip(values, places, strict=True)]
+        self.code.emit(f"keep{len(results)}", *results)
+
+    @abstractmethod
+    def splat(self, value: int) -> Reg: ...
+
+    @abstractmethod
+    def factor(self, stream: FactorStream, constants: Integers) -> Factor:
+        """Loads residues to multiply by: a row per iteration, a column per lane."""
+
+    @abstractmethod
+    def fixed_factor(self, constant: int) -> Factor: ...
+
+    @abstractmethod
+    def times(self, x: Reg, factor: Factor) -> Reg: ...
+
+    @abstractmethod
+    def reduce(self, x: Reg, reduction: Reduction) -> Reg:
+        """May overwrite `x`."""
+
+    @abstractmethod
+    def lift(self, x: Reg) -> Reg:
+        """From `modular.lift_domain` to [0, q)."""
+
+    @abstractmethod
+    def wide_zero(self) -> Wide: ...
+
+    @abstractmethod
+    def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
+        """Adds lane-wise products to `wide` in place, or starts a sum with them."""
+
+    @abstractmethod
+    def narrow(self, wide: Wide) -> Reg:
+        """The sums times `modular.product_factor`. May overwrite `wide`."""
+
+    def dot(self, terms: Sequence[tuple[Reg, Reg]]) -> Reg:
+        return self.narrow(self.accumulate(None, terms))
+
+    def straddle(self, low: Reg, high: Reg) -> Reg:
+        """Where `multiplies_pairs`: the even lanes of `low` with the odd lanes of `high`."""
+        raise NotImplementedError
+
+    def accumulate_pairs(self, wide: Wide | None, x: Reg, straight: Reg, crossed: Reg) -> Wide:
+        """Where `multiplies_pairs`: adds x0 s0 + x1 s1 to the even lane, and x0 c1 + x1 c0 to the odd one."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def start_squares(self) -> Wide: ...
+
+    @abstractmethod
+    def add_squares(self, total: Wide, x: Reg) -> None: ...
+
+    @abstractmethod
+    def return_squares(self, total: Wide) -> None: ...
+
+    @abstractmethod
+    def start_bound_check(self, bound: Reg) -> Wide: ...
+
+    @abstractmethod
+    def add_to_bound_check(self, state: Wide, x: Reg) -> None: ...
+
+    @abstractmethod
+    def return_bound_check(self, state: Wide, bound: Reg) -> None:
+        """Returns 1 if any magnitude reached the bound, else 0."""
+
+
+def is_uniform(constants: Integers) -> bool:
+    return bool((constants == constants[:, :1]).all())

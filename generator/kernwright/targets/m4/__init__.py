@@ -1,0 +1,1 @@
+"""Armv7E-M, as in the Cortex-M4."""

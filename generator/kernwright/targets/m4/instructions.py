@@ -1,0 +1,78 @@
+"""The Thumb-2 and DSP instructions that kernels use. None reads or writes the GE flags."""
+
+from kernwright.asm.ir import Op, Phys, Timing
+from kernwright.targets.arm import arm_instruction_set
+
+SP, LINK, PC = (Phys("gpr", number) for number in (13, 14, 15))
+
+_ONE = Timing(1, ("core",))
+_LOAD = Timing(2, ("core",))
+
+
+def _plain(mnemonic: str, sources: int, suffix: str = "", immediates: int = 0) -> Op:
+    registers = ", ".join(f"{{{index}:r}}" for index in range(sources + 1))
+    return Op(f"{mnemonic} {registers}{suffix}", "w" + "r" * sources + "i" * immediates, _ONE)
+
+
+def _register_list(count: int) -> str:
+    return "{{" + ", ".join(f"{{{index}:r}}" for index in range(count)) + "}}"
+
+
+_LOAD_WORD = Op("ldr {0:r}, {1:m}", "wl", _LOAD, "copy", size=4)
+_STORE_WORD = Op("str {1:r}, {0:m}", "sr", _ONE, "copy", size=4)
+_COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
+
+_OPS = {
+    **dict.fromkeys(("load", "load_word", "load_unit"), _LOAD_WORD),
+    **dict.fromkeys(("store", "store_unit"), _STORE_WORD),
+    **dict.fromkeys(("copy", "copy_vector"), _COPY),
+    **{
+        f"load{count}": Op(
+            f"ldm {{{count}:b}}, {_register_list(count)}", "w" * count + "l", _LOAD, size=4 * count, align=4, ascending=True
+        )
+        for count in (2, 4, 8)
+    },
+    "zero": Op("mov {0:r}, #0", "w", _ONE),
+    "add": _plain("uadd16", 2),
+    "sub": _plain("usub16", 2),
+    "sub_saturating": _plain("uqsub16", 2),
+    "sub32": _plain("sub", 2),
+    "mul32": _plain("mul", 2),
+    "mla": _plain("mla", 3),
+    **{name: _plain(name, 2) for name in ("smulbb", "smulbt", "smultt", "smulwb", "smulwt", "smuad", "smuadx")},
+    **{name: _plain(name, 3) for name in ("smlabb", "smlatb", "smlatt", "smlawb", "smlawt", "smlad", "smladx")},
+    "smlald": Op("smlald {0:r}, {1:r}, {2:r}, {3:r}", "xxrr", _ONE),
+    "bottom_top": _plain("pkhbt", 2),
+    "bottom_shifted": _plain("pkhbt", 2, ", lsl #{3:i}", 1),
+    "tops": _plain("pkhtb", 2, ", asr #16"),
+    "shift_left": _plain("lsl", 1, ", #{2:i}", 1),
+    "shift_right": _plain("lsr", 1, ", #{2:i}", 1),
+    "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
+    "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
+    "and_right": _plain("and", 2, ", lsr #{3:i}", 1),
+    "extract": _plain("ubfx", 1, ", #{2:i}, #{3:i}", 2),
+    "clamp16": Op("usat {0:r}, #16, {1:r}", "wr", _ONE),
+    "to_fpu": Op("vmov {0:s}, {1:r}", "wr", _ONE, "copy", feature="fpu"),
+    "from_fpu": Op("vmov {0:r}, {1:s}", "wr", _ONE, "copy", feature="fpu"),
+    "constant": Op("movw {0:r}, #{1:i}", "wi", _ONE, "copy"),
+    "set_top": Op("movt {0:r}, #{1:i}", "xi", _ONE, "set_top"),
+    "address": Op("table_address {0:r}, {1:n}", "wi", _ONE, "address", count=3),
+    "add_constant": Op("add {0:r}, {1:r}, #{2:i}", "wri", _ONE, "add"),
+    "sub_constant": Op("sub {0:r}, {1:r}, #{2:i}", "wri", _ONE, "sub"),
+    "count_down": Op("subs {0:r}, {0:r}, #{1:i}", "xi", _ONE, "sub", flags="w"),
+    "compare_constant": Op("cmp {0:r}, #{1:i}", "ri", _ONE, "sub", flags="w"),
+    "branch_nonzero": Op("bne {0:n}", "i", _ONE, "branch_nonzero", flags="r"),
+    "branch_zero": Op("beq {0:n}", "i", _ONE, "branch_zero", flags="r"),
+    **{f"push{n}": Op(f"push {_register_list(n)}", "r" * n, _ONE, "copy", stack=-4 * n) for n in range(1, 10)},
+    **{f"pop{n}": Op(f"pop {_register_list(n)}", "w" * n, _LOAD, "copy", stack=4 * n) for n in range(1, 10)},
+    "return": Op("bx lr", "", _ONE, "return"),
+    **{f"keep{count}": Op("", "r" * count, _ONE, count=0) for count in (1, 2)},
+}
+
+INSTRUCTIONS = arm_instruction_set(
+    _OPS,
+    {
+        "r": ("gpr", [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]),
+        "s": ("fpr", [f"s{number}" for number in range(32)]),
+    },
+)

@@ -1,0 +1,158 @@
+"""Lane operations on two coefficients packed in a register, with Plantard's multiplication."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernwright.arithmetic.modular import Modular
+from kernwright.arithmetic.rounding import WordCompressor
+from kernwright.asm.ir import Reg
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.arm import twelve_bit_parts
+from kernwright.targets.control import Pointer
+from kernwright.targets.lanes import Factor, Shape, Shuffle, Wide
+from kernwright.targets.m4.instructions import INSTRUCTIONS
+from kernwright.targets.word_lanes import WordLanes
+
+_REACH = 4096  # of a load's offset
+_HALVES = "bt"
+
+
+class M4Lanes(WordLanes):
+    unit_bytes = 4
+    prefers_wide_products = True
+    shape = Shape(
+        lanes=2,
+        shuffles=(Shuffle.exchanging("bottoms", "tops", 0, 1),),
+        merged_layers=3,
+        shuffled_layers=2,
+        held_factors=3,
+        body_budget=160,
+        running_sums=1,
+        multiplies_pairs=True,
+    )
+
+    def __init__(self, contract: Contract, modular: Modular, tables: TablePool) -> None:
+        super().__init__(INSTRUCTIONS, contract, modular, tables)
+        self._unpacked_top: dict[Reg, Reg] = {}  # a product's odd lane, as it stood before packing
+
+    def _move(self, pointer: Pointer, distance: int) -> None:
+        for name, part in twelve_bit_parts(distance):
+            self.code.emit(name, pointer.reg, pointer.reg, part)
+
+    def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg, int]:
+        near = offset % _REACH
+        return (pointer.reg if near == offset else self._op("add_constant", pointer.reg, offset - near)), near
+
+    def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg] | None:
+        if f"load{count}" not in INSTRUCTIONS.ops:
+            return None
+        address = self.address(pointer, offset)
+        if address.offset:
+            assert isinstance(address.base, Reg)
+            address = replace(address, base=self._op("add_constant", address.base, address.offset), offset=0)
+        regs = [Reg("gpr") for _ in range(count)]
+        self.code.emit(f"load{count}", *regs, address)
+        return regs
+
+    def word(self, value: int) -> Reg:
+        def make() -> Reg:
+            reg = self._op("constant", value & 0xFFFF)
+            if top := value >> 16 & 0xFFFF:
+                self.code.emit("set_top", reg, top)
+            return reg
+
+        return self._once(value, make)
+
+    def splat(self, value: int) -> Reg:
+        return self.word((value & 0xFFFF) * 0x10001)
+
+    def _tops(self, even: Reg, odd: Reg) -> Reg:
+        return self._op("tops", odd, even)
+
+    def shuffle(self, kind: Shuffle, a: Reg, b: Reg) -> tuple[Reg, Reg]:
+        return self._op("bottom_shifted", a, b, 16), self._tops(a, b)
+
+    def times(self, x: Reg, factor: Factor) -> Reg:
+        q, offset = self.modular.q, self.modular.offset
+        halves = zip(_HALVES, (factor.regs[0], factor.regs[-1]), strict=True)
+        if offset:
+            both = self.word(q << 16 | offset)
+            highs = [self._op(f"smlaw{half}", word, x, both) for half, word in halves]
+            even, odd = (self._op("smulbt", high, both) for high in highs)
+        else:
+            highs = [self._op(f"smulw{half}", word, x) for half, word in halves]
+            even, odd = (self._op("smlabb", high, self.word(q), self.word(self.modular.bias)) for high in highs)
+        result = self._tops(even, odd)
+        self._unpacked_top[result] = odd
+        return result
+
+    def lift(self, x: Reg) -> Reg:
+        signs = self._op("and_right", self.splat(1), x, 15)
+        return self.add(x, self._op("mul32", signs, self.word(self.modular.q)))
+
+    def wide_zero(self) -> Wide:
+        return self.zero(), self.zero()
+
+    def _multiply_into(self, wide: Wide | None, products: Sequence[tuple[str, str, Reg, Reg]]) -> Wide:
+        if wide is None:
+            return tuple(self._op(start, x, y) for start, _, x, y in products)
+        for total, (_, add, x, y) in zip(wide, products, strict=True):
+            self.code.emit(add, total, x, y, total)
+        return wide
+
+    def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
+        for x, y in terms:
+            wide = self._multiply_into(wide, [("smulbb", "smlabb", x, y), ("smultt", "smlatt", x, y)])
+        assert wide
+        return wide
+
+    def accumulate_pairs(self, wide: Wide | None, x: Reg, straight: Reg, crossed: Reg) -> Wide:
+        return self._multiply_into(wide, [("smuad", "smlad", x, straight), ("smuadx", "smladx", x, crossed)])
+
+    def straddle(self, low: Reg, high: Reg) -> Reg:
+        return self._op("bottom_top", low, self._unpacked_top.get(high, high))
+
+    def narrow(self, wide: Wide) -> Reg:
+        inverse, q, bias = (self.word(v) for v in (self.modular.q_inverse, self.modular.q, self.modular.bias))
+        return self._tops(*(self._op("smlatb", self._op("mul32", total, inverse), q, bias) for total in wide))
+
+    def start_squares(self) -> Wide:
+        return self.wide_zero()
+
+    def add_squares(self, total: Wide, x: Reg) -> None:
+        self.code.emit("smlald", *total, x, x)
+
+    def return_squares(self, total: Wide) -> None:
+        self._return(*total, places=[0, 1])
+
+    def start_bound_check(self, bound: Reg) -> Wide:
+        return (self.zero(),)
+
+    def _raise_to(self, largest: Reg, x: Reg) -> None:
+        self.code.emit("add", largest, largest, self._op("sub_saturating", x, largest))
+
+    def add_to_bound_check(self, state: Wide, x: Reg) -> None:
+        # Read as unsigned, the smaller of x and -x is the magnitude.
+        self._raise_to(state[0], self.sub(x, self._op("sub_saturating", x, self.sub(self.word(0), x))))
+
+    def return_bound_check(self, state: Wide, bound: Reg) -> None:
+        self._raise_to(state[0], self._op("shift_right", state[0], 16))
+        room = self._op("sub32", self._op("clamp16", bound), self.extract(state[0], 0, 16))
+        self._return(self._op("shift_right", self._op("sub_constant", room, 1), 31), places=[0])
+
+    def extract(self, bits: Reg, shift: int, width: int) -> Reg:
+        return self._op("extract", bits, shift, width)
+
+    def fields_of(self, vector: Reg, width: int, compressor: WordCompressor | None) -> list[Reg]:
+        if compressor is None:
+            return [self.extract(vector, 16 * lane, width) for lane in range(2)]
+        multiplier, addend = self.word(compressor.multiplier), self.word(compressor.addend)
+        scaled = (self._op(f"smlaw{half}", multiplier, vector, addend) for half in _HALVES)
+        return [self.extract(value, compressor.shift, width) for value in scaled]
+
+    def vector_of(self, fields: Sequence[Reg], width: int, decompress: bool) -> Reg:
+        if not decompress:
+            return self._op("bottom_shifted", *fields, 16)
+        scale, half = self.word(self.modular.q << (16 - width)), self.word(1 << 15)
+        return self._tops(*(self._op("mla", field, scale, half) for field in fields))

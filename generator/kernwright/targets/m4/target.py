@@ -1,0 +1,99 @@
+"""Cortex-M4 functions under the Arm procedure call standard, with either float ABI."""
+
+from kernwright.arithmetic.modular import Modular, PlantardModular
+from kernwright.asm.allocate import Allocation, RegisterFile
+from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.asm.schedule import Core
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
+from kernwright.targets.m4.lanes import M4Lanes
+from kernwright.targets.target import Abi, Frame, count_executed
+
+_R9 = Phys("gpr", 9)
+_SAVED = [Phys("gpr", number) for number in range(4, 12)]
+_FPU_SPILL_BYTES = 64  # s0 to s15, which no caller expects back
+
+
+def _instr(name: str, *operands: Operand) -> Instr:
+    return Instr(INSTRUCTIONS.ops[name], operands)
+
+
+class CortexM4(AssemblyTarget):
+    name = "m4"
+    title = "Armv7E-M (Cortex-M4)"
+    cpu = "cortex_m4"
+    alignment = 2
+    elf_only = True
+    has_landing_pads = False
+    instruction_set = INSTRUCTIONS
+
+    def __init__(self, fpu: bool, reserve_r9: bool) -> None:
+        self.fpu = fpu
+        self._in_fpu = _FPU_SPILL_BYTES * fpu
+        self.features = frozenset({"", "fpu"} if fpu else {""})
+        self.condition = (
+            "defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_ARCH_ISA_ARM)"
+            " && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)" + " && defined(__ARM_FP)" * fpu
+        )
+        preserved = dict.fromkeys([*_SAVED, *(Phys("fpr", number) for number in range(16, 32))], 4)
+        words = [Phys("gpr", number) for number in range(4)]
+        self.abis = (Abi("AAPCS", words, words[:2], preserved, SP, link=LINK, forbidden=[_R9] * reserve_r9),)
+        order = [n for n in (0, 1, 2, 3, 12, 14, 4, 5, 6, 7, 8, 10, 11, 9) if not (reserve_r9 and n == _R9.number)]
+        # Only loads have a latency to hide, so a short look ahead is enough.
+        self.core = Core(issue_width=1, budget={"gpr": len(order)}, window=6)
+        self.registers = RegisterFile({"gpr": order}, {"gpr": 4}, self._spill, self._reload)
+
+    def _spill(self, place: Phys, at: int) -> Instr:
+        if at < self._in_fpu:
+            return _instr("to_fpu", Phys("fpr", at // 4), place)
+        return _instr("store", Mem(SP, at - self._in_fpu), place)
+
+    def _reload(self, place: Phys, at: int) -> Instr:
+        if at < self._in_fpu:
+            return _instr("from_fpu", place, Phys("fpr", at // 4))
+        return _instr("load", place, Mem(SP, at - self._in_fpu))
+
+    def modular(self, q: int) -> Modular:
+        return PlantardModular(q, times_price=5, packed=True)
+
+    def shape(self, most_lanes: int) -> Shape:
+        return M4Lanes.shape
+
+    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
+        return M4Lanes(contract, modular, tables)
+
+    def _preamble(self, prefix: str) -> str:
+        return r"""
+            .syntax unified
+            .thumb
+            .cfi_sections .debug_frame
+            .macro table_address register, name
+                movw \register, #:lower16:(\name - (9f + 4))
+                movt \register, #:upper16:(\name - (9f + 4))
+            9:  add \register, pc
+            .endm
+        """.rstrip()
+
+    def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
+        area = max(allocation.spill_bytes - self._in_fpu, 0)
+        saved = [place for place in _SAVED if place in allocation.used]
+        prologue: list[Line] = []
+        epilogue: list[Line] = [_instr("return")]
+        if saved or LINK in allocation.used:
+            saved.append(LINK)
+            prologue += [_instr(f"push{len(saved)}", *saved), Directive(f".cfi_adjust_cfa_offset {4 * len(saved)}")]
+            prologue += [Directive(f".cfi_rel_offset {INSTRUCTIONS.name_of(p)}, {4 * i}") for i, p in enumerate(saved)]
+            epilogue = [_instr(f"pop{len(saved)}", *saved[:-1], PC)]
+        if area:
+            zero = Phys("gpr", 2)
+            prologue += [_instr("sub_constant", SP, SP, area), Directive(f".cfi_adjust_cfa_offset {area}")]
+            epilogue[:0] = [
+                Instr(INSTRUCTIONS.ops["zero"], (zero,), "wipe the spills"),
+                *(_instr("store", Mem(SP, at), zero) for at in range(0, area, 4)),
+                _instr("add_constant", SP, SP, area),
+                Directive(f".cfi_adjust_cfa_offset -{area}"),
+            ]
+        return Frame(prologue, epilogue, 4 * len(saved) + area, count_executed(prologue + epilogue))

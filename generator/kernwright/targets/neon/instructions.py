@@ -1,0 +1,102 @@
+"""The AArch64 instructions that kernels use. Timings follow Neoverse N1, whose latencies also suit the Cortex-A55."""
+
+from kernwright.asm.ir import Op, Phys, Timing
+from kernwright.targets.arm import arm_instruction_set
+
+SP, LINK = Phys("gpr", 31), Phys("gpr", 30)
+ELEMENT_REGISTERS = tuple(range(16))  # the only ones from which a 16-bit element can be a factor
+
+_SCALAR = Timing(1, ("i0", "i1"))
+_ALU = Timing(2, ("v1", "v0"))
+_SHIFT = Timing(3, ("v1",))
+_MULTIPLY = Timing(5, ("v0",), busy=2)
+_WIDENING = Timing(4, ("v0",))
+_LOAD = Timing(5, ("l0", "l1"))
+_STORE = Timing(2, ("l1",))
+
+
+def _three(mnemonic: str, timing: Timing, lanes: str = "8h", roles: str = "wrr") -> Op:
+    return Op(f"{mnemonic} {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{lanes}", roles, timing)
+
+
+def _shift(mnemonic: str, roles: str = "wri") -> Op:
+    return Op(mnemonic + " {0:v}.8h, {1:v}.8h, #{2:i}", roles, _SHIFT)
+
+
+_OPS = {
+    "zero": Op("movi {0:v}.16b, #0", "w", _ALU),
+    "copy_vector": Op("mov {0:v}.16b, {1:v}.16b", "wr", _ALU),
+    "splat": Op("dup {0:v}.8h, {1:w}", "wr", _SHIFT),
+    "load": Op("ldr {0:q}, {1:m}", "wl", _LOAD, "copy", size=16),
+    "load_two": Op("ldp {0:q}, {1:q}, {2:m}", "wwl", _LOAD._replace(busy=2), "copy", size=32),
+    "load_low64": Op("ldr {0:d}, {1:m}", "wl", _LOAD, "copy", size=8),
+    "store": Op("str {1:q}, {0:m}", "sr", _STORE, "copy", size=16),
+    "store_low64": Op("str {1:d}, {0:m}", "sr", _STORE, "copy", size=8),
+    "save_two": Op("stp {1:d}, {2:d}, {0:m}", "srr", _STORE, "copy", size=16),
+    "restore_two": Op("ldp {0:d}, {1:d}, {2:m}", "wwl", _LOAD, "copy", size=16),
+    "add": _three("add", _ALU),
+    "sub": _three("sub", _ALU),
+    "add64": _three("add", _ALU, "2d"),
+    "and": _three("and", _ALU, "16b"),
+    "or": _three("orr", _ALU, "16b"),
+    "min_unsigned": _three("umin", _ALU),
+    "max_unsigned": _three("umax", _ALU),
+    "greater": _three("cmgt", _ALU),
+    "abs": Op("abs {0:v}.8h, {1:v}.8h", "wr", _ALU),
+    "mul": _three("mul", _MULTIPLY),
+    "mul_sub": _three("mls", _MULTIPLY, roles="xrr"),
+    "mul_doubled_high": _three("sqdmulh", _MULTIPLY),
+    "mul_round": _three("sqrdmulh", _MULTIPLY),
+    "mul_element": Op("mul {0:v}.8h, {1:v}.8h, {2:v}.h[{3:i}]", "wrri", _MULTIPLY),
+    "mul_round_element": Op("sqrdmulh {0:v}.8h, {1:v}.8h, {2:v}.h[{3:i}]", "wrri", _MULTIPLY),
+    **{
+        f"{name}_{half}": Op(f"{mnemonic}{suffix} {{0:v}}.4s, {{1:v}}.{lanes}, {{2:v}}.{lanes}", roles, _WIDENING)
+        for name, mnemonic, roles in (("widen", "smull", "wrr"), ("mac", "smlal", "xrr"), ("msc", "smlsl", "xrr"))
+        for half, suffix, lanes in (("low", "", "4h"), ("high", "2", "8h"))
+    },
+    "shl": _shift("shl"),
+    "shr": _shift("ushr"),
+    "sar": _shift("sshr"),
+    "round_sar": _shift("srshr"),
+    "shift_insert": _shift("sli", "xri"),
+    "shift_each": _three("ushl", _SHIFT),
+    "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU),
+    "even_bytes": _three("uzp1", _ALU, "16b"),
+    "even_lanes": _three("uzp1", _ALU),
+    "odd_lanes": _three("uzp2", _ALU),
+    **{
+        f"transpose{half}_{bits}": _three(f"trn{half}", _ALU, lanes)
+        for half in (1, 2)
+        for bits, lanes in ((16, "8h"), (32, "4s"), (64, "2d"))
+    },
+    "add_pairs_long": Op("uadalp {0:v}.2d, {1:v}.4s", "xr", _SHIFT),
+    "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU),
+    "largest": Op("umaxv {0:h}, {1:v}.8h", "wr", _SHIFT),
+    "high64": Op("mov {0:d}, {1:v}.d[1]", "wr", _ALU),
+    "low64": Op("fmov {0:x}, {1:d}", "wr", _SHIFT),
+    "copy": Op("mov {0:x}, {1:x}", "wr", _SCALAR, "copy"),
+    "constant": Op("mov {0:w}, #{1:i}", "wi", _SCALAR, "copy"),
+    "address": Op("table_address {0:x}, {1:n}", "wi", _SCALAR, "address", count=2),
+    "load_scalar": Op("ldr {0:x}, {1:m}", "wl", _LOAD, "copy", size=8),
+    "store_scalar": Op("str {1:x}, {0:m}", "sr", _STORE, "copy", size=8),
+    "add_constant": Op("add {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "add"),
+    "sub_constant": Op("sub {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "sub"),
+    "count_down": Op("subs {0:x}, {0:x}, #{1:i}", "xi", _SCALAR, "sub", flags="w"),
+    "compare_constant": Op("cmp {0:x}, #{1:i}", "ri", _SCALAR, "sub", flags="w"),
+    "compare32": Op("cmp {0:w}, {1:w}", "rr", _SCALAR, flags="w"),
+    "set_not_less": Op("cset {0:w}, ge", "w", _SCALAR, flags="r"),
+    "branch_nonzero": Op("b.ne {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),
+    "branch_zero": Op("b.eq {0:n}", "i", _SCALAR, "branch_zero", flags="r"),
+    "landing_pad": Op("hint #34", "", _SCALAR, "landing_pad"),  # bti c, in a form that every assembler knows
+    "return": Op("ret", "", _SCALAR, "return"),
+    "keep1": Op("", "r", _SCALAR, count=0),
+}
+
+INSTRUCTIONS = arm_instruction_set(
+    _OPS,
+    {
+        "x": ("gpr", [*(f"x{number}" for number in range(31)), "sp"]),
+        "w": ("gpr", [f"w{number}" for number in range(31)]),
+        **{style: ("vec", [f"{style}{number}" for number in range(32)]) for style in "vqdh"},
+    },
+)

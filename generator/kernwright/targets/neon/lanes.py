@@ -1,0 +1,137 @@
+"""Lane operations in NEON."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kernwright.arithmetic.factor_tree import Integers
+from kernwright.asm.ir import Mem, Reg
+from kernwright.targets.arm import twelve_bit_parts
+from kernwright.targets.control import Pointer
+from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
+from kernwright.targets.neon.instructions import ELEMENT_REGISTERS
+from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
+
+PRICES = {
+    **dict.fromkeys(("add", "sub", "and", "greater", "shl", "shr", "sar", "round_sar"), 1.0),
+    **dict.fromkeys(("mul", "mul_sub", "mul_doubled_high", "mul_round"), 1.75),
+}
+_PAIR_REACH = 1008  # the largest offset of ldp
+
+
+class NeonLanes(VectorLanes):
+    prices = PRICES
+    shifts_both_ways = True
+    shape = Shape(
+        lanes=8,
+        shuffles=tuple(Shuffle.exchanging(f"transpose1_{16 << b}", f"transpose2_{16 << b}", b, 3) for b in range(3)),
+        merged_layers=4,
+        shuffled_layers=3,
+        held_factors=15,
+        body_budget=96,
+        running_sums=4,
+    )
+
+    def _move(self, pointer: Pointer, distance: int) -> None:
+        for name, part in twelve_bit_parts(distance):
+            self.code.emit(name, pointer.reg, pointer.reg, part)
+
+    def vector(self, words: Sequence[int]) -> Reg:
+        lanes = tuple(word & 0xFFFF for word in words)
+
+        def make() -> Reg:
+            if len(set(lanes)) == 1:
+                return self._op("splat", self._op("constant", lanes[0]))
+            return self._op("load", Mem(self.code.value("address", self.tables.add("constant", 2, lanes))))
+
+        return self._once(lanes, make)
+
+    def _step(self, operation: str, *operands: Reg | int) -> Reg:
+        if operation != "mul_sub":
+            return self._op(operation, *operands)
+        self.code.emit(operation, *operands)
+        assert isinstance(operands[0], Reg)
+        return operands[0]
+
+    def _load_two(self, first: Mem, second: Callable[[], Mem]) -> tuple[Reg, Reg]:
+        if first.offset > _PAIR_REACH:
+            return self._op("load", first), self._op("load", second())
+        pair = Reg("vec"), Reg("vec")
+        self.code.emit("load_two", *pair, first)
+        return pair
+
+    def factor(self, stream: FactorStream, constants: Integers) -> Factor:
+        words = self.modular.encode(constants)
+        if not is_uniform(constants):
+            offset = stream.place(np.hstack(words), CHUNK_BYTES)
+            return Factor(stream.load(offset, lambda address: self._load_two(address(0), lambda: address(CHUNK_BYTES))))
+        stream.keep_aligned(CHUNK_BYTES)
+        chunk, within = divmod(stream.place(np.hstack([word[:, :1] for word in words]), 4), CHUNK_BYTES)
+        regs = stream.load(
+            chunk * CHUNK_BYTES, lambda address: (self.code.value("load", address(0), choices=ELEMENT_REGISTERS),)
+        )
+        return Factor(regs, within // 2)
+
+    def times(self, x: Reg, factor: Factor) -> Reg:
+        if factor.element is None:
+            quotient, product = self._op("mul_round", x, factor.regs[1]), self._op("mul", x, factor.regs[0])
+        else:
+            quotient = self._op("mul_round_element", x, factor.regs[0], factor.element + 1)
+            product = self._op("mul_element", x, factor.regs[0], factor.element)
+        return self._step("mul_sub", product, quotient, self.splat(self.modular.q))
+
+    def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
+        if wide is None:
+            wide, terms = (self._op("widen_low", *terms[0]), self._op("widen_high", *terms[0])), terms[1:]
+        for term in terms:
+            self.code.emit("mac_low", wide[0], *term)
+            self.code.emit("mac_high", wide[1], *term)
+        return wide
+
+    def narrow(self, wide: Wide) -> Reg:
+        multiple = self._op("mul", self._op("even_lanes", *wide), self.splat(self.modular.q_inverse))
+        for name, part in zip(("msc_low", "msc_high"), wide, strict=True):
+            self.code.emit(name, part, multiple, self.splat(self.modular.q))
+        return self._op("odd_lanes", *wide)
+
+    def start_squares(self) -> Wide:
+        return self.wide_zero()
+
+    def add_squares(self, total: Wide, x: Reg) -> None:
+        for running, squares in zip(total, self.accumulate(None, [(x, x)]), strict=True):
+            self.code.emit("add_pairs_long", running, squares)
+
+    def return_squares(self, total: Wide) -> None:
+        self._return(self._op("low64", self._op("sum64", self._op("add64", *total))), places=[0])
+
+    def add_to_bound_check(self, state: Wide, x: Reg) -> None:
+        self.code.emit("max_unsigned", state[0], state[0], self._op("abs", x))
+
+    def return_bound_check(self, state: Wide, bound: Reg) -> None:
+        self.code.emit("compare32", self._op("low64", self._op("largest", state[0])), bound)
+        self._return(self._op("set_not_less"), places=[0])
+
+    def shift_each(self, x: Reg, shifts: Sequence[int]) -> Reg:
+        return self._op("shift_each", x, self.vector(shifts))
+
+    def merge_fields(self, vectors: Sequence[Reg], width: int) -> Reg:
+        if len(vectors) == 1:
+            return vectors[0]
+        half = len(vectors) // 2
+        pair = self.merge_fields(vectors[:half], width), self.merge_fields(vectors[half:], width)
+        if width * half == 8:
+            return self._op("even_bytes", *pair)
+        merged = self._op("even_lanes", *pair)
+        self.code.emit("shift_insert", merged, self._op("odd_lanes", *pair), width * half)
+        return merged
+
+    def store_chunk(self, vector: Reg, chunk: int, pointer: Pointer, offset: int, second_half: int = 8) -> None:
+        self.code.emit("store" if second_half == 8 else "store_low64", self.address(pointer, offset, position=0), vector)
+        if second_half != 8:
+            high = self._op("high64", vector)
+            self.code.emit("store_low64", self.address(pointer, offset + second_half, position=0), high)
+
+    def load_chunks(self, pointer: Pointer, offset: int, width: int, limit: int) -> tuple[Reg, list[int]]:
+        window, load = (8, "load_low64") if width <= 8 else (CHUNK_BYTES, "load")
+        start = min(offset, limit - window)
+        return self._op(load, self.address(pointer, start)), [offset - start]

@@ -1,0 +1,98 @@
+"""NEON functions under the AArch64 procedure call standard. All are leaves, so none spills its return address."""
+
+from kernwright.arithmetic.modular import Modular, VectorModular
+from kernwright.asm.allocate import Allocation, RegisterFile
+from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.asm.schedule import Core
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
+from kernwright.targets.neon.lanes import PRICES, NeonLanes
+from kernwright.targets.target import Abi, Frame, count_executed
+
+AAPCS64 = Abi(
+    "AAPCS64",
+    [Phys("gpr", number) for number in range(8)],
+    [Phys("gpr", 0)],
+    {Phys("gpr", number): 8 for number in range(19, 30)} | {Phys("vec", number): 8 for number in range(8, 16)},
+    SP,
+    link=LINK,
+    forbidden=[Phys("gpr", 18)],
+)
+
+
+def _instr(name: str, *operands: Operand) -> Instr:
+    return Instr(INSTRUCTIONS.ops[name], operands)
+
+
+class Neon(AssemblyTarget):
+    name = "neon"
+    title = "AArch64 (NEON)"
+    cpu = "aarch64"
+    condition = "defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ILP32__) && !defined(__AARCH64EB__)"
+    features = frozenset({""})
+    alignment = 4
+    abis = (AAPCS64,)
+    instruction_set = INSTRUCTIONS
+    core = Core(issue_width=3, budget={"vec": 23})  # stays clear of v8 to v15, which would have to be saved
+    registers = RegisterFile(
+        order={"gpr": range(16), "vec": [*range(16, 32), *range(7, -1, -1), *range(8, 16)]},
+        slot_bytes={"gpr": 8, "vec": 16},
+        spill=lambda place, at: _instr("store" if place.bank == "vec" else "store_scalar", Mem(SP, at), place),
+        reload=lambda place, at: _instr("load" if place.bank == "vec" else "load_scalar", place, Mem(SP, at)),
+    )
+
+    def modular(self, q: int) -> Modular:
+        return VectorModular(q, "Barrett", PRICES)
+
+    def shape(self, most_lanes: int) -> Shape:
+        return NeonLanes.shape
+
+    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
+        return NeonLanes(INSTRUCTIONS, contract, modular, tables)
+
+    def _preamble(self, prefix: str) -> str:
+        return r"""
+            .macro table_address register, name
+            #if defined(__APPLE__)
+                adrp \register, \name\()@PAGE
+                add \register, \register, \name\()@PAGEOFF
+            #else
+                adrp \register, \name
+                add \register, \register, :lo12:\name
+            #endif
+            .endm
+        """.rstrip()
+
+    def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
+        spill_bytes = -(-allocation.spill_bytes // 16) * 16
+        pairs = [(Phys("vec", number), Phys("vec", number + 1)) for number in range(8, 16, 2)]
+        pairs = [pair for pair in pairs if not allocation.used.isdisjoint(pair)]
+        prologue: list[Line] = [Instr(INSTRUCTIONS.ops["landing_pad"], (), "bti c"), Directive("seh .seh_nop")]
+        epilogue: list[Line] = []
+
+        def grow(size: int) -> None:
+            if size:
+                unwind = Directive(f"seh .seh_stackalloc {size}")
+                prologue.extend([_instr("sub_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset {size}"), unwind])
+                epilogue[:0] = [_instr("add_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset -{size}"), unwind]
+
+        grow(16 * len(pairs))
+        for index, pair in enumerate(pairs):
+            slot, unwind = Mem(SP, 16 * index), Directive(f"seh .seh_save_fregp d{pair[0].number}, {16 * index}")
+            saved = [Directive(f"cfi .cfi_rel_offset d{p.number}, {slot.offset + 8 * i}") for i, p in enumerate(pair)]
+            restored = [Directive(f"cfi .cfi_restore d{place.number}") for place in pair]
+            prologue += [_instr("save_two", slot, *pair), *saved, unwind]
+            epilogue[:0] = [_instr("restore_two", *pair, slot), *restored, unwind]
+        grow(spill_bytes)
+        prologue.append(Directive("seh .seh_endprologue"))
+        if epilogue:
+            epilogue = [Directive("seh .seh_startepilogue"), *epilogue, Directive("seh .seh_endepilogue")]
+        if spill_bytes:
+            zero = Phys("vec", 16)
+            wipes = [_instr("store", Mem(SP, at), zero) for at in range(0, spill_bytes, 16)]
+            epilogue[:0] = [Instr(INSTRUCTIONS.ops["zero"], (zero,), "wipe the spills"), *wipes]
+        epilogue.append(_instr("return"))
+        return Frame(prologue, epilogue, 16 * len(pairs) + spill_bytes, count_executed(prologue + epilogue))

@@ -1,0 +1,90 @@
+"""What every target provides, and the steps from virtual registers to finished instructions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kernwright.arithmetic.modular import Modular
+from kernwright.asm.allocate import Allocation, RegisterFile, allocate
+from kernwright.asm.ir import Function, Instr, Line, Phys, flatten, instructions
+from kernwright.asm.liveness import remove_dead_code
+from kernwright.asm.schedule import Core, schedule
+from kernwright.asm.syntax import InstructionSet
+from kernwright.asm.tables import Table, TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.lanes import Lanes, Shape
+
+
+@dataclass(frozen=True)
+class Abi:
+    name: str
+    arguments: Sequence[Phys]
+    results: Sequence[Phys]
+    preserved: Mapping[Phys, int]  # how many of its low bytes the caller may rely on
+    stack_pointer: Phys
+    link: Phys | None = None  # None: the call pushes the return address
+    forbidden: Sequence[Phys] = ()
+    switch: str = ""  # the macro, less the bundle's prefix, that selects it in the source
+
+
+@dataclass(frozen=True)
+class Frame:
+    prologue: list[Line]
+    epilogue: list[Line]
+    stack_bytes: int  # under the convention that needs most
+    executed: int  # under the first convention
+
+
+@dataclass(frozen=True)
+class Kernel:
+    contract: Contract
+    symbol: str
+    lines: list[Line]
+    stack_bytes: int
+    executed: int  # instructions per call, at the largest count
+    spills: int
+
+
+def count_executed(lines: Sequence[Line]) -> int:
+    return sum(line.op.count for line in lines if isinstance(line, Instr))
+
+
+class Target(ABC):
+    name: str
+    title: str
+    instruction_set: InstructionSet
+    core: Core | None
+    registers: RegisterFile
+    suffix: str  # of its source file
+
+    @abstractmethod
+    def modular(self, q: int) -> Modular: ...
+
+    @abstractmethod
+    def shape(self, most_lanes: int) -> Shape: ...
+
+    @abstractmethod
+    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
+        """A new function to build into, with vectors of at most `most_lanes` lanes."""
+
+    @abstractmethod
+    def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
+        """The source text of these kernels, each below its comment lines."""
+
+    @abstractmethod
+    def _argument_places(self, function: Function) -> Sequence[Phys]: ...
+
+    @abstractmethod
+    def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame: ...
+
+    def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
+        function.body = remove_dead_code(function.body)
+        if self.core:
+            schedule(function, self.core)
+        allocation = allocate(function, self.registers, self._argument_places(function))
+        frame = self._frame(prefix, contract, allocation)
+        body = [line for line in flatten(allocation.body) if not isinstance(line, Instr) or line.op.count]
+        executed = frame.executed + sum(instr.op.count * weight for instr, weight in instructions(allocation.body))
+        lines = [*frame.prologue, *body, *frame.epilogue]
+        symbol = f"{prefix}_{contract.name}_{self.name}"
+        return Kernel(contract, symbol, lines, frame.stack_bytes, executed, allocation.spills)

@@ -1,0 +1,193 @@
+"""Lane operations in AVX2."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kernwright.arithmetic.factor_tree import Integers
+from kernwright.arithmetic.modular import Modular
+from kernwright.asm.ir import Mem, Reg
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
+from kernwright.targets.control import Pointer
+from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
+from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
+from kernwright.targets.x86.instructions import INSTRUCTIONS, RAX
+
+PRICES = {
+    **dict.fromkeys(("add", "sub", "and", "greater", "shl", "shr", "sar"), 1.0),
+    **dict.fromkeys(("mul", "mul_high", "mul_high_unsigned", "mul_round", "round_sar"), 1.75),
+    "mul_sub": 2.75,
+}
+_ORDER_AFTER_ONE_PACK = 0b11_01_10_00
+_ORDER_AFTER_TWO_PACKS = (0, 4, 1, 5, 2, 6, 3, 7)
+_LOW_HALVES_FIRST = [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15]
+
+
+def shape_for(most_lanes: int) -> Shape:
+    lane_bits = 4 if most_lanes >= 16 else 3
+
+    def unpacking(bits: int, lowest: int) -> Shuffle:
+        sources = [*range(lowest), lane_bits, *range(lowest, 2), *range(3, lane_bits), 2]
+        return Shuffle(f"unpack_low{bits}", f"unpack_high{bits}", tuple(sources))
+
+    shuffles = [unpacking(64, 2), unpacking(32, 1), unpacking(16, 0)]
+    if lane_bits == 4:
+        shuffles.append(Shuffle.exchanging("low_chunks", "high_chunks", 3, lane_bits, price=1.5))
+    return Shape(1 << lane_bits, tuple(shuffles), merged_layers=3, shuffled_layers=3, held_factors=3, body_budget=512, running_sums=2)
+
+
+class Avx2Lanes(VectorLanes):
+    prices = PRICES
+    single_bit_group = 2
+
+    def __init__(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> None:
+        super().__init__(INSTRUCTIONS, contract, modular, tables)
+        self.shape = shape_for(most_lanes)
+        self._width = "" if self.shape.lanes == 16 else ".x"
+        self._interleaved: dict[tuple[Reg, Reg | None], tuple[Reg, Reg]] = {}
+
+    def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
+        return self.code.value(name + self._width, *sources)
+
+    def _move(self, pointer: Pointer, distance: int) -> None:
+        self.code.emit("add_constant", pointer.reg, distance)
+
+    def store(self, vector: Reg, pointer: Pointer, offset: int) -> None:
+        self.code.emit("store" + self._width, self.address(pointer, offset), vector)
+
+    def vector(self, words: Sequence[int]) -> Reg:
+        symbol = self.tables.add("constant", 2, list(words) * (16 // len(words)))
+        return self._once(symbol, lambda: Reg("vec", home=Mem(None, symbol=symbol)))
+
+    def assign(self, carried: Reg, vector: Reg) -> None:
+        self.code.emit("copy_vector" + self._width, carried, vector)
+
+    def _step(self, operation: str, *operands: Reg | int) -> Reg:
+        if operation == "mul_sub":
+            return self._op("sub", operands[0], self._op("mul", *operands[1:]))
+        if operation == "round_sar":
+            assert isinstance(operands[1], int)
+            return self._op("mul_round", operands[0], self.splat(1 << (15 - operands[1])))
+        return self._op(operation, *operands)
+
+    def factor(self, stream: FactorStream, constants: Integers) -> Factor:
+        words = self.modular.encode(constants)
+        # A 32-bit broadcast needs no shuffle unit, so a factor that all lanes share is stored twice.
+        size, load = (4, "broadcast32") if is_uniform(constants) else (self.vector_bytes, "load")
+        offset = stream.place(np.hstack([word[:, : size // 2] for word in words]), size)
+        twisted, plain = stream.load(offset, lambda address: tuple(self._op(load, address(at)) for at in (size, 0)))
+        return Factor((plain, twisted))
+
+    def times(self, x: Reg, factor: Factor) -> Reg:
+        plain, twisted = factor.regs
+        multiple = self._op("mul", x, twisted)
+        return self._subtract_multiple(self._op("mul_high", x, plain), multiple)
+
+    def _subtract_multiple(self, high: Reg, multiple: Reg) -> Reg:
+        return self.sub(high, self._op("mul_high", multiple, self.splat(self.modular.q)))
+
+    def _montgomery(self, low: Reg, high: Reg) -> Reg:
+        return self._subtract_multiple(high, self._op("mul", low, self.splat(self.modular.q_inverse)))
+
+    def dot(self, terms: Sequence[tuple[Reg, Reg]]) -> Reg:
+        if len(terms) > 1:
+            return super().dot(terms)
+        return self._montgomery(self._op("mul", *terms[0]), self._op("mul_high", *terms[0]))
+
+    def _interleave(self, a: Reg, b: Reg | None) -> tuple[Reg, Reg]:
+        if (a, b) not in self._interleaved:
+            other = b or self.splat(0)
+            self._interleaved[a, b] = self._op("unpack_low16", a, other), self._op("unpack_high16", a, other)
+        return self._interleaved[a, b]
+
+    def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
+        for start in range(0, len(terms), 2):
+            x, y = terms[start]
+            if start + 1 < len(terms):
+                xs, ys = self._interleave(x, terms[start + 1][0]), self._interleave(y, terms[start + 1][1])
+                sums = tuple(self._op("dot_words", *pair) for pair in zip(xs, ys, strict=True))
+            else:
+                sums = self._interleave(self._op("mul", x, y), self._op("mul_high", x, y))
+            for total, part in zip(wide or (), sums, strict=False):
+                self.code.emit("add32" + self._width, total, total, part)
+            wide = wide or sums
+        assert wide
+        return wide
+
+    def narrow(self, wide: Wide) -> Reg:
+        first, second = (self.shuffle_bytes(part, _LOW_HALVES_FIRST) for part in wide)
+        return self._montgomery(self._op("unpack_low64", first, second), self._op("unpack_high64", first, second))
+
+    def start_squares(self) -> Wide:
+        return self.wide_zero()
+
+    def add_squares(self, total: Wide, x: Reg) -> None:
+        pairs = self._op("dot_words", x, x)
+        parts = self._op("and", pairs, self.vector([-1, -1, 0, 0] * 2)), self._op("shr64", pairs, 32)
+        for running, part in zip(total, parts, strict=True):
+            self.code.emit("add64", running, running, part)
+
+    def _fold_lanes(self, operation: str, x: Reg, lane_bytes: int) -> Reg:
+        x = self.code.value(f"{operation}.x", x, self._op("high_chunk", x))
+        for distance in (distance for distance in (8, 4, 2) if distance >= lane_bytes):
+            x = self.code.value(f"{operation}.x", x, self.code.value("shr_bytes.x", x, distance))
+        return x
+
+    def return_squares(self, total: Wide) -> None:
+        self._return(self._op("low64", self._fold_lanes("add64", self._op("add64", *total), 8)), places=[RAX.number])
+
+    def add_to_bound_check(self, state: Wide, x: Reg) -> None:
+        self.code.emit("max_unsigned", state[0], state[0], self._op("abs", x))
+
+    def return_bound_check(self, state: Wide, bound: Reg) -> None:
+        largest = self._op("low16", self._fold_lanes("max_unsigned", state[0], 2))
+        result, one = self._op("constant", 0), self._op("constant", 1)
+        self.code.emit("compare32", largest, bound)
+        self.code.emit("select_not_less", result, one)
+        self._return(result, places=[RAX.number])
+
+    def shift_each(self, x: Reg, shifts: Sequence[int]) -> Reg:
+        if min(shifts) >= 0:
+            return self._op("mul", x, self.vector([1 << shift for shift in shifts]))
+        return self._op("mul_high_unsigned", x, self.vector([1 << (16 + shift) for shift in shifts]))
+
+    def merge_fields(self, vectors: Sequence[Reg], width: int) -> Reg:
+        packs = 0  # each interleaves the chunks of its two sources; one permutation undoes up to two
+        while len(vectors) > 1:
+            vectors = [self._op("pack_unsigned", *pair) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+            if width < 8:
+                vectors = [self._op("dot_bytes", self.splat(1 | 256 << width), vector) for vector in vectors]
+            width, packs = 2 * width, packs + 1
+            if packs == 2:
+                order = self.vector([word for index in _ORDER_AFTER_TWO_PACKS for word in (index, 0)])
+                vectors, packs = [self._op("permute32", order, vector) for vector in vectors], 0
+        return self._op("permute64", vectors[0], _ORDER_AFTER_ONE_PACK) if packs else vectors[0]
+
+    def store_single_bits(self, vectors: Sequence[Reg], pointer: Pointer, offset: int) -> None:
+        signs = self._op("pack_signed", *(self._op("shl", vector, 15) for vector in vectors))
+        bits = self._op("byte_signs", self._op("permute64", signs, _ORDER_AFTER_ONE_PACK))
+        self.code.emit("store32", self.address(pointer, offset), bits)
+
+    def store_chunk(self, vector: Reg, chunk: int, pointer: Pointer, offset: int, second_half: int = 8) -> None:
+        address = self.address(pointer, offset, position=0)
+        if second_half == 8:
+            self.code.emit("store_high_chunk" if chunk else "store.x", address, vector)
+            return
+        vector = self._op("high_chunk", vector) if chunk else vector
+        self.code.emit("store_low64", address, vector)
+        self.code.emit("store_high64", replace(address, offset=offset + second_half), vector)
+
+    def load_chunks(self, pointer: Pointer, offset: int, width: int, limit: int) -> tuple[Reg, list[int]]:
+        if width <= 8:
+            window = 8 if width <= 4 else CHUNK_BYTES
+            start = min(offset, limit - window)
+            both = self._op(f"broadcast{8 * window}", self.address(pointer, start))
+            return both, [offset - start, offset - start + width]
+        centred = offset + width - CHUNK_BYTES
+        if centred >= 0 and centred + self.vector_bytes <= limit:
+            return self.load(pointer, centred), [CHUNK_BYTES - width, 0]
+        start = min(offset + width, limit - CHUNK_BYTES)
+        low = self.code.value("load.x", self.address(pointer, offset))
+        return self._op("load_high_chunk", low, self.address(pointer, start)), [0, offset + width - start]
