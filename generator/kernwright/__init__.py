@@ -1,0 +1,37 @@
+"""Generates checked assembly for cryptographic kernels from a short spec.
+
+The names in `__all__` are the public API; every submodule is internal. They load on first use, so that the command
+line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kernwright.errors import InputError, KernwrightError, SpecError, TargetUnavailableError
+from kernwright.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from kernwright.api import Bundle, bench, check, explain, generate, generate_all, list_specs, new_spec
+    from kernwright.harness.bench import BenchReport
+    from kernwright.harness.report import CheckReport, Failure, TargetReport
+    from kernwright.spec.load import load_spec
+    from kernwright.spec.models import Spec
+
+__all__ = [
+    "BenchReport", "Bundle", "CheckReport", "Failure", "InputError", "KernwrightError", "Spec", "SpecError",
+    "TargetReport", "TargetUnavailableError", "__version__", "bench", "check", "explain", "generate", "generate_all",
+    "list_specs", "load_spec", "new_spec",
+]  # fmt: skip
+
+_HOMES = {
+    "BenchReport": "harness.bench",
+    **dict.fromkeys(("CheckReport", "Failure", "TargetReport"), "harness.report"),
+    "Spec": "spec.models",
+    "load_spec": "spec.load",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'kernwright' has no attribute {name!r}")
+    return getattr(import_module(f"kernwright.{_HOMES.get(name, 'api')}"), name)

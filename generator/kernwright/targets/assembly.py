@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from kernwright.asm.ir import Directive, Function, Label, Line, Phys
 from kernwright.asm.tables import Table
-from kernwright.targets.target import Abi, Kernel, Target
+from kernwright.targets.target import Abi, Kernel, Target, block_comment
 
 _COMMENT_COLUMN = 48
 _WORD_DIRECTIVES = {2: ".short", 4: ".long"}
@@ -129,7 +129,7 @@ class AssemblyTarget(Target):
         lines = [f'#include "{prefix}.h"', "", f"#if defined({prefix.upper()}_HAS_{self.name.upper()})", ""]
         lines += [self._format_macros(), dedent(self._preamble(prefix)).strip("\n"), ""]
         for kernel, comment in kernels:
-            lines += ["/*", *(f" * {line}".rstrip() for line in comment), " */"]
+            lines += block_comment(comment)
             lines.append(f"begin_function {kernel.symbol}, {'public' if kernel.contract.public else 'hidden'}")
             lines += [text for line in kernel.lines for text in self._format_line(line)]
             lines += [f"end_function {kernel.symbol}", ""]

@@ -23,6 +23,7 @@ class Abi:
     preserved: Mapping[Phys, int]  # how many of its low bytes the caller may rely on
     stack_pointer: Phys
     link: Phys | None = None  # None: the call pushes the return address
+    program_counter: Phys | None = None  # where a function can return by loading it
     forbidden: Sequence[Phys] = ()
     switch: str = ""  # the macro, less the bundle's prefix, that selects it in the source
 
@@ -47,6 +48,10 @@ class Kernel:
 
 def count_executed(lines: Sequence[Line]) -> int:
     return sum(line.op.count for line in lines if isinstance(line, Instr))
+
+
+def block_comment(lines: Sequence[str]) -> list[str]:
+    return ["/*", *(f" * {line}".rstrip() for line in lines), " */"]
 
 
 class Target(ABC):

@@ -11,7 +11,7 @@ from kernwright.targets.c.declarations import declaration
 from kernwright.targets.c.lanes import CLanes
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.lanes import Lanes, Shape
-from kernwright.targets.target import Frame, Kernel, Target
+from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
 # The compiler owns a C function's frame, so its size is an allowance: room for each variable and for what
 # a vectorising compiler adds. The entry point wipes that much after the body has returned.
@@ -60,10 +60,9 @@ class PortableC(Target):
             rows = [f"    {' '.join(words[start : start + 8])}" for start in range(0, len(words), 8)]
             lines += [f"static const uint32_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""]
         for size in sorted({_wiped_bytes(kernel) for kernel, _ in kernels}):
-            lines.append(f"{prefix.upper()}_DEFINE_STACK_WIPE({prefix}_wipe_stack_{size}, {size})")
+            lines += _stack_wipe(prefix, size)
         for kernel, comment in kernels:
-            lines += ["", "/*", *(f" * {line}".rstrip() for line in comment), " */"]
-            lines += [*self._body(prefix, kernel), "", *_entry_point(prefix, kernel)]
+            lines += [*block_comment(comment), *self._body(prefix, kernel), "", *_entry_point(prefix, kernel), ""]
         return "\n".join(lines)
 
     def _body(self, prefix: str, kernel: Kernel) -> Iterator[str]:
@@ -85,6 +84,21 @@ class PortableC(Target):
 
 def _wiped_bytes(kernel: Kernel) -> int:
     return kernel.stack_bytes - 2 * CALL_BYTES
+
+
+def _stack_wipe(prefix: str, size: int) -> list[str]:
+    return [
+        f"static {prefix.upper()}_NOINLINE void {prefix}_wipe_stack_{size}(void)",
+        "{",
+        f"    volatile uint64_t area[{size // 8}];",
+        "    size_t i;",
+        f"    for (i = 0; i < {size // 8}; i += 4) {{",
+        *(f"        area[i{f' + {word}' * bool(word)}] = 0;" for word in range(4)),
+        "    }",
+        "    (void)area[0];",
+        "}",
+        "",
+    ]
 
 
 def _entry_point(prefix: str, kernel: Kernel) -> list[str]:

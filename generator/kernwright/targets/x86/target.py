@@ -37,7 +37,7 @@ class Avx2(AssemblyTarget):
     name = "avx2"
     title = "x86-64-v3 (AVX2)"
     cpu = "x86_64"
-    condition = "defined(__x86_64__) && !defined(__ILP32__) && !defined(__arm64ec__)"
+    condition = "defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)"
     features = frozenset({"", "avx2"})
     alignment = 5
     abis = (SYSTEM_V, WINDOWS)

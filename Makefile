@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+SPECS = $(wildcard specs/*/*.toml)
+COMMITTED = ring-mlkem
+PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/pqcrypto-mlkem
+
+all: $(VENV)/ready
+	$(BIN)/kernwright generate $(SPECS) --out build
+	$(BIN)/kernwright check $(addprefix build/,$(basename $(notdir $(SPECS)))) --level quick
+
+$(VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+test: $(VENV)/ready
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+lint: $(VENV)/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the committed bundles. A test fails when they are stale.
+generated: $(VENV)/ready
+	$(BIN)/kernwright generate $(COMMITTED) --out generated --force
+
+bench: $(VENV)/ready $(PEER)/libpeer.so
+	$(BIN)/kernwright bench ring-mlkem --peer $(PEER)/peer.toml
+	$(BIN)/python benchmarks/butterflies.py
+
+# The peer is built outside the checkout. It needs cargo, a C compiler and an x86-64 host.
+$(PEER)/libpeer.so: $(wildcard benchmarks/pqcrypto-mlkem/*.toml)
+	mkdir -p $(PEER)
+	cp -R benchmarks/pqcrypto-mlkem/. $(PEER)
+	cd $(PEER) && cargo build --quiet --release --target-dir target
+	$(CC) -shared -Wl,-Bsymbolic,-z,noexecstack -o $@ \
+	    $$(grep -o 'PQCLEAN_[A-Za-z0-9_]*' $(PEER)/peer.toml | sed 's/^/-Wl,-u,/') $(PEER)/target/release/libmlkem_peer.a
+
+.PHONY: all test lint generated bench

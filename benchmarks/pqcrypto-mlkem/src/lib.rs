@@ -1,0 +1,1 @@
+pub use pqcrypto_mlkem;

@@ -1,0 +1,3 @@
+from kernwright.cli import main
+
+main()

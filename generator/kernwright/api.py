@@ -1,0 +1,173 @@
+"""The operations of the command line, for Python programs."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from kernwright.bundle.manifest import MANIFEST
+from kernwright.bundle.prose import stack_bytes
+from kernwright.bundle.render import render_bundle
+from kernwright.bundle.store import store_bundles
+from kernwright.errors import InputError, TargetUnavailableError
+from kernwright.kernels import FAMILIES
+from kernwright.kernels.design import Design
+from kernwright.paths import data_folder
+from kernwright.spec.load import load_spec, shipped_specs
+from kernwright.spec.models import KINDS, Spec
+from kernwright.spec.values import show, suggestion, target_named
+from kernwright.targets import TARGETS
+
+if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
+    from kernwright.harness.bench import BenchReport
+    from kernwright.harness.report import CheckReport
+    from kernwright.harness.subject import Subject
+
+PathLike = str | os.PathLike[str]
+Targets = Iterable[str] | str | None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A generated folder."""
+
+    name: str
+    path: Path
+    targets: tuple[str, ...]
+    files: tuple[str, ...]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def target_names(targets: Targets) -> list[str] | None:
+    """In their standard spellings and order, with `c` always among them. None stays None, and means all."""
+    if targets is None:
+        return None
+    named = {"c"}
+    for word in [word.strip() for word in (targets.split(",") if isinstance(targets, str) else targets)]:
+        if word.lower() == "all":
+            return None
+        name = target_named(word)
+        if name not in TARGETS:
+            cause = f"this release has no {name} code" if name else f"unknown target {show(word)}"
+            raise InputError(f"--target: {cause}\n  {suggestion(word, TARGETS)}")
+        named.add(name)
+    return [name for name in TARGETS if name in named]
+
+
+def _design(spec: Spec | PathLike, targets: Targets) -> Design:
+    spec = spec if isinstance(spec, Spec) else load_spec(spec)
+    return FAMILIES[spec.kind](spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
+
+
+def _write(designs: Sequence[Design], out: Path, force: bool) -> list[Bundle]:
+    rendered = {design.spec.name: render_bundle(design) for design in designs}
+    store_bundles(out, rendered, force)
+    names = [design.spec.name for design in designs]
+    return [Bundle(n, out / n, tuple(d.code), tuple(sorted(rendered[n]))) for n, d in zip(names, designs, strict=True)]
+
+
+def generate_all(
+    specs: Iterable[Spec | PathLike], out: PathLike = "generated", *, targets: Targets = None, force: bool = False
+) -> list[Bundle]:
+    """Writes `out/NAME` for every spec, or nothing if any spec or folder is at fault."""
+    chosen = target_names(targets)
+    designs = [_design(spec, chosen) for spec in specs]
+    for prefix, count in Counter(design.spec.prefix for design in designs).items():
+        if count > 1:
+            raise InputError(f"{count} specs would make a bundle with the prefix {prefix}\n  Give each its own `name`.")
+    return _write(designs, Path(out), force)
+
+
+def generate(spec: Spec | PathLike, out: PathLike = "generated", *, targets: Targets = None, force: bool = False) -> Bundle:
+    """Writes `out/NAME`. Only with `force` does it replace a file that Kernwright did not write or that was edited."""
+    return generate_all([spec], out, targets=targets, force=force)[0]
+
+
+def is_bundle(path: Spec | PathLike) -> bool:
+    return not isinstance(path, Spec) and os.path.isfile(os.path.join(path, MANIFEST))  # noqa: PTH113, PTH118
+
+
+@contextmanager
+def _subject(source: Spec | PathLike | Design, targets: list[str] | None) -> "Iterator[tuple[Subject, list[str]]]":
+    """The bundle itself, or a spec's bundle in a scratch folder; and the targets to work on."""
+    from kernwright.harness.subject import Subject
+
+    with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
+        if isinstance(source, Design | Spec) or not is_bundle(source):
+            design = source if isinstance(source, Design) else _design(source, targets)
+            source = _write([design], Path(scratch, "bundle"), force=False)[0].path
+        subject = Subject(Path(source), Path(scratch))
+        if missing := [name for name in targets or () if name not in subject.manifest.targets]:
+            raise InputError(f"{source} holds no {missing[0]} code\n  Generate it with that target, or leave --target out.")
+        yield subject, targets or list(subject.manifest.targets)
+
+
+def check(
+    spec_or_bundle: Spec | PathLike,
+    *,
+    targets: Targets = None,
+    level: Literal["quick", "full"] = "quick",
+    vectors: Iterable[PathLike] = (),
+) -> "CheckReport":
+    """Compiles, runs and compares. A target that cannot run here is reported as "not run"."""
+    from kernwright.harness.check import check_bundle
+
+    if level not in ("quick", "full"):
+        raise InputError(f"unknown level {show(level)}\n  {suggestion(str(level), ['quick', 'full'])}")
+    with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
+        for path in vectors:
+            cause = f"no vector file applies to a spec of kind {subject.spec.kind}"
+            raise InputError(f"--vectors {os.fspath(path)}: {cause}\n  Leave it out: the reference model gives the answers.")
+        return check_bundle(subject, chosen, level)
+
+
+def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None) -> "BenchReport":
+    """Measures beside the portable C and the library that the `peer` file names, which it loads into this process."""
+    from kernwright.harness import host
+    from kernwright.harness.bench import bench_bundle
+    from kernwright.harness.peer import Peer
+
+    if peer is not None and host.host_cpu() is None:
+        raise TargetUnavailableError("a peer can be timed only on x86-64 or AArch64 Linux\n  Leave --peer out.")
+    loaded = None if peer is None else Peer(Path(peer))
+    with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
+        return bench_bundle(subject, chosen, loaded)
+
+
+def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]:
+    """What was chosen and why, as data for JSON. It assembles the code to learn its size, and runs none of it."""
+    design = _design(spec, targets)
+    explained = {}
+    with _subject(design, None) as (subject, _):
+        for name, code in design.code.items():
+            symbols = subject.image(subject.assembly[name].cpu).symbols if name in subject.assembly else None
+            tables: Counter[str] = Counter()
+            for table in code.tables:
+                tables[table.purpose] += table.size
+            functions = {}
+            for contract in design.contracts:
+                functions[contract.name] = {"stack_bytes": stack_bytes(design, name, contract)}
+                if symbols and (kernel := code.kernels.get(contract.name)):
+                    figures = {"instructions": kernel.executed, "code_bytes": symbols[kernel.symbol][1], "spills": kernel.spills}
+                    functions[contract.name] |= figures
+            ranges = {key: list(bound) for key, bound in code.ranges.items()}
+            explained[name] = code.choices | {"ranges": ranges, "order": code.order, "table_bytes": dict(tables), "functions": functions}
+    return {"name": design.spec.name, "title": design.title, "spec": design.spec.as_data(), **design.choices, "targets": explained}
+
+
+def list_specs() -> dict[str, Spec]:
+    """The shipped specs, by name."""
+    return {name: load_spec(path) for name, path in shipped_specs().items()}
+
+
+def new_spec(kind: str) -> str:
+    """A commented spec to start from."""
+    if (word := kind.strip().lower()) not in KINDS:
+        raise InputError(f"unknown kind {show(kind)}\n  {suggestion(kind, KINDS)}")
+    return (data_folder("templates") / word / "starter.toml").read_text()

@@ -1,0 +1,62 @@
+"""A contract in words, for comments and the bundle's README."""
+
+import re
+
+from kernwright.contracts import Contract, Parameter
+from kernwright.kernels.design import Design
+from kernwright.targets.c.target import CALL_BYTES
+
+_EXCEPTIONS = {
+    "public-data": "public data",
+    "rejection-pattern": "which candidates are rejected",
+    "key-generation-refill": "whether key generation needs more random bytes",
+    "not-constant-time": "SECRET DATA: this function is not constant-time",
+    "rejection-loop": "how often a rejection loop repeats",
+    "floating-point": "floating-point operands",
+    "rans": "the symbols that rANS codes",
+}
+
+
+def stack_bytes(design: Design, target: str, contract: Contract) -> int:
+    kernels = design.code[target].kernels
+    if contract.calls:
+        return CALL_BYTES + max(kernels[call.function].stack_bytes for call in contract.calls)
+    return kernels[contract.name].stack_bytes
+
+
+def _values(design: Design, name: str, order: str, target: str | None) -> str:
+    if target:
+        text = f"in {design.code[target].ranges[name]}"
+    else:
+        text = re.sub(r"\b[A-Z][A-Z_]{3,}\b", rf"{design.spec.prefix.upper()}_\g<0>", design.range_meanings[name])
+    return text + ", in the target's order" * (order == "target")
+
+
+def _parameter(design: Design, parameter: Parameter, target: str | None) -> str:
+    if parameter.kind == "count":
+        return f"0 to {parameter.size}; public"
+    if not parameter.is_buffer:
+        return "any value" + "; public" * (not parameter.secret)
+    if parameter.kind == "work":
+        return f"{parameter.size} bytes of work area; no secret stays in it"
+    size = f"{parameter.size} bytes" if parameter.kind == "bytes" else f"{parameter.size // 2} coefficients"
+    size = "k times " * parameter.repeated + size
+    if parameter.kind == "transformed" and not target:
+        return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
+    parts = [size + f"; {parameter.access}put" * (parameter.kind == "bytes")]
+    if parameter.takes:
+        parts.append(f"input {_values(design, parameter.takes, parameter.takes_order, target)}")
+    if parameter.gives:
+        parts.append(f"output {_values(design, parameter.gives, parameter.gives_order, target)}")
+    return "; ".join(parts)
+
+
+def contract_lines(design: Design, contract: Contract, target: str | None = None) -> list[str]:
+    """With a `target`, its own bounds as numbers; without, what holds on all of them."""
+    lines = [contract.summary, *(f"  {p.name}: {_parameter(design, p, target)}" for p in contract.parameters)]
+    if contract.may_alias:
+        lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
+    if contract.timing_exceptions:
+        lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
+    stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in ([target] if target else design.code))
+    return [*lines, f"Stack bytes: {stacks}."]

@@ -1,0 +1,52 @@
+"""The command line: one thin module per command. Each imports the rest of the package only when it runs."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from kernwright.cli import bench, check, explain, generate, specs
+from kernwright.cli.output import report_error
+from kernwright.errors import InputError, KernwrightError
+from kernwright.version import VERSION
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("generate")(generate.generate)
+app.command("check")(check.check)
+app.command("explain")(explain.explain)
+app.command("bench")(bench.bench)
+app.command("list")(specs.list_specs)
+app.command("new")(specs.new)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kernwright {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Generates checked AVX2, NEON and Cortex-M4 assembly for cryptographic kernels from a short spec."""
+
+
+def main() -> None:
+    # Kernwright does no linear algebra, and idle BLAS threads only cost start-up time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are cleaned up
+    try:
+        app(prog_name="kernwright")
+    except KernwrightError as error:
+        report_error(error)
+    except OSError as error:
+        report_error(InputError(f"{error}\n  Check the path, its permissions and the free space, and run again."))

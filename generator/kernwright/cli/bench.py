@@ -1,0 +1,63 @@
+"""`kernwright bench`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kernwright.cli.check import Subjects, subjects_named
+from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets
+from kernwright.cli.output import print_json, print_table, say
+from kernwright.errors import TargetUnavailableError
+
+if TYPE_CHECKING:
+    from kernwright.harness.bench import BenchReport
+
+_EMULATED_COLUMNS = {
+    "instructions": "instructions",
+    "estimated_cycles": "cycles (estimate)",
+    "stack_bytes": "stack bytes",
+    "instructions_c": "C: instructions",
+    "estimated_cycles_c": "C: cycles (estimate)",
+}
+
+
+def bench(
+    subjects: Subjects,
+    peer: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Names a library and maps its symbols.")] = None,
+    settings: Settings = None,
+    targets: Targets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure, beside the portable C and any peer."""
+    from kernwright import api
+
+    chosen, reports = chosen_targets(targets), []
+    for subject in list(subjects_named(subjects, settings)):
+        say(f"measuring {subject if isinstance(subject, Path) else subject.name}")
+        reports.append(api.bench(subject, targets=chosen, peer=peer))
+        if not as_json:
+            _print_report(reports[-1])
+    if as_json:
+        print_json({"bundles": [report.as_data() for report in reports]})
+    for name in (name for report in reports for name in report.not_run if chosen and name != "c"):
+        say(f"error: {name} cannot run on this host")
+        raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _print_report(report: "BenchReport") -> None:
+    if report.native:
+        columns = list(dict.fromkeys(name for times in report.native.values() for name in times))
+        ratios = [f"{report.best_target} / peer"] * bool(report.peer)
+        rows = [
+            [name, *(times.get(column, "") for column in columns), *[report.ratio_to_peer.get(name, "")] * len(ratios)]
+            for name, times in report.native.items()
+        ]
+        title = f"{report.name}: nanoseconds per call, measured" + f"; the peer is {report.peer}" * bool(report.peer)
+        print_table(["function", *columns, *ratios], rows, title)
+    for target, functions in report.emulated.items():
+        rows = [[name, *(figures[key] for key in _EMULATED_COLUMNS)] for name, figures in functions.items()]
+        title = f"{report.name} on {target}, emulated; cycles are estimated for {report.cycle_models[target]}"
+        print_table(["function", *_EMULATED_COLUMNS.values()], rows, title)
+    for target, reason in report.not_run.items():
+        print(f"\n{report.name} on {target}: not run; {reason}")

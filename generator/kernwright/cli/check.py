@@ -1,0 +1,84 @@
+"""`kernwright check`."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
+from kernwright.cli.output import print_json, print_table, say
+from kernwright.errors import InputError, TargetUnavailableError
+
+if TYPE_CHECKING:
+    from kernwright.spec.models import Spec
+
+_MOST_FAILURES_SHOWN = 20
+
+Subjects = Annotated[
+    list[str], typer.Argument(metavar="SPEC-or-BUNDLE...", help="A spec, a bundle, or a folder that holds some.")
+]
+
+
+class Level(StrEnum):
+    quick = "quick"
+    full = "full"
+
+
+def subjects_named(names: Sequence[str], settings: Sequence[str] | None) -> "Iterator[Spec | Path]":
+    from kernwright.api import is_bundle
+
+    for name in names:
+        if is_bundle(name):
+            if settings:
+                raise InputError(f"--set cannot change the bundle {name}\n  Name its spec: {Path(name, 'spec.toml')}")
+            yield Path(name)
+        elif not Path(name).is_dir():
+            yield from load_specs([name], settings)
+        elif any(Path(name).glob("*.[cS]")) and Path(name, "spec.toml").exists():
+            raise InputError(f"{name} has no manifest.json\n  Restore it, or generate the bundle again from its spec.toml.")
+        else:
+            inside = [path for path in sorted(Path(name).iterdir()) if path.name[0] != "."]
+            found = [str(path) for path in inside if is_bundle(path) or path.suffix.lower() == ".toml"]
+            yield from subjects_named(found, settings) if found else load_specs([name], settings)
+
+
+def check(
+    subjects: Subjects,
+    level: Annotated[Level, typer.Option(case_sensitive=False, help="Full adds inputs and builds.")] = Level.quick,
+    vectors: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Test vectors to run as well.")] = None,
+    settings: Settings = None,
+    targets: Targets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compile, run and compare with the reference model."""
+    from kernwright import api
+
+    chosen, reports = chosen_targets(targets), []
+    for subject in list(subjects_named(subjects, settings)):
+        say(f"checking {subject if isinstance(subject, Path) else subject.name}")
+        reports.append(api.check(subject, targets=chosen, level=level.value, vectors=vectors or ()))
+    failures = [f"{report.name}: {failure}" for report in reports for failure in report.failures]
+    if as_json:
+        print_json({"passed": not failures, "bundles": [report.as_data() for report in reports]})
+    else:
+        rows = [
+            (report.name, t.target, t.status, t.functions, t.calls, t.reason or _how(t.ran))
+            for report in reports
+            for t in report.targets
+        ]
+        print_table(["bundle", "target", "result", "functions", "calls", "run"], rows)
+    for failure in failures[:_MOST_FAILURES_SHOWN]:
+        say(f"FAILED {failure}")
+    if len(failures) > _MOST_FAILURES_SHOWN:
+        say(f"... and {len(failures) - _MOST_FAILURES_SHOWN} more, which --json lists")
+    if failures:
+        raise typer.Exit(1)
+    for target in (t for report in reports for t in report.targets if chosen and t.status == "not run"):
+        say(f"error: {target.target} cannot run on this host: {target.reason}")
+        raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _how(builds: Sequence[str]) -> str:
+    return ", ".join(dict.fromkeys(f"{build.split()[0]} {build.split()[-1]}" for build in builds))

@@ -1,0 +1,29 @@
+"""The arguments that several commands share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from kernwright.spec.models import Spec
+
+Specs = Annotated[list[str], typer.Argument(metavar="SPEC...", help="A spec file, or the name of a shipped spec.")]
+Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key. Repeatable.")]
+Targets = Annotated[
+    list[str] | None, typer.Option("--target", metavar="LIST", help="Of c, avx2, neon and m4, with commas. Default: all.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def load_specs(names: Sequence[str], settings: Sequence[str] | None) -> "list[Spec]":
+    from kernwright.spec.load import load_spec, parse_override
+
+    overrides = dict(map(parse_override, settings or ()))
+    return [load_spec(name, overrides) for name in names]
+
+
+def chosen_targets(lists: Sequence[str] | None) -> list[str] | None:
+    from kernwright.api import target_names
+
+    return target_names(",".join(lists)) if lists else None

@@ -1,0 +1,31 @@
+"""`kernwright list` and `kernwright new`."""
+
+from typing import Annotated
+
+import typer
+
+from kernwright.cli.options import AsJson
+from kernwright.cli.output import print_json, print_table
+
+
+def list_specs(as_json: AsJson = False) -> None:
+    """List the shipped specs."""
+    from kernwright import api
+
+    specs = api.list_specs().values()
+    if as_json:
+        print_json({"specs": [spec.as_data() for spec in specs]})
+        return
+    given = [spec.model_dump(mode="json", exclude_unset=True, exclude={"name", "kind"}) for spec in specs]
+    rows = [(s.name, s.kind, ", ".join(f"{k} = {v}" for k, v in keys.items())) for s, keys in zip(specs, given, strict=True)]
+    print_table(["name", "kind", "keys"], rows)
+
+
+def new(kind: Annotated[str, typer.Argument(metavar="KIND", help="ring")], as_json: AsJson = False) -> None:
+    """Print a commented spec to start from."""
+    from kernwright import api
+
+    if as_json:
+        print_json({"spec": api.new_spec(kind)})
+    else:
+        print(api.new_spec(kind), end="")

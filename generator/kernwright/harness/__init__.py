@@ -1,0 +1,1 @@
+"""Compiles bundles, runs them natively or emulated, compares them with the reference models, and measures them."""

@@ -1,0 +1,117 @@
+"""Calls a function as its contract describes it, and notices whatever else the call changes."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from kernwright.contracts import Contract
+from kernwright.harness.machine import ARENA, Bytes, Machine
+from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.target import Abi
+
+ALIGNMENT = {"x86_64": 64, "aarch64": 16, "cortex_m4": 4}
+_PAINT = 0xA5
+_MARGIN = 128
+_CALLER_FRAME = 64  # above the stack pointer: arguments that find no register, or Windows' home area
+_HOME_AREA = 32
+
+Placement = Literal["end", "start", "skewed"]  # flush against a guard page, or at the weakest alignment allowed
+PLACEMENTS: tuple[Placement, ...] = ("end", "start", "skewed")
+Arguments = Mapping[str, bytes | int]
+
+
+@dataclass
+class Outcome:
+    outputs: dict[str, bytes]
+    returned: int
+    stack_bytes: int
+    dead_stack: Bytes
+    faults: list[tuple[str, str]] = field(default_factory=list)  # check, message
+
+
+class Caller:
+    def __init__(self, machine: Machine, target: AssemblyTarget, abi: Abi) -> None:
+        """`target` is the one native to the machine's CPU; it names the registers."""
+        self.machine, self._abi, self._name_of = machine, abi, target.instruction_set.name_of
+        noise = random.Random(0)
+        self._entry_state = {place: noise.getrandbits(8 * size) for place, size in machine.register_bytes.items()}
+        self._word = machine.register_bytes[abi.arguments[0]]
+
+    def call(
+        self,
+        symbol: str,
+        contract: Contract,
+        arguments: Arguments,
+        placement: Placement = "end",
+        aliases: Mapping[str, str] | None = None,
+    ) -> Outcome:
+        """`arguments` holds the inputs; `aliases` maps a buffer's name to that of an earlier one at the same place."""
+        memory, abi = self.machine.memory, self._abi
+        places = self._place_buffers(contract, arguments, placement, aliases or {})
+        before = {name: memory[around.start : around.stop].copy() for name, (_, around) in places.items()}
+        stack = memory[self.machine.slots[0].start : self.machine.slots[0].stop]
+        stack[:] = _PAINT
+        registers = self._entry_state | {abi.stack_pointer: ARENA + self.machine.slots[0].stop - _CALLER_FRAME}
+        for index, parameter in enumerate(contract.parameters):
+            value = ARENA + places[parameter.name][0].start if parameter.is_buffer else arguments[parameter.name]
+            assert isinstance(value, int)
+            if index >= len(abi.arguments):
+                at = len(stack) - _CALLER_FRAME + (index - len(abi.arguments)) * self._word
+                stack[at : at + self._word] = list(value.to_bytes(self._word, "little"))
+            elif parameter.kind == "int32":  # no ABI here promises anything of the upper half
+                registers[abi.arguments[index]] = registers[abi.arguments[index]] >> 32 << 32 | value % (1 << 32)
+            else:
+                registers[abi.arguments[index]] = value
+
+        after = self.machine.run(self.machine.image.symbols[symbol][0], registers)
+
+        touched = np.flatnonzero(stack[:-_CALLER_FRAME] != _PAINT)
+        depth = len(stack) - _CALLER_FRAME - int(touched[0]) if len(touched) else 0
+        returned = sum(after[place] << 8 * self._word * index for index, place in enumerate(abi.results))
+        returned %= 1 << (32 if contract.returns == "int" else 64)
+        outcome = Outcome({}, returned, depth, stack[:-_CALLER_FRAME].copy())
+        if (stack[-_CALLER_FRAME + _HOME_AREA :] != _PAINT).any():
+            outcome.faults.append(("stack", "it wrote into its caller's frame"))
+        kept = abi.preserved | dict.fromkeys([abi.stack_pointer, *abi.forbidden], self._word)
+        for place in (place for place, size in kept.items() if (after[place] ^ registers[place]) % (1 << 8 * size)):
+            outcome.faults.append(("registers", f"{self._name_of(place)} is not preserved, as {abi.name} requires"))
+        self._collect(contract, places, before, outcome)
+        return outcome
+
+    def _place_buffers(
+        self, contract: Contract, arguments: Arguments, placement: Placement, aliases: Mapping[str, str]
+    ) -> dict[str, tuple[range, range]]:
+        """Where each buffer is, and the painted stretch around it."""
+        memory, places = self.machine.memory, {}  # type: (Bytes, dict[str, tuple[range, range]])
+        for parameter, slot in zip((p for p in contract.parameters if p.is_buffer), self.machine.slots[1:], strict=False):
+            data = arguments.get(parameter.name)
+            size = len(data) if isinstance(data, bytes) else parameter.size
+            if parameter.name in aliases:
+                places[parameter.name] = places[aliases[parameter.name]]
+            else:
+                weakest = ALIGNMENT[self.machine.image.cpu] if parameter.is_aligned else 1
+                start = {"end": slot.stop - size, "start": slot.start, "skewed": slot.start + _MARGIN + weakest}[placement]
+                around = range(max(start - _MARGIN, slot.start), min(start + size + _MARGIN, slot.stop))
+                memory[around.start : around.stop] = _PAINT
+                places[parameter.name] = range(start, start + size), around
+            if isinstance(data, bytes):
+                buffer = places[parameter.name][0]
+                memory[buffer.start : buffer.stop] = np.frombuffer(data, dtype=np.uint8)
+        return places
+
+    def _collect(
+        self, contract: Contract, places: Mapping[str, tuple[range, range]], before: Mapping[str, Bytes], outcome: Outcome
+    ) -> None:
+        memory = self.machine.memory
+        writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in"}
+        outcome.outputs = {name: memory[buffer.start : buffer.stop].tobytes() for name, buffer in writable.items()}
+        for name, (buffer, around) in places.items():
+            changed = memory[around.start : around.stop] != before[name]
+            if buffer in writable.values():
+                changed[buffer.start - around.start : buffer.stop - around.start] = False
+            if changed.any():
+                offset = int(changed.argmax()) + around.start - buffer.start
+                outcome.faults.append(("bounds", f"it changed byte {offset} of `{name}`, which is not its to write"))

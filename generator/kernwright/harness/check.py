@@ -1,0 +1,193 @@
+"""Everything that `kernwright check` does to one bundle."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
+
+from kernwright.bundle.manifest import MANIFEST
+from kernwright.contracts import Contract
+from kernwright.harness import host
+from kernwright.harness.calling import Caller
+from kernwright.harness.cases import Cases
+from kernwright.harness.compare import Comparison, Fault, encode_inputs
+from kernwright.harness.disassembly import divisions
+from kernwright.harness.emulated import EmulatedMachine
+from kernwright.harness.machine import CrashError
+from kernwright.harness.report import CheckReport, Failure, TargetReport
+from kernwright.harness.subject import Subject
+from kernwright.harness.toolchain import BuildError, Image
+from kernwright.targets.c.target import CALL_BYTES
+from kernwright.targets.target import Abi
+from kernwright.verify.listing import code_digest, read_listing
+from kernwright.verify.walk import walk
+
+Level = Literal["quick", "full"]
+
+_EMULATED_CPUS = ("aarch64", "cortex_m4")
+_ROUNDS = {"quick": 3, "full": 40}  # of each kind of drawn input
+_NO_X86 = "it needs an x86-64 Linux host with AVX2, or qemu-x86_64"
+
+
+@dataclass(frozen=True)
+class _Run:
+    cpu: str
+    options: tuple[str, ...] = ("-O2",)
+    abi: Abi | None = None  # one other than the CPU's usual
+    is_main: bool = False  # gets the most inputs
+
+
+def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> CheckReport:
+    runs = {name: list(_runs(subject, name, level)) for name in targets}
+    with ThreadPoolExecutor() as pool:
+        for cpu, options in {(run.cpu, run.options) for run in chain(*runs.values())}:
+            pool.submit(subject.image, cpu, options)
+    reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
+    return CheckReport(subject.spec.name, level, reports)
+
+
+def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
+    cpus = ["x86_64"] * (host.x86_launcher() is not None) + list(_EMULATED_CPUS)
+    if target == "c":
+        optimisations = ["-O2", *["-O0", "-Os"] * (level == "full")]
+        yield from (_Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations)
+    elif (assembly := subject.assembly[target]).cpu in cpus:
+        yield _Run(assembly.cpu, is_main=True)
+        for abi in assembly.abis[1:] if level == "full" else ():
+            yield _Run(assembly.cpu, ("-O2", f"-D{subject.manifest.prefix.upper()}_{abi.switch}"), abi)
+
+
+class _TargetCheck:
+    def __init__(self, subject: Subject, target: str, level: Level) -> None:
+        self._subject, self._target, self._level = subject, target, level
+        self._record = subject.manifest.targets[target]
+        self._contracts = subject.manifest.contracts
+        self._report = TargetReport(target, functions=len(self._contracts))
+
+    def perform(self, runs: Sequence[_Run]) -> TargetReport:
+        self._report.reason = "" if runs else _NO_X86
+        for run in runs:
+            try:
+                image = self._subject.image(run.cpu, run.options)
+            except BuildError as error:
+                self._fail("", ("build", f"for {run.cpu}: {error}"))
+                break
+            self._run(run, image)
+        if self._target in self._subject.assembly:
+            self._walk_instructions()
+        self._compare_digests()
+        return self._report
+
+    def _fail(self, function: str, fault: Fault | None) -> None:
+        """Keeps the first failure of each kind for each function."""
+        if fault and not any((f.function, f.check) == (function, fault[0]) for f in self._report.failures):
+            self._report.failures.append(Failure(self._target, function, *fault))
+
+    def _run(self, run: _Run, image: Image) -> None:
+        with self._subject.caller(image, run.abi) as caller:
+            build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], caller.machine.how])
+            self._report.ran.append(build)
+            for contract in self._contracts:
+                if not (run.abi and contract.calls):  # compiled glue keeps the usual convention
+                    fault = self._compare(caller, contract, run.is_main)
+                    self._fail(contract.name, fault and (fault[0], f"{fault[1]} [{build}]"))
+            if run.is_main:
+                self._dispatch(caller)
+        if self._target == "c":
+            self._audit_divisions(image)
+        if self._target == "c" and run.cpu in _EMULATED_CPUS and not self._report.failures:
+            self._compare_traces(image, build)
+
+    def _compare(self, caller: Caller, contract: Contract, is_main: bool, dispatched: bool = False) -> Fault | None:
+        subject, cases = self._subject, Cases(contract, self._record.ranges)
+        symbol = subject.symbol(contract.name, None if dispatched else self._target)
+        comparison = Comparison(caller, subject.oracle, self._record, contract, symbol)
+        chosen = [cases.case("random")] if dispatched else cases.sampled(_ROUNDS[self._level] if is_main else 1)
+        is_unary = sum(parameter.access != "out" for parameter in contract.parameters) == 1
+        if is_main and subject.oracle.acts_on_each_value(contract.name) and (is_unary or self._level == "full"):
+            chosen = chain(chosen, cases.exhaustive(subject.oracle.n))
+        stated = self._record.functions[contract.name].stack_bytes + CALL_BYTES * dispatched
+        fault = comparison.first_fault(chosen, stated)
+        self._report.calls += comparison.calls
+        with suppress(CrashError):
+            return fault or comparison.leftover_secrets(*(cases.case("random", scalar=1) for _ in range(2)))
+        return "crash", "on random input"
+
+    def _dispatch(self, caller: Caller) -> None:
+        """The names without a suffix must run the best target that the bundle has for this CPU."""
+        subject, image = self._subject, caller.machine.image
+        native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu)
+        best = next((name for name in native if name in subject.manifest.targets), "c")
+        if best != self._target or self._report.failures:
+            return
+        try:
+            address = caller.call(subject.symbol("target", None), Contract(name="target", summary="", parameters=(), returns="int"), {}).returned
+            named = image.read(address, 16).partition(b"\0")[0].decode(errors="replace")
+        except (CrashError, KeyError, StopIteration):
+            named = "nothing"
+        if named != best:
+            self._fail("target", ("dispatch", f"it names {named!r} where {best} can run"))
+            return
+        for contract in (contract for contract in self._contracts if contract.public):
+            fault = self._compare(caller, contract, is_main=False, dispatched=True)
+            self._fail(contract.name, fault and ("dispatch", fault[1]))
+
+    def _audit_divisions(self, image: Image) -> None:
+        for symbol, (_, size) in image.symbols.items():
+            if size and symbol.startswith(self._subject.manifest.prefix) and symbol.endswith(("_c", "_c_body")):
+                self._fail("", next((("constant time", f"{symbol} divides: {text}") for text in divisions(image, symbol)), None))
+
+    def _compare_traces(self, image: Image, build: str) -> None:
+        patterns = ["random", "random extremes", *["zero", "highest", "lowest"] * (self._level == "full")]
+        with self._subject.caller(image, traces=True) as caller:
+            assert isinstance(caller.machine, EmulatedMachine)
+            for contract in filter(_claims_constant_time, self._contracts):
+                cases, first = Cases(contract, self._record.ranges), None
+                for pattern in patterns:
+                    count = min(contract.counts[-1], 2)
+                    case = cases.case(pattern, count=count, scalar=1000)
+                    caller.call(self._subject.symbol(contract.name, "c"), contract, encode_inputs(contract, case))
+                    first = first or caller.machine.trace
+                    if caller.machine.trace != first:
+                        what = "branches" if caller.machine.trace.blocks != first.blocks else "addresses"
+                        self._fail(contract.name, ("constant time", f"its {what} differ between random and {pattern} inputs [{build}]"))
+
+    def _source(self, name: str) -> str:
+        path = self._subject.folder / name
+        return path.read_text(errors="replace") if path.is_file() else ""
+
+    def _walk_instructions(self) -> None:
+        subject, target = self._subject, self._subject.assembly[self._target]
+        source = self._source(self._record.source)
+        for abi in target.abis:
+            listing = read_listing(source, f"{subject.manifest.prefix.upper()}_{abi.switch}")
+            for contract in (contract for contract in self._contracts if not contract.calls):
+                stated = self._record.functions[contract.name].stack_bytes
+                for count in self._counts(contract):
+                    walked = walk(listing, subject.symbol(contract.name, self._target), contract, target, abi, count)
+                    if walked.finding and (walked.finding.check != "constant time" or _claims_constant_time(contract)):
+                        self._fail(contract.name, (walked.finding.check, f"{self._record.source} {walked.finding.message}"))
+                    if walked.stack_bytes > stated:
+                        self._fail(contract.name, ("stack", f"it needs {walked.stack_bytes} bytes, and {stated} are stated"))
+
+    def _counts(self, contract: Contract) -> Iterable[int]:
+        """Iterations beyond the second differ only in their addresses, which the largest count covers."""
+        counts = contract.counts
+        return sorted({*counts[: 3 if self._level == "full" else 1], counts[-1]})
+
+    def _compare_digests(self) -> None:
+        """Tests can miss a dropped reduction, and the stated ranges were derived for the code as generated."""
+        manifest = self._subject.manifest
+        others = {record.source for name, record in manifest.targets.items() if name != self._target}
+        for name, digest in manifest.code.items():
+            shared_file = name != self._record.source
+            if name not in others and (self._target == "c" or not shared_file) and code_digest(self._source(name)) != digest:
+                self._fail("", ("edited", f"the code in {name} is not what was generated, so its ranges are not established"))
+        if self._target == "c" and not self._subject.manifest_intact:
+            self._fail("", ("manifest", f"{MANIFEST} is not what was generated"))
+
+
+def _claims_constant_time(contract: Contract) -> bool:
+    return set(contract.timing_exceptions) <= {"public-data"}

@@ -1,0 +1,105 @@
+"""Runs AArch64 and Cortex-M4 code in Unicorn, and can record what it executes and touches."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import unicorn
+from unicorn import arm64_const as a64
+from unicorn import arm_const as a32
+
+from kernwright.asm.ir import Phys
+from kernwright.harness.machine import ARENA, PAGE, CrashError, Machine, Registers
+from kernwright.harness.toolchain import Image
+
+_STOP = 0x1000_0000
+_MOST_INSTRUCTIONS = 200_000_000
+_IT_STATE = 0x0600FC00
+
+
+@dataclass(frozen=True)
+class _Cpu:
+    architecture: int
+    mode: int
+    model: int  # the oldest claimed, so that a newer instruction faults
+    registers: dict[Phys, tuple[int, int]]  # Unicorn's number and the size in bytes
+    stack_pointer: tuple[Phys, int]
+    link: int
+    program_counter: int
+
+
+def _bank(module: Any, stem: str, bank: str, count: int, size: int) -> dict[Phys, tuple[int, int]]:
+    return {Phys(bank, number): (getattr(module, f"{stem}{number}"), size) for number in range(count)}
+
+
+_CPUS = {
+    "aarch64": _Cpu(
+        unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM, a64.UC_CPU_ARM64_A57,
+        _bank(a64, "UC_ARM64_REG_X", "gpr", 30, 8) | _bank(a64, "UC_ARM64_REG_Q", "vec", 32, 16),
+        (Phys("gpr", 31), a64.UC_ARM64_REG_SP), a64.UC_ARM64_REG_LR, a64.UC_ARM64_REG_PC,
+    ),
+    "cortex_m4": _Cpu(
+        unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB, a32.UC_CPU_ARM_CORTEX_M4,
+        _bank(a32, "UC_ARM_REG_R", "gpr", 13, 4) | _bank(a32, "UC_ARM_REG_S", "fpr", 32, 4),
+        (Phys("gpr", 13), a32.UC_ARM_REG_SP), a32.UC_ARM_REG_LR, a32.UC_ARM_REG_PC,
+    ),
+}  # fmt: skip
+
+
+@dataclass
+class Trace:
+    """Of the last call."""
+
+    blocks: list[tuple[int, int]] = field(default_factory=list)  # address, size
+    accesses: list[tuple[int, int, int]] = field(default_factory=list)  # kind, address, size
+
+
+class EmulatedMachine(Machine):
+    how = "emulated"
+
+    def __init__(self, image: Image, buffer_bytes: int, traces: bool = False) -> None:
+        super().__init__(image, buffer_bytes)
+        self._cpu = cpu = _CPUS[image.cpu]
+        self._thumb = image.cpu == "cortex_m4"
+        self.register_bytes = {place: size for place, (_, size) in cpu.registers.items()}
+        self.memory = np.zeros(self.arena_bytes, dtype=np.uint8)
+        self.trace = Trace()
+        self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
+        engine.ctl_set_cpu_model(cpu.model)
+        engine.ctl_set_tcg_buffer_size(32 << 20)
+        end = max(start + len(data) for start, data in image.segments)
+        first = min(start for start, _ in image.segments) // PAGE * PAGE
+        for start, size in ((first, -(-(end - first) // PAGE) * PAGE), (_STOP, PAGE)):
+            engine.mem_map(start, size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        for start, data in image.segments:
+            engine.mem_write(start, data)
+        for slot in self.slots:
+            access = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
+            engine.mem_map_ptr(ARENA + slot.start, len(slot), access, self.memory.ctypes.data + slot.start)
+        if traces:
+            engine.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
+            engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
+
+    def _on_block(self, engine: Any, address: int, size: int, _: object) -> None:
+        self.trace.blocks.append((address, size))
+
+    def _on_access(self, engine: Any, kind: int, address: int, size: int, *_: object) -> None:
+        self.trace.accesses.append((kind, address, size))
+        # Under a memory hook, Unicorn leaks the state of a Thumb IT block into a later one unless it is cleared.
+        if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
+            engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
+
+    def run(self, address: int, registers: Registers) -> Registers:
+        cpu, engine = self._cpu, self._engine
+        numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
+        self.trace = Trace()
+        for place, value in registers.items():
+            engine.reg_write(numbers[place], value)
+        engine.reg_write(cpu.link, _STOP | self._thumb)
+        try:
+            engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS)
+        except unicorn.UcError as error:
+            raise CrashError(f"crashed: {error}") from None
+        if engine.reg_read(cpu.program_counter) != _STOP:
+            raise CrashError("did not return")
+        return {place: engine.reg_read(numbers[place]) for place in registers}

@@ -1,0 +1,45 @@
+"""A place to run one image's functions: memory with guard pages, and registers that the caller sets and inspects."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernwright.asm.ir import Phys
+from kernwright.harness.toolchain import Image
+
+PAGE = 4096
+ARENA = 0x2000_0000
+STACK_BYTES = 4 * PAGE
+BUFFERS = 5
+
+Registers = dict[Phys, int]
+Bytes = NDArray[np.uint8]
+
+
+class CrashError(Exception):
+    """The function faulted or did not return."""
+
+
+class Machine(ABC):
+    """Slot 0 is the stack, and the others hold buffers. An inaccessible page lies on both sides of each."""
+
+    how: str  # "native" or "emulated"
+    register_bytes: Mapping[Phys, int]  # every register that a call starts with, other than stack pointer and link
+    memory: Bytes  # from ARENA on
+
+    def __init__(self, image: Image, buffer_bytes: int) -> None:
+        self.image = image
+        self.slots: list[range] = []
+        for size in [STACK_BYTES] + [(buffer_bytes // PAGE + 2) * PAGE] * BUFFERS:
+            start = (self.slots[-1].stop if self.slots else 0) + PAGE
+            self.slots.append(range(start, start + size))
+        self.arena_bytes = self.slots[-1].stop + PAGE
+
+    @abstractmethod
+    def run(self, address: int, registers: Registers) -> Registers:
+        """`registers` includes the stack pointer."""
+
+    def close(self) -> None:  # noqa: B027
+        pass

@@ -1,0 +1,49 @@
+"""What `check` found."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Failure:
+    target: str
+    function: str  # empty if it concerns the whole target
+    check: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{f'{self.function} on ' * bool(self.function)}{self.target}: {self.check}: {self.message}"
+
+
+@dataclass
+class TargetReport:
+    target: str
+    ran: list[str] = field(default_factory=list)  # each build that was run, and how
+    functions: int = 0
+    calls: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    reason: str = ""  # why it was not run
+
+    @property
+    def status(self) -> Literal["passed", "failed", "not run"]:
+        return "failed" if self.failures else "passed" if self.ran else "not run"
+
+
+@dataclass
+class CheckReport:
+    name: str
+    level: str
+    targets: list[TargetReport]
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [failure for target in self.targets for failure in target.failures]
+
+    @property
+    def passed(self) -> bool:
+        """No check failed. A target that was not run says so in its own status."""
+        return not self.failures
+
+    def as_data(self) -> dict[str, Any]:
+        targets = {target.target: {"status": target.status} | asdict(target) for target in self.targets}
+        return {"name": self.name, "level": self.level, "passed": self.passed, "targets": targets}

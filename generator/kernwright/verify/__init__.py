@@ -1,0 +1,1 @@
+"""Static checks of finished assembly, read back from a bundle's files."""

@@ -1,0 +1,20 @@
+/* Calls one function in a loop. Every kernel takes at most five integers or pointers, so one signature serves all. */
+#include <stddef.h>
+#include <stdint.h>
+
+typedef void (*kernel)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+void kernwright_repeat(kernel function, const uintptr_t arguments[5], size_t calls, int clear_upper)
+{
+    const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3], e = arguments[4];
+#if defined(__x86_64__)
+    /* A peer in legacy SSE must not pay for upper halves that other code left dirty. */
+    if (clear_upper) {
+        __asm__ volatile("vzeroupper");
+    }
+#endif
+    (void)clear_upper;
+    while (calls-- > 0) {
+        function(a, b, c, d, e);
+    }
+}
