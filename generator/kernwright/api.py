@@ -84,7 +84,9 @@ def generate_all(
     return _write(designs, Path(out), force)
 
 
-def generate(spec: Spec | PathLike, out: PathLike = "generated", *, targets: Targets = None, force: bool = False) -> Bundle:
+def generate(
+    spec: Spec | PathLike, out: PathLike = "generated", *, targets: Targets = None, force: bool = False
+) -> Bundle:
     """Writes `out/NAME`. Only with `force` does it replace a file that Kernwright did not write or that was edited."""
     return generate_all([spec], out, targets=targets, force=force)[0]
 
@@ -104,7 +106,9 @@ def _subject(source: Spec | PathLike | Design, targets: list[str] | None) -> "It
             source = _write([design], Path(scratch, "bundle"), force=False)[0].path
         subject = Subject(Path(source), Path(scratch))
         if missing := [name for name in targets or () if name not in subject.manifest.targets]:
-            raise InputError(f"{source} holds no {missing[0]} code\n  Generate it with that target, or leave --target out.")
+            raise InputError(
+                f"{source} holds no {missing[0]} code\n  Generate it with that target, or leave --target out."
+            )
         yield subject, targets or list(subject.manifest.targets)
 
 
@@ -123,7 +127,9 @@ def check(
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
         for path in vectors:
             cause = f"no vector file applies to a spec of kind {subject.spec.kind}"
-            raise InputError(f"--vectors {os.fspath(path)}: {cause}\n  Leave it out: the reference model gives the answers.")
+            raise InputError(
+                f"--vectors {os.fspath(path)}: {cause}\n  Leave it out: the reference model gives the answers."
+            )
         return check_bundle(subject, chosen, level)
 
 
@@ -154,11 +160,26 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
             for contract in design.contracts:
                 functions[contract.name] = {"stack_bytes": stack_bytes(design, name, contract)}
                 if symbols and (kernel := code.kernels.get(contract.name)):
-                    figures = {"instructions": kernel.executed, "code_bytes": symbols[kernel.symbol][1], "spills": kernel.spills}
+                    figures = {
+                        "instructions": kernel.executed,
+                        "code_bytes": symbols[kernel.symbol][1],
+                        "spills": kernel.spills,
+                    }
                     functions[contract.name] |= figures
             ranges = {key: list(bound) for key, bound in code.ranges.items()}
-            explained[name] = code.choices | {"ranges": ranges, "order": code.order, "table_bytes": dict(tables), "functions": functions}
-    return {"name": design.spec.name, "title": design.title, "spec": design.spec.as_data(), **design.choices, "targets": explained}
+            explained[name] = code.choices | {
+                "ranges": ranges,
+                "order": code.order,
+                "table_bytes": dict(tables),
+                "functions": functions,
+            }
+    return {
+        "name": design.spec.name,
+        "title": design.title,
+        "spec": design.spec.as_data(),
+        **design.choices,
+        "targets": explained,
+    }
 
 
 def list_specs() -> dict[str, Spec]:

@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 Integers = NDArray[np.int64]
 
 
+def repeated_order(order: Integers, size: int) -> Integers:
+    """A permutation of one block, applied to every block of `size` positions."""
+    return np.ravel(np.add.outer(np.arange(0, size, len(order)), order))
+
+
 def most_layers(q: int) -> int:
     """x^n+1 splits into 2^layers factors if and only if 2^(layers+1) divides q - 1."""
     return ((q - 1) & -(q - 1)).bit_length() - 2

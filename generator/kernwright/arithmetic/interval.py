@@ -33,8 +33,3 @@ class Interval(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.low}, {self.high}]"
-
-
-def centered(value: int, q: int) -> int:
-    """The representative in (-q/2, q/2]."""
-    return (value + (q - 1) // 2) % q - (q - 1) // 2

@@ -89,7 +89,7 @@ class VectorModular(Modular):
         super().__init__(q)
         self.method, self._prices = method, prices
         self.times_price = 2 * prices["mul"] + prices["mul_sub"]
-        self.q_inverse = int(_centered(np.int64(pow(q, -1, _R)), _R))  # type: ignore[arg-type]
+        self.q_inverse = (pow(q, -1, _R) + _R // 2) % _R - _R // 2
 
     @cached_property
     def reductions(self) -> list[Reduction]:
@@ -193,7 +193,7 @@ class PlantardModular(Modular):
 
     @cached_property
     def fraction_constants(self) -> tuple[int, int]:
-        """(m, a) such that ((x m + a mod 2^32) >> 16) q >> 16 is x mod q, without the sign mask that compilers turn into a branch."""
+        """(m, a) such that ((x m + a mod 2^32) >> 16) q >> 16 is x mod q, with no sign mask to become a branch."""
         m, a = (_R * _R + self.q // 2) // self.q, 3 * _R * _R // (4 * self.q)
         results = ((_EVERY_LANE_VALUE * m + a) % (_R * _R) >> LANE_BITS) * self.q >> LANE_BITS
         assert (results == _EVERY_LANE_VALUE % self.q).all()

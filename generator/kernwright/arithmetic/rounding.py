@@ -79,7 +79,8 @@ class WordCompressor:
     shift: int
 
     def evaluate(self, x: Integers) -> Integers:
-        return (((x * self.multiplier >> 16 * self.wide) + self.addend) % (1 << 32)) >> self.shift
+        product: Integers = x * self.multiplier >> 16 * self.wide
+        return (product + self.addend) % (1 << 32) >> self.shift
 
     def __str__(self) -> str:
         product = f"(x * {self.multiplier} >> 16)" if self.wide else f"x * {self.multiplier}"

@@ -93,7 +93,7 @@ class _Allocator:
     def _fold_constant(self, instr: Instr, now: int) -> Instr:
         """Reads a constant straight from its table where it is not worth a register."""
         index = instr.op.folds
-        if index is None:
+        if index is None or isinstance(instr.operands[index], Mem):
             return instr
         operands = list(instr.operands)
         for candidate in (index, index - 1) if instr.op.commutes else (index,):
@@ -106,7 +106,7 @@ class _Allocator:
     def _worth_loading(self, constant: Reg, now: int) -> bool:
         if self._pinned or constant in self._folded:
             return False
-        return self._live.touches_left(constant, now) >= 2 and len(self._free(constant)) >= 2
+        return self._live.touches_left(constant, now) >= 2 and bool(self._free(constant))
 
     def _release(self, regs: list[Reg], now: int) -> None:
         for reg in regs:
@@ -214,7 +214,9 @@ class _Allocator:
     def assign_slots(self, body: list[Item]) -> tuple[int, int]:
         """Values whose lives do not overlap share a slot. Returns the area's size and the number of transfers."""
         transfers = [instr for instr, _ in instructions(body) if instr in self._transfers]
-        spilled = sorted(dict.fromkeys(self._transfers[instr][0] for instr in transfers), key=self._live.first.get)  # type: ignore[arg-type]
+        spilled = sorted(
+            dict.fromkeys(self._transfers[instr][0] for instr in transfers), key=self._live.first.__getitem__
+        )
         offsets: dict[Reg, int] = {}
         tenants: dict[int, Reg] = {}
         size = 0

@@ -52,7 +52,7 @@ class Op:
     """One entry of an instruction table.
 
     `roles` has a letter for each operand: w written, r read, x read and written in place, i immediate or symbol,
-    l memory loaded, s memory stored, a address that is only computed.
+    l memory loaded, s memory stored.
     """
 
     syntax: str

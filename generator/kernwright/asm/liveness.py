@@ -7,7 +7,7 @@ from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg, instruction
 
 
 class Liveness:
-    """A register that enters a loop stays alive to that loop's end. None may first be defined in a loop and leave it."""
+    """A register that enters a loop stays alive to its end. None may be first defined in a loop and leave it."""
 
     def __init__(self, function: Function) -> None:
         self.position: dict[Instr, int] = {}

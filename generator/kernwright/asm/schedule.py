@@ -14,6 +14,7 @@ from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
 from kernwright.asm.liveness import Liveness
 
 _DONE = -(1 << 30)
+_USES_WORTH_A_REGISTER = 6  # of a constant
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _dependencies(block: list[Instr]) -> list[dict[int, int]]:
             if name in writer:
                 after[writer[name]] = 0
         for role, operand in zip(op.roles, instr.operands, strict=True):
-            if isinstance(operand, Mem) and operand.space and role in "ls":
+            if isinstance(operand, Mem) and operand.space:
                 low, high, stores = operand.position, operand.position + op.size, role == "s"
                 for other_low, other_high, other_stores, other in accesses[operand.space]:
                     if (stores or other_stores) and low < other_high and other_low < high:
@@ -79,14 +80,19 @@ class _Pressure:
 
     def __init__(self, block: list[Instr], budget: Mapping[str, int], live: Liveness) -> None:
         start, end = live.position[block[0]], live.position[block[-1]]
-        self._touched = [[r for r in dict.fromkeys((*i.reads(), *i.writes())) if not r.home] for i in block]
+        self._touched = [
+            [reg for reg in dict.fromkeys((*instr.reads(), *instr.writes())) if reg.bank in budget and not reg.home]
+            for instr in block
+        ]
         self._waiting: dict[Reg, list[int]] = defaultdict(list)
         for index, regs in enumerate(self._touched):
             for reg in regs:
                 self._waiting[reg].append(index)
         self._unborn = {reg for reg in self._waiting if live.first[reg] >= start}
         self._mortal = {reg for reg in self._waiting if live.last[reg] <= end}
-        self._budget = budget
+        reads = Counter(reg for instr in block for reg in instr.reads() if reg.home)
+        constants = Counter(reg.bank for reg, count in reads.items() if count >= _USES_WORTH_A_REGISTER)
+        self._budget = {bank: size - min(constants[bank], size // 3) for bank, size in budget.items()}
         self._now = Counter(r.bank for r, last in live.last.items() if live.first[r] < start <= last and not r.home)
         self._after: dict[str, list[int]] = {bank: [] for bank in budget}
         level = Counter(self._now)
@@ -106,7 +112,7 @@ class _Pressure:
 
     def allows(self, index: int, oldest: int) -> bool:
         born = [reg for reg in self._touched[index] if reg in self._unborn]
-        if not born or index == oldest or born[0].bank not in self._budget:
+        if not born or index == oldest:
             return True
         bank, until = born[0].bank, index
         if len(born) == 1:
@@ -119,8 +125,6 @@ class _Pressure:
 
     def issue(self, index: int, oldest: int) -> None:
         for reg in self._touched[index]:
-            if reg.bank not in self._budget:
-                continue
             levels = self._after[reg.bank]
             if reg in self._unborn:
                 self._unborn.remove(reg)
@@ -143,6 +147,8 @@ def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Inst
         for earlier, latency in after.items():
             dependants[earlier].append((index, latency))
     missing = [len(after) for after in dependencies]
+    is_load = ["l" in instr.op.roles for instr in block]
+    missing_work = [sum(not is_load[earlier] for earlier in after) for after in dependencies]
     ready = [index for index, count in enumerate(missing) if not count]
     earliest = [0] * len(block)
     pressure = _Pressure(block, core.budget, live)
@@ -157,6 +163,16 @@ def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Inst
             timing = block[index].op.timing
             if earliest[index] > cycle:
                 continue
+            if (
+                is_load[index]
+                and index != ready[0]
+                and not any(
+                    not missing_work[later] and earliest[later] <= cycle + latency
+                    for later, latency in dependants[index]
+                    if latency
+                )
+            ):
+                continue  # nothing could use it yet, and it would hold a register meanwhile
             port = next((port for port in timing.ports if port_free[port] <= cycle), None)
             if port is None or not pressure.allows(index, ready[0]):
                 continue
@@ -168,6 +184,7 @@ def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Inst
             for later, latency in dependants[index]:
                 earliest[later] = max(earliest[later], cycle + latency)
                 missing[later] -= 1
+                missing_work[later] -= not is_load[index]
                 if not missing[later]:
                     insort(ready, later)
             if not ready:

@@ -26,6 +26,7 @@ class InstructionSet:
     ) -> None:
         self.ops, self.styles = ops, styles
         self._format_address, self._parse_address = format_address, parse_address
+        self._parsed: dict[str, Instr | None] = {}
         self._pieces = {op: _split(op.syntax) for op in ops.values()}
 
     def bank_of(self, op: Op, index: int) -> str:
@@ -51,7 +52,11 @@ class InstructionSet:
 
     def parse(self, text: str) -> Instr | None:
         """The first table entry that matches, or None if the text is no instruction of this set."""
-        text = " ".join(text.split())
+        if text not in self._parsed:
+            self._parsed[text] = self._parse(" ".join(text.split()))
+        return self._parsed[text]
+
+    def _parse(self, text: str) -> Instr | None:
         for op, pattern, styles in self._parsers.get(text.partition(" ")[0], ()):
             if match := pattern.fullmatch(text):
                 operands = [self._parse_operand(match[f"o{index}"], styles[index]) for index in range(len(op.roles))]

@@ -58,5 +58,7 @@ def contract_lines(design: Design, contract: Contract, target: str | None = None
         lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
     if contract.timing_exceptions:
         lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
-    stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in ([target] if target else design.code))
+    stacks = ", ".join(
+        f"{stack_bytes(design, name, contract)} ({name})" for name in ([target] if target else design.code)
+    )
     return [*lines, f"Stack bytes: {stacks}."]

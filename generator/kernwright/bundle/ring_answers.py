@@ -38,7 +38,7 @@ def ring_answers(spec: RingSpec) -> dict[str, Any]:
     ring, second = reference_ring(spec), spec.small or spec.q - 1
     a, b = _sample(spec.n, 1, spec.q - 1), _sample(spec.n, 2, second)
     product, centered = ring.multiply(a, b), ring.center(a)
-    digests = {
+    digests: dict[str, Iterable[Any]] = {
         "product": product,
         "twice_product": ring.reduce(2 * product),
         "ntt": ring.ntt(a),

@@ -36,7 +36,7 @@ def store_bundles(out: Path, bundles: Mapping[str, Files], force: bool) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Locks the folder itself, which leaves no file behind. Where there are no locks, renames still keep a bundle whole."""
+    """Locks the folder itself, which leaves no file behind."""
     if sys.platform == "win32":
         yield
         return
@@ -87,7 +87,9 @@ def _replaceable(folder: Path, files: Files, force: bool) -> set[str]:
     if folder.is_symlink() or folder.is_file():
         if force:
             return {"."}
-        raise InputError(f"{folder} is a link or a file, not a bundle\n  Move it, choose another --out, or add --force.")
+        raise InputError(
+            f"{folder} is a link or a file, not a bundle\n  Move it, choose another --out, or add --force."
+        )
     written: dict[str, str | None] = {}
     with suppress(InputError):
         manifest, intact = read_manifest(folder)

@@ -24,7 +24,9 @@ _EMULATED_COLUMNS = {
 
 def bench(
     subjects: Subjects,
-    peer: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Names a library and maps its symbols.")] = None,
+    peer: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Names a library and maps its symbols.")
+    ] = None,
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,

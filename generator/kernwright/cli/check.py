@@ -37,7 +37,9 @@ def subjects_named(names: Sequence[str], settings: Sequence[str] | None) -> "Ite
         elif not Path(name).is_dir():
             yield from load_specs([name], settings)
         elif any(Path(name).glob("*.[cS]")) and Path(name, "spec.toml").exists():
-            raise InputError(f"{name} has no manifest.json\n  Restore it, or generate the bundle again from its spec.toml.")
+            raise InputError(
+                f"{name} has no manifest.json\n  Restore it, or generate the bundle again from its spec.toml."
+            )
         else:
             inside = [path for path in sorted(Path(name).iterdir()) if path.name[0] != "."]
             found = [str(path) for path in inside if is_bundle(path) or path.suffix.lower() == ".toml"]

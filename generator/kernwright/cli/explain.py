@@ -41,7 +41,11 @@ def _print_target(name: str, target: dict[str, Any]) -> None:
     print("Ranges: " + "; ".join(f"after {key} {target['ranges'][key]}" for key in ("ntt", "product", "invntt")))
     order = target["order"]
     is_standard = order == sorted(order)
-    print("Order: standard" if is_standard else f"Order: blocks of {len(order)}, holding the slots {str(order[:10])[1:-1]}, ...")
+    print(
+        "Order: standard"
+        if is_standard
+        else f"Order: blocks of {len(order)}, holding the slots {str(order[:10])[1:-1]}, ..."
+    )
     for function, passes in target["transforms"].items():
         print("\n  ".join([f"{function}:", *transform_notes(passes)]))
     for function, text in (target["products"] | target["rounding"]).items():

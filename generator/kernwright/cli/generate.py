@@ -12,7 +12,9 @@ from kernwright.cli.output import print_json
 def generate(
     specs: Specs,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Each bundle goes to DIR/NAME.")] = Path("generated"),
-    force: Annotated[bool, typer.Option("--force", help="Replace files that were edited or are not Kernwright's.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that were edited or are not Kernwright's.")
+    ] = False,
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 Specs = Annotated[list[str], typer.Argument(metavar="SPEC...", help="A spec file, or the name of a shipped spec.")]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key. Repeatable.")]
 Targets = Annotated[
-    list[str] | None, typer.Option("--target", metavar="LIST", help="Of c, avx2, neon and m4, with commas. Default: all.")
+    list[str] | None,
+    typer.Option("--target", metavar="LIST", help="Of c, avx2, neon and m4, with commas. Default: all."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 

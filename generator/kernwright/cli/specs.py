@@ -17,7 +17,9 @@ def list_specs(as_json: AsJson = False) -> None:
         print_json({"specs": [spec.as_data() for spec in specs]})
         return
     given = [spec.model_dump(mode="json", exclude_unset=True, exclude={"name", "kind"}) for spec in specs]
-    rows = [(s.name, s.kind, ", ".join(f"{k} = {v}" for k, v in keys.items())) for s, keys in zip(specs, given, strict=True)]
+    rows = [
+        (s.name, s.kind, ", ".join(f"{k} = {v}" for k, v in keys.items())) for s, keys in zip(specs, given, strict=True)
+    ]
     print_table(["name", "kind", "keys"], rows)
 
 

@@ -72,7 +72,7 @@ def _count(subject: Subject, target: str, cpu: str, contracts: Sequence[Contract
     with subject.caller(image, traces=True) as caller:
         assert isinstance(caller.machine, EmulatedMachine)
         for contract in contracts:
-            figures = {}
+            figures: dict[str, int] = {}
             for name, suffix in (("c", "_c"), (target, "")):
                 case = Cases(contract, subject.manifest.targets[name].ranges).case("random")
                 outcome = caller.call(subject.symbol(contract.name, name), contract, encode_inputs(contract, case))
@@ -103,7 +103,10 @@ class _Timer:
         case = Cases(contract, self._subject.manifest.targets[targets[-1]].ranges).case("random")
         inputs = encode_inputs(contract, case)
         # Slots are an odd number of kilobytes, so that no two buffers collide in the CPU's 4 KiB alias check.
-        slot = -(-max(p.bytes_for(contract.counts[-1]) for p in contract.parameters) * _PEER_POLYNOMIALS // PAGE) * PAGE + 1024
+        slot = (
+            -(-max(p.bytes_for(contract.counts[-1]) for p in contract.parameters) * _PEER_POLYNOMIALS // PAGE) * PAGE
+            + 1024
+        )
         arena = np.zeros(slot * len(contract.parameters) + PAGE, dtype=np.uint8)
         values: dict[str, int] = {}
         for index, parameter in enumerate(contract.parameters):
@@ -118,7 +121,11 @@ class _Timer:
 
         contenders = {target: ours(target) for target in targets} | {"dispatched": ours(None)}
         if peer and (theirs := peer.functions.get(contract.name)):
-            contenders["peer"] = peer.address(contract.name), [values[n] for n in theirs.arguments or values], theirs.polynomials
+            contenders["peer"] = (
+                peer.address(contract.name),
+                [values[n] for n in theirs.arguments or values],
+                theirs.polynomials,
+            )
         calls = {
             name: max(int(_BATCH_NANOSECONDS / min(self._batch(address, arguments, 200) for _ in range(3))), 1)
             for name, (address, arguments, _) in contenders.items()

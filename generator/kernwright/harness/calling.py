@@ -39,6 +39,7 @@ class Caller:
         noise = random.Random(0)
         self._entry_state = {place: noise.getrandbits(8 * size) for place, size in machine.register_bytes.items()}
         self._word = machine.register_bytes[abi.arguments[0]]
+        self._kept = dict(abi.preserved) | dict.fromkeys([abi.stack_pointer, *abi.forbidden], self._word)
 
     def call(
         self,
@@ -66,7 +67,7 @@ class Caller:
             else:
                 registers[abi.arguments[index]] = value
 
-        after = self.machine.run(self.machine.image.symbols[symbol][0], registers)
+        after = self.machine.run(self.machine.image.symbols[symbol][0], registers, [*self._kept, *abi.results])
 
         touched = np.flatnonzero(stack[:-_CALLER_FRAME] != _PAINT)
         depth = len(stack) - _CALLER_FRAME - int(touched[0]) if len(touched) else 0
@@ -75,8 +76,9 @@ class Caller:
         outcome = Outcome({}, returned, depth, stack[:-_CALLER_FRAME].copy())
         if (stack[-_CALLER_FRAME + _HOME_AREA :] != _PAINT).any():
             outcome.faults.append(("stack", "it wrote into its caller's frame"))
-        kept = abi.preserved | dict.fromkeys([abi.stack_pointer, *abi.forbidden], self._word)
-        for place in (place for place, size in kept.items() if (after[place] ^ registers[place]) % (1 << 8 * size)):
+        for place in (
+            place for place, size in self._kept.items() if (after[place] ^ registers[place]) % (1 << 8 * size)
+        ):
             outcome.faults.append(("registers", f"{self._name_of(place)} is not preserved, as {abi.name} requires"))
         self._collect(contract, places, before, outcome)
         return outcome
@@ -86,14 +88,18 @@ class Caller:
     ) -> dict[str, tuple[range, range]]:
         """Where each buffer is, and the painted stretch around it."""
         memory, places = self.machine.memory, {}  # type: (Bytes, dict[str, tuple[range, range]])
-        for parameter, slot in zip((p for p in contract.parameters if p.is_buffer), self.machine.slots[1:], strict=False):
+        for parameter, slot in zip(
+            (p for p in contract.parameters if p.is_buffer), self.machine.slots[1:], strict=False
+        ):
             data = arguments.get(parameter.name)
             size = len(data) if isinstance(data, bytes) else parameter.size
             if parameter.name in aliases:
                 places[parameter.name] = places[aliases[parameter.name]]
             else:
                 weakest = ALIGNMENT[self.machine.image.cpu] if parameter.is_aligned else 1
-                start = {"end": slot.stop - size, "start": slot.start, "skewed": slot.start + _MARGIN + weakest}[placement]
+                start = {"end": slot.stop - size, "start": slot.start, "skewed": slot.start + _MARGIN + weakest}[
+                    placement
+                ]
                 around = range(max(start - _MARGIN, slot.start), min(start + size + _MARGIN, slot.stop))
                 memory[around.start : around.stop] = _PAINT
                 places[parameter.name] = range(start, start + size), around
@@ -103,7 +109,11 @@ class Caller:
         return places
 
     def _collect(
-        self, contract: Contract, places: Mapping[str, tuple[range, range]], before: Mapping[str, Bytes], outcome: Outcome
+        self,
+        contract: Contract,
+        places: Mapping[str, tuple[range, range]],
+        before: Mapping[str, Bytes],
+        outcome: Outcome,
     ) -> None:
         memory = self.machine.memory
         writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in"}

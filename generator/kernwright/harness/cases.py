@@ -13,16 +13,25 @@ Ranges = Mapping[str, tuple[int, int]]
 Inputs = dict[str, Integers | int]  # a byte string is an array of its bytes
 _Pattern = Callable[[np.random.Generator, int, int, int], Integers]
 
+
+def _striped(rng: np.random.Generator, low: int, high: int, size: int) -> Integers:
+    """Signs that follow a parity of index bits line up with whole rows of butterflies."""
+    return np.where(np.bitwise_count(np.arange(size) & rng.integers(size)) & 1, low, high)
+
+
+def _spike(rng: np.random.Generator, low: int, high: int, size: int) -> Integers:
+    return np.where(np.arange(size) == rng.integers(size), rng.choice([low, high]), 0)
+
+
 _PATTERNS: dict[str, _Pattern] = {
     "random": lambda rng, low, high, size: rng.integers(low, high + 1, size),
     "highest": lambda rng, low, high, size: np.full(size, high),
     "lowest": lambda rng, low, high, size: np.full(size, low),
     "random extremes": lambda rng, low, high, size: rng.choice([low, high], size),
-    # Signs that follow a parity of index bits line up with whole rows of butterflies.
-    "striped extremes": lambda rng, low, high, size: np.where(np.bitwise_count(np.arange(size) & rng.integers(size)) & 1, low, high),
-    "one extreme": lambda rng, low, high, size: np.where(np.arange(size) == rng.integers(size), rng.choice([low, high]), 0),
+    "striped extremes": _striped,
+    "one extreme": _spike,
     "zero": lambda rng, low, high, size: np.zeros(size, dtype=np.int64),
-}  # fmt: skip
+}
 _DRAWN = ("random", "random extremes", "striped extremes", "one extreme")
 _INT32_EDGES = (0, 1, -1, 1 << 15, (1 << 15) + 1, 1 << 16, (1 << 31) - 1, -(1 << 31))
 
@@ -91,4 +100,6 @@ class Cases:
                 if parameter.kind == "bytes":
                     values = np.packbits((values[:, None] >> np.arange(width) & 1).astype(np.uint8), bitorder="little")
                 others = self.case("random").inputs if len(self._buffers) > 1 else {}
-                yield Case(f"sweep of {parameter.name}, part {number}", others | {parameter.name: values.astype(np.int64)})
+                yield Case(
+                    f"sweep of {parameter.name}, part {number}", others | {parameter.name: values.astype(np.int64)}
+                )

@@ -52,7 +52,9 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
     cpus = ["x86_64"] * (host.x86_launcher() is not None) + list(_EMULATED_CPUS)
     if target == "c":
         optimisations = ["-O2", *["-O0", "-Os"] * (level == "full")]
-        yield from (_Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations)
+        yield from (
+            _Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations
+        )
     elif (assembly := subject.assembly[target]).cpu in cpus:
         yield _Run(assembly.cpu, is_main=True)
         for abi in assembly.abis[1:] if level == "full" else ():
@@ -123,7 +125,9 @@ class _TargetCheck:
         if best != self._target or self._report.failures:
             return
         try:
-            address = caller.call(subject.symbol("target", None), Contract(name="target", summary="", parameters=(), returns="int"), {}).returned
+            address = caller.call(
+                subject.symbol("target", None), Contract(name="target", summary="", parameters=(), returns="int"), {}
+            ).returned
             named = image.read(address, 16).partition(b"\0")[0].decode(errors="replace")
         except (CrashError, KeyError, StopIteration):
             named = "nothing"
@@ -137,7 +141,10 @@ class _TargetCheck:
     def _audit_divisions(self, image: Image) -> None:
         for symbol, (_, size) in image.symbols.items():
             if size and symbol.startswith(self._subject.manifest.prefix) and symbol.endswith(("_c", "_c_body")):
-                self._fail("", next((("constant time", f"{symbol} divides: {text}") for text in divisions(image, symbol)), None))
+                self._fail(
+                    "",
+                    next((("constant time", f"{symbol} divides: {text}") for text in divisions(image, symbol)), None),
+                )
 
     def _compare_traces(self, image: Image, build: str) -> None:
         patterns = ["random", "random extremes", *["zero", "highest", "lowest"] * (self._level == "full")]
@@ -152,7 +159,10 @@ class _TargetCheck:
                     first = first or caller.machine.trace
                     if caller.machine.trace != first:
                         what = "branches" if caller.machine.trace.blocks != first.blocks else "addresses"
-                        self._fail(contract.name, ("constant time", f"its {what} differ between random and {pattern} inputs [{build}]"))
+                        self._fail(
+                            contract.name,
+                            ("constant time", f"its {what} differ between random and {pattern} inputs [{build}]"),
+                        )
 
     def _source(self, name: str) -> str:
         path = self._subject.folder / name
@@ -168,9 +178,13 @@ class _TargetCheck:
                 for count in self._counts(contract):
                     walked = walk(listing, subject.symbol(contract.name, self._target), contract, target, abi, count)
                     if walked.finding and (walked.finding.check != "constant time" or _claims_constant_time(contract)):
-                        self._fail(contract.name, (walked.finding.check, f"{self._record.source} {walked.finding.message}"))
+                        self._fail(
+                            contract.name, (walked.finding.check, f"{self._record.source} {walked.finding.message}")
+                        )
                     if walked.stack_bytes > stated:
-                        self._fail(contract.name, ("stack", f"it needs {walked.stack_bytes} bytes, and {stated} are stated"))
+                        self._fail(
+                            contract.name, ("stack", f"it needs {walked.stack_bytes} bytes, and {stated} are stated")
+                        )
 
     def _counts(self, contract: Contract) -> Iterable[int]:
         """Iterations beyond the second differ only in their addresses, which the largest count covers."""
@@ -183,8 +197,14 @@ class _TargetCheck:
         others = {record.source for name, record in manifest.targets.items() if name != self._target}
         for name, digest in manifest.code.items():
             shared_file = name != self._record.source
-            if name not in others and (self._target == "c" or not shared_file) and code_digest(self._source(name)) != digest:
-                self._fail("", ("edited", f"the code in {name} is not what was generated, so its ranges are not established"))
+            if (
+                name not in others
+                and (self._target == "c" or not shared_file)
+                and code_digest(self._source(name)) != digest
+            ):
+                self._fail(
+                    "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")
+                )
         if self._target == "c" and not self._subject.manifest_intact:
             self._fail("", ("manifest", f"{MANIFEST} is not what was generated"))
 

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import Integers
+from kernwright.arithmetic.factor_tree import Integers, repeated_order
 from kernwright.bundle.manifest import TargetRecord
 from kernwright.contracts import Contract
 from kernwright.harness.calling import PLACEMENTS, Arguments, Caller, Outcome
@@ -19,14 +19,22 @@ _RETURNED_COPY_BYTES = 16
 
 def encode_inputs(contract: Contract, case: Case) -> Arguments:
     return {
-        name: value if isinstance(value, int) else value.astype("u1" if contract.parameter(name).kind == "bytes" else "<i2").tobytes()
+        name: value
+        if isinstance(value, int)
+        else value.astype("u1" if contract.parameter(name).kind == "bytes" else "<i2").tobytes()
         for name, value in case.inputs.items()
     }
 
 
 class Comparison:
     def __init__(self, caller: Caller, oracle: Oracle, record: TargetRecord, contract: Contract, symbol: str) -> None:
-        self._caller, self._oracle, self._record, self._contract, self._symbol = caller, oracle, record, contract, symbol
+        self._caller, self._oracle, self._record, self._contract, self._symbol = (
+            caller,
+            oracle,
+            record,
+            contract,
+            symbol,
+        )
         self.calls = 0
 
     def first_fault(self, cases: Iterable[Case], stack_limit: int) -> Fault | None:
@@ -36,10 +44,14 @@ class Comparison:
             self.calls += 1
             faults: list[Fault]
             try:
-                outcome = self._caller.call(self._symbol, self._contract, encode_inputs(self._contract, case), placement, case.aliases)
+                outcome = self._caller.call(
+                    self._symbol, self._contract, encode_inputs(self._contract, case), placement, case.aliases
+                )
                 faults = [*self._wrong_results(case, outcome), *outcome.faults]
                 if outcome.stack_bytes > stack_limit:
-                    faults.append(("stack", f"it used {outcome.stack_bytes} bytes of stack, and {stack_limit} are stated"))
+                    faults.append(
+                        ("stack", f"it used {outcome.stack_bytes} bytes of stack, and {stack_limit} are stated")
+                    )
             except CrashError as crash:
                 faults = [("crash", str(crash))]
             if faults:
@@ -48,7 +60,10 @@ class Comparison:
 
     def leftover_secrets(self, first: Case, second: Case) -> Fault | None:
         """Whatever differs in the dead stack after two calls that differ only in their secrets is a secret."""
-        stacks = [self._caller.call(self._symbol, self._contract, encode_inputs(self._contract, c)).dead_stack for c in (first, second)]
+        stacks = [
+            self._caller.call(self._symbol, self._contract, encode_inputs(self._contract, c)).dead_stack
+            for c in (first, second)
+        ]
         differing = int((stacks[0] != stacks[1]).sum())
         # Unoptimised C keeps a copy of the value that it returns.
         if differing > _RETURNED_COPY_BYTES * (self._contract.returns != "void"):
@@ -57,8 +72,8 @@ class Comparison:
 
     def _slots(self, size: int) -> Integers:
         """The standard slot at each position in the target's order."""
-        order = np.array(self._record.order)
-        return (np.arange(0, size, len(order))[:, None] + order).ravel()
+        order = np.array(self._record.order, dtype=np.int64)
+        return repeated_order(order, size)
 
     def _wrong_results(self, case: Case, outcome: Outcome) -> Iterable[Fault]:
         inputs = dict(case.inputs)
@@ -71,13 +86,16 @@ class Comparison:
                 yield "result", f"it returned {outcome.returned}, and the reference {expected}"
             return
         for parameter in (p for p in self._contract.parameters if p.name in outcome.outputs):
-            got = np.frombuffer(outcome.outputs[parameter.name], "u1" if parameter.kind == "bytes" else "<i2").astype(np.int64)
+            got = np.frombuffer(outcome.outputs[parameter.name], "u1" if parameter.kind == "bytes" else "<i2").astype(
+                np.int64
+            )
             if parameter is self._contract.parameters[0]:
                 wanted = expected[self._slots(len(got))] if parameter.gives_order == "target" else expected
                 wrong = (got - wanted) % modulus != 0 if modulus else got != wanted
                 if wrong.any():
-                    at, suffix = int(wrong.argmax()), f" mod {modulus}" * bool(modulus)
-                    yield "result", f"{parameter.name}[{at}] is {got[at]}, and the reference has {wanted[at]}{suffix}{self._inputs_at(case, at)}"
+                    at = int(wrong.argmax())
+                    right = f"{wanted[at]}{f' mod {modulus}' * bool(modulus)}{self._inputs_at(case, at)}"
+                    yield "result", f"{parameter.name}[{at}] is {got[at]}, and the reference has {right}"
             low, high = self._record.ranges[parameter.gives] if parameter.gives else (got.min(), got.max())
             if (outside := (got < low) | (got > high)).any():
                 at = int(outside.argmax())

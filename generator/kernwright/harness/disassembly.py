@@ -74,7 +74,10 @@ def _m4_cycles(code: Sequence[Decoded]) -> int:
 def _n1_load(instruction: Decoded) -> dict[str, int]:
     mnemonic, operands = instruction
     if mnemonic.startswith(("ld", "st")):
-        return {"memory": 2 if mnemonic in ("ldp", "stp") else 1, "vector": mnemonic.startswith("st") and operands[0] in "qd"}
+        return {
+            "memory": 2 if mnemonic in ("ldp", "stp") else 1,
+            "vector": mnemonic.startswith("st") and operands[0] in "qd",
+        }
     if not operands.startswith("v"):
         return {}
     if re.search("mul|ml[as]", mnemonic):

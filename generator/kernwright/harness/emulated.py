@@ -1,5 +1,6 @@
 """Runs AArch64 and Cortex-M4 code in Unicorn, and can record what it executes and touches."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +65,9 @@ class EmulatedMachine(Machine):
         self.register_bytes = {place: size for place, (_, size) in cpu.registers.items()}
         self.memory = np.zeros(self.arena_bytes, dtype=np.uint8)
         self.trace = Trace()
+        self._numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
+        self._snapshot: Any = None
+        self._first_registers: Registers = {}
         self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
         engine.ctl_set_cpu_model(cpu.model)
         engine.ctl_set_tcg_buffer_size(32 << 20)
@@ -89,12 +93,18 @@ class EmulatedMachine(Machine):
         if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
-    def run(self, address: int, registers: Registers) -> Registers:
+    def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
         cpu, engine = self._cpu, self._engine
-        numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
+        numbers = self._numbers
         self.trace = Trace()
+        # Writing registers one by one is slow, so each call starts from a snapshot of the first.
+        if self._snapshot:
+            engine.context_restore(self._snapshot)
         for place, value in registers.items():
-            engine.reg_write(numbers[place], value)
+            if self._first_registers.get(place) != value:
+                engine.reg_write(numbers[place], value)
+        if not self._snapshot:
+            self._snapshot, self._first_registers = engine.context_save(), registers
         engine.reg_write(cpu.link, _STOP | self._thumb)
         try:
             engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS)
@@ -102,4 +112,4 @@ class EmulatedMachine(Machine):
             raise CrashError(f"crashed: {error}") from None
         if engine.reg_read(cpu.program_counter) != _STOP:
             raise CrashError("did not return")
-        return {place: engine.reg_read(numbers[place]) for place in registers}
+        return {place: engine.reg_read(numbers[place]) for place in wanted}

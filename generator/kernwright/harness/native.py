@@ -5,7 +5,7 @@ import os
 import select
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class NativeMachine(Machine):
             call = (_MMAP, ARENA + slot.start, len(slot), access, sharing, self._file, slot.start)
             self._exchange(0, dict(zip(_SYSTEM_CALL_REGISTERS, call, strict=True)))
 
-    def run(self, address: int, registers: Registers) -> Registers:
+    def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
         if self._child is None:
             self._start()
         return self._exchange(address, registers)

@@ -12,7 +12,18 @@ from kernwright.harness.oracle import Expected, Oracle
 from kernwright.kernels.ring.feasibility import resolve
 from kernwright.spec.models import RingSpec
 
-_EACH_VALUE = {"reduce", "add", "sub", "center", "from_product", "pack", "unpack", "compress", "decompress", "ntt_export"}
+_EACH_VALUE = {
+    "reduce",
+    "add",
+    "sub",
+    "center",
+    "from_product",
+    "pack",
+    "unpack",
+    "compress",
+    "decompress",
+    "ntt_export",
+}
 
 
 def _as_bytes(values: Integers) -> bytes:

@@ -12,7 +12,14 @@ from elftools.elf.elffile import ELFFile
 from kernwright.errors import KernwrightError
 from kernwright.spec.models import M4Options, Spec
 
-_FLAGS = ["-g0", "-nostdlib", "-ffreestanding", "-fomit-frame-pointer", "-fno-sanitize=undefined", "-fno-stack-protector"]
+_FLAGS = [
+    "-g0",
+    "-nostdlib",
+    "-ffreestanding",
+    "-fomit-frame-pointer",
+    "-fno-sanitize=undefined",
+    "-fno-stack-protector",
+]
 _CPUS = {
     "x86_64": ["-target", "x86_64-linux-none", "-mcpu=x86_64", "-static"],
     "aarch64": ["-target", "aarch64-freestanding-none", "-mcpu=generic+reserve_x18"],
@@ -46,7 +53,9 @@ def zig_cc(arguments: Sequence[str | Path], scratch: Path) -> None:
         raise KernwrightError("the package ziglang is not installed\n  Reinstall Kernwright with its dependencies.")
     caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(scratch / "zig-cache"))
     command = [Path(package.origin).with_name("zig"), "cc", *arguments]
-    done = subprocess.run(command, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False)
+    done = subprocess.run(
+        command, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False
+    )
     if done.returncode:
         raise BuildError("\n".join(done.stderr.strip().splitlines()[:_MOST_MESSAGE_LINES]))
 

@@ -72,7 +72,9 @@ class RingSpec(Spec):
     modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
     layers: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
     root: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
-    compress: Annotated[tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))] = ()
+    compress: Annotated[
+        tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))
+    ] = ()
     rank: Annotated[int, _integer(1, LARGEST_RANK)] = 4
     small: Annotated[int, _integer(1, 1 << 30)] | None = None
 

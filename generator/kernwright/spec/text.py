@@ -69,7 +69,9 @@ def parse_toml(text: str, file: str) -> tuple[dict[str, Any], dict[str, int]]:
     except (ValueError, RecursionError) as error:
         found = re.search(r"\(at line (\d+)", str(error))
         number = int(found[1]) if found else len(text.rstrip().split("\n"))
-        reason = re.sub(r" \(at .*", "", str(error))[:200] if isinstance(error, tomllib.TOMLDecodeError) else "too large"
+        reason = (
+            re.sub(r" \(at .*", "", str(error))[:200] if isinstance(error, tomllib.TOMLDecodeError) else "too large"
+        )
         raise SpecError(file, number, f"not valid TOML: {reason}", _syntax_remedy(lines[number - 1], reason)) from None
 
 
@@ -82,7 +84,7 @@ def _syntax_remedy(line: str, reason: str) -> str:
             return f"Write {key} = {value.lower()}"
         if value and value.isprintable():
             return f'Write {key} = "{value}"'
-    return f'Each line is key = value, with text in double quotes, or a # comment; this one is {show(line)}.'
+    return f"Each line is key = value, with text in double quotes, or a # comment; this one is {show(line)}."
 
 
 def _key_lines(lines: list[str]) -> dict[str, int]:

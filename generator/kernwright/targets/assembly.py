@@ -150,7 +150,17 @@ class AssemblyTarget(Target):
             return elf
         unwind = dedent(_UNWIND_MACROS).strip("\n")
         dwarf, windows = unwind.format(known="cfi", unknown="seh"), unwind.format(known="seh", unknown="cfi")
-        branches = ["#if defined(__ELF__)", elf, dwarf, "#elif defined(__APPLE__)", macho, dwarf, "#else", coff, windows]
+        branches = [
+            "#if defined(__ELF__)",
+            elf,
+            dwarf,
+            "#elif defined(__APPLE__)",
+            macho,
+            dwarf,
+            "#else",
+            coff,
+            windows,
+        ]
         return "\n".join([*branches, "#endif"])
 
     def _format_line(self, line: Line) -> Iterator[str]:

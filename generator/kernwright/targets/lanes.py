@@ -46,6 +46,7 @@ class Shape:
     held_factors: int  # constant factors that fit beside four vectors of data
     body_budget: int  # the vector operations that one loop body should hold, about
     running_sums: int  # vectors of double-width sums that fit beside a product's operands
+    narrows_each_up_to: int = 1  # a sum of so few products is cheaper if each is narrowed on its own
     multiplies_pairs: bool = False  # it has a dot product of adjacent lanes, so pairs need not be taken apart
 
 
@@ -172,7 +173,9 @@ class Lanes(Control):
         return self._op(kind.first, a, b), self._op(kind.second, a, b)
 
     def _return(self, *values: Reg, places: Sequence[int]) -> None:
-        results = [self.code.value("copy", value, choices=(place,)) for value, place in zip(values, places, strict=True)]
+        results = [
+            self.code.value("copy", value, choices=(place,)) for value, place in zip(values, places, strict=True)
+        ]
         self.code.emit(f"keep{len(results)}", *results)
 
     @abstractmethod

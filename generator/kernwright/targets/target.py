@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from kernwright.arithmetic.modular import Modular
 from kernwright.asm.allocate import Allocation, RegisterFile, allocate
+from kernwright.asm.fold import fold_loads
 from kernwright.asm.ir import Function, Instr, Line, Phys, flatten, instructions
 from kernwright.asm.liveness import remove_dead_code
 from kernwright.asm.schedule import Core, schedule
@@ -84,6 +85,7 @@ class Target(ABC):
 
     def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
         function.body = remove_dead_code(function.body)
+        fold_loads(function)
         if self.core:
             schedule(function, self.core)
         allocation = allocate(function, self.registers, self._argument_places(function))

@@ -33,7 +33,7 @@ class Entry:
 Value = int | Address | Entry | Taint
 
 
-class Violation(Exception):  # noqa: N818
+class Violation(Exception):
     def __init__(self, check: str, message: str) -> None:
         super().__init__(message)
         self.check, self.message = check, message

@@ -60,7 +60,7 @@ class _Walker:
     def __init__(self, listing: Listing, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> None:
         self._contract, self._target, self._abi, self._tables = contract, target, abi, listing.table_bytes
         self.at: Statement | None = None
-        banks = dict(reversed(target.instruction_set.styles.values()))
+        banks = dict(reversed(list(target.instruction_set.styles.values())))
         places = [Phys(bank, number) for bank, names in banks.items() for number in range(len(names))]
         self._registers: dict[Operand, Value] = {place: Entry(place) for place in places}
         self._registers[abi.stack_pointer] = Address(STACK, 0)
@@ -69,7 +69,9 @@ class _Walker:
             content = Taint.SECRET if parameter.secret else Taint.PUBLIC
             if parameter.is_buffer:
                 alignment = _BUFFER_ALIGNMENT if parameter.is_aligned else 1
-                regions[parameter.name] = Region(parameter.bytes_for(count), alignment, parameter.access != "in", content)
+                regions[parameter.name] = Region(
+                    parameter.bytes_for(count), alignment, parameter.access != "in", content
+                )
                 self._registers[place] = Address(parameter.name, 0)
             else:
                 self._registers[place] = count if parameter.kind == "count" else content
@@ -97,7 +99,9 @@ class _Walker:
             else:
                 self._execute(step)
                 if op.meaning == "return" or self._abi.program_counter in step.results:
-                    self._check_return(self._abi.link if op.meaning == "return" else self._abi.program_counter, upper_dirty)
+                    self._check_return(
+                        self._abi.link if op.meaning == "return" else self._abi.program_counter, upper_dirty
+                    )
                     return Walked(-self._deepest + _RETURN_ADDRESS_BYTES * (self._abi.link is None), executed)
         raise Violation("instructions", "the function does not return")
 
@@ -215,7 +219,9 @@ def _decoded(statement: Statement, instr: Instr, abi: Abi) -> _Step:
 def _destination(labels: Mapping[str, list[int]], reference: str, index: int) -> int:
     """Numeric labels repeat: `2b` is the nearest 2 backwards, and `2f` the nearest forwards."""
     places = labels.get(reference[:-1], [])
-    found = [at for at in places if at < index][-1:] if reference.endswith("b") else [at for at in places if at >= index]
+    found = (
+        [at for at in places if at < index][-1:] if reference.endswith("b") else [at for at in places if at >= index]
+    )
     if not found:
         raise Violation("instructions", "the branch has no label to go to")
     return found[0]

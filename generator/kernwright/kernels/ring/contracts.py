@@ -1,5 +1,7 @@
 """The functions of a ring bundle."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal
 
 from kernwright.contracts import Call, Contract, Parameter
@@ -19,79 +21,90 @@ RANGE_MEANINGS = {
     "zero": "all zero",
 }
 _Order = Literal["standard", "target"]
-
-
-def _calls(*lines: str) -> tuple[Call, ...]:
-    return tuple(Call(function=line.split()[0], arguments=tuple(line.split()[1:])) for line in lines)
+_EITHER_OPERAND, _THE_OPERAND = (("r", "a"), ("r", "b")), (("r", "a"),)
 
 
 def ring_contracts(spec: RingSpec) -> list[Contract]:
-    n, second = spec.n, "small" if spec.small else "signed"
+    functions = _Functions(spec)
+    return [*functions.products(), *functions.coefficients(), *functions.encodings(), *functions.transform_domain()]
 
-    def poly(name: str, takes: str = "", gives: str = "", order: _Order = "standard", **more: Any) -> Parameter:
+
+def _contract(name: str, summary: str, *parameters: Parameter, calls: str = "", **more: Any) -> Contract:
+    """`calls` is written as `copy t a; ntt t`."""
+    steps = [step.split() for step in calls.split(";") if step]
+    glue = tuple(Call(function=words[0], arguments=tuple(words[1:])) for words in steps)
+    return Contract(name=name, summary=summary, parameters=parameters, calls=glue, **more)
+
+
+class _Functions:
+    def __init__(self, spec: RingSpec) -> None:
+        self._spec = spec
+        self._k = Parameter(name="k", kind="count", size=spec.rank, secret=False)
+        self._r = self._poly("r", gives="reduced")
+
+    def _poly(self, name: str, takes: str = "", gives: str = "", order: _Order = "standard", **more: Any) -> Parameter:
         access = "inout" if takes and gives else "in" if takes else "out"
-        fields = {"kind": "coeffs", "access": access, "takes_order": order, "gives_order": order} | more
-        return Parameter(name=name, size=2 * n, takes=takes, gives=gives, **fields)
+        fields: dict[str, Any] = {"kind": "coeffs", "access": access, "takes_order": order, "gives_order": order}
+        return Parameter(name=name, size=2 * self._spec.n, takes=takes, gives=gives, **fields | more)
 
-    def contract(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
-        return Contract(name=name, summary=summary, parameters=parameters, **more)
+    def products(self) -> Iterator[Contract]:
+        poly, r = self._poly, self._r
+        a, b = poly("a", "signed"), poly("b", "small" if self._spec.small else "signed")
+        t = poly("t", gives="ntt", order="target", kind="transformed")
+        steps = "copy work b; copy r a; ntt work; ntt r; basemul r r work; wipe work; invntt_product r; reduce r"
+        work = poly("work", gives="zero", kind="work")
+        yield _contract("poly_mul", "r = a * b.", r, a, b, work, may_alias=_EITHER_OPERAND, calls=steps)
+        yield _contract("transform", "Prepares a first factor for inner_product.", t, a, calls="copy t a; ntt t")
+        yield _contract("transform_small", "Prepares a second factor for inner_product.", t, b, calls="copy t b; ntt t")
+        rows = [poly(name, "ntt", order="target", kind="transformed", repeated=True) for name in "ab"]
+        summary, steps = "r = a[0] * b[0] + ... + a[k-1] * b[k-1].", "basemul_acc r a b k; invntt_product r; reduce r"
+        yield _contract("inner_product", summary, r, *rows, self._k, poly("work", kind="work"), calls=steps)
+        yield _contract(
+            "copy", "r = a.", poly("r", gives="any"), poly("a", "any"), may_alias=_THE_OPERAND, public=False
+        )
+        yield _contract("wipe", "r = 0.", poly("r", gives="zero"), public=False)
 
-    def encoding(encode: str, decode: str, width: int, how: str, back: str, gives: str) -> list[Contract]:
-        out = Parameter(name="out", kind="bytes", access="out", size=n * width // 8)
-        source = Parameter(name="in", kind="bytes", size=out.size)
-        return [contract(encode, how, out, poly("a", "reduced")), contract(decode, back, poly("a", gives=gives), source)]
+    def coefficients(self) -> Iterator[Contract]:
+        poly, a = self._poly, self._poly("a", "any")
+        yield _contract("reduce", "Reduces every coefficient modulo q.", poly("a", "any", "reduced"))
+        for name, sign in (("add", "+"), ("sub", "-")):
+            summary = f"r = a {sign} b, in either domain."
+            yield _contract(name, summary, self._r, a, poly("b", "any"), may_alias=_EITHER_OPERAND)
+        yield _contract("center", "Subtracts q from every coefficient above q/2.", poly("a", "reduced", "centered"))
+        yield _contract("norm_squared", "Returns the sum of the squares of the stored values.", a, returns="uint64_t")
+        summary = "Returns 0 if every stored value has a magnitude below bound, else 1."
+        yield _contract("check_bound", summary, a, Parameter(name="bound", kind="int32", secret=False), returns="int")
 
-    k = Parameter(name="k", kind="count", size=spec.rank, secret=False)
-    work = Parameter(name="work", kind="work", access="out", size=2 * n)
-    r, operands = poly("r", gives="reduced"), (("r", "a"), ("r", "b"))
-    factors = [poly(name, "ntt", order="target") for name in "ab"]
-    rows = [poly(name, "ntt", order="target", repeated=True) for name in "ab"]
-    product = poly("r", gives="product", order="target")
-    prepared = poly("t", gives="ntt", order="target", kind="transformed")
-    bits = field_bits(spec.q)
-    contracts = [
-        contract(
-            "poly_mul", "r = a * b.", r, poly("a", "signed"), poly("b", second), work.model_copy(update={"gives": "zero"}),
-            may_alias=operands,
-            calls=_calls("copy work b", "copy r a", "ntt work", "ntt r", "basemul r r work", "wipe work", "invntt_product r", "reduce r"),
-        ),
-        contract("transform", "Prepares a first factor for inner_product.", prepared, poly("a", "signed"), calls=_calls("copy t a", "ntt t")),
-        contract("transform_small", "Prepares a second factor for inner_product.", prepared, poly("b", second), calls=_calls("copy t b", "ntt t")),
-        contract(
-            "inner_product", "r = a[0] * b[0] + ... + a[k-1] * b[k-1].",
-            r, *(row.model_copy(update={"kind": "transformed"}) for row in rows), k, work,
-            calls=_calls("basemul_acc r a b k", "invntt_product r", "reduce r"),
-        ),
-        contract("reduce", "Reduces every coefficient modulo q.", poly("a", "any", "reduced")),
-        contract("add", "r = a + b, in either domain.", r, poly("a", "any"), poly("b", "any"), may_alias=operands),
-        contract("sub", "r = a - b, in either domain.", r, poly("a", "any"), poly("b", "any"), may_alias=operands),
-        contract("center", "Subtracts q from every coefficient above q/2.", poly("a", "reduced", "centered")),
-        contract("norm_squared", "Returns the sum of the squares of the stored values.", poly("a", "any"), returns="uint64_t"),
-        contract(
-            "check_bound", "Returns 0 if every stored value has a magnitude below bound, else 1.",
-            poly("a", "any"), Parameter(name="bound", kind="int32", secret=False), returns="int",
-        ),
-        *encoding("pack", "unpack", bits, f"Writes {bits} bits of each coefficient, lowest first.", "Undoes pack.", "fields"),
-        contract("ntt", "The forward transform.", poly("a", "signed", "ntt", gives_order="target")),
-        contract("invntt", "Undoes ntt, modulo q.", poly("a", "ntt", "invntt", takes_order="target")),
-        contract("basemul", "r = a * b in the transform domain, times this target's product factor.", product, *factors, may_alias=operands),
-        contract("basemul_acc", "Like basemul, for the sum over k consecutive pairs of polynomials.", product, *rows, k),
-        contract("basemul_add", "Adds one more product to a base product.", poly("r", "product", "product", "target"), *factors, may_alias=operands),
-        contract(
-            "invntt_product", "The inverse transform of a base product, with the product factor cancelled.",
-            poly("a", "product", "invntt", takes_order="target"),
-        ),
-        contract("from_product", "Cancels the product factor, to give what ntt would for the product.", poly("a", "product", "reduced", "target")),
-        contract("ntt_export", "From this target's order to that of FIPS 203, reduced.", r, poly("a", "any", order="target"), may_alias=operands[:1]),
-        contract(
-            "ntt_import", "From the order of FIPS 203 to this target's.",
-            poly("r", gives="reduced", order="target"), poly("a", "reduced"), may_alias=operands[:1],
-        ),
-        contract("copy", "r = a.", poly("r", gives="any"), poly("a", "any"), may_alias=operands[:1], public=False),
-        contract("wipe", "r = 0.", poly("r", gives="zero"), public=False),
-    ]  # fmt: skip
-    for width in spec.compress:
-        rounding = f"Packs round(x * 2^{width} / q) mod 2^{width} of each coefficient, lowest bit first."
-        scaling = f"Unpacks each field y as round(y * q / 2^{width})."
-        contracts += encoding(f"compress_{width}", f"decompress_{width}", width, rounding, scaling, "reduced")
-    return contracts
+    def encodings(self) -> Iterator[Contract]:
+        def pair(width: int, encode: tuple[str, str], decode: tuple[str, str], gives: str) -> Iterator[Contract]:
+            out = Parameter(name="out", kind="bytes", access="out", size=self._spec.n * width // 8)
+            yield _contract(*encode, out, self._poly("a", "reduced"))
+            yield _contract(*decode, self._poly("a", gives=gives), Parameter(name="in", kind="bytes", size=out.size))
+
+        bits = field_bits(self._spec.q)
+        packing = f"Writes {bits} bits of each coefficient, lowest first."
+        yield from pair(bits, ("pack", packing), ("unpack", "Undoes pack."), "fields")
+        for d in self._spec.compress:
+            rounding = f"Packs round(x * 2^{d} / q) mod 2^{d} of each coefficient, lowest bit first."
+            scaling = f"Unpacks each field y as round(y * q / 2^{d})."
+            yield from pair(d, (f"compress_{d}", rounding), (f"decompress_{d}", scaling), "reduced")
+
+    def transform_domain(self) -> Iterator[Contract]:
+        poly, own = self._poly, partial(self._poly, order="target")
+        product, factors = own("r", gives="product"), [own(name, "ntt") for name in "ab"]
+        yield _contract("ntt", "The forward transform.", own("a", "signed", "ntt", takes_order="standard"))
+        yield _contract("invntt", "Undoes ntt, modulo q.", own("a", "ntt", "invntt", gives_order="standard"))
+        summary = "r = a * b in the transform domain, times this target's product factor."
+        yield _contract("basemul", summary, product, *factors, may_alias=_EITHER_OPERAND)
+        summary = "Like basemul, for the sum over k consecutive pairs of polynomials."
+        yield _contract("basemul_acc", summary, product, *(own(name, "ntt", repeated=True) for name in "ab"), self._k)
+        summary = "Adds one more product to a base product."
+        yield _contract("basemul_add", summary, own("r", "product", "product"), *factors, may_alias=_EITHER_OPERAND)
+        summary = "The inverse transform of a base product, with the product factor cancelled."
+        yield _contract("invntt_product", summary, own("a", "product", "invntt", gives_order="standard"))
+        summary = "Cancels the product factor, to give what ntt would for the product."
+        yield _contract("from_product", summary, own("a", "product", "reduced"))
+        summary = "From this target's order to that of FIPS 203, reduced."
+        yield _contract("ntt_export", summary, self._r, own("a", "any"), may_alias=_THE_OPERAND)
+        summary = "From the order of FIPS 203 to this target's."
+        yield _contract("ntt_import", summary, own("r", gives="reduced"), poly("a", "reduced"), may_alias=_THE_OPERAND)

@@ -26,11 +26,15 @@ def resolve(spec: RingSpec) -> RingSpec:
     widest = field_bits(spec.q) - 1
     for width in spec.compress:
         if not 1 <= width <= widest:
-            cause = f"a compress width of {width} is not between 1 and {widest}, the widths that lose bits of q = {spec.q}"
+            cause = (
+                f"a compress width of {width} is not between 1 and {widest}, the widths that lose bits of q = {spec.q}"
+            )
             remedy = f"Use {min(max(width, 1), widest)}; `pack` and `unpack` keep all {widest + 1} bits."
             raise spec.error("compress", cause, remedy)
     if spec.small is not None and spec.small >= spec.q:
-        raise spec.error("small", f"small = {spec.small} is not below q", f"Write small = {spec.q - 1}, or leave it out.")
+        raise spec.error(
+            "small", f"small = {spec.small} is not below q", f"Write small = {spec.q - 1}, or leave it out."
+        )
     return spec.model_copy(update={"layers": layers, "root": root, "modulus": "x^n+1"})
 
 

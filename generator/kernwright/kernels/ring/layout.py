@@ -5,10 +5,11 @@ register bit; a shuffle trades a register bit for a lane bit. The cheapest route
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
@@ -84,16 +85,19 @@ def _plain_passes(top: int, floor: int, shape: Shape) -> Iterator[Pass]:
         top = low
 
 
+def _permuted_bits(sources: Sequence[int]) -> Integers:
+    """For each index, the one that has its bit i at `sources[i]`."""
+    positions = np.arange(1 << len(sources), dtype=np.int64)
+    return reduce(np.add, ((positions >> place & 1) << bit for place, bit in enumerate(sources)))
+
+
 def _slots(lanes: LaneBits, block_bits: int) -> Integers:
-    bits = [*lanes, *(bit for bit in range(block_bits) if bit not in lanes)]
-    positions = np.arange(1 << block_bits)
-    return np.sum([(positions >> place & 1) << bit for place, bit in enumerate(bits)], axis=0).reshape(-1, 1 << len(lanes))  # type: ignore[no-any-return]
+    registers = (bit for bit in range(block_bits) if bit not in lanes)
+    return _permuted_bits([*lanes, *registers]).reshape(-1, 1 << len(lanes))
 
 
 def shuffled_slots(shuffle: Shuffle, first: Integers, second: Integers) -> tuple[Integers, Integers]:
-    both = np.concatenate([first, second])
-    positions = np.arange(len(both))
-    moved = both[np.sum([(positions >> new & 1) << old for new, old in enumerate(shuffle.sources)], axis=0)]
+    moved = np.concatenate([first, second])[_permuted_bits(shuffle.sources)]
     return moved[: len(first)], moved[len(first) :]
 
 
@@ -107,7 +111,9 @@ def _routes(shape: Shape, block_bits: int, base: int) -> tuple[LaneBits, Route, 
     return final, down[final][1], up[final][1], out, back
 
 
-def _shortest(shape: Shape, block_bits: int, layers: tuple[int, ...], backwards: bool) -> dict[LaneBits, tuple[float, Route]]:
+def _shortest(
+    shape: Shape, block_bits: int, layers: tuple[int, ...], backwards: bool
+) -> dict[LaneBits, tuple[float, Route]]:
     """The cheapest way from standard order through `layers` to each set of lane bits, or, `backwards`, home from it."""
     start = tuple(range(shape.lanes.bit_length() - 1))
     vectors = 1 << (block_bits - len(start))
@@ -116,13 +122,17 @@ def _shortest(shape: Shape, block_bits: int, layers: tuple[int, ...], backwards:
     best: dict[tuple[LaneBits, int], float] = {(start, 0): 0.0}
     found: dict[LaneBits, tuple[float, Route]] = {}
 
-    def offer(cost: float, lanes: LaneBits, done: int, route: Route) -> None:
+    def offer(cost: float, lanes: LaneBits, done: int, route: Route, stage: int | tuple[Shuffle, int]) -> None:
         if cost < best.get((lanes, done), float("inf")):
             best[lanes, done] = cost
-            heapq.heappush(queue, (cost, next(tick), lanes, done, route))
+            heapq.heappush(
+                queue, (cost, next(tick), lanes, done, (*route, stage if isinstance(stage, int) else Move(*stage)))
+            )
 
-    inverses = {s: tuple(s.sources.index(bit) for bit in range(len(s.sources))) for s in shape.shuffles}
-    moves = [(s, inverses[s] if backwards else s.sources) for s in shape.shuffles]
+    moves = [
+        (shuffle, itemgetter(*(map(shuffle.sources.index, range(len(start) + 1)) if backwards else shuffle.sources)))
+        for shuffle in shape.shuffles
+    ]
     while queue:
         cost, _, lanes, done, route = heapq.heappop(queue)
         if cost > best[lanes, done]:
@@ -132,11 +142,9 @@ def _shortest(shape: Shape, block_bits: int, layers: tuple[int, ...], backwards:
             found[lanes] = (cost, route[::-1] if backwards else route)
         elif (layer := layers[done]) in registers:
             factors = 1 << sum(bit > layer for bit in registers)
-            offer(cost + factors * (1 if max(lanes) > layer else 0.5), lanes, done + 1, (*route, layer))
-        for shuffle, sources in moves:
+            offer(cost + factors * (1 if max(lanes) > layer else 0.5), lanes, done + 1, route, layer)
+        for shuffle, permute in moves:
             for bit in registers:
-                old = (*lanes, bit)
-                *new, leaving = (old[source] for source in sources)
-                move = Move(shuffle, leaving if backwards else bit)
-                offer(cost + vectors * shuffle.price, tuple(new), done, (*route, move))
+                new = permute((*lanes, bit))
+                offer(cost + vectors * shuffle.price, new[:-1], done, route, (shuffle, new[-1] if backwards else bit))
     return found

@@ -28,7 +28,14 @@ def emit_sum(lanes: Lanes, n: int, subtract: bool) -> None:
 
 def emit_center(lanes: Lanes, n: int) -> None:
     q = lanes.modular.q
-    _map(lanes, n, "a", "a", 6, lambda x: lanes.sub(lanes.lift(lanes.sub(x, lanes.splat(q - q // 2))), lanes.splat(q // 2)))
+    _map(
+        lanes,
+        n,
+        "a",
+        "a",
+        6,
+        lambda x: lanes.sub(lanes.lift(lanes.sub(x, lanes.splat(q - q // 2))), lanes.splat(q // 2)),
+    )
 
 
 def emit_from_product(lanes: Lanes, n: int) -> None:

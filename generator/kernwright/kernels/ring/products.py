@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import FactorTree, Integers
+from kernwright.arithmetic.factor_tree import FactorTree, Integers, repeated_order
 from kernwright.arithmetic.interval import Interval
 from kernwright.arithmetic.modular import LANE, Modular, Reduction
 from kernwright.asm.ir import Reg
@@ -29,7 +29,8 @@ class ProductPlan:
     def describe(self) -> str:
         shrunk = [name for name, reduction in zip("ab", self.reductions, strict=True) if reduction]
         operands = f"{' and '.join(shrunk)} reduced first" if shrunk else "operands as they come"
-        return f"{operands}; {self.chunk} term(s) {'of every product ' * self.sums_wide}narrowed at once to {self.narrowed}"
+        terms = "all k products" if self.sums_wide else "each term" if self.chunk == 1 else f"{self.chunk} terms"
+        return f"{operands}; {terms} narrowed at once to {self.narrowed}"
 
 
 def _pairing(tree: FactorTree, shape: Shape) -> int:
@@ -41,26 +42,30 @@ def plan_product(tree: FactorTree, shape: Shape, modular: Modular, inputs: Inter
     pairing = _pairing(tree, shape)
     terms = tree.base_degree // pairing
     growth = modular.growth(tree.leaf_constants)
+    chunks = [1] if terms <= shape.narrows_each_up_to else [terms >> k for k in range(terms.bit_length())]
     priced = []
-    for reductions in product([None, *modular.reductions], repeat=2):
+    options = [None, *modular.reductions]
+    for reductions in product(options, options):
         a, b = (after(reduction, inputs) for reduction in reductions)
         if tree.base_degree > 1:
             b = b.hull(modular.times_range(b, growth))
-        for chunk, sums_wide in [(terms, True)] * bool(rank) + [(terms >> k, False) for k in range(terms.bit_length())]:
+        for chunk, sums_wide in [(terms, True)] * bool(rank) + [(chunk, False) for chunk in chunks]:
             count = (rank or 1) if sums_wide else 1
             if narrowed := modular.narrowed_range(count * chunk * pairing * a.magnitude * b.magnitude):
                 narrowings = terms / chunk / count
                 resums = terms // chunk - (rank is None or sums_wide)
-                cost = price(*reductions) + narrowings * modular.times_price + resums * (1 + modular.reductions[0].price)
+                cost = (
+                    price(*reductions) + narrowings * modular.times_price + resums * (1 + modular.reductions[0].price)
+                )
                 priced.append((cost, narrowed.magnitude, ProductPlan(inputs, reductions, chunk, sums_wide, narrowed)))
     return min(priced, key=lambda entry: entry[:2])[2]
 
 
 def product_range(tree: FactorTree, shape: Shape, modular: Modular, plan: ProductPlan) -> Interval:
     """What a base product's output is kept within. It admits reduced values, and the scaled input of `invntt`."""
-    whole = plan.chunk * _pairing(tree, shape) == tree.base_degree
+    unreduced = Interval.symmetric(plan.narrowed.magnitude * (tree.base_degree // _pairing(tree, shape) // plan.chunk))
     scaled = modular.times_range(LANE, modular.growth(np.array([modular.product_factor])))
-    return Interval.symmetric(tree.q - 1).hull(scaled).hull(plan.narrowed if whole else scaled)
+    return Interval.symmetric(tree.q - 1).hull(scaled).hull(unreduced if unreduced.within(LANE) else scaled)
 
 
 class Products:
@@ -71,7 +76,7 @@ class Products:
         self._paired = _pairing(tree, lanes.shape) == 2
         self._vectors = tree.base_degree // _pairing(tree, lanes.shape)
         self._group_bytes = self._vectors * lanes.vector_bytes
-        slots = (np.arange(0, tree.n, len(order))[:, None] + order).reshape(-1, self._vectors, lanes.shape.lanes)
+        slots = repeated_order(order, tree.n).reshape(-1, self._vectors, lanes.shape.lanes)
         self._leaf_constants = tree.leaf_constants[slots[:, 0] // tree.base_degree]
         self._stream = FactorStream(lanes, "base_constants")
         self._copies = 1
@@ -111,7 +116,9 @@ class Products:
 
     def _loop(self, pointers: Sequence[Pointer], operations_per_vector: int) -> Iterator[range]:
         groups = len(self._leaf_constants)
-        self._copies = unrolling(self._lanes, operations_per_vector * self._vectors * max(self._vectors // 2, 1), groups)
+        self._copies = unrolling(
+            self._lanes, operations_per_vector * self._vectors * max(self._vectors // 2, 1), groups
+        )
         with self._lanes.repeat(groups // self._copies, rewind=False) as loop:
             yield range(self._copies)
             for pointer in pointers:

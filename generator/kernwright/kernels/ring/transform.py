@@ -102,7 +102,9 @@ class _Body:
 
     def _shrink(self, step: Shrink, x: Reg) -> Reg:
         lanes = self._lanes
-        result = lanes.reduce(x, step.reduction) if step.reduction else lanes.times(x, lanes.fixed_factor(self._scale or 1))
+        result = (
+            lanes.reduce(x, step.reduction) if step.reduction else lanes.times(x, lanes.fixed_factor(self._scale or 1))
+        )
         lanes.code.annotate(f"{'reduced' if step.reduction else 'scaled'} to {step.result}: {step.reason}")
         return result
 

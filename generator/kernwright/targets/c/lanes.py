@@ -15,7 +15,9 @@ class CLanes(WordLanes):
     scalar_bank = "i"
     unit_bytes = 1
     prefers_wide_products = False
-    shape = Shape(lanes=1, shuffles=(), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1)
+    shape = Shape(
+        lanes=1, shuffles=(), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
+    )
 
     def _argument(self, parameter: Parameter) -> Reg:
         if parameter.is_buffer:

@@ -59,9 +59,6 @@ def _format_element(address: Mem) -> str:
 
 STATEMENTS = InstructionSet(
     {name: Op(syntax, roles, Timing(1, ())) for name, (syntax, roles) in _STATEMENTS.items()},
-    {
-        "x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)])
-        for bank in TYPES
-    },
+    {"x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)]) for bank in TYPES},
     _format_element,
 )

@@ -28,7 +28,12 @@ _OPS = {
     **dict.fromkeys(("copy", "copy_vector"), _COPY),
     **{
         f"load{count}": Op(
-            f"ldm {{{count}:b}}, {_register_list(count)}", "w" * count + "l", _LOAD, size=4 * count, align=4, ascending=True
+            f"ldm {{{count}:b}}, {_register_list(count)}",
+            "w" * count + "l",
+            _LOAD,
+            size=4 * count,
+            align=4,
+            ascending=True,
         )
         for count in (2, 4, 8)
     },

@@ -40,7 +40,9 @@ class CortexM4(AssemblyTarget):
         )
         preserved = dict.fromkeys([*_SAVED, *(Phys("fpr", number) for number in range(16, 32))], 4)
         words = [Phys("gpr", number) for number in range(4)]
-        self.abis = (Abi("AAPCS", words, words[:2], preserved, SP, link=LINK, program_counter=PC, forbidden=[_R9] * reserve_r9),)
+        self.abis = (
+            Abi("AAPCS", words, words[:2], preserved, SP, link=LINK, program_counter=PC, forbidden=[_R9] * reserve_r9),
+        )
         order = [n for n in (0, 1, 2, 3, 12, 14, 4, 5, 6, 7, 8, 10, 11, 9) if not (reserve_r9 and n == _R9.number)]
         # Only loads have a latency to hide, so a short look ahead is enough.
         self.core = Core(issue_width=1, budget={"gpr": len(order)}, window=6)

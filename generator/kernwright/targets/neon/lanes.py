@@ -126,7 +126,9 @@ class NeonLanes(VectorLanes):
         return merged
 
     def store_chunk(self, vector: Reg, chunk: int, pointer: Pointer, offset: int, second_half: int = 8) -> None:
-        self.code.emit("store" if second_half == 8 else "store_low64", self.address(pointer, offset, position=0), vector)
+        self.code.emit(
+            "store" if second_half == 8 else "store_low64", self.address(pointer, offset, position=0), vector
+        )
         if second_half != 8:
             high = self._op("high64", vector)
             self.code.emit("store_low64", self.address(pointer, offset + second_half, position=0), high)

@@ -76,8 +76,14 @@ class Neon(AssemblyTarget):
         def grow(size: int) -> None:
             if size:
                 unwind = Directive(f"seh .seh_stackalloc {size}")
-                prologue.extend([_instr("sub_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset {size}"), unwind])
-                epilogue[:0] = [_instr("add_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset -{size}"), unwind]
+                prologue.extend(
+                    [_instr("sub_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset {size}"), unwind]
+                )
+                epilogue[:0] = [
+                    _instr("add_constant", SP, SP, size),
+                    Directive(f"cfi .cfi_adjust_cfa_offset -{size}"),
+                    unwind,
+                ]
 
         grow(16 * len(pairs))
         for index, pair in enumerate(pairs):

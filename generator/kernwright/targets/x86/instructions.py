@@ -19,7 +19,7 @@ _ALU = Timing(1, ("v1", "v2", "v0", "v3"))
 _MULTIPLY = Timing(4, ("v0", "v3"))
 _SHUFFLE = Timing(1, ("v2", "v1"))
 _CROSSING = Timing(3, ("v1",))
-_LOAD = Timing(7, ("l0", "l1"))
+_LOAD = Timing(4, ("l0", "l1"))
 _STORE = Timing(4, ("s",))
 
 

@@ -35,7 +35,16 @@ def shape_for(most_lanes: int) -> Shape:
     shuffles = [unpacking(64, 2), unpacking(32, 1), unpacking(16, 0)]
     if lane_bits == 4:
         shuffles.append(Shuffle.exchanging("low_chunks", "high_chunks", 3, lane_bits, price=1.5))
-    return Shape(1 << lane_bits, tuple(shuffles), merged_layers=3, shuffled_layers=3, held_factors=3, body_budget=512, running_sums=2)
+    return Shape(
+        1 << lane_bits,
+        tuple(shuffles),
+        merged_layers=3,
+        shuffled_layers=3,
+        held_factors=3,
+        body_budget=512,
+        running_sums=2,
+        narrows_each_up_to=2,
+    )
 
 
 class Avx2Lanes(VectorLanes):
@@ -46,7 +55,8 @@ class Avx2Lanes(VectorLanes):
         super().__init__(INSTRUCTIONS, contract, modular, tables)
         self.shape = shape_for(most_lanes)
         self._width = "" if self.shape.lanes == 16 else ".x"
-        self._interleaved: dict[tuple[Reg, Reg | None], tuple[Reg, Reg]] = {}
+        self._interleaved: dict[tuple[Reg, Reg], tuple[Reg, Reg]] = {}
+        self._twisted: dict[Reg, Reg] = {}  # x times q^-1
 
     def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
         return self.code.value(name + self._width, *sources)
@@ -88,18 +98,17 @@ class Avx2Lanes(VectorLanes):
     def _subtract_multiple(self, high: Reg, multiple: Reg) -> Reg:
         return self.sub(high, self._op("mul_high", multiple, self.splat(self.modular.q)))
 
-    def _montgomery(self, low: Reg, high: Reg) -> Reg:
-        return self._subtract_multiple(high, self._op("mul", low, self.splat(self.modular.q_inverse)))
-
     def dot(self, terms: Sequence[tuple[Reg, Reg]]) -> Reg:
         if len(terms) > 1:
             return super().dot(terms)
-        return self._montgomery(self._op("mul", *terms[0]), self._op("mul_high", *terms[0]))
+        x, y = terms[0]
+        if x not in self._twisted:
+            self._twisted[x] = self._op("mul", x, self.splat(self.modular.q_inverse))
+        return self.times(y, Factor((x, self._twisted[x])))
 
-    def _interleave(self, a: Reg, b: Reg | None) -> tuple[Reg, Reg]:
+    def _interleave(self, a: Reg, b: Reg) -> tuple[Reg, Reg]:
         if (a, b) not in self._interleaved:
-            other = b or self.splat(0)
-            self._interleaved[a, b] = self._op("unpack_low16", a, other), self._op("unpack_high16", a, other)
+            self._interleaved[a, b] = self._op("unpack_low16", a, b), self._op("unpack_high16", a, b)
         return self._interleaved[a, b]
 
     def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
@@ -118,7 +127,8 @@ class Avx2Lanes(VectorLanes):
 
     def narrow(self, wide: Wide) -> Reg:
         first, second = (self.shuffle_bytes(part, _LOW_HALVES_FIRST) for part in wide)
-        return self._montgomery(self._op("unpack_low64", first, second), self._op("unpack_high64", first, second))
+        multiple = self._op("mul", self._op("unpack_low64", first, second), self.splat(self.modular.q_inverse))
+        return self._subtract_multiple(self._op("unpack_high64", first, second), multiple)
 
     def start_squares(self) -> Wide:
         return self.wide_zero()

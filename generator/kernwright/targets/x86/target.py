@@ -42,7 +42,7 @@ class Avx2(AssemblyTarget):
     alignment = 5
     abis = (SYSTEM_V, WINDOWS)
     instruction_set = INSTRUCTIONS
-    core = Core(issue_width=6, budget={"vec": 15})
+    core = Core(issue_width=6, budget={"vec": 16}, window=160)
     registers = RegisterFile(
         order={"gpr": [place.number for place in _SCRATCH + _SAVED], "vec": range(16)},
         slot_bytes={"gpr": 8, "vec": 32},
@@ -98,7 +98,11 @@ def _system_v_frame(allocation: Allocation, spill_bytes: int) -> Frame:
     saved = [place for place in _SAVED if place in allocation.used]
     for place in saved:
         name = INSTRUCTIONS.name_of(place)
-        prologue += [_instr("push", place), Directive(".cfi_adjust_cfa_offset 8"), Directive(f".cfi_rel_offset {name}, 0")]
+        prologue += [
+            _instr("push", place),
+            Directive(".cfi_adjust_cfa_offset 8"),
+            Directive(f".cfi_rel_offset {name}, 0"),
+        ]
         epilogue[:0] = [_instr("pop", place), Directive(".cfi_adjust_cfa_offset -8"), Directive(f".cfi_restore {name}")]
     if spill_bytes:
         prologue += [_instr("count_down", RSP, spill_bytes), Directive(f".cfi_adjust_cfa_offset {spill_bytes}")]
