@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kernwright.arithmetic.modular import Modular, PlantardModular
 from kernwright.asm.allocate import Allocation, RegisterFile
-from kernwright.asm.ir import Directive, Function, Instr, Label, Phys
+from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phys
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.c.declarations import declaration
@@ -13,15 +13,19 @@ from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
-# The compiler owns a C function's frame, so its size is an allowance: room for each variable and for what
-# a vectorising compiler adds. The entry point wipes that much after the body has returned.
-_BYTES_PER_VARIABLE = 32
-_BODY_BYTES = 256
+# The compiler owns a C function's frame, so its size is an allowance: a vectorising compiler may spill
+# in proportion to the longest loop body. The entry point wipes that much after the body has returned.
+_BYTES_PER_STATEMENT = 16
+_BODY_BYTES = 384
 CALL_BYTES = 128  # one call level's own frame
 
 
 def _never(place: Phys, offset: int) -> Instr:
     raise AssertionError("C has as many variables as it needs")
+
+
+def _longest_block(items: Sequence[Item]) -> int:
+    return max([len(items), *(_longest_block(item.body) for item in items if isinstance(item, Loop))])
 
 
 class PortableC(Target):
@@ -49,7 +53,7 @@ class PortableC(Target):
         for bank, c_type in TYPES.items():
             if names := [STATEMENTS.name_of(place) for place in sorted(allocation.used) if place.bank == bank]:
                 variables.append(Directive(f"{c_type} {', '.join(names)};"))
-        wiped = -(-(_BODY_BYTES + _BYTES_PER_VARIABLE * len(allocation.used)) // 256) * 256
+        wiped = -(-(_BODY_BYTES + _BYTES_PER_STATEMENT * _longest_block(allocation.body)) // 256) * 256
         epilogue = [Directive("return result;")] * (contract.returns != "void")
         return Frame([*variables, Directive("")], [*epilogue], wiped + 2 * CALL_BYTES, 0)
 
