@@ -57,7 +57,7 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
         )
     elif (assembly := subject.assembly[target]).cpu in cpus:
         yield _Run(assembly.cpu, is_main=True)
-        for abi in assembly.abis[1:] if level == "full" else ():
+        for abi in assembly.abis[1:]:
             yield _Run(assembly.cpu, ("-O2", f"-D{subject.manifest.prefix.upper()}_{abi.switch}"), abi)
 
 

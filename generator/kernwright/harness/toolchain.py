@@ -13,7 +13,7 @@ from kernwright.errors import KernwrightError
 from kernwright.spec.models import M4Options, Spec
 
 _FLAGS = [
-    "-g0",
+    "-gline-tables-only",  # with no debug information at all, -Os would strip the symbols too
     "-nostdlib",
     "-ffreestanding",
     "-fomit-frame-pointer",

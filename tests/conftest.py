@@ -1,0 +1,49 @@
+import fcntl
+import hashlib
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import kernwright
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """One folder for all test processes."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "shared"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(shared_folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNWRIGHT_CACHE", str(shared_folder / "cache"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def generated(shared_folder):
+    """The bundle of a spec, made once. Tests must not change it."""
+
+    def generate(spec, targets=None, **overrides):
+        out = shared_folder / hashlib.sha256(repr((spec, targets, overrides)).encode()).hexdigest()[:16]
+        with out.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not out.exists():
+                kernwright.generate(kernwright.load_spec(spec, overrides), out, targets=targets)
+        return next(out.iterdir())
+
+    return generate
+
+
+@pytest.fixture
+def copy_of(tmp_path):
+    return lambda bundle: shutil.copytree(bundle, tmp_path / "with space" / bundle.name)

@@ -1,0 +1,114 @@
+"""Small programs that the rules build around a bundle. Those without fields follow `Project.calls`."""
+
+CMAKE = """
+cmake_minimum_required(VERSION 3.16)
+project(consumer LANGUAGES C)
+add_subdirectory({folder})
+add_executable(consumer main.c {folder}/selftest/{prefix}_selftest.c)
+string(TOUPPER {prefix}_SELFTEST_NO_MAIN no_main)
+target_compile_definitions(consumer PRIVATE ${{no_main}})
+target_link_libraries(consumer PRIVATE {prefix}::{prefix})
+"""
+
+TWO_SELFTESTS = """
+int {prefix}_selftest(void), twin_selftest(void);
+int main(void) {{ return {prefix}_selftest() || twin_selftest(); }}
+"""
+
+WINDOWS_CALLER = """
+__attribute__((ms_abi)) int {prefix}_selftest(void);
+int main(void) {{ return {prefix}_selftest() != 0; }}
+"""
+
+SMALL_THREAD = """
+#include <pthread.h>
+#include <stdint.h>
+int {prefix}_selftest(void);
+static void *work(void *unused) {{ return (void *)(intptr_t){prefix}_selftest(); }}
+int main(void) {{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    void *failed = &thread;
+    pthread_attr_init(&attributes);
+    return pthread_attr_setstacksize(&attributes, 65536) || pthread_create(&thread, &attributes, work, 0)
+        || pthread_join(thread, &failed) || failed;
+}}
+"""
+
+# The C library is not built for BTI, so this program does without it.
+FORCE_BTI = ("-nostdlib", "-Wl,-z,force-bti,--fatal-warnings")
+INDIRECT = "#define INDIRECT(f) ({ __typeof__(&f) volatile pointer = f; pointer; })\n"
+THROUGH_POINTERS = """
+void _start(void) {
+    for (int index = 0; index < FUNCTIONS; index++) call(index, buffers);
+    __asm__ volatile("mov x0, #0\\n mov x8, #93\\n svc #0");
+}
+"""
+
+# Each function faults on its first access to a buffer, and the unwinder must find its way out from there.
+BACKTRACE = """
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unwind.h>
+int main(void);
+static sigjmp_buf resume;
+static int faults, reached_main;
+static _Unwind_Reason_Code frame(struct _Unwind_Context *context, void *unused) {
+    reached_main += _Unwind_GetRegionStart(context) == (uintptr_t)main;
+    return _URC_NO_REASON;
+}
+static void on_fault(int number) {
+    faults++;
+    _Unwind_Backtrace(frame, 0);
+    siglongjmp(resume, 1);
+}
+int main(void) {
+    static int index;
+    void *nowhere = mmap(0, sizeof buffers, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, on_fault);
+    for (index = 0; index < FUNCTIONS; index++)
+        if (!sigsetjmp(resume, 1)) call(index, nowhere);
+    return faults != FUNCTIONS || reached_main != FUNCTIONS;
+}
+"""
+
+UNDEFINED_SECRETS = """
+#include <valgrind/memcheck.h>
+int main(void) {
+    for (int index = 0; index < FUNCTIONS; index++) {
+        VALGRIND_MAKE_MEM_UNDEFINED(buffers, sizeof buffers);
+        call(index, buffers);
+    }
+    return 0;
+}
+"""
+
+# Whatever differs below the stack pointer, after two calls that differ only in their secrets, is a secret.
+DEAD_STACK = """
+#include <stdio.h>
+#include <string.h>
+enum { DEPTH = 32768, RETURNED_COPY = 16 };
+static unsigned char seen[2][DEPTH];
+static volatile int index_, turn;
+__attribute__((noipa)) static void fill(unsigned state) {
+    for (size_t i = 0; i < sizeof buffers; i++) ((unsigned char *)buffers)[i] = (state = state * 69069 + 1) >> 29;
+}
+__attribute__((noipa)) static void observe(void) {
+    volatile unsigned char *top;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(top));
+    for (int i = 0; i < DEPTH; i++) top[-1 - i] = 0;
+    call(index_, buffers);
+    for (int i = 0; i < DEPTH; i++) seen[turn][i] = top[-1 - i];
+}
+int main(void) {
+    call(0, buffers);
+    for (index_ = 0; index_ < FUNCTIONS; index_++) {
+        int differing = 0;
+        for (turn = 0; turn < 2; turn++) fill(turn + 1), observe();
+        for (int i = 0; i < DEPTH; i++) differing += seen[0][i] != seen[1][i];
+        if (differing > RETURNED_COPY) return printf("function %d leaves %d bytes\\n", index_, differing), 1;
+    }
+    return 0;
+}
+"""

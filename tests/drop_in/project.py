@@ -1,0 +1,104 @@
+"""A stranger's project, into which a bundle has been copied."""
+
+import hashlib
+import os
+import platform
+import shutil
+
+import pytest
+
+from support import ROOT, files_in, manifest_of, need, run
+
+GCC, CLANG = ("gcc",), ("clang",)
+AARCH64 = ("aarch64-linux-gnu-gcc",)
+M4 = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb")
+
+
+def tool(compiler, name):
+    """The binary utility that goes with a compiler."""
+    return compiler[0].removesuffix("gcc") + name if compiler[0].endswith("gcc") else name
+
+
+class Project:
+    def __init__(self, bundle, object_cache):
+        if platform.machine() != "x86_64" or platform.system() != "Linux":
+            pytest.skip("these tests need an x86-64 Linux host")
+        self.bundle, self.folder, self._cache = bundle, bundle.parent, object_cache
+        self.manifest = manifest_of(bundle)
+        self.prefix = self.manifest["prefix"]
+        self.contracts = [contract for contract in self.manifest["contracts"] if contract["public"]]
+        self.selftest = bundle / "selftest" / f"{self.prefix}_selftest.c"
+
+    def file(self, ending):
+        return self.bundle / f"{self.prefix}{ending}"
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def sources(self, pattern="*.[cS]"):
+        return sorted(self.bundle.glob(pattern))
+
+    def objects(self, compiler, *flags, pattern="*.[cS]"):
+        need(compiler[0])
+        return [self._compile(source, [*compiler, *flags]) for source in self.sources(pattern)]
+
+    def _compile(self, source, command):
+        key = repr((command, source.name, source.read_bytes(), self.file(".h").read_bytes()))
+        kept = self._cache / hashlib.sha256(key.encode()).hexdigest()[:24] / f"{source.name}.o"
+        if not kept.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            fresh = kept.with_suffix(f".{os.getpid()}")
+            run(*command, "-c", source, "-o", fresh, cwd=self.folder)
+            fresh.rename(kept)
+        return kept
+
+    def link(self, compiler, *flags, main=(), link=()):
+        """A program of the library and `main`, or the self-test."""
+        objects, program = self.objects(compiler, *flags), self.folder / "program"
+        static = ["-static"] * (compiler == AARCH64)
+        run(*compiler, *flags, "-I", self.bundle, *(main or [self.selftest]), *objects, *static, *link, "-o", program)
+        return program
+
+    def run_firmware(self, *flags):
+        """The self-test on QEMU's Cortex-M4 board. Returns what it printed."""
+        need("qemu-system-arm", M4[0])
+        return run("make", "-s", "-C", self.example("firmware"), "run", f"CFLAGS={' '.join(flags)}", *self.variables())
+
+    def variables(self):
+        return [f"BUNDLE={self.bundle.name}"]
+
+    def example(self, name):
+        """A fresh copy of an example, with the bundle in it."""
+        copy = self.folder / name
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(ROOT / "examples" / name, copy, ignore=shutil.ignore_patterns("build", "target"))
+        shutil.copytree(self.bundle, copy / self.bundle.name)
+        return copy
+
+    def disassembly(self, compiler, ending):
+        (built,) = self.objects(compiler, "-O2", pattern=f"*{ending}")
+        return run(tool(compiler, "objdump"), "-dr", "--no-show-raw-insn", built)
+
+    def texts(self):
+        return {name: content.decode() for name, content in files_in(self.bundle).items()}
+
+    def calls(self, target=""):
+        """C that defines `buffers`, `FUNCTIONS` and `call(index, buffers)`, which calls each function in turn."""
+        lines, largest = [], 1
+        for index, contract in enumerate(self.contracts):
+            count = min(max([p["size"] for p in contract["parameters"] if p["kind"] == "count"], default=1), 300)
+            arguments = [
+                {"count": str(count), "int32": "100"}.get(parameter["kind"], f"(void *)at[{place}]")
+                for place, parameter in enumerate(contract["parameters"])
+            ]
+            largest = max(largest, *(p["size"] * (count if p["repeated"] else 1) for p in contract["parameters"]))
+            symbol = f"{self.prefix}_{contract['name']}{f'_{target}' * bool(target)}"
+            lines.append(f"    case {index}: (void){symbol}({', '.join(arguments)}); break;")
+        return "\n".join([
+            f'#include "{self.prefix}.h"',
+            f"enum {{ FUNCTIONS = {len(lines)} }};",
+            f"{self.prefix.upper()}_ALIGNED unsigned char buffers[5][{-(-largest // 64) * 64}];",
+            "__attribute__((noinline)) void call(int index, unsigned char at[5][sizeof buffers[0]]) {",
+            "    switch (index) {", *lines, "    }", '    __asm__ volatile("" ::: "memory");', "}", "",
+        ])  # fmt: skip

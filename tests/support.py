@@ -1,0 +1,73 @@
+"""Running programs and damaging bundles."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from kernwright.harness.check import check_bundle
+from kernwright.harness.subject import Subject
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def need(*tools):
+    """Skips, by name, where a tool is missing. With KERNWRIGHT_REQUIRE_TOOLS set, that is a failure."""
+    for tool in tools:
+        if not shutil.which(tool):
+            (pytest.fail if os.environ.get("KERNWRIGHT_REQUIRE_TOOLS") else pytest.skip)(f"{tool} is not installed")
+
+
+def attempt(*command, env=None, **options):
+    need(str(command[0]))
+    return subprocess.run(
+        [str(word) for word in command], env=os.environ | (env or {}), capture_output=True, text=True,
+        errors="replace", timeout=900, check=False, **options,
+    )  # fmt: skip
+
+
+def run(*command, **options):
+    done = attempt(*command, **options)
+    assert done.returncode == 0, (
+        f"{command[0]} gave status {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-4000:]}"
+    )
+    return done.stdout
+
+
+def kernwright_cli(*arguments, **options):
+    done = attempt(sys.executable, "-m", "kernwright", *arguments, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def replace_in(path, pattern, replacement, after="", count=1):
+    """Replaces the first matches of a regular expression that follow the text `after`."""
+    text = path.read_text()
+    start = text.index(after)
+    rest, made = re.subn(pattern, replacement, text[start:], count=count, flags=re.MULTILINE)
+    if not made:
+        raise LookupError(f"{path.name} has no {pattern}")
+    path.write_text(text[:start] + rest)
+
+
+def manifest_of(bundle):
+    return json.loads((bundle / "manifest.json").read_text())
+
+
+def findings(bundle, target):
+    """What the harness finds by running and analysing one target's code, leaving aside that it was edited."""
+    with tempfile.TemporaryDirectory() as scratch:
+        report = check_bundle(Subject(bundle, Path(scratch)), [target], "quick")
+    if report.targets[0].status == "not run":
+        pytest.skip(report.targets[0].reason)
+    return [failure for failure in report.failures if failure.check not in ("edited", "manifest")]
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

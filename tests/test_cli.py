@@ -1,0 +1,97 @@
+"""Commands, flags, exit statuses and JSON."""
+
+import json
+import sys
+
+import pytest
+
+import kernwright
+from kernwright.cli import main
+from kernwright.harness import host
+from kernwright.spec.models import KINDS
+from support import ROOT, files_in, kernwright_cli, run
+
+SMALL = ("ring-mlkem", "--set", "q=97", "--set", "n=64", "--set", "compress=3")
+
+
+def document(*arguments, **options):
+    done = kernwright_cli(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_generate_then_check_the_folder(tmp_path):
+    (bundle,) = document("generate", *SMALL, "--target", "Cortex-M4", cwd=tmp_path)["bundles"]
+    assert bundle["targets"] == ["c", "m4"] and (tmp_path / "generated/ring-mlkem/ring_mlkem_m4.S").exists()
+    report = document("check", "generated", cwd=tmp_path)
+    assert report["passed"] and report["bundles"][0]["targets"]["m4"]["status"] == "passed"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_starter_spec_generates(tmp_path, kind):
+    (tmp_path / "mine.toml").write_text(kernwright_cli("new", kind).stdout)
+    assert (kernwright.generate(tmp_path / "mine.toml", tmp_path, targets="c").path / "mine.h").exists()
+
+
+def test_list():
+    assert "ring-hawk" in kernwright_cli("list").stdout
+    assert [spec["name"] for spec in document("list")["specs"]] == list(kernwright.list_specs())
+
+
+def test_explain():
+    assert "Barrett" in kernwright_cli("explain", *SMALL, "--target", "neon").stdout
+    assert document("explain", *SMALL, "--target", "c")["base_degree"] == 4
+
+
+@pytest.mark.skipif(not host.has_avx2(), reason="needs an x86-64 Linux host with AVX2")
+def test_bench_beside_a_peer(tmp_path):
+    (tmp_path / "peer.c").write_text("void theirs(short *a) { for (int i = 0; i < 64; i++) a[i] ^= 1; }")
+    run("gcc", "-shared", "-fPIC", "peer.c", "-o", "libpeer.so", cwd=tmp_path)
+    (tmp_path / "peer.toml").write_text('library = "libpeer.so"\n[functions]\nntt = "theirs"\n')
+    (report,) = document("bench", *SMALL, "--target", "AVX2", "--peer", tmp_path / "peer.toml")["bundles"]
+    assert report["native"]["ntt"].keys() == {"c", "avx2", "dispatched", "peer"} and list(report["ratio_to_peer"]) == [
+        "ntt"
+    ]
+    (tmp_path / "peer.toml").write_text('library = "libpeer.so"\n[functions]\nnt = "theirs"\n')
+    done = kernwright_cli("bench", *SMALL, "--target", "c", "--peer", tmp_path / "peer.toml")
+    assert done.returncode == 2 and "peer.toml:3" in done.stderr and "`ntt`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["generate", "ring-mlkme"], "Did you mean `ring-mlkem`"),
+        (["generate", "ring-mlkem", "--target", "neno"], "Did you mean `neon`"),
+        (["generate", "ring-mlkem", "--set", "q"], "KEY=VALUE"),
+        (["generate", "ring-mlkem", "--set", "layers=8"], "--set layers"),
+        (["generate", *SMALL, "ring-mlkem", "--target", "c"], "its own `name`"),
+        (["new", "rings"], "Did you mean `ring`"),
+    ],
+)
+def test_bad_input_exits_2(tmp_path, arguments, words):
+    done = kernwright_cli(*arguments, "--json", cwd=tmp_path)
+    assert done.returncode == 2 and words in done.stderr and words in json.loads(done.stdout)["error"]["message"]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_named_target_that_cannot_run_exits_3(monkeypatch, capsys):
+    monkeypatch.setattr(host, "x86_launcher", lambda: None)
+    monkeypatch.setattr(sys, "argv", ["kernwright", "check", *SMALL, "--target", "avx2"])
+    with pytest.raises(SystemExit) as caught:
+        main()
+    assert caught.value.code == 3 and "not run" in capsys.readouterr().out
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, kernwright.cli; print([m for m in ('numpy', 'pydantic', 'jinja2', 'z3') if m in sys.modules])"
+    assert run(sys.executable, "-c", code) == "[]\n"
+
+
+def test_every_public_name_exists():
+    assert all(getattr(kernwright, name) for name in kernwright.__all__)
+
+
+@pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "generated").iterdir())])
+def test_committed_bundle_is_current(name, generated):
+    """These bytes were made on another machine, so this is also the test of reproducibility across machines."""
+    assert files_in(ROOT / "generated" / name) == files_in(generated(name)), "run `make generated`"

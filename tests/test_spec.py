@@ -1,0 +1,94 @@
+"""Specs as people save them, and specs that cannot work."""
+
+import pytest
+
+import kernwright
+from kernwright.kernels.ring.feasibility import resolve
+from support import kernwright_cli
+
+CLEAN = 'kind = "ring"\nq = 3329\nn = 256\ncompress = [4]\nm4.fpu = true\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read(content):
+        path = tmp_path / "mine.toml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return resolve(kernwright.load_spec(path))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        f"# caf\u00e9\n{CLEAN}".encode("cp1252"),
+        CLEAN.upper().replace("TRUE", "true"),
+        CLEAN + 'Name = "MINE"',
+        CLEAN.replace("3329", '"3329"'),
+        CLEAN.replace("3329", "0xD01"),
+        CLEAN.replace("3329", '"2^12 - 3 * 2^8 + 1"'),
+        CLEAN.replace("[4]", "4"),
+        CLEAN.replace("[4]", "[4, 4]"),
+        CLEAN.replace('"ring"', "\u201cring\u201d"),
+        CLEAN.replace("m4.fpu", "[Cortex-M4]\nFPU"),
+        CLEAN + 'modulus = "X^256 + 1"',
+        CLEAN + "layers = 7\nroot = 17\nformat = 1",
+    ],
+)
+def test_same_as_clean(load, content):
+    assert load(content).as_toml() == load(CLEAN).as_toml()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("m4.fpu = true", "layers = 8", 5, "Write layers = 7"),
+        ("m4.fpu = true", "layers = 2", 5, "Write layers = 5"),
+        ("[4]", "[12]", 4, "Use 11"),
+        ("compress", "compres", 4, "Did you mean `compress`"),
+        ("m4.fpu", "m4.fpy", 5, "Did you mean `m4.fpu`"),
+        ('"ring"', '"rnig"', 1, "Did you mean `ring`"),
+        ("3329", "3327", 2, "q = 3329"),
+        ("3329", "3329.5", 2, "whole number"),
+        ("3329", '"3,329"', 2, "no separators"),
+        ("3329", '"9^9^9"', 2, "exponent"),
+        ("3329", "\"__import__('os')\"", 2, "whole number"),
+        ("256", "250", 3, "n = 256"),
+        ("256", "1099511627776", 3, "n = 4096"),
+        ("n = 256", "", 1, "`n` is missing"),
+        ("n = 256", "n = 256\nN = 512", 4, "twice"),
+        ("n = 256", "n: 256", 3, "Write n = 256"),
+        ("m4.fpu = true", "rank = 100000", 5, "nearest allowed is 64"),
+        ("m4.fpu = true", "root = 5", 5, "root = 17"),
+        ("m4.fpu = true", "format = 2", 5, "later release"),
+        ("m4.fpu = true", 'name = "../x"', 5, 'name = "x"'),
+        ("m4.fpu = true", 'name = "$(rm)"', 5, 'name = "rm"'),
+        ("m4.fpu = true", 'name = "stdint"', 5, "my-stdint"),
+        ("m4.fpu = true", 'license = "MIT */ int x; /*"', 5, "SPDX"),
+        ("m4.fpu = true", 'license = "MIT\\n#error"', 5, "SPDX"),
+    ],
+)
+def test_refused(load, old, new, line, words):
+    with pytest.raises(kernwright.SpecError) as caught:
+        load(CLEAN.replace(old, new))
+    assert caught.value.file.endswith("mine.toml") and caught.value.line == line
+    assert words in str(caught.value) and caught.value.remedy
+
+
+@pytest.mark.parametrize("content", [b"#" * (2 << 20), bytes(range(256)), b"", b"a = " + b"[" * 9000], ids=len)
+def test_not_a_spec(load, content):
+    with pytest.raises(kernwright.SpecError):
+        load(content)
+
+
+def test_one_impossible_spec_writes_nothing(tmp_path):
+    (tmp_path / "good.toml").write_text(CLEAN.replace("256", "64"))
+    (tmp_path / "bad.toml").write_text(CLEAN + "layers = 8\n")
+    done = kernwright_cli("generate", "good.toml", "bad.toml", "--target", "c", cwd=tmp_path)
+    assert done.returncode == 2 and "bad.toml:6:" in done.stderr and done.stdout == ""
+    assert not (tmp_path / "generated").exists()
