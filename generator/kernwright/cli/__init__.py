@@ -1,5 +1,6 @@
 """The command line: one thin module per command. Each imports the rest of the package only when it runs."""
 
+import io
 import os
 import signal
 import sys
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli import bench, check, explain, generate, specs
+from kernwright.cli import bench, check, explain, generate, sbox, specs
 from kernwright.cli.output import report_error
 from kernwright.errors import InputError, KernwrightError
 from kernwright.version import VERSION
@@ -23,6 +24,7 @@ app.command("generate")(generate.generate)
 app.command("check")(check.check)
 app.command("explain")(explain.explain)
 app.command("bench")(bench.bench)
+app.command("sbox")(sbox.sbox)
 app.command("list")(specs.list_specs)
 app.command("new")(specs.new)
 
@@ -44,6 +46,8 @@ def main() -> None:
     # Kernwright does no linear algebra, and idle BLAS threads only cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are cleaned up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="kernwright")
     except KernwrightError as error:

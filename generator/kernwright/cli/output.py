@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from kernwright.errors import KernwrightError, SpecError
@@ -14,6 +16,24 @@ def print_json(document: Any) -> None:
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Silent for short work. A terminal gets one line that changes, and a log a line every few seconds."""
+    is_terminal = sys.stderr.isatty()
+    due, shown = time.monotonic() + 1, False
+
+    def show(message: str) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.2 if is_terminal else 4), True
+            print(f"\r\x1b[K{message}" if is_terminal else f"{message}\n", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        print("\r\x1b[K" * (shown and is_terminal), end="", file=sys.stderr, flush=True)
 
 
 def report_error(error: KernwrightError) -> NoReturn:

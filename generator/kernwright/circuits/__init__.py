@@ -1,0 +1,1 @@
+"""Searches for small circuits that compute an S-box."""

@@ -1,0 +1,80 @@
+import pytest
+
+from kernwright import InputError
+from kernwright.circuits.printing import parse_circuit
+from kernwright.circuits.reading import read_costs, read_table
+from kernwright.spec.values import BadValueError
+from support import kernwright_cli
+
+UBLOCK = (7, 4, 9, 12, 11, 10, 13, 8, 15, 14, 1, 6, 0, 3, 2, 5)
+
+
+def each(style, separator):
+    return separator.join(format(entry, style) for entry in UBLOCK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "749cbad8fe160325", "0x749CBAD8FE160325", "749c bad8 fe16 0325", "749cbad8 fe160325", each("02x", ""),
+        each("d", ","), each("02d", " "), each("x", " "), each("02X", "\n"), each("#x", ", "), each("#06b", " "),
+        f"S = [{each('d', ', ')}]", f"ublock,{each('02x', '')}", "3fc0 d2d1 8cd6 aaa5", "03fc_8b4b_6b31_a555",
+        f"/* x = 1 */ static const uint8_t s[16] = {{ // row 0\n{each('#04x', 'u, ')}, }};",
+        f"| x | {' | '.join('0123456789abcdef')} |\n|---|---|\n| S(x) | {each('X', ' | ')} |",
+        f"x & {' & '.join(map(str, range(16)))} \\\\\nS[x] & {each('d', ' & ')}",
+        f"{' '.join('0123456789abcdef')}\n{each('x', ' ')}",
+    ],
+)  # fmt: skip
+def test_tables_as_printed(text, tmp_path):
+    (tmp_path / "table.txt").write_text(text, encoding="utf-16", newline="\r\n")
+    assert read_table(text).entries == read_table(str(tmp_path / "table.txt")).entries == UBLOCK
+
+
+def test_widths():
+    assert read_table("0123" * 16).output_bits == 2
+    assert read_table("0001030607040502").entries == (0, 1, 3, 6, 7, 4, 5, 2)
+    assert read_table([200, *range(7)], output_bits=8).output_bits == 8
+    assert read_table(bytes(range(256)).hex()).entries == tuple(range(256))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("749cbad8fe16032", "15 entries: entry 15 is missing"),
+        (each("d", ",") + ",1", "entry 16 is one too many"),
+        (each("d", ",").replace("12", "16"), "16 at position 3, outside 0 to 15"),
+        (each("d", ",").replace("12", "-1"), "-1 at position 3"),
+        (each("d", ",").replace("12", "1.5"), "'1.5' at position 3"),
+        (each("d", ",").replace("12", "123456"), "123456 at position 3"),
+        ("749cbgd8fe160325", "'g' at position 5"),
+        ("01234569", "9 at position 7"),
+        ("", "is empty"),
+        ("no/such.txt", "no such file"),
+        ("0011" * 16, "one hex digit for each entry or with two"),
+    ],
+)
+def test_refusals_name_the_position(text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(text)
+
+
+def test_the_command_refuses_with_status_2():
+    for arguments in (["749c"], ["749cbad8fe160325", "--gates", "avx3"], ["00000000", "--inverse"]):
+        assert kernwright_cli("sbox", *arguments).returncode == 2
+
+
+def test_cost_files(tmp_path):
+    path = tmp_path / "umc.conf"
+    path.write_text("not1_cost=0.67\nXOR2_cost = 3.00 # dear\nnand2_cost=1.00\nxorr2_cost=1\n")
+    costs, (warning,) = read_costs(path)
+    assert costs == {"not": 67, "xor": 300} and "umc.conf:4" in warning and "`xor2`" in warning
+    for line in ("and2_cost=1,33", "and2_cost=0", "and2_cost=nan", "and2_cost 1"):
+        path.write_text(f"\n{line}\n")
+        with pytest.raises(InputError, match=r"umc\.conf:2"):
+            read_costs(path)
+
+
+@pytest.mark.parametrize("text", ["y0 = t0", "t0 = nand(x0, x1)", "t0 = and(x0)", "y1 = x0", "{", {"gates": 1}, 7])
+def test_bad_circuits(text):
+    with pytest.raises(BadValueError):
+        parse_circuit(text, 4)
