@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from kernwright.bundle.manifest import MANIFEST
+from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.bundle.prose import stack_bytes
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
@@ -120,10 +120,14 @@ def check(
     vectors: Iterable[PathLike] = (),
 ) -> "CheckReport":
     """Compiles, runs and compares. A target that cannot run here is reported as "not run"."""
-    from kernwright.harness.check import check_bundle
+    from kernwright.harness.check import check_bundle, damaged_manifest
 
     if level not in ("quick", "full"):
         raise InputError(f"unknown level {show(level)}\n  {suggestion(str(level), ['quick', 'full'])}")
+    if not isinstance(spec_or_bundle, Spec) and is_bundle(folder := Path(spec_or_bundle)):
+        manifest, intact = read_manifest(folder)
+        if not intact:
+            return damaged_manifest(str(manifest.spec.get("name", folder.name)), level)
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
         for path in vectors:
             cause = f"no vector file applies to a spec of kind {subject.spec.kind}"
@@ -143,6 +147,8 @@ def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: Pat
         raise TargetUnavailableError("a peer can be timed only on x86-64 or AArch64 Linux\n  Leave --peer out.")
     loaded = None if peer is None else Peer(Path(peer))
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
+        if not subject.manifest_intact:
+            raise InputError(f"{subject.folder / MANIFEST} is not what was generated\n  Generate the bundle again.")
         return bench_bundle(subject, chosen, loaded)
 
 

@@ -6,6 +6,7 @@ import sys
 import kernwright
 from drop_in import probes
 from drop_in.project import AARCH64, CLANG, GCC, M4, tool
+from kernwright.harness.host import has_avx2
 from kernwright.version import VERSION
 from support import files_in, findings, need, run
 
@@ -52,6 +53,10 @@ def rule_03_build_systems(project):
     run("cmake", "-S", project.folder, "-B", project.folder / "build")
     run("cmake", "--build", project.folder / "build")
     run(project.folder / "build" / "consumer")
+    need(AARCH64[0], "clang")
+    cross = ("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_C_COMPILER=clang", "-DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu")
+    run("cmake", "-S", project.folder, "-B", project.folder / "cross", *cross)
+    run("cmake", "--build", project.folder / "cross")
     run("make", "-C", project.bundle, "test", "CFLAGS=")
 
 
@@ -216,6 +221,11 @@ def rule_23_secrets_wiped(project):
     for target in ("c", ""):
         main = project.write("main.c", project.calls(target) + probes.DEAD_STACK)
         run(project.link(GCC, "-O2", "-flto", main=[main], link=["-Wl,-z,now"]))
+    main = project.write("main.c", project.calls("c") + probes.DEAD_STACK)
+    driver = project.folder / "main.o"
+    run(*GCC, "-O2", "-I", project.bundle, "-c", main, "-o", driver)
+    for compiler in (GCC, CLANG):
+        run(project.link(compiler, "-O3", *["-march=x86-64-v3"] * has_avx2(), main=[driver], link=["-Wl,-z,now"]))
 
 
 def rule_24_reproducible(project):

@@ -81,7 +81,7 @@ def _layout(value: Any, depth: int) -> str:
 def read_manifest(folder: Path) -> tuple[Manifest, bool]:
     """The manifest, and whether it is as Kernwright wrote it."""
     path = folder / MANIFEST
-    remedy = f"Restore it, or run: kernwright generate {folder / 'spec.toml'} --out {folder.parent} --force"
+    remedy = f"Restore it, or generate the bundle again from {folder / 'spec.toml'}, into another folder."
     try:
         data = json.loads(read_text(path, _MOST_BYTES))
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:

@@ -48,6 +48,12 @@ def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> Chec
     return CheckReport(subject.spec.name, level, reports)
 
 
+def damaged_manifest(name: str, level: Level) -> CheckReport:
+    """Its contracts say how to call each function, so nothing is run on their word."""
+    failure = Failure("c", "", "manifest", f"{MANIFEST} is not what was generated; restore it, or generate it again")
+    return CheckReport(name, level, [TargetReport("c", failures=[failure])])
+
+
 def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
     cpus = ["x86_64"] * (host.x86_launcher() is not None) + list(_EMULATED_CPUS)
     if target == "c":
@@ -205,8 +211,6 @@ class _TargetCheck:
                 self._fail(
                     "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")
                 )
-        if self._target == "c" and not self._subject.manifest_intact:
-            self._fail("", ("manifest", f"{MANIFEST} is not what was generated"))
 
 
 def _claims_constant_time(contract: Contract) -> bool:

@@ -39,7 +39,8 @@ class Peer:
         except ValidationError as error:
             detail = error.errors()[0]
             key = ".".join(map(str, detail["loc"][:2]))
-            raise self._source.error(key, f"{show(key)}: {detail['msg']}", _SHAPE) from None
+            field = f", {detail['loc'][-1]}" * (len(detail["loc"]) > 3)
+            raise self._source.error(key, f"{show(key)}{field}: {detail['msg']}", _SHAPE) from None
         self.name = file.name
         self.functions = {
             name.lower(): PeerFunction(symbol=entry) if isinstance(entry, str) else entry

@@ -12,7 +12,10 @@ from kernwright.spec import values
 
 FORMAT = 1
 LARGEST_RANK = 64
-_FEASIBILITY_DECIDES = (-(1 << 62), 1 << 62)  # the family knows a better remedy than the nearest limit
+_FEASIBILITY_DECIDES = (
+    -(1 << values.MOST_BITS),
+    1 << values.MOST_BITS,
+)  # the family knows a better remedy than the nearest limit
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
-# The compiler owns a C function's frame, so its size is an allowance: a vectorising compiler may spill
-# in proportion to the longest loop body. The entry point wipes that much after the body has returned.
+# The compiler owns a C function's frame, so its size is an allowance, in proportion to the longest loop body.
+# The entry point wipes that much after the body has returned. Vectorising compilers spill more.
+_VECTOR_FACTOR = 2
 _BYTES_PER_STATEMENT = 16
 _BODY_BYTES = 384
 CALL_BYTES = 128  # one call level's own frame
@@ -55,10 +56,17 @@ class PortableC(Target):
                 variables.append(Directive(f"{c_type} {', '.join(names)};"))
         wiped = -(-(_BODY_BYTES + _BYTES_PER_STATEMENT * _longest_block(allocation.body)) // 256) * 256
         epilogue = [Directive("return result;")] * (contract.returns != "void")
-        return Frame([*variables, Directive("")], [*epilogue], wiped + 2 * CALL_BYTES, 0)
+        return Frame([*variables, Directive("")], [*epilogue], _VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
-        lines = []
+        lines = [
+            "#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)",
+            f"#define {prefix.upper()}_STACK_DIVISOR {_VECTOR_FACTOR} /* no vectors to spill */",
+            "#else",
+            f"#define {prefix.upper()}_STACK_DIVISOR 1",
+            "#endif",
+            "",
+        ]
         for table in tables:
             words = [f"0x{word & 0xFFFFFFFF:08x}," for word in table.words]
             rows = [f"    {' '.join(words[start : start + 8])}" for start in range(0, len(words), 8)]
@@ -91,12 +99,13 @@ def _wiped_bytes(kernel: Kernel) -> int:
 
 
 def _stack_wipe(prefix: str, size: int) -> list[str]:
+    words = f"{size // 8} / {prefix.upper()}_STACK_DIVISOR"
     return [
         f"static {prefix.upper()}_NOINLINE void {prefix}_wipe_stack_{size}(void)",
         "{",
-        f"    volatile uint64_t area[{size // 8}];",
+        f"    volatile uint64_t area[{words}];",
         "    size_t i;",
-        f"    for (i = 0; i < {size // 8}; i += 4) {{",
+        f"    for (i = 0; i < {words}; i += 4) {{",
         *(f"        area[i{f' + {word}' * bool(word)}] = 0;" for word in range(4)),
         "    }",
         "    (void)area[0];",
