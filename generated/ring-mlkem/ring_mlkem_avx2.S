@@ -5159,12 +5159,14 @@ end_function ring_mlkem_basemul_avx2
 begin_function ring_mlkem_basemul_acc_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
+    push rbx
+    seh .seh_pushreg rbx
     push rsi
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 152
-    seh .seh_stackalloc 152
+    sub rsp, 144
+    seh .seh_stackalloc 144
     vmovdqu [rsp], xmm6
     seh .seh_savexmm xmm6, 0
     vmovdqu [rsp+16], xmm7
@@ -5188,6 +5190,10 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     mov rsi, rdx
     mov rdx, r8
     mov rcx, r9
+#else
+    push rbx
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset rbx, 0
 #endif
     lea rax, [rip+ring_mlkem_avx2_base_constants_0]
     mov r8d, 8
@@ -5202,8 +5208,8 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     vpxor ymm7, ymm7, ymm7
     mov r9, rsi
     mov r10, rdx
-    mov r11, rcx
-    cmp r11, 0
+    mov rbx, rcx
+    cmp rbx, 0
     jz 7f
 3:
     vmovdqu ymm8, [r9]
@@ -5236,7 +5242,7 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     vpmaddwd ymm8, ymm8, ymm9
     vpaddd ymm4, ymm4, ymm10
     vpaddd ymm5, ymm5, ymm8
-    sub r11, 1
+    sub rbx, 1
     jnz 3b
 7:
     vpshufb ymm4, ymm4, ymm2
@@ -5272,9 +5278,14 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     vmovdqu xmm8, [rsp+32]
     vmovdqu xmm7, [rsp+16]
     vmovdqu xmm6, [rsp]
-    add rsp, 152
+    add rsp, 144
     pop rdi
     pop rsi
+    pop rbx
+#else
+    pop rbx
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore rbx
 #endif
     ret
 end_function ring_mlkem_basemul_acc_avx2

@@ -53,16 +53,24 @@ def target_names(targets: Targets) -> list[str] | None:
         if word.lower() == "all":
             return None
         name = target_named(word)
-        if name not in TARGETS:
-            cause = f"this release has no {name} code" if name else f"unknown target {show(word)}"
-            raise InputError(f"--target: {cause}\n  {suggestion(word, TARGETS)}")
+        if name is None:
+            raise InputError(f"--target: unknown target {show(word)}\n  {suggestion(word, TARGETS)}")
         named.add(name)
     return [name for name in TARGETS if name in named]
 
 
+def _targets_for(spec: Spec, targets: Targets) -> Sequence[str]:
+    known, chosen = FAMILIES[spec.kind].targets, target_names(targets)
+    for name in (name for name in chosen or () if name not in known):
+        raise InputError(
+            f"--target: this release has no {name} code for a {spec.kind}\n  Choose from {', '.join(known)}."
+        )
+    return chosen or known
+
+
 def _design(spec: Spec | PathLike, targets: Targets) -> Design:
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
-    return FAMILIES[spec.kind](spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
+    return FAMILIES[spec.kind].design(spec, [TARGETS[name](spec) for name in _targets_for(spec, targets)])
 
 
 def _write(designs: Sequence[Design], out: Path, force: bool) -> list[Bundle]:
@@ -129,11 +137,8 @@ def check(
         if not intact:
             return damaged_manifest(str(manifest.spec.get("name", folder.name)), level)
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
-        for path in vectors:
-            cause = f"no vector file applies to a spec of kind {subject.spec.kind}"
-            raise InputError(
-                f"--vectors {os.fspath(path)}: {cause}\n  Leave it out: the reference model gives the answers."
-            )
+        if paths := [Path(path) for path in vectors]:
+            subject.suite.add_vectors(paths)
         return check_bundle(subject, chosen, level)
 
 
@@ -163,7 +168,8 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
             for table in code.tables:
                 tables[table.purpose] += table.size
             functions = {}
-            for contract in design.contracts:
+            kernels = [kernel.contract for kernel in code.kernels.values()]
+            for contract in dict.fromkeys([*design.contracts, *kernels]):
                 functions[contract.name] = {"stack_bytes": stack_bytes(design, name, contract)}
                 if symbols and (kernel := code.kernels.get(contract.name)):
                     figures = {

@@ -19,9 +19,9 @@ class Record(BaseModel):
 
 class Parameter(Record):
     name: Identifier
-    kind: Literal["coeffs", "transformed", "bytes", "work", "count", "int32"]
+    kind: Literal["coeffs", "transformed", "bytes", "work", "key", "streams", "rows", "count", "int32"]
     access: Literal["in", "out", "inout"] = "in"
-    size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value
+    size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value, or 0 for no limit
     repeated: bool = False  # the buffer holds `size` bytes for each of `count` items
     takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
     gives: str = ""
@@ -55,6 +55,11 @@ class Contract(Record):
     timing_exceptions: tuple[TimingException, ...] = ()
     public: bool = True
     calls: tuple[Call, ...] = ()  # if any, the function is C glue that makes these calls on its own target
+    templated: bool = False  # the function is C glue from its family's template
+
+    @property
+    def is_glue(self) -> bool:
+        return self.templated or bool(self.calls)
 
     @property
     def counts(self) -> range:

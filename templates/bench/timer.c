@@ -4,7 +4,16 @@
 
 typedef void (*kernel)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
-void kernwright_repeat(kernel function, const uintptr_t arguments[5], size_t calls, int clear_upper)
+static uint64_t ticks(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+}
+
+uint64_t kernwright_repeat(kernel function, const uintptr_t arguments[5], size_t calls, int clear_upper)
 {
     const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3], e = arguments[4];
 #if defined(__x86_64__)
@@ -14,7 +23,9 @@ void kernwright_repeat(kernel function, const uintptr_t arguments[5], size_t cal
     }
 #endif
     (void)clear_upper;
+    const uint64_t start = ticks();
     while (calls-- > 0) {
         function(a, b, c, d, e);
     }
+    return ticks() - start;
 }

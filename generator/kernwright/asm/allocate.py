@@ -1,7 +1,8 @@
 """Register allocation, with spills.
 
 Straight-line code evicts the value that is needed last. Each value that enters a loop either keeps one register for
-the whole loop or lives in memory between iterations, so the back edge needs no moves.
+the whole loop or lives in memory between iterations. A carried value is steered back to its register, so that the back
+edge needs few moves.
 """
 
 from collections import Counter
@@ -12,6 +13,7 @@ from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Operand, Phys, R
 from kernwright.asm.liveness import Liveness
 
 _SCRATCH = 3  # registers that a loop leaves to its temporaries at the least
+_NEVER = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class RegisterFile:
     slot_bytes: Mapping[str, int]
     spill: Callable[[Phys, int], Instr]  # to and from an offset in the spill area
     reload: Callable[[Phys, int], Instr]
+    move: Callable[[Phys, Phys], Instr]
     load_constant: Callable[[Phys, Mem], Instr] | None = None
 
 
@@ -57,6 +60,8 @@ class _Allocator:
         self._folded: set[Reg] = set()  # constants that did not keep a register, and are not offered one again
         self._transfers: dict[Instr, tuple[Reg, bool]] = {}
         self._out: list[Item] = []
+        self._hints: dict[Reg, int] = {}
+        self._wanted_from: dict[Phys, int] = {}  # the position at which a carried value is due in it
 
     def place_items(self, items: list[Item]) -> list[Item]:
         outer, self._out = self._out, []
@@ -80,6 +85,8 @@ class _Allocator:
         sources = {reg: self._resident[reg] for reg in reads}
         if not instr.op.ascending:
             self._release([reg for reg in (*reads, *constants) if reg not in writes], now)
+        if instr.op.adjacent:
+            self._take_neighbours(writes)
         for reg in writes:
             if reg not in self._resident:
                 self._resident[reg] = self._take(reg, now, keep=writes + reads * instr.op.ascending)
@@ -119,13 +126,31 @@ class _Allocator:
 
     def _take(self, reg: Reg, now: int, keep: Sequence[Reg]) -> int:
         if free := self._free(reg):
-            return free[0]
+            return self._best_of(free, reg) if self._wanted_from else free[0]
         allowed = reg.choices or self._registers.order[reg.bank]
         rivals = [r for r, number in self._resident.items() if r.bank == reg.bank and number in allowed]
         victim = max((r for r in rivals if r not in keep), key=lambda r: self._eviction_merit(r, now))
         number = self._resident[victim]
         self._evict(victim)
         return number
+
+    def _best_of(self, free: list[int], reg: Reg) -> int:
+        """Its hint, or the tightest fit among the registers that no carried value wants before it dies."""
+
+        def slack(number: int) -> tuple[bool, int]:
+            spare = self._wanted_from.get(Phys(reg.bank, number), _NEVER) - self._live.last[reg]
+            return spare < 0, abs(spare)
+
+        return self._hints[reg] if self._hints.get(reg) in free else min(free, key=slack)
+
+    def _take_neighbours(self, pair: Sequence[Reg]) -> None:
+        order, bank = self._registers.order[pair[0].bank], pair[0].bank
+        tenants = {number: reg for reg, number in self._resident.items() if reg.bank == bank}
+        first = min((n for n in order if n + 1 in order), key=lambda n: (n in tenants) + (n + 1 in tenants))
+        for number, reg in enumerate(pair, first):
+            if number in tenants:
+                self._evict(tenants[number])
+            self._resident[reg] = number
 
     def _eviction_merit(self, reg: Reg, now: int) -> tuple[bool, int]:
         distance = (self._live.next_touch(reg, now) or now) - now
@@ -165,14 +190,17 @@ class _Allocator:
         start, end = self._live.span[loop]
         uses: Counter[Reg] = Counter()
         written: set[Reg] = set()
+        initials = [carry.initial for carry in loop.carries]
         for instr, weight in instructions([*loop.body, *loop.latch]):
             written.update(instr.writes())
             for reg in instr.reads() + instr.writes():
                 if self._live.first[reg] < start:
                     uses[reg] += weight
-        held = sorted(dict.fromkeys([*uses, *self._resident]), key=lambda reg: -uses[reg])
+        held = [reg for reg in dict.fromkeys([*uses, *self._resident]) if reg not in initials]
+        held.sort(key=lambda reg: -uses[reg])
         for bank, order in self._registers.order.items():
-            surplus = [reg for reg in held if reg.bank == bank][len(order) - _SCRATCH :]
+            carried = sum(reg.bank == bank for reg in initials)
+            surplus = [reg for reg in held if reg.bank == bank][len(order) - max(_SCRATCH, carried + 1) :]
             held = [reg for reg in held if reg not in surplus]
         before = (dict(self._resident), set(self._saved), set(self._folded), len(self._out), len(self._pinned))
         while True:
@@ -191,25 +219,58 @@ class _Allocator:
 
     def _try_loop(self, loop: Loop, held: list[Reg], written: set[Reg]) -> None:
         start, _ = self._live.span[loop]
-        for reg in [reg for reg in self._resident if reg not in held]:
+        entering = [*held, *(carry.initial for carry in loop.carries)]
+        for reg in [reg for reg in self._resident if reg not in entering]:
             self._evict(reg)
-        for reg in held:
-            self._make_resident(reg, start - 1, keep=held)
+        for reg in entering:
+            self._make_resident(reg, start - 1, keep=entering)
         self._saved -= written.intersection(held)
         saved_at_entry = set(self._saved)
         skip = self._place(loop.skip) if loop.skip else None
         self._pinned.append(set(held))
-        body = self.place_items([*loop.body, *loop.latch[:-1]])
-        outer, self._out = self._out, body
+        homes = {carry.following: self._resident.pop(carry.initial) for carry in loop.carries}
+        self._resident.update((carry.current, homes[carry.following]) for carry in loop.carries)
+        self._release([carry.current for carry in loop.carries], start)
+        outer = self._out
         try:
+            self._steer(loop, homes)
+            self._out = body = self.place_items(loop.body)
+            self._bring_home(homes)
+            body += self.place_items([*loop.latch[:-1]])
             branch = self._place(loop.latch[-1])
-            for reg in [reg for reg in self._resident if reg not in held]:
+            for reg in [reg for reg in self._resident if reg not in held and reg not in homes]:
                 self._evict(reg)
         finally:
-            self._out = outer
+            self._out, self._wanted_from = outer, {}
+        self._resident.update([(carry.final, self._resident.pop(carry.following)) for carry in loop.carries])
         self._pinned.pop()
         self._saved = saved_at_entry
         self._out.append(replace(loop, body=body, latch=[branch], skip=skip))
+
+    def _steer(self, loop: Loop, homes: Mapping[Reg, int]) -> None:
+        """A value that dies into one with a hint takes the same hint."""
+        self._hints = dict(homes)
+        self._wanted_from = {Phys(reg.bank, number): self._live.first[reg] for reg, number in homes.items()}
+        for instr, _ in reversed(list(instructions(loop.body))) if homes else ():
+            now = self._live.position[instr]
+            dying = [reg for reg in instr.reads() if self._live.last[reg] == now and reg not in self._hints]
+            for reg in (reg for reg in instr.writes() if reg in self._hints and self._live.first[reg] == now):
+                self._hints.update((source, self._hints[reg]) for source in dying[:1] if source.bank == reg.bank)
+
+    def _bring_home(self, homes: Mapping[Reg, int]) -> None:
+        while away := [reg for reg, number in homes.items() if self._resident.get(reg) != number]:
+            tenants = {number: reg for reg, number in self._resident.items() if reg.bank == away[0].bank}
+            ready = [reg for reg in away if homes[reg] not in tenants]
+            reg = ready[0] if ready else tenants[homes[away[0]]]
+            if not (free := self._free(reg)) or reg not in homes:
+                self._evict(reg)
+                continue
+            place = Phys(reg.bank, homes[reg] if ready else free[0])
+            if reg in self._resident:
+                self._out.append(self._registers.move(place, Phys(reg.bank, self._resident[reg])))
+            else:
+                self._transfer(reg, place, stores=False)
+            self._resident[reg] = place.number
 
     def assign_slots(self, body: list[Item]) -> tuple[int, int]:
         """Values whose lives do not overlap share a slot. Returns the area's size and the number of transfers."""

@@ -12,6 +12,7 @@ class Emitter:
         self.instruction_set, self.function = instruction_set, function
         self._blocks: list[list[Item]] = [function.body]
         self._heading: tuple[str, ...] = ()
+        self.stage = ""
 
     @property
     def depth(self) -> int:
@@ -22,7 +23,7 @@ class Emitter:
         return [item for block in self._blocks for item in block]
 
     def instr(self, name: str, *operands: Operand) -> Instr:
-        return Instr(self.instruction_set.ops[name], operands)
+        return Instr(self.instruction_set.ops[name], operands, stage=self.stage)
 
     def append(self, item: Item) -> None:
         self._blocks[-1].append(item)

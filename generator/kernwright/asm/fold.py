@@ -2,13 +2,14 @@
 
 from collections import Counter
 
-from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg, instructions
+from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg, instructions, loops
 
 
 def fold_loads(function: Function) -> None:
     everything = [instr for instr, _ in instructions(function.body)]
     if any(instr.op.folds for instr in everything):
         touches = Counter(reg for instr in everything for reg in (*instr.reads(), *instr.writes()))
+        touches.update(reg for loop in loops(function.body) for carry in loop.carries for reg in carry * 2)
         function.body = _fold_block(function.body, {reg for reg, count in touches.items() if count == 2})
 
 

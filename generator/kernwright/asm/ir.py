@@ -42,7 +42,7 @@ class Timing(NamedTuple):
 # What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
 # of any other instruction they know which operands flow into which.
 Meaning = Literal[
-    "", "copy", "add", "sub", "set_top", "address",
+    "", "copy", "add", "sub", "set_top", "address", "align",
     "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
 ]  # fmt: skip
 
@@ -67,6 +67,7 @@ class Op:
     feature: str = ""
     stack: int = 0  # what it adds to the stack pointer while it pushes or pops its operands
     ascending: bool = False  # its written registers must be in rising order
+    adjacent: bool = False  # its two written registers must be neighbours
     count: int = 1  # machine instructions that it stands for
 
 
@@ -76,6 +77,7 @@ class Instr:
     operands: tuple[Operand, ...]
     comment: str = ""
     heading: tuple[str, ...] = ()
+    stage: str = ""  # the part of the algorithm that it counts towards
 
     def reads(self) -> list[Reg]:
         found = []
@@ -92,6 +94,15 @@ class Instr:
         return [operand for role, operand in pairs if role in "wx" and isinstance(operand, Reg)]
 
 
+class Carry(NamedTuple):
+    """A value that each iteration replaces. All four share one register at the loop's edges, and none in between."""
+
+    initial: Reg  # not used once the loop has begun
+    current: Reg
+    following: Reg
+    final: Reg
+
+
 @dataclass(eq=False)
 class Loop:
     """`body`, then `latch`, whose last instruction branches back. `skip` branches past a loop of no iterations."""
@@ -102,6 +113,7 @@ class Loop:
     label: str
     skip: Instr | None = None
     exit_label: str = ""
+    carries: tuple[Carry, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -137,6 +149,13 @@ def instructions(items: list[Item], weight: int = 1) -> Iterator[tuple[Instr, in
             if item.skip:
                 yield item.skip, weight
             yield from instructions([*item.body, *item.latch], weight * item.trips)
+
+
+def loops(items: list[Item]) -> Iterator[Loop]:
+    for item in items:
+        if isinstance(item, Loop):
+            yield item
+            yield from loops(item.body)
 
 
 def flatten(items: list[Item]) -> Iterator[Line]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 
 from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg, instructions
 
@@ -24,20 +25,36 @@ class Liveness:
             if isinstance(item, Instr):
                 self.position[item] = self._clock
                 for reg in (*item.reads(), *item.writes()):
-                    self.first.setdefault(reg, -1 if reg.home else self._clock)
-                    self._touches[reg].append(self._clock)
+                    self._touch(reg)
                     seen.add(reg)
             else:
                 seen |= self._walk([item.skip] if item.skip else [])
+                seen.update(self._edge(carry.initial for carry in item.carries))
                 start = self._clock
+                self._edge(carry.current for carry in item.carries)
                 inside = self._walk([*item.body, *item.latch])
+                self._edge(carry.following for carry in item.carries)
                 self.span[item] = (start, self._clock)
+                for carry in item.carries:
+                    self._touch(carry.final)
                 for reg in inside:
                     if self.first[reg] < start:
                         self._touches[reg].append(self._clock)
                 seen |= inside
             self._clock += 1
         return seen
+
+    def _touch(self, reg: Reg) -> None:
+        self.first.setdefault(reg, -1 if reg.home else self._clock)
+        self._touches[reg].append(self._clock)
+
+    def _edge(self, carried: Iterable[Reg]) -> list[Reg]:
+        """Handing values into or around a loop takes a position of its own."""
+        regs = list(carried)
+        for reg in regs:
+            self._touch(reg)
+        self._clock += bool(regs)
+        return regs
 
     def next_touch(self, reg: Reg, after: int) -> int | None:
         touches = self._touches[reg]
@@ -56,6 +73,7 @@ def remove_dead_code(items: list[Item], needed: set[Reg] | None = None) -> list[
     for item in reversed(items):
         if isinstance(item, Loop):
             needed.update(reg for instr, _ in instructions([item]) for reg in instr.reads())
+            needed.update(reg for carry in item.carries for reg in (carry.initial, carry.following))
             item.body = remove_dead_code(item.body, needed)
         elif _is_dead(item, needed):
             continue

@@ -1,5 +1,6 @@
 """The read-only constants of one source file."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,13 +27,14 @@ class TablePool:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
+        self._ordinals: Counter[str] = Counter()
         self._tables: dict[tuple[int, tuple[int, ...]], Table] = {}
 
     def add(self, purpose: str, word_bytes: int, words: Sequence[int]) -> str:
         content = tuple(signed(int(word), 8 * word_bytes) for word in words)
         if (word_bytes, content) not in self._tables:
-            ordinal = sum(table.purpose == purpose for table in self._tables.values())
-            symbol = f"{self._prefix}_{purpose}_{ordinal}"
+            symbol = f"{self._prefix}_{purpose}_{self._ordinals[purpose]}"
+            self._ordinals[purpose] += 1
             self._tables[word_bytes, content] = Table(symbol, purpose, word_bytes, content)
         return self._tables[word_bytes, content].symbol
 

@@ -23,9 +23,10 @@ class FunctionRecord(Record):
 
 class TargetRecord(Record):
     source: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*\.[cS]$")]
-    ranges: dict[str, tuple[int, int]]
-    order: list[int]
-    product_factor: int
+    ranges: dict[str, tuple[int, int]] = {}
+    order: list[int] = []
+    product_factor: int = 1
+    kernels: list[Contract] = []  # those that only this target's glue calls
     functions: dict[Identifier, FunctionRecord]
 
 
@@ -45,8 +46,10 @@ class Manifest(Record):
     def _is_consistent(self) -> "Manifest":
         ranges = {name for c in self.contracts for p in c.parameters for name in (p.takes, p.gives) if name}
         for name, target in self.targets.items():
-            complete = ranges <= target.ranges.keys() and all(c.name in target.functions for c in self.contracts)
-            if not complete or not target.order or sorted(target.order) != list(range(len(target.order))):
+            complete = ranges <= target.ranges.keys() and all(
+                c.name in target.functions for c in self.contracts + target.kernels
+            )
+            if not complete or sorted(target.order) != list(range(len(target.order))):
                 raise ValueError(f"the record of {name} is incomplete")
         return self
 

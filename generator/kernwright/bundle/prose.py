@@ -15,10 +15,13 @@ _EXCEPTIONS = {
     "floating-point": "floating-point operands",
     "rans": "the symbols that rANS codes",
 }
+_OPAQUE = {"key": "an expanded key", "streams": "`count` of them; their addresses and lengths are public"}
 
 
 def stack_bytes(design: Design, target: str, contract: Contract) -> int:
     kernels = design.code[target].kernels
+    if contract.templated:
+        return design.code[target].glue_stack_bytes[contract.name]
     if contract.calls:
         return CALL_BYTES + max(kernels[call.function].stack_bytes for call in contract.calls)
     return kernels[contract.name].stack_bytes
@@ -32,18 +35,23 @@ def _values(design: Design, name: str, order: str, target: str | None) -> str:
     return text + ", in the target's order" * (order == "target")
 
 
-def _parameter(design: Design, parameter: Parameter, target: str | None) -> str:
+def _parameter(design: Design, contract: Contract, parameter: Parameter, target: str | None) -> str:
     if parameter.kind == "count":
-        return f"0 to {parameter.size}; public"
+        return f"0 to {parameter.size}; public" if parameter.size else "any number, 0 included; public"
+    if parameter.kind in _OPAQUE:
+        return _OPAQUE[parameter.kind]
     if not parameter.is_buffer:
         return "any value" + "; public" * (not parameter.secret)
     if parameter.kind == "work":
         return f"{parameter.size} bytes of work area; no secret stays in it"
-    size = f"{parameter.size} bytes" if parameter.kind == "bytes" else f"{parameter.size // 2} coefficients"
-    size = "k times " * parameter.repeated + size
+    is_raw = parameter.kind in ("bytes", "rows")
+    size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // 2} coefficients"
+    if parameter.repeated:
+        count = next(other.name for other in contract.parameters if other.kind == "count")
+        size = f"as many as `{count}`" if parameter.size == 1 else f"`{count}` times {size}"
     if parameter.kind == "transformed" and not target:
         return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
-    parts = [size + f"; {parameter.access}put" * (parameter.kind == "bytes")]
+    parts = [size + f"; {parameter.access.replace('inout', 'input and out')}put" * is_raw]
     if parameter.takes:
         parts.append(f"input {_values(design, parameter.takes, parameter.takes_order, target)}")
     if parameter.gives:
@@ -53,7 +61,7 @@ def _parameter(design: Design, parameter: Parameter, target: str | None) -> str:
 
 def contract_lines(design: Design, contract: Contract, target: str | None = None) -> list[str]:
     """With a `target`, its own bounds as numbers; without, what holds on all of them."""
-    lines = [contract.summary, *(f"  {p.name}: {_parameter(design, p, target)}" for p in contract.parameters)]
+    lines = [contract.summary, *(f"  {p.name}: {_parameter(design, contract, p, target)}" for p in contract.parameters)]
     if contract.may_alias:
         lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
     if contract.timing_exceptions:

@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kernwright.bundle.known_answers import CONSTANTS, digest, draws
 from kernwright.reference.ring import Ring
 from kernwright.spec.models import RingSpec
-
-_FNV_START, _FNV_PRIME = 2166136261, 16777619
-_LCG_FACTOR, _LCG_STEP = 1664525, 1013904223
-_WORD = 1 << 32
 
 
 def reference_ring(spec: RingSpec) -> Ring:
@@ -19,19 +16,8 @@ def reference_ring(spec: RingSpec) -> Ring:
     return Ring(spec.q, spec.n, spec.layers, spec.root)
 
 
-def _digest(values: Iterable[int]) -> int:
-    state = _FNV_START
-    for value in values:
-        state = (state ^ int(value) % _WORD) * _FNV_PRIME % _WORD
-    return state
-
-
 def _sample(n: int, state: int, magnitude: int) -> NDArray[np.int64]:
-    values = []
-    for _ in range(n):
-        state = (state * _LCG_FACTOR + _LCG_STEP) % _WORD
-        values.append(((state >> 16) * (2 * magnitude + 1) >> 16) - magnitude)
-    return np.array(values, dtype=np.int64)
+    return (np.array(draws(n, state), dtype=np.int64) * (2 * magnitude + 1) >> 16) - magnitude
 
 
 def ring_answers(spec: RingSpec) -> dict[str, Any]:
@@ -52,8 +38,8 @@ def ring_answers(spec: RingSpec) -> dict[str, Any]:
     for width in spec.compress:
         digests[f"compressed_{width}"] = np.frombuffer(ring.compress(a, width), dtype=np.uint8)
         digests[f"decompressed_{width}"] = ring.decompress(ring.compress(a, width), width)
-    return {name: f"0x{_digest(values):08x}u" for name, values in digests.items()} | {
-        "constants": {"fnv": (_FNV_START, _FNV_PRIME), "lcg": (_LCG_FACTOR, _LCG_STEP), "second": second},
+    return {name: digest(values) for name, values in digests.items()} | {
+        "constants": CONSTANTS | {"second": second},
         "norm": ring.norm_squared(centered),
         "largest": int(np.abs(centered).max()),
     }

@@ -48,17 +48,24 @@ def bench(
 
 
 def _print_report(report: "BenchReport") -> None:
+    def label(function: str) -> str:
+        return function + (f", {size} bytes" if (size := report.bytes_per_call.get(function)) else "")
+
     if report.native:
         columns = list(dict.fromkeys(name for times in report.native.values() for name in times))
-        ratios = [f"{report.best_target} / peer"] * bool(report.peer)
+        ratios = list(dict.fromkeys(name for each in report.ratio_to_peer.values() for name in each if name != "c"))
         rows = [
-            [name, *(times.get(column, "") for column in columns), *[report.ratio_to_peer.get(name, "")] * len(ratios)]
+            [
+                label(name),
+                *(times.get(column, "") for column in columns),
+                *(f"{report.ratio_to_peer[name][target]:.3f}" if "peer" in times else "" for target in ratios),
+            ]
             for name, times in report.native.items()
         ]
         title = f"{report.name}: nanoseconds per call, measured" + f"; the peer is {report.peer}" * bool(report.peer)
-        print_table(["function", *columns, *ratios], rows, title)
+        print_table(["function", *columns, *(f"{target} / peer" for target in ratios)], rows, title)
     for target, functions in report.emulated.items():
-        rows = [[name, *(figures[key] for key in _EMULATED_COLUMNS)] for name, figures in functions.items()]
+        rows = [[label(name), *(figures[key] for key in _EMULATED_COLUMNS)] for name, figures in functions.items()]
         title = f"{report.name} on {target}, emulated; cycles are estimated for {report.cycle_models[target]}"
         print_table(["function", *_EMULATED_COLUMNS.values()], rows, title)
     for target, reason in report.not_run.items():

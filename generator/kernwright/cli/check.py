@@ -71,6 +71,8 @@ def check(
             for t in report.targets
         ]
         print_table(["bundle", "target", "result", "functions", "calls", "run"], rows)
+        for report in (report for report in reports if report.vector_cases):
+            print(f"{report.name}: that includes {report.vector_cases} cases from vector files")
     for failure in failures[:_MOST_FAILURES_SHOWN]:
         say(f"FAILED {failure}")
     if len(failures) > _MOST_FAILURES_SHOWN:

@@ -12,7 +12,7 @@ Specs = Annotated[list[str], typer.Argument(metavar="SPEC...", help="A spec file
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key. Repeatable.")]
 Targets = Annotated[
     list[str] | None,
-    typer.Option("--target", metavar="LIST", help="Of c, avx2, neon and m4, with commas. Default: all."),
+    typer.Option("--target", metavar="LIST", help="Of c, avx2, avx512, neon and m4, with commas. Default: all."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 

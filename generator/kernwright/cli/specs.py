@@ -18,12 +18,13 @@ def list_specs(as_json: AsJson = False) -> None:
         return
     given = [spec.model_dump(mode="json", exclude_unset=True, exclude={"name", "kind"}) for spec in specs]
     rows = [
-        (s.name, s.kind, ", ".join(f"{k} = {v}" for k, v in keys.items())) for s, keys in zip(specs, given, strict=True)
+        (s.name, s.kind, ", ".join(f"{k} = {v}" for k, v in keys.items() if len(str(v)) < 40))
+        for s, keys in zip(specs, given, strict=True)
     ]
     print_table(["name", "kind", "keys"], rows)
 
 
-def new(kind: Annotated[str, typer.Argument(metavar="KIND", help="ring")], as_json: AsJson = False) -> None:
+def new(kind: Annotated[str, typer.Argument(metavar="KIND", help="ring or cipher")], as_json: AsJson = False) -> None:
     """Print a commented spec to start from."""
     from kernwright import api
 

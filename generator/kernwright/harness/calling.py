@@ -1,14 +1,14 @@
 """Calls a function as its contract describes it, and notices whatever else the call changes."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from kernwright.contracts import Contract
-from kernwright.harness.machine import ARENA, Bytes, Machine
+from kernwright.harness.machine import ARENA, Bytes, CrashError, Machine
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 
@@ -21,6 +21,29 @@ _HOME_AREA = 32
 Placement = Literal["end", "start", "skewed"]  # flush against a guard page, or at the weakest alignment allowed
 PLACEMENTS: tuple[Placement, ...] = ("end", "start", "skewed")
 Arguments = Mapping[str, bytes | int]
+
+
+class Linked(bytes):
+    """A buffer that begins with machine words, some of which point into it."""
+
+    words: Sequence[tuple[int, bool]]  # a value, and whether it is an offset to be made an address
+
+    @classmethod
+    def of(cls, content: bytes, words: Sequence[tuple[int, bool]]) -> "Linked":
+        linked = cls(content)
+        linked.words = words
+        return linked
+
+    def placed(self, address: int, word_bytes: int) -> bytes:
+        head = b"".join((value + address * moves).to_bytes(word_bytes, "little") for value, moves in self.words)
+        return head + self[len(head) :]
+
+
+def buffer_size(contract: Contract, name: str, arguments: Arguments) -> int:
+    if isinstance(data := arguments.get(name), bytes):
+        return len(data)
+    counts = (arguments[parameter.name] for parameter in contract.parameters if parameter.kind == "count")
+    return contract.parameter(name).bytes_for(next((count for count in counts if isinstance(count, int)), 1))
 
 
 @dataclass
@@ -67,6 +90,8 @@ class Caller:
             else:
                 registers[abi.arguments[index]] = value
 
+        if symbol not in self.machine.image.symbols:
+            raise CrashError(f"the library has no symbol {symbol}")
         after = self.machine.run(self.machine.image.symbols[symbol][0], registers, [*self._kept, *abi.results])
 
         touched = np.flatnonzero(stack[:-_CALLER_FRAME] != _PAINT)
@@ -92,7 +117,7 @@ class Caller:
             (p for p in contract.parameters if p.is_buffer), self.machine.slots[1:], strict=False
         ):
             data = arguments.get(parameter.name)
-            size = len(data) if isinstance(data, bytes) else parameter.size
+            size = buffer_size(contract, parameter.name, arguments)
             if parameter.name in aliases:
                 places[parameter.name] = places[aliases[parameter.name]]
             else:
@@ -105,6 +130,7 @@ class Caller:
                 places[parameter.name] = range(start, start + size), around
             if isinstance(data, bytes):
                 buffer = places[parameter.name][0]
+                data = data.placed(ARENA + buffer.start, self._word) if isinstance(data, Linked) else data
                 memory[buffer.start : buffer.stop] = np.frombuffer(data, dtype=np.uint8)
         return places
 
@@ -116,7 +142,7 @@ class Caller:
         outcome: Outcome,
     ) -> None:
         memory = self.machine.memory
-        writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in"}
+        writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in" or p.kind == "streams"}
         outcome.outputs = {name: memory[buffer.start : buffer.stop].tobytes() for name, buffer in writable.items()}
         for name, (buffer, around) in places.items():
             changed = memory[around.start : around.stop] != before[name]

@@ -11,13 +11,13 @@ from kernwright.bundle.manifest import MANIFEST
 from kernwright.contracts import Contract
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
-from kernwright.harness.cases import Cases
-from kernwright.harness.compare import Comparison, Fault, encode_inputs
+from kernwright.harness.compare import Comparison
 from kernwright.harness.disassembly import divisions
 from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.machine import CrashError
 from kernwright.harness.report import CheckReport, Failure, TargetReport
 from kernwright.harness.subject import Subject
+from kernwright.harness.suite import Depth, Fault, Pattern
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.target import Abi
@@ -27,8 +27,6 @@ from kernwright.verify.walk import walk
 Level = Literal["quick", "full"]
 
 _EMULATED_CPUS = ("aarch64", "cortex_m4")
-_ROUNDS = {"quick": 3, "full": 40}  # of each kind of drawn input
-_NO_X86 = "it needs an x86-64 Linux host with AVX2, or qemu-x86_64"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> Chec
         for cpu, options in {(run.cpu, run.options) for run in chain(*runs.values())}:
             pool.submit(subject.image, cpu, options)
     reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
-    return CheckReport(subject.spec.name, level, reports)
+    return CheckReport(subject.spec.name, level, reports, subject.suite.vector_cases)
 
 
 def damaged_manifest(name: str, level: Level) -> CheckReport:
@@ -61,9 +59,10 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
         yield from (
             _Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations
         )
-    elif (assembly := subject.assembly[target]).cpu in cpus:
+    elif not host.why_not_run(target):
+        assembly = subject.assembly[target]
         yield _Run(assembly.cpu, is_main=True)
-        for abi in assembly.abis[1:]:
+        for abi in assembly.abis[1:] * any(not contract.is_glue for contract in subject.manifest.contracts):
             yield _Run(assembly.cpu, ("-O2", f"-D{subject.manifest.prefix.upper()}_{abi.switch}"), abi)
 
 
@@ -75,7 +74,7 @@ class _TargetCheck:
         self._report = TargetReport(target, functions=len(self._contracts))
 
     def perform(self, runs: Sequence[_Run]) -> TargetReport:
-        self._report.reason = "" if runs else _NO_X86
+        self._report.reason = "" if runs else host.why_not_run(self._target)
         for run in runs:
             try:
                 image = self._subject.image(run.cpu, run.options)
@@ -98,36 +97,34 @@ class _TargetCheck:
             build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], caller.machine.how])
             self._report.ran.append(build)
             for contract in self._contracts:
-                if not (run.abi and contract.calls):  # compiled glue keeps the usual convention
-                    fault = self._compare(caller, contract, run.is_main)
+                if not (run.abi and contract.is_glue):  # compiled glue keeps the usual convention
+                    fault = self._compare(caller, contract, self._level if run.is_main else "few")
                     self._fail(contract.name, fault and (fault[0], f"{fault[1]} [{build}]"))
             if run.is_main:
                 self._dispatch(caller)
         if self._target == "c":
             self._audit_divisions(image)
-        if self._target == "c" and run.cpu in _EMULATED_CPUS and not self._report.failures:
+        if run.cpu in _EMULATED_CPUS and not self._report.failures:
             self._compare_traces(image, build)
 
-    def _compare(self, caller: Caller, contract: Contract, is_main: bool, dispatched: bool = False) -> Fault | None:
-        subject, cases = self._subject, Cases(contract, self._record.ranges)
-        symbol = subject.symbol(contract.name, None if dispatched else self._target)
-        comparison = Comparison(caller, subject.oracle, self._record, contract, symbol)
-        chosen = [cases.case("random")] if dispatched else cases.sampled(_ROUNDS[self._level] if is_main else 1)
-        is_unary = sum(parameter.access != "out" for parameter in contract.parameters) == 1
-        if is_main and subject.oracle.acts_on_each_value(contract.name) and (is_unary or self._level == "full"):
-            chosen = chain(chosen, cases.exhaustive(subject.oracle.n))
+    def _compare(self, caller: Caller, contract: Contract, depth: Depth) -> Fault | None:
+        """At the depth "one", it calls the name that dispatches."""
+        suite, dispatched = self._subject.suite, depth == "one"
+        comparison = Comparison(
+            caller, contract, self._subject.symbol(contract.name, None if dispatched else self._target)
+        )
         stated = self._record.functions[contract.name].stack_bytes + CALL_BYTES * dispatched
-        fault = comparison.first_fault(chosen, stated)
+        fault = comparison.first_fault(suite.trials(caller, self._target, contract, depth), stated)
         self._report.calls += comparison.calls
         with suppress(CrashError):
-            return fault or comparison.leftover_secrets(*(cases.case("random", scalar=1) for _ in range(2)))
+            return fault or comparison.leftover_secrets(*suite.look_alikes(self._target, contract, ["random"] * 2))
         return "crash", "on random input"
 
     def _dispatch(self, caller: Caller) -> None:
         """The names without a suffix must run the best target that the bundle has for this CPU."""
         subject, image = self._subject, caller.machine.image
         native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu)
-        best = next((name for name in native if name in subject.manifest.targets), "c")
+        best = ["c", *(name for name in native if name in subject.manifest.targets and not host.why_not_run(name))][-1]
         if best != self._target or self._report.failures:
             return
         try:
@@ -141,34 +138,37 @@ class _TargetCheck:
             self._fail("target", ("dispatch", f"it names {named!r} where {best} can run"))
             return
         for contract in (contract for contract in self._contracts if contract.public):
-            fault = self._compare(caller, contract, is_main=False, dispatched=True)
+            fault = self._compare(caller, contract, "one")
             self._fail(contract.name, fault and ("dispatch", fault[1]))
 
     def _audit_divisions(self, image: Image) -> None:
-        for symbol, (_, size) in image.symbols.items():
-            if size and symbol.startswith(self._subject.manifest.prefix) and symbol.endswith(("_c", "_c_body")):
-                self._fail(
-                    "",
-                    next((("constant time", f"{symbol} divides: {text}") for text in divisions(image, symbol)), None),
-                )
+        """Of all the compiled C, the other targets' glue included."""
+        subject = self._subject
+        assembly = {
+            subject.symbol(contract.name, name)
+            for name, record in subject.manifest.targets.items()
+            for contract in (*self._contracts, *record.kernels)
+            if name != "c" and not contract.is_glue
+        }
+        for symbol in (name for name in image.functions if name not in assembly):
+            for text in divisions(image, symbol):
+                self._fail("", ("constant time", f"{symbol} divides: {text}"))
 
     def _compare_traces(self, image: Image, build: str) -> None:
-        patterns = ["random", "random extremes", *["zero", "highest", "lowest"] * (self._level == "full")]
-        with self._subject.caller(image, traces=True) as caller:
+        patterns: list[Pattern] = ["random", "random extremes", "zero", "highest", "lowest"]
+        patterns = patterns if self._level == "full" else patterns[:2]
+        compiled = (contract for contract in self._contracts if self._target == "c" or contract.templated)
+        with self._subject.caller(image, traces="accesses") as caller:
             assert isinstance(caller.machine, EmulatedMachine)
-            for contract in filter(_claims_constant_time, self._contracts):
-                cases, first = Cases(contract, self._record.ranges), None
-                for pattern in patterns:
-                    count = min(contract.counts[-1], 2)
-                    case = cases.case(pattern, count=count, scalar=1000)
-                    caller.call(self._subject.symbol(contract.name, "c"), contract, encode_inputs(contract, case))
+            for contract in filter(_claims_constant_time, compiled):
+                first, inputs = None, self._subject.suite.look_alikes(self._target, contract, patterns)
+                for pattern, arguments in zip(patterns, inputs, strict=True):
+                    caller.call(self._subject.symbol(contract.name, self._target), contract, arguments)
                     first = first or caller.machine.trace
                     if caller.machine.trace != first:
                         what = "branches" if caller.machine.trace.blocks != first.blocks else "addresses"
-                        self._fail(
-                            contract.name,
-                            ("constant time", f"its {what} differ between random and {pattern} inputs [{build}]"),
-                        )
+                        message = f"its {what} differ between random and {pattern} inputs [{build}]"
+                        self._fail(contract.name, ("constant time", message))
 
     def _source(self, name: str) -> str:
         path = self._subject.folder / name
@@ -179,7 +179,9 @@ class _TargetCheck:
         source = self._source(self._record.source)
         for abi in target.abis:
             listing = read_listing(source, f"{subject.manifest.prefix.upper()}_{abi.switch}")
-            for contract in (contract for contract in self._contracts if not contract.calls):
+            for contract in (
+                contract for contract in (*self._contracts, *self._record.kernels) if not contract.is_glue
+            ):
                 stated = self._record.functions[contract.name].stack_bytes
                 for count in self._counts(contract):
                     walked = walk(listing, subject.symbol(contract.name, self._target), contract, target, abi, count)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import unicorn
@@ -16,6 +16,8 @@ from kernwright.harness.toolchain import Image
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000
 _IT_STATE = 0x0600FC00
+
+Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and take much longer
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ class Trace:
 class EmulatedMachine(Machine):
     how = "emulated"
 
-    def __init__(self, image: Image, buffer_bytes: int, traces: bool = False) -> None:
-        super().__init__(image, buffer_bytes)
+    def __init__(self, image: Image, buffer_bytes: int, stack_bytes: int, traces: Tracing = None) -> None:
+        super().__init__(image, buffer_bytes, stack_bytes)
         self._cpu = cpu = _CPUS[image.cpu]
         self._thumb = image.cpu == "cortex_m4"
         self.register_bytes = {place: size for place, (_, size) in cpu.registers.items()}
@@ -82,6 +84,7 @@ class EmulatedMachine(Machine):
             engine.mem_map_ptr(ARENA + slot.start, len(slot), access, self.memory.ctypes.data + slot.start)
         if traces:
             engine.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
+        if traces == "accesses":
             engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
 
     def _on_block(self, engine: Any, address: int, size: int, _: object) -> None:

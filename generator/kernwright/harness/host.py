@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 _X86_64_V3 = {"avx2", "bmi1", "bmi2", "fma", "movbe", "f16c", "abm"}
+_AVX512 = {"avx512f", "avx512dq", "avx512cd", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vbmi2"}
+_X86_FLAGS = {"avx2": _X86_64_V3, "avx512": _X86_64_V3 | _AVX512}
 
 
 def host_cpu() -> str | None:
@@ -13,9 +15,24 @@ def host_cpu() -> str | None:
     return {"x86_64": "x86_64", "aarch64": "aarch64"}.get(platform.machine()) if sys.platform == "linux" else None
 
 
-def has_avx2() -> bool:
+def runs_natively(target: str) -> bool:
+    if target not in _X86_FLAGS:
+        return host_cpu() is not None and target in ("c", {"aarch64": "neon"}.get(host_cpu() or ""))
     cpuinfo = Path("/proc/cpuinfo")
-    return host_cpu() == "x86_64" and cpuinfo.exists() and set(cpuinfo.read_text().split()) >= _X86_64_V3
+    return host_cpu() == "x86_64" and cpuinfo.exists() and set(cpuinfo.read_text().split()) >= _X86_FLAGS[target]
+
+
+def has_avx2() -> bool:
+    return runs_natively("avx2")
+
+
+def why_not_run(target: str) -> str:
+    """Empty if `check` can run it, natively or emulated."""
+    if target == "avx2" and x86_launcher() is None:
+        return "it needs an x86-64 Linux host with AVX2, or qemu-x86_64"
+    if target == "avx512" and not runs_natively(target):
+        return "it needs an x86-64 Linux host with AVX-512, VBMI and VBMI2"
+    return ""
 
 
 def x86_launcher() -> list[str] | None:

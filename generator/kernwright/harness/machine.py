@@ -11,7 +11,7 @@ from kernwright.harness.toolchain import Image
 
 PAGE = 4096
 ARENA = 0x2000_0000
-STACK_BYTES = 4 * PAGE
+_SPARE_STACK_BYTES = 3 * PAGE
 BUFFERS = 5
 
 Registers = dict[Phys, int]
@@ -29,10 +29,10 @@ class Machine(ABC):
     register_bytes: Mapping[Phys, int]  # every register that a call starts with, other than stack pointer and link
     memory: Bytes  # from ARENA on
 
-    def __init__(self, image: Image, buffer_bytes: int) -> None:
+    def __init__(self, image: Image, buffer_bytes: int, stack_bytes: int) -> None:
         self.image = image
         self.slots: list[range] = []
-        for size in [STACK_BYTES] + [(buffer_bytes // PAGE + 2) * PAGE] * BUFFERS:
+        for size in [stack_bytes // PAGE * PAGE + _SPARE_STACK_BYTES] + [(buffer_bytes // PAGE + 2) * PAGE] * BUFFERS:
             start = (self.slots[-1].stop if self.slots else 0) + PAGE
             self.slots.append(range(start, start + size))
         self.arena_bytes = self.slots[-1].stop + PAGE

@@ -23,8 +23,8 @@ _PATIENCE_SECONDS = 20
 class NativeMachine(Machine):
     register_bytes = {place: size for place, size in _STATE.items() if place != x86.RSP}  # noqa: RUF012
 
-    def __init__(self, image: Image, buffer_bytes: int, launcher: Sequence[str]) -> None:
-        super().__init__(image, buffer_bytes)
+    def __init__(self, image: Image, buffer_bytes: int, stack_bytes: int, launcher: Sequence[str]) -> None:
+        super().__init__(image, buffer_bytes, stack_bytes)
         self.how = "emulated" if launcher else "native"
         self._command = [*launcher, str(image.path)]
         self._file = os.memfd_create("arena")

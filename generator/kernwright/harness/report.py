@@ -34,6 +34,7 @@ class CheckReport:
     name: str
     level: str
     targets: list[TargetReport]
+    vector_cases: int = 0  # from `--vectors`, run on every target that ran
 
     @property
     def failures(self) -> list[Failure]:
@@ -46,4 +47,4 @@ class CheckReport:
 
     def as_data(self) -> dict[str, Any]:
         targets = {target.target: {"status": target.status} | asdict(target) for target in self.targets}
-        return {"name": self.name, "level": self.level, "passed": self.passed, "targets": targets}
+        return asdict(self) | {"passed": self.passed, "targets": targets}

@@ -5,23 +5,25 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from kernwright.bundle.manifest import MANIFEST, read_manifest
+from kernwright.bundle.manifest import MANIFEST, Manifest, read_manifest
 from kernwright.errors import InputError
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
-from kernwright.harness.emulated import EmulatedMachine
+from kernwright.harness.cipher_suite import CipherSuite
+from kernwright.harness.emulated import EmulatedMachine, Tracing
 from kernwright.harness.machine import Machine
 from kernwright.harness.native import NativeMachine
-from kernwright.harness.oracle import Oracle
-from kernwright.harness.ring_oracle import RingOracle
-from kernwright.harness.toolchain import BuildError, Image, build_image
+from kernwright.harness.ring.suite import RingSuite
+from kernwright.harness.suite import Suite
+from kernwright.harness.toolchain import BuildError, Image, build_host_library, build_image, library_sources
+from kernwright.paths import data_folder
 from kernwright.spec.load import spec_from_tables
 from kernwright.spec.models import Source
 from kernwright.targets import TARGETS
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 
-_ORACLES: dict[str, Callable[[Any], Oracle]] = {"ring": RingOracle}
+_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {"ring": RingSuite, "cipher": CipherSuite}
 
 
 class Subject:
@@ -31,7 +33,7 @@ class Subject:
         self.spec = spec_from_tables(self.manifest.spec, Source(str(folder / MANIFEST)))
         if unknown := sorted(self.manifest.targets.keys() - TARGETS.keys()):
             raise InputError(f"{folder / MANIFEST}: this release has no target {unknown[0]}\n  Upgrade Kernwright.")
-        self.oracle = _ORACLES[self.spec.kind](self.spec)
+        self.suite = _SUITES[self.spec.kind](self.manifest, self.spec)
         targets = (make(self.spec) for make in TARGETS.values())
         self.assembly = {target.name: target for target in targets if isinstance(target, AssemblyTarget)}
         self._images: dict[tuple[str, ...], Image | BuildError] = {}
@@ -51,14 +53,19 @@ class Subject:
             raise built
         return built
 
+    def host_library(self) -> Path:
+        """For timing in this process."""
+        sources = [*library_sources(self.folder), data_folder("templates") / "bench" / "timer.c"]
+        return build_host_library(sources, f"{host.host_cpu()}-linux-gnu", self.scratch)
+
     @contextmanager
-    def caller(self, image: Image, abi: Abi | None = None, traces: bool = False) -> Iterator[Caller]:
-        largest = max(p.bytes_for(c.counts[-1]) for c in self.manifest.contracts for p in c.parameters if p.is_buffer)
+    def caller(self, image: Image, abi: Abi | None = None, traces: Tracing = None) -> Iterator[Caller]:
+        stack = max(each.stack_bytes for record in self.manifest.targets.values() for each in record.functions.values())
         machine: Machine
         if image.cpu == "x86_64":
-            machine = NativeMachine(image, largest, host.x86_launcher() or [])
+            machine = NativeMachine(image, self.suite.buffer_bytes, stack, host.x86_launcher() or [])
         else:
-            machine = EmulatedMachine(image, largest, traces)
+            machine = EmulatedMachine(image, self.suite.buffer_bytes, stack, traces)
         native = next(target for target in self.assembly.values() if target.cpu == image.cpu)
         with closing(machine):
             yield Caller(machine, native, abi or native.abis[0])

@@ -40,6 +40,7 @@ class Image:
     cpu: str
     symbols: dict[str, tuple[int, int]]  # address and size; a Thumb function's address is odd
     segments: list[tuple[int, bytes]]
+    functions: list[str]
 
     def read(self, address: int, size: int) -> bytes:
         start, data = next((start, data) for start, data in self.segments if start <= address < start + len(data))
@@ -77,9 +78,10 @@ def build_image(bundle: Path, spec: Spec, cpu: str, options: Sequence[str], scra
     zig_cc([*flags, *entry, *library_sources(bundle), "-o", output], scratch)
     with output.open("rb") as file:
         elf = ELFFile(file)
-        symbols = {s.name: (s["st_value"], s["st_size"]) for s in elf.get_section_by_name(".symtab").iter_symbols()}
+        table = list(elf.get_section_by_name(".symtab").iter_symbols())
+        symbols = {symbol.name: (symbol["st_value"], symbol["st_size"]) for symbol in table}
         loaded = [(s["p_vaddr"], s.data().ljust(s["p_memsz"], b"\0")) for s in elf.iter_segments("PT_LOAD")]
-    return Image(output, cpu, symbols, loaded)
+    return Image(output, cpu, symbols, loaded, [s.name for s in table if s["st_info"]["type"] == "STT_FUNC"])
 
 
 def build_host_library(sources: Sequence[Path], triple: str, scratch: Path) -> Path:

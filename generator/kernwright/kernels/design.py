@@ -1,6 +1,6 @@
 """All that a family decides and builds for one spec."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kernwright.arithmetic.interval import Interval
@@ -19,13 +19,15 @@ class Macro(NamedTuple):
 @dataclass(frozen=True)
 class TargetCode:
     target: Target
-    kernels: dict[str, Kernel]  # every contract that is not glue
+    kernels: dict[str, Kernel]  # every contract that is not glue, and any that only this target's glue calls
     tables: list[Table]
-    ranges: dict[str, Interval]  # what the contracts' range names mean here
-    order: list[int]  # which standard slot each position of a block holds, in the transform domain
-    product_factor: int
     choices: dict[str, Any]  # for `explain`
     notes: dict[str, list[str]]  # comment lines for a function, beyond its contract
+    ranges: dict[str, Interval] = field(default_factory=dict)  # what the contracts' range names mean here
+    order: list[int] = field(default_factory=list)  # which standard slot each position of a transformed block holds
+    product_factor: int = 1
+    glue_stack_bytes: dict[str, int] = field(default_factory=dict)  # of each templated function
+    glue: dict[str, Any] = field(default_factory=dict)  # what the family's template needs to know
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Design:
     title: str
     contracts: list[Contract]
     macros: list[Macro]
-    range_meanings: dict[str, str]
     code: dict[str, TargetCode]
-    choices: dict[str, Any]
+    choices: dict[str, Any] = field(default_factory=dict)
+    range_meanings: dict[str, str] = field(default_factory=dict)
+    glue: dict[str, Any] = field(default_factory=dict)

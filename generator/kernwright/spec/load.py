@@ -95,10 +95,10 @@ def _override(data: dict[str, Any], key: str, value: Any, source: Source) -> Non
 
 def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
     if "kind" not in data:
-        _refuse_unknown_keys(data, KINDS["ring"], source)
-        raise source.error(
-            "kind", "the key `kind` is missing", f'Add kind = "ring". The kinds are: {", ".join(KINDS)}.'
-        )
+        likely = max(KINDS, key=lambda kind: len(data.keys() & KINDS[kind].model_fields.keys()))
+        _refuse_unknown_keys(data, KINDS[likely], source)
+        remedy = f'Add kind = "{likely}". The kinds are: {", ".join(KINDS)}.'
+        raise source.error("kind", "the key `kind` is missing", remedy)
     kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
     if kind not in KINDS:
         raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, KINDS))

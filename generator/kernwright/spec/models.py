@@ -12,6 +12,7 @@ from kernwright.spec import values
 
 FORMAT = 1
 LARGEST_RANK = 64
+MOST_ROUNDS = 128
 _FEASIBILITY_DECIDES = (
     -(1 << values.MOST_BITS),
     1 << values.MOST_BITS,
@@ -63,7 +64,8 @@ class Spec(Keys):
         return self._source.error(key, cause, remedy)
 
     def as_data(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True)
+        data = self.model_dump(mode="json", exclude_none=True)
+        return {key: value for key, value in data.items() if value != {}}
 
     def as_toml(self) -> str:
         return tomlkit.dumps(self.as_data())
@@ -82,4 +84,29 @@ class RingSpec(Spec):
     small: Annotated[int, _integer(1, 1 << 30)] | None = None
 
 
-KINDS: dict[str, type[Spec]] = {"ring": RingSpec}
+class CipherTuning(Keys):
+    r: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    interleave: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    circuit: Any = None
+    inverse_circuit: Any = None
+
+
+class CipherM4(CipherTuning, M4Options):
+    pass
+
+
+class CipherSpec(CipherTuning, Spec):
+    block: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[128])]
+    rounds: Annotated[int, _integer(1, MOST_ROUNDS), Field(examples=[16])]
+    sbox: Annotated[Any, Field(examples=['"749cbad8fe160325"'])]
+    key_schedule: Annotated[str, BeforeValidator(values.word)] | None = None
+    key: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    linear: Annotated[tuple[Any, ...], BeforeValidator(values.listed), Field(examples=["[{ bits = [...] }]"])]
+    c: CipherTuning = CipherTuning()
+    avx2: CipherTuning = CipherTuning()
+    avx512: CipherTuning = CipherTuning()
+    neon: CipherTuning = CipherTuning()
+    m4: CipherM4 = CipherM4()
+
+
+KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec}

@@ -103,14 +103,19 @@ def integer_within(low: int, high: int) -> Callable[[object], int]:
     return read
 
 
+def listed(value: object) -> tuple[object, ...]:
+    """One item stands for a list of it."""
+    items = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if len(items) > MOST_LIST_ITEMS:
+        raise BadValueError(f"has {len(items)} items", f"It may have {MOST_LIST_ITEMS}.")
+    return items
+
+
 def integer_set(read: Callable[[object], int]) -> Callable[[object], tuple[int, ...]]:
     def read_all(value: object) -> tuple[int, ...]:
         if isinstance(value, str):
             value = [item for item in value.split(",") if item.strip()]
-        items = value if isinstance(value, list | tuple) else [value]
-        if len(items) > MOST_LIST_ITEMS:
-            raise BadValueError(f"has {len(items)} items", f"It may have {MOST_LIST_ITEMS}.")
-        return tuple(sorted({read(item) for item in items}))
+        return tuple(sorted({read(item) for item in listed(value)}))
 
     return read_all
 
@@ -126,6 +131,10 @@ def _text(value: object, example: str) -> str:
     if not isinstance(value, str):
         raise BadValueError(f"must be text, not {show(value)}", f'For example, "{example}".')
     return value.strip()
+
+
+def word(value: object) -> str:
+    return _text(value, "name").lower()
 
 
 def bundle_name(value: object) -> str:

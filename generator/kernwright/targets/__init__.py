@@ -7,11 +7,12 @@ from kernwright.targets.c.target import PortableC
 from kernwright.targets.m4.target import CortexM4
 from kernwright.targets.neon.target import Neon
 from kernwright.targets.target import Target
-from kernwright.targets.x86.target import Avx2
+from kernwright.targets.x86.target import Avx2, Avx512
 
 TARGETS: dict[str, Callable[[Spec], Target]] = {
     "c": lambda spec: PortableC(),
     "avx2": lambda spec: Avx2(),
+    "avx512": lambda spec: Avx512(),
     "neon": lambda spec: Neon(),
     "m4": lambda spec: CortexM4(spec.m4.fpu, spec.m4.reserve_r9),
 }

@@ -1,10 +1,11 @@
-"""The address syntax that 32-bit and 64-bit Arm share."""
+"""The addresses that 32-bit and 64-bit Arm share."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from kernwright.asm.ir import Mem, Op, Phys
 from kernwright.asm.syntax import InstructionSet
+from kernwright.targets.control import Control, Pointer
 
 
 def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, Sequence[str]]]) -> InstructionSet:
@@ -26,3 +27,9 @@ def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
     """A pointer move as additions or subtractions whose immediates both instruction sets can encode."""
     name = "add_constant" if distance > 0 else "sub_constant"
     return [(name, part) for part in (abs(distance) & ~0xFFF, abs(distance) & 0xFFF) if part]
+
+
+class ArmControl(Control):
+    def _move(self, pointer: Pointer, distance: int) -> None:
+        for name, part in twelve_bit_parts(distance):
+            self.code.emit(name, pointer.reg, pointer.reg, part)

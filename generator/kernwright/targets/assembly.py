@@ -9,6 +9,7 @@ from kernwright.asm.tables import Table
 from kernwright.targets.target import Abi, Kernel, Target, block_comment
 
 _COMMENT_COLUMN = 48
+_PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
 _WORD_DIRECTIVES = {2: ".short", 4: ".long"}
 
 _ELF_MACROS = r"""
@@ -108,6 +109,11 @@ _UNWIND_MACROS = r"""
 """
 
 
+def stack_probes(frame_bytes: int) -> list[int]:
+    """The offsets to touch, in turn, so that a large frame does not jump over a guard page."""
+    return [*range(frame_bytes - _PROBE_STEP, 0, -_PROBE_STEP), 0] if frame_bytes > _PROBE_STEP else []
+
+
 class AssemblyTarget(Target):
     suffix = ".S"
     abis: Sequence[Abi]
@@ -171,4 +177,4 @@ class AssemblyTarget(Target):
         else:
             yield from (f"    /* {text} */" for text in line.heading)
             text = f"    {self.instruction_set.format(line)}"
-            yield f"{text:<{_COMMENT_COLUMN}} /* {line.comment} */" if line.comment else text
+            yield f"{text:<{_COMMENT_COLUMN}} /* {note} */" if (note := line.comment or line.stage) else text

@@ -1,12 +1,12 @@
 """Pointers and loops, in terms of the few scalar instructions that every target has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from kernwright.asm.emitter import Emitter
-from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
+from kernwright.asm.ir import Carry, Function, Instr, Item, Loop, Mem, Reg
 from kernwright.asm.syntax import InstructionSet
 from kernwright.contracts import Contract, Parameter
 
@@ -25,8 +25,12 @@ class Pointer:
 
 @dataclass
 class Strides:
-    """How far each pointer moves in one iteration of a loop."""
+    """How far each pointer moves in one iteration of a loop, and the values that the loop carries.
 
+    The body reads `values` and replaces them with the next iteration's. After the loop they are the last.
+    """
+
+    values: list[Reg] = field(default_factory=list)
     moves: list[tuple[Pointer, int]] = field(default_factory=list)
 
     def advance(self, pointer: Pointer, distance: int) -> None:
@@ -41,12 +45,15 @@ class Control(ABC):
         self._scalars: dict[str, Reg] = {}
         self._pointers: dict[str, Pointer] = {}
         self._owed: dict[Pointer, int] = {}  # moves not yet emitted, so that consecutive ones merge
+        self._constants: dict[Hashable, Reg] = {}
+        aliased = {name for pair in contract.may_alias for name in pair}
         for parameter in contract.parameters:
             reg = self._argument(parameter)
             if not parameter.is_buffer:
                 self._scalars[parameter.name] = reg
             else:
-                space, width = ("bytes", 1) if parameter.kind == "bytes" else ("coeffs", 2)
+                width = {"bytes": 1, "rows": 8}.get(parameter.kind, 2)
+                space = "shared" if parameter.name in aliased else parameter.name
                 self._pointers[parameter.name] = Pointer(reg, space, parameter.name, width)
 
     def _argument(self, parameter: Parameter) -> Reg:
@@ -58,6 +65,16 @@ class Control(ABC):
 
     def scalar(self, name: str) -> Reg:
         return self._scalars[name]
+
+    def _once(self, key: Hashable, make: Callable[[], Reg]) -> Reg:
+        """A constant, made ahead of any loop the first time that it is wanted."""
+        if key not in self._constants:
+            with self.code.outside_loops():
+                self._constants[key] = make()
+        return self._constants[key]
+
+    def advance(self, pointer: Pointer, distance: int) -> None:
+        self._owed[pointer] = self._owed.get(pointer, 0) + distance
 
     def copy_pointer(self, pointer: Pointer) -> Pointer:
         self._settle(pointer)
@@ -82,38 +99,41 @@ class Control(ABC):
 
     def _owe(self, strides: Strides, times: int) -> None:
         for pointer, distance in strides.moves:
-            self._owed[pointer] = self._owed.get(pointer, 0) + distance * times
+            self.advance(pointer, distance * times)
 
     @contextmanager
-    def repeat(self, count: int, rewind: bool = True) -> Iterator[Strides]:
+    def repeat(self, count: int, rewind: bool = True, carrying: Sequence[Reg] = ()) -> Iterator[Strides]:
         """A counted loop, or plain code if `count` is 1. Afterwards pointers are back at the start if `rewind`."""
         if count == 1:
-            strides = Strides()
+            strides = Strides(list(carrying))
             yield strides
             self._owe(strides, 0 if rewind else 1)
             return
-        with self._loop(self.code.value("constant", count), count, may_skip=False) as strides:
+        with self._loop(self.code.value("constant", count), count, False, carrying) as strides:
             yield strides
         self._owe(strides, -count if rewind else 0)
 
     @contextmanager
-    def repeat_up_to(self, count: Reg, most: int) -> Iterator[Strides]:
+    def repeat_up_to(self, count: Reg, most: int, carrying: Sequence[Reg] = ()) -> Iterator[Strides]:
         """A loop whose count, possibly 0, is known only at run time."""
-        with self._loop(self.code.value("copy", count), most, may_skip=True) as strides:
+        with self._loop(self.code.value("copy", count), most, True, carrying) as strides:
             yield strides
 
     @contextmanager
-    def _loop(self, counter: Reg, trips: int, may_skip: bool) -> Iterator[Strides]:
+    def _loop(self, counter: Reg, trips: int, may_skip: bool, carrying: Sequence[Reg]) -> Iterator[Strides]:
         self._settle(*self._owed)
         label, exit_label = str(_FIRST_LOOP_LABEL + self.code.depth), str(_FIRST_EXIT_LABEL + self.code.depth)
         body: list[Item] = []
-        strides = Strides()
+        currents, finals = ([Reg(reg.bank) for reg in carrying] for _ in range(2))
+        strides = Strides(currents.copy())
         with self.code.collecting(body):
             yield strides
             self._owe(strides, 1)
             self._settle(*self._owed)
         skip = self._skip_if_zero(counter, exit_label) if may_skip else None
-        self.code.append(Loop(body, self._latch(counter, label), trips, label, skip, exit_label * may_skip))
+        carries = tuple(map(Carry, carrying, currents, strides.values, finals))
+        self.code.append(Loop(body, self._latch(counter, label), trips, label, skip, exit_label * may_skip, carries))
+        strides.values = finals
 
     def _skip_if_zero(self, counter: Reg, label: str) -> Instr:
         self.code.emit("compare_constant", counter, 0)

@@ -1,7 +1,7 @@
 """The lane operations that kernels are written in. Each target implements them in its own best way."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -118,7 +118,6 @@ class Lanes(Control):
     def __init__(self, instructions: InstructionSet, contract: Contract, modular: Modular, tables: TablePool) -> None:
         super().__init__(instructions, contract)
         self.modular, self.tables = modular, tables
-        self._constants: dict[Hashable, Reg] = {}
 
     @property
     def vector_bytes(self) -> int:
@@ -126,13 +125,6 @@ class Lanes(Control):
 
     def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
         return self.code.value(name, *sources)
-
-    def _once(self, key: Hashable, make: Callable[[], Reg]) -> Reg:
-        """A constant, made ahead of any loop the first time that it is wanted."""
-        if key not in self._constants:
-            with self.code.outside_loops():
-                self._constants[key] = make()
-        return self._constants[key]
 
     def table_pointer(self) -> tuple[Pointer, Callable[[str], None]]:
         """A pointer to a table that does not exist yet, and the way to name that table later."""

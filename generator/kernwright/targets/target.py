@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from kernwright.arithmetic.modular import Modular
 from kernwright.asm.allocate import Allocation, RegisterFile, allocate
 from kernwright.asm.fold import fold_loads
-from kernwright.asm.ir import Function, Instr, Line, Phys, flatten, instructions
+from kernwright.asm.ir import Function, Instr, Line, Mem, Phys, flatten, instructions
 from kernwright.asm.liveness import remove_dead_code
 from kernwright.asm.schedule import Core, schedule
 from kernwright.asm.syntax import InstructionSet
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,21 @@ class Kernel:
     stack_bytes: int
     executed: int  # instructions per call, at the largest count
     spills: int
+    profile: Mapping[str, tuple[int, int]]  # by stage, the executed instructions that compute and that touch memory
 
 
 def count_executed(lines: Sequence[Line]) -> int:
     return sum(line.op.count for line in lines if isinstance(line, Instr))
+
+
+def _profile(allocation: Allocation) -> dict[str, tuple[int, int]]:
+    """An instruction with a memory operand counts twice, unless it only loads or stores."""
+    totals: dict[str, tuple[int, int]] = {}
+    for instr, weight in instructions(allocation.body):
+        computes, touches = totals.get(instr.stage, (0, 0))
+        computes += weight * instr.op.count * {"l", "s"}.isdisjoint(instr.op.roles)
+        totals[instr.stage] = computes, touches + weight * any(isinstance(x, Mem) for x in instr.operands)
+    return totals
 
 
 def block_comment(lines: Sequence[str]) -> list[str]:
@@ -74,6 +86,10 @@ class Target(ABC):
         """A new function to build into, with vectors of at most `most_lanes` lanes."""
 
     @abstractmethod
+    def rows(self, contract: Contract, tables: TablePool) -> Rows:
+        """A new function to build into, on rows of bits."""
+
+    @abstractmethod
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
         """The source text of these kernels, each below its comment lines."""
 
@@ -94,4 +110,4 @@ class Target(ABC):
         executed = frame.executed + sum(instr.op.count * weight for instr, weight in instructions(allocation.body))
         lines = [*frame.prologue, *body, *frame.epilogue]
         symbol = f"{prefix}_{contract.name}_{self.name}"
-        return Kernel(contract, symbol, lines, frame.stack_bytes, executed, allocation.spills)
+        return Kernel(contract, symbol, lines, frame.stack_bytes, executed, allocation.spills, _profile(allocation))

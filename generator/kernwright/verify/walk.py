@@ -78,6 +78,7 @@ class _Walker:
         self._memory = Memory(regions)
         self._flags: Value = Taint.UNDEFINED
         self._deepest = 0
+        self._skew = _RETURN_ADDRESS_BYTES + 16 * count  # of the stack on entry, so that each count tries another
 
     def run(self, statements: Sequence[Statement]) -> Walked:
         steps, labels = self._decode(statements)
@@ -151,6 +152,9 @@ class _Walker:
             return values[0]
         if meaning == "address":
             return self._table(str(step.sources[0]))
+        if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
+            assert isinstance(values[1], int)
+            return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)
         if meaning in ("add", "sub", "set_top") and isinstance(amount := values[1], int):
             amount = -amount if meaning == "sub" else amount << 16 if meaning == "set_top" else amount
             if isinstance(values[0], int):
@@ -213,7 +217,9 @@ def _decoded(statement: Statement, instr: Instr, abi: Abi) -> _Step:
     memory = next((x for x in instr.operands if isinstance(x, Mem)), None)
     is_plain = len(results) == 1 and not (memory or op.meaning or op.flags or abi.stack_pointer in results)
     stores = "s" in op.roles or op.stack < 0
-    return _Step(statement, instr, sources, results, memory, stores, "ymm" in statement.text, is_plain)
+    return _Step(
+        statement, instr, sources, results, memory, stores, "ymm" in statement.text or "zmm" in statement.text, is_plain
+    )
 
 
 def _destination(labels: Mapping[str, list[int]], reference: str, index: int) -> int:

@@ -1,6 +1,7 @@
 """A ring's plans as plain data and comment lines."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from kernwright.arithmetic.modular import LANE, Modular
@@ -47,3 +48,17 @@ def transform_notes(passes: list[dict[str, Any]]) -> list[str]:
         lines += [f"  after layer {layer['layer']}: |x| <= {layer['bound']}" for layer in step["layers"]]
         lines += [f"  {r['method']} on {r['vectors']} of them: {r['reason']}" for r in step["reductions"]]
     return lines
+
+
+def explanation(target: Mapping[str, Any]) -> list[str]:
+    constants, order = target["constants"] | {"inverse scale": target["inverse_scale"]}, target["order"]
+    slots = f"blocks of {len(order)}, holding the slots {str(order[:10])[1:-1]}, ..."
+    return [
+        f"{target['lanes']} lane(s), {target['multiplication']} products with constants",
+        "Constants: " + "; ".join(f"{key} = {value}" for key, value in constants.items()),
+        *(f"Reduction ({r['name']}): {r['formula']} takes any lane to {r['range']}" for r in target["reductions"]),
+        "Ranges: " + "; ".join(f"after {key} {target['ranges'][key]}" for key in ("ntt", "product", "invntt")),
+        f"Order: {'standard' if order == sorted(order) else slots}",
+        *("\n  ".join([f"{name}:", *transform_notes(passes)]) for name, passes in target["transforms"].items()),
+        *(f"{name}: {text}" for name, text in (target["products"] | target["rounding"]).items()),
+    ]

@@ -38,7 +38,7 @@ def design_ring(spec: RingSpec, targets: Sequence[Target]) -> Design:
     code = {ring.target.name: ring.build(contracts, ntt_range) for ring in rings}
     choices = {"layers": tree.depth, "base_degree": tree.base_degree, "root": tree.root, "root_order": 2 << tree.depth}
     title = f"Arithmetic in Z_{spec.q}[x]/(x^{spec.n} + 1)"
-    return Design(spec, title, contracts, _macros(spec, code), RANGE_MEANINGS, code, choices)
+    return Design(spec, title, contracts, _macros(spec, code), code, choices, RANGE_MEANINGS)
 
 
 def _macros(spec: RingSpec, code: dict[str, TargetCode]) -> list[Macro]:
@@ -106,7 +106,7 @@ class _TargetRing:
         notes["invntt"] = [f"Multiplies by {modular.product_factor}, then goes on as invntt_product."]
         ranges = _fixed_ranges(spec) | {"ntt": ntt_range, "product": limit, "invntt": inverse.output}
         order = layout.order.tolist()
-        return TargetCode(self.target, kernels, tables.tables(), ranges, order, modular.product_factor, choices, notes)
+        return TargetCode(self.target, kernels, tables.tables(), choices, notes, ranges, order, modular.product_factor)
 
     def _reorder(self, lanes: Lanes, layout: Pass, reduces: bool) -> None:
         stages, destinations = outline(self._tree, layout, self._modular, None)

@@ -2,11 +2,14 @@
 
 from kernwright.contracts import Contract, Parameter
 
+_PLAIN_TYPES = {"bytes": "uint8_t", "rows": "uint64_t", "work": "void"}
+_OWN_TYPES = {"coeffs": "coeff", "transformed": "transformed", "key": "key", "streams": "stream"}
+
 
 def _declarator(prefix: str, parameter: Parameter) -> str:
     if not parameter.is_buffer:
         return f"{'size_t' if parameter.kind == 'count' else 'int32_t'} {parameter.name}"
-    pointee = {"coeffs": f"{prefix}_coeff", "transformed": f"{prefix}_transformed", "bytes": "uint8_t", "work": "void"}
+    pointee = _PLAIN_TYPES | {kind: f"{prefix}_{name}" for kind, name in _OWN_TYPES.items()}
     return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *{parameter.name}"
 
 

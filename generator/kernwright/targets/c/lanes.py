@@ -1,41 +1,22 @@
-"""Lane operations in C, one coefficient at a time. A pointer is an index into a named array."""
+"""Lane operations in C, one coefficient at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kernwright.arithmetic.rounding import WordCompressor
-from kernwright.asm.ir import Instr, Mem, Reg, instructions
-from kernwright.contracts import Parameter
+from kernwright.asm.ir import Mem, Reg, instructions
+from kernwright.targets.c.control import CControl
 from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, Shape, Wide
 from kernwright.targets.word_lanes import WordLanes
 
 
-class CLanes(WordLanes):
-    scalar_bank = "i"
+class CLanes(CControl, WordLanes):
     unit_bytes = 1
     prefers_wide_products = False
     shape = Shape(
         lanes=1, shuffles=(), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
     )
-
-    def _argument(self, parameter: Parameter) -> Reg:
-        if parameter.is_buffer:
-            return self.code.value("constant", 0)
-        return self.code.value("count" if parameter.kind == "count" else "largest_allowed", parameter.name)
-
-    def address(self, pointer: Pointer, offset: int, position: int | None = None) -> Mem:
-        return replace(super().address(pointer, offset), offset=offset // pointer.element_bytes, symbol=pointer.name)
-
-    def _move(self, pointer: Pointer, distance: int) -> None:
-        name = "add_constant" if distance > 0 else "sub_constant"
-        self.code.emit(name, pointer.reg, abs(distance) // pointer.element_bytes)
-
-    def _skip_if_zero(self, counter: Reg, label: str) -> Instr:
-        return self.code.instr("skip", counter)
-
-    def _latch(self, counter: Reg, label: str) -> list[Instr]:
-        return [self.code.instr("latch", counter)]
 
     def table_pointer(self) -> tuple[Pointer, Callable[[str], None]]:
         pointer = Pointer(self._op("constant", 0), "", "", self.factor_word_bytes)

@@ -7,7 +7,7 @@ None has a comparison, a sign mask or a division of secret values for a compiler
 from kernwright.asm.ir import Mem, Op, Phys, Timing
 from kernwright.asm.syntax import InstructionSet
 
-VARIABLES = 256  # per type; never exhausted, so nothing spills
+VARIABLES = 1024  # per type; never exhausted, so nothing spills
 TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "i": "size_t"}
 
 _STATEMENTS = {
@@ -42,6 +42,22 @@ _STATEMENTS = {
     "signed": ("{0:v} = (int32_t){1:u};", "wr"),
     "scale": ("{0:u} = {1:u} * {2:i}u + {3:i}u;", "wrii"),
     "scale_wide": ("{0:u} = {1:u} * {2:i}u + ({1:u} * {3:i}u >> 16) + {4:i}u;", "wriii"),
+    "row": ("{0:s} = UINT64_C({1:n});", "wi"),
+    "copy_row": ("{0:s} = {1:s};", "wr"),
+    "load_row": ("{0:s} = {1:m};", "wl"),
+    "store_row": ("{0:m} = {1:s};", "sr"),
+    "wipe_row": ("*(volatile uint64_t *)&{0:m} = 0;", "s"),
+    "load_bytes": ("{0:s} = read64(&{1:m});", "wl"),
+    "store_bytes": ("write64(&{0:m}, {1:s});", "sr"),
+    "not": ("{0:s} = ~{1:s};", "wr"),
+    "and": ("{0:s} = {1:s} & {2:s};", "wrr"),
+    "or": ("{0:s} = {1:s} | {2:s};", "wrr"),
+    "xor": ("{0:s} = {1:s} ^ {2:s};", "wrr"),
+    "andn": ("{0:s} = {1:s} & ~{2:s};", "wrr"),
+    "mask": ("{0:s} = {1:s} & UINT64_C({2:n});", "wri"),
+    "xor_left": ("{0:s} = {1:s} ^ {2:s} << {3:i};", "wrri"),
+    "xor_right": ("{0:s} = {1:s} ^ {2:s} >> {3:i};", "wrri"),
+    "rotate": ("{0:s} = {1:s} >> {2:i} | {1:s} << (64 - {2:i});", "wri"),
     "constant": ("{0:x} = {1:i};", "wi"),
     "count": ("{0:x} = {1:n};", "wi"),
     "copy": ("{0:x} = {1:x};", "wr"),

@@ -1,6 +1,6 @@
 """Kernels as C99 functions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kernwright.arithmetic.modular import Modular, PlantardModular
 from kernwright.asm.allocate import Allocation, RegisterFile
@@ -9,20 +9,37 @@ from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.c.declarations import declaration
 from kernwright.targets.c.lanes import CLanes
+from kernwright.targets.c.rows import CRows
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.rows import Rows
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
 # The compiler owns a C function's frame, so its size is an allowance, in proportion to the longest loop body.
 # The entry point wipes that much after the body has returned. Vectorising compilers spill more.
 _VECTOR_FACTOR = 2
 _BYTES_PER_STATEMENT = 16
+_BYTES_PER_ROW = 32
 _BODY_BYTES = 384
+GLUE_BYTES = 1024  # the frames of templated glue, less its work area, and the registers that kernels save
 CALL_BYTES = 128  # one call level's own frame
+
+_READ = " | ".join(f"(uint64_t)at[{byte}] << {8 * byte}" for byte in range(8)).replace(
+    "| (uint64_t)at[4]", "|\n           (uint64_t)at[4]"
+)
+_WRITE = "".join(f"    at[{byte}] = (uint8_t)(word >> {8 * byte});\n" for byte in range(8))
+_HELPERS = {
+    "load_bytes": f"static inline uint64_t read64(const uint8_t *at)\n{{\n    return {_READ};\n}}\n",
+    "store_bytes": f"static inline void write64(uint8_t *at, uint64_t word)\n{{\n{_WRITE}}}\n",
+}
 
 
 def _never(place: Phys, offset: int) -> Instr:
     raise AssertionError("C has as many variables as it needs")
+
+
+def _move(to: Phys, source: Phys) -> Instr:
+    return Instr(STATEMENTS.ops["copy_row"], (to, source))
 
 
 def _longest_block(items: Sequence[Item]) -> int:
@@ -35,7 +52,7 @@ class PortableC(Target):
     suffix = ".c"
     instruction_set = STATEMENTS
     core = None
-    registers = RegisterFile(dict.fromkeys(TYPES, range(VARIABLES)), {}, _never, _never)
+    registers = RegisterFile(dict.fromkeys(TYPES, range(VARIABLES)), {}, _never, _never, _move)
 
     def modular(self, q: int) -> Modular:
         return PlantardModular(q, times_price=5, packed=False)
@@ -46,6 +63,9 @@ class PortableC(Target):
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return CLanes(STATEMENTS, contract, modular, tables)
 
+    def rows(self, contract: Contract, tables: TablePool) -> Rows:
+        return CRows(STATEMENTS, contract, tables)
+
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return ()
 
@@ -54,31 +74,32 @@ class PortableC(Target):
         for bank, c_type in TYPES.items():
             if names := [STATEMENTS.name_of(place) for place in sorted(allocation.used) if place.bank == bank]:
                 variables.append(Directive(f"{c_type} {', '.join(names)};"))
-        wiped = -(-(_BODY_BYTES + _BYTES_PER_STATEMENT * _longest_block(allocation.body)) // 256) * 256
+        spilled = _BYTES_PER_STATEMENT * _longest_block(allocation.body)
+        if _is_wiped_by_glue(contract):  # long bodies of few values
+            spilled = min(spilled, _BYTES_PER_ROW * len(allocation.used))
+        wiped = -(-(_BODY_BYTES + spilled) // 256) * 256
         epilogue = [Directive("return result;")] * (contract.returns != "void")
         return Frame([*variables, Directive("")], [*epilogue], _VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
-        lines = [
-            "#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)",
-            f"#define {prefix.upper()}_STACK_DIVISOR {_VECTOR_FACTOR} /* no vectors to spill */",
-            "#else",
-            f"#define {prefix.upper()}_STACK_DIVISOR 1",
-            "#endif",
-            "",
-        ]
+        lines = []
+        used = {line.op for kernel, _ in kernels for line in kernel.lines if isinstance(line, Instr)}
+        for name, helper in _HELPERS.items():
+            lines += [helper] * (STATEMENTS.ops[name] in used)
         for table in tables:
             words = [f"0x{word & 0xFFFFFFFF:08x}," for word in table.words]
             rows = [f"    {' '.join(words[start : start + 8])}" for start in range(0, len(words), 8)]
             lines += [f"static const uint32_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""]
-        for size in sorted({_wiped_bytes(kernel) for kernel, _ in kernels}):
-            lines += _stack_wipe(prefix, size)
+        if sizes := [wiped_bytes(kernel) for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
+            lines.append(stack_wipes(prefix, "wipe_stack", sizes))
         for kernel, comment in kernels:
-            lines += [*block_comment(comment), *self._body(prefix, kernel), "", *_entry_point(prefix, kernel), ""]
+            lines += [*block_comment(comment), *self._body(prefix, kernel), ""]
+            lines += [] if _is_wiped_by_glue(kernel.contract) else [*_entry_point(prefix, kernel), ""]
         return "\n".join(lines)
 
     def _body(self, prefix: str, kernel: Kernel) -> Iterator[str]:
-        yield f"static {prefix.upper()}_NOINLINE {declaration(prefix, kernel.contract, f'{kernel.symbol}_body')}"
+        linkage, suffix = ("", "") if _is_wiped_by_glue(kernel.contract) else ("static ", "_body")
+        yield f"{linkage}{prefix.upper()}_NOINLINE {declaration(prefix, kernel.contract, kernel.symbol + suffix)}"
         yield "{"
         depth = 1
         for line in kernel.lines:
@@ -94,24 +115,38 @@ class PortableC(Target):
         yield "}"
 
 
-def _wiped_bytes(kernel: Kernel) -> int:
+def wiped_bytes(kernel: Kernel) -> int:
     return kernel.stack_bytes - 2 * CALL_BYTES
 
 
-def _stack_wipe(prefix: str, size: int) -> list[str]:
-    words = f"{size // 8} / {prefix.upper()}_STACK_DIVISOR"
-    return [
-        f"static {prefix.upper()}_NOINLINE void {prefix}_wipe_stack_{size}(void)",
-        "{",
-        f"    volatile uint64_t area[{words}];",
-        "    size_t i;",
-        f"    for (i = 0; i < {words}; i += 4) {{",
-        *(f"        area[i{f' + {word}' * bool(word)}] = 0;" for word in range(4)),
-        "    }",
-        "    (void)area[0];",
-        "}",
-        "",
+def _is_wiped_by_glue(contract: Contract) -> bool:
+    return any(parameter.kind == "rows" for parameter in contract.parameters)
+
+
+def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:
+    """A function `name_SIZE` for each size."""
+    divisor = f"{prefix.upper()}_STACK_DIVISOR"
+    lines = [
+        "#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)",
+        f"#define {divisor} {_VECTOR_FACTOR} /* no vectors to spill */",
+        "#else",
+        f"#define {divisor} 1",
+        "#endif",
     ]
+    for size in sorted(set(sizes)):
+        lines += [
+            "",
+            f"static {prefix.upper()}_NOINLINE void {prefix}_{name}_{size}(void)",
+            "{",
+            f"    volatile uint64_t area[{size // 8} / {divisor}];",
+            "    size_t i;",
+            f"    for (i = 0; i < {size // 8} / {divisor}; i += 4) {{",
+            *(f"        area[i{f' + {word}' * bool(word)}] = 0;" for word in range(4)),
+            "    }",
+            "    (void)area[0];",
+            "}",
+        ]
+    return "\n".join([*lines, ""])
 
 
 def _entry_point(prefix: str, kernel: Kernel) -> list[str]:
@@ -122,7 +157,7 @@ def _entry_point(prefix: str, kernel: Kernel) -> list[str]:
         declaration(prefix, contract, kernel.symbol),
         "{",
         f"    {contract.returns} result = {call}" if returns else f"    {call}",
-        f"    {prefix}_wipe_stack_{_wiped_bytes(kernel)}();",
+        f"    {prefix}_wipe_stack_{wiped_bytes(kernel)}();",
         *["    return result;"] * returns,
         "}",
     ]

@@ -20,6 +20,7 @@ def _register_list(count: int) -> str:
 
 _LOAD_WORD = Op("ldr {0:r}, {1:m}", "wl", _LOAD, "copy", size=4)
 _STORE_WORD = Op("str {1:r}, {0:m}", "sr", _ONE, "copy", size=4)
+_LOGIC = {"and": "and", "or": "orr", "xor": "eor", "andn": "bic", "orn": "orn"}
 _COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
 
 _OPS = {
@@ -55,6 +56,14 @@ _OPS = {
     "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
     "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
     "and_right": _plain("and", 2, ", lsr #{3:i}", 1),
+    "not": _plain("mvn", 1),
+    **{name: _plain(mnemonic, 2) for name, mnemonic in _LOGIC.items()},
+    **{f"{name}_rotated": _plain(mnemonic, 2, ", ror #{3:i}", 1) for name, mnemonic in _LOGIC.items()},
+    "xor_left": _plain("eor", 2, ", lsl #{3:i}", 1),
+    "xor_right": _plain("eor", 2, ", lsr #{3:i}", 1),
+    "rotate": _plain("ror", 1, ", #{2:i}", 1),
+    "mask": _plain("and", 1, ", #{2:i}", 1),
+    "clear": _plain("bic", 1, ", #{2:i}", 1),
     "extract": _plain("ubfx", 1, ", #{2:i}, #{3:i}", 2),
     "clamp16": Op("usat {0:r}, #16, {1:r}", "wr", _ONE),
     "to_fpu": Op("vmov {0:s}, {1:r}", "wr", _ONE, "copy", feature="fpu"),

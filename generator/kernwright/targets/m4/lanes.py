@@ -8,17 +8,16 @@ from kernwright.arithmetic.rounding import WordCompressor
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
-from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, Shape, Shuffle, Wide
+from kernwright.targets.m4.control import M4Control
 from kernwright.targets.m4.instructions import INSTRUCTIONS
 from kernwright.targets.word_lanes import WordLanes
 
-_REACH = 4096  # of a load's offset
 _HALVES = "bt"
 
 
-class M4Lanes(WordLanes):
+class M4Lanes(M4Control, WordLanes):
     unit_bytes = 4
     prefers_wide_products = True
     shape = Shape(
@@ -36,14 +35,6 @@ class M4Lanes(WordLanes):
         super().__init__(INSTRUCTIONS, contract, modular, tables)
         self._unpacked_top: dict[Reg, Reg] = {}  # a product's odd lane, as it stood before packing
 
-    def _move(self, pointer: Pointer, distance: int) -> None:
-        for name, part in twelve_bit_parts(distance):
-            self.code.emit(name, pointer.reg, pointer.reg, part)
-
-    def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg, int]:
-        near = offset % _REACH
-        return (pointer.reg if near == offset else self._op("add_constant", pointer.reg, offset - near)), near
-
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg] | None:
         if f"load{count}" not in INSTRUCTIONS.ops:
             return None
@@ -56,13 +47,7 @@ class M4Lanes(WordLanes):
         return regs
 
     def word(self, value: int) -> Reg:
-        def make() -> Reg:
-            reg = self._op("constant", value & 0xFFFF)
-            if top := value >> 16 & 0xFFFF:
-                self.code.emit("set_top", reg, top)
-            return reg
-
-        return self._once(value, make)
+        return self._once(value, lambda: self._constant(value))
 
     def splat(self, value: int) -> Reg:
         return self.word((value & 0xFFFF) * 0x10001)

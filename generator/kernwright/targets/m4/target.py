@@ -1,5 +1,7 @@
 """Cortex-M4 functions under the Arm procedure call standard, with either float ABI."""
 
+from functools import partial
+
 from kernwright.arithmetic.modular import Modular, PlantardModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
@@ -10,6 +12,8 @@ from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
 from kernwright.targets.m4.lanes import M4Lanes
+from kernwright.targets.m4.rows import M4Rows
+from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
 _R9 = Phys("gpr", 9)
@@ -46,7 +50,7 @@ class CortexM4(AssemblyTarget):
         order = [n for n in (0, 1, 2, 3, 12, 14, 4, 5, 6, 7, 8, 10, 11, 9) if not (reserve_r9 and n == _R9.number)]
         # Only loads have a latency to hide, so a short look ahead is enough.
         self.core = Core(issue_width=1, budget={"gpr": len(order)}, window=6)
-        self.registers = RegisterFile({"gpr": order}, {"gpr": 4}, self._spill, self._reload)
+        self.registers = RegisterFile({"gpr": order}, {"gpr": 4}, self._spill, self._reload, partial(_instr, "copy"))
 
     def _spill(self, place: Phys, at: int) -> Instr:
         if at < self._in_fpu:
@@ -67,6 +71,9 @@ class CortexM4(AssemblyTarget):
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return M4Lanes(contract, modular, tables)
 
+    def rows(self, contract: Contract, tables: TablePool) -> Rows:
+        return M4Rows(INSTRUCTIONS, contract, tables)
+
     def _preamble(self, prefix: str) -> str:
         return r"""
             .syntax unified
@@ -81,6 +88,7 @@ class CortexM4(AssemblyTarget):
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
         area = max(allocation.spill_bytes - self._in_fpu, 0)
+        assert area < 1 << 12, "a load could not reach the top of a larger frame"
         saved = [place for place in _SAVED if place in allocation.used]
         prologue: list[Line] = []
         epilogue: list[Line] = [_instr("return")]

@@ -39,6 +39,19 @@ _OPS = {
     "add64": _three("add", _ALU, "2d"),
     "and": _three("and", _ALU, "16b"),
     "or": _three("orr", _ALU, "16b"),
+    "xor": _three("eor", _ALU, "16b"),
+    "andn": _three("bic", _ALU, "16b"),
+    "orn": _three("orn", _ALU, "16b"),
+    "not": Op("mvn {0:v}.16b, {1:v}.16b", "wr", _ALU),
+    "insert_if_set": _three("bit", _ALU, "16b", "xrr"),
+    "insert_if_clear": _three("bif", _ALU, "16b", "xrr"),
+    "shl8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
+    "shr8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
+    "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU),
+    "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
+    "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),
+    "store_low32": Op("str {1:s}, {0:m}", "sr", _STORE, "copy", size=4),
+    "load_unzipped": Op("ld2 {{{0:v}.2d, {1:v}.2d}}, {2:m}", "wwl", _LOAD._replace(busy=2), size=32, adjacent=True),
     "min_unsigned": _three("umin", _ALU),
     "max_unsigned": _three("umax", _ALU),
     "greater": _three("cmgt", _ALU),
@@ -67,7 +80,7 @@ _OPS = {
     **{
         f"transpose{half}_{bits}": _three(f"trn{half}", _ALU, lanes)
         for half in (1, 2)
-        for bits, lanes in ((16, "8h"), (32, "4s"), (64, "2d"))
+        for bits, lanes in ((8, "16b"), (16, "8h"), (32, "4s"), (64, "2d"))
     },
     "add_pairs_long": Op("uadalp {0:v}.2d, {1:v}.4s", "xr", _SHIFT),
     "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU),
@@ -97,6 +110,6 @@ INSTRUCTIONS = arm_instruction_set(
     {
         "x": ("gpr", [*(f"x{number}" for number in range(31)), "sp"]),
         "w": ("gpr", [f"w{number}" for number in range(31)]),
-        **{style: ("vec", [f"{style}{number}" for number in range(32)]) for style in "vqdh"},
+        **{style: ("vec", [f"{style}{number}" for number in range(32)]) for style in "vqdsh"},
     },
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.asm.ir import Mem, Reg
-from kernwright.targets.arm import twelve_bit_parts
+from kernwright.targets.arm import ArmControl
 from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
 from kernwright.targets.neon.instructions import ELEMENT_REGISTERS
@@ -19,7 +19,7 @@ PRICES = {
 _PAIR_REACH = 1008  # the largest offset of ldp
 
 
-class NeonLanes(VectorLanes):
+class NeonLanes(ArmControl, VectorLanes):
     prices = PRICES
     shifts_both_ways = True
     shape = Shape(
@@ -31,10 +31,6 @@ class NeonLanes(VectorLanes):
         body_budget=96,
         running_sums=4,
     )
-
-    def _move(self, pointer: Pointer, distance: int) -> None:
-        for name, part in twelve_bit_parts(distance):
-            self.code.emit(name, pointer.reg, pointer.reg, part)
 
     def vector(self, words: Sequence[int]) -> Reg:
         lanes = tuple(word & 0xFFFF for word in words)

@@ -1,16 +1,22 @@
 """NEON functions under the AArch64 procedure call standard. All are leaves, so none spills its return address."""
 
+from functools import partial
+
 from kernwright.arithmetic.modular import Modular, VectorModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.asm.schedule import Core
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
-from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
+from kernwright.targets.neon.rows import NeonRows
+from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
+
+_MOST_GROWTH = 4080  # of the stack in one instruction
 
 AAPCS64 = Abi(
     "AAPCS64",
@@ -42,6 +48,7 @@ class Neon(AssemblyTarget):
         slot_bytes={"gpr": 8, "vec": 16},
         spill=lambda place, at: _instr("store" if place.bank == "vec" else "store_scalar", Mem(SP, at), place),
         reload=lambda place, at: _instr("load" if place.bank == "vec" else "load_scalar", place, Mem(SP, at)),
+        move=partial(_instr, "copy_vector"),
     )
 
     def modular(self, q: int) -> Modular:
@@ -52,6 +59,9 @@ class Neon(AssemblyTarget):
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return NeonLanes(INSTRUCTIONS, contract, modular, tables)
+
+    def rows(self, contract: Contract, tables: TablePool) -> Rows:
+        return NeonRows(INSTRUCTIONS, contract, tables)
 
     def _preamble(self, prefix: str) -> str:
         return r"""
@@ -92,8 +102,10 @@ class Neon(AssemblyTarget):
             restored = [Directive(f"cfi .cfi_restore d{place.number}") for place in pair]
             prologue += [_instr("save_two", slot, *pair), *saved, unwind]
             epilogue[:0] = [_instr("restore_two", *pair, slot), *restored, unwind]
-        grow(spill_bytes)
+        for start in range(0, spill_bytes, _MOST_GROWTH):
+            grow(min(spill_bytes - start, _MOST_GROWTH))
         prologue.append(Directive("seh .seh_endprologue"))
+        prologue += [_instr("load_scalar", Phys("gpr", 16), Mem(SP, at)) for at in stack_probes(spill_bytes)]
         if epilogue:
             epilogue = [Directive("seh .seh_startepilogue"), *epilogue, Directive("seh .seh_endepilogue")]
         if spill_bytes:

@@ -1,1 +1,1 @@
-"""x86-64 with AVX2."""
+"""x86-64 with AVX2 or AVX-512."""

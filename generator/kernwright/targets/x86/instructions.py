@@ -44,6 +44,8 @@ _ANY_WIDTH = {
     "add64": _three("vpaddq", _ALU),
     "and": _three("vpand", _ALU),
     "or": _three("vpor", _ALU),
+    "xor": _three("vpxor", _ALU),
+    "andn": Op("vpandn {0:y}, {2:y}, {1:y}", "wrr", _ALU, size=32, folds=1),
     "min_unsigned": _three("vpminuw", _ALU),
     "max_unsigned": _three("vpmaxuw", _ALU),
     "greater": _three("vpcmpgtw", _ALU, commutes=False),
@@ -57,6 +59,7 @@ _ANY_WIDTH = {
     "shl": _immediate("vpsllw", _SHUFFLE),
     "shr": _immediate("vpsrlw", _SHUFFLE),
     "sar": _immediate("vpsraw", _SHUFFLE),
+    "shl64": _immediate("vpsllq", _SHUFFLE),
     "shr64": _immediate("vpsrlq", _SHUFFLE),
     "shr_bytes": _immediate("vpsrldq", _SHUFFLE),
     "shuffle_bytes": _three("vpshufb", _SHUFFLE, commutes=False),
@@ -77,6 +80,8 @@ _VECTOR = {
     },
     "low_chunks": Op("vinserti128 {0:y}, {1:y}, {2:x}, 1", "wrr", _SHUFFLE),
     "high_chunks": _three("vperm2i128", _CROSSING, commutes=False, suffix=", 49"),
+    "blend16": Op("vpblendw {0:y}, {1:y}, {2:y}, {3:i}", "wrri", _ALU),
+    "blend32": Op("vpblendd {0:y}, {1:y}, {2:y}, {3:i}", "wrri", _ALU),
     "permute64": _immediate("vpermq", _CROSSING),
     "permute32": _three("vpermd", _CROSSING, commutes=False),
     "high_chunk": Op("vextracti128 {0:x}, {1:y}, 1", "wr", _CROSSING),
@@ -84,12 +89,40 @@ _VECTOR = {
     "broadcast128": Op("vbroadcasti128 {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "load_high_chunk": Op("vinserti128 {0:y}, {1:y}, xmmword ptr {2:m}, 1", "wrl", _LOAD, size=16),
     "store_high_chunk": Op("vextracti128 xmmword ptr {0:m}, {1:y}, 1", "sr", _STORE, size=16),
+    "store_low128": Op("vmovdqu xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
+    "store_low32": Op("vmovd dword ptr {0:m}, {1:x}", "sr", _STORE, size=4),
     "store_low64": Op("vmovq qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
     "store_high64": Op("vmovhps qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
     "low64": Op("vmovq {0:q}, {1:x}", "wr", _CROSSING),
     "low16": Op("vpextrw {0:d}, {1:x}, 0", "wr", _CROSSING),
     "byte_signs": Op("vpmovmskb {0:d}, {1:y}", "wr", _CROSSING),
     "clear_upper": Op("vzeroupper", "", _ALU, "clear_upper"),
+}
+
+# AVX-512 F, VL, BW and DQ. An operation that AVX2 has too goes by the same name.
+_WIDE = {
+    **{
+        name: replace(op, syntax=op.syntax.replace(":y", ":z"), size=64 * bool(op.size))
+        for name, op in _ANY_WIDTH.items()
+        if name in ("shl64", "shr64", "shuffle_bytes", "unpack_low64", "unpack_high64")
+    },
+    **{
+        name: replace(op, syntax=op.syntax.replace(":y", ":z").replace(" ", f"{suffix} ", 1), size=64 * bool(op.size))
+        for suffix, names in (("q", ("zero", "and", "or", "xor", "andn")), ("64", ("copy_vector", "load", "store")))
+        for name, op in ((name, _ANY_WIDTH[name]) for name in names)
+    },
+    "ternary": Op("vpternlogq {0:z}, {1:z}, {2:z}, {3:i}", "xrri", _ALU, size=64, folds=2),
+    "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
+    "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
+    "permute64": Op("vpermq {0:z}, {1:z}, {2:i}", "wri", _CROSSING),
+    "permute_two": Op("vpermt2q {0:z}, {1:z}, {2:z}", "xrr", _CROSSING, size=64, folds=2),
+    "broadcast32": Op("vpbroadcastd {0:z}, dword ptr {1:m}", "wl", _LOAD, size=4),
+    "broadcast64": Op("vpbroadcastq {0:z}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "broadcast128": Op("vbroadcasti32x4 {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "broadcast256": Op("vbroadcasti64x4 {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
+    "store_low128": Op("vmovdqu64 xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
+    "store_low256": Op("vmovdqu64 ymmword ptr {0:m}, {1:y}", "sr", _STORE, size=32),
+    **{name: _VECTOR[name] for name in ("store_low32", "store_low64", "load.x", "store.x", "clear_upper")},
 }
 
 _GENERAL = {
@@ -99,6 +132,8 @@ _GENERAL = {
     "load_scalar": Op("mov {0:q}, qword ptr {1:m}", "wl", _LOAD, "copy", size=8),
     "store_scalar": Op("mov qword ptr {0:m}, {1:q}", "sr", _STORE, "copy", size=8),
     "store32": Op("mov dword ptr {0:m}, {1:d}", "sr", _STORE, size=4),
+    "offset": Op("lea {0:q}, [{1:q}+{2:i}]", "wri", _SCALAR, "add"),
+    "align": Op("and {0:q}, {1:i}", "xi", _SCALAR, "align", flags="w"),
     "add_constant": Op("add {0:q}, {1:i}", "xi", _SCALAR, "add", flags="w"),
     "count_down": Op("sub {0:q}, {1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:q}, {1:i}", "ri", _SCALAR, "sub", flags="w"),
@@ -126,14 +161,18 @@ def _parse_address(text: str) -> Mem | None:
     return Mem(Phys("gpr", _QUADS.index(match[2])) if match[2] else None, int(match[3] or 0), match[1] or "")
 
 
-INSTRUCTIONS = InstructionSet(
-    {**_GENERAL, **{name: replace(op, feature="avx2") for name, op in _VECTOR.items()}},
-    {
-        "q": ("gpr", _QUADS),
-        "d": ("gpr", _DOUBLES),
-        "y": ("vec", [f"ymm{number}" for number in range(16)]),
-        "x": ("vec", [f"xmm{number}" for number in range(16)]),
-    },
-    _format_address,
-    _parse_address,
-)
+def _instruction_set(vector_ops: dict[str, Op], feature: str, styles: str, registers: int) -> InstructionSet:
+    return InstructionSet(
+        {**_GENERAL, **{name: replace(op, feature=feature) for name, op in vector_ops.items()}},
+        {
+            "q": ("gpr", _QUADS),
+            "d": ("gpr", _DOUBLES),
+            **{style: ("vec", [f"{style}mm{number}" for number in range(registers)]) for style in styles},
+        },
+        _format_address,
+        _parse_address,
+    )
+
+
+INSTRUCTIONS = _instruction_set(_VECTOR, "avx2", "yx", 16)
+WIDE_INSTRUCTIONS = _instruction_set(_WIDE, "avx512", "zyx", 32)

@@ -13,6 +13,7 @@ from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
 from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
+from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RAX
 
 PRICES = {
@@ -47,7 +48,7 @@ def shape_for(most_lanes: int) -> Shape:
     )
 
 
-class Avx2Lanes(VectorLanes):
+class Avx2Lanes(X86Control, VectorLanes):
     prices = PRICES
     single_bit_group = 2
 
@@ -60,9 +61,6 @@ class Avx2Lanes(VectorLanes):
 
     def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
         return self.code.value(name + self._width, *sources)
-
-    def _move(self, pointer: Pointer, distance: int) -> None:
-        self.code.emit("add_constant", pointer.reg, distance)
 
     def store(self, vector: Reg, pointer: Pointer, offset: int) -> None:
         self.code.emit("store" + self._width, self.address(pointer, offset), vector)

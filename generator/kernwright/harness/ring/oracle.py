@@ -1,14 +1,13 @@
 """The ring functions in terms of `reference.ring`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.bundle.ring_answers import reference_ring
-from kernwright.harness.cases import Inputs
-from kernwright.harness.oracle import Expected, Oracle
+from kernwright.harness.ring.cases import Inputs
 from kernwright.kernels.ring.feasibility import resolve
 from kernwright.spec.models import RingSpec
 
@@ -34,11 +33,19 @@ def _as_array(data: bytes) -> Integers:
     return np.frombuffer(data, dtype=np.uint8).astype(np.int64)
 
 
-class RingOracle(Oracle):
+class Expected(NamedTuple):
+    """Of the function's first parameter, or of its return value."""
+
+    value: Integers | int
+    modulus: int | None = None  # if given, any congruent value within the contract's range is right
+
+
+class RingOracle:
     def __init__(self, spec: RingSpec) -> None:
         self._ring, self.n = reference_ring(resolve(spec)), spec.n
 
     def acts_on_each_value(self, function: str) -> bool:
+        """Whether trying every value of an input covers what the function can do with it."""
         return function.rstrip("_0123456789") in _EACH_VALUE
 
     def _sum_of_products(self, a: Integers, b: Integers) -> Integers:
@@ -48,6 +55,7 @@ class RingOracle(Oracle):
         return total
 
     def expect(self, function: str, inputs: Inputs, product_factor: int) -> Expected:
+        """Inputs and result are in the standard order."""
         ring, given = self._ring, dict[str, Any](inputs)
         a, b = given.get("a"), given.get("b")  # type: (Any, Any)
         name = function.rstrip("_0123456789")

@@ -1,0 +1,38 @@
+"""The known answers of a cipher bundle's self-test, from the reference model."""
+
+from typing import Any
+
+from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.reference.cipher import Cipher
+from kernwright.reference.key_schedules import round_keys
+from kernwright.spec.models import CipherSpec
+
+_BLOCKS, _CHAINED_BLOCKS = 133, 3
+
+
+class ReferenceCipher(Cipher):
+    def __init__(self, spec: CipherSpec) -> None:
+        """Of a resolved spec."""
+        self._spec, self._table = spec, [int(digit, 16) for digit in spec.sbox]
+        super().__init__(spec.block, spec.rounds, self._table, spec.linear)
+
+    def expand(self, key: bytes) -> bytes:
+        assert self._spec.key_schedule
+        return round_keys(self._spec.key_schedule, key, self.block, self.rounds, self._table)
+
+
+def cipher_answers(spec: CipherSpec) -> dict[str, Any]:
+    cipher, size = ReferenceCipher(spec), spec.block // 8
+    keys, data, iv = drawn_bytes((spec.rounds + 1) * size, 1), drawn_bytes(_BLOCKS * size, 2), drawn_bytes(size, 3)
+    outputs = {
+        "ecb_encrypt": cipher.ecb_encrypt(keys, data),
+        "ecb_decrypt": cipher.ecb_decrypt(keys, data),
+        "cbc_encrypt": b"".join(cipher.cbc_encrypt(keys, data[: _CHAINED_BLOCKS * size], iv)),
+        "cbc_decrypt": b"".join(cipher.cbc_decrypt(keys, data, iv)),
+        "ctr_xor": b"".join(cipher.ctr_xor(keys, data[:-3], iv)),
+        "ofb_xor": b"".join(cipher.ofb_xor(keys, data[: _CHAINED_BLOCKS * size - 3], iv)),
+    }
+    if spec.key:
+        outputs["set_key"] = cipher.ecb_encrypt(cipher.expand(drawn_bytes(spec.key // 8, 1)), data[:size])
+    answers = {name: digest(output) for name, output in outputs.items()}
+    return answers | {"constants": CONSTANTS, "blocks": _BLOCKS, "chained_blocks": _CHAINED_BLOCKS}

@@ -1,0 +1,74 @@
+"""What a family contributes to `check` and `bench`: calls to make, and how to judge them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from kernwright.bundle.manifest import Manifest
+from kernwright.contracts import Contract
+from kernwright.errors import InputError
+from kernwright.harness.calling import Arguments, Caller, Outcome
+
+Fault = tuple[str, str]  # the check that failed, and what was seen
+
+# One call, to see that a name reaches the right code; a few, for a second build; and the two levels of `check`.
+Depth = Literal["one", "few", "quick", "full"]
+
+# Secrets for calls that must look alike from outside.
+Pattern = Literal["random", "random extremes", "zero", "highest", "lowest"]
+
+
+class Trial(NamedTuple):
+    label: str
+    arguments: Arguments
+    judge: Callable[[Outcome], Iterable[Fault]]
+    aliases: Mapping[str, str] | None = None
+
+
+class Suite(ABC):
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.contracts = {contract.name: contract for contract in manifest.contracts}
+
+    @property
+    @abstractmethod
+    def buffer_bytes(self) -> int:
+        """Of the largest argument."""
+
+    @abstractmethod
+    def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]: ...
+
+    @abstractmethod
+    def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
+        """Arguments that differ only in their secrets."""
+
+    @abstractmethod
+    def workload(self, target: str, contract: Contract) -> Arguments:
+        """What `bench` measures."""
+
+    def bytes_processed(self, contract: Contract) -> int | None:
+        """By the workload, for a function whose length the caller chooses."""
+        return None
+
+    def add_vectors(self, paths: Sequence[Path]) -> None:
+        """Their cases join the trials."""
+        cause = f"no vector file applies to a spec of kind {self.manifest.spec['kind']}"
+        raise InputError(f"--vectors {paths[0]}: {cause}\n  Leave it out: the reference model gives the answers.")
+
+    vector_cases = 0
+
+
+def pattern_bytes(rng: np.random.Generator, pattern: Pattern, size: int) -> bytes:
+    if pattern == "random":
+        return rng.bytes(size)
+    choices = {"random extremes": [0, 255], "highest": [255]}.get(pattern, [0])
+    return rng.choice(np.array(choices, dtype=np.uint8), size).tobytes()
+
+
+def differences(name: str, got: bytes, wanted: bytes, source: str = "the reference") -> Iterator[Fault]:
+    if got != wanted:
+        at = next(at for at, (ours, theirs) in enumerate(zip(got, wanted, strict=True)) if ours != theirs)
+        yield "result", f"{name}[{at}] is 0x{got[at]:02x}, and {source} has 0x{wanted[at]:02x}"

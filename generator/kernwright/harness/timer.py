@@ -1,0 +1,89 @@
+"""Times functions in this process. Contenders take turns, so noise falls on each alike."""
+
+import ctypes
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from kernwright.contracts import Contract
+from kernwright.harness import host
+from kernwright.harness.calling import Arguments, Linked, buffer_size
+from kernwright.harness.machine import PAGE
+
+_ROUNDS = 101
+_TURN_NANOSECONDS = 150_000
+_PEER_POLYNOMIALS = 8
+
+_Name = TypeVar("_Name")
+
+
+class Turn(NamedTuple):
+    """Per call."""
+
+    nanoseconds: float
+    ticks: float  # of x86's time-stamp counter; 0 elsewhere
+
+
+class Timer:
+    """A library built with `timer.c`."""
+
+    def __init__(self, library: Path) -> None:
+        self._library = ctypes.CDLL(str(library))
+        self._repeat = self._library.kernwright_repeat
+        self._repeat.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+        self._repeat.restype = ctypes.c_uint64
+        self._clear_upper = host.has_avx2()
+
+    def address(self, symbol: str) -> int:
+        return ctypes.cast(self._library[symbol], ctypes.c_void_p).value or 0
+
+    def run(self, address: int, arguments: Sequence[int], calls: int) -> Turn:
+        packed = (ctypes.c_size_t * 5)(*arguments)
+        start = time.perf_counter_ns()
+        ticks = self._repeat(address, packed, calls, self._clear_upper)
+        return Turn((time.perf_counter_ns() - start) / calls, ticks / calls)
+
+
+class Workspace:
+    """One function's buffers, with room and data for a peer that handles several polynomials in a call."""
+
+    def __init__(self, contract: Contract, inputs: Arguments) -> None:
+        largest = max(buffer_size(contract, p.name, inputs) for p in contract.parameters if p.is_buffer)
+        # Slots are an odd number of kilobytes, so that no two buffers collide in the CPU's 4 KiB alias check.
+        slot = -(-largest * _PEER_POLYNOMIALS // PAGE) * PAGE + 1024
+        self._arena = arena = np.zeros(slot * len(contract.parameters) + PAGE, dtype=np.uint8)
+        self._values: dict[str, int] = {}
+        for index, parameter in enumerate(contract.parameters):
+            data, start = inputs.get(parameter.name, b""), -arena.ctypes.data % PAGE + index * slot
+            self._values[parameter.name] = data if isinstance(data, int) else arena.ctypes.data + start
+            if isinstance(data, bytes):
+                data = data.placed(arena.ctypes.data + start, 8) if isinstance(data, Linked) else data
+                arena[start : start + len(data) * _PEER_POLYNOMIALS] = np.frombuffer(data * _PEER_POLYNOMIALS, np.uint8)
+
+    def arguments(self, names: Sequence[str] | None = None) -> list[int]:
+        return [self._values[name] for name in names or self._values]
+
+
+class Contender(NamedTuple):
+    timer: Timer
+    address: int
+    arguments: Sequence[int]
+    polynomials: int = 1
+
+    def run(self, calls: int) -> Turn:
+        return Turn(*(figure / self.polynomials for figure in self.timer.run(self.address, self.arguments, calls)))
+
+    def calls_per_turn(self) -> int:
+        calls = 1
+        for _ in range(4):
+            calls = max(int(_TURN_NANOSECONDS / self.timer.run(self.address, self.arguments, calls).nanoseconds), 1)
+        return calls
+
+
+def take_turns(contenders: Mapping[_Name, Contender]) -> dict[_Name, list[Turn]]:
+    calls = {name: contender.calls_per_turn() for name, contender in contenders.items()}
+    rounds = [{name: contender.run(calls[name]) for name, contender in contenders.items()} for _ in range(_ROUNDS)]
+    return {name: [turns[name] for turns in rounds] for name in contenders}

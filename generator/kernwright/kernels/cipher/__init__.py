@@ -1,0 +1,1 @@
+"""Bitsliced block ciphers whose round is data."""

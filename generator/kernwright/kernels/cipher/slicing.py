@@ -1,0 +1,71 @@
+"""Into the sliced layout and out of it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import groupby, product
+
+from kernwright.kernels.cipher.layout import Exchange, Layout
+from kernwright.kernels.cipher.rounds import TRANSPOSITION
+from kernwright.targets.control import Pointer
+from kernwright.targets.rows import Rows
+
+
+def _passes(exchanges: Sequence[Exchange], rows: Rows, layout: Layout) -> Iterator[list[Exchange]]:
+    """Runs of exchanges among so few rows that they fit in registers, or nearly."""
+    most = 4 if rows.shape.registers > 16 or layout.rows == rows.shape.registers else 3
+    run: list[Exchange] = []
+    for exchange in exchanges:
+        if len({each.row_bit for each in (*run, exchange)}) > most:
+            yield run
+            run = []
+        run.append(exchange)
+    yield run
+
+
+def emit_transposition(rows: Rows, layout: Layout, most: int, undoes: bool, adds: bool = False) -> None:
+    """Undoing spoils the rows. With `adds`, the result is XORed with `other`."""
+    state, data = rows.pointer("rows"), rows.pointer("out" if undoes else "in")
+    other = rows.pointer("other") if adds else None
+    passes = list(_passes(layout.exchanges[:: -1 if undoes else 1], rows, layout))
+    with rows.repeat_up_to(rows.scalar("units"), most) as unit:
+        for number, exchanges in enumerate(passes, 1):
+            source = data if number == 1 and not undoes else state
+            is_output = undoes and number == len(passes)
+            _emit_pass(
+                rows, layout, exchanges, undoes, source, data if is_output else state, other if is_output else None
+            )
+        for pointer in filter(None, (state, data, other)):
+            unit.advance(pointer, layout.rows * rows.row_bytes)
+
+
+def _emit_pass(
+    rows: Rows,
+    layout: Layout,
+    exchanges: Sequence[Exchange],
+    undoes: bool,
+    source: Pointer,
+    destination: Pointer,
+    other: Pointer | None,
+) -> None:
+    row_bits, size = range(layout.rows.bit_length() - 1), rows.row_bytes
+    inside = {exchange.row_bit for exchange in exchanges}
+    inside.update([bit for bit in row_bits if bit not in inside][: max(3 - len(inside), 0)])
+    runs = [list(bits) for is_inside, bits in groupby(row_bits, inside.__contains__) if not is_inside]
+    numbers = sorted(map(sum, product(*((0, 1 << bit) for bit in inside))))
+    with ExitStack() as loops:
+        for bits in reversed(runs):
+            loop = loops.enter_context(rows.repeat(1 << len(bits)))
+            for pointer in dict.fromkeys(filter(None, (source, destination, other))):
+                loop.advance(pointer, size << bits[0])
+        rows.stage = TRANSPOSITION
+        loaded = {number: rows.load(source, number * size) for number in numbers}
+        values = dict(loaded)
+        for row_bit, position_bit, flipped in exchanges:
+            for low in (number for number in numbers if not number >> row_bit & 1):
+                pair, order = (low, low | 1 << row_bit), -1 if flipped else 1
+                a, b = (values[number] for number in pair[:: 1 if undoes else order])
+                values.update(zip(pair[:: order if undoes else 1], rows.exchange(a, b, position_bit), strict=True))
+        for number, value in values.items():
+            result = rows.xor(value, rows.load(other, number * size)) if other else value
+            rows.store(result, destination, number * size, after=loaded[number])
+        rows.flush()

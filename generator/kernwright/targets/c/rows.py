@@ -1,0 +1,30 @@
+"""Rows of 64 bits in C."""
+
+from kernwright.asm.graph import Node
+from kernwright.asm.ir import Mem, Reg
+from kernwright.targets.c.control import CControl
+from kernwright.targets.control import Pointer
+from kernwright.targets.rows import RowShape
+from kernwright.targets.word_rows import WordRows
+
+
+class CRows(CControl, WordRows):
+    shape = RowShape(64, 16, "avx2", (5, 4, 3, 2, 1), rotates=True, pipes=1, latency=0, most_chunk_bytes=512)
+
+    def masked(self, x: Node, mask: int) -> Node:
+        return x if mask == (1 << 64) - 1 else self._node("mask", x, f"0x{mask:016x}")
+
+    def _copy(self, reg: Reg) -> Reg:
+        return self.code.value("copy_row", reg)
+
+    def _constant(self, bits: int) -> Reg:
+        return self.code.value("row", f"0x{bits:016x}")
+
+    def _load(self, pointer: Pointer, address: Mem, size: int) -> Reg:
+        return self.code.value("load_bytes" if pointer.element_bytes == 1 else "load_row", address)
+
+    def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
+        self.code.emit("store_bytes" if pointer.element_bytes == 1 else "store_row", address, value)
+
+    def wipe(self, pointer: Pointer, offset: int) -> None:
+        self.code.emit("wipe_row", self.address(pointer, offset))

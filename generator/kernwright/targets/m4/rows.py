@@ -1,0 +1,62 @@
+"""Rows of 32 bits, where the barrel shifter rotates a second operand for nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kernwright.asm.graph import Node
+from kernwright.asm.ir import Reg
+from kernwright.circuits.gates import Gate
+from kernwright.targets.m4.control import M4Control
+from kernwright.targets.rows import RowShape
+from kernwright.targets.word_rows import WordRows
+
+_ALL, _BOTTOM, _TOP = 0xFFFFFFFF, 0xFFFF, 0xFFFF0000
+
+
+def _is_immediate(value: int) -> bool:
+    """Eight bits anywhere, or a byte that repeats."""
+    repeats = ((value & 0xFF) * 0x01010101, (value & 0xFF) * 0x00010001, (value & 0xFF00) * 0x00010001)
+    return value in repeats or value < (value & -value) << 8
+
+
+class M4Rows(M4Control, WordRows):
+    shape = RowShape(32, 11, "m4", (4, 3, 2, 1, 0), rotates=True, pipes=1, latency=0, most_chunk_bytes=256)
+
+    def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
+        if gate.op in ("and", "or", "xor") and operands[0].op == "rotate":
+            operands = operands[::-1]
+        if gate.op != "not" and operands[1].op == "rotate":
+            return self._node(f"{gate.op}_rotated", operands[0], *operands[1].args)
+        return super().gate(gate, operands)
+
+    def masked(self, x: Node, mask: int) -> Node:
+        for name, immediate in (("mask", mask), ("clear", mask ^ _ALL)):
+            if _is_immediate(immediate):
+                return self._node(name, x, immediate)
+        return self._node("wide_mask", x, mask)
+
+    def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        if bit < 4:
+            return super().exchange(a, b, bit)
+        with self.together():
+            return self._node("bottom_shifted", a, b, 16), self._node("tops", b, a)
+
+    def _sum(self, parts: Sequence[tuple[Node, int, int]]) -> Node:
+        if len(parts) == 2 and all(mask in (_BOTTOM, _TOP) and turn in (0, 16) for _, mask, turn in parts):
+            halves = {(mask == _TOP) != bool(turn): (x, bool(turn)) for x, mask, turn in parts}  # by: ends on top
+            if len(halves) == 2:
+                (low, falls), (high, rises) = halves[False], halves[True]
+                if falls and rises:
+                    return self._rotated(self._node("bottom_top", high, low), 16)
+                if falls or rises:
+                    return self._node("tops", high, low) if falls else self._node("bottom_shifted", low, high, 16)
+                return self._node("bottom_top", low, high)
+        return super()._sum(parts)
+
+    def instructions_for(self, node: Node) -> int:
+        return 3 if node.op == "wide_mask" else super().instructions_for(node)
+
+    def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op == "wide_mask":  # made anew each time, which takes no longer than a reload
+            return self.code.value("and", operands[0], self._constant(operands[1]))
+        return super()._emit(op, operands, dying)

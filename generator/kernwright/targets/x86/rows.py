@@ -1,0 +1,110 @@
+"""Rows in AVX2 and AVX-512. A fifth column bit tells neighbouring chunks apart."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import Any
+
+from kernwright.asm.graph import Node, reachable, users_of
+from kernwright.asm.ir import Mem, Reg
+from kernwright.circuits.gates import OPERANDS, Gate, look_up
+from kernwright.targets.rows import Moves, RowShape, low_halves
+from kernwright.targets.vector_rows import Gather, VectorRows
+from kernwright.targets.x86.control import X86Control
+
+_CHUNK = 128
+_SWAP_CHUNKS = 0b01_00_11_10
+_COLUMN_BITS = (3, 4, 5, 6, 7)
+_TWO_OPERANDS = {Gate(op, (0, 1)).function: op for op in ("and", "or", "xor", "andn")}
+
+
+class _X86Rows(X86Control, VectorRows):
+    def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        with self.together():
+            if bit == 6:
+                return self._node("unpack_low64", a, b), self._node("unpack_high64", a, b)
+            return self._exchange_chunks(a, b) if bit == 7 else self._exchange_within_words(a, b, bit)
+
+    def _exchange_chunks(self, a: Node, b: Node) -> tuple[Node, Node]:
+        return self._node("low_chunks", a, b), self._node("high_chunks", a, b)
+
+    def _exchange_within_words(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        if bit < 4:
+            return self._exchange_by_xor(a, b, bit)
+        blend, odd_lanes = f"blend{1 << bit}", 0b10101010
+        first = self._node(blend, a, self._node("shl64", b, 1 << bit), odd_lanes)
+        return first, self._node(blend, self._node("shr64", a, 1 << bit), b, odd_lanes)
+
+    def _xor_shifted(self, a: Node, b: Node, left: int) -> Node:
+        return self.xor(a, self._node("shl64" if left > 0 else "shr64", b, abs(left)))
+
+    def _moved(self, x: Node, moves: Moves, columns: int) -> Iterator[Node]:
+        for crossing in (0, _CHUNK):
+            for gather in self._gathers([move for move in moves if (move[0] ^ move[1]) & _CHUNK == crossing], columns):
+                yield self._shuffled(self._node("permute64", x, _SWAP_CHUNKS) if crossing else x, gather)
+
+    def _constant(self, bits: int) -> Reg:
+        return self._once(bits, lambda: Reg("vec", home=Mem(None, symbol=self._table(bits))))
+
+
+class Avx2Rows(_X86Rows):
+    shape = RowShape(256, 16, "avx2", _COLUMN_BITS, rotates=False, pipes=4, latency=2, most_chunk_bytes=4096)
+
+    def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
+        if gate.op == "not":
+            return self.xor(operands[0], self.constant((1 << self.shape.width) - 1))
+        return super().gate(gate, operands)
+
+
+class Avx512Rows(_X86Rows):
+    """Every gate is a table of up to three operands until it is emitted, so that neighbours can merge."""
+
+    shape = RowShape(512, 32, "avx512", _COLUMN_BITS, rotates=False, pipes=4, latency=2, most_chunk_bytes=4096)
+
+    def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
+        distinct = list(dict.fromkeys(operands))
+        return self._node("logic", gate.apply(*(OPERANDS[distinct.index(x)] for x in operands)) & 0xFF, *distinct)
+
+    def _exchange_chunks(self, a: Node, b: Node) -> tuple[Node, Node]:
+        low, high = (
+            self.constant(sum(word << 64 * at for at, word in enumerate(words)))
+            for words in ((0, 1, 8, 9, 4, 5, 12, 13), (10, 11, 2, 3, 14, 15, 6, 7))
+        )
+        return self._node("permute_two", a, low, b), self._node("permute_two", b, high, a)
+
+    def _exchange_within_words(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        up, down = self._node("shl64", b, 1 << bit), self._node("shr64", a, 1 << bit)
+        mask, select = self.constant(low_halves(self.shape.width, bit)), Gate("sel", (0, 1, 2))
+        return self.gate(select, (mask, a, up)), self.gate(select, (mask, down, b))
+
+    def _shuffled(self, x: Node, gather: Gather) -> Node:
+        for size, right in ((size, right) for size in (4, 8) for right in range(1, size)):
+            if gather == tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(len(gather))):
+                return self._node(f"rotate{8 * size}", x, 8 * right)
+        return super()._shuffled(x, gather)
+
+    def _simplify(self, roots: Sequence[Node]) -> None:
+        nodes = list(reachable(roots))
+        users = users_of(nodes)
+        for node in (node for node in nodes if node.op == "logic"):
+            for inner in (x for x in node.sources if x.op == "logic" and len(users[x]) == 1 and x not in roots):
+                leaves = [leaf for leaf in dict.fromkeys((*node.sources, *inner.sources)) if leaf is not inner]
+                if len(leaves) <= 3 and not (inner.unit and inner.unit is not node.unit):
+                    values = dict(zip(leaves, OPERANDS, strict=False))
+                    values[inner] = _table_over(inner.args[0], [values[x] for x in inner.sources])
+                    node.args = (_table_over(node.args[0], [values[x] for x in node.sources]), *leaves)
+
+    def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op != "logic":
+            return super()._emit(op, operands, dying)
+        table, *regs = operands
+        orders = {order: _table_over(table, [OPERANDS[order.index(x)] for x in regs]) for order in permutations(regs)}
+        for order, function in orders.items():
+            if len(order) == 2 and function in _TWO_OPERANDS:
+                return super()._emit(_TWO_OPERANDS[function], list(order), dying)
+        # The first operand is overwritten, and only the last can be memory.
+        order = max(orders, key=lambda order: (order[0] in dying, not order[0].home, bool(order[-1].home)))
+        return super()._emit("ternary", [*(order + order[-1:] * 2)[:3], orders[order]], dying)
+
+
+def _table_over(table: int, operands: Sequence[int]) -> int:
+    return int(look_up(table, *[*operands, 0, 0][:3])) & 0xFF
