@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ from kernwright.spec.values import show, suggestion, target_named
 from kernwright.targets import TARGETS
 
 if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
+    from kernwright.exploration.sweep import ExploreReport
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport
     from kernwright.harness.subject import Subject
@@ -192,6 +193,33 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
         **design.choices,
         "targets": explained,
     }
+
+
+def explore(
+    spec: Spec | PathLike,
+    *,
+    targets: Targets = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    write: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> "ExploreReport":
+    """Builds, checks and ranks variants: those of `vary`, or of every tuning key. `write` pins the winners in the file.
+
+    Here `c` is a target like any other, included only if it is named or none is.
+    """
+    from kernwright.exploration.pins import pin_winners, writable_path
+    from kernwright.exploration.sweep import sweep
+
+    spec = spec if isinstance(spec, Spec) else load_spec(spec)
+    words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
+    named = {target_named(word) for word in words or ()}
+    chosen = [name for name in _targets_for(spec, words) if not named or None in named or name in named]
+    if write:
+        writable_path(spec)
+    report = sweep(spec, chosen, vary or {}, progress or (lambda _: None))
+    if write:
+        pin_winners(spec, report.winners)
+    return report
 
 
 def list_specs() -> dict[str, Spec]:

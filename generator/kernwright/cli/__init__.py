@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli import bench, check, explain, generate, sbox, specs
+from kernwright.cli import bench, check, explain, explore, generate, sbox, specs
 from kernwright.cli.output import report_error
 from kernwright.errors import InputError, KernwrightError
 from kernwright.version import VERSION
@@ -24,6 +24,7 @@ app.command("generate")(generate.generate)
 app.command("check")(check.check)
 app.command("explain")(explain.explain)
 app.command("bench")(bench.bench)
+app.command("explore")(explore.explore)
 app.command("sbox")(sbox.sbox)
 app.command("list")(specs.list_specs)
 app.command("new")(specs.new)

@@ -38,6 +38,10 @@ def load_spec(spec: str | os.PathLike[str], overrides: Mapping[str, Any] | None 
     return spec_from_tables(tables, Source(str(path), lines), overrides, default_name=path.stem)
 
 
+def with_settings(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
+    return spec_from_tables(spec.model_dump(exclude_unset=True), spec._source, overrides)
+
+
 def _locate(name: str) -> Path:
     shipped = shipped_specs()
     if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (Path raises on overlong names)
@@ -53,7 +57,7 @@ def spec_from_tables(
 ) -> Spec:
     data = _normal_keys(tables, source)
     settings = {normal_path(key): value for key, value in (overrides or {}).items()}
-    source = Source(source.file, source.lines, frozenset(settings))
+    source = Source(source.file, source.lines, source.overridden.union(settings))
     for key, value in settings.items():
         _override(data, key, value, source)
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:

@@ -60,6 +60,15 @@ class Spec(Keys):
     def prefix(self) -> str:
         return self.name.replace("-", "_")
 
+    @property
+    def file(self) -> str:
+        return self._source.file
+
+    @property
+    def overridden(self) -> frozenset[str]:
+        """The dotted keys that did not come from the file."""
+        return self._source.overridden
+
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
         return self._source.error(key, cause, remedy)
 

@@ -13,6 +13,7 @@ from kernwright.spec.values import show, target_named
 MOST_FILE_BYTES = 1 << 20
 
 _MARKS = [
+    (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -37,18 +38,19 @@ def read_text(path: Path, most_bytes: int = MOST_FILE_BYTES) -> str:
         raise SpecError(str(path), None, f"cannot be read: {error.strerror}", "Check the path.") from None
     if len(data) > most_bytes:
         raise SpecError(str(path), None, f"is larger than {most_bytes} bytes", "Is it the right file?")
-    return re.sub(r"\r+\n|\r", "\n", _decode(data))
+    return re.sub(r"\r+\n|\r", "\n", data.decode(encoding_of(data), errors="replace"))
 
 
-def _decode(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     """Anything that is not ASCII can stand only in a comment, so a legacy code page does no harm."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and 0 in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return data.decode(encoding)
+        data.decode(encoding)
     except UnicodeDecodeError:
-        return data.decode("cp1252" if encoding == "utf-8-sig" else encoding, errors="replace")
+        return "cp1252" if encoding == "utf-8" else encoding
+    return encoding
 
 
 def normal_key(key: str, top_level: bool) -> str:

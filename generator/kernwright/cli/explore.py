@@ -1,0 +1,72 @@
+"""`kernwright explore`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kernwright.cli.options import AsJson, Settings, Targets, load_specs
+from kernwright.cli.output import print_json, print_table, progress_line, say
+from kernwright.errors import InputError, TargetUnavailableError
+
+
+def explore(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file, or the name of a shipped spec.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Sweep only these keys. Repeatable.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with plots.")] = None,
+    write: Annotated[bool, typer.Option("--write", help="Pin each target's winner in the spec.")] = False,
+    settings: Settings = None,
+    targets: Targets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build, check and rank variants. By default, every tuning key is swept."""
+    from kernwright import api
+    from kernwright.exploration.columns import table_of
+
+    if report:
+        _check_report_path(report)
+    with progress_line() as progress:
+        (loaded,) = load_specs([spec], settings)
+        named = ",".join(targets) if targets else None
+        found = api.explore(loaded, targets=named, vary=_values(vary or []), write=write, progress=progress)
+    if as_json:
+        print_json(found.as_data())
+    for target, variants in () if as_json else groupby(found.variants, lambda variant: variant.target):
+        headers, rows, notes = table_of(list(variants))
+        print_table(headers, rows, f"{found.name} on {target}, ranked by {found.function}")
+        print(*notes, sep="\n")
+    if report:
+        report.write_text(found.as_html(), encoding="utf-8")
+        say(f"wrote {report}")
+    if write and found.winners:
+        say(f"pinned the winners for {', '.join(found.winners)} in {loaded.file}")
+    if any(variant.status == "failed" for variant in found.variants):
+        raise typer.Exit(1)
+    for variant in (variant for variant in found.variants if targets and variant.status == "not run"):
+        say(f"error: {variant.target} cannot run on this host: {variant.reason}")
+        raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _values(options: list[str]) -> dict[str, list[Any]]:
+    from kernwright.spec.load import parse_override
+
+    result: dict[str, list[Any]] = {}
+    for option in options:
+        key, _, text = option.partition("=")
+        words = [word for word in text.split(",") if word.strip()]
+        if not key.strip() or not words:
+            raise InputError(f"--vary {option[:60]!r} is not KEY=V1,V2\n  For example, --vary r=4,8.")
+        _, whole = parse_override(f"{key}=[{text}]")
+        result.setdefault(key, []).extend(whole if isinstance(whole, list) else (parse_override(f"{key}={word}")[1] for word in words))
+    return result
+
+
+def _check_report_path(path: Path) -> None:
+    """Before the work, not after it."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--report {path}: it is a folder, or its folder does not exist\n  Name a file.")
+    if path.is_file() and path.stat().st_size and b'content="Kernwright' not in path.read_bytes()[:400]:
+        raise InputError(f"--report {path}: that file is not a Kernwright report\n  Remove it, or name another.")

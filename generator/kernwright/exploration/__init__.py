@@ -1,0 +1,1 @@
+"""Builds, checks and ranks the variants of a spec."""

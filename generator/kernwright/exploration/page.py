@@ -1,0 +1,56 @@
+"""The HTML report."""
+
+import io
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from kernwright.bundle.render import templates
+from kernwright.exploration.columns import table_of
+from kernwright.exploration.variants import Variant
+from kernwright.version import VERSION
+
+
+def render_page(name: str, function: str, variants: Sequence[Variant]) -> str:
+    sections = []
+    for target, group in groupby(variants, lambda variant: variant.target):
+        own = list(group)
+        layouts = {str(variant.layout): variant for variant in reversed(own) if variant.layout}
+        distinct = [variant for variant in own if any(variant is kept for kept in layouts.values())]
+        sections.append({"target": target, "table": table_of(own), "plot": _plot(target, own), "layouts": distinct})
+    page = templates().get_template("explore/report.html.j2")
+    return page.render(name=name, function=function, sections=sections, version=VERSION)
+
+
+def _plot(target: str, variants: Sequence[Variant]) -> str:
+    """Speed, and beside it each kind of instruction by stage, as inline SVG."""
+    kinds = list(next((variant.per_block for variant in variants if variant.per_block), {}))
+    shown = [variant for variant in variants if variant.status != "not built"]
+    figure = Figure(figsize=(11.5, 1.4 + 0.26 * len(shown)), layout="constrained")
+    speed, *panels = figure.subplots(1, 1 + len(kinds), sharey=True, squeeze=False)[0]
+    places = range(len(shown))
+    costs = [v.cycles_per_byte or v.cycles_per_call or v.nanoseconds_per_call or 0 for v in shown]
+    bars = speed.barh(places, costs, color=["#1f7a4d" if variant.rank == 1 else "#8a97a6" for variant in shown])
+    speed.bar_label(bars, [f"{cost:.4g}" if cost else v.status for cost, v in zip(costs, shown, strict=True)], padding=3)
+    speed.set_yticks(places, [variant.label.replace("$", "") for variant in shown])
+    speed.set_ylim(len(shown) - 0.4, -0.6)
+    speed.margins(x=0.18)
+    unit = "byte" if any(variant.cycles_per_byte for variant in shown) else "call"
+    how = next((variant.cycles_are for variant in shown if variant.cycles_are), None)
+    speed.set_title(f"Cycles per {unit}, {how}" if how else "Nanoseconds per call", fontsize=10)
+    for kind, panel in zip(kinds, panels, strict=True):
+        ends = [0.0] * len(shown)
+        for stage in list(shown[0].per_block[kind])[:-1]:
+            counts = [variant.per_block[kind][stage] for variant in shown]
+            panel.barh(places, counts, left=ends, label=stage if panel is panels[0] else None)
+            ends = [end + count for end, count in zip(ends, counts, strict=True)]
+        panel.set_title(f"{kind.title()} instructions per block", fontsize=10)
+    if kinds:
+        figure.legend(loc="outside lower right", ncols=5, frameon=False)
+    text = io.StringIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": target}):
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return re.sub(r' xmlns(:\w+)?="[^"]*"', "", text.getvalue()[text.getvalue().index("<svg") :])

@@ -1,0 +1,106 @@
+"""One variant: a spec with some keys set, for one target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from kernwright.bundle.render import render_bundle
+from kernwright.bundle.store import store_bundles
+from kernwright.errors import InputError
+from kernwright.harness import host
+from kernwright.harness.bench import count_emulated
+from kernwright.harness.check import check_bundle
+from kernwright.harness.disassembly import CYCLE_MODELS
+from kernwright.harness.subject import Subject
+from kernwright.kernels import FAMILIES
+from kernwright.spec.load import with_settings
+from kernwright.spec.models import Spec
+from kernwright.spec.text import normal_path
+from kernwright.targets import TARGETS
+
+MOST_VARIANTS = 512
+
+
+@dataclass
+class Variant:
+    """Figures are for the function that the report names, and None where they were not obtained."""
+
+    target: str
+    settings: dict[str, Any]
+    status: str = "not built"  # or passed, failed, not run
+    reason: str = ""
+    rank: int | None = None  # among this target's variants that passed
+    cycles_per_byte: float | None = None
+    cycles_per_call: float | None = None
+    cycles_are: str | None = None  # "measured" or "estimated"
+    nanoseconds_per_call: float | None = None
+    instructions_per_call: int | None = None
+    blocks_per_call: int | None = None
+    per_block: dict[str, dict[str, float]] = field(default_factory=dict)  # arithmetic and memory instructions, by stage
+    spills: int | None = None
+    code_bytes: int | None = None
+    layout: list[list[int]] = field(default_factory=list)  # the state bits of each register
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{key} = {_short(value)}" for key, value in self.settings.items()) or "as given"
+
+
+def _short(value: object) -> str:
+    return str(value) if len(str(value)) < 24 else "pinned"
+
+
+def is_tuning_key(spec: Spec, target: str, key: str) -> bool:
+    return target in type(spec).model_fields and key in type(getattr(spec, target)).model_fields
+
+
+def spec_of(spec: Spec, variant: Variant) -> Spec:
+    own = {key: f"{variant.target}.{key}" for key in variant.settings if is_tuning_key(spec, variant.target, key)}
+    return with_settings(spec, {own.get(key, key): value for key, value in variant.settings.items()})
+
+
+def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]]) -> Iterator[Variant]:
+    """Without `vary`, all values of every tuning key that no override holds."""
+    if vary:
+        keys = {normal_path(key).removeprefix(f"{target}."): values for key, values in vary.items()}
+        keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
+        combinations = (dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
+    else:
+        held = {key.removeprefix(f"{target}.") for key in spec.overridden}
+        sweep = FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec))
+        combinations = ({key: value for key, value in each.items() if key not in held} for each in sweep)
+    seen: list[dict[str, Any]] = []
+    for settings in (settings for settings in combinations if settings not in seen):
+        seen.append(settings)
+        if len(seen) > MOST_VARIANTS:
+            raise InputError(f"--vary asks for more than {MOST_VARIANTS} variants\n  Give fewer values.")
+        yield Variant(target, settings)
+
+
+def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path | None]:
+    """Builds this target alone. Returns a library to time, if it runs natively: that has to wait for a quiet machine."""
+    family, name = FAMILIES[spec.kind], variant.target
+    try:
+        design = family.design(spec_of(spec, variant), [TARGETS[name](spec_of(spec, variant))])
+    except InputError as error:
+        variant.reason = str(error)
+        return variant, None
+    store_bundles(scratch, {"bundle": render_bundle(design)}, force=False)
+    subject, code = Subject(scratch / "bundle", scratch), design.code[name]
+    (checked,) = check_bundle(subject, [name], "quick").targets
+    variant.status, variant.reason = checked.status, str(checked.failures[0]) if checked.failures else checked.reason
+    variant.blocks_per_call, variant.layout = code.choices.get("blocks_per_call"), code.choices.get("layout", [])
+    variant.per_block = code.choices.get("per_block", {}).get("encrypt", {})
+    cpu = subject.assembly[name].cpu if name in subject.assembly else None
+    if cpu and not checked.failures:
+        variant.spills = sum(kernel.spills for kernel in code.kernels.values())
+        variant.code_bytes = sum(subject.image(cpu).symbols[kernel.symbol][1] for kernel in code.kernels.values())
+    if variant.status != "passed":
+        return variant, None
+    if cpu in CYCLE_MODELS:
+        (counts,) = count_emulated(subject, name, cpu, [subject.suite.contracts[family.headline]]).values()
+        variant.instructions_per_call, variant.cycles_per_call = counts["instructions"], counts["estimated_cycles"]
+        variant.cycles_are = "estimated"
+    return variant, subject.host_library() if host.runs_natively(name) else None
