@@ -3,12 +3,18 @@ import hashlib
 import shutil
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import kernwright
 
+# Each example builds and runs a bundle, so shrinking one would take many minutes.
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
 

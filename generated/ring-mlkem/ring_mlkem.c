@@ -23,6 +23,7 @@
 RING_MLKEM_INTERNAL void ring_mlkem_copy_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
 RING_MLKEM_INTERNAL void ring_mlkem_wipe_c(ring_mlkem_coeff *r);
 
+
 void ring_mlkem_poly_mul_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
 {
     ring_mlkem_copy_c((ring_mlkem_coeff *)(void *)work, b);
@@ -170,7 +171,7 @@ void ring_mlkem_inner_product_m4(ring_mlkem_coeff *r, const ring_mlkem_transform
 #define RING_MLKEM_BEST(function, arguments) function##_c arguments
 #define RING_MLKEM_BEST_NAME "c"
 #elif defined(RING_MLKEM_HAS_AVX2)
-/* 0 until the first call, then 1 for C and 2 for AVX2. Asking the CPU each time would trap in a virtual machine. */
+/* 0 until the first call, then 1 for C, 2 for AVX2, 3 for AVX-512. Asking each time would trap in a virtual machine. */
 static int ring_mlkem_cpu_level;
 
 static void ring_mlkem_cpuid(uint32_t leaf, uint32_t out[4])
@@ -212,14 +213,16 @@ static RING_MLKEM_NOINLINE __attribute__((cold)) int ring_mlkem_detect_cpu_level
     return level;
 }
 
-static inline int ring_mlkem_use_avx2(void)
+static inline int ring_mlkem_cpu_reaches(int wanted)
 {
     int level = __atomic_load_n(&ring_mlkem_cpu_level, __ATOMIC_RELAXED);
-    return __builtin_expect(level == 2, 1) || (level == 0 && ring_mlkem_detect_cpu_level() == 2);
+    return __builtin_expect(level >= wanted, 1) || (level == 0 && ring_mlkem_detect_cpu_level() >= wanted);
 }
 
-#define RING_MLKEM_BEST(function, arguments) (ring_mlkem_use_avx2() ? function##_avx2 arguments : function##_c arguments)
-#define RING_MLKEM_BEST_NAME (ring_mlkem_use_avx2() ? "avx2" : "c")
+#define RING_MLKEM_BEST(function, arguments) ( \
+    ring_mlkem_cpu_reaches(2) ? function##_avx2 arguments : \
+    function##_c arguments)
+#define RING_MLKEM_BEST_NAME (ring_mlkem_cpu_reaches(2) ? "avx2" : "c")
 #elif defined(RING_MLKEM_HAS_NEON)
 #define RING_MLKEM_BEST(function, arguments) function##_neon arguments
 #define RING_MLKEM_BEST_NAME "neon"

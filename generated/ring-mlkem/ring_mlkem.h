@@ -36,7 +36,7 @@
 #define RING_MLKEM_PRODUCT_BOUND 13144 /* the largest magnitude after a base product, on any target */
 #define RING_MLKEM_INVNTT_BOUND 26640 /* the largest magnitude after an inverse transform */
 
-/* Of coefficient arrays and work areas. It depends only on the CPU. Byte arrays need no alignment. */
+/* Of coefficient arrays, work areas and keys. It depends only on the CPU. Byte arrays need no alignment. */
 #if defined(__x86_64__) || defined(_M_X64)
 #define RING_MLKEM_ALIGN 64
 #elif defined(__aarch64__) || defined(_M_ARM64)
@@ -50,7 +50,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Put this before a declaration: RING_MLKEM_ALIGNED ring_mlkem_coeff a[RING_MLKEM_N]; */
+/* Put this before the declaration of an array that needs that alignment. */
 #if defined(__GNUC__) || defined(__clang__)
 #define RING_MLKEM_ALIGNED __attribute__((aligned(RING_MLKEM_ALIGN)))
 #elif defined(_MSC_VER)
@@ -297,8 +297,8 @@ void ring_mlkem_basemul(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ri
 /*
  * Like basemul, for the sum over k consecutive pairs of polynomials.
  *   r: 256 coefficients; output this target's base product, within +-RING_MLKEM_PRODUCT_BOUND, or reduced, in the target's order
- *   a: k times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
- *   b: k times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
+ *   a: `k` times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
+ *   b: `k` times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
  *   k: 0 to 4; public
  * Stack bytes: 1792 (c), 176 (avx2), 0 (neon), 60 (m4).
  */

@@ -5150,8 +5150,8 @@ end_function ring_mlkem_basemul_avx2
 /*
  * Like basemul, for the sum over k consecutive pairs of polynomials.
  *   r: 256 coefficients; output in [-13144, 13144], in the target's order
- *   a: k times 256 coefficients; input in [-17934, 17934], in the target's order
- *   b: k times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   a: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   b: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
  *   k: 0 to 4; public
  * Stack bytes: 176 (avx2).
  * Method: b reduced first; all k products narrowed at once to [-5821, 5821]

@@ -27,13 +27,7 @@ typedef char ring_mlkem_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1
 RING_MLKEM_INTERNAL void ring_mlkem_copy_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
 RING_MLKEM_INTERNAL void ring_mlkem_wipe_c(ring_mlkem_coeff *r);
 
-/* Each kernel's body is a function of its own, so that the stack it used can be wiped after it returns. */
-
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define RING_MLKEM_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define RING_MLKEM_STACK_DIVISOR 1
-#endif
+/* Each kernel's body is a function of its own, so that its caller can wipe the stack that it used. */
 
 static const uint32_t ring_mlkem_c_forward_twiddles_0[1] = {
     0x84f5c5b6,
@@ -115,6 +109,12 @@ static const uint32_t ring_mlkem_c_base_constants_0[128] = {
     0x846bf7b2, 0x7b94084e, 0x5d33e851, 0xa2cc17af, 0x901c4c98, 0x6fe3b368, 0x4f214c35, 0xb0deb3cb,
     0xa24249ac, 0x5dbdb654, 0xe1b38fba, 0x1e4c7046, 0x440e750b, 0xbbf18af5, 0xa5a47d31, 0x5a5b82cf,
 };
+
+#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
+#define RING_MLKEM_STACK_DIVISOR 2 /* no vectors to spill */
+#else
+#define RING_MLKEM_STACK_DIVISOR 1
+#endif
 
 static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1024(void)
 {
@@ -1531,8 +1531,8 @@ void ring_mlkem_basemul_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const 
 /*
  * Like basemul, for the sum over k consecutive pairs of polynomials.
  *   r: 256 coefficients; output in [-3328, 3328], in the target's order
- *   a: k times 256 coefficients; input in [-17934, 17934], in the target's order
- *   b: k times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   a: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   b: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
  *   k: 0 to 4; public
  * Stack bytes: 1792 (c).
  * Method: b reduced first; all k products narrowed at once to [-1665, 1665]

@@ -3421,8 +3421,8 @@ end_function ring_mlkem_basemul_m4
 /*
  * Like basemul, for the sum over k consecutive pairs of polynomials.
  *   r: 256 coefficients; output in [-3328, 3328], in the target's order
- *   a: k times 256 coefficients; input in [-17934, 17934], in the target's order
- *   b: k times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   a: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
+ *   b: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
  *   k: 0 to 4; public
  * Stack bytes: 60 (m4).
  * Method: b reduced first; all k products narrowed at once to [-1665, 1665]

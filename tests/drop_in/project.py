@@ -87,9 +87,12 @@ class Project:
         """C that defines `buffers`, `FUNCTIONS` and `call(index, buffers)`, which calls each function in turn."""
         lines, largest = [], 1
         for index, contract in enumerate(self.contracts):
-            count = min(max([p["size"] for p in contract["parameters"] if p["kind"] == "count"], default=1), 300)
+            count = max([p["size"] or 300 for p in contract["parameters"] if p["kind"] == "count"], default=1)
+            special = {"count": str(count), "int32": "100"}
+            if any(p["kind"] == "streams" for p in contract["parameters"]):
+                special = {"count": "1", "streams": f"&({self.prefix}_stream){{at[1], at[2], 64, at[3]}}"}
             arguments = [
-                {"count": str(count), "int32": "100"}.get(parameter["kind"], f"(void *)at[{place}]")
+                special.get(parameter["kind"], f"(void *)at[{place}]")
                 for place, parameter in enumerate(contract["parameters"])
             ]
             largest = max(largest, *(p["size"] * (count if p["repeated"] else 1) for p in contract["parameters"]))

@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Operand, Phys, Reg, instructions
+from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Operand, Phys, Reg, instructions, loops
 from kernwright.asm.liveness import Liveness
 
 _SCRATCH = 3  # registers that a loop leaves to its temporaries at the least
+_KEPT_CONSTANTS = (0, 1, 3, 5)
 _NEVER = 1 << 30
 
 
@@ -35,7 +36,18 @@ class Allocation:
 
 
 def allocate(function: Function, registers: RegisterFile, argument_places: Sequence[Phys]) -> Allocation:
-    allocator = _Allocator(function, registers, argument_places)
+    """In a loop that carries values, a spill may be cheaper than reading a constant from memory at each use."""
+    carries = registers.load_constant and any(loop.carries for loop in loops(function.body))
+    attempts = (_attempt(function, registers, argument_places, kept) for kept in (_KEPT_CONSTANTS if carries else (0,)))
+    return min(attempts, key=lambda allocation: _work(allocation.body))
+
+
+def _work(body: list[Item]) -> int:
+    return sum(weight * (1 + any(isinstance(x, Mem) for x in instr.operands)) for instr, weight in instructions(body))
+
+
+def _attempt(function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> Allocation:
+    allocator = _Allocator(function, registers, argument_places, kept)
     body = allocator.place_items(function.body)
     spill_bytes, spills = allocator.assign_slots(body)
     used = {x for instr, _ in instructions(body) for x in instr.operands if isinstance(x, Phys)}
@@ -50,8 +62,9 @@ class _CrowdedError(Exception):
 
 
 class _Allocator:
-    def __init__(self, function: Function, registers: RegisterFile, argument_places: Sequence[Phys]) -> None:
-        self._registers = registers
+    def __init__(self, function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> None:
+        self._registers, self._most_kept = registers, kept
+        self._kept: list[Reg] = []  # constants that give way only when nothing else can
         self._live = Liveness(function)
         places = zip(function.arguments, argument_places, strict=True)
         self._resident: dict[Reg, int] = {reg: place.number for reg, place in places if reg in self._live.last}
@@ -154,6 +167,8 @@ class _Allocator:
 
     def _eviction_merit(self, reg: Reg, now: int) -> tuple[bool, int]:
         distance = (self._live.next_touch(reg, now) or now) - now
+        if reg in self._kept:
+            return False, -1
         return reg.home is not None, distance * (2 if reg in self._saved else 1)
 
     def _evict(self, reg: Reg) -> None:
@@ -198,6 +213,7 @@ class _Allocator:
                     uses[reg] += weight
         held = [reg for reg in dict.fromkeys([*uses, *self._resident]) if reg not in initials]
         held.sort(key=lambda reg: -uses[reg])
+        self._kept = [reg for reg in held if reg.home and loop.carries][: self._most_kept]
         for bank, order in self._registers.order.items():
             carried = sum(reg.bank == bank for reg in initials)
             surplus = [reg for reg in held if reg.bank == bank][len(order) - max(_SCRATCH, carried + 1) :]

@@ -1,8 +1,10 @@
 """Straight-line code as a graph of values, and an order for it that keeps few values alive."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 
@@ -46,62 +48,100 @@ def users_of(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
     return users
 
 
-def frugal_order(roots: Sequence[Node], is_free: frozenset[str]) -> list[Node]:
-    """Finishes the root that is nearest to done, and meanwhile does whatever ends a value's life.
+class _Orderer:
+    """Finishes the goal that is nearest to done, and meanwhile does whatever ends a value's life.
 
-    Nodes whose operation `is_free` hold no register that matters. A node without sources runs when it is needed.
+    A node without sources runs when it is needed.
     """
-    nodes = list(reachable(roots))
-    users, alive = users_of(nodes), set(nodes)
-    waiting = {node: len(each) + (node in roots) for node, each in users.items()}
-    blocked = defaultdict(list)
-    bits, ancestors = {node: 1 << index for index, node in enumerate(nodes)}, {}  # type: (dict[Node, int], dict[Node, int])
-    for node in nodes:
-        node.unit[:] = [member for member in node.unit if member in alive]
-        ancestors[node] = bits[node]
-        for source in node.sources:
-            ancestors[node] |= ancestors[source]
-        if node.after in alive:
-            blocked[node.after].append(node)
-    order: list[Node] = []
-    done: set[Node] = set()
-    finished = 0
 
-    def is_ready(node: Node) -> bool:
-        return node.after not in alive or node.after in done
+    def __init__(self, roots: Sequence[Node], is_free: frozenset[str]) -> None:
+        nodes = list(reachable(roots))
+        self._is_free, self._users, self._alive = is_free, users_of(nodes), set(nodes)
+        self._waiting = Counter([*set(roots), *(source for node in nodes for source in set(node.sources))])
+        self._bits = {node: 1 << index for index, node in enumerate(nodes)}
+        self._ancestors: dict[Node, int] = {}
+        for node in nodes:
+            node.unit[:] = [member for member in node.unit if member in self._alive]
+            self._ancestors[node] = reduce(or_, map(self._ancestors.__getitem__, node.sources), self._bits[node])
+            if node.after in self._alive:
+                self._users[node.after].append(node)
+        self.order: list[Node] = []
+        self._done: set[Node] = set()
+        self._finished = 0  # the same, as bits
+        self._nearby: deque[Node] = deque()
 
-    def frees_a_register(node: Node) -> bool:
-        sources = node.sources
+    def finish(self, goals: Sequence[Node]) -> None:
+        in_reach = set(reachable(goals))
+        while goals := [goal for goal in goals if goal in self._alive and goal not in self._done]:
+            goal = min(goals, key=lambda x: (self._is_held_up(x), (self._ancestors[x] & ~self._finished).bit_count()))
+            is_held_up = self._is_held_up(goal)
+            for node in list(reachable([goal.after or goal] if is_held_up else [goal], set(self._done), True)):
+                self._run(node)
+                while self._nearby and (node.sources or is_held_up):
+                    if (candidate := self._nearby.popleft()) in in_reach and self._frees_a_register(candidate):
+                        self._run(candidate)
+
+    def _is_held_up(self, node: Node) -> bool:
+        return node.after in self._alive and node.after not in self._done
+
+    def _frees_a_register(self, node: Node) -> bool:
+        done, sources = self._done, node.sources
         return (
             node not in done
             and not node.unit
-            and is_ready(node)
+            and not self._is_held_up(node)
             and all(source in done or not source.sources for source in sources)
-            and any(source in done and waiting[source] == 1 and source.op not in is_free for source in sources)
+            and any(x in done and self._waiting[x] == 1 and x.op not in self._is_free for x in sources)
         )
 
-    def run(goal: Node) -> None:
-        nonlocal finished
-        nearby: list[Node] = []
-        for node in reachable([goal], done, whole_units=True):
-            order.append(node)
-            finished |= bits[node]
-            nearby += [*users[node], *blocked[node]] if node.op not in is_free else []
+    def _run(self, goal: Node) -> None:
+        for node in reachable([goal], self._done, whole_units=True):
+            self.order.append(node)
+            self._finished |= self._bits[node]
+            self._nearby += self._users[node] if node.op not in self._is_free else []
             for source in dict.fromkeys(node.sources):
-                waiting[source] -= 1
-                nearby += users[source] if waiting[source] == 1 else []
-        eager.extend(nearby)
+                self._waiting[source] -= 1
+                self._nearby += self._users[source] if self._waiting[source] == 1 else []
 
-    eager: list[Node] = []
-    pending = list(roots)
-    while pending := [root for root in pending if root not in done]:
-        root = min(pending, key=lambda root: (not is_ready(root), (ancestors[root] & ~finished).bit_count()))
-        for goal in list(reachable([root] if is_ready(root) else [root.after or root], set(done), whole_units=True)):
-            run(goal)
-            while eager and (goal.sources or not is_ready(root)):
-                if frees_a_register(node := eager.pop(0)):
-                    run(node)
-    return order
+
+def frugal_order(roots: Sequence[Node], is_free: frozenset[str], registers: int, midway: Sequence[Node]) -> list[Node]:
+    """Goes straight for the roots, or first finishes all that is `midway`, whichever spills less.
+
+    Nodes whose operation `is_free` hold no register that matters.
+    """
+    orders = []
+    for phases in [[roots], *[[midway, roots]] * bool(midway)]:
+        orderer = _Orderer(roots, is_free)
+        for goals in phases:
+            orderer.finish(goals)
+        orders.append(orderer.order)
+    return min(orders, key=lambda order: _spill_traffic(order, roots, is_free, registers)) if midway else orders[0]
+
+
+def _spill_traffic(order: Sequence[Node], roots: Sequence[Node], is_free: frozenset[str], registers: int) -> int:
+    """Stores and reloads, if the value that is needed last always gives way."""
+    kept = {root for root in roots if not root.after}
+    uses: dict[Node, list[int]] = {node: [len(order)] * (node in kept) for node in order}
+    for time, node in reversed(list(enumerate(order))):
+        for source in dict.fromkeys(node.sources):
+            uses[source].append(time)
+    held: dict[Node, None] = {}
+    stored: set[Node] = set()
+    traffic = 0
+    for node in order:
+        for source in (source for source in dict.fromkeys(node.sources) if source.op not in is_free):
+            traffic += source not in held
+            held[source] = None
+            uses[source].pop()
+            if not uses[source]:
+                del held[source]
+        if uses[node] and node.op not in is_free:
+            held[node] = None
+        while len(held) > registers:
+            del held[victim := max(held, key=lambda value: uses[value][-1])]
+            traffic += victim not in stored
+            stored.add(victim)
+    return traffic
 
 
 def critical_path(roots: Iterable[Node]) -> int:

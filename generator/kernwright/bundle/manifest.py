@@ -23,10 +23,10 @@ class FunctionRecord(Record):
 
 class TargetRecord(Record):
     source: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*\.[cS]$")]
-    ranges: dict[str, tuple[int, int]] = {}
-    order: list[int] = []
+    ranges: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    order: list[int] = Field(default_factory=list)
     product_factor: int = 1
-    kernels: list[Contract] = []  # those that only this target's glue calls
+    kernels: list[Contract] = Field(default_factory=list)  # those that only this target's glue calls
     functions: dict[Identifier, FunctionRecord]
 
 

@@ -85,7 +85,7 @@ def as_c(circuit: Circuit, comment: str) -> str:
 
 
 def c_statements(circuit: Circuit) -> dict[str, Any]:
-    """For a template: each gate's name and expression, and each output's. The circuit has no input complement or lut3."""
+    """Each gate's name and expression, and each output's. The circuit has no input complement and no lut3."""
     names = _names(circuit)
     expressions = [_C[gate.op].format(*(names[wire] for wire in gate.inputs)) for gate in circuit.gates]
     return {"gates": list(zip(names[circuit.inputs :], expressions, strict=True)), "outputs": _outputs(circuit)}

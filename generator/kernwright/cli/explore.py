@@ -60,7 +60,9 @@ def _values(options: list[str]) -> dict[str, list[Any]]:
         if not key.strip() or not words:
             raise InputError(f"--vary {option[:60]!r} is not KEY=V1,V2\n  For example, --vary r=4,8.")
         _, whole = parse_override(f"{key}=[{text}]")
-        result.setdefault(key, []).extend(whole if isinstance(whole, list) else (parse_override(f"{key}={word}")[1] for word in words))
+        result.setdefault(key, []).extend(
+            whole if isinstance(whole, list) else (parse_override(f"{key}={word}")[1] for word in words)
+        )
     return result
 
 

@@ -80,7 +80,7 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]]) -> I
 
 
 def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path | None]:
-    """Builds this target alone. Returns a library to time, if it runs natively: that has to wait for a quiet machine."""
+    """Builds this target alone. If it runs natively, also returns a library, to be timed once the machine is quiet."""
     family, name = FAMILIES[spec.kind], variant.target
     try:
         design = family.design(spec_of(spec, variant), [TARGETS[name](spec_of(spec, variant))])

@@ -62,7 +62,7 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
     elif not host.why_not_run(target):
         assembly = subject.assembly[target]
         yield _Run(assembly.cpu, is_main=True)
-        for abi in assembly.abis[1:] * any(not contract.is_glue for contract in subject.manifest.contracts):
+        for abi in assembly.abis[1:] if any(not contract.is_glue for contract in subject.manifest.contracts) else ():
             yield _Run(assembly.cpu, ("-O2", f"-D{subject.manifest.prefix.upper()}_{abi.switch}"), abi)
 
 

@@ -18,6 +18,8 @@ from kernwright.circuits.gates import Gate
 from kernwright.contracts import Contract
 from kernwright.targets.control import Control, Pointer
 
+_FREE = frozenset({"bits", "lent"})  # values that outlive a graph, so that no use of one frees a register
+
 # Pairs of positions, to and from. They are those of block 0, and every other block's bits move alike.
 Moves = tuple[tuple[int, int], ...]
 
@@ -49,6 +51,7 @@ class Rows(Control):
         self.tables, self.stage = tables, ""
         self._nodes: dict[tuple[Any, ...], Node] = {}
         self._stores: list[Node] = []
+        self.midway: list[Node] = []  # values that cut the graph in two, as a hint for its order
         self._unit: list[Node] | None = None
 
     @property
@@ -111,22 +114,25 @@ class Rows(Control):
     def instructions_for(self, node: Node) -> int:
         return int(bool(node.sources))
 
+    def order(self, roots: Sequence[Node]) -> list[Node]:
+        return frugal_order(roots, _FREE, self.shape.registers, self.midway)
+
     def flush(self, results: Sequence[Node] = ()) -> list[Reg]:
         """Emits the stores, and gives each result a register of its own."""
         roots = [*self._stores, *results]
         self._simplify(roots)
-        order = frugal_order(roots, frozenset({"bits", "lent"}))
+        order = self.order(roots)
         uses = Counter([*results, *(source for node in order for source in node.sources)])
         regs: dict[Node, Any] = {}
         for node in order:
             self.code.stage = node.stage
             uses.subtract(node.sources)
             operands = [regs[arg] if isinstance(arg, Node) else arg for arg in node.args]
-            dying = [regs[x] for x in node.sources if not uses[x] and x.op not in ("bits", "lent")]
+            dying = [regs[x] for x in node.sources if not uses[x] and x.op not in _FREE]
             regs[node] = self._emit(node.op, operands, dying)
-        self.code.stage, self._nodes, self._stores = "", {}, []
+        self.code.stage, self._nodes, self._stores, self.midway = "", {}, [], []
         return [
-            self._copy(regs[node]) if node.op in ("bits", "lent") or node in results[:index] else regs[node]
+            self._copy(regs[node]) if node.op in _FREE or node in results[:index] else regs[node]
             for index, node in enumerate(results)
         ]
 

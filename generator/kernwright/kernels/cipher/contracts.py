@@ -73,6 +73,7 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
     one_unit = rows("out", repeated=False), _buffer("block", spec.block // 8)
     yield kernel("spread", "Fills a unit with copies of one block.", *one_unit)
     key = _buffer("key", plan.round_key_bytes, "out", "rows")
-    yield kernel("keep_key", "Stores a sliced round key.", key, rows("in", repeated=False))
+    yield kernel("keep_first_key", "Stores sliced round key 0.", key, rows("in", repeated=False))
+    yield kernel("keep_key", "Stores a later one, as the rounds take it.", key, rows("in", repeated=False))
     yield kernel("copy", "Copies blocks.", rows("out"), data, units)
     yield kernel("wipe", "Zeroes a work area.", rows("out"), _count("units", work_units))

@@ -25,7 +25,7 @@ def emit_spread(rows: Rows, count: int, block_bytes: int) -> None:
         rows.store(rows.given(regs[row % len(regs)], owned=False), state, row * size)
 
 
-def emit_keep_key(rows: Rows, count: int, key_row_bytes: int) -> None:
+def emit_keep_first_key(rows: Rows, count: int, key_row_bytes: int) -> None:
     key, state = rows.pointer("key"), rows.pointer("rows")
     for row in _each_row(rows, count, [(key, key_row_bytes), (state, rows.row_bytes)]):
         rows.store(rows.load(state, row * rows.row_bytes), key, row * key_row_bytes, key_row_bytes)

@@ -1,7 +1,7 @@
 """Counter blocks, made in sliced form.
 
-Within a chunk of 2^L blocks, the counter's bits from L up have one of two values. The caller slices both, and a carry out of
-the low bits picks between them. The low bits come from an adder that works on all blocks at once.
+Within a chunk of 2^L blocks, the counter's bits from L up have one of two values. The caller slices both, and a carry
+out of the low bits picks between them. The low bits come from an adder that works on all blocks at once.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ MASK_BYTES = 8
 
 
 def emit_counters(rows: Rows, layout: Layout, low_bits: int, most: int) -> None:
-    """`seeds` has the two sliced values, then masks: each low bit of the first counter, and which value it starts with."""
+    """`seeds` has the two sliced values, then a mask for each low bit of the first counter, and one for its value."""
     state, seeds = rows.pointer("rows"), rows.pointer("seeds")
     size, within = rows.row_bytes, layout.blocks.bit_length() - 1
     unit_bytes = layout.rows * size

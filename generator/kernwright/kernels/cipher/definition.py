@@ -107,9 +107,11 @@ def _tuning(spec: CipherSpec, keys: CipherTuning, within: str, sbox: Table) -> d
         raise spec.error(
             f"{within}interleave", f"interleave = {keys.interleave} is not 1, 2 or 4", "Choose one of them."
         )
-    changes = {}
+    changes: dict[str, Any] = {}
     for key, table in (("circuit", sbox), ("inverse_circuit", sbox.inverse())):
         value = getattr(keys, key)
+        if "sbox" in spec.overridden and within + key not in spec.overridden and value not in STYLES:
+            changes[key] = value = None  # the file pinned it for the file's S-box
         with _blaming(spec, within + key):
             if key == "circuit" and isinstance(value, str) and "=" not in value and "{" not in value:
                 if (word := value.strip().lower()) not in STYLES:

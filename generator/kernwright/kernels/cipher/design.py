@@ -11,9 +11,10 @@ from kernwright.kernels.cipher.contracts import kernel_contracts, public_contrac
 from kernwright.kernels.cipher.counters import MASK_BYTES, emit_counters
 from kernwright.kernels.cipher.definition import INTERLEAVES, STYLES, Definition, define, ratios
 from kernwright.kernels.cipher.description import describe, layout_lines
+from kernwright.kernels.cipher.keys import emit_keep_key
 from kernwright.kernels.cipher.linear import applied
 from kernwright.kernels.cipher.plan import Plan, plan_for, rounds_of, scratch_rows, tuning_of
-from kernwright.kernels.cipher.rounds import emit_rounds
+from kernwright.kernels.cipher.rounds import Round, emit_rounds
 from kernwright.kernels.cipher.sboxes import circuits_for
 from kernwright.kernels.cipher.slicing import emit_transposition
 from kernwright.kernels.design import Design, Macro, TargetCode
@@ -83,17 +84,24 @@ def _work_units(spec: CipherSpec, plan: Plan) -> dict[str, int]:
 def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     spec, layout, chunk = cipher.spec, plan.layout, plan.chunk_units
     work = _work_units(spec, plan)
-    encryption, decryption = rounds_of(cipher, layout, plan.circuits)
-    rounds = {"rounds": spec.rounds, "interleave": plan.interleave, "key_row_bytes": plan.key_row_bytes}
+    encryption, decryption = rounds_of(cipher, layout, plan.circuits, scratch_rows(target).shape)
+
+    def rounds(rows: Rows, one_round: Round) -> None:
+        most = chunk // plan.interleave
+        emit_rounds(rows, scratch_rows(target), one_round, spec.rounds, plan.interleave, plan.key_row_bytes, most)
+
     builders: dict[str, Callable[[Rows], None]] = {
         "slice": partial(emit_transposition, layout=layout, most=chunk, undoes=False),
         "unslice": partial(emit_transposition, layout=layout, most=chunk, undoes=True),
         "unslice_xor": partial(emit_transposition, layout=layout, most=chunk, undoes=True, adds=True),
-        "encrypt": partial(emit_rounds, one_round=encryption, most=chunk // plan.interleave, **rounds),
-        "decrypt": partial(emit_rounds, one_round=decryption, most=chunk // plan.interleave, **rounds),
+        "encrypt": partial(rounds, one_round=encryption),
+        "decrypt": partial(rounds, one_round=decryption),
         "counters": partial(emit_counters, layout=layout, low_bits=plan.chunk_blocks.bit_length() - 1, most=chunk),
         "spread": partial(copies.emit_spread, count=layout.rows, block_bytes=spec.block // 8),
-        "keep_key": partial(copies.emit_keep_key, count=layout.rows, key_row_bytes=plan.key_row_bytes),
+        "keep_key": lambda rows: emit_keep_key(
+            rows, layout, cipher.backward, encryption.key_points, plan.key_row_bytes
+        ),
+        "keep_first_key": partial(copies.emit_keep_first_key, count=layout.rows, key_row_bytes=plan.key_row_bytes),
         "copy": partial(copies.emit_copy, count=layout.rows, most=chunk),
         "wipe": partial(copies.emit_wipe, count=layout.rows, most=max(work.values())),
     }

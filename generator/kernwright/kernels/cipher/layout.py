@@ -1,7 +1,7 @@
 """Which state bit sits where, and the exchanges that put it there.
 
-A unit is the blocks that fill block / r registers. As they are loaded, a bit's address is a position in a register and the
-register's number. An exchange swaps one bit of the position with one of the number, and undoes itself.
+A unit is the blocks that fill block / r registers. As they are loaded, a bit's address is a position in a register
+and the register's number. An exchange swaps one bit of the position with one of the number, and undoes itself.
 """
 
 from collections import defaultdict

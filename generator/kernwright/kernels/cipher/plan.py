@@ -1,6 +1,5 @@
 """Chooses a target's layout and interleaving by a cost model, where the spec leaves them open."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 from kernwright.asm.graph import critical_path, reachable
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import TablePool
+from kernwright.circuits.gates import GateSet
 from kernwright.contracts import Contract
 from kernwright.kernels.cipher.definition import INTERLEAVES, Definition, ratios
+from kernwright.kernels.cipher.keys import keys_early, keys_last
 from kernwright.kernels.cipher.layout import Layout, column_choices, layouts
 from kernwright.kernels.cipher.rounds import Round, carried_rows
 from kernwright.kernels.cipher.sboxes import Circuits, circuits_for
@@ -18,9 +19,8 @@ from kernwright.targets.rows import Rows, RowShape
 from kernwright.targets.target import Target
 
 MOST_MOVES = 12_000  # in the linear layer, both ways together
-_FINALISTS = 2  # sets of column bits that are built to be costed
+_FINALISTS = 2  # layouts for each r that are built to be costed
 _MOST_FULL_KEY_BYTES = 14 << 10  # a larger key would crowd the data cache, so it is stored without its repetitions
-_ROWS_THAT_DOUBLE_THE_COST = 128  # a large state needs more stack, key and code, and wastes more on a short message
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,11 @@ def scratch_rows(target: Target) -> Rows:
     return target.rows(Contract(name="scratch", summary="", parameters=()), TablePool("scratch"))
 
 
-def rounds_of(cipher: Definition, layout: Layout, circuits: Circuits) -> tuple[Round, Round]:
-    return Round(layout, circuits.forward, cipher.forward, False), Round(
-        layout, circuits.inverse, cipher.backward, True
+def rounds_of(cipher: Definition, layout: Layout, circuits: Circuits, shape: RowShape) -> tuple[Round, Round]:
+    points = (keys_early if GateSet.named(shape.gates).arity == 3 else keys_last)(layout, cipher.backward)
+    return (
+        Round(layout, circuits.forward, cipher.forward, points, decrypts=False),
+        Round(layout, circuits.inverse, cipher.backward, points, decrypts=True),
     )
 
 
@@ -75,7 +77,7 @@ def plan_for(cipher: Definition, target: Target) -> Plan:
         raise spec.error(f"{target.name}.inverse_circuit", cause, "Remove one of the two.")
     circuits = circuits_for(cipher.sbox, shape.gates, circuit or "folded", inverse)
     options = [
-        (cycles * (1 + layout.rows * copies / _ROWS_THAT_DOUBLE_THE_COST), cycles, copies, layout)
+        (cycles * _bulk(layout.rows * copies, shape), cycles, copies, layout)
         for ratio in ([r] if r else ratios(spec.block))
         for layout in _finalists(cipher, ratio, shape)
         for copies, cycles in _cycles_per_block(cipher, layout, circuits, target).items()
@@ -94,45 +96,56 @@ def plan_for(cipher: Definition, target: Target) -> Plan:
     return Plan(layout, copies, circuits, key_row_bytes, chunk_units, dict(sorted(costs.items())))
 
 
-def _finalists(cipher: Definition, r: int, shape: RowShape) -> Iterator[Layout]:
-    """Those whose rows have the fewest sources, a source that has to move counting double."""
+def _bulk(rows: int, shape: RowShape) -> float:
+    """A large state needs more stack, key and code, and wastes more on a short message."""
+    return 1 + rows / 1024 + max(rows - (64 if shape.pipes == 1 else 32), 0) / 128
+
+
+def _finalists(cipher: Definition, r: int, shape: RowShape) -> list[Layout]:
+    """Those whose linear layer looks cheapest, by a count of its terms that builds nothing."""
     block, steps = cipher.spec.block, (*cipher.forward, *cipher.backward)
     pairs = [
         (number, to, source) for number, step in enumerate(steps) for to, each in enumerate(step) for source in each
     ]
     number, to, source = np.array(pairs, dtype=np.int64).reshape(-1, 3).T
-    scored = []
-    for chosen in column_choices(block, r):
-        columns = sum(1 << bit for bit in chosen)
-        terms = (number * block + (to & ~columns)) * block + (source & ~columns)
-        distances = (to & columns) - (source & columns) + block
-        moves = len(np.unique(terms * 2 * block + distances))
-        if moves <= MOST_MOVES:
-            scored.append(
-                (len(np.unique(terms)) + len(np.unique(terms[distances != block])) + moves * shape.rotates, chosen)
-            )
-    for _, chosen in sorted(scored, key=lambda entry: (entry[0], 2 in entry[1]))[:_FINALISTS]:
-        yield from layouts(block, chosen, shape)
+    scored: list[tuple[int, int, int, Layout]] = []
+    for layout in (layout for chosen in column_choices(block, r) for layout in layouts(block, chosen, shape)):
+        bits, indices = layout.columns.items(), np.arange(block)
+        rows = indices & ~sum(1 << bit for _, bit in bits)
+        positions = sum(((indices >> bit & 1) << place for place, bit in bits), indices * 0)
+        terms = (number * block + rows[to]) * block + rows[source]
+        distances = (positions[source] - positions[to]) % shape.width
+        turns, sizes = np.unique(terms * shape.width + distances, return_counts=True)
+        if shape.rotates:  # a turn of some columns only needs a mask
+            score = len(turns) + int((sizes < r).sum())
+        else:
+            far = terms[(positions[source] ^ positions[to]) >> shape.column_bits[-1] & 1 == 1]
+            score = len(np.unique(terms)) + len(np.unique(terms[distances != 0])) + 2 * len(np.unique(far))
+        if len(turns) <= MOST_MOVES:
+            scored.append((score, len(layout.exchanges), len(scored), layout))
+    return [layout for *_, layout in sorted(scored)[:_FINALISTS]]
 
 
 def _cycles_per_block(cipher: Definition, layout: Layout, circuits: Circuits, target: Target) -> dict[int, float]:
     """By interleave, for encryption and decryption on average."""
     rows, operations, path = scratch_rows(target), 0.0, 0.0
     state = [rows.given(Reg("")) for _ in range(layout.rows)]
-    for one_round in rounds_of(cipher, layout, circuits):
-        result = one_round.build(rows, state, state.__getitem__)
+    for direction in rounds_of(cipher, layout, circuits, rows.shape):
+        result = direction.build(rows, state, state.__getitem__)
         operations += sum(rows.instructions_for(node) for node in reachable(result)) / 2
         path += critical_path(result) * rows.shape.latency / 2
     transposing = sum(
-        sum(rows.instructions_for(node) for node in reachable(rows.exchange(*state[:2], exchange.position_bit)))
+        sum(rows.instructions_for(node) for node in reachable(rows.exchange(state[0], state[1], exchange.position_bit)))
         for exchange in layout.exchanges
     )
     shape, cycles = rows.shape, {}
     for copies in INTERLEAVES:
         total = layout.rows * copies
-        memory = total + 4 * (total - carried_rows(shape.registers, total))
-        # A scalar core pays for every instruction. A vector core has other pipes for memory, but fewer.
-        busy = operations * copies + memory if shape.pipes == 1 else (operations * copies + memory / 2) / shape.pipes
-        one_round = max(busy, path) + min(busy, path) / 3
+        trips = 2 if shape.pipes > 1 and total <= 2 * shape.registers else 4  # of a row that waits in memory
+        memory = total + trips * (total - carried_rows(shape.registers, total))
+        if shape.pipes == 1:
+            one_round = operations * copies + memory
+        else:  # the limit is the logic pipes, the memory pipes, or the longest chain with some slack
+            one_round = max(operations * copies / shape.pipes, memory / 1.5, path * 1.25)
         cycles[copies] = (cipher.spec.rounds * one_round + transposing * total / shape.pipes) / (layout.blocks * copies)
     return cycles

@@ -4,29 +4,32 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kernwright.asm.graph import Node
+from kernwright.asm.ir import Reg
 from kernwright.circuits.circuit import Circuit
+from kernwright.kernels.cipher.keys import KeyPoints
 from kernwright.kernels.cipher.layout import Layout
 from kernwright.kernels.cipher.linear import Matrix
 from kernwright.targets.rows import Rows
 
 KEY, SBOX, LINEAR, TRANSPOSITION = "key", "S-box", "linear", "transposition"
-_TEMPORARIES = 2
 
 Keys = Callable[[int], Node]  # by row
+_Stage = Callable[[Rows, Sequence[Node], Keys], list[Node]]
 
 
 class Round(NamedTuple):
-    """In either direction a key comes last, and the first key of all stands before the rounds."""
+    """The S-box, then the linear steps with a key among them; or all that undone. Round key 0 is in no round."""
 
     layout: Layout
     circuit: Circuit
     steps: Sequence[Matrix]
+    key_points: KeyPoints
     decrypts: bool
 
     def build(self, rows: Rows, state: Sequence[Node], keys: Keys) -> list[Node]:
-        for stage in (self._linear, self._substitute) if self.decrypts else (self._substitute, self._linear):
-            state = stage(rows, state)
-        return _keyed(rows, state, keys)
+        state = self._linear(rows, state, keys) if self.decrypts else self._substitute(rows, state)
+        rows.midway += state
+        return self._substitute(rows, state) if self.decrypts else self._linear(rows, state, keys)
 
     def _substitute(self, rows: Rows, state: Sequence[Node]) -> list[Node]:
         rows.stage, result = SBOX, list(state)
@@ -39,12 +42,15 @@ class Round(NamedTuple):
                 result[row] = wires[wire]
         return result
 
-    def _linear(self, rows: Rows, state: Sequence[Node]) -> list[Node]:
-        rows.stage, columns = LINEAR, self.layout.column_mask
-        for step in self.steps:
-            state = [
-                rows.mix([(state[row], moves) for row, moves in each], columns) for each in self.layout.sliced(step)
-            ]
+    def _linear(self, rows: Rows, state: Sequence[Node], keys: Keys) -> list[Node]:
+        for done in range(len(self.steps) + 1):
+            if done:
+                rows.stage, sliced = LINEAR, self.layout.sliced(self.steps[done - 1])
+                state = [
+                    rows.mix([(state[row], moves) for row, moves in each], self.layout.column_mask) for each in sliced
+                ]
+            rows.stage, point = KEY, len(self.steps) - done if self.decrypts else done
+            state = [rows.xor(x, keys(row)) if self.key_points[row] == point else x for row, x in enumerate(state)]
         return list(state)
 
 
@@ -55,37 +61,55 @@ def _keyed(rows: Rows, state: Sequence[Node], keys: Keys) -> list[Node]:
 
 def carried_rows(registers: int, total: int) -> int:
     """How many rows stay in registers from round to round. Of a large state, a few would only be in the way."""
-    return min(total, registers - _TEMPORARIES) if total <= 2 * registers else 0
+    spare = 8 if total >= 32 else 2  # for temporaries, and for constants once rows have to wait in memory anyway
+    return min(total, registers - spare) if total <= 2 * registers else 0
 
 
-def emit_rounds(rows: Rows, one_round: Round, rounds: int, interleave: int, key_row_bytes: int, most: int) -> None:
+def _busiest_rows(scratch: Rows, one_round: Round, interleave: int, count: int) -> list[int]:
+    """Those that are finished latest and needed soonest. The others have time for a trip through memory."""
+    size = one_round.layout.rows
+    before = [scratch.given(Reg("")) for _ in range(size * interleave)]
+    after = [
+        x
+        for at in range(0, len(before), size)
+        for x in one_round.build(scratch, before[at : at + size], scratch.constant)
+    ]
+    times = {node: time for time, node in enumerate(scratch.order(after))}
+    return sorted(sorted(range(len(before)), key=lambda row: times[before[row]] - times[after[row]])[:count])
+
+
+def emit_rounds(
+    rows: Rows, scratch: Rows, one_round: Round, rounds: int, interleave: int, key_row_bytes: int, most: int
+) -> None:
     count, size = one_round.layout.rows, rows.row_bytes
     keys, state = rows.pointer("keys"), rows.pointer("rows")
     total, key_bytes = count * interleave, count * key_row_bytes
     carried = carried_rows(rows.shape.registers, total)
+    held_rows = _busiest_rows(scratch, one_round, interleave, carried) if 0 < carried < total else range(carried)
     key_step = -key_bytes if one_round.decrypts else key_bytes
 
-    def step(held: Sequence[Node], stage: Callable[[Rows, Sequence[Node], Keys], list[Node]]) -> list[Node]:
-        rows.stage = ""
-        before = [*held, *(rows.load(state, row * size) for row in range(len(held), total))]
+    def step(regs: Sequence[Reg], stage: _Stage | None, keeps: Sequence[int]) -> list[Reg]:
+        """The rows that are not in `regs` come from memory, and those that it does not keep go there."""
+        rows.stage, held = "", dict(zip(held_rows, regs, strict=False))
+        before = [rows.given(held[row]) if row in held else rows.load(state, row * size) for row in range(total)]
         after = []
         for first in range(0, total, count):
             key = lambda row, copy=first: rows.load(keys, row * key_row_bytes, key_row_bytes, copy)  # noqa: E731
-            after += stage(rows, before[first : first + count], key)
+            batch = before[first : first + count]
+            after += stage(rows, batch, key) if stage else batch
         rows.stage = ""
-        for row in range(carried, total):
+        for row in (row for row in range(total) if row not in keeps and (stage or row in held)):
             rows.store(after[row], state, row * size, after=before[row])
-        return after[:carried]
+        return rows.flush([after[row] for row in keeps])
 
+    first, last = (None, _keyed) if one_round.decrypts else (_keyed, None)
     rows.advance(keys, rounds * key_bytes * one_round.decrypts)
-    with rows.repeat_up_to(rows.scalar("batches"), most) as batch:
-        regs = rows.flush(step([], _keyed))
-        rows.advance(keys, key_step)
+    with rows.repeat_up_to(rows.scalar("batches"), most) as batches:
+        regs = step([], first, held_rows)
+        rows.advance(keys, key_step * bool(first))
         with rows.repeat(rounds, rewind=False, carrying=regs) as loop:
-            loop.values = rows.flush(step([rows.given(reg) for reg in loop.values], one_round.build))
+            loop.values = step(loop.values, one_round.build, held_rows)
             loop.advance(keys, key_step)
-        for row, reg in enumerate(loop.values):
-            rows.store(rows.given(reg), state, row * size)
-        rows.flush()
-        batch.advance(keys, -(rounds + 1) * key_step)
-        batch.advance(state, total * size)
+        step(loop.values, last, ())
+        batches.advance(keys, -(rounds + bool(first)) * key_step)
+        batches.advance(state, total * size)

@@ -30,6 +30,8 @@ class M4Rows(M4Control, WordRows):
         return super().gate(gate, operands)
 
     def masked(self, x: Node, mask: int) -> Node:
+        if mask == _ALL:
+            return x
         for name, immediate in (("mask", mask), ("clear", mask ^ _ALL)):
             if _is_immediate(immediate):
                 return self._node(name, x, immediate)

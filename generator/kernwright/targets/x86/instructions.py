@@ -16,6 +16,7 @@ RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 = (
 
 _SCALAR = Timing(1, ("i0", "i1", "i2"))
 _ALU = Timing(1, ("v1", "v2", "v0", "v3"))
+_LOGIC = _ALU._replace(latency=2)  # as on Zen 5, since bitsliced code is bound by it
 _MULTIPLY = Timing(4, ("v0", "v3"))
 _SHUFFLE = Timing(1, ("v2", "v1"))
 _CROSSING = Timing(3, ("v1",))
@@ -44,8 +45,8 @@ _ANY_WIDTH = {
     "add64": _three("vpaddq", _ALU),
     "and": _three("vpand", _ALU),
     "or": _three("vpor", _ALU),
-    "xor": _three("vpxor", _ALU),
-    "andn": Op("vpandn {0:y}, {2:y}, {1:y}", "wrr", _ALU, size=32, folds=1),
+    "xor": _three("vpxor", _LOGIC),
+    "andn": Op("vpandn {0:y}, {2:y}, {1:y}", "wrr", _LOGIC, size=32, folds=1),
     "min_unsigned": _three("vpminuw", _ALU),
     "max_unsigned": _three("vpmaxuw", _ALU),
     "greater": _three("vpcmpgtw", _ALU, commutes=False),
@@ -111,7 +112,7 @@ _WIDE = {
         for suffix, names in (("q", ("zero", "and", "or", "xor", "andn")), ("64", ("copy_vector", "load", "store")))
         for name, op in ((name, _ANY_WIDTH[name]) for name in names)
     },
-    "ternary": Op("vpternlogq {0:z}, {1:z}, {2:z}, {3:i}", "xrri", _ALU, size=64, folds=2),
+    "ternary": Op("vpternlogq {0:z}, {1:z}, {2:z}, {3:i}", "xrri", _LOGIC, size=64, folds=2),
     "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "permute64": Op("vpermq {0:z}, {1:z}, {2:i}", "wri", _CROSSING),

@@ -77,7 +77,7 @@ class Avx512Rows(_X86Rows):
         return self.gate(select, (mask, a, up)), self.gate(select, (mask, down, b))
 
     def _shuffled(self, x: Node, gather: Gather) -> Node:
-        for size, right in ((size, right) for size in (4, 8) for right in range(1, size)):
+        for size, right in ((word, turn) for word in (4, 8) for turn in range(1, word)):
             if gather == tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(len(gather))):
                 return self._node(f"rotate{8 * size}", x, 8 * right)
         return super()._shuffled(x, gather)

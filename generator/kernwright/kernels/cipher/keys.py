@@ -1,0 +1,45 @@
+"""Where in the linear layer each row's round key enters, and the keys as they must be stored for that.
+
+A key that joins a row just before another row does costs nothing where a gate has three operands.
+"""
+
+from collections.abc import Sequence
+
+from kernwright.asm.graph import Node
+from kernwright.kernels.cipher.layout import Layout
+from kernwright.kernels.cipher.linear import Matrix
+from kernwright.targets.rows import Rows
+
+KeyPoints = tuple[int, ...]  # by row, the number of forward steps that come before its key
+
+
+def keys_last(layout: Layout, backward: Sequence[Matrix]) -> KeyPoints:
+    return (len(backward),) * layout.rows
+
+
+def keys_early(layout: Layout, backward: Sequence[Matrix]) -> KeyPoints:
+    """Follows a key back through the steps, leaving a row of it at each sum. If any is left over, keys go last."""
+    points: dict[int, int] = {}
+    remaining = set(range(layout.rows))
+    for undone, step in enumerate(backward, 1):
+        sliced = layout.sliced(step)
+        remaining = {row for row, terms in enumerate(sliced) if any(source in remaining for source, _ in terms)}
+        sums = {row for row in remaining - points.keys() if len(sliced[row]) > 1 and row in dict(sliced[row])}
+        points |= dict.fromkeys(sums, len(backward) - undone)
+        remaining -= sums
+    if remaining or len(points) < layout.rows:
+        return keys_last(layout, backward)
+    return tuple(points[row] for row in range(layout.rows))
+
+
+def emit_keep_key(rows: Rows, layout: Layout, backward: Sequence[Matrix], points: KeyPoints, row_bytes: int) -> None:
+    sliced_key, stored = rows.pointer("rows"), rows.pointer("key")
+    key: dict[int, Node] = {row: rows.load(sliced_key, row * rows.row_bytes) for row in range(layout.rows)}
+    for point in range(len(backward), min(points) - 1, -1):
+        if point < len(backward):
+            steps = layout.sliced(backward[-1 - point])
+            known = [[(key[source], moves) for source, moves in terms if source in key] for terms in steps]
+            key = {row: rows.mix(terms, layout.column_mask) for row, terms in enumerate(known) if terms}
+        for row in (row for row in range(layout.rows) if points[row] == point):
+            rows.store(key.pop(row), stored, row * row_bytes, row_bytes)
+    rows.flush()

@@ -1,0 +1,74 @@
+import json
+import re
+
+import pytest
+
+import kernwright
+from kernwright.exploration.pins import pin_winners
+from kernwright.exploration.variants import Variant, variants_of
+from kernwright.spec.load import shipped_specs
+from support import kernwright_cli
+
+SPEC = shipped_specs()["gift-64"].read_text().replace("rounds = 28", "rounds = 2  # few")
+
+
+def test_ranks_reports_and_pins(tmp_path):
+    spec, page = tmp_path / "mine.toml", tmp_path / "report.html"
+    spec.write_text(SPEC)
+    options = ("--target=neon,m4", "--vary", "r=4,8", "--vary=circuit=folded,exact", "--report", page, "--write")
+    done = kernwright_cli("explore", spec, *options, "--json")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    for target in ("neon", "m4"):
+        own = [variant for variant in report["variants"] if variant["target"] == target]
+        assert [(variant["rank"], variant["status"]) for variant in own] == [(rank, "passed") for rank in (1, 2, 3, 4)]
+        assert all(v["code_bytes"] and v["cycles_per_byte"] and v["per_block"]["memory"]["key"] for v in own)
+        assert report["winners"][target].items() <= kernwright.load_spec(spec).as_data()[target].items()
+    assert spec.read_text().startswith(SPEC)
+    text = page.read_text()
+    assert text.count("<svg") == 2 and "r = 8: 8 registers" in text and not re.search(r"https?:|src=", text)
+
+
+def test_the_default_sweep_holds_what_is_set():
+    def settings(**overrides):
+        return [each.settings for each in variants_of(kernwright.load_spec("ublock-128-128", overrides), "avx2", {})]
+
+    assert {key: {each[key] for each in settings()} for key in ("r", "interleave", "circuit")} == {
+        "r": {1, 2, 4, 8, 16},
+        "interleave": {1, 2, 4},
+        "circuit": {"folded", "exact"},
+    }
+    assert settings(r=8, circuit="exact") == [{"interleave": count} for count in (1, 2, 4)]
+
+
+def test_any_key_of_any_kind_can_vary():
+    spec = kernwright.load_spec("ring-hawk", {"n": 64})
+    report = kernwright.explore(spec, targets="m4", vary={"layers": [3, 5]})
+    assert len({variant.instructions_per_call for variant in report.variants if variant.status == "passed"}) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("table", ["", "[Cortex-M4]\nR = 2 # old\n", "M4.fpu = true\n", "m4 = { r = 2 }\n"])
+def test_pinning_keeps_the_file_as_it_was_saved(encoding, table, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(f"# caf\u00e9\n{SPEC}{table}", encoding, newline="\r\n")
+    pin_winners(kernwright.load_spec(path), {"m4": Variant("m4", {"r": 8, "interleave": 1})})
+    assert (
+        kernwright.load_spec(path).as_data()["m4"].items() >= {"r": 8, "interleave": 1, "fpu": "fpu" in table}.items()
+    )
+    assert path.read_bytes().startswith("# caf\u00e9\r\n".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--vary", "r=4,3"], "no power of two"),
+        (["--vary", "ratio=4"], "unknown key"),
+        (["--vary", "r"], "KEY=V1,V2"),
+        (["--write"], "of your own"),
+        (["--report", __file__], "not a Kernwright report"),
+    ],
+)
+def test_refusals(options, message):
+    done = kernwright_cli("explore", "gift-64", *options)
+    assert done.returncode == 2 and message in done.stderr
