@@ -1240,7 +1240,6 @@ begin_function ring_mlkem_norm_squared_avx2, public
     vpsrldq xmm1, xmm0, 8
     vpaddq xmm0, xmm0, xmm1
     vmovq rax, xmm0
-    mov rax, rax
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
     vmovdqu xmm15, [rsp+144]
@@ -1356,7 +1355,6 @@ begin_function ring_mlkem_check_bound_avx2, public
     vpextrw edx, xmm0, 0
     cmp edx, esi
     cmovge eax, ecx
-    mov rax, rax
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
     vmovdqu xmm13, [rsp+112]

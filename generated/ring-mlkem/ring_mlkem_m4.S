@@ -619,7 +619,6 @@ begin_function ring_mlkem_check_bound_m4, public
     sub r0, r0, r1
     sub r0, r0, #1
     lsr r0, r0, #31
-    mov r0, r0
     pop {r4, r5, pc}
 end_function ring_mlkem_check_bound_m4
 

@@ -455,7 +455,6 @@ begin_function ring_mlkem_norm_squared_neon, public
     add v16.2d, v16.2d, v17.2d
     addp d16, v16.2d
     fmov x0, d16
-    mov x0, x0
     ret
 end_function ring_mlkem_norm_squared_neon
 
@@ -503,7 +502,6 @@ begin_function ring_mlkem_check_bound_neon, public
     fmov x0, d16
     cmp w0, w1
     cset w0, ge
-    mov x0, x0
     ret
 end_function ring_mlkem_check_bound_neon
 

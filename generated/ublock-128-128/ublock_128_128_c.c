@@ -93,7 +93,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
     i0 = 0;
     i1 = 0;
     i2 = units;
-    i2 = i2;
     if (i2 != 0)
     do {
         i3 = 4;
@@ -245,7 +244,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
     i0 = 0;
     i1 = 0;
     i2 = units;
-    i2 = i2;
     if (i2 != 0)
     do {
         i3 = 8;
@@ -391,7 +389,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
     i1 = 0;
     i2 = 0;
     i3 = units;
-    i3 = i3;
     if (i3 != 0)
     do {
         i4 = 8;
@@ -551,7 +548,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint
     i0 = 0;
     i1 = 0;
     i2 = batches;
-    i2 = i2;
     if (i2 != 0)
     do {
         s0 = rows[i1];
@@ -1667,7 +1663,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_decrypt_c(const uint64_t *keys, uint
     i0 = 0;
     i1 = 0;
     i2 = batches;
-    i2 = i2;
     i0 += 1024;
     if (i2 != 0)
     do {
@@ -2817,7 +2812,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_counters_c(uint64_t *rows, const uin
     s0 = s1 ^ s0;
     s1 = seeds[i1 + 133];
     s0 = s1 ^ s0;
-    i2 = i2;
     if (i2 != 0)
     do {
         s1 = ~s0;
@@ -3467,7 +3461,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_copy_c(uint64_t *rows, const uint8_t
     i0 = 0;
     i1 = 0;
     i2 = units;
-    i2 = i2;
     if (i2 != 0)
     do {
         i3 = 4;
@@ -3522,7 +3515,6 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_c(uint64_t *rows, size_t units)
 
     i0 = 0;
     i1 = units;
-    i1 = i1;
     if (i1 != 0)
     do {
         i2 = 4;

@@ -78,7 +78,6 @@ begin_function ublock_128_128_slice_m4, hidden
     .cfi_rel_offset r10, 24
     .cfi_rel_offset r11, 28
     .cfi_rel_offset lr, 32
-    mov r2, r2
     cmp r2, #0
     beq 6f
 2:
@@ -224,7 +223,6 @@ begin_function ublock_128_128_unslice_m4, hidden
     .cfi_rel_offset r10, 20
     .cfi_rel_offset r11, 24
     .cfi_rel_offset lr, 28
-    mov r2, r2
     cmp r2, #0
     beq 6f
 2:
@@ -363,7 +361,6 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     .cfi_rel_offset r10, 24
     .cfi_rel_offset r11, 28
     .cfi_rel_offset lr, 32
-    mov r3, r3
     cmp r3, #0
     beq 6f
 2:
@@ -519,7 +516,6 @@ begin_function ublock_128_128_encrypt_m4, hidden
     .cfi_rel_offset lr, 32
     sub sp, sp, #248
     .cfi_adjust_cfa_offset 248
-    mov r2, r2
     cmp r2, #0
     str r0, [sp]                                 /* spill */
     str r1, [sp, #4]                             /* spill */
@@ -1689,7 +1685,6 @@ begin_function ublock_128_128_decrypt_m4, hidden
     .cfi_rel_offset lr, 32
     sub sp, sp, #248
     .cfi_adjust_cfa_offset 248
-    mov r2, r2
     add r0, r0, #4096
     cmp r2, #0
     str r0, [sp]                                 /* spill */
@@ -2909,7 +2904,6 @@ begin_function ublock_128_128_counters_m4, hidden
     and r3, r7, r3
     eor r3, r12, r3
     ldr r12, [r1, #544]
-    mov r2, r2
     eor r3, r12, r3
     cmp r2, #0
     beq 6f
@@ -3558,7 +3552,6 @@ begin_function ublock_128_128_copy_m4, hidden
     push {lr}
     .cfi_adjust_cfa_offset 4
     .cfi_rel_offset lr, 0
-    mov r2, r2
     cmp r2, #0
     beq 6f
 2:
@@ -3613,7 +3606,6 @@ end_function ublock_128_128_copy_m4
  * Stack bytes: 0 (m4).
  */
 begin_function ublock_128_128_wipe_m4, hidden
-    mov r1, r1
     mov r2, #0
     cmp r1, #0
     beq 6f

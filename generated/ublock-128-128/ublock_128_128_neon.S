@@ -125,7 +125,6 @@ begin_function ublock_128_128_slice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x2, x2
     table_address x3, ublock_128_128_neon_constant_0 /* transposition */
     ldr q16, [x3]                                /* transposition */
     table_address x3, ublock_128_128_neon_constant_1 /* transposition */
@@ -282,7 +281,6 @@ begin_function ublock_128_128_unslice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x2, x2
     table_address x3, ublock_128_128_neon_constant_2 /* transposition */
     ldr q16, [x3]                                /* transposition */
     table_address x3, ublock_128_128_neon_constant_1 /* transposition */
@@ -457,7 +455,6 @@ begin_function ublock_128_128_unslice_xor_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x3, x3
     table_address x4, ublock_128_128_neon_constant_2 /* transposition */
     ldr q16, [x4]                                /* transposition */
     table_address x4, ublock_128_128_neon_constant_1 /* transposition */
@@ -663,7 +660,6 @@ begin_function ublock_128_128_encrypt_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x2, x2
     table_address x3, ublock_128_128_neon_constant_3 /* linear */
     ldr q16, [x3]                                /* linear */
     table_address x3, ublock_128_128_neon_constant_4 /* linear */
@@ -930,7 +926,6 @@ begin_function ublock_128_128_decrypt_neon, hidden
     cfi .cfi_rel_offset d9, 8
     seh .seh_save_fregp d8, 0
     seh .seh_endprologue
-    mov x2, x2
     add x0, x0, #4096
     table_address x3, ublock_128_128_neon_constant_8 /* linear */
     table_address x4, ublock_128_128_neon_constant_9 /* linear */
@@ -1216,7 +1211,6 @@ begin_function ublock_128_128_counters_neon, hidden
     ldr d20, [x1, #544]
     ldr d21, [x1, #552]
     ldr d22, [x1, #560]
-    mov x2, x2
     ldr d23, [x1, #568]
     table_address x7, ublock_128_128_neon_constant_14
     cmp x2, #0
@@ -1526,7 +1520,6 @@ begin_function ublock_128_128_copy_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x2, x2
     cmp x2, #0
     b.eq 6f
 2:
@@ -1580,7 +1573,6 @@ begin_function ublock_128_128_wipe_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    mov x1, x1
     movi v16.16b, #0
     cmp x1, #0
     b.eq 6f

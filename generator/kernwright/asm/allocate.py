@@ -81,7 +81,9 @@ class _Allocator:
         try:
             for item in items:
                 if isinstance(item, Instr):
-                    self._out.append(self._place(item))
+                    placed = self._place(item)
+                    if placed.op.meaning != "copy" or placed.op.roles != "wr" or len(set(placed.operands)) > 1:
+                        self._out.append(placed)
                 else:
                     self._place_loop(item)
             return self._out

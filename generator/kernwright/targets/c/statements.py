@@ -74,7 +74,10 @@ def _format_element(address: Mem) -> str:
 
 
 STATEMENTS = InstructionSet(
-    {name: Op(syntax, roles, Timing(1, ())) for name, (syntax, roles) in _STATEMENTS.items()},
+    {
+        name: Op(syntax, roles, Timing(1, ()), "copy" if "copy" in name else "")
+        for name, (syntax, roles) in _STATEMENTS.items()
+    },
     {"x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)]) for bank in TYPES},
     _format_element,
 )
