@@ -156,6 +156,8 @@ def test_vector_files(generated, tmp_path):
     path.write_text(path.read_text().replace("f62bc3ef", "f62bc3ee"))
     done = kernwright_cli("check", bundle, "--target", "c", "--vectors", tmp_path)
     assert done.returncode == 1 and "gift-64.json, case 0" in done.stderr and "the file has 0xee" in done.stderr
+    bad = path.rename(tmp_path / "bad.json")
+    assert not kernwright.check(bundle, targets="c", vectors=[examples_file(tmp_path, "gift-64"), bad]).passed
     other = examples_file(tmp_path, "present-80")
     path.unlink()
     for vectors, message in ((other, "key has 10 bytes"), (tmp_path, "no file there"), (bundle / "Makefile", "JSON")):

@@ -38,7 +38,7 @@ def test_the_default_sweep_holds_what_is_set():
         "interleave": {1, 2, 4},
         "circuit": {"folded", "exact"},
     }
-    assert settings(r=8, circuit="exact") == [{"interleave": count} for count in (1, 2, 4)]
+    assert settings(r=8, circuit="exact") == [{"r": 8, "interleave": count, "circuit": "exact"} for count in (1, 2, 4)]
 
 
 def test_any_key_of_any_kind_can_vary():
@@ -66,6 +66,8 @@ def test_pinning_keeps_the_file_as_it_was_saved(encoding, table, tmp_path):
         (["--vary", "ratio=4"], "unknown key"),
         (["--vary", "r"], "KEY=V1,V2"),
         (["--write"], "of your own"),
+        (["--write", "--vary", "rounds=1,2"], "no tuning key"),
+        (["--target", "m4", "--vary", "neon.r=1,2"], "not explored"),
         (["--report", __file__], "not a Kernwright report"),
     ],
 )

@@ -21,6 +21,8 @@ def each(style, separator):
         f"S = [{each('d', ', ')}]", f"ublock,{each('02x', '')}", "3fc0 d2d1 8cd6 aaa5", "03fc_8b4b_6b31_a555",
         f"/* x = 1 */ static const uint8_t s[16] = {{ // row 0\n{each('#04x', 'u, ')}, }};",
         f"| x | {' | '.join('0123456789abcdef')} |\n|---|---|\n| S(x) | {each('X', ' | ')} |",
+        "749c_bad8_fe16_0325",
+        f"$x$ & {' & '.join('0123456789abcdef')} \\\\ \\hline $S(x)$ & {each('x', ' & ')} \\\\",
         f"x & {' & '.join(map(str, range(16)))} \\\\\nS[x] & {each('d', ' & ')}",
         f"{' '.join('0123456789abcdef')}\n{each('x', ' ')}",
     ],
@@ -31,6 +33,7 @@ def test_tables_as_printed(text, tmp_path):
 
 
 def test_widths():
+    assert read_table("0 1 2 3 4 5 6 7\n0 1 3 6 7 4 5 2") == read_table("01367452")
     assert read_table("0123" * 16).output_bits == 2
     assert read_table("0001030607040502").entries == (0, 1, 3, 6, 7, 4, 5, 2)
     assert read_table([200, *range(7)], output_bits=8).output_bits == 8
@@ -48,6 +51,10 @@ def test_widths():
         (each("d", ",").replace("12", "123456"), "123456 at position 3"),
         ("749cbgd8fe160325", "'g' at position 5"),
         ("01234569", "9 at position 7"),
+        (f"x {' '.join('0123456789abcdef')}\nS(x) {each('x', ' ')} 1", "17 entries below 16 inputs: position 16"),
+        ("c56b 90ad 3ef8 4713", "as entries or as truth tables"),
+        (str(dict(enumerate(UBLOCK))), "indices among its entries"),
+        ("0101010101010101", "one hex digit for each entry or with two"),
         ("", "is empty"),
         ("no/such.txt", "no such file"),
         ("0011" * 16, "one hex digit for each entry or with two"),

@@ -158,8 +158,8 @@ void ublock_128_128_cbc_decrypt(const ublock_128_128_key *k, uint8_t *out, const
 /*
  * CTR. The whole block is a big-endian counter, advanced by each block begun.
  *   k: an expanded key
- *   out: as many as `bytes`; output
- *   in: as many as `bytes`; input
+ *   out: `bytes` bytes; output
+ *   in: `bytes` bytes; input
  *   bytes: any number, 0 included; public
  *   counter: 16 bytes; input and output
  * out may be in.

@@ -207,7 +207,7 @@ def explore(
 
     Here `c` is a target like any other, included only if it is named or none is.
     """
-    from kernwright.exploration.pins import pin_winners, writable_path
+    from kernwright.exploration.pins import pin_winners, refuse_other_keys, writable_path
     from kernwright.exploration.sweep import sweep
 
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
@@ -215,6 +215,7 @@ def explore(
     named = {target_named(word) for word in words or ()}
     chosen = [name for name in _targets_for(spec, words) if not named or None in named or name in named]
     if write:
+        refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)
     report = sweep(spec, chosen, vary or {}, progress or (lambda _: None))
     if write:

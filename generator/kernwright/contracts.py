@@ -1,6 +1,6 @@
 """What a function promises. Header comments, dispatch, test inputs and static checks all derive from this."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,10 +19,13 @@ class Record(BaseModel):
 
 class Parameter(Record):
     name: Identifier
-    kind: Literal["coeffs", "transformed", "bytes", "work", "key", "streams", "rows", "count", "int32"]
+    kind: Literal["coeffs", "transformed", "bytes", "work", "key", "state", "streams", "rows", "count", "int32"]
     access: Literal["in", "out", "inout"] = "in"
     size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value, or 0 for no limit
     repeated: bool = False  # the buffer holds `size` bytes for each of `count` items
+    length: str = ""  # which count that is, where there are several
+    pointers: int = Field(default=0, ge=0, le=8)  # the argument is an array of so many pointers to such buffers
+    type_name: str = Field(default="", pattern=r"^\w*$")  # of a state, less the prefix
     takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
     gives: str = ""
     takes_order: Literal["standard", "target"] = "standard"
@@ -35,10 +38,18 @@ class Parameter(Record):
 
     @property
     def is_aligned(self) -> bool:
-        return self.is_buffer and self.kind != "bytes"
+        return self.is_buffer and (self.kind != "bytes" or self.pointers > 0)
 
     def bytes_for(self, count: int) -> int:
         return self.size * count if self.repeated else self.size
+
+
+def buffer(name: str, size: int, access: str = "in", kind: str = "bytes", **more: Any) -> Parameter:
+    return Parameter.model_validate({"name": name, "kind": kind, "access": access, "size": size, **more})
+
+
+def count(name: str, most: int = 0) -> Parameter:
+    return Parameter(name=name, kind="count", size=most, secret=False)
 
 
 class Call(Record):

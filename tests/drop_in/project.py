@@ -19,6 +19,12 @@ def tool(compiler, name):
     return compiler[0].removesuffix("gcc") + name if compiler[0].endswith("gcc") else name
 
 
+def _buffer(parameter, address):
+    if parameter["pointers"]:
+        return f"(void *)(void *[]){{{', '.join([address] * parameter['pointers'])}}}"
+    return f"(*(volatile uint64_t *){address} = 0, {address})" if parameter["kind"] == "state" else address
+
+
 class Project:
     def __init__(self, bundle, object_cache):
         if platform.machine() != "x86_64" or platform.system() != "Linux":
@@ -92,7 +98,7 @@ class Project:
             if any(p["kind"] == "streams" for p in contract["parameters"]):
                 special = {"count": "1", "streams": f"&({self.prefix}_stream){{at[1], at[2], 64, at[3]}}"}
             arguments = [
-                special.get(parameter["kind"], f"(void *)at[{place}]")
+                special.get(parameter["kind"]) or _buffer(parameter, f"(void *)at[{place}]")
                 for place, parameter in enumerate(contract["parameters"])
             ]
             largest = max(largest, *(p["size"] * (count if p["repeated"] else 1) for p in contract["parameters"]))

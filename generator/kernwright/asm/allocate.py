@@ -25,6 +25,7 @@ class RegisterFile:
     reload: Callable[[Phys, int], Instr]
     move: Callable[[Phys, Phys], Instr]
     load_constant: Callable[[Phys, Mem], Instr] | None = None
+    off_stack_bytes: int = 0  # the first slots are in spare registers
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def _work(body: list[Item]) -> int:
 def _attempt(function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> Allocation:
     allocator = _Allocator(function, registers, argument_places, kept)
     body = allocator.place_items(function.body)
-    spill_bytes, spills = allocator.assign_slots(body)
+    spill_bytes, spills = allocator.assign_slots(
+        body, function.scratch_bytes and registers.off_stack_bytes + function.scratch_bytes
+    )
     used = {x for instr, _ in instructions(body) for x in instr.operands if isinstance(x, Phys)}
     return Allocation(body, frozenset(used), spill_bytes, spills)
 
@@ -290,15 +293,14 @@ class _Allocator:
                 self._transfer(reg, place, stores=False)
             self._resident[reg] = place.number
 
-    def assign_slots(self, body: list[Item]) -> tuple[int, int]:
-        """Values whose lives do not overlap share a slot. Returns the area's size and the number of transfers."""
+    def assign_slots(self, body: list[Item], size: int) -> tuple[int, int]:
+        """Values whose lives do not overlap share a slot, above `size`. Returns the area's size and the number of transfers."""
         transfers = [instr for instr, _ in instructions(body) if instr in self._transfers]
         spilled = sorted(
             dict.fromkeys(self._transfers[instr][0] for instr in transfers), key=self._live.first.__getitem__
         )
         offsets: dict[Reg, int] = {}
         tenants: dict[int, Reg] = {}
-        size = 0
         for reg in spilled:
             width = self._registers.slot_bytes[reg.bank]
             vacated = (

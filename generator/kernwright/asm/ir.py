@@ -138,6 +138,7 @@ class Function:
     name: str
     arguments: list[Reg]
     body: list[Item] = field(default_factory=list)
+    scratch_bytes: int = 0  # of its frame, below the spills
 
 
 def instructions(items: list[Item], weight: int = 1) -> Iterator[tuple[Instr, int]]:

@@ -15,7 +15,11 @@ _EXCEPTIONS = {
     "floating-point": "floating-point operands",
     "rans": "the symbols that rANS codes",
 }
-_OPAQUE = {"key": "an expanded key", "streams": "`count` of them; their addresses and lengths are public"}
+_OPAQUE = {
+    "key": "an expanded key",
+    "state": "opaque; only how much it has taken and given is public",
+    "streams": "`count` of them; their addresses and lengths are public",
+}
 
 
 def stack_bytes(design: Design, target: str, contract: Contract) -> int:
@@ -47,8 +51,9 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
     is_raw = parameter.kind in ("bytes", "rows")
     size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // 2} coefficients"
     if parameter.repeated:
-        count = next(other.name for other in contract.parameters if other.kind == "count")
-        size = f"as many as `{count}`" if parameter.size == 1 else f"`{count}` times {size}"
+        count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
+        size = f"`{count}` bytes" if parameter.size == 1 else f"`{count}` times {size}"
+    size = f"{parameter.pointers} buffers, each of " * bool(parameter.pointers) + size
     if parameter.kind == "transformed" and not target:
         return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
     parts = [size + f"; {parameter.access.replace('inout', 'input and out')}put" * is_raw]

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from kernwright.bundle.cipher_answers import cipher_answers
+from kernwright.bundle.keccak_answers import keccak_answers
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
 from kernwright.bundle.prose import contract_lines, stack_bytes
 from kernwright.bundle.ring_answers import ring_answers
@@ -23,7 +24,11 @@ from kernwright.verify.listing import code_digest
 from kernwright.version import VERSION
 
 _LONGEST_SETTING = 100  # in a file's banner
-_KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {"ring": ring_answers, "cipher": cipher_answers}
+_KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "ring": ring_answers,
+    "cipher": cipher_answers,
+    "keccak": keccak_answers,
+}
 
 
 @cache

@@ -1,6 +1,7 @@
 """The S-box search as the Python API offers it."""
 
 import os
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -67,7 +68,12 @@ class SboxCircuit:
 
     def as_listing(self) -> str:
         """A spec's `circuit` key takes this text as it is."""
-        notes = [self._summary(), "x0 and y0 are the least significant bits."]
+        entries = " ".join(f"{entry:x}" for entry in self._question.table.entries)
+        notes = [
+            self._summary(),
+            *textwrap.wrap(f"Table, in hex: {entries}", 110),
+            "x0 and y0 are the least significant bits.",
+        ]
         return "".join(
             f"{line}\n" for line in [*(f"# {note}" for note in notes), *printing.as_lines(self._result.circuit)]
         )

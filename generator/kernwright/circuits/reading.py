@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import dropwhile
 from pathlib import Path
 
 from kernwright.circuits.circuit import Table
@@ -59,45 +60,62 @@ def checked_table(value: object, output_bits: int | None = None) -> Table:
 
 def _entries(text: str) -> tuple[list[int], int | None]:
     """Also the number of outputs, where the form states it."""
-    text = re.sub(r"/\*.*?\*/|(//|#)[^\n]*|```\w*", " ", unicodedata.normalize("NFKC", text), flags=re.DOTALL).lower()
-    text = re.sub(r"^[^=]*=", "", text)
-    if (start := text.find("{")) >= 0:
-        text = text[start : text.rfind("}") + 1 or None]
-    rows = [words for line in text.split("\n") if (words := re.findall(r"[^\s,;:|&\\'\"(){}\[\]\ufeff]+", line))]
-    rows = [row for row in rows if not re.fullmatch("-+", "".join(row))]
-    if len(rows) == 2 and len(rows[0]) > LENGTHS[0] - 1 and _is_heading(rows[0]):
-        rows = [rows[1][-(len(rows[0]) // 8 * 8) :] if not _is_number(rows[1][0]) else rows[1]]
-    words = [word for row in rows for word in row]
+    words = _words(text)
     if len(words) == 2 and not _is_number(words[0]):  # PEIGEN's `name,table`
         del words[0]
     if not words:
         raise BadValueError("is empty", _FORMS)
-    if len(words) == 1 and "_" in words[0]:
-        return _from_truth_tables(words[0].split("_"), top_first=False) or _from_words(words[0].split("_"))
+    is_joined = len(words) == 1 and "_" in words[0]
+    words = words[0].split("_") if is_joined else words
     digits = "".join(words).removeprefix("0x")
-    sliced, is_shuffle = _from_truth_tables(words, top_first=True), len(set(digits)) == len(digits) == 16
-    if sliced and is_shuffle and len(set(sliced[0])) == 16:
-        remedy = "For entries, remove the spaces. For truth tables, write the entries out."
-        raise BadValueError("is a permutation both as entries and as LIGHTER's truth tables", remedy)
-    if sliced and not is_shuffle:
-        return sliced
+    if sliced := _from_truth_tables(words, top_first=not is_joined):
+        # Hex digits in groups look the same. Both tools take only permutations, which tells the two apart.
+        readings = [
+            each for each in (sliced[0], [int(x, 16) for x in digits]) if sorted(each) == [*range(len(sliced[0]))]
+        ]
+        if len(readings) != 1:
+            remedy = "For entries, remove the separators. For truth tables, write the entries out."
+            raise BadValueError(
+                "can be read as entries or as truth tables, and is a permutation in both or neither", remedy
+            )
+        return readings[0], sliced[1]
     is_list = len(words) > 1 and any(len(word) < 4 or re.fullmatch("0x.+|0b[01]{3,8}", word) for word in words)
     return _from_words(words) if is_list else _from_digits(digits)
+
+
+def _words(text: str) -> list[str]:
+    """Without comments, markup, a declaration, or the row of inputs that papers print above the outputs."""
+    text = unicodedata.normalize("NFKC", text).lower()
+    text = re.sub(r"/\*.*?\*/|(//|#)[^\n]*|```\w*|\\(begin|end)\S*|\\[a-z]+", " ", text, flags=re.DOTALL)
+    text = re.sub(r"^[^=]*=", "", text).replace("\\\\", "\n")
+    if "&" not in text and (start := text.find("{")) >= 0:
+        text = text[start : text.rfind("}") + 1 or None]
+    if len(re.findall(r"[0-9a-f]['\"]?\s*:", text)) > 2:
+        raise BadValueError("has indices among its entries", "Give the entries alone, from entry 0 on.")
+    rows = [words for line in text.split("\n") if (words := re.findall(r"[^\s,;:|&$\\'\"(){}\[\]\ufeff]+", line))]
+    rows = [row for row in rows if not re.fullmatch("-+", "".join(row))]
+    if len(rows) == 2:
+        inputs, outputs = (list(dropwhile(lambda word: not _is_number(word), row)) for row in rows)
+        # With no label, 0 to 7 may also begin a table of 16 entries; then others follow.
+        if _counts_up(inputs) and (inputs != rows[0] or len(inputs) > 8 or set(outputs) <= set(inputs)):
+            if len(outputs) != len(inputs):
+                place = f"position {min(len(inputs), len(outputs))} is the first without a partner"
+                raise BadValueError(
+                    f"has {len(outputs)} entries below {len(inputs)} inputs: {place}", "Check that row."
+                )
+            return outputs
+    return [word for row in rows for word in row]
 
 
 def _is_number(word: str) -> bool:
     return bool(re.fullmatch(r"(0x)?[0-9a-f_]+", word))
 
 
-def _is_heading(row: list[str]) -> bool:
-    """The row of inputs that papers print above the outputs: with a label, or just 0 to f."""
-    numbers = row[len(row) % 8 :]
-    counts = any(
-        [word.removeprefix("0x").lstrip("0") for word in numbers]
-        == [f"{x:{style}}".lstrip("0") for x in range(len(numbers))]
-        for style in "dx"
+def _counts_up(words: Sequence[str]) -> bool:
+    bare = [word.removeprefix("0x").lstrip("0") for word in words]
+    return len(words) in LENGTHS and any(
+        bare == [format(x, base).lstrip("0") for x in range(len(words))] for base in "dx"
     )
-    return counts and len(numbers) in LENGTHS and (len(numbers) < len(row) or len(row) >= 16)
 
 
 def _from_words(words: Sequence[str]) -> tuple[list[int], None]:
@@ -122,7 +140,11 @@ def _from_digits(digits: str) -> tuple[list[int], None]:
         return (pairs + [0] * (len(digits) % 2), None)
     if len(digits) % 2 or len(pairs) < LENGTHS[0] or max(pairs) >= max(len(pairs), 16) + 1:
         return singles, None
-    if max(pairs) < 16 or len(set(pairs)) == len(pairs) or len(pairs) not in LENGTHS:
+    if (
+        (max(pairs) < 16 and len(set(pairs)) > 4 and len(pairs) >= 16)
+        or len(set(pairs)) == len(pairs)
+        or len(pairs) not in LENGTHS
+    ):
         return pairs, None
     raise BadValueError("can be read with one hex digit for each entry or with two", "Put commas between the entries.")
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kernwright.cli.output import say
+
 if TYPE_CHECKING:
     from kernwright.spec.models import Spec
 
@@ -21,7 +23,13 @@ def load_specs(names: Sequence[str], settings: Sequence[str] | None) -> "list[Sp
     from kernwright.spec.load import load_spec, parse_override
 
     overrides = dict(map(parse_override, settings or ()))
-    return [load_spec(name, overrides) for name in names]
+    specs = [load_spec(name, overrides) for name in names]
+    for spec in specs:
+        tables = {name: table for name, table in spec.as_data().items() if isinstance(table, dict)}
+        for own in (f"{name}.{key}" for name, table in tables.items() for key in spec.overridden & table.keys()):
+            if own not in spec.overridden:
+                say(f"warning: {spec.file} sets {own}, which wins on that target; --set {own}=... changes it")
+    return specs
 
 
 def chosen_targets(lists: Sequence[str] | None) -> list[str] | None:

@@ -24,7 +24,9 @@ def list_specs(as_json: AsJson = False) -> None:
     print_table(["name", "kind", "keys"], rows)
 
 
-def new(kind: Annotated[str, typer.Argument(metavar="KIND", help="ring or cipher")], as_json: AsJson = False) -> None:
+def new(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher or keccak")], as_json: AsJson = False
+) -> None:
     """Print a commented spec to start from."""
     from kernwright import api
 

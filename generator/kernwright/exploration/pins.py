@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,14 @@ from kernwright.exploration.variants import Variant, is_tuning_key
 from kernwright.paths import data_folder
 from kernwright.spec.load import load_spec, with_settings
 from kernwright.spec.models import Spec
-from kernwright.spec.text import encoding_of, normal_key, read_text
+from kernwright.spec.text import encoding_of, normal_key, normal_path, read_text
+
+
+def refuse_other_keys(spec: Spec, targets: Sequence[str], varied: Iterable[str]) -> None:
+    """Any other key changes what the code computes, and the fastest such variant is no winner."""
+    for key in (*map(normal_path, varied), *spec.overridden):
+        if not any(is_tuning_key(spec, target, key.rpartition(".")[2]) for target in targets):
+            raise InputError(f"--write pins only tuning keys, and `{key}` is no tuning key\n  Set it in the file.")
 
 
 def writable_path(spec: Spec) -> Path:
@@ -25,12 +32,7 @@ def writable_path(spec: Spec) -> Path:
 
 
 def pin_winners(spec: Spec, winners: Mapping[str, Variant]) -> None:
-    """A key that all targets share takes its value from the last target's winner."""
-    pins = {
-        f"{target}.{key}" if is_tuning_key(spec, target, key) else key: value
-        for target, winner in winners.items()
-        for key, value in winner.settings.items()
-    }
+    pins = {f"{target}.{key}": value for target, winner in winners.items() for key, value in winner.settings.items()}
     path = writable_path(spec)
     original, wanted = path.read_bytes(), with_settings(load_spec(path), pins).as_data()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kernwright-") as scratch:

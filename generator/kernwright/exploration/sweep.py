@@ -16,6 +16,7 @@ from kernwright.harness.subject import Subject
 from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
 from kernwright.kernels import FAMILIES
 from kernwright.spec.models import Spec
+from kernwright.spec.text import normal_path
 from kernwright.targets import TARGETS
 
 
@@ -43,6 +44,9 @@ def sweep(
     spec: Spec, targets: Sequence[str], vary: Mapping[str, Sequence[Any]], progress: Callable[[str], None]
 ) -> ExploreReport:
     family = FAMILIES[spec.kind]
+    for key in map(normal_path, vary):
+        if (table := key.partition(".")[0]) in TARGETS and table not in targets:
+            raise InputError(f"--vary {key}: {table} is not explored\n  Add it to --target.")
     variants = [variant for target in targets for variant in variants_of(spec, target, vary)]
     for variant in variants:  # refuses a bad value before any work
         family.sweep(spec_of(spec, variant), TARGETS[variant.target](spec))

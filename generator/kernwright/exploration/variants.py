@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -62,15 +63,18 @@ def spec_of(spec: Spec, variant: Variant) -> Spec:
 
 
 def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]]) -> Iterator[Variant]:
-    """Without `vary`, all values of every tuning key that no override holds."""
+    """Without `vary`, all values of every tuning key. An override holds its key at its value."""
+    held = {
+        key.removeprefix(f"{target}."): reduce(getattr, key.split("."), spec)
+        for key in sorted(spec.overridden, key=len)
+        if is_tuning_key(spec, target, key.removeprefix(f"{target}."))
+    }
     if vary:
         keys = {normal_path(key).removeprefix(f"{target}."): values for key, values in vary.items()}
         keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
-        combinations = (dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
+        combinations = (held | dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
     else:
-        held = {key.removeprefix(f"{target}.") for key in spec.overridden}
-        sweep = FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec))
-        combinations = ({key: value for key, value in each.items() if key not in held} for each in sweep)
+        combinations = (each | held for each in FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec)))
     seen: list[dict[str, Any]] = []
     for settings in (settings for settings in combinations if settings not in seen):
         seen.append(settings)

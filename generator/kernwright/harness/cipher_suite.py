@@ -13,7 +13,7 @@ from kernwright.contracts import Contract
 from kernwright.errors import InputError
 from kernwright.harness.calling import Arguments, Caller, Linked, Outcome
 from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial, differences, pattern_bytes
-from kernwright.harness.vectors import VectorFile, read_vectors
+from kernwright.harness.vectors import VectorFile, files_for
 from kernwright.spec.models import CipherSpec
 
 _WORKLOAD_BYTES, _SERIAL_WORKLOAD_BYTES, _WORKLOAD_STREAMS = 16384, 256, 128
@@ -67,13 +67,8 @@ class CipherSuite(Suite):
         return max(streams + 2 * _WORKLOAD_BYTES, key, *(len(vector.plaintext) for vector in self._vectors))
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
-        """Takes the files that bear this cipher's name or that its model reproduces; failing those, any named one."""
-        files = [file for file in read_vectors(paths) if file.is_named or "plaintext" in file.cases[0]]
-        chosen = [file for file in files if file.is_for(self._spec.name) or self._reproduces(file)]
-        for file in chosen or [file for file in files if file.is_named]:
+        for file in files_for(self._spec.name, paths, self._reproduces):
             self._vectors += (self._vector(file, number) for number in range(len(file.cases)))
-        if not self._vectors:
-            raise InputError(f"--vectors {paths[0]}: no file there is for {self._spec.name}\n  Name the file itself.")
         self.vector_cases = len(self._vectors)
 
     def _vector(self, file: VectorFile, number: int) -> _Vector:
@@ -82,7 +77,7 @@ class CipherSuite(Suite):
         if len(key) not in sizes:
             cause = f"its key has {len(key)} bytes, and {self._spec.name} takes {sizes[0]}"
             raise file.error(number, cause, "Is the file for another variant?")
-        if len(plaintext) != len(ciphertext) or len(plaintext) % self._size:
+        if not plaintext or len(plaintext) != len(ciphertext) or len(plaintext) % self._size:
             cause = f"plaintext and ciphertext are not the same whole number of {self._size}-byte blocks"
             raise file.error(number, cause, "Vectors are ECB, with no padding.")
         return _Vector(f"{file.path.name}, case {number}", key, plaintext, ciphertext)

@@ -60,7 +60,9 @@ class Trace:
 class EmulatedMachine(Machine):
     how = "emulated"
 
-    def __init__(self, image: Image, buffer_bytes: int, stack_bytes: int, traces: Tracing = None) -> None:
+    def __init__(
+        self, image: Image, buffer_bytes: int, stack_bytes: int, traces: Tracing = None, sha3: bool = False
+    ) -> None:
         super().__init__(image, buffer_bytes, stack_bytes)
         self._cpu = cpu = _CPUS[image.cpu]
         self._thumb = image.cpu == "cortex_m4"
@@ -71,7 +73,7 @@ class EmulatedMachine(Machine):
         self._snapshot: Any = None
         self._first_registers: Registers = {}
         self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
-        engine.ctl_set_cpu_model(cpu.model)
+        engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if sha3 and not self._thumb else cpu.model)
         engine.ctl_set_tcg_buffer_size(32 << 20)
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE

@@ -11,6 +11,7 @@ from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.cipher_suite import CipherSuite
 from kernwright.harness.emulated import EmulatedMachine, Tracing
+from kernwright.harness.keccak_suite import KeccakSuite
 from kernwright.harness.machine import Machine
 from kernwright.harness.native import NativeMachine
 from kernwright.harness.ring.suite import RingSuite
@@ -23,7 +24,7 @@ from kernwright.targets import TARGETS
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 
-_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {"ring": RingSuite, "cipher": CipherSuite}
+_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {"ring": RingSuite, "cipher": CipherSuite, "keccak": KeccakSuite}
 
 
 class Subject:
@@ -65,7 +66,7 @@ class Subject:
         if image.cpu == "x86_64":
             machine = NativeMachine(image, self.suite.buffer_bytes, stack, host.x86_launcher() or [])
         else:
-            machine = EmulatedMachine(image, self.suite.buffer_bytes, stack, traces)
+            machine = EmulatedMachine(image, self.suite.buffer_bytes, stack, traces, self.spec.uses_arm_sha3)
         native = next(target for target in self.assembly.values() if target.cpu == image.cpu)
         with closing(machine):
             yield Caller(machine, native, abi or native.abis[0])

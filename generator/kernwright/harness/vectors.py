@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kernwright.errors import InputError
+from kernwright.spec.load import shipped_specs
 from kernwright.spec.text import read_text
 from kernwright.spec.values import show
 
@@ -42,7 +43,23 @@ def _lowered(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in pairs}
 
 
-def read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
+def files_for(name: str, paths: Sequence[Path], reproduces: Callable[[VectorFile], bool]) -> list[VectorFile]:
+    """Those that bear this name, or that the model reproduces, or that the user named.
+
+    One command may check several specs, so a named file is passed over if it bears another shipped spec's name.
+    """
+    files = list(_read_vectors(paths))
+    chosen = [
+        file
+        for file in files
+        if file.is_for(name) or reproduces(file) or (file.is_named and not any(map(file.is_for, shipped_specs())))
+    ]
+    if not (chosen := chosen or [file for file in files if file.is_named]):
+        raise InputError(f"--vectors {paths[0]}: no file there is for {name}\n  Name the file itself.")
+    return chosen
+
+
+def _read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
     """Within a folder, JSON of another shape is passed over."""
     for given in paths:
         for path in sorted(given.rglob("*.json")) if given.is_dir() else [given]:

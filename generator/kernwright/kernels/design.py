@@ -1,12 +1,14 @@
 """All that a family decides and builds for one spec."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kernwright.arithmetic.interval import Interval
-from kernwright.asm.tables import Table
+from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.spec.models import Spec
+from kernwright.targets.rows import Rows
 from kernwright.targets.target import Kernel, Target
 
 
@@ -40,3 +42,8 @@ class Design:
     choices: dict[str, Any] = field(default_factory=dict)
     range_meanings: dict[str, str] = field(default_factory=dict)
     glue: dict[str, Any] = field(default_factory=dict)
+
+
+def scratch_rows(make: Callable[[Contract, TablePool], Rows]) -> Rows:
+    """For asking about a target, or costing a graph that is never emitted."""
+    return make(Contract(name="scratch", summary="", parameters=()), TablePool("scratch"))

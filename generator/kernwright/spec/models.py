@@ -61,6 +61,10 @@ class Spec(Keys):
         return self.name.replace("-", "_")
 
     @property
+    def uses_arm_sha3(self) -> bool:
+        return False
+
+    @property
     def file(self) -> str:
         return self._source.file
 
@@ -118,4 +122,16 @@ class CipherSpec(CipherTuning, Spec):
     m4: CipherM4 = CipherM4()
 
 
-KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec}
+class NeonOptions(Keys):
+    sha3: Annotated[bool, BeforeValidator(values.boolean)] = False
+
+
+class KeccakSpec(Spec):
+    neon: NeonOptions = NeonOptions()
+
+    @property
+    def uses_arm_sha3(self) -> bool:
+        return self.neon.sha3
+
+
+KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec, "keccak": KeccakSpec}

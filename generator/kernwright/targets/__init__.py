@@ -13,6 +13,6 @@ TARGETS: dict[str, Callable[[Spec], Target]] = {
     "c": lambda spec: PortableC(),
     "avx2": lambda spec: Avx2(),
     "avx512": lambda spec: Avx512(),
-    "neon": lambda spec: Neon(),
+    "neon": lambda spec: Neon(spec.uses_arm_sha3),
     "m4": lambda spec: CortexM4(spec.m4.fpu, spec.m4.reserve_r9),
 }

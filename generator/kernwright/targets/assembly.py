@@ -10,7 +10,7 @@ from kernwright.targets.target import Abi, Kernel, Target, block_comment
 
 _COMMENT_COLUMN = 48
 _PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
-_WORD_DIRECTIVES = {2: ".short", 4: ".long"}
+_WORD_DIRECTIVES = {2: ".short", 4: ".long", 8: ".quad"}
 
 _ELF_MACROS = r"""
     .macro begin_function name, visibility

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from kernwright.asm.emitter import Emitter
-from kernwright.asm.ir import Carry, Function, Instr, Item, Loop, Mem, Reg
+from kernwright.asm.ir import Carry, Function, Instr, Item, Loop, Mem, Phys, Reg
 from kernwright.asm.syntax import InstructionSet
 from kernwright.contracts import Contract, Parameter
 
@@ -17,7 +17,7 @@ _FIRST_LOOP_LABEL, _FIRST_EXIT_LABEL = 2, 6  # Intel syntax reads `0b` and `1b` 
 class Pointer:
     """Pointers of one `space` may be equal, so they must move in step."""
 
-    reg: Reg
+    reg: Reg | Phys  # the frame's own register cannot move; a copy can
     space: str
     name: str
     element_bytes: int
@@ -39,6 +39,7 @@ class Strides:
 
 class Control(ABC):
     scalar_bank = "gpr"
+    frame_register: Phys
 
     def __init__(self, instruction_set: InstructionSet, contract: Contract) -> None:
         self.code = Emitter(instruction_set, Function(contract.name, []))
@@ -73,6 +74,11 @@ class Control(ABC):
                 self._constants[key] = make()
         return self._constants[key]
 
+    def scratch(self, size: int) -> Pointer:
+        """An area of the function's frame, aligned for vectors, which the epilogue wipes. A function has one at most."""
+        self.code.function.scratch_bytes = size
+        return Pointer(self.frame_register, "scratch", "scratch", 1)
+
     def advance(self, pointer: Pointer, distance: int) -> None:
         self._owed[pointer] = self._owed.get(pointer, 0) + distance
 
@@ -85,7 +91,7 @@ class Control(ABC):
         base, near = self._reach(pointer, offset)
         return Mem(base, near, space=pointer.space, position=offset if position is None else position)
 
-    def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg, int]:
+    def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg | Phys, int]:
         """A base and an offset that loads and stores can encode."""
         return pointer.reg, offset
 

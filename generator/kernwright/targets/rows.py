@@ -45,6 +45,7 @@ def low_halves(width: int, bit: int) -> int:
 
 class Rows(Control):
     shape: RowShape
+    rotates_operands = False  # a gate's second operand can be rotated for nothing
 
     def __init__(self, instructions: InstructionSet, contract: Contract, tables: TablePool) -> None:
         super().__init__(instructions, contract)
@@ -84,6 +85,12 @@ class Rows(Control):
         """Fewer bytes than a row's are repeated. Loads with different `copy` numbers are not shared."""
         return self._node("read", pointer, offset, size or self.row_bytes, copy)
 
+    def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Node]:
+        return [self.load(pointer, offset + row * self.row_bytes) for row in range(count)]
+
+    def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
+        return Pointer(self.code.value("address", self.tables.add(purpose, word_bytes, words)), "", "", word_bytes)
+
     def store(self, value: Node, pointer: Pointer, offset: int, size: int = 0, after: Node | None = None) -> None:
         """`after` is a load that this store would spoil."""
         self._stores.append(Node("write", (value, pointer, offset, size or self.row_bytes), self.stage, after=after))
@@ -99,6 +106,16 @@ class Rows(Control):
 
     def both(self, a: Node, b: Node) -> Node:
         return self.gate(Gate("and", (0, 1)), (a, b))
+
+    def but_not(self, a: Node, b: Node) -> Node:
+        return self.gate(Gate("andn", (0, 1)), (a, b))
+
+    def rotated_left(self, x: Node, left: int) -> Node:
+        """Each 64-bit word, or the row if it is narrower."""
+        return self._rotated_left(x, left) if left else x
+
+    @abstractmethod
+    def _rotated_left(self, x: Node, left: int) -> Node: ...
 
     def masked(self, x: Node, mask: int) -> Node:
         return x if mask == (1 << self.shape.width) - 1 else self.both(x, self.constant(mask))
@@ -145,6 +162,8 @@ class Rows(Control):
     def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
         if op in ("given", "lent"):
             return operands[0]
+        if op == "part":
+            return operands[0][operands[1]]
         if op == "bits":
             return self._constant(operands[0])
         if op == "read":

@@ -89,6 +89,10 @@ class Target(ABC):
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         """A new function to build into, on rows of bits."""
 
+    def words(self, contract: Contract, tables: TablePool) -> Rows:
+        """Like `rows`, in the general registers."""
+        return self.rows(contract, tables)
+
     @abstractmethod
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
         """The source text of these kernels, each below its comment lines."""

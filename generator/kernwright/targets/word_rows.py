@@ -4,10 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kernwright.asm.graph import Node
+from kernwright.circuits.gates import Gate
 from kernwright.targets.rows import Moves, Rows
 
 
 class WordRows(Rows):
+    def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
+        if self.rotates_operands and gate.op in ("and", "or", "xor") and operands[0].op == "rotate":
+            operands = operands[::-1]
+        if self.rotates_operands and gate.op != "not" and operands[1].op == "rotate":
+            return self._node(f"{gate.op}_rotated", operands[0], *operands[1].args)
+        return super().gate(gate, operands)
+
+    def _rotated_left(self, x: Node, left: int) -> Node:
+        return self._rotated(x, self.shape.width - left)
+
     def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         return self._exchange_by_xor(a, b, bit)
 

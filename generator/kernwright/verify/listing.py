@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_WORD_BYTES = {".short": 2, ".long": 4}
+_WORD_BYTES = {".short": 2, ".long": 4, ".quad": 8}
 _UNWIND = (".cfi_", "cfi ", "seh ")
 
 

@@ -3,18 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter
+from kernwright.contracts import Contract, Parameter, buffer, count
 from kernwright.kernels.cipher.counters import MASK_BYTES
 from kernwright.kernels.cipher.plan import Plan
 from kernwright.spec.models import CipherSpec
-
-
-def _buffer(name: str, size: int, access: str = "in", kind: str = "bytes", **more: Any) -> Parameter:
-    return Parameter.model_validate({"name": name, "kind": kind, "access": access, "size": size, **more})
-
-
-def _count(name: str, most: int = 0) -> Parameter:
-    return Parameter(name=name, kind="count", size=most, secret=False)
 
 
 def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
@@ -23,57 +15,57 @@ def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
     def glue(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
         return Contract(name=name, summary=summary, parameters=parameters, templated=True, **more)
 
-    def mode(name: str, summary: str, count: str, *more: Parameter) -> Contract:
-        data = (_buffer(way, size if count == "blocks" else 1, way, repeated=True) for way in ("out", "in"))
-        return glue(name, summary, key, *data, _count(count), *more, may_alias=(("out", "in"),))
+    def mode(name: str, summary: str, length: str, *more: Parameter) -> Contract:
+        data = (buffer(way, size if length == "blocks" else 1, way, repeated=True) for way in ("out", "in"))
+        return glue(name, summary, key, *data, count(length), *more, may_alias=(("out", "in"),))
 
-    key, new_key = (_buffer("k", key_bytes, access, "key") for access in ("in", "out"))
+    key, new_key = (buffer("k", key_bytes, access, "key") for access in ("in", "out"))
     if spec.key:
         yield glue(
-            "set_key", f"Expands a key by the {spec.key_schedule} schedule.", new_key, _buffer("key", spec.key // 8)
+            "set_key", f"Expands a key by the {spec.key_schedule} schedule.", new_key, buffer("key", spec.key // 8)
         )
-    round_keys = _buffer("round_keys", (spec.rounds + 1) * size)
+    round_keys = buffer("round_keys", (spec.rounds + 1) * size)
     yield glue("set_round_keys", f"Takes {spec.rounds + 1} round keys, in order.", new_key, round_keys)
     yield mode("ecb_encrypt", "Encrypts each block.", "blocks")
     yield mode("ecb_decrypt", "Decrypts each block.", "blocks")
-    iv = _buffer("iv", size, "inout")
+    iv = buffer("iv", size, "inout")
     yield mode("cbc_encrypt", "CBC, at the cost of a whole batch for each block. iv is updated.", "blocks", iv)
     yield mode("cbc_decrypt", "Undoes cbc_encrypt. iv is updated.", "blocks", iv)
     summary = "CTR. The whole block is a big-endian counter, advanced by each block begun."
-    yield mode("ctr_xor", summary, "bytes", _buffer("counter", size, "inout"))
-    streams = (key, _buffer("streams", 0, kind="streams", repeated=True), _count("count"))
+    yield mode("ctr_xor", summary, "bytes", buffer("counter", size, "inout"))
+    streams = (key, buffer("streams", 0, kind="streams", repeated=True), count("count"))
     summary = "cbc_encrypt on many streams at once. Returns 1, and does nothing, unless each is whole blocks."
     yield glue("cbc_encrypt_streams", summary, *streams, returns="int")
     yield glue("ofb_xor_streams", "OFB on many streams at once. Each iv is advanced by each block begun.", *streams)
 
 
 def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[Contract]:
-    unit, units = plan.unit_bytes, _count("units", plan.chunk_units)
+    unit, units = plan.unit_bytes, count("units", plan.chunk_units)
 
     def kernel(name: str, summary: str, *parameters: Parameter, same: tuple[str, ...] = ()) -> Contract:
         pairs = tuple((same[0], other) for other in same[1:])
         return Contract(name=name, summary=summary, parameters=parameters, public=False, may_alias=pairs)
 
     def rows(access: str, size: int = unit, repeated: bool = True) -> Parameter:
-        return _buffer("rows", size, access, "rows", repeated=repeated)
+        return buffer("rows", size, access, "rows", repeated=repeated)
 
     data, out, other = (
-        _buffer(name, unit, "out" if name == "out" else "in", repeated=True) for name in ("in", "out", "other")
+        buffer(name, unit, "out" if name == "out" else "in", repeated=True) for name in ("in", "out", "other")
     )
     yield kernel("slice", "From blocks to rows.", rows("out"), data, units, same=("rows", "in"))
     yield kernel("unslice", "From rows to blocks. It spoils the rows.", out, rows("inout"), units, same=("out", "rows"))
     summary = "Like unslice, XORed with other blocks."
     yield kernel("unslice_xor", summary, out, rows("inout"), other, units, same=("out", "other"))
-    keys = _buffer("keys", (spec.rounds + 1) * plan.round_key_bytes, kind="rows")
-    batches = _count("batches", plan.chunk_units // plan.interleave)
+    keys = buffer("keys", (spec.rounds + 1) * plan.round_key_bytes, kind="rows")
+    batches = count("batches", plan.chunk_units // plan.interleave)
     for name in ("encrypt", "decrypt"):
         yield kernel(name, f"{name.title()}s sliced batches.", keys, rows("inout", unit * plan.interleave), batches)
-    seeds = _buffer("seeds", 2 * unit + MASK_BYTES * plan.chunk_blocks.bit_length(), kind="rows")
+    seeds = buffer("seeds", 2 * unit + MASK_BYTES * plan.chunk_blocks.bit_length(), kind="rows")
     yield kernel("counters", "Makes consecutive counter blocks as rows.", rows("out"), seeds, units)
-    one_unit = rows("out", repeated=False), _buffer("block", spec.block // 8)
+    one_unit = rows("out", repeated=False), buffer("block", spec.block // 8)
     yield kernel("spread", "Fills a unit with copies of one block.", *one_unit)
-    key = _buffer("key", plan.round_key_bytes, "out", "rows")
+    key = buffer("key", plan.round_key_bytes, "out", "rows")
     yield kernel("keep_first_key", "Stores sliced round key 0.", key, rows("in", repeated=False))
     yield kernel("keep_key", "Stores a later one, as the rounds take it.", key, rows("in", repeated=False))
     yield kernel("copy", "Copies blocks.", rows("out"), data, units)
-    yield kernel("wipe", "Zeroes a work area.", rows("out"), _count("units", work_units))
+    yield kernel("wipe", "Zeroes a work area.", rows("out"), count("units", work_units))

@@ -13,11 +13,11 @@ from kernwright.kernels.cipher.definition import INTERLEAVES, STYLES, Definition
 from kernwright.kernels.cipher.description import describe, layout_lines
 from kernwright.kernels.cipher.keys import emit_keep_key
 from kernwright.kernels.cipher.linear import applied
-from kernwright.kernels.cipher.plan import Plan, plan_for, rounds_of, scratch_rows, tuning_of
+from kernwright.kernels.cipher.plan import Plan, plan_for, rounds_of, tuning_of
 from kernwright.kernels.cipher.rounds import Round, emit_rounds
 from kernwright.kernels.cipher.sboxes import circuits_for
 from kernwright.kernels.cipher.slicing import emit_transposition
-from kernwright.kernels.design import Design, Macro, TargetCode
+from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
 from kernwright.spec.models import CipherSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.rows import Rows
@@ -52,7 +52,7 @@ def design_cipher(spec: CipherSpec, targets: Sequence[Target]) -> Design:
 
 def cipher_sweep(spec: CipherSpec, target: Target) -> list[dict[str, Any]]:
     """Interleaving is left out once a single batch overflows the registers, where it only adds memory traffic."""
-    cipher, registers = define(spec), scratch_rows(target).shape.registers
+    cipher, registers = define(spec), scratch_rows(target.rows).shape.registers
     pinned = tuning_of(cipher, target.name, "circuit")
     has_pins = pinned not in (None, *STYLES) or tuning_of(cipher, target.name, "inverse_circuit")
     return [
@@ -84,11 +84,11 @@ def _work_units(spec: CipherSpec, plan: Plan) -> dict[str, int]:
 def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     spec, layout, chunk = cipher.spec, plan.layout, plan.chunk_units
     work = _work_units(spec, plan)
-    encryption, decryption = rounds_of(cipher, layout, plan.circuits, scratch_rows(target).shape)
+    encryption, decryption = rounds_of(cipher, layout, plan.circuits, scratch_rows(target.rows).shape)
 
     def rounds(rows: Rows, one_round: Round) -> None:
         most = chunk // plan.interleave
-        emit_rounds(rows, scratch_rows(target), one_round, spec.rounds, plan.interleave, plan.key_row_bytes, most)
+        emit_rounds(rows, scratch_rows(target.rows), one_round, spec.rounds, plan.interleave, plan.key_row_bytes, most)
 
     builders: dict[str, Callable[[Rows], None]] = {
         "slice": partial(emit_transposition, layout=layout, most=chunk, undoes=False),

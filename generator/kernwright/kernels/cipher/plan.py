@@ -7,15 +7,14 @@ import numpy as np
 
 from kernwright.asm.graph import critical_path, reachable
 from kernwright.asm.ir import Reg
-from kernwright.asm.tables import TablePool
 from kernwright.circuits.gates import GateSet
-from kernwright.contracts import Contract
 from kernwright.kernels.cipher.definition import INTERLEAVES, Definition, ratios
 from kernwright.kernels.cipher.keys import keys_early, keys_last
 from kernwright.kernels.cipher.layout import Layout, column_choices, layouts
 from kernwright.kernels.cipher.rounds import Round, carried_rows
 from kernwright.kernels.cipher.sboxes import Circuits, circuits_for
-from kernwright.targets.rows import Rows, RowShape
+from kernwright.kernels.design import scratch_rows
+from kernwright.targets.rows import RowShape
 from kernwright.targets.target import Target
 
 MOST_MOVES = 12_000  # in the linear layer, both ways together
@@ -55,10 +54,6 @@ def tuning_of(cipher: Definition, target: str, key: str) -> Any:
     return getattr(cipher.spec, key) if own is None else own
 
 
-def scratch_rows(target: Target) -> Rows:
-    return target.rows(Contract(name="scratch", summary="", parameters=()), TablePool("scratch"))
-
-
 def rounds_of(cipher: Definition, layout: Layout, circuits: Circuits, shape: RowShape) -> tuple[Round, Round]:
     points = (keys_early if GateSet.named(shape.gates).arity == 3 else keys_last)(layout, cipher.backward)
     return (
@@ -68,7 +63,7 @@ def rounds_of(cipher: Definition, layout: Layout, circuits: Circuits, shape: Row
 
 
 def plan_for(cipher: Definition, target: Target) -> Plan:
-    spec, shape = cipher.spec, scratch_rows(target).shape
+    spec, shape = cipher.spec, scratch_rows(target.rows).shape
     r, interleave, circuit, inverse = (
         tuning_of(cipher, target.name, key) for key in ("r", "interleave", "circuit", "inverse_circuit")
     )
@@ -128,7 +123,7 @@ def _finalists(cipher: Definition, r: int, shape: RowShape) -> list[Layout]:
 
 def _cycles_per_block(cipher: Definition, layout: Layout, circuits: Circuits, target: Target) -> dict[int, float]:
     """By interleave, for encryption and decryption on average."""
-    rows, operations, path = scratch_rows(target), 0.0, 0.0
+    rows, operations, path = scratch_rows(target.rows), 0.0, 0.0
     state = [rows.given(Reg("")) for _ in range(layout.rows)]
     for direction in rounds_of(cipher, layout, circuits, rows.shape):
         result = direction.build(rows, state, state.__getitem__)

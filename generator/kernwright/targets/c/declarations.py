@@ -10,7 +10,9 @@ def _declarator(prefix: str, parameter: Parameter) -> str:
     if not parameter.is_buffer:
         return f"{'size_t' if parameter.kind == 'count' else 'int32_t'} {parameter.name}"
     pointee = _PLAIN_TYPES | {kind: f"{prefix}_{name}" for kind, name in _OWN_TYPES.items()}
-    return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *{parameter.name}"
+    pointee["state"] = f"{prefix}_{parameter.type_name}"
+    name = f"const {parameter.name}[{parameter.pointers}]" if parameter.pointers else parameter.name
+    return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *{name}"
 
 
 def declaration(prefix: str, contract: Contract, symbol: str) -> str:

@@ -1,5 +1,7 @@
 """Rows of 64 bits in C."""
 
+from collections.abc import Sequence
+
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.c.control import CControl
@@ -13,6 +15,9 @@ class CRows(CControl, WordRows):
 
     def masked(self, x: Node, mask: int) -> Node:
         return x if mask == (1 << 64) - 1 else self._node("mask", x, f"0x{mask:016x}")
+
+    def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
+        return Pointer(self.code.value("constant", 0), "", self.tables.add(purpose, word_bytes, words), word_bytes)
 
     def _copy(self, reg: Reg) -> Reg:
         return self.code.value("copy_row", reg)

@@ -75,7 +75,7 @@ class PortableC(Target):
             if names := [STATEMENTS.name_of(place) for place in sorted(allocation.used) if place.bank == bank]:
                 variables.append(Directive(f"{c_type} {', '.join(names)};"))
         spilled = _BYTES_PER_STATEMENT * _longest_block(allocation.body)
-        if _is_wiped_by_glue(contract):  # long bodies of few values
+        if _has_rows(contract):  # long bodies of few values
             spilled = min(spilled, _BYTES_PER_ROW * len(allocation.used))
         wiped = -(-(_BODY_BYTES + spilled) // 256) * 256
         epilogue = [Directive("return result;")] * (contract.returns != "void")
@@ -87,9 +87,10 @@ class PortableC(Target):
         for name, helper in _HELPERS.items():
             lines += [helper] * (STATEMENTS.ops[name] in used)
         for table in tables:
-            words = [f"0x{word & 0xFFFFFFFF:08x}," for word in table.words]
-            rows = [f"    {' '.join(words[start : start + 8])}" for start in range(0, len(words), 8)]
-            lines += [f"static const uint32_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""]
+            bits, per_line = 8 * table.word_bytes, 32 // table.word_bytes
+            words = [f"0x{word % (1 << bits):0{bits // 4}x}," for word in table.words]
+            rows = [f"    {' '.join(words[start : start + per_line])}" for start in range(0, len(words), per_line)]
+            lines += [f"static const uint{bits}_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""]
         if sizes := [wiped_bytes(kernel) for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
             lines.append(stack_wipes(prefix, "wipe_stack", sizes))
         for kernel, comment in kernels:
@@ -120,6 +121,10 @@ def wiped_bytes(kernel: Kernel) -> int:
 
 
 def _is_wiped_by_glue(contract: Contract) -> bool:
+    return not contract.public and _has_rows(contract)
+
+
+def _has_rows(contract: Contract) -> bool:
     return any(parameter.kind == "rows" for parameter in contract.parameters)
 
 

@@ -36,8 +36,9 @@ _OPS = {
             align=4,
             ascending=True,
         )
-        for count in (2, 4, 8)
+        for count in (2, 4, 5, 8)
     },
+    "store_two": Op("strd {1:r}, {2:r}, {0:m}", "srr", _LOAD, "copy", size=8, align=4),
     "zero": Op("mov {0:r}, #0", "w", _ONE),
     "add": _plain("uadd16", 2),
     "sub": _plain("usub16", 2),

@@ -1,7 +1,6 @@
 """Lane operations on two coefficients packed in a register, with Plantard's multiplication."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.rounding import WordCompressor
@@ -36,15 +35,7 @@ class M4Lanes(M4Control, WordLanes):
         self._unpacked_top: dict[Reg, Reg] = {}  # a product's odd lane, as it stood before packing
 
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg] | None:
-        if f"load{count}" not in INSTRUCTIONS.ops:
-            return None
-        address = self.address(pointer, offset)
-        if address.offset:
-            assert isinstance(address.base, Reg)
-            address = replace(address, base=self._op("add_constant", address.base, address.offset), offset=0)
-        regs = [Reg("gpr") for _ in range(count)]
-        self.code.emit(f"load{count}", *regs, address)
-        return regs
+        return self._load_run(pointer, offset, count) if count in (2, 4, 8) else None
 
     def word(self, value: int) -> Reg:
         return self._once(value, lambda: self._constant(value))

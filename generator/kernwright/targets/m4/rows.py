@@ -5,7 +5,7 @@ from typing import Any
 
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
-from kernwright.circuits.gates import Gate
+from kernwright.targets.control import Pointer
 from kernwright.targets.m4.control import M4Control
 from kernwright.targets.rows import RowShape
 from kernwright.targets.word_rows import WordRows
@@ -21,13 +21,11 @@ def _is_immediate(value: int) -> bool:
 
 class M4Rows(M4Control, WordRows):
     shape = RowShape(32, 11, "m4", (4, 3, 2, 1, 0), rotates=True, pipes=1, latency=0, most_chunk_bytes=256)
+    rotates_operands = True
 
-    def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
-        if gate.op in ("and", "or", "xor") and operands[0].op == "rotate":
-            operands = operands[::-1]
-        if gate.op != "not" and operands[1].op == "rotate":
-            return self._node(f"{gate.op}_rotated", operands[0], *operands[1].args)
-        return super().gate(gate, operands)
+    def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Node]:
+        with self.together():
+            return [self._node("part", self._node("run", pointer, offset, count), row) for row in range(count)]
 
     def masked(self, x: Node, mask: int) -> Node:
         if mask == _ALL:
@@ -59,6 +57,8 @@ class M4Rows(M4Control, WordRows):
         return 3 if node.op == "wide_mask" else super().instructions_for(node)
 
     def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op == "run":
+            return self._load_run(*operands)
         if op == "wide_mask":  # made anew each time, which takes no longer than a reload
             return self.code.value("and", operands[0], self._constant(operands[1]))
         return super()._emit(op, operands, dying)

@@ -1,5 +1,6 @@
 """Cortex-M4 functions under the Arm procedure call standard, with either float ABI."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from kernwright.arithmetic.modular import Modular, PlantardModular
@@ -8,6 +9,7 @@ from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.asm.schedule import Core
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
+from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
@@ -16,13 +18,32 @@ from kernwright.targets.m4.rows import M4Rows
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
-_R9 = Phys("gpr", 9)
+_R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)
+_PAIR_REACH = 1024
 _SAVED = [Phys("gpr", number) for number in range(4, 12)]
 _FPU_SPILL_BYTES = 64  # s0 to s15, which no caller expects back
 
 
 def _instr(name: str, *operands: Operand) -> Instr:
     return Instr(INSTRUCTIONS.ops[name], operands)
+
+
+def _move_stack(name: str, size: int) -> list[Line]:
+    return [_instr(name, SP, SP, size), Directive(f".cfi_adjust_cfa_offset {'-' * (name == 'add_constant')}{size}")]
+
+
+def _wipe(size: int, zero: Phys) -> Iterator[Line]:
+    """Two words at a time, through a pointer once the offset runs out."""
+    base, start = SP, 0
+    for at in range(0, size, 8):
+        if at - start == _PAIR_REACH:
+            yield _instr("add_constant", _R3, base, _PAIR_REACH)
+            base, start = _R3, at
+        yield (
+            _instr("store_two", Mem(base, at - start), zero, zero)
+            if size - at >= 8
+            else _instr("store", Mem(base, at - start), zero)
+        )
 
 
 class CortexM4(AssemblyTarget):
@@ -50,7 +71,9 @@ class CortexM4(AssemblyTarget):
         order = [n for n in (0, 1, 2, 3, 12, 14, 4, 5, 6, 7, 8, 10, 11, 9) if not (reserve_r9 and n == _R9.number)]
         # Only loads have a latency to hide, so a short look ahead is enough.
         self.core = Core(issue_width=1, budget={"gpr": len(order)}, window=6)
-        self.registers = RegisterFile({"gpr": order}, {"gpr": 4}, self._spill, self._reload, partial(_instr, "copy"))
+        self.registers = RegisterFile(
+            {"gpr": order}, {"gpr": 4}, self._spill, self._reload, partial(_instr, "copy"), off_stack_bytes=self._in_fpu
+        )
 
     def _spill(self, place: Phys, at: int) -> Instr:
         if at < self._in_fpu:
@@ -88,7 +111,7 @@ class CortexM4(AssemblyTarget):
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
         area = max(allocation.spill_bytes - self._in_fpu, 0)
-        assert area < 1 << 12, "a load could not reach the top of a larger frame"
+        assert area < 1 << 12 or not allocation.spills, "a reload could not reach the top of a larger frame"
         saved = [place for place in _SAVED if place in allocation.used]
         prologue: list[Line] = []
         epilogue: list[Line] = [_instr("return")]
@@ -99,11 +122,10 @@ class CortexM4(AssemblyTarget):
             epilogue = [_instr(f"pop{len(saved)}", *saved[:-1], PC)]
         if area:
             zero = Phys("gpr", 2)
-            prologue += [_instr("sub_constant", SP, SP, area), Directive(f".cfi_adjust_cfa_offset {area}")]
+            prologue += [line for _, part in twelve_bit_parts(area) for line in _move_stack("sub_constant", part)]
             epilogue[:0] = [
                 Instr(INSTRUCTIONS.ops["zero"], (zero,), "wipe the spills"),
-                *(_instr("store", Mem(SP, at), zero) for at in range(0, area, 4)),
-                _instr("add_constant", SP, SP, area),
-                Directive(f".cfi_adjust_cfa_offset -{area}"),
+                *_wipe(area, zero),
+                *(line for _, part in twelve_bit_parts(area) for line in _move_stack("add_constant", part)),
             ]
         return Frame(prologue, epilogue, 4 * len(saved) + area, count_executed(prologue + epilogue))

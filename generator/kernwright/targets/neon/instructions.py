@@ -47,6 +47,14 @@ _OPS = {
     "insert_if_clear": _three("bif", _ALU, "16b", "xrr"),
     "shl8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
     "shr8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
+    "shl64": Op("shl {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
+    "shift_in_right64": Op("sri {0:v}.2d, {1:v}.2d, #{2:i}", "xri", _SHIFT),
+    **{
+        name: Op(f"{mnemonic} " + ", ".join(f"{{{at}:v}}.16b" for at in range(4)), "wrrr", _ALU, feature="sha3")
+        for name, mnemonic in (("xor3", "eor3"), ("bcax", "bcax"))
+    },
+    "xor_turned": Op("rax1 {0:v}.2d, {1:v}.2d, {2:v}.2d", "wrr", _ALU, feature="sha3"),
+    "turn_xor": Op("xar {0:v}.2d, {1:v}.2d, {2:v}.2d, #{3:i}", "wrri", _ALU, feature="sha3"),
     "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU),
     "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
     "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),
@@ -96,6 +104,14 @@ _OPS = {
     "sub_constant": Op("sub {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "sub"),
     "count_down": Op("subs {0:x}, {0:x}, #{1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:x}, #{1:i}", "ri", _SCALAR, "sub", flags="w"),
+    **{
+        f"{name}{'_rotated' * bool(shift)}_word": Op(
+            f"{mnemonic} {{0:x}}, {{1:x}}, {{2:x}}{shift}", "wrr" + "i" * bool(shift), _SCALAR
+        )
+        for name, mnemonic in (("xor", "eor"), ("andn", "bic"))
+        for shift in ("", ", ror #{3:i}")
+    },
+    "rotate_word": Op("ror {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
     "compare32": Op("cmp {0:w}, {1:w}", "rr", _SCALAR, flags="w"),
     "set_not_less": Op("cset {0:w}, ge", "w", _SCALAR, flags="r"),
     "branch_nonzero": Op("b.ne {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kernwright.asm.graph import Node
+from kernwright.asm.graph import Node, reachable, users_of
 from kernwright.asm.ir import Mem, Reg
-from kernwright.targets.arm import ArmControl, twelve_bit_parts
+from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.control import Pointer
+from kernwright.targets.neon.control import NeonControl
 from kernwright.targets.rows import Moves, RowShape, low_halves
 from kernwright.targets.vector_rows import VectorRows
 
@@ -15,7 +16,7 @@ _NIBBLE = 4
 _LOW_NIBBLES = low_halves(128, 2)
 
 
-class NeonRows(ArmControl, VectorRows):
+class NeonRows(NeonControl, VectorRows):
     shape = RowShape(128, 32, "neon", (3, 4, 5, 6, 2), rotates=False, pipes=2, latency=2, most_chunk_bytes=2048)
 
     def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
@@ -30,6 +31,10 @@ class NeonRows(ArmControl, VectorRows):
             mask = self.constant(low_halves(128, bit))
             return self._node("insert_if_clear", a, up, mask), self._node("insert_if_set", b, down, mask)
 
+    def _rotated_left(self, x: Node, left: int) -> Node:
+        with self.together():
+            return self._node("shift_in_right64", self._node("shl64", x, left), x, 64 - left)
+
     def _moved(self, x: Node, moves: Moves, columns: int) -> Iterator[Node]:
         low, rising, falling, high = (
             self._gathers([move for move in moves if (move[0] & _NIBBLE, move[1] & _NIBBLE) == ends], columns)
@@ -42,8 +47,6 @@ class NeonRows(ArmControl, VectorRows):
             yield from (self._shuffled(self._node(shift, x, _NIBBLE), gather) for gather in gathers)
 
     def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
-        if op == "part":
-            return operands[0][operands[1]]
         if op != "load_unzipped":
             return super()._emit(op, operands, dying)
         address, pair = self.address(*operands), (Reg("vec"), Reg("vec"))
@@ -64,3 +67,27 @@ class NeonRows(ArmControl, VectorRows):
         if size == self.row_bytes:
             return super()._load(pointer, address, size)
         return self.code.value(f"splat{8 * size}", self.code.value(f"load_low{8 * size}", address))
+
+
+class Sha3Rows(NeonRows):
+    """With the SHA3 extension, whose instructions each do the work of two or three."""
+
+    def _rotated_left(self, x: Node, left: int) -> Node:
+        return self._node("turn", x, left)
+
+    def _simplify(self, roots: Sequence[Node]) -> None:
+        nodes = list(reachable(roots))
+        users = users_of(nodes)
+        for node in reversed(nodes):
+            lone = [x for x in node.sources if len(users[x]) == 1 and x not in roots]
+            if node.op == "turn":
+                x, left = node.args
+                pair = x.args if x in lone and x.op == "xor" else (x, self.constant(0))
+                node.op, node.args = "turn_xor", (*pair, 64 - left)
+            for inner in lone if node.op == "xor" else ():
+                if inner.op in ("xor", "andn") or (inner.op, *inner.args[1:]) == ("turn", 1):
+                    other = node.args[node.args[0] is inner]
+                    node.op = {"xor": "xor3", "andn": "bcax", "turn": "xor_turned"}[inner.op]
+                    node.args = (other, *inner.sources)
+                    inner.op = "merged"
+                    break

@@ -1,7 +1,5 @@
 """NEON functions under the AArch64 procedure call standard. All are leaves, so none spills its return address."""
 
-from functools import partial
-
 from kernwright.arithmetic.modular import Modular, VectorModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
@@ -12,7 +10,8 @@ from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
-from kernwright.targets.neon.rows import NeonRows
+from kernwright.targets.neon.rows import NeonRows, Sha3Rows
+from kernwright.targets.neon.words import NeonWords
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
@@ -38,18 +37,20 @@ class Neon(AssemblyTarget):
     title = "AArch64 (NEON)"
     cpu = "aarch64"
     condition = "defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ILP32__) && !defined(__AARCH64EB__)"
-    features = frozenset({""})
     alignment = 4
     abis = (AAPCS64,)
     instruction_set = INSTRUCTIONS
-    core = Core(issue_width=3, budget={"vec": 23})  # stays clear of v8 to v15, which would have to be saved
+    core = Core(issue_width=3, budget={"vec": 23, "gpr": 16})  # stays clear of v8 to v15, which would have to be saved
     registers = RegisterFile(
         order={"gpr": range(16), "vec": [*range(16, 32), *range(7, -1, -1), *range(8, 16)]},
         slot_bytes={"gpr": 8, "vec": 16},
         spill=lambda place, at: _instr("store" if place.bank == "vec" else "store_scalar", Mem(SP, at), place),
         reload=lambda place, at: _instr("load" if place.bank == "vec" else "load_scalar", place, Mem(SP, at)),
-        move=partial(_instr, "copy_vector"),
+        move=lambda to, source: _instr("copy_vector" if to.bank == "vec" else "copy", to, source),
     )
+
+    def __init__(self, sha3: bool) -> None:
+        self._sha3, self.features = sha3, frozenset({"", "sha3"} if sha3 else {""})
 
     def modular(self, q: int) -> Modular:
         return VectorModular(q, "Barrett", PRICES)
@@ -61,10 +62,14 @@ class Neon(AssemblyTarget):
         return NeonLanes(INSTRUCTIONS, contract, modular, tables)
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return NeonRows(INSTRUCTIONS, contract, tables)
+        return (Sha3Rows if self._sha3 else NeonRows)(INSTRUCTIONS, contract, tables)
+
+    def words(self, contract: Contract, tables: TablePool) -> Rows:
+        return NeonWords(INSTRUCTIONS, contract, tables)
 
     def _preamble(self, prefix: str) -> str:
-        return r"""
+        return (
+            r"""
             .macro table_address register, name
             #if defined(__APPLE__)
                 adrp \register, \name\()@PAGE
@@ -75,6 +80,8 @@ class Neon(AssemblyTarget):
             #endif
             .endm
         """.rstrip()
+            + "\n            .arch armv8.2-a+sha3" * self._sha3
+        )
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
         spill_bytes = -(-allocation.spill_bytes // 16) * 16

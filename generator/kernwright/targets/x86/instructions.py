@@ -14,7 +14,7 @@ _QUADS = [f"r{name}" for name in _LEGACY] + [f"r{number}" for number in range(8,
 _DOUBLES = [f"e{name}" for name in _LEGACY] + [f"r{number}d" for number in range(8, 16)]
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 = (Phys("gpr", n) for n in range(16))
 
-_SCALAR = Timing(1, ("i0", "i1", "i2"))
+_SCALAR = Timing(1, ("i0", "i1", "i2", "i3"))
 _ALU = Timing(1, ("v1", "v2", "v0", "v3"))
 _LOGIC = _ALU._replace(latency=2)  # as on Zen 5, since bitsliced code is bound by it
 _MULTIPLY = Timing(4, ("v0", "v3"))
@@ -138,6 +138,9 @@ _GENERAL = {
     "add_constant": Op("add {0:q}, {1:i}", "xi", _SCALAR, "add", flags="w"),
     "count_down": Op("sub {0:q}, {1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:q}, {1:i}", "ri", _SCALAR, "sub", flags="w"),
+    "xor_word": Op("xor {0:q}, {1:q}", "xr", _SCALAR, size=8, folds=1, flags="w"),
+    "andn_word": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w"),
+    "rotate_word": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR),
     "compare32": Op("cmp {0:d}, {1:d}", "rr", _SCALAR, flags="w"),
     "select_not_less": Op("cmovge {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
     "branch_nonzero": Op("jnz {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),

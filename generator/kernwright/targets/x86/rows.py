@@ -54,6 +54,13 @@ class Avx2Rows(_X86Rows):
             return self.xor(operands[0], self.constant((1 << self.shape.width) - 1))
         return super().gate(gate, operands)
 
+    def _rotated_left(self, x: Node, left: int) -> Node:
+        if left % 8 == 0:
+            return self._shuffled(x, tuple(byte & 8 | (byte - left // 8) % 8 for byte in range(self.row_bytes)))
+        with self.together():
+            up = self._node("add64", x, x) if left == 1 else self._node("shl64", x, left)
+            return self._node("or", up, self._node("shr64", x, 64 - left))
+
 
 class Avx512Rows(_X86Rows):
     """Every gate is a table of up to three operands until it is emitted, so that neighbours can merge."""
@@ -81,6 +88,9 @@ class Avx512Rows(_X86Rows):
             if gather == tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(len(gather))):
                 return self._node(f"rotate{8 * size}", x, 8 * right)
         return super()._shuffled(x, gather)
+
+    def _rotated_left(self, x: Node, left: int) -> Node:
+        return self._node("rotate64", x, 64 - left)
 
     def _simplify(self, roots: Sequence[Node]) -> None:
         nodes = list(reachable(roots))

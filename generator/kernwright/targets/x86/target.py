@@ -14,13 +14,15 @@ from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 from kernwright.targets.x86 import instructions as x86
+from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS
 from kernwright.targets.x86.lanes import PRICES, Avx2Lanes, shape_for
 from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
+from kernwright.targets.x86.words import X86Words
 
 _SAVED = [x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15]
 _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI]
-_SPILLS = x86.R11  # points to the spill area, aligned so that no vector in it crosses a cache line
+_SPILLS = X86Control.frame_register
 _RETURN_ADDRESS_BYTES = 8
 
 SYSTEM_V = Abi("System V", [x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8], [x86.RAX], dict.fromkeys(_SAVED, 8), RSP)
@@ -45,13 +47,13 @@ class _X86(AssemblyTarget):
 
     def __init__(self, vectors: Sequence[int]) -> None:
         self._vector_bytes = 1 << self.alignment
-        self.core = Core(issue_width=6, budget={"vec": len(vectors)}, window=160)
+        self.core = Core(issue_width=6, budget={"vec": len(vectors), "gpr": len(_SCRATCH + _SAVED)}, window=160)
         self.registers = RegisterFile(
             order={"gpr": [place.number for place in _SCRATCH + _SAVED], "vec": vectors},
             slot_bytes={"gpr": 8, "vec": self._vector_bytes},
             spill=lambda place, at: self._by_bank("store", place, Mem(_SPILLS, at), place),
             reload=lambda place, at: self._by_bank("load", place, place, Mem(_SPILLS, at)),
-            move=partial(self._own, "copy_vector"),
+            move=lambda to, source: self._own("copy_vector" if to.bank == "vec" else "copy", to, source),
             load_constant=partial(self._own, "load"),
         )
 
@@ -63,6 +65,9 @@ class _X86(AssemblyTarget):
 
     def modular(self, q: int) -> Modular:
         return VectorModular(q, "Montgomery", PRICES)
+
+    def words(self, contract: Contract, tables: TablePool) -> Rows:
+        return X86Words(self.instruction_set, contract, tables)
 
     def _preamble(self, prefix: str) -> str:
         return f"""

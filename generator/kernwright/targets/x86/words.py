@@ -1,0 +1,33 @@
+"""Rows in the general registers, with BMI's three-operand forms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kernwright.asm.ir import Mem, Reg
+from kernwright.targets.control import Pointer
+from kernwright.targets.rows import RowShape
+from kernwright.targets.word_rows import WordRows
+from kernwright.targets.x86.control import X86Control
+
+
+class X86Words(X86Control, WordRows):
+    shape = RowShape(64, 13, "avx2", (), rotates=True, pipes=4, latency=1, most_chunk_bytes=0)
+    _just_loaded: Reg | None = None
+
+    def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op == "xor":  # it overwrites its first operand, and its second can be memory
+            operands.sort(key=lambda reg: (reg not in dying, reg is self._just_loaded))
+        return super()._emit(f"{op}_word" if op in ("xor", "andn", "rotate") else op, operands, dying)
+
+    def _copy(self, reg: Reg) -> Reg:
+        return self.code.value("copy", reg)
+
+    def _constant(self, bits: int) -> Reg:
+        return self.code.value("constant", bits)
+
+    def _load(self, pointer: Pointer, address: Mem, size: int) -> Reg:
+        self._just_loaded = self.code.value("load_scalar", address)
+        return self._just_loaded
+
+    def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
+        self.code.emit("store_scalar", address, value)
