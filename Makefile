@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 SPECS = $(wildcard specs/*/*.toml)
-COMMITTED = ring-mlkem ublock-128-128 keccak
+COMMITTED = ring-mlkem ublock-128-128 keccak mlkem-sample-ntt
 PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/pqcrypto-mlkem
 
 all: $(VENV)/ready

@@ -110,442 +110,483 @@ begin_function keccak_permute_neon, public
     ldr x2, [x0]
     ldr x3, [x0, #8]
     ldr x4, [x0, #16]
-    ldr x5, [x0, #24]
-    mov w6, #12
+    add x5, sp, #256
+    ldr x6, [x0, #24]
     ldr x7, [x0, #32]
-    ldr x8, [x0, #40]
-    ldr x9, [x0, #48]
-    ldr x10, [x0, #56]
-    ldr x11, [x0, #64]
-    ldr x12, [x0, #72]
+    add x8, sp, #256
+    ldr x9, [x0, #40]
+    ldr x10, [x0, #48]
+    ldr x11, [x0, #56]
+    add x12, sp, #256
+    ldr x13, [x0, #64]
+    ldr x14, [x0, #72]
+    add x15, sp, #256
     str x2, [sp, #200]
     ror x2, x3, #44
     ldr x3, [x0, #80]
     str x2, [sp, #240]
     ror x2, x4, #23
-    ror x4, x5, #44
-    str x2, [sp, #280]
+    ror x4, x6, #44
+    str x2, [x5, #24]
     ror x2, x7, #58
-    ror x5, x8, #51
+    ror x5, x9, #51
     str x4, [sp, #320]
-    ror x4, x10, #3
-    ldr x7, [x0, #88]
-    str x2, [sp, #360]
-    ror x2, x11, #45
-    ror x8, x12, #41
+    ror x4, x11, #3
+    ldr x6, [x0, #88]
+    str x2, [x8, #104]
+    ror x2, x13, #45
+    ror x7, x14, #41
     str x5, [sp, #208]
     ror x3, x3, #1
     ldr x5, [x0, #96]
-    str x9, [sp, #248]
-    ldr x9, [x0, #104]
+    str x10, [sp, #248]
+    ldr x8, [x0, #104]
+    add x9, sp, #256
     str x4, [sp, #288]
     ldr x4, [x0, #112]
-    str x2, [sp, #328]
-    ror x2, x7, #50
-    ldr x7, [x0, #120]
-    str x8, [sp, #368]
-    ldr x8, [x0, #128]
+    add x10, sp, #256
+    str x2, [x12, #72]
+    ror x2, x6, #50
+    ldr x6, [x0, #120]
+    str x7, [sp, #368]
+    ldr x7, [x0, #128]
+    add x11, sp, #256
     str x3, [sp, #216]
     ror x3, x5, #48
     ldr x5, [x0, #136]
     str x2, [sp, #256]
-    ror x2, x9, #52
-    ldr x9, [x0, #144]
-    str x3, [sp, #296]
+    ror x2, x8, #52
+    ldr x8, [x0, #144]
+    str x3, [x15, #40]
     ror x3, x4, #18
     ldr x4, [x0, #152]
     str x2, [sp, #336]
-    ror x2, x7, #7
-    ldr x7, [x0, #160]
-    str x3, [sp, #376]
-    ror x3, x8, #36
-    ldr x8, [x0, #168]
+    ror x2, x6, #7
+    ldr x6, [x0, #160]
+    str x3, [x9, #120]
+    ror x3, x7, #36
+    ldr x7, [x0, #168]
     str x2, [sp, #224]
     ror x2, x5, #10
     ldr x5, [x0, #176]
-    str x3, [sp, #264]
-    ror x3, x9, #59
-    ldr x9, [x0, #184]
+    str x3, [x10, #8]
+    ror x3, x8, #59
+    add x8, sp, #256
     str x2, [sp, #304]
     ror x2, x4, #15
-    ldr x4, [x0, #192]
-    str x3, [sp, #344]
-    ror x3, x7, #42
+    ldr x4, [x0, #184]
+    str x3, [x11, #88]
+    ror x3, x6, #42
+    ldr x6, [x0, #192]
     str x2, [sp, #384]
-    ror x2, x8, #14
+    ror x2, x7, #14
+    add x7, sp, #256
     str x3, [sp, #232]
     ror x3, x5, #19
+    add x5, sp, #256
     str x2, [sp, #272]
-    ror x2, x9, #41
-    str x3, [sp, #312]
-    ror x3, x4, #2
-    str x2, [sp, #352]
-    str x3, [sp, #392]
-    ldr x2, [sp, #232]
-    ldr x3, [sp, #272]
-    ldr x4, [sp, #312]
-    ldr x5, [sp, #352]
-    ldr x7, [sp, #392]
+    add x2, sp, #256
+    mov w9, #12
+    str x3, [x8, #56]
+    ror x3, x4, #41
+    str x3, [sp, #352]
+    ror x3, x6, #2
+    str x3, [x7, #136]
+    ldr x3, [sp, #232]
+    ldr x4, [sp, #272]
+    ldr x5, [x5, #56]
+    ldr x6, [sp, #352]
+    ldr x2, [x2, #136]
 2:
-    ldr x8, [sp, #200]
-    ldr x9, [sp, #208]
-    ldr x10, [sp, #280]
+    ldr x7, [sp, #200]
+    ldr x8, [sp, #208]
+    add x10, sp, #256
+    ldr x10, [x10, #24]
     ldr x11, [sp, #288]
-    ldr x12, [sp, #360]
-    ldr x13, [sp, #368]
-    ldr x14, [sp, #320]
-    ldr x15, [sp, #328]
-    eor x8, x8, x9, ror #13
-    ldr x9, [sp, #216]
+    add x12, sp, #256
+    add x13, sp, #256
+    ldr x14, [sp, #368]
+    add x15, sp, #256
+    ldr x13, [x13, #104]
+    eor x7, x7, x8, ror #13
+    ldr x8, [sp, #216]
     eor x10, x10, x11, ror #20
-    ldr x11, [sp, #296]
-    eor x12, x12, x13, ror #17
-    ldr x13, [sp, #376]
-    eor x14, x14, x15, ror #63
-    ldr x15, [sp, #336]
-    eor x8, x8, x9, ror #63
-    ldr x9, [sp, #224]
+    ldr x11, [x12, #40]
+    ldr x12, [sp, #320]
+    eor x13, x13, x14, ror #17
+    ldr x14, [x15, #120]
+    add x15, sp, #256
+    ldr x15, [x15, #72]
+    eor x7, x7, x8, ror #63
+    ldr x8, [sp, #224]
     eor x10, x10, x11, ror #39
     ldr x11, [sp, #304]
-    eor x12, x12, x13, ror #40
-    ldr x13, [sp, #384]
-    eor x14, x14, x15, ror #56
-    ldr x15, [sp, #344]
-    eor x8, x8, x9, ror #57
-    ldr x9, [sp, #240]
-    eor x2, x8, x2, ror #22
-    eor x8, x10, x11, ror #13
-    ldr x10, [sp, #248]
-    eor x4, x8, x4, ror #4
-    eor x8, x12, x13, ror #43
-    eor x11, x2, x4, ror #40
-    eor x7, x8, x7, ror #56
-    ldr x8, [sp, #248]
-    eor x4, x4, x7, ror #28
-    eor x12, x14, x15, ror #49
-    ldr x13, [sp, #344]
-    eor x5, x12, x5, ror #3
-    ldr x12, [sp, #320]
-    ldr x14, [sp, #264]
-    eor x2, x5, x2, ror #43
-    eor x9, x9, x10, ror #44
+    eor x13, x13, x14, ror #40
+    ldr x14, [sp, #384]
+    eor x12, x12, x15, ror #63
+    ldr x15, [sp, #336]
+    eor x7, x7, x8, ror #57
+    add x8, sp, #256
+    eor x3, x7, x3, ror #22
+    eor x7, x10, x11, ror #13
+    ldr x10, [sp, #240]
+    eor x5, x7, x5, ror #4
+    ldr x7, [sp, #248]
+    eor x11, x3, x5, ror #40
+    eor x13, x13, x14, ror #43
+    ldr x14, [sp, #248]
+    eor x2, x13, x2, ror #56
+    eor x12, x12, x15, ror #56
+    ldr x8, [x8, #88]
+    eor x5, x5, x2, ror #28
+    add x13, sp, #256
+    ldr x15, [sp, #320]
+    eor x7, x10, x7, ror #44
     ldr x10, [sp, #256]
-    ldr x15, [sp, #392]
-    eor x8, x11, x8
-    eor x13, x4, x13, ror #28
-    eor x12, x4, x12, ror #43
-    eor x14, x11, x14, ror #28
-    eor x9, x9, x10, ror #58
-    ldr x10, [sp, #264]
-    eor x15, x2, x15, ror #42
-    eor x9, x9, x10, ror #8
-    bic x10, x15, x13, ror #14
-    eor x3, x9, x3, ror #30
-    eor x7, x7, x3, ror #13
-    eor x3, x3, x5, ror #63
-    ldr x5, [sp, #296]
-    ror x7, x7, #6
-    eor x5, x3, x5, ror #60
-    bic x9, x13, x5, ror #21
-    eor x10, x5, x10, ror #29
-    eor x9, x8, x9
-    str x10, [sp, #80]
-    bic x5, x5, x8, ror #43
-    str x9, [sp, #40]
-    ldr x9, [sp, #200]
-    eor x9, x7, x9
-    eor x5, x9, x5, ror #41
-    bic x8, x8, x9, ror #44
-    ldr x10, [x1]
-    eor x8, x15, x8, ror #14
-    bic x9, x9, x15, ror #6
-    ldr x15, [sp, #216]
-    str x8, [sp, #160]
-    eor x8, x13, x9, ror #44
-    ldr x9, [sp, #368]
-    str x8, [sp, #120]
-    ldr x8, [sp, #312]
-    ldr x13, [sp, #240]
-    eor x5, x5, x10
-    ldr x10, [sp, #336]
-    str x5, [sp]
-    eor x5, x7, x15, ror #63
-    eor x9, x2, x9, ror #3
-    bic x15, x5, x9, ror #3
-    eor x8, x3, x8, ror #25
-    eor x15, x12, x15, ror #48
-    eor x13, x11, x13, ror #20
-    str x15, [sp, #8]
-    bic x15, x14, x5, ror #42
-    eor x10, x4, x10, ror #35
-    eor x15, x9, x15, ror #19
-    bic x9, x9, x12, ror #13
-    str x15, [sp, #48]
-    bic x12, x12, x8, ror #10
-    eor x9, x8, x9, ror #41
-    eor x12, x14, x12, ror #58
-    str x9, [sp, #168]
-    bic x8, x8, x14, ror #60
-    str x12, [sp, #128]
-    eor x5, x5, x8, ror #26
-    ldr x8, [sp, #288]
-    str x5, [sp, #88]
-    ldr x5, [sp, #384]
-    ldr x9, [sp, #232]
-    ldr x12, [sp, #360]
+    eor x14, x11, x14
+    eor x8, x12, x8, ror #49
+    add x12, sp, #256
+    eor x6, x8, x6, ror #3
+    ldr x8, [x12, #88]
+    add x12, sp, #256
+    eor x3, x6, x3, ror #43
+    eor x15, x5, x15, ror #43
+    eor x7, x7, x10, ror #58
+    ldr x10, [x13, #8]
+    add x13, sp, #256
+    ldr x13, [x13, #136]
+    eor x8, x5, x8, ror #28
+    eor x7, x7, x10, ror #8
+    ldr x10, [sp, #368]
+    eor x4, x7, x4, ror #30
+    eor x7, x3, x13, ror #42
+    eor x2, x2, x4, ror #13
+    eor x4, x4, x6, ror #63
+    ldr x6, [x12, #40]
+    ror x2, x2, #6
+    bic x12, x7, x8, ror #14
+    eor x10, x3, x10, ror #3
+    eor x6, x4, x6, ror #60
+    bic x13, x8, x6, ror #21
+    eor x12, x6, x12, ror #29
+    eor x13, x14, x13
+    str x12, [sp, #80]
+    bic x6, x6, x14, ror #43
+    str x13, [sp, #40]
+    ldr x12, [sp, #200]
+    eor x12, x2, x12
+    eor x6, x12, x6, ror #41
+    bic x13, x14, x12, ror #44
+    ldr x14, [x1]
+    eor x13, x7, x13, ror #14
+    bic x7, x12, x7, ror #6
+    ldr x12, [sp, #216]
+    str x13, [sp, #160]
+    eor x7, x8, x7, ror #44
+    add x8, sp, #256
+    str x7, [sp, #120]
+    ldr x7, [x8, #8]
+    bic x8, x10, x15, ror #13
+    add x13, sp, #256
+    eor x6, x6, x14
+    ldr x13, [x13, #56]
+    ldr x14, [sp, #240]
+    str x6, [sp]
+    eor x6, x2, x12, ror #63
+    bic x12, x6, x10, ror #3
+    eor x12, x15, x12, ror #48
+    eor x7, x11, x7, ror #28
+    str x12, [sp, #8]
+    bic x12, x7, x6, ror #42
+    eor x10, x10, x12, ror #19
+    eor x12, x4, x13, ror #25
+    ldr x13, [sp, #336]
+    str x10, [sp, #48]
+    bic x10, x15, x12, ror #10
+    eor x8, x12, x8, ror #41
+    eor x10, x7, x10, ror #58
+    str x8, [sp, #168]
+    bic x7, x12, x7, ror #60
+    str x10, [sp, #128]
+    eor x6, x6, x7, ror #26
+    eor x7, x11, x14, ror #20
+    str x6, [sp, #88]
+    ldr x6, [sp, #288]
+    add x8, sp, #256
+    eor x10, x5, x13, ror #35
+    ldr x12, [sp, #384]
+    ldr x13, [sp, #232]
+    ldr x8, [x8, #104]
     ldr x14, [sp, #256]
-    eor x8, x3, x8, ror #41
-    bic x15, x10, x8, ror #62
-    eor x5, x2, x5, ror #29
-    eor x15, x13, x15, ror #17
-    eor x9, x7, x9, ror #22
+    eor x6, x4, x6, ror #41
+    bic x15, x10, x6, ror #62
+    eor x12, x3, x12, ror #29
+    eor x15, x7, x15, ror #17
+    eor x13, x2, x13, ror #22
     str x15, [sp, #16]
-    bic x15, x5, x10, ror #4
-    eor x12, x2, x12, ror #50
-    eor x15, x8, x15, ror #62
-    bic x8, x8, x13, ror #49
+    bic x15, x12, x10, ror #4
+    eor x8, x3, x8, ror #50
+    eor x15, x6, x15, ror #62
+    bic x6, x6, x7, ror #49
     str x15, [sp, #56]
-    bic x13, x13, x9, ror #47
-    eor x8, x9, x8, ror #32
-    eor x13, x5, x13, ror #51
-    str x8, [sp, #176]
-    bic x5, x9, x5, ror #30
-    str x13, [sp, #136]
-    eor x5, x10, x5, ror #30
-    eor x8, x11, x14, ror #14
-    str x5, [sp, #96]
-    ldr x5, [sp, #208]
-    ldr x9, [sp, #304]
-    ldr x10, [sp, #352]
-    ldr x13, [sp, #280]
-    ldr x14, [sp, #376]
-    eor x5, x7, x5, ror #13
-    bic x15, x8, x5, ror #38
-    eor x9, x3, x9, ror #34
-    eor x15, x12, x15, ror #61
-    eor x10, x4, x10, ror #46
+    bic x7, x7, x13, ror #47
+    eor x6, x13, x6, ror #32
+    eor x7, x12, x7, ror #51
+    str x6, [sp, #176]
+    bic x6, x13, x12, ror #30
+    str x7, [sp, #136]
+    eor x6, x10, x6, ror #30
+    eor x7, x11, x14, ror #14
+    str x6, [sp, #96]
+    ldr x6, [sp, #208]
+    add x10, sp, #256
+    ldr x12, [sp, #304]
+    ldr x13, [sp, #352]
+    add x14, sp, #256
+    ldr x10, [x10, #24]
+    ldr x14, [x14, #120]
+    eor x6, x2, x6, ror #13
+    bic x15, x7, x6, ror #38
+    eor x12, x4, x12, ror #34
+    eor x15, x8, x15, ror #61
+    eor x13, x5, x13, ror #46
     str x15, [sp, #24]
-    bic x15, x9, x8, ror #49
-    eor x3, x3, x13, ror #21
-    eor x13, x5, x15, ror #41
-    bic x5, x5, x12, ror #29
-    ldr x15, [sp, #328]
-    str x13, [sp, #64]
-    bic x12, x12, x10, ror #56
-    eor x5, x10, x5, ror #43
-    eor x12, x9, x12, ror #52
-    str x5, [sp, #184]
-    bic x5, x10, x9, ror #20
-    str x12, [sp, #144]
-    eor x5, x8, x5, ror #59
-    eor x2, x2, x14, ror #26
-    str x5, [sp, #104]
-    ldr x5, [sp, #224]
-    eor x4, x4, x15, ror #42
-    ldr x8, [sp, #272]
-    ldr x9, [sp]
-    bic x10, x2, x4, ror #5
-    bic x12, x4, x3, ror #36
-    ldr x13, [sp, #8]
-    eor x10, x3, x10, ror #23
-    ldr x14, [sp, #80]
-    ldr x15, [sp, #88]
-    str x10, [sp, #32]
-    eor x7, x7, x5, ror #57
-    bic x5, x7, x2, ror #22
-    eor x8, x11, x8, ror #50
-    ldr x11, [sp, #160]
-    eor x5, x4, x5, ror #37
-    bic x3, x3, x8, ror #40
-    ldr x4, [sp, #168]
-    str x5, [sp, #72]
-    eor x12, x8, x12, ror #52
-    eor x3, x7, x3, ror #63
-    bic x7, x8, x7, ror #25
-    str x3, [sp, #152]
-    eor x8, x9, x13, ror #13
-    eor x2, x2, x7, ror #17
-    str x12, [sp, #192]
+    bic x15, x12, x7, ror #49
+    eor x4, x4, x10, ror #21
+    eor x10, x6, x15, ror #41
+    bic x6, x6, x8, ror #29
+    ldr x15, [sp, #224]
+    str x10, [sp, #64]
+    bic x8, x8, x13, ror #56
+    eor x6, x13, x6, ror #43
+    eor x8, x12, x8, ror #52
+    str x6, [sp, #184]
+    bic x6, x13, x12, ror #20
+    str x8, [sp, #144]
+    eor x6, x7, x6, ror #59
+    eor x3, x3, x14, ror #26
+    str x6, [sp, #104]
+    add x6, sp, #256
+    ldr x7, [sp, #272]
+    ldr x6, [x6, #72]
+    eor x2, x2, x15, ror #57
+    ldr x8, [sp]
+    bic x10, x2, x3, ror #22
+    ldr x12, [sp, #8]
+    ldr x13, [sp, #80]
+    ldr x14, [sp, #88]
+    ldr x15, [sp, #160]
+    eor x7, x11, x7, ror #50
+    ldr x11, [sp, #168]
+    eor x6, x5, x6, ror #42
+    bic x5, x3, x6, ror #5
+    eor x10, x6, x10, ror #37
+    eor x5, x4, x5, ror #23
+    bic x6, x6, x4, ror #36
+    str x10, [sp, #72]
+    str x5, [sp, #32]
+    bic x4, x4, x7, ror #40
+    eor x6, x7, x6, ror #52
+    eor x4, x2, x4, ror #63
+    bic x2, x7, x2, ror #25
+    str x6, [sp, #192]
+    eor x3, x3, x2, ror #17
+    str x4, [sp, #152]
+    eor x2, x8, x12, ror #13
+    str x3, [sp, #112]
     ldr x7, [sp, #16]
-    str x2, [sp, #112]
-    eor x9, x14, x15, ror #20
-    ldr x13, [sp, #96]
-    eor x4, x11, x4, ror #17
-    ldr x11, [sp, #176]
+    eor x8, x13, x14, ror #20
+    ldr x12, [sp, #96]
+    eor x11, x15, x11, ror #17
+    ldr x13, [sp, #176]
     ldr x14, [sp, #120]
     ldr x15, [sp, #128]
-    eor x7, x8, x7, ror #63
-    ldr x8, [sp, #24]
-    eor x9, x9, x13, ror #39
-    ldr x13, [sp, #104]
-    eor x4, x4, x11, ror #40
-    ldr x11, [sp, #184]
+    eor x2, x2, x7, ror #63
+    ldr x7, [sp, #24]
+    eor x8, x8, x12, ror #39
+    ldr x12, [sp, #104]
+    eor x11, x11, x13, ror #40
+    ldr x13, [sp, #184]
     eor x14, x14, x15, ror #63
     ldr x15, [sp, #136]
-    eor x7, x7, x8, ror #57
-    ldr x8, [sp, #40]
-    eor x7, x7, x10, ror #22
-    eor x9, x9, x13, ror #13
-    ldr x10, [sp, #48]
-    eor x2, x9, x2, ror #4
-    eor x4, x4, x11, ror #43
-    eor x9, x7, x2, ror #40
-    eor x4, x4, x12, ror #56
-    ldr x11, [sp, #48]
-    eor x2, x2, x4, ror #28
+    eor x2, x2, x7, ror #57
+    ldr x7, [sp, #40]
+    eor x5, x2, x5, ror #22
+    eor x2, x8, x12, ror #13
+    ldr x8, [sp, #48]
+    eor x2, x2, x3, ror #4
+    eor x3, x11, x13, ror #43
+    eor x11, x5, x2, ror #40
+    eor x3, x3, x6, ror #56
+    ldr x6, [sp, #48]
+    eor x2, x2, x3, ror #28
     eor x12, x14, x15, ror #56
     ldr x13, [sp, #144]
     ldr x14, [sp, #144]
-    ldr x15, [sp, #120]
-    eor x8, x8, x10, ror #44
-    ldr x10, [sp, #56]
-    eor x11, x9, x11
+    add x15, sp, #256
+    eor x7, x7, x8, ror #44
+    ldr x8, [sp, #56]
+    eor x6, x11, x6
     eor x12, x12, x13, ror #49
-    ldr x13, [sp, #64]
-    eor x3, x12, x3, ror #3
+    add x13, sp, #256
+    eor x4, x12, x4, ror #3
     eor x12, x2, x14, ror #28
-    eor x7, x3, x7, ror #43
-    eor x8, x8, x10, ror #58
-    ldr x10, [sp, #64]
-    ldr x14, [sp, #192]
-    eor x15, x2, x15, ror #43
-    eor x13, x9, x13, ror #28
-    eor x8, x8, x10, ror #8
-    eor x5, x8, x5, ror #30
-    eor x8, x7, x14, ror #42
-    eor x4, x4, x5, ror #13
-    eor x5, x5, x3, ror #63
-    ldr x3, [sp, #96]
-    ror x4, x4, #6
+    ldr x14, [sp, #120]
+    eor x5, x4, x5, ror #43
+    eor x7, x7, x8, ror #58
+    ldr x8, [sp, #64]
+    eor x14, x2, x14, ror #43
+    eor x7, x7, x8, ror #8
+    ldr x8, [sp, #192]
+    eor x7, x7, x10, ror #30
+    eor x3, x3, x7, ror #13
+    eor x4, x7, x4, ror #63
+    ldr x7, [sp, #96]
+    ror x3, x3, #6
+    eor x8, x5, x8, ror #42
+    eor x7, x4, x7, ror #60
+    bic x10, x12, x7, ror #21
+    eor x10, x6, x10
+    str x10, [sp, #240]
     bic x10, x8, x12, ror #14
-    eor x3, x5, x3, ror #60
-    bic x14, x12, x3, ror #21
-    eor x10, x3, x10, ror #29
-    eor x14, x11, x14
-    str x10, [sp, #280]
-    bic x3, x3, x11, ror #43
-    str x14, [sp, #240]
+    eor x10, x7, x10, ror #29
+    bic x7, x7, x6, ror #43
+    str x10, [x15, #24]
     ldr x10, [sp]
-    eor x10, x4, x10
-    eor x3, x10, x3, ror #41
-    bic x11, x11, x10, ror #44
-    ldr x14, [x1, #8]
-    eor x11, x8, x11, ror #14
+    eor x10, x3, x10
+    eor x7, x10, x7, ror #41
+    bic x6, x6, x10, ror #44
+    ldr x15, [x1, #8]
+    eor x6, x8, x6, ror #14
     bic x8, x10, x8, ror #6
     ldr x10, [sp, #16]
-    str x11, [sp, #360]
-    eor x8, x12, x8, ror #44
-    ldr x11, [sp, #168]
-    str x8, [sp, #320]
-    ldr x8, [sp, #112]
-    ldr x12, [sp, #40]
-    eor x3, x3, x14
-    ldr x14, [sp, #136]
-    str x3, [sp, #200]
-    eor x3, x4, x10, ror #63
+    str x6, [x13, #104]
+    eor x6, x12, x8, ror #44
+    ldr x8, [sp, #168]
+    str x6, [sp, #320]
+    ldr x6, [sp, #64]
+    add x12, sp, #256
+    ldr x13, [sp, #112]
+    eor x7, x7, x15
+    ldr x15, [sp, #40]
+    str x7, [sp, #200]
+    eor x7, x3, x10, ror #63
+    eor x8, x5, x8, ror #3
+    bic x10, x7, x8, ror #3
+    eor x6, x11, x6, ror #28
+    eor x10, x14, x10, ror #48
+    eor x13, x4, x13, ror #25
+    str x10, [sp, #208]
+    bic x10, x6, x7, ror #42
+    eor x15, x11, x15, ror #20
+    eor x10, x8, x10, ror #19
+    bic x8, x8, x14, ror #13
+    str x10, [sp, #248]
+    bic x10, x14, x13, ror #10
+    eor x8, x13, x8, ror #41
+    eor x10, x6, x10, ror #58
+    str x8, [sp, #368]
+    bic x6, x13, x6, ror #60
+    str x10, [x12, #72]
+    eor x6, x7, x6, ror #26
+    ldr x7, [sp, #136]
+    str x6, [sp, #288]
+    ldr x6, [sp, #88]
+    add x8, sp, #256
+    ldr x10, [sp, #184]
+    ldr x12, [sp, #32]
+    add x13, sp, #256
     add x1, x1, #16
-    eor x10, x7, x11, ror #3
-    bic x11, x3, x10, ror #3
-    eor x8, x5, x8, ror #25
-    eor x11, x15, x11, ror #48
-    eor x12, x9, x12, ror #20
-    str x11, [sp, #208]
-    bic x11, x13, x3, ror #42
-    eor x14, x2, x14, ror #35
-    eor x11, x10, x11, ror #19
-    bic x10, x10, x15, ror #13
-    str x11, [sp, #248]
-    bic x11, x15, x8, ror #10
-    eor x10, x8, x10, ror #41
-    eor x11, x13, x11, ror #58
-    str x10, [sp, #368]
-    bic x8, x8, x13, ror #60
-    str x11, [sp, #328]
-    eor x3, x3, x8, ror #26
-    ldr x8, [sp, #88]
-    str x3, [sp, #288]
-    ldr x3, [sp, #184]
-    ldr x10, [sp, #32]
-    ldr x11, [sp, #160]
-    ldr x13, [sp, #56]
-    eor x8, x5, x8, ror #41
-    bic x15, x14, x8, ror #62
-    eor x3, x7, x3, ror #29
-    eor x15, x12, x15, ror #17
-    eor x10, x4, x10, ror #22
-    str x15, [sp, #216]
-    bic x15, x3, x14, ror #4
-    eor x11, x7, x11, ror #50
-    eor x15, x8, x15, ror #62
-    bic x8, x8, x12, ror #49
-    str x15, [sp, #256]
-    bic x12, x12, x10, ror #47
-    eor x8, x10, x8, ror #32
-    eor x12, x3, x12, ror #51
-    str x8, [sp, #376]
-    bic x3, x10, x3, ror #30
-    str x12, [sp, #336]
-    eor x3, x14, x3, ror #30
-    eor x8, x9, x13, ror #14
-    str x3, [sp, #296]
-    ldr x3, [sp, #8]
-    ldr x10, [sp, #104]
-    ldr x12, [sp, #152]
-    ldr x13, [sp, #80]
-    ldr x14, [sp, #176]
-    eor x3, x4, x3, ror #13
-    bic x15, x8, x3, ror #38
-    eor x10, x5, x10, ror #34
-    eor x15, x11, x15, ror #61
-    eor x12, x2, x12, ror #46
+    eor x7, x2, x7, ror #35
+    eor x6, x4, x6, ror #41
+    bic x14, x7, x6, ror #62
+    eor x10, x5, x10, ror #29
+    eor x14, x15, x14, ror #17
+    eor x12, x3, x12, ror #22
+    str x14, [sp, #216]
+    bic x14, x10, x7, ror #4
+    eor x14, x6, x14, ror #62
+    bic x6, x6, x15, ror #49
+    str x14, [sp, #256]
+    bic x14, x15, x12, ror #47
+    eor x6, x12, x6, ror #32
+    eor x14, x10, x14, ror #51
+    str x6, [x8, #120]
+    bic x6, x12, x10, ror #30
+    str x14, [sp, #336]
+    eor x6, x7, x6, ror #30
+    ldr x7, [sp, #160]
+    str x6, [x13, #40]
+    ldr x6, [sp, #56]
+    add x8, sp, #256
+    ldr x10, [sp, #8]
+    ldr x12, [sp, #104]
+    add x13, sp, #256
+    ldr x14, [sp, #152]
+    eor x7, x5, x7, ror #50
+    eor x6, x11, x6, ror #14
+    eor x10, x3, x10, ror #13
+    eor x12, x4, x12, ror #34
+    bic x15, x6, x10, ror #38
+    eor x14, x2, x14, ror #46
+    eor x15, x7, x15, ror #61
     str x15, [sp, #224]
-    bic x15, x10, x8, ror #49
-    eor x5, x5, x13, ror #21
-    eor x13, x3, x15, ror #41
-    bic x3, x3, x11, ror #29
-    ldr x15, [sp, #128]
-    str x13, [sp, #264]
-    bic x11, x11, x12, ror #56
-    eor x3, x12, x3, ror #43
-    eor x11, x10, x11, ror #52
-    str x3, [sp, #384]
-    bic x3, x12, x10, ror #20
-    str x11, [sp, #344]
-    eor x3, x8, x3, ror #59
-    eor x8, x7, x14, ror #26
-    str x3, [sp, #304]
-    ldr x3, [sp, #24]
-    eor x7, x2, x15, ror #42
-    ldr x10, [sp, #72]
-    bic x2, x8, x7, ror #5
-    bic x11, x7, x5, ror #36
-    eor x2, x5, x2, ror #23
-    str x2, [sp, #232]
-    eor x4, x4, x3, ror #57
-    bic x3, x4, x8, ror #22
-    eor x9, x9, x10, ror #50
-    eor x3, x7, x3, ror #37
-    bic x5, x5, x9, ror #40
-    str x3, [sp, #272]
-    eor x7, x9, x11, ror #52
-    eor x5, x4, x5, ror #63
-    bic x4, x9, x4, ror #25
-    str x5, [sp, #352]
-    eor x4, x8, x4, ror #17
-    str x7, [sp, #392]
-    str x4, [sp, #312]
-    subs x6, x6, #1
+    bic x15, x12, x6, ror #49
+    eor x15, x10, x15, ror #41
+    bic x10, x10, x7, ror #29
+    str x15, [x8, #8]
+    bic x7, x7, x14, ror #56
+    eor x8, x14, x10, ror #43
+    eor x7, x12, x7, ror #52
+    str x8, [sp, #384]
+    bic x8, x14, x12, ror #20
+    str x7, [x13, #88]
+    eor x6, x6, x8, ror #59
+    ldr x7, [sp, #80]
+    str x6, [sp, #304]
+    ldr x6, [sp, #176]
+    add x8, sp, #256
+    ldr x10, [sp, #128]
+    ldr x12, [sp, #24]
+    add x13, sp, #256
+    ldr x14, [sp, #72]
+    eor x7, x4, x7, ror #21
+    eor x5, x5, x6, ror #26
+    eor x2, x2, x10, ror #42
+    eor x10, x3, x12, ror #57
+    bic x3, x5, x2, ror #5
+    bic x4, x10, x5, ror #22
+    eor x3, x7, x3, ror #23
+    eor x4, x2, x4, ror #37
+    str x3, [sp, #232]
+    bic x2, x2, x7, ror #36
+    eor x11, x11, x14, ror #50
+    str x4, [sp, #272]
+    bic x6, x7, x11, ror #40
+    eor x2, x11, x2, ror #52
+    eor x6, x10, x6, ror #63
+    bic x7, x11, x10, ror #25
+    str x2, [x13, #136]
+    eor x5, x5, x7, ror #17
+    str x6, [sp, #352]
+    str x5, [x8, #56]
+    subs x9, x9, #1
     b.ne 2b
     ldr x1, [sp, #200]
     ldr x2, [sp, #240]
-    ldr x3, [sp, #280]
+    add x3, sp, #256
+    ldr x3, [x3, #24]
     ldr x4, [sp, #320]
-    ldr x5, [sp, #360]
+    add x5, sp, #256
+    ldr x5, [x5, #104]
     ldr x6, [sp, #208]
-    ldr x7, [sp, #248]
-    ldr x8, [sp, #288]
-    ldr x9, [sp, #328]
-    ldr x10, [sp, #368]
+    add x7, sp, #256
+    ldr x8, [sp, #248]
+    ldr x9, [sp, #288]
+    add x10, sp, #256
+    ldr x7, [x7, #72]
+    ldr x11, [sp, #368]
+    add x12, sp, #256
     str x1, [x0]
     ror x1, x2, #20
     ldr x2, [sp, #216]
@@ -556,29 +597,32 @@ begin_function keccak_permute_neon, public
     ror x1, x5, #6
     ror x4, x6, #13
     str x3, [x0, #24]
-    ror x3, x8, #61
+    ror x3, x9, #61
     ldr x5, [sp, #256]
     str x1, [x0, #32]
-    ror x1, x9, #19
-    ror x6, x10, #23
+    ror x1, x7, #19
+    ror x6, x11, #23
     str x4, [x0, #40]
     ror x2, x2, #63
-    ldr x4, [sp, #296]
-    str x7, [x0, #48]
+    ldr x4, [x10, #40]
+    str x8, [x0, #48]
     ldr x7, [sp, #336]
+    add x8, sp, #256
     str x3, [x0, #56]
-    ldr x3, [sp, #376]
+    ldr x3, [x12, #120]
+    add x9, sp, #256
     str x1, [x0, #64]
     ror x1, x5, #14
     ldr x5, [sp, #224]
     str x6, [x0, #72]
-    ldr x6, [sp, #264]
+    ldr x6, [x8, #8]
+    add x8, sp, #256
     str x2, [x0, #80]
     ror x2, x4, #16
     ldr x4, [sp, #304]
     str x1, [x0, #88]
     ror x1, x7, #12
-    ldr x7, [sp, #344]
+    ldr x7, [x9, #88]
     str x2, [x0, #96]
     ror x2, x3, #46
     ldr x3, [sp, #384]
@@ -590,15 +634,16 @@ begin_function keccak_permute_neon, public
     ldr x6, [sp, #272]
     str x1, [x0, #120]
     ror x1, x4, #54
-    ldr x4, [sp, #312]
+    ldr x4, [x8, #56]
     str x2, [x0, #128]
     ror x2, x7, #5
     ldr x7, [sp, #352]
     str x1, [x0, #136]
     ror x1, x3, #49
-    ldr x3, [sp, #392]
+    add x3, sp, #256
     str x2, [x0, #144]
     ror x2, x5, #22
+    ldr x3, [x3, #136]
     str x1, [x0, #152]
     ror x1, x6, #50
     str x2, [x0, #160]
@@ -606,9 +651,9 @@ begin_function keccak_permute_neon, public
     str x1, [x0, #168]
     ror x1, x7, #23
     str x2, [x0, #176]
-    ror x2, x3, #62
     str x1, [x0, #184]
-    str x2, [x0, #192]
+    ror x1, x3, #62
+    str x1, [x0, #192]
     movi v16.16b, #0                             /* wipe the spills */
     str q16, [sp]
     str q16, [sp, #16]

@@ -1202,72 +1202,76 @@ begin_function ublock_128_128_counters_neon, hidden
     seh .seh_endprologue
     ldr d16, [x1, #512]
     table_address x3, ublock_128_128_neon_constant_10
-    ldr d17, [x1, #520]
+    add x4, x1, #512
+    ldr d17, [x4, #8]
     table_address x4, ublock_128_128_neon_constant_11
     ldr d18, [x1, #528]
     table_address x5, ublock_128_128_neon_constant_12
-    ldr d19, [x1, #536]
+    add x6, x1, #512
+    ldr d19, [x1, #544]
+    ldr d20, [x6, #24]
     table_address x6, ublock_128_128_neon_constant_13
-    ldr d20, [x1, #544]
-    ldr d21, [x1, #552]
+    add x7, x1, #512
+    ldr d21, [x7, #40]
     ldr d22, [x1, #560]
-    ldr d23, [x1, #568]
-    table_address x7, ublock_128_128_neon_constant_14
-    cmp x2, #0
+    add x7, x1, #512
     dup v16.2d, v16.d[0]
-    ldr q24, [x3]
+    ldr q23, [x3]
+    ldr d24, [x7, #56]
     dup v17.2d, v17.d[0]
     ldr q25, [x4]
     dup v18.2d, v18.d[0]
     ldr q26, [x5]
     dup v19.2d, v19.d[0]
-    ldr q27, [x6]
     dup v20.2d, v20.d[0]
+    ldr q27, [x6]
+    table_address x3, ublock_128_128_neon_constant_14
     dup v21.2d, v21.d[0]
     dup v22.2d, v22.d[0]
-    dup v23.2d, v23.d[0]
-    eor v28.16b, v16.16b, v24.16b
-    and v16.16b, v16.16b, v24.16b
-    eor v24.16b, v17.16b, v25.16b
+    cmp x2, #0
+    eor v28.16b, v16.16b, v23.16b
+    and v16.16b, v16.16b, v23.16b
+    eor v23.16b, v17.16b, v25.16b
     and v17.16b, v17.16b, v25.16b
     eor v25.16b, v18.16b, v26.16b
     and v18.16b, v18.16b, v26.16b
-    eor v26.16b, v24.16b, v16.16b
-    and v16.16b, v24.16b, v16.16b
-    eor v24.16b, v19.16b, v27.16b
-    and v19.16b, v19.16b, v27.16b
+    eor v26.16b, v23.16b, v16.16b
+    and v16.16b, v23.16b, v16.16b
+    eor v23.16b, v20.16b, v27.16b
+    and v20.16b, v20.16b, v27.16b
     eor v16.16b, v17.16b, v16.16b
-    eor v17.16b, v25.16b, v16.16b
+    dup v17.2d, v24.d[0]
+    eor v24.16b, v25.16b, v16.16b
     and v16.16b, v25.16b, v16.16b
     eor v16.16b, v18.16b, v16.16b
-    eor v18.16b, v24.16b, v16.16b
-    and v16.16b, v24.16b, v16.16b
-    eor v16.16b, v19.16b, v16.16b
-    eor v19.16b, v20.16b, v16.16b
-    and v16.16b, v20.16b, v16.16b
-    eor v20.16b, v21.16b, v16.16b
+    eor v18.16b, v23.16b, v16.16b
+    and v16.16b, v23.16b, v16.16b
+    eor v16.16b, v20.16b, v16.16b
+    eor v20.16b, v19.16b, v16.16b
+    and v16.16b, v19.16b, v16.16b
+    eor v19.16b, v21.16b, v16.16b
     and v16.16b, v21.16b, v16.16b
     eor v21.16b, v22.16b, v16.16b
     and v16.16b, v22.16b, v16.16b
-    eor v16.16b, v23.16b, v16.16b
-    ldr q22, [x7]
+    eor v16.16b, v17.16b, v16.16b
+    ldr q17, [x3]
     b.eq 6f
 2:
-    mvn v23.16b, v19.16b
-    eor v24.16b, v20.16b, v19.16b
+    mvn v22.16b, v20.16b
+    eor v23.16b, v19.16b, v20.16b
     ldr q25, [x1]
-    and v27.16b, v20.16b, v19.16b
-    and v29.16b, v20.16b, v22.16b
+    and v27.16b, v19.16b, v20.16b
+    and v29.16b, v19.16b, v17.16b
     ldr q30, [x1, #256]
-    and v31.16b, v19.16b, v22.16b
-    and v7.16b, v21.16b, v22.16b
+    and v31.16b, v20.16b, v17.16b
+    and v7.16b, v21.16b, v17.16b
     ldr q6, [x1, #32]
     eor v5.16b, v21.16b, v27.16b
     and v27.16b, v21.16b, v27.16b
     ldr q4, [x1, #288]
     ldr q3, [x1, #64]
     ldr q2, [x1, #320]
-    and v1.16b, v28.16b, v22.16b
+    and v1.16b, v28.16b, v17.16b
     eor v27.16b, v16.16b, v27.16b
     ldr q0, [x1, #96]
     ldr q8, [x1, #352]
@@ -1289,7 +1293,7 @@ begin_function ublock_128_128_counters_neon, hidden
     ldr q2, [x1, #416]
     str q25, [x0, #32]
     ldr q25, [x1, #192]
-    and v8.16b, v17.16b, v22.16b
+    and v8.16b, v24.16b, v17.16b
     str q6, [x0, #64]
     eor v6.16b, v3.16b, v0.16b
     eor v4.16b, v9.16b, v4.16b
@@ -1343,7 +1347,7 @@ begin_function ublock_128_128_counters_neon, hidden
     eor v30.16b, v9.16b, v30.16b
     eor v25.16b, v3.16b, v25.16b
     ldr q7, [x1, #400]
-    and v6.16b, v26.16b, v22.16b
+    and v6.16b, v26.16b, v17.16b
     str q31, [x0, #112]
     and v30.16b, v30.16b, v16.16b
     ldr q31, [x1, #208]
@@ -1351,7 +1355,7 @@ begin_function ublock_128_128_counters_neon, hidden
     eor v29.16b, v0.16b, v4.16b
     ldr q4, [x1, #464]
     eor v30.16b, v30.16b, v9.16b
-    and v3.16b, v18.16b, v22.16b
+    and v3.16b, v18.16b, v17.16b
     str q25, [x0, #176]
     and v25.16b, v29.16b, v16.16b
     eor v29.16b, v30.16b, v1.16b
@@ -1370,8 +1374,8 @@ begin_function ublock_128_128_counters_neon, hidden
     eor v25.16b, v29.16b, v3.16b
     str q25, [x0, #208]
     add x0, x0, #256
+    mov v20.16b, v22.16b
     mov v19.16b, v23.16b
-    mov v20.16b, v24.16b
     mov v21.16b, v5.16b
     mov v16.16b, v27.16b
     subs x2, x2, #1

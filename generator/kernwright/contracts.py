@@ -19,13 +19,16 @@ class Record(BaseModel):
 
 class Parameter(Record):
     name: Identifier
-    kind: Literal["coeffs", "transformed", "bytes", "work", "key", "state", "streams", "rows", "count", "int32"]
+    kind: Literal[
+        "coeffs", "samples", "transformed", "bytes", "work", "key", "state", "streams", "rows", "count", "int32"
+    ]
     access: Literal["in", "out", "inout"] = "in"
     size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value, or 0 for no limit
     repeated: bool = False  # the buffer holds `size` bytes for each of `count` items
     length: str = ""  # which count that is, where there are several
     pointers: int = Field(default=0, ge=0, le=8)  # the argument is an array of so many pointers to such buffers
     type_name: str = Field(default="", pattern=r"^\w*$")  # of a state, less the prefix
+    item_bytes: Literal[2, 4] = 2  # of coefficients and samples
     takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
     gives: str = ""
     takes_order: Literal["standard", "target"] = "standard"
@@ -38,7 +41,7 @@ class Parameter(Record):
 
     @property
     def is_aligned(self) -> bool:
-        return self.is_buffer and (self.kind != "bytes" or self.pointers > 0)
+        return self.is_buffer and (self.kind not in ("bytes", "samples") or self.pointers > 0)
 
     def bytes_for(self, count: int) -> int:
         return self.size * count if self.repeated else self.size
@@ -61,7 +64,7 @@ class Contract(Record):
     name: Identifier
     summary: str
     parameters: tuple[Parameter, ...]
-    returns: Literal["void", "int", "uint64_t"] = "void"
+    returns: Literal["void", "int", "size_t", "uint64_t"] = "void"
     may_alias: tuple[tuple[str, str], ...] = ()  # pairs that may be the very same buffer; nothing else may overlap
     timing_exceptions: tuple[TimingException, ...] = ()
     public: bool = True

@@ -13,6 +13,7 @@ RING = ("ring-hawk", {"name": "ring", "n": 128, "layers": 5, "compress": 3, "m4.
 # With 32 rows, every target spills.
 CIPHER = ("ublock-128-128", {"name": "cipher", "rounds": 3, "r": 4, "m4.reserve_r9": True})
 SUBJECTS = {"ring": RING, "cipher": CIPHER, "keccak": ("keccak", {"m4.reserve_r9": True})}
+SUBJECTS["sampler"] = ("ntru-fixed-type-n509", {"name": "sampler", "n": 100, "weight": 30, "m4.reserve_r9": True})
 
 BEFORE_ADD = "begin_function ring_add_"
 BODY_OF_REDUCE = "void ring_reduce_c_body("

@@ -13,7 +13,7 @@ int keccak_selftest(void);
 
 static uint8_t message[209], outputs[8][201];
 
-static void keccak_sample(uint8_t *out, size_t count, uint32_t state)
+static void keccak_draw(uint8_t *out, size_t count, uint32_t state)
 {
     while (count-- > 0) {
         state = state * 1664525u + 1013904223u;
@@ -40,7 +40,7 @@ static int keccak_test_portable(void)
     const uint8_t *in[8];
     uint8_t *out[8];
     size_t i;
-    keccak_sample(message, sizeof message, 1);
+    keccak_draw(message, sizeof message, 1);
     for (i = 0; i < 8; i++) {
         in[i] = message + i;
         out[i] = outputs[i];
@@ -84,7 +84,7 @@ static int keccak_test_best(void)
     const uint8_t *in[8];
     uint8_t *out[8];
     size_t i;
-    keccak_sample(message, sizeof message, 1);
+    keccak_draw(message, sizeof message, 1);
     for (i = 0; i < 8; i++) {
         in[i] = message + i;
         out[i] = outputs[i];

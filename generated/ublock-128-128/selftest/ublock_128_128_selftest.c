@@ -16,7 +16,7 @@ int ublock_128_128_selftest(void);
 static ublock_128_128_key k;
 static uint8_t secret[272], data[2128], iv[16];
 
-static void ublock_128_128_sample(uint8_t *out, size_t count, uint32_t state)
+static void ublock_128_128_draw(uint8_t *out, size_t count, uint32_t state)
 {
     while (count-- > 0) {
         state = state * 1664525u + 1013904223u;
@@ -26,9 +26,9 @@ static void ublock_128_128_sample(uint8_t *out, size_t count, uint32_t state)
 
 static void ublock_128_128_fresh_inputs(void)
 {
-    ublock_128_128_sample(secret, sizeof secret, 1);
-    ublock_128_128_sample(data, sizeof data, 2);
-    ublock_128_128_sample(iv, sizeof iv, 3);
+    ublock_128_128_draw(secret, sizeof secret, 1);
+    ublock_128_128_draw(data, sizeof data, 2);
+    ublock_128_128_draw(iv, sizeof iv, 3);
 }
 
 /* Of what a call left in data and iv. It then restores both. */

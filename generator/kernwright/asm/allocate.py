@@ -50,9 +50,8 @@ def _work(body: list[Item]) -> int:
 def _attempt(function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> Allocation:
     allocator = _Allocator(function, registers, argument_places, kept)
     body = allocator.place_items(function.body)
-    spill_bytes, spills = allocator.assign_slots(
-        body, function.scratch_bytes and registers.off_stack_bytes + function.scratch_bytes
-    )
+    reserved = function.scratch_bytes and registers.off_stack_bytes + function.scratch_bytes
+    spill_bytes, spills = allocator.assign_slots(body, reserved)
     used = {x for instr, _ in instructions(body) for x in instr.operands if isinstance(x, Phys)}
     return Allocation(body, frozenset(used), spill_bytes, spills)
 
@@ -294,7 +293,7 @@ class _Allocator:
             self._resident[reg] = place.number
 
     def assign_slots(self, body: list[Item], size: int) -> tuple[int, int]:
-        """Values whose lives do not overlap share a slot, above `size`. Returns the area's size and the number of transfers."""
+        """Above `size`. Values whose lives do not overlap share a slot. Returns the new size, and the transfers."""
         transfers = [instr for instr, _ in instructions(body) if instr in self._transfers]
         spilled = sorted(
             dict.fromkeys(self._transfers[instr][0] for instr in transfers), key=self._live.first.__getitem__

@@ -42,7 +42,7 @@ class Timing(NamedTuple):
 # What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
 # of any other instruction they know which operands flow into which.
 Meaning = Literal[
-    "", "copy", "add", "sub", "set_top", "address", "align",
+    "", "copy", "add", "sub", "set_top", "address", "align", "index",
     "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
 ]  # fmt: skip
 

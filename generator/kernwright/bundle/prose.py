@@ -49,14 +49,16 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
     if parameter.kind == "work":
         return f"{parameter.size} bytes of work area; no secret stays in it"
     is_raw = parameter.kind in ("bytes", "rows")
-    size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // 2} coefficients"
+    size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // parameter.item_bytes} coefficients"
     if parameter.repeated:
         count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
-        size = f"`{count}` bytes" if parameter.size == 1 else f"`{count}` times {size}"
+        size = f"`{count}` {size[2:]}" if size.startswith("1 ") else f"`{count}` times {size}"
     size = f"{parameter.pointers} buffers, each of " * bool(parameter.pointers) + size
     if parameter.kind == "transformed" and not target:
         return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
-    parts = [size + f"; {parameter.access.replace('inout', 'input and out')}put" * is_raw]
+    parts = [
+        size + f"; {parameter.access.replace('inout', 'input and out')}put" * (is_raw or parameter.kind == "samples")
+    ]
     if parameter.takes:
         parts.append(f"input {_values(design, parameter.takes, parameter.takes_order, target)}")
     if parameter.gives:

@@ -13,6 +13,7 @@ from kernwright.bundle.keccak_answers import keccak_answers
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
 from kernwright.bundle.prose import contract_lines, stack_bytes
 from kernwright.bundle.ring_answers import ring_answers
+from kernwright.bundle.sampler_answers import sampler_answers
 from kernwright.contracts import Call, Contract
 from kernwright.kernels.design import Design, TargetCode
 from kernwright.paths import data_folder
@@ -28,6 +29,7 @@ _KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "ring": ring_answers,
     "cipher": cipher_answers,
     "keccak": keccak_answers,
+    "sampler": sampler_answers,
 }
 
 

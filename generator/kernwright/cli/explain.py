@@ -1,17 +1,21 @@
 """`kernwright explain`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table
+from kernwright.cli.report_path import check_report_path
+from kernwright.errors import InputError
 
 _FIGURES = ("instructions", "code_bytes", "stack_bytes", "spills")
 
 
 def explain(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file, or the name of a shipped spec.")],
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Plot a sampler's distribution.")] = None,
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,
@@ -20,15 +24,24 @@ def explain(
     from kernwright import api
     from kernwright.kernels import FAMILIES
 
-    facts = api.explain(load_specs([spec], settings)[0], targets=chosen_targets(targets))
+    (loaded,) = load_specs([spec], settings)
+    if report and loaded.kind != "sampler":
+        raise InputError(f"--report plots a sampler, and this is a {loaded.kind}\n  `explore --report` plots variants.")
+    if report:
+        check_report_path(report)
+    facts = api.explain(loaded, targets=chosen_targets(targets))
+    if report:
+        from kernwright.exploration.page import render_distribution
+
+        report.write_text(render_distribution(facts), encoding="utf-8")
     if as_json:
         print_json(facts)
         return
     print(f"{facts['name']}: {facts['title']}")
-    if chosen := [f"{key.replace('_', ' ')} {value}" for key, value in facts.items() if isinstance(value, int)]:
-        print(", ".join(chosen))
+    family = FAMILIES[facts["spec"]["kind"]]
+    print(*family.summary(facts), sep="\n")
     for name, target in facts["targets"].items():
-        print(f"\n== {name} ==", *FAMILIES[facts["spec"]["kind"]].explanation(target), sep="\n")
+        print(f"\n== {name} ==", *family.explanation(target), sep="\n")
         _print_sizes(target)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from kernwright.cli.options import AsJson, Settings, Targets, load_specs
 from kernwright.cli.output import print_json, print_table, progress_line, say
+from kernwright.cli.report_path import check_report_path
 from kernwright.errors import InputError, TargetUnavailableError
 
 
@@ -27,7 +28,7 @@ def explore(
     from kernwright.exploration.columns import table_of
 
     if report:
-        _check_report_path(report)
+        check_report_path(report)
     with progress_line() as progress:
         (loaded,) = load_specs([spec], settings)
         named = ",".join(targets) if targets else None
@@ -64,14 +65,3 @@ def _values(options: list[str]) -> dict[str, list[Any]]:
             whole if isinstance(whole, list) else (parse_override(f"{key}={word}")[1] for word in words)
         )
     return result
-
-
-def _check_report_path(path: Path) -> None:
-    """Before the work, not after it."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"--report {path}: it is a folder, or its folder does not exist\n  Name a file.")
-    if path.is_file() and path.stat().st_size and b'content="Kernwright' not in path.read_bytes()[:400]:
-        raise InputError(f"--report {path}: that file is not a Kernwright report\n  Remove it, or name another.")
-    if not path.exists():
-        path.touch()
-        path.unlink()

@@ -25,7 +25,8 @@ def list_specs(as_json: AsJson = False) -> None:
 
 
 def new(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher or keccak")], as_json: AsJson = False
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher, keccak or sampler")],
+    as_json: AsJson = False,
 ) -> None:
     """Print a commented spec to start from."""
     from kernwright import api

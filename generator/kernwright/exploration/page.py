@@ -1,9 +1,10 @@
-"""The HTML report."""
+"""The HTML reports."""
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from kernwright.bundle.render import templates
 from kernwright.exploration.columns import table_of
 from kernwright.exploration.variants import Variant
+from kernwright.kernels.sampler.distribution import summary
 from kernwright.version import VERSION
 
 
@@ -52,7 +54,25 @@ def _plot(target: str, variants: Sequence[Variant]) -> str:
         panel.set_title(f"{kind.title()} instructions per block", fontsize=10)
     if kinds:
         figure.legend(loc="outside lower right", ncols=5, frameon=False)
+    return _inline(figure, target)
+
+
+def render_distribution(facts: Mapping[str, Any]) -> str:
+    """Of a sampler, from what `explain` gives."""
+    runs, figure = facts["distribution"], Figure(figsize=(11, 3.6), layout="constrained")
+    for panel, is_logarithmic in zip(figure.subplots(1, 2), (False, True), strict=True):
+        lefts, widths = [run["from"] - 0.45 for run in runs], [run["to"] - run["from"] + 0.9 for run in runs]
+        panel.bar(
+            lefts, [run["probability"] for run in runs], widths, align="edge", log=is_logarithmic, color="#1f7a4d"
+        )
+        panel.xaxis.get_major_locator().set_params(integer=True)
+        panel.set(xlabel="output", ylabel="probability" + ", logarithmic" * is_logarithmic)
+    page = templates().get_template("explore/distribution.html.j2")
+    return page.render(facts=facts, plot=_inline(figure, ""), lines=summary(facts), version=VERSION)
+
+
+def _inline(figure: Figure, salt: str) -> str:
     text = io.StringIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": target}):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}):
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return re.sub(r' xmlns(:\w+)?="[^"]*"', "", text.getvalue()[text.getvalue().index("<svg") :])

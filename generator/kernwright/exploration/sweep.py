@@ -89,12 +89,12 @@ def _measure(variants: Sequence[Variant], libraries: Sequence[Path | None], scra
     for number, (variant, library) in enumerate(zip(variants, libraries, strict=True)):
         if variant.status == "passed":
             subject = Subject(scratch / str(number) / "bundle", scratch)
-            contract = subject.suite.contracts[function]
+            contract = subject.suite.headline(function)
             sizes[number] = subject.suite.bytes_processed(contract)
             if library:
                 spaces.append(Workspace(contract, subject.suite.workload(variant.target, contract)))
                 timer = Timer(library)
-                address = timer.address(subject.symbol(function, variant.target))
+                address = timer.address(subject.symbol(contract.name, variant.target))
                 contenders[number] = Contender(timer, address, spaces[-1].arguments())
     for number, turns in take_turns(contenders).items():
         nanoseconds, ticks = (round(statistics.median(figures), 1) for figures in zip(*turns, strict=True))

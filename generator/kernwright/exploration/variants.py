@@ -104,7 +104,7 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     if variant.status != "passed":
         return variant, None
     if cpu in CYCLE_MODELS:
-        (counts,) = count_emulated(subject, name, cpu, [subject.suite.contracts[family.headline]]).values()
+        (counts,) = count_emulated(subject, name, cpu, [subject.suite.headline(family.headline)]).values()
         variant.instructions_per_call, variant.cycles_per_call = counts["instructions"], counts["estimated_cycles"]
         variant.cycles_are = "estimated"
     return variant, subject.host_library() if host.runs_natively(name) else None

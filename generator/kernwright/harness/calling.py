@@ -97,7 +97,7 @@ class Caller:
         touched = np.flatnonzero(stack[:-_CALLER_FRAME] != _PAINT)
         depth = len(stack) - _CALLER_FRAME - int(touched[0]) if len(touched) else 0
         returned = sum(after[place] << 8 * self._word * index for index, place in enumerate(abi.results))
-        returned %= 1 << (32 if contract.returns == "int" else 64)
+        returned %= 1 << {"int": 32, "size_t": 8 * self._word}.get(contract.returns, 64)
         outcome = Outcome({}, returned, depth, stack[:-_CALLER_FRAME].copy())
         if (stack[-_CALLER_FRAME + _HOME_AREA :] != _PAINT).any():
             outcome.faults.append(("stack", "it wrote into its caller's frame"))
@@ -121,7 +121,13 @@ class Caller:
             if parameter.name in aliases:
                 places[parameter.name] = places[aliases[parameter.name]]
             else:
-                weakest = ALIGNMENT[self.machine.image.cpu] if parameter.is_aligned else 1
+                weakest = (
+                    ALIGNMENT[self.machine.image.cpu]
+                    if parameter.is_aligned
+                    else parameter.item_bytes
+                    if parameter.kind == "samples"
+                    else 1
+                )
                 start = {"end": slot.stop - size, "start": slot.start, "skewed": slot.start + _MARGIN + weakest}[
                     placement
                 ]

@@ -185,7 +185,7 @@ class _TargetCheck:
                 stated = self._record.functions[contract.name].stack_bytes
                 for count in self._counts(contract):
                     walked = walk(listing, subject.symbol(contract.name, self._target), contract, target, abi, count)
-                    if walked.finding and (walked.finding.check != "constant time" or _claims_constant_time(contract)):
+                    if walked.finding:
                         self._fail(
                             contract.name, (walked.finding.check, f"{self._record.source} {walked.finding.message}")
                         )
@@ -216,4 +216,5 @@ class _TargetCheck:
 
 
 def _claims_constant_time(contract: Contract) -> bool:
-    return set(contract.timing_exceptions) <= {"public-data"}
+    """A suite's look-alikes share their public data and their rejection pattern."""
+    return set(contract.timing_exceptions) <= {"public-data", "rejection-pattern"}

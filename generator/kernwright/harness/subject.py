@@ -15,6 +15,7 @@ from kernwright.harness.keccak_suite import KeccakSuite
 from kernwright.harness.machine import Machine
 from kernwright.harness.native import NativeMachine
 from kernwright.harness.ring.suite import RingSuite
+from kernwright.harness.sampler_suite import SamplerSuite
 from kernwright.harness.suite import Suite
 from kernwright.harness.toolchain import BuildError, Image, build_host_library, build_image, library_sources
 from kernwright.paths import data_folder
@@ -24,7 +25,12 @@ from kernwright.targets import TARGETS
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 
-_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {"ring": RingSuite, "cipher": CipherSuite, "keccak": KeccakSuite}
+_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {
+    "ring": RingSuite,
+    "cipher": CipherSuite,
+    "keccak": KeccakSuite,
+    "sampler": SamplerSuite,
+}
 
 
 class Subject:

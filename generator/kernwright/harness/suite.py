@@ -49,6 +49,9 @@ class Suite(ABC):
     def workload(self, target: str, contract: Contract) -> Arguments:
         """What `bench` measures."""
 
+    def headline(self, beginning: str) -> Contract:
+        return next(contract for name, contract in self.contracts.items() if name.startswith(beginning))
+
     def bytes_processed(self, contract: Contract) -> int | None:
         """By the workload, for a function whose length the caller chooses."""
         return None

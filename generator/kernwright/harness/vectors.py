@@ -25,7 +25,10 @@ class VectorFile:
 
     def is_for(self, name: str) -> bool:
         titles = (self.path.stem, str(self.head.get("scheme")))
-        return any(re.sub(r"[\W_]", "", title.lower()) == re.sub(r"[\W_]", "", name) for title in titles)
+        return any(
+            re.sub(r"[\W_]", "", title.lower().removesuffix("-seeded")) == re.sub(r"[\W_]", "", name)
+            for title in titles
+        )
 
     def error(self, number: int, cause: str, remedy: str = _SHAPE) -> InputError:
         return InputError(f"{self.path}: case {number}: {cause}\n  {remedy}")

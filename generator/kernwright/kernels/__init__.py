@@ -9,6 +9,8 @@ from kernwright.kernels.design import Design
 from kernwright.kernels.keccak import design as keccak
 from kernwright.kernels.ring import description as ring_description
 from kernwright.kernels.ring.design import design_ring
+from kernwright.kernels.sampler import design as sampler
+from kernwright.kernels.sampler import distribution
 from kernwright.targets import TARGETS
 from kernwright.targets.target import Target
 
@@ -16,13 +18,21 @@ from kernwright.targets.target import Target
 class Family(NamedTuple):
     design: Callable[[Any, Sequence[Target]], Design]
     explanation: Callable[[Mapping[str, Any]], list[str]]  # of one target's choices
-    headline: str  # the function by which `explore` ranks variants
+    headline: str  # how the name of the function begins by which `explore` ranks variants
     sweep: Callable[[Any, Target], list[dict[str, Any]]] = lambda spec, target: [{}]  # its tuning keys' values
     targets: Sequence[str] = tuple(TARGETS)
+    summary: Callable[[Mapping[str, Any]], list[str]] = lambda facts: []  # of the choices that all targets share
 
 
 FAMILIES = {
-    "ring": Family(design_ring, ring_description.explanation, "poly_mul", targets=("c", "avx2", "neon", "m4")),
+    "ring": Family(
+        design_ring,
+        ring_description.explanation,
+        "poly_mul",
+        targets=("c", "avx2", "neon", "m4"),
+        summary=ring_description.summary,
+    ),
     "cipher": Family(design_cipher, cipher_description.explanation, "ecb_encrypt", cipher_sweep),
     "keccak": Family(keccak.design_keccak, keccak.explanation, "shake128_x4"),
+    "sampler": Family(sampler.design_sampler, sampler.explanation, "sample", summary=distribution.summary),
 }

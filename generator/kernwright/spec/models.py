@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import tomlkit
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PrivateAttr
 
 from kernwright.errors import SpecError
 from kernwright.spec import values
@@ -13,6 +13,7 @@ from kernwright.spec import values
 FORMAT = 1
 LARGEST_RANK = 64
 MOST_ROUNDS = 128
+MOST_SAMPLES, MOST_TABLE_ROWS = 16384, 1024
 _FEASIBILITY_DECIDES = (
     -(1 << values.MOST_BITS),
     1 << values.MOST_BITS,
@@ -35,6 +36,9 @@ class Source:
 
 def _integer(low: int, high: int) -> BeforeValidator:
     return BeforeValidator(values.integer_within(low, high))
+
+
+_Number = Annotated[int, _integer(*_FEASIBILITY_DECIDES)]
 
 
 class Keys(BaseModel):
@@ -88,8 +92,8 @@ class RingSpec(Spec):
     q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
     n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[256])]
     modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
-    layers: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
-    root: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    layers: _Number | None = None
+    root: _Number | None = None
     compress: Annotated[
         tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))
     ] = ()
@@ -98,8 +102,8 @@ class RingSpec(Spec):
 
 
 class CipherTuning(Keys):
-    r: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
-    interleave: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    r: _Number | None = None
+    interleave: _Number | None = None
     circuit: Any = None
     inverse_circuit: Any = None
 
@@ -113,7 +117,7 @@ class CipherSpec(CipherTuning, Spec):
     rounds: Annotated[int, _integer(1, MOST_ROUNDS), Field(examples=[16])]
     sbox: Annotated[Any, Field(examples=['"749cbad8fe160325"'])]
     key_schedule: Annotated[str, BeforeValidator(values.word)] | None = None
-    key: Annotated[int, _integer(*_FEASIBILITY_DECIDES)] | None = None
+    key: _Number | None = None
     linear: Annotated[tuple[Any, ...], BeforeValidator(values.listed), Field(examples=["[{ bits = [...] }]"])]
     c: CipherTuning = CipherTuning()
     avx2: CipherTuning = CipherTuning()
@@ -134,4 +138,26 @@ class KeccakSpec(Spec):
         return self.neon.sha3
 
 
-KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec, "keccak": KeccakSpec}
+_Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
+
+
+class SamplerSpec(Spec):
+    method: Annotated[str, BeforeValidator(values.word), Field(examples=['"cbd"'])]
+    n: Annotated[int, _integer(1, MOST_SAMPLES), Field(examples=[256])]
+    bits: _Number | None = None
+    keep_bits: _Number | None = None
+    bound: _Number | None = None
+    modulo: _Number | None = None
+    subtract_from: _Number | None = None
+    eta: _Number | None = None
+    offset: _Number | None = None
+    weight: _Number | None = None
+    convention: Annotated[str, BeforeValidator(values.word)] | None = None
+    table: Annotated[_Numbers, PlainSerializer(lambda rows: list(map(str, rows)))] | None = None  # TOML stops at 2^63
+    sigma: Annotated[str, BeforeValidator(values.decimal_within(0.2, 400))] | None = None
+    depth: Annotated[int, _integer(1, MOST_TABLE_ROWS)] | None = None
+    values: _Numbers | None = None
+    coeff_bits: _Number | None = None
+
+
+KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec, "keccak": KeccakSpec, "sampler": SamplerSpec}

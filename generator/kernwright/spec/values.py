@@ -103,12 +103,34 @@ def integer_within(low: int, high: int) -> Callable[[object], int]:
     return read
 
 
-def listed(value: object) -> tuple[object, ...]:
+def listed(value: object, most: int = MOST_LIST_ITEMS) -> tuple[object, ...]:
     """One item stands for a list of it."""
     items = tuple(value) if isinstance(value, list | tuple) else (value,)
-    if len(items) > MOST_LIST_ITEMS:
-        raise BadValueError(f"has {len(items)} items", f"It may have {MOST_LIST_ITEMS}.")
+    if len(items) > most:
+        raise BadValueError(f"has {len(items)} items", f"It may have {most}.")
     return items
+
+
+def integer_list(most: int) -> Callable[[object], tuple[int, ...]]:
+    def read_all(value: object) -> tuple[int, ...]:
+        items = listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
+        if not items:
+            raise BadValueError("is empty", "Give at least one number.")
+        return tuple(map(integer, items))
+
+    return read_all
+
+
+def decimal_within(low: float, high: float) -> Callable[[object], str]:
+    """Kept as text, so that no digit is lost."""
+
+    def read(value: object) -> str:
+        text = str(value).strip() if isinstance(value, str | int | float) else ""
+        if not re.fullmatch(r"\d{1,4}(\.\d{1,100})?", text, re.ASCII) or not low <= float(text) <= high:
+            raise BadValueError(f"must be a number from {low} to {high}, not {show(value)}", "For example, 3.2.")
+        return text
+
+    return read
 
 
 def integer_set(read: Callable[[object], int]) -> Callable[[object], tuple[int, ...]]:

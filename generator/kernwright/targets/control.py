@@ -53,7 +53,7 @@ class Control(ABC):
             if not parameter.is_buffer:
                 self._scalars[parameter.name] = reg
             else:
-                width = {"bytes": 1, "rows": 8}.get(parameter.kind, 2)
+                width = {"bytes": 1, "rows": 8}.get(parameter.kind, parameter.item_bytes)
                 space = "shared" if parameter.name in aliased else parameter.name
                 self._pointers[parameter.name] = Pointer(reg, space, parameter.name, width)
 
@@ -75,7 +75,7 @@ class Control(ABC):
         return self._constants[key]
 
     def scratch(self, size: int) -> Pointer:
-        """An area of the function's frame, aligned for vectors, which the epilogue wipes. A function has one at most."""
+        """An area of the function's frame, aligned for vectors, which the epilogue wipes. There is one at most."""
         self.code.function.scratch_bytes = size
         return Pointer(self.frame_register, "scratch", "scratch", 1)
 

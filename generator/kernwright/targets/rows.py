@@ -59,7 +59,7 @@ class Rows(Control):
     def row_bytes(self) -> int:
         return self.shape.width // 8
 
-    def _node(self, op: str, *args: Any) -> Node:
+    def node(self, op: str, *args: Any) -> Node:
         if (op, *args) not in self._nodes:
             node = self._nodes[op, *args] = Node(op, args, self.stage)
             if self._unit is not None and node.sources:
@@ -76,14 +76,14 @@ class Rows(Control):
 
     def given(self, reg: Reg, owned: bool = True) -> Node:
         """An `owned` register may be overwritten after its last use in this graph."""
-        return self._node("given" if owned else "lent", reg)
+        return self.node("given" if owned else "lent", reg)
 
     def constant(self, bits: int) -> Node:
-        return self._node("bits", bits)
+        return self.node("bits", bits)
 
     def load(self, pointer: Pointer, offset: int, size: int = 0, copy: int = 0) -> Node:
         """Fewer bytes than a row's are repeated. Loads with different `copy` numbers are not shared."""
-        return self._node("read", pointer, offset, size or self.row_bytes, copy)
+        return self.node("read", pointer, offset, size or self.row_bytes, copy)
 
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Node]:
         return [self.load(pointer, offset + row * self.row_bytes) for row in range(count)]
@@ -91,12 +91,21 @@ class Rows(Control):
     def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
         return Pointer(self.code.value("address", self.tables.add(purpose, word_bytes, words)), "", "", word_bytes)
 
+    def lasting_table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
+        """Its address is taken once, ahead of any loop."""
+        return Pointer(
+            self._once(purpose, lambda: self.code.value("address", self.tables.add(purpose, word_bytes, words))),
+            "",
+            "",
+            1,
+        )
+
     def store(self, value: Node, pointer: Pointer, offset: int, size: int = 0, after: Node | None = None) -> None:
         """`after` is a load that this store would spoil."""
         self._stores.append(Node("write", (value, pointer, offset, size or self.row_bytes), self.stage, after=after))
 
     def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
-        return self._node(gate.op, *operands)
+        return self.node(gate.op, *operands)
 
     def xor(self, *terms: Node) -> Node:
         total = terms[0]
@@ -198,4 +207,4 @@ class Rows(Control):
 
     def _xor_shifted(self, a: Node, b: Node, left: int) -> Node:
         """Within each 64-bit word, at least."""
-        return self._node("xor_left" if left > 0 else "xor_right", a, b, abs(left))
+        return self.node("xor_left" if left > 0 else "xor_right", a, b, abs(left))

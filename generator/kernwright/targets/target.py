@@ -13,6 +13,7 @@ from kernwright.asm.schedule import Core, schedule
 from kernwright.asm.syntax import InstructionSet
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
+from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.rows import Rows
 
@@ -88,6 +89,10 @@ class Target(ABC):
     @abstractmethod
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         """A new function to build into, on rows of bits."""
+
+    @abstractmethod
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        """Its rows as lanes of at least this many bits."""
 
     def words(self, contract: Contract, tables: TablePool) -> Rows:
         """Like `rows`, in the general registers."""

@@ -38,4 +38,4 @@ class VectorRows(Rows):
         if all(source in (None, byte % 16) for byte, source in enumerate(gather)):
             return self.masked(x, sum(0xFF << 8 * byte for byte, source in enumerate(gather) if source is not None))
         indices = bytes(_NO_BYTE if source is None else source for source in gather)
-        return self._node("shuffle_bytes", x, self.constant(int.from_bytes(indices, "little")))
+        return self.node("shuffle_bytes", x, self.constant(int.from_bytes(indices, "little")))

@@ -13,7 +13,7 @@ class WordRows(Rows):
         if self.rotates_operands and gate.op in ("and", "or", "xor") and operands[0].op == "rotate":
             operands = operands[::-1]
         if self.rotates_operands and gate.op != "not" and operands[1].op == "rotate":
-            return self._node(f"{gate.op}_rotated", operands[0], *operands[1].args)
+            return self.node(f"{gate.op}_rotated", operands[0], *operands[1].args)
         return super().gate(gate, operands)
 
     def _rotated_left(self, x: Node, left: int) -> Node:
@@ -35,4 +35,4 @@ class WordRows(Rows):
         return self.xor(*(self._rotated(self.masked(x, mask), turn) for x, mask, turn in parts))
 
     def _rotated(self, x: Node, right: int) -> Node:
-        return self._node("rotate", x, right) if right else x
+        return self.node("rotate", x, right) if right else x

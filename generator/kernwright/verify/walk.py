@@ -152,6 +152,8 @@ class _Walker:
             return values[0]
         if meaning == "address":
             return self._table(str(step.sources[0]))
+        if meaning == "index" and "rejection-pattern" in self._contract.timing_exceptions:
+            return values[0]  # as if all were rejected; the other extreme is left to the guard pages of a real run
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
             return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)

@@ -1,11 +1,10 @@
 """Into the sliced layout and out of it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from itertools import groupby, product
 
 from kernwright.kernels.cipher.layout import Exchange, Layout
 from kernwright.kernels.cipher.rounds import TRANSPOSITION
+from kernwright.kernels.loops import each_group
 from kernwright.targets.control import Pointer
 from kernwright.targets.rows import Rows
 
@@ -47,16 +46,10 @@ def _emit_pass(
     destination: Pointer,
     other: Pointer | None,
 ) -> None:
-    row_bits, size = range(layout.rows.bit_length() - 1), rows.row_bytes
-    inside = {exchange.row_bit for exchange in exchanges}
-    inside.update([bit for bit in row_bits if bit not in inside][: max(3 - len(inside), 0)])
-    runs = [list(bits) for is_inside, bits in groupby(row_bits, inside.__contains__) if not is_inside]
-    numbers = sorted(map(sum, product(*((0, 1 << bit) for bit in inside))))
-    with ExitStack() as loops:
-        for bits in reversed(runs):
-            loop = loops.enter_context(rows.repeat(1 << len(bits)))
-            for pointer in dict.fromkeys(filter(None, (source, destination, other))):
-                loop.advance(pointer, size << bits[0])
+    inside, size = {exchange.row_bit for exchange in exchanges}, rows.row_bytes
+    with each_group(
+        rows, layout.rows.bit_length() - 1, inside, [*filter(None, (source, destination, other))]
+    ) as numbers:
         rows.stage = TRANSPOSITION
         loaded = {number: rows.load(source, number * size) for number in numbers}
         values = dict(loaded)

@@ -62,3 +62,8 @@ def explanation(target: Mapping[str, Any]) -> list[str]:
         *("\n  ".join([f"{name}:", *transform_notes(passes)]) for name, passes in target["transforms"].items()),
         *(f"{name}: {text}" for name, text in (target["products"] | target["rounding"]).items()),
     ]
+
+
+def summary(facts: Mapping[str, Any]) -> list[str]:
+    root = f"the root {facts['root']}, of order {facts['root_order']}"
+    return [f"{facts['layers']} layers with {root}, leave residues of degree {facts['base_degree']}."]

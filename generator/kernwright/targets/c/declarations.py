@@ -3,7 +3,7 @@
 from kernwright.contracts import Contract, Parameter
 
 _PLAIN_TYPES = {"bytes": "uint8_t", "rows": "uint64_t", "work": "void"}
-_OWN_TYPES = {"coeffs": "coeff", "transformed": "transformed", "key": "key", "streams": "stream"}
+_OWN_TYPES = {"coeffs": "coeff", "samples": "coeff", "transformed": "transformed", "key": "key", "streams": "stream"}
 
 
 def _declarator(prefix: str, parameter: Parameter) -> str:

@@ -14,7 +14,7 @@ class CRows(CControl, WordRows):
     shape = RowShape(64, 16, "avx2", (5, 4, 3, 2, 1), rotates=True, pipes=1, latency=0, most_chunk_bytes=512)
 
     def masked(self, x: Node, mask: int) -> Node:
-        return x if mask == (1 << 64) - 1 else self._node("mask", x, f"0x{mask:016x}")
+        return x if mask == (1 << 64) - 1 else self.node("mask", x, f"0x{mask:016x}")
 
     def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
         return Pointer(self.code.value("constant", 0), "", self.tables.add(purpose, word_bytes, words), word_bytes)
@@ -29,7 +29,8 @@ class CRows(CControl, WordRows):
         return self.code.value("load_bytes" if pointer.element_bytes == 1 else "load_row", address)
 
     def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
-        self.code.emit("store_bytes" if pointer.element_bytes == 1 else "store_row", address, value)
+        name = {1: "store_bytes", 2: "store_low16", 4: "store_low32", 8: "store_row"}[pointer.element_bytes]
+        self.code.emit(name, address, value)
 
     def wipe(self, pointer: Pointer, offset: int) -> None:
         self.code.emit("wipe_row", self.address(pointer, offset))

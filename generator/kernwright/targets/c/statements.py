@@ -1,7 +1,7 @@
 """C statements as an instruction table.
 
 They assume two's complement narrowing and an arithmetic right shift, which the generated file checks as it compiles.
-None has a comparison, a sign mask or a division of secret values for a compiler to turn into a branch.
+None has a comparison, a visible sign mask or a division of secret values for a compiler to turn into a branch.
 """
 
 from kernwright.asm.ir import Mem, Op, Phys, Timing
@@ -49,6 +49,16 @@ _STATEMENTS = {
     "wipe_row": ("*(volatile uint64_t *)&{0:m} = 0;", "s"),
     "load_bytes": ("{0:s} = read64(&{1:m});", "wl"),
     "store_bytes": ("write64(&{0:m}, {1:s});", "sr"),
+    "store_low16": ("{0:m} = (int16_t){1:s};", "sr"),
+    "store_low32": ("{0:m} = (int32_t){1:s};", "sr"),
+    "add.64": ("{0:s} = {1:s} + {2:s};", "wrr"),
+    "sub.64": ("{0:s} = {1:s} - {2:s};", "wrr"),
+    "mul.64": ("{0:s} = (uint32_t)((uint32_t){1:s} * (uint32_t){2:s});", "wrr"),
+    "shl.64": ("{0:s} = {1:s} << {2:i};", "wri"),
+    "shr.64": ("{0:s} = {1:s} >> {2:i};", "wri"),
+    "sign": ("{0:s} = hidden_sign({1:s});", "wr"),
+    "count_negative": ("{0:x} += (size_t)({1:s} >> 63);", "xr"),
+    "return_index": ("result = {0:x};", "r"),
     "not": ("{0:s} = ~{1:s};", "wr"),
     "and": ("{0:s} = {1:s} & {2:s};", "wrr"),
     "or": ("{0:s} = {1:s} | {2:s};", "wrr"),

@@ -8,9 +8,11 @@ from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phy
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.c.declarations import declaration
+from kernwright.targets.c.integers import CIntegers
 from kernwright.targets.c.lanes import CLanes
 from kernwright.targets.c.rows import CRows
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
+from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
@@ -28,7 +30,22 @@ _READ = " | ".join(f"(uint64_t)at[{byte}] << {8 * byte}" for byte in range(8)).r
     "| (uint64_t)at[4]", "|\n           (uint64_t)at[4]"
 )
 _WRITE = "".join(f"    at[{byte}] = (uint8_t)(word >> {8 * byte});\n" for byte in range(8))
+_HIDDEN_SIGN = """\
+/* All ones if the top bit is set. A compiler that saw a mask might select with a branch. */
+static inline uint64_t hidden_sign(uint64_t x)
+{
+    uint32_t top = (uint32_t)(x >> 63);
+#if defined(__GNUC__) || defined(__clang__)
+    __asm__("" : "+r"(top));
+#else
+    const volatile uint32_t hidden = top;
+    top = hidden;
+#endif
+    return 0 - (uint64_t)top;
+}
+"""
 _HELPERS = {
+    "sign": _HIDDEN_SIGN,
     "load_bytes": f"static inline uint64_t read64(const uint8_t *at)\n{{\n    return {_READ};\n}}\n",
     "store_bytes": f"static inline void write64(uint8_t *at, uint64_t word)\n{{\n{_WRITE}}}\n",
 }
@@ -62,6 +79,9 @@ class PortableC(Target):
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return CLanes(STATEMENTS, contract, modular, tables)
+
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        return CIntegers(rows, bits)
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return CRows(STATEMENTS, contract, tables)
@@ -121,11 +141,11 @@ def wiped_bytes(kernel: Kernel) -> int:
 
 
 def _is_wiped_by_glue(contract: Contract) -> bool:
-    return not contract.public and _has_rows(contract)
+    return not contract.public and _has_rows(contract) and not contract.timing_exceptions
 
 
 def _has_rows(contract: Contract) -> bool:
-    return any(parameter.kind == "rows" for parameter in contract.parameters)
+    return any(parameter.kind in ("rows", "samples") for parameter in contract.parameters)
 
 
 def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:

@@ -57,6 +57,15 @@ _OPS = {
     "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
     "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
     "and_right": _plain("and", 2, ", lsr #{3:i}", 1),
+    **{f"{name}.32": _plain(name, 2) for name in ("add", "sub", "mul")},
+    **{
+        f"{name}.32": _plain(shift, 1, ", #{2:i}", 1)
+        for name, shift in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
+    },
+    "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, flags="w"),
+    "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, flags="r"),
+    "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index"),
+    "store_low16": Op("strh {1:r}, {0:m}", "sr", _ONE, size=2),
     "not": _plain("mvn", 1),
     **{name: _plain(mnemonic, 2) for name, mnemonic in _LOGIC.items()},
     **{f"{name}_rotated": _plain(mnemonic, 2, ", ror #{3:i}", 1) for name, mnemonic in _LOGIC.items()},

@@ -25,21 +25,21 @@ class M4Rows(M4Control, WordRows):
 
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Node]:
         with self.together():
-            return [self._node("part", self._node("run", pointer, offset, count), row) for row in range(count)]
+            return [self.node("part", self.node("run", pointer, offset, count), row) for row in range(count)]
 
     def masked(self, x: Node, mask: int) -> Node:
         if mask == _ALL:
             return x
         for name, immediate in (("mask", mask), ("clear", mask ^ _ALL)):
             if _is_immediate(immediate):
-                return self._node(name, x, immediate)
-        return self._node("wide_mask", x, mask)
+                return self.node(name, x, immediate)
+        return self.node("wide_mask", x, mask)
 
     def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         if bit < 4:
             return super().exchange(a, b, bit)
         with self.together():
-            return self._node("bottom_shifted", a, b, 16), self._node("tops", b, a)
+            return self.node("bottom_shifted", a, b, 16), self.node("tops", b, a)
 
     def _sum(self, parts: Sequence[tuple[Node, int, int]]) -> Node:
         if len(parts) == 2 and all(mask in (_BOTTOM, _TOP) and turn in (0, 16) for _, mask, turn in parts):
@@ -47,16 +47,19 @@ class M4Rows(M4Control, WordRows):
             if len(halves) == 2:
                 (low, falls), (high, rises) = halves[False], halves[True]
                 if falls and rises:
-                    return self._rotated(self._node("bottom_top", high, low), 16)
+                    return self._rotated(self.node("bottom_top", high, low), 16)
                 if falls or rises:
-                    return self._node("tops", high, low) if falls else self._node("bottom_shifted", low, high, 16)
-                return self._node("bottom_top", low, high)
+                    return self.node("tops", high, low) if falls else self.node("bottom_shifted", low, high, 16)
+                return self.node("bottom_top", low, high)
         return super()._sum(parts)
 
     def instructions_for(self, node: Node) -> int:
         return 3 if node.op == "wide_mask" else super().instructions_for(node)
 
     def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op == "shortfall":  # a - b where that is negative, else 0
+            difference = self.code.value("subtract_borrowing", *operands)
+            return self.code.value("and", difference, self.code.value("borrow", difference))
         if op == "run":
             return self._load_run(*operands)
         if op == "wide_mask":  # made anew each time, which takes no longer than a reload

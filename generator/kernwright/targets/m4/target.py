@@ -11,8 +11,10 @@ from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
+from kernwright.targets.m4.integers import M4Integers
 from kernwright.targets.m4.lanes import M4Lanes
 from kernwright.targets.m4.rows import M4Rows
 from kernwright.targets.rows import Rows
@@ -93,6 +95,9 @@ class CortexM4(AssemblyTarget):
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return M4Lanes(contract, modular, tables)
+
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        return M4Integers(rows, bits)
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return M4Rows(INSTRUCTIONS, contract, tables)

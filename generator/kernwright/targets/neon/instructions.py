@@ -23,6 +23,9 @@ def _shift(mnemonic: str, roles: str = "wri") -> Op:
     return Op(mnemonic + " {0:v}.8h, {1:v}.8h, #{2:i}", roles, _SHIFT)
 
 
+_LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax", "shl_each": "ushl"}
+_SHIFTS = {"shl": "shl", "shr": "ushr", "sar": "sshr"}
+
 _OPS = {
     "zero": Op("movi {0:v}.16b, #0", "w", _ALU),
     "copy_vector": Op("mov {0:v}.16b, {1:v}.16b", "wr", _ALU),
@@ -55,6 +58,24 @@ _OPS = {
     },
     "xor_turned": Op("rax1 {0:v}.2d, {1:v}.2d, {2:v}.2d", "wrr", _ALU, feature="sha3"),
     "turn_xor": Op("xar {0:v}.2d, {1:v}.2d, {2:v}.2d, #{3:i}", "wrri", _ALU, feature="sha3"),
+    **{
+        f"{name}.{bits}": op
+        for bits, lanes, scalar in ((16, "8h", "h"), (32, "4s", "s"))
+        for name, op in {
+            **{name: _three(mnemonic, _ALU, lanes) for name, mnemonic in _LANEWISE.items()},
+            **{
+                name: Op(f"{mnemonic} {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT)
+                for name, mnemonic in _SHIFTS.items()
+            },
+            "mul": _three("mul", _MULTIPLY, lanes),
+            "total": Op(f"addv {{0:{scalar}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
+        }.items()
+    },
+    "count_ones": Op("cnt {0:v}.16b, {1:v}.16b", "wr", _ALU),
+    "index": Op("add {0:x}, {1:x}, {2:x}, lsl #{3:i}", "wrri", _SCALAR, "index"),
+    "mask": Op("and {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
+    "subtract": Op("sub {0:x}, {1:x}, {2:x}", "wrr", _SCALAR),
+    "shift_right": Op("lsr {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
     "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU),
     "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
     "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),

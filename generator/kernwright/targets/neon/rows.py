@@ -21,19 +21,19 @@ class NeonRows(NeonControl, VectorRows):
 
     def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         if bit == 6 and a.op == b.op == "read" and b.args[:2] == (a.args[0], a.args[1] + self.row_bytes):
-            pair = self._node("load_unzipped", *a.args[:2])
+            pair = self.node("load_unzipped", *a.args[:2])
             with self.together():
-                return self._node("part", pair, 0), self._node("part", pair, 1)
+                return self.node("part", pair, 0), self.node("part", pair, 1)
         with self.together():
             if bit >= 3:
-                return self._node(f"transpose1_{1 << bit}", a, b), self._node(f"transpose2_{1 << bit}", a, b)
-            up, down = self._node("shl8", b, 1 << bit), self._node("shr8", a, 1 << bit)
+                return self.node(f"transpose1_{1 << bit}", a, b), self.node(f"transpose2_{1 << bit}", a, b)
+            up, down = self.node("shl8", b, 1 << bit), self.node("shr8", a, 1 << bit)
             mask = self.constant(low_halves(128, bit))
-            return self._node("insert_if_clear", a, up, mask), self._node("insert_if_set", b, down, mask)
+            return self.node("insert_if_clear", a, up, mask), self.node("insert_if_set", b, down, mask)
 
     def _rotated_left(self, x: Node, left: int) -> Node:
         with self.together():
-            return self._node("shift_in_right64", self._node("shl64", x, left), x, 64 - left)
+            return self.node("shift_in_right64", self.node("shl64", x, left), x, 64 - left)
 
     def _moved(self, x: Node, moves: Moves, columns: int) -> Iterator[Node]:
         low, rising, falling, high = (
@@ -44,7 +44,7 @@ class NeonRows(NeonControl, VectorRows):
             nibbles = _LOW_NIBBLES * (gather in low) | (_LOW_NIBBLES << _NIBBLE) * (gather in high)
             yield self._shuffled(self.masked(x, nibbles) if columns & _NIBBLE else x, gather)
         for shift, gathers in (("shl8", rising), ("shr8", falling)):
-            yield from (self._shuffled(self._node(shift, x, _NIBBLE), gather) for gather in gathers)
+            yield from (self._shuffled(self.node(shift, x, _NIBBLE), gather) for gather in gathers)
 
     def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
         if op != "load_unzipped":
@@ -73,7 +73,7 @@ class Sha3Rows(NeonRows):
     """With the SHA3 extension, whose instructions each do the work of two or three."""
 
     def _rotated_left(self, x: Node, left: int) -> Node:
-        return self._node("turn", x, left)
+        return self.node("turn", x, left)
 
     def _simplify(self, roots: Sequence[Node]) -> None:
         nodes = list(reachable(roots))

@@ -7,8 +7,10 @@ from kernwright.asm.schedule import Core
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
+from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
+from kernwright.targets.neon.integers import NeonIntegers
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
 from kernwright.targets.neon.rows import NeonRows, Sha3Rows
 from kernwright.targets.neon.words import NeonWords
@@ -60,6 +62,9 @@ class Neon(AssemblyTarget):
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return NeonLanes(INSTRUCTIONS, contract, modular, tables)
+
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        return NeonIntegers(rows, bits)
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return (Sha3Rows if self._sha3 else NeonRows)(INSTRUCTIONS, contract, tables)

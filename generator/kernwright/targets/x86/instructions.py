@@ -32,6 +32,25 @@ def _immediate(mnemonic: str, timing: Timing) -> Op:
     return Op(mnemonic + " {0:y}, {1:y}, {2:i}", "wri", timing)
 
 
+_INTEGER = {
+    **{
+        f"{name}.{bits}": op
+        for bits, unit in ((16, "w"), (32, "d"))
+        for name, op in {
+            "add": _three(f"vpadd{unit}", _ALU),
+            "sub": _three(f"vpsub{unit}", _ALU, commutes=False),
+            "mul": _three(f"vpmull{unit}", _MULTIPLY),
+            **{
+                name: _immediate(f"vps{kind}{unit}", _SHUFFLE)
+                for name, kind in (("shl", "ll"), ("shr", "rl"), ("sar", "ra"))
+            },
+        }.items()
+    },
+    "shl_each.32": _three("vpsllvd", _SHUFFLE, commutes=False),
+    "min.32": _three("vpminud", _ALU),
+    "max.32": _three("vpmaxud", _ALU),
+}
+
 # These exist for 256-bit vectors, and under the same name with `.x` for 128-bit ones.
 _ANY_WIDTH = {
     "zero": Op("vpxor {0:y}, {0:y}, {0:y}", "w", _ALU),
@@ -79,6 +98,10 @@ _VECTOR = {
         f"{name}.x": replace(op, syntax=op.syntax.replace(":y", ":x"), size=min(op.size, 16))
         for name, op in _ANY_WIDTH.items()
     },
+    **_INTEGER,
+    "insert_chunk": Op("vinserti128 {0:y}, {1:y}, xmmword ptr {2:m}, {3:i}", "wrli", _LOAD, size=16),
+    "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "word_signs": Op("vmovmskps {0:d}, {1:y}", "wr", _CROSSING),
     "low_chunks": Op("vinserti128 {0:y}, {1:y}, {2:x}, 1", "wrr", _SHUFFLE),
     "high_chunks": _three("vperm2i128", _CROSSING, commutes=False, suffix=", 49"),
     "blend16": Op("vpblendw {0:y}, {1:y}, {2:y}, {3:i}", "wrri", _ALU),
@@ -100,12 +123,12 @@ _VECTOR = {
     "clear_upper": Op("vzeroupper", "", _ALU, "clear_upper"),
 }
 
-# AVX-512 F, VL, BW and DQ. An operation that AVX2 has too goes by the same name.
+# AVX-512. An operation that AVX2 has too goes by the same name.
 _WIDE = {
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z"), size=64 * bool(op.size))
-        for name, op in _ANY_WIDTH.items()
-        if name in ("shl64", "shr64", "shuffle_bytes", "unpack_low64", "unpack_high64")
+        for name, op in (_ANY_WIDTH | _INTEGER).items()
+        if name in (*_INTEGER, "shl64", "shr64", "shuffle_bytes", "unpack_low64", "unpack_high64")
     },
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z").replace(" ", f"{suffix} ", 1), size=64 * bool(op.size))
@@ -113,6 +136,19 @@ _WIDE = {
         for name, op in ((name, _ANY_WIDTH[name]) for name in names)
     },
     "ternary": Op("vpternlogq {0:z}, {1:z}, {2:z}, {3:i}", "xrri", _LOGIC, size=64, folds=2),
+    "insert_chunk": Op("vinserti32x4 {0:z}, {1:z}, xmmword ptr {2:m}, {3:i}", "wrli", _LOAD, size=16),
+    "swap_halves": Op("vshufi64x2 {0:z}, {1:z}, {1:z}, 78", "wr", _CROSSING),
+    "narrow": Op("vpmovdw {0:y}, {1:z}", "wr", _CROSSING),
+    # The one mask register in use is ordered, and followed by the checker, as the flags are.
+    **{
+        f"take_signs.{bits}": Op(f"vpmov{unit}2m k1, {{0:z}}", "r", _CROSSING, flags="w")
+        for bits, unit in ((16, "w"), (32, "d"))
+    },
+    **{
+        f"compress.{bits}": Op(f"vpcompress{unit} {{0:z}}{{{{k1}}}}{{{{z}}}}, {{1:z}}", "wr", _CROSSING, flags="r")
+        for bits, unit in ((16, "w"), (32, "d"))
+    },
+    "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, flags="r"),
     "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "permute64": Op("vpermq {0:z}, {1:z}, {2:i}", "wri", _CROSSING),
@@ -141,6 +177,11 @@ _GENERAL = {
     "xor_word": Op("xor {0:q}, {1:q}", "xr", _SCALAR, size=8, folds=1, flags="w"),
     "andn_word": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w"),
     "rotate_word": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR),
+    "index": Op("lea {0:q}, [{1:q}+{2:q}*{3:i}]", "wrri", _SCALAR, "index"),
+    "count_ones": Op("popcnt {0:d}, {1:d}", "wr", _SCALAR, flags="w"),
+    "mask": Op("and {0:d}, {1:i}", "xi", _SCALAR, flags="w"),
+    "subtract": Op("sub {0:q}, {1:q}", "xr", _SCALAR, flags="w"),
+    "shift_right": Op("shr {0:q}, {1:i}", "xi", _SCALAR, flags="w"),
     "compare32": Op("cmp {0:d}, {1:d}", "rr", _SCALAR, flags="w"),
     "select_not_less": Op("cmovge {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
     "branch_nonzero": Op("jnz {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),

@@ -21,26 +21,31 @@ class _X86Rows(X86Control, VectorRows):
     def exchange(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         with self.together():
             if bit == 6:
-                return self._node("unpack_low64", a, b), self._node("unpack_high64", a, b)
-            return self._exchange_chunks(a, b) if bit == 7 else self._exchange_within_words(a, b, bit)
+                return self.node("unpack_low64", a, b), self.node("unpack_high64", a, b)
+            return self._exchange_chunks(a, b, bit) if bit >= 7 else self._exchange_within_words(a, b, bit)
 
-    def _exchange_chunks(self, a: Node, b: Node) -> tuple[Node, Node]:
-        return self._node("low_chunks", a, b), self._node("high_chunks", a, b)
+    def _exchange_chunks(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        return self.node("low_chunks", a, b), self.node("high_chunks", a, b)
 
     def _exchange_within_words(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         if bit < 4:
             return self._exchange_by_xor(a, b, bit)
         blend, odd_lanes = f"blend{1 << bit}", 0b10101010
-        first = self._node(blend, a, self._node("shl64", b, 1 << bit), odd_lanes)
-        return first, self._node(blend, self._node("shr64", a, 1 << bit), b, odd_lanes)
+        first = self.node(blend, a, self.node("shl64", b, 1 << bit), odd_lanes)
+        return first, self.node(blend, self.node("shr64", a, 1 << bit), b, odd_lanes)
 
     def _xor_shifted(self, a: Node, b: Node, left: int) -> Node:
-        return self.xor(a, self._node("shl64" if left > 0 else "shr64", b, abs(left)))
+        return self.xor(a, self.node("shl64" if left > 0 else "shr64", b, abs(left)))
 
     def _moved(self, x: Node, moves: Moves, columns: int) -> Iterator[Node]:
         for crossing in (0, _CHUNK):
             for gather in self._gathers([move for move in moves if (move[0] ^ move[1]) & _CHUNK == crossing], columns):
-                yield self._shuffled(self._node("permute64", x, _SWAP_CHUNKS) if crossing else x, gather)
+                yield self._shuffled(self.node("permute64", x, _SWAP_CHUNKS) if crossing else x, gather)
+
+    def _emit(self, op: str, operands: list[Any], dying: Sequence[Reg]) -> Any:
+        if op == "insert_chunk":
+            operands[1:3] = [self.address(*operands[1:3])]
+        return super()._emit(op, operands, dying)
 
     def _constant(self, bits: int) -> Reg:
         return self._once(bits, lambda: Reg("vec", home=Mem(None, symbol=self._table(bits))))
@@ -58,8 +63,8 @@ class Avx2Rows(_X86Rows):
         if left % 8 == 0:
             return self._shuffled(x, tuple(byte & 8 | (byte - left // 8) % 8 for byte in range(self.row_bytes)))
         with self.together():
-            up = self._node("add64", x, x) if left == 1 else self._node("shl64", x, left)
-            return self._node("or", up, self._node("shr64", x, 64 - left))
+            up = self.node("add64", x, x) if left == 1 else self.node("shl64", x, left)
+            return self.node("or", up, self.node("shr64", x, 64 - left))
 
 
 class Avx512Rows(_X86Rows):
@@ -69,28 +74,29 @@ class Avx512Rows(_X86Rows):
 
     def gate(self, gate: Gate, operands: Sequence[Node]) -> Node:
         distinct = list(dict.fromkeys(operands))
-        return self._node("logic", gate.apply(*(OPERANDS[distinct.index(x)] for x in operands)) & 0xFF, *distinct)
+        return self.node("logic", gate.apply(*(OPERANDS[distinct.index(x)] for x in operands)) & 0xFF, *distinct)
 
-    def _exchange_chunks(self, a: Node, b: Node) -> tuple[Node, Node]:
+    def _exchange_chunks(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
+        step = 1 << bit - 6  # in 64-bit words; 8 and up are the other operand's
         low, high = (
-            self.constant(sum(word << 64 * at for at, word in enumerate(words)))
-            for words in ((0, 1, 8, 9, 4, 5, 12, 13), (10, 11, 2, 3, 14, 15, 6, 7))
+            self.constant(sum((word if word & step == kept else 8 + (word ^ step)) << 64 * word for word in range(8)))
+            for kept in (0, step)
         )
-        return self._node("permute_two", a, low, b), self._node("permute_two", b, high, a)
+        return self.node("permute_two", a, low, b), self.node("permute_two", b, high, a)
 
     def _exchange_within_words(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
-        up, down = self._node("shl64", b, 1 << bit), self._node("shr64", a, 1 << bit)
+        up, down = self.node("shl64", b, 1 << bit), self.node("shr64", a, 1 << bit)
         mask, select = self.constant(low_halves(self.shape.width, bit)), Gate("sel", (0, 1, 2))
         return self.gate(select, (mask, a, up)), self.gate(select, (mask, down, b))
 
     def _shuffled(self, x: Node, gather: Gather) -> Node:
         for size, right in ((word, turn) for word in (4, 8) for turn in range(1, word)):
             if gather == tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(len(gather))):
-                return self._node(f"rotate{8 * size}", x, 8 * right)
+                return self.node(f"rotate{8 * size}", x, 8 * right)
         return super()._shuffled(x, gather)
 
     def _rotated_left(self, x: Node, left: int) -> Node:
-        return self._node("rotate64", x, 64 - left)
+        return self.node("rotate64", x, 64 - left)
 
     def _simplify(self, roots: Sequence[Node]) -> None:
         nodes = list(reachable(roots))

@@ -10,12 +10,14 @@ from kernwright.asm.schedule import Core
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
+from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 from kernwright.targets.x86 import instructions as x86
 from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS
+from kernwright.targets.x86.integers import Avx2Integers, Avx512Integers
 from kernwright.targets.x86.lanes import PRICES, Avx2Lanes, shape_for
 from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
 from kernwright.targets.x86.words import X86Words
@@ -145,6 +147,9 @@ class Avx2(_X86):
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         return Avx2Lanes(contract, modular, tables, most_lanes)
 
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        return Avx2Integers(rows, bits)
+
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return Avx2Rows(INSTRUCTIONS, contract, tables)
 
@@ -164,6 +169,9 @@ class Avx512(_X86):
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
         raise NotImplementedError("rings have no AVX-512 code")
+
+    def integers(self, rows: Rows, bits: int) -> Integers:
+        return Avx512Integers(rows, bits)
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return Avx512Rows(WIDE_INSTRUCTIONS, contract, tables)

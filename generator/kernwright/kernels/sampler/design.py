@@ -1,0 +1,148 @@
+"""A sampler's one kernel for every target, and the contract around it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract, Parameter, buffer, count
+from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
+from kernwright.kernels.sampler import pointwise, scans, sorting
+from kernwright.kernels.sampler.definition import checked, compared_bits, kept_bits
+from kernwright.kernels.sampler.distribution import describe, distribution, field_bits, sampled_positions, sign_bytes
+from kernwright.kernels.sampler.sweep import Stream
+from kernwright.spec.models import SamplerSpec
+from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
+from kernwright.targets.integers import Integers
+from kernwright.targets.target import Target
+
+# A kernel works on whole vectors and whole loads. Glue pads the arrays of a sampler that is smaller.
+_LEAST_OUTPUTS, _LEAST_INPUT_BYTES = 34, 16
+_MOST_GROUPS = 1024
+
+
+def input_bytes(spec: SamplerSpec) -> int:
+    return -(-sampled_positions(spec) * field_bits(spec) // 8)
+
+
+def _is_small(spec: SamplerSpec) -> bool:
+    return spec.n < _LEAST_OUTPUTS or input_bytes(spec) < _LEAST_INPUT_BYTES
+
+
+def design_sampler(spec: SamplerSpec, targets: Sequence[Target]) -> Design:
+    spec = checked(spec)
+    runs = distribution(spec)
+    low, high = min(runs[0].low, 0), runs[-1].high
+    needed = next((bits for bits in (16, 32) if -(1 << bits - 1) <= low and high < 1 << bits - 1), 0)
+    if not needed or needed > (spec.coeff_bits or 32):
+        key = next(key for key in ("coeff_bits", "subtract_from", "offset", "values") if getattr(spec, key) is not None)
+        cause = f"outputs from {runs[0].low} to {high} do not fit {spec.coeff_bits or 32} signed bits"
+        raise spec.error(key, cause, "Leave coeff_bits out." if needed else "Use a smaller value.")
+    spec = spec.model_copy(update={"coeff_bits": spec.coeff_bits or needed})
+    contract, bits = _public_contract(spec), field_bits(spec)
+    macros = [Macro("N", spec.n, "outputs")]
+    if contract.name == "sample":
+        macros.append(Macro("INPUT_BYTES", input_bytes(spec), "what sample reads"))
+    else:
+        macros.append(Macro("GROUP_BYTES", bits // min(bits & -bits, 8), "a stream may be cut at multiples of this"))
+    code = {target.name: _build(spec, target, contract) for target in targets}
+    title = f"A {spec.method} sampler of {spec.n} values in [{runs[0].low}, {high}]"
+    return Design(spec, title, [contract], macros, code, describe(spec))
+
+
+def _samples(spec: SamplerSpec, size: int, **more: Any) -> Parameter:
+    item_bytes = (spec.coeff_bits or 0) // 8
+    return buffer("out", size * item_bytes, "out", "samples", item_bytes=item_bytes, **more)
+
+
+def _public_contract(spec: SamplerSpec) -> Contract:
+    if spec.method in ("rejection", "ball"):
+        out, data = _samples(spec, 1, repeated=True, length="count"), buffer("in", 1, repeated=True, length="len")
+        summary = "Returns how many outputs it made, at most count. Those after them, up to count, may be overwritten."
+        if spec.method == "ball":
+            summary = "count must be N. Returns N, or 0 if count is not N or the input runs out."
+        return Contract(
+            name="sample_some", summary=summary, parameters=(out, count("count"), data, count("len")), returns="size_t",
+            timing_exceptions=("rejection-pattern",), templated=True,
+        )  # fmt: skip
+    parameters = (_samples(spec, spec.n), buffer("in", input_bytes(spec)))
+    is_glue = _is_small(spec) or spec.method == "fixed-weight"
+    return Contract(
+        name="sample", summary="Samples N values from random bytes.", parameters=parameters, templated=is_glue
+    )
+
+
+def _lane_bits(spec: SamplerSpec) -> int:
+    widest = {"cdt": compared_bits(spec), "rejection": kept_bits(spec), "fixed-weight": 32}.get(spec.method, 0)
+    return 32 if widest > 15 or spec.coeff_bits == 32 else 16
+
+
+def _kernel_contract(spec: SamplerSpec, padded: SamplerSpec, ints: Integers) -> Contract:
+    def internal(summary: str, *parameters: Parameter, **more: Any) -> Contract:
+        return Contract(name="kernel", summary=summary, parameters=parameters, public=False, **more)
+
+    if spec.method == "rejection":
+        group = pointwise.rejection_group(ints, field_bits(spec))
+        out, data = _samples(spec, group, repeated=True), buffer("in", group * field_bits(spec) // 8, repeated=True)
+        summary, exceptions = "Returns how many candidates of whole groups it accepted.", ("rejection-pattern",)
+        return internal(
+            summary, out, data, count("groups", _MOST_GROUPS), returns="size_t", timing_exceptions=exceptions
+        )
+    if spec.method == "ball":
+        steps = buffer("steps", 8 * scans.STEP_WORDS * (spec.weight or 0), kind="rows")
+        return internal("Carries out the drawn steps, which are given last first.", _samples(spec, padded.n), steps)
+    work = [buffer("work", sorting.work_bytes(ints, padded.n), "out", "rows")] if spec.method == "fixed-weight" else []
+    data = buffer("in", max(input_bytes(padded), _LEAST_INPUT_BYTES))
+    return internal("Samples, into an array that may be longer than N.", _samples(spec, padded.n), data, *work)
+
+
+def _emit(ints: Integers, spec: SamplerSpec, n: int, contract: Contract) -> None:
+    if spec.method == "rejection":
+        return pointwise.emit_rejection(ints, spec, _MOST_GROUPS)
+    if spec.method == "ball":
+        return scans.emit_ball(ints, spec.weight or 0, n)
+    source = Stream(ints.rows.pointer("in"), field_bits(spec), contract.parameter("in").size)
+    if spec.method == "uniform":
+        return pointwise.emit_each(
+            ints, n, source, lambda spot: pointwise.finished(ints, spec, ints.field(spot.fields, 0, source.stride))
+        )
+    if spec.method == "cbd":
+        copies = 16 if ints.lanes * 16 >= n and source.stride <= 8 else 4
+        return pointwise.emit_each(
+            ints, n, source, lambda spot: pointwise.binomial(ints, spec, spot.fields), copies=copies
+        )
+    if spec.method == "cdt":
+        return scans.emit_cdt(ints, spec, n, source)
+    if spec.method == "fixed-weight":
+        return sorting.emit_fixed_weight(ints, spec.n, spec.weight or 0, n, source)
+    return pointwise.emit_ternary(ints, n, source, correlates=spec.method == "ternary-correlated")
+
+
+def _build(spec: SamplerSpec, target: Target, public: Contract) -> TargetCode:
+    padded = spec.model_copy(update={"n": max(spec.n, _LEAST_OUTPUTS)})
+    probe = target.integers(scratch_rows(target.rows), _lane_bits(spec))
+    contract = _kernel_contract(spec, padded, probe) if public.templated else public
+    tables = TablePool(f"{spec.prefix}_{target.name}")
+    rows = target.rows(contract, tables)
+    _emit(target.integers(rows, _lane_bits(spec)), spec, padded.n, contract)
+    kernel = target.finish(spec.prefix, contract, rows.code.function)
+    sizes = {parameter.name: parameter.size for parameter in contract.parameters}
+    wiped = GLUE_BYTES + (wiped_bytes(kernel) if target.name == "c" else 0)
+    # The glue's own arrays lie in the frame that it wipes, except for a work area, which the kernel wipes.
+    pads = _is_small(spec) or spec.method == "rejection"
+    copied = sizes.get("steps", 0) + (sizes["out"] + sizes.get("in", 0)) * pads
+    wiped += 2 * -(-copied // 256) * 256
+    stacks = {public.name: sizes.get("work", 0) + wiped + kernel.stack_bytes + 2 * CALL_BYTES}
+    glue = {
+        "sizes": sizes,
+        "pads": pads,
+        "wiped_bytes": wiped,
+        "repeat": probe.repeated(1),
+        "sign_bytes": sign_bytes(spec),
+        "field_bits": field_bits(spec),
+    }
+    choices = {"lanes": probe.lanes, "lane_bits": probe.bits}
+    return TargetCode(target, {contract.name: kernel}, tables.tables(), choices, {}, glue_stack_bytes=stacks, glue=glue)
+
+
+def explanation(choices: Mapping[str, Any]) -> list[str]:
+    return [f"{choices['lanes']} lane(s) of {choices['lane_bits']} bits"]

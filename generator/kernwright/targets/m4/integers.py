@@ -1,0 +1,30 @@
+"""One integer in a register of the Cortex-M4."""
+
+from kernwright.asm.graph import Node
+from kernwright.asm.ir import Reg
+from kernwright.targets.control import Pointer
+from kernwright.targets.integers import WordIntegers
+
+
+class M4Integers(WordIntegers):
+    def _extract(self, word: Node, start: int, width: int) -> Node:
+        return self.rows.node("extract", word, start, width)
+
+    def ordered(self, a: Node, b: Node) -> tuple[Node, Node]:
+        with self.rows.together():
+            shortfall = self.rows.node("shortfall", a, b)
+            return self.add(b, shortfall), self.sub(a, shortfall)
+
+    def store(self, x: Node, pointer: Pointer, index: int) -> None:
+        self.rows.store(x, pointer, index * pointer.element_bytes, pointer.element_bytes)
+
+    def append(self, values: Reg, margins: Reg, pointer: Pointer) -> None:
+        self.store(self.rows.given(values), pointer, 0)
+        self.rows.flush()
+        accepted = self.rows.code.value("shift_right", margins, 31)
+        self.rows.code.emit("index", pointer.reg, pointer.reg, accepted, pointer.element_bytes // 2)
+
+    def return_distance(self, pointer: Pointer, start: Pointer) -> None:
+        code = self.rows.code
+        distance = code.value("sub32", pointer.reg, start.reg)
+        code.emit("keep1", code.value("shift_right", distance, pointer.element_bytes // 2, choices=(0,)))
