@@ -51,9 +51,13 @@ static inline void keccak_xor_in(uint64_t *lanes, size_t stride, size_t at, cons
 {
     const size_t end = at + bytes;
     while (at < end) {
-        for (; (at & 7) == 0 && end - at >= 8; at += 8, in += 8) {
-            lanes[(at >> 3) * stride] ^= keccak_read64(in);
+        const size_t whole = at & 7 ? 0 : (end - at) >> 3;
+        size_t i;
+        for (i = 0; i < whole; i++) {
+            lanes[((at >> 3) + i) * stride] ^= keccak_read64(in + 8 * i);
         }
+        at += 8 * whole;
+        in += 8 * whole;
         if (at < end) {
             keccak_xor_byte(lanes, stride, at++, *in++);
         }
@@ -64,8 +68,15 @@ static inline void keccak_copy_out(uint8_t *out, const uint64_t *lanes, size_t s
 {
     const size_t end = at + bytes;
     while (at < end) {
-        for (; (at & 7) == 0 && end - at >= 8; at += 8, out += 8) {
-            keccak_write64(out, lanes[(at >> 3) * stride]);
+        size_t whole = at & 7 ? 0 : (end - at) >> 3, from = (at >> 3) * stride;
+        for (at += 8 * whole; whole >= 4; whole -= 4, out += 32, from += 4 * stride) {
+            keccak_write64(out + 0, lanes[from + 0 * stride]);
+            keccak_write64(out + 8, lanes[from + 1 * stride]);
+            keccak_write64(out + 16, lanes[from + 2 * stride]);
+            keccak_write64(out + 24, lanes[from + 3 * stride]);
+        }
+        for (; whole > 0; whole--, out += 8, from += stride) {
+            keccak_write64(out, lanes[from]);
         }
         if (at < end) {
             const uint64_t lane = lanes[(at >> 3) * stride];

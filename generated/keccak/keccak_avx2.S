@@ -144,368 +144,348 @@ begin_function keccak_permute_avx2, public
     mov r10, qword ptr [rdi+184]
     mov rsi, qword ptr [rdi+192]
 2:
-    mov rbx, qword ptr [rdi+32]
-    xor rbx, [rdi+72]
-    xor rbx, [rdi+112]
-    xor rbx, [rdi+152]
-    xor rbx, rsi
-    mov rsi, qword ptr [rdi+8]
-    rorx rbp, rbx, 63
-    xor rsi, [rdi+48]
-    xor rsi, [rdi+88]
-    xor rsi, [rdi+128]
-    xor rsi, rdx
-    rorx rdx, rsi, 63
-    xor rdx, rbx
-    mov rbx, qword ptr [rdi+16]
-    xor rbx, [rdi+56]
-    xor rbx, [rdi+96]
-    xor rbx, [rdi+136]
+    xor rsi, [rdi+152]
+    xor rsi, [rdi+112]
+    xor rsi, [rdi+72]
+    xor rsi, [rdi+32]
+    xor rdx, [rdi+128]
+    rorx rbx, rsi, 63
+    xor rdx, [rdi+88]
+    xor rdx, [rdi+48]
+    xor rdx, [rdi+8]
+    rorx rbp, rdx, 63
+    xor rbp, rsi
+    xor r9, [rdi+136]
+    xor r9, [rdi+96]
+    xor r9, [rdi+56]
+    xor r9, [rdi+16]
     xor rbx, r9
-    xor rbp, rbx
-    rorx r9, rbx, 63
-    mov rbx, qword ptr [rdi]
-    xor rbx, [rdi+40]
-    xor rbx, [rdi+80]
-    xor rbx, [rdi+120]
-    xor rbx, rcx
-    xor r9, rbx
-    rorx rcx, rbx, 63
-    mov rbx, qword ptr [rdi+24]
-    xor rbx, [rdi+64]
-    xor rbx, [rdi+104]
-    xor rbx, [rdi+144]
-    xor rbx, r10
-    xor rcx, rbx
-    rorx r10, rbx, 63
-    xor rsi, r10
-    mov r10, qword ptr [rdi+144]
+    rorx r9, r9, 63
+    xor rcx, [rdi+120]
+    xor rcx, [rdi+80]
+    xor rcx, [rdi+40]
+    xor rcx, [rdi]
+    xor r9, rcx
+    rorx rcx, rcx, 63
+    xor r10, [rdi+144]
+    xor r10, [rdi+104]
+    xor r10, [rdi+64]
+    xor r10, [rdi+24]
+    xor rcx, r10
+    rorx rsi, r10, 63
+    xor rdx, rsi
+    mov rsi, qword ptr [rdi+144]
+    xor rsi, rbx
+    mov r10, qword ptr [rdi]
+    rorx rsi, rsi, 43
     xor r10, rbp
-    mov rbx, qword ptr [rdi]
-    rorx r10, r10, 43
-    xor rbx, rdx
     mov r12, qword ptr [rdi+192]
     xor r12, rcx
     rorx r12, r12, 50
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+96]
     mov qword ptr [r11+24], r13
-    xor r14, rsi
+    xor r14, rdx
     rorx r13, r14, 21
-    andn r14, r10, r12
+    andn r14, rsi, r12
     xor r14, r13
-    andn r10, r13, r10
+    andn rsi, r13, rsi
     mov qword ptr [r11+16], r14
     mov r14, qword ptr [rdi+48]
     xor r14, r9
     rorx r14, r14, 20
     andn r13, r14, r13
-    xor r10, r14
-    andn r14, rbx, r14
-    mov qword ptr [r11+8], r10
-    xor rbx, r13
+    xor rsi, r14
+    andn r14, r10, r14
+    mov qword ptr [r11+8], rsi
+    xor r10, r13
     xor r12, r14
-    xor rbx, [rax]
+    xor r10, [rax]
     mov qword ptr [r11+32], r12
-    mov r10, qword ptr [rdi+24]
-    mov qword ptr [r11], rbx
+    mov rsi, qword ptr [rdi+24]
+    mov qword ptr [r11], r10
+    xor rsi, rbx
+    mov r10, qword ptr [rdi+80]
+    rorx rsi, rsi, 36
     xor r10, rbp
-    mov rbx, qword ptr [rdi+80]
-    rorx r10, r10, 36
-    xor rbx, rdx
     mov r12, qword ptr [rdi+72]
-    rorx rbx, rbx, 61
+    rorx r10, r10, 61
     xor r12, rcx
     rorx r12, r12, 44
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+128]
     mov qword ptr [r11+40], r13
     xor r14, r9
     rorx r13, r14, 19
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+48], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+176]
-    xor r14, rsi
+    xor r14, rdx
     rorx r14, r14, 3
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+72], r12
     andn r12, r13, r14
-    mov qword ptr [r11+64], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+8]
-    mov qword ptr [r11+56], rbx
-    xor r10, r9
-    mov rbx, qword ptr [rdi+104]
-    rorx r10, r10, 63
-    xor rbx, rbp
+    mov qword ptr [r11+64], rsi
+    xor r10, r12
+    mov rsi, qword ptr [rdi+8]
+    mov qword ptr [r11+56], r10
+    xor rsi, r9
+    mov r10, qword ptr [rdi+104]
+    rorx rsi, rsi, 63
+    xor r10, rbx
     mov r12, qword ptr [rdi+56]
-    rorx rbx, rbx, 39
-    xor r12, rsi
+    rorx r10, r10, 39
+    xor r12, rdx
     rorx r12, r12, 58
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+152]
     mov qword ptr [r11+80], r13
     xor r14, rcx
     rorx r13, r14, 56
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+88], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+160]
-    xor r14, rdx
+    xor r14, rbp
     rorx r14, r14, 46
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+112], r12
     andn r12, r13, r14
-    mov qword ptr [r11+104], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+32]
-    mov qword ptr [r11+96], rbx
-    xor r10, rcx
-    mov rbx, qword ptr [rdi+88]
-    rorx r10, r10, 37
-    xor rbx, r9
+    mov qword ptr [r11+104], rsi
+    xor r10, r12
+    mov rsi, qword ptr [rdi+32]
+    mov qword ptr [r11+96], r10
+    xor rsi, rcx
+    mov r10, qword ptr [rdi+88]
+    rorx rsi, rsi, 37
+    xor r10, r9
     mov r12, qword ptr [rdi+40]
-    rorx rbx, rbx, 54
-    xor r12, rdx
+    rorx r10, r10, 54
+    xor r12, rbp
     rorx r12, r12, 28
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+136]
     mov qword ptr [r11+120], r13
-    xor r14, rsi
+    xor r14, rdx
     rorx r13, r14, 49
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+128], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+184]
-    xor r14, rbp
+    xor r14, rbx
     rorx r14, r14, 8
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+152], r12
     andn r12, r13, r14
-    mov qword ptr [r11+144], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+16]
-    mov qword ptr [r11+136], rbx
-    xor r10, rsi
-    mov rsi, qword ptr [rdi+112]
-    rorx r10, r10, 2
-    xor rsi, rcx
-    mov rcx, qword ptr [rdi+64]
-    rorx rsi, rsi, 25
-    xor rcx, rbp
-    rorx rcx, rcx, 9
-    andn rbx, rcx, rsi
-    xor rbx, r10
-    mov rbp, qword ptr [rdi+120]
-    mov qword ptr [r11+160], rbx
-    xor rbp, rdx
-    rorx rdx, rbp, 23
-    andn rbp, rsi, rdx
-    xor rbp, rcx
-    andn rcx, r10, rcx
-    mov qword ptr [r11+168], rbp
-    mov r12, qword ptr [rdi+168]
-    xor r12, r9
-    rorx r9, r12, 62
-    andn r10, r9, r10
-    xor rcx, r9
+    mov qword ptr [r11+144], rsi
+    xor r10, r12
+    mov qword ptr [r11+136], r10
+    xor rdx, [rdi+16]
+    rorx rdx, rdx, 2
+    xor rcx, [rdi+112]
+    rorx rcx, rcx, 25
+    xor rbx, [rdi+64]
+    rorx rsi, rbx, 9
+    andn r10, rsi, rcx
     xor r10, rdx
-    mov qword ptr [r11+192], rcx
-    andn r9, rdx, r9
-    mov qword ptr [r11+184], r10
+    mov qword ptr [r11+160], r10
+    xor rbp, [rdi+120]
+    rorx rbx, rbp, 23
+    andn rbp, rcx, rbx
+    xor rbp, rsi
+    andn rsi, rdx, rsi
+    mov qword ptr [r11+168], rbp
+    xor r9, [rdi+168]
+    rorx r9, r9, 62
+    andn rdx, r9, rdx
     xor rsi, r9
-    mov r9, qword ptr [r11+32]
-    mov qword ptr [r11+176], rsi
-    xor r9, [r11+72]
-    xor r9, [r11+112]
-    xor r9, [r11+152]
-    xor r9, rcx
-    mov rcx, qword ptr [r11+8]
-    rorx rdx, r9, 63
-    xor rcx, [r11+48]
-    xor rcx, [r11+88]
-    xor rcx, [r11+128]
-    xor rcx, rbp
-    rorx rbp, rcx, 63
-    xor rbp, r9
-    mov r9, qword ptr [r11+16]
-    xor r9, [r11+56]
-    xor r9, [r11+96]
-    xor r9, [r11+136]
-    xor r9, rsi
-    xor rdx, r9
-    rorx r12, r9, 63
-    mov r9, qword ptr [r11]
-    xor r9, [r11+40]
-    xor r9, [r11+80]
-    xor r9, [r11+120]
-    xor r9, rbx
-    xor r12, r9
-    rorx r9, r9, 63
-    mov rsi, qword ptr [r11+24]
-    xor rsi, [r11+64]
-    xor rsi, [r11+104]
-    xor rsi, [r11+144]
-    xor rsi, r10
-    xor r9, rsi
-    rorx rsi, rsi, 63
-    xor rcx, rsi
-    mov rsi, qword ptr [r11+144]
-    xor rsi, rdx
-    mov r10, qword ptr [r11]
-    rorx rsi, rsi, 43
-    xor r10, rbp
-    mov rbx, qword ptr [r11+192]
-    xor rbx, r9
-    rorx rbx, rbx, 50
-    andn r13, rbx, r10
-    xor r13, rsi
+    xor rdx, rbx
+    mov qword ptr [r11+192], rsi
+    andn r9, rbx, r9
+    mov qword ptr [r11+184], rdx
+    xor rcx, r9
+    mov qword ptr [r11+176], rcx
+    xor rsi, [r11+152]
+    xor rsi, [r11+112]
+    xor rsi, [r11+72]
+    xor rsi, [r11+32]
+    xor rbp, [r11+128]
+    rorx rbx, rsi, 63
+    xor rbp, [r11+88]
+    xor rbp, [r11+48]
+    xor rbp, [r11+8]
+    rorx r12, rbp, 63
+    xor r12, rsi
+    xor rcx, [r11+136]
+    xor rcx, [r11+96]
+    xor rcx, [r11+56]
+    xor rcx, [r11+16]
+    xor rbx, rcx
+    rorx r13, rcx, 63
+    xor r10, [r11+120]
+    xor r10, [r11+80]
+    xor r10, [r11+40]
+    xor r10, [r11]
+    xor r13, r10
+    rorx r9, r10, 63
+    xor rdx, [r11+144]
+    xor rdx, [r11+104]
+    xor rdx, [r11+64]
+    xor rdx, [r11+24]
+    xor r9, rdx
+    rorx rcx, rdx, 63
+    xor rbp, rcx
+    mov rcx, qword ptr [r11+144]
+    xor rcx, rbx
+    mov rdx, qword ptr [r11]
+    rorx rcx, rcx, 43
+    xor rdx, r12
+    mov rsi, qword ptr [r11+192]
+    xor rsi, r9
+    rorx rsi, rsi, 50
+    andn r10, rsi, rdx
+    xor r10, rcx
     mov r14, qword ptr [r11+96]
-    mov qword ptr [rdi+24], r13
-    xor r14, rcx
-    rorx r13, r14, 21
-    andn r14, rsi, rbx
-    xor r14, r13
-    andn rsi, r13, rsi
+    mov qword ptr [rdi+24], r10
+    xor r14, rbp
+    rorx r10, r14, 21
+    andn r14, rcx, rsi
+    xor r14, r10
+    andn rcx, r10, rcx
     mov qword ptr [rdi+16], r14
     mov r14, qword ptr [r11+48]
-    xor r14, r12
+    xor r14, r13
     rorx r14, r14, 20
-    andn r13, r14, r13
+    andn r10, r14, r10
+    xor rcx, r14
+    andn r14, rdx, r14
+    mov qword ptr [rdi+8], rcx
+    xor rdx, r10
     xor rsi, r14
-    andn r14, r10, r14
-    mov qword ptr [rdi+8], rsi
-    xor r10, r13
-    xor rbx, r14
-    xor r10, [rax+8]
-    mov qword ptr [rdi+32], rbx
-    mov rsi, qword ptr [r11+24]
-    mov qword ptr [rdi], r10
-    xor rsi, rdx
-    mov r10, qword ptr [r11+80]
-    rorx rsi, rsi, 36
-    xor r10, rbp
-    mov rbx, qword ptr [r11+72]
-    rorx r10, r10, 61
-    xor rbx, r9
-    rorx rbx, rbx, 44
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+128]
-    mov qword ptr [rdi+40], r13
-    xor r14, r12
-    rorx r13, r14, 19
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+48], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+176]
-    xor r14, rcx
-    rorx r14, r14, 3
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+72], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+64], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+8]
-    mov qword ptr [rdi+56], r10
-    xor rsi, r12
-    mov r10, qword ptr [r11+104]
-    rorx rsi, rsi, 63
-    xor r10, rdx
-    mov rbx, qword ptr [r11+56]
-    rorx r10, r10, 39
-    xor rbx, rcx
-    rorx rbx, rbx, 58
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+152]
-    mov qword ptr [rdi+80], r13
-    xor r14, r9
-    rorx r13, r14, 56
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+88], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+160]
-    xor r14, rbp
-    rorx r14, r14, 46
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+112], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+104], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+32]
-    mov qword ptr [rdi+96], r10
+    xor rdx, [rax+8]
+    mov qword ptr [rdi+32], rsi
+    mov rcx, qword ptr [r11+24]
+    mov qword ptr [rdi], rdx
+    xor rcx, rbx
+    mov rdx, qword ptr [r11+80]
+    rorx rcx, rcx, 36
+    xor rdx, r12
+    mov rsi, qword ptr [r11+72]
+    rorx rdx, rdx, 61
     xor rsi, r9
-    mov r10, qword ptr [r11+88]
-    rorx rsi, rsi, 37
-    xor r10, r12
-    mov rbx, qword ptr [r11+40]
-    rorx r10, r10, 54
-    xor rbx, rbp
-    rorx rbx, rbx, 28
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+136]
-    mov qword ptr [rdi+120], r13
-    xor r14, rcx
-    rorx r13, r14, 49
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+128], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+184]
-    xor r14, rdx
-    rorx r14, r14, 8
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+152], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+144], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+16]
-    mov qword ptr [rdi+136], r10
-    xor rsi, rcx
-    mov rcx, qword ptr [r11+112]
-    rorx r10, rsi, 2
+    rorx rsi, rsi, 44
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+128]
+    mov qword ptr [rdi+40], r10
+    xor r14, r13
+    rorx r10, r14, 19
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+48], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+176]
+    xor r14, rbp
+    rorx r14, r14, 3
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+72], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+64], rcx
+    xor rdx, rsi
+    mov rcx, qword ptr [r11+8]
+    mov qword ptr [rdi+56], rdx
+    xor rcx, r13
+    mov rdx, qword ptr [r11+104]
+    rorx rcx, rcx, 63
+    xor rdx, rbx
+    mov rsi, qword ptr [r11+56]
+    rorx rdx, rdx, 39
+    xor rsi, rbp
+    rorx rsi, rsi, 58
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+152]
+    mov qword ptr [rdi+80], r10
+    xor r14, r9
+    rorx r10, r14, 56
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+88], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+160]
+    xor r14, r12
+    rorx r14, r14, 46
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+112], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+104], rcx
+    xor rdx, rsi
+    mov rcx, qword ptr [r11+32]
+    mov qword ptr [rdi+96], rdx
     xor rcx, r9
-    mov rsi, qword ptr [r11+64]
-    rorx r9, rcx, 25
-    xor rsi, rdx
-    rorx rsi, rsi, 9
+    mov rdx, qword ptr [r11+88]
+    rorx rcx, rcx, 37
+    xor rdx, r13
+    mov rsi, qword ptr [r11+40]
+    rorx rdx, rdx, 54
+    xor rsi, r12
+    rorx rsi, rsi, 28
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+136]
+    mov qword ptr [rdi+120], r10
+    xor r14, rbp
+    rorx r10, r14, 49
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+128], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+184]
+    xor r14, rbx
+    rorx r14, r14, 8
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+152], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+144], rcx
+    xor rdx, rsi
+    mov qword ptr [rdi+136], rdx
+    xor rbp, [r11+16]
+    rorx r10, rbp, 2
+    xor r9, [r11+112]
+    rorx r9, r9, 25
+    xor rbx, [r11+64]
+    rorx rsi, rbx, 9
     andn rcx, rsi, r9
     xor rcx, r10
-    mov rdx, qword ptr [r11+120]
     mov qword ptr [rdi+160], rcx
-    xor rdx, rbp
-    rorx rbx, rdx, 23
+    xor r12, [r11+120]
+    rorx rbx, r12, 23
     andn rdx, r9, rbx
     xor rdx, rsi
     andn rsi, r10, rsi
     mov qword ptr [rdi+168], rdx
-    mov rbp, qword ptr [r11+168]
-    xor rbp, r12
-    rorx rbp, rbp, 62
+    xor r13, [r11+168]
+    rorx rbp, r13, 62
     andn r10, rbp, r10
     xor rsi, rbp
     xor r10, rbx

@@ -144,368 +144,348 @@ begin_function keccak_permute_avx512, public
     mov r10, qword ptr [rdi+184]
     mov rsi, qword ptr [rdi+192]
 2:
-    mov rbx, qword ptr [rdi+32]
-    xor rbx, [rdi+72]
-    xor rbx, [rdi+112]
-    xor rbx, [rdi+152]
-    xor rbx, rsi
-    mov rsi, qword ptr [rdi+8]
-    rorx rbp, rbx, 63
-    xor rsi, [rdi+48]
-    xor rsi, [rdi+88]
-    xor rsi, [rdi+128]
-    xor rsi, rdx
-    rorx rdx, rsi, 63
-    xor rdx, rbx
-    mov rbx, qword ptr [rdi+16]
-    xor rbx, [rdi+56]
-    xor rbx, [rdi+96]
-    xor rbx, [rdi+136]
+    xor rsi, [rdi+152]
+    xor rsi, [rdi+112]
+    xor rsi, [rdi+72]
+    xor rsi, [rdi+32]
+    xor rdx, [rdi+128]
+    rorx rbx, rsi, 63
+    xor rdx, [rdi+88]
+    xor rdx, [rdi+48]
+    xor rdx, [rdi+8]
+    rorx rbp, rdx, 63
+    xor rbp, rsi
+    xor r9, [rdi+136]
+    xor r9, [rdi+96]
+    xor r9, [rdi+56]
+    xor r9, [rdi+16]
     xor rbx, r9
-    xor rbp, rbx
-    rorx r9, rbx, 63
-    mov rbx, qword ptr [rdi]
-    xor rbx, [rdi+40]
-    xor rbx, [rdi+80]
-    xor rbx, [rdi+120]
-    xor rbx, rcx
-    xor r9, rbx
-    rorx rcx, rbx, 63
-    mov rbx, qword ptr [rdi+24]
-    xor rbx, [rdi+64]
-    xor rbx, [rdi+104]
-    xor rbx, [rdi+144]
-    xor rbx, r10
-    xor rcx, rbx
-    rorx r10, rbx, 63
-    xor rsi, r10
-    mov r10, qword ptr [rdi+144]
+    rorx r9, r9, 63
+    xor rcx, [rdi+120]
+    xor rcx, [rdi+80]
+    xor rcx, [rdi+40]
+    xor rcx, [rdi]
+    xor r9, rcx
+    rorx rcx, rcx, 63
+    xor r10, [rdi+144]
+    xor r10, [rdi+104]
+    xor r10, [rdi+64]
+    xor r10, [rdi+24]
+    xor rcx, r10
+    rorx rsi, r10, 63
+    xor rdx, rsi
+    mov rsi, qword ptr [rdi+144]
+    xor rsi, rbx
+    mov r10, qword ptr [rdi]
+    rorx rsi, rsi, 43
     xor r10, rbp
-    mov rbx, qword ptr [rdi]
-    rorx r10, r10, 43
-    xor rbx, rdx
     mov r12, qword ptr [rdi+192]
     xor r12, rcx
     rorx r12, r12, 50
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+96]
     mov qword ptr [r11+24], r13
-    xor r14, rsi
+    xor r14, rdx
     rorx r13, r14, 21
-    andn r14, r10, r12
+    andn r14, rsi, r12
     xor r14, r13
-    andn r10, r13, r10
+    andn rsi, r13, rsi
     mov qword ptr [r11+16], r14
     mov r14, qword ptr [rdi+48]
     xor r14, r9
     rorx r14, r14, 20
     andn r13, r14, r13
-    xor r10, r14
-    andn r14, rbx, r14
-    mov qword ptr [r11+8], r10
-    xor rbx, r13
+    xor rsi, r14
+    andn r14, r10, r14
+    mov qword ptr [r11+8], rsi
+    xor r10, r13
     xor r12, r14
-    xor rbx, [rax]
+    xor r10, [rax]
     mov qword ptr [r11+32], r12
-    mov r10, qword ptr [rdi+24]
-    mov qword ptr [r11], rbx
+    mov rsi, qword ptr [rdi+24]
+    mov qword ptr [r11], r10
+    xor rsi, rbx
+    mov r10, qword ptr [rdi+80]
+    rorx rsi, rsi, 36
     xor r10, rbp
-    mov rbx, qword ptr [rdi+80]
-    rorx r10, r10, 36
-    xor rbx, rdx
     mov r12, qword ptr [rdi+72]
-    rorx rbx, rbx, 61
+    rorx r10, r10, 61
     xor r12, rcx
     rorx r12, r12, 44
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+128]
     mov qword ptr [r11+40], r13
     xor r14, r9
     rorx r13, r14, 19
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+48], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+176]
-    xor r14, rsi
+    xor r14, rdx
     rorx r14, r14, 3
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+72], r12
     andn r12, r13, r14
-    mov qword ptr [r11+64], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+8]
-    mov qword ptr [r11+56], rbx
-    xor r10, r9
-    mov rbx, qword ptr [rdi+104]
-    rorx r10, r10, 63
-    xor rbx, rbp
+    mov qword ptr [r11+64], rsi
+    xor r10, r12
+    mov rsi, qword ptr [rdi+8]
+    mov qword ptr [r11+56], r10
+    xor rsi, r9
+    mov r10, qword ptr [rdi+104]
+    rorx rsi, rsi, 63
+    xor r10, rbx
     mov r12, qword ptr [rdi+56]
-    rorx rbx, rbx, 39
-    xor r12, rsi
+    rorx r10, r10, 39
+    xor r12, rdx
     rorx r12, r12, 58
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+152]
     mov qword ptr [r11+80], r13
     xor r14, rcx
     rorx r13, r14, 56
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+88], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+160]
-    xor r14, rdx
+    xor r14, rbp
     rorx r14, r14, 46
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+112], r12
     andn r12, r13, r14
-    mov qword ptr [r11+104], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+32]
-    mov qword ptr [r11+96], rbx
-    xor r10, rcx
-    mov rbx, qword ptr [rdi+88]
-    rorx r10, r10, 37
-    xor rbx, r9
+    mov qword ptr [r11+104], rsi
+    xor r10, r12
+    mov rsi, qword ptr [rdi+32]
+    mov qword ptr [r11+96], r10
+    xor rsi, rcx
+    mov r10, qword ptr [rdi+88]
+    rorx rsi, rsi, 37
+    xor r10, r9
     mov r12, qword ptr [rdi+40]
-    rorx rbx, rbx, 54
-    xor r12, rdx
+    rorx r10, r10, 54
+    xor r12, rbp
     rorx r12, r12, 28
-    andn r13, r12, rbx
-    xor r13, r10
+    andn r13, r12, r10
+    xor r13, rsi
     mov r14, qword ptr [rdi+136]
     mov qword ptr [r11+120], r13
-    xor r14, rsi
+    xor r14, rdx
     rorx r13, r14, 49
-    andn r14, rbx, r13
+    andn r14, r10, r13
     xor r14, r12
     mov qword ptr [r11+128], r14
-    andn r12, r10, r12
+    andn r12, rsi, r12
     mov r14, qword ptr [rdi+184]
-    xor r14, rbp
+    xor r14, rbx
     rorx r14, r14, 8
-    andn r10, r14, r10
+    andn rsi, r14, rsi
     xor r12, r14
-    xor r10, r13
+    xor rsi, r13
     mov qword ptr [r11+152], r12
     andn r12, r13, r14
-    mov qword ptr [r11+144], r10
-    xor rbx, r12
-    mov r10, qword ptr [rdi+16]
-    mov qword ptr [r11+136], rbx
-    xor r10, rsi
-    mov rsi, qword ptr [rdi+112]
-    rorx r10, r10, 2
-    xor rsi, rcx
-    mov rcx, qword ptr [rdi+64]
-    rorx rsi, rsi, 25
-    xor rcx, rbp
-    rorx rcx, rcx, 9
-    andn rbx, rcx, rsi
-    xor rbx, r10
-    mov rbp, qword ptr [rdi+120]
-    mov qword ptr [r11+160], rbx
-    xor rbp, rdx
-    rorx rdx, rbp, 23
-    andn rbp, rsi, rdx
-    xor rbp, rcx
-    andn rcx, r10, rcx
-    mov qword ptr [r11+168], rbp
-    mov r12, qword ptr [rdi+168]
-    xor r12, r9
-    rorx r9, r12, 62
-    andn r10, r9, r10
-    xor rcx, r9
+    mov qword ptr [r11+144], rsi
+    xor r10, r12
+    mov qword ptr [r11+136], r10
+    xor rdx, [rdi+16]
+    rorx rdx, rdx, 2
+    xor rcx, [rdi+112]
+    rorx rcx, rcx, 25
+    xor rbx, [rdi+64]
+    rorx rsi, rbx, 9
+    andn r10, rsi, rcx
     xor r10, rdx
-    mov qword ptr [r11+192], rcx
-    andn r9, rdx, r9
-    mov qword ptr [r11+184], r10
+    mov qword ptr [r11+160], r10
+    xor rbp, [rdi+120]
+    rorx rbx, rbp, 23
+    andn rbp, rcx, rbx
+    xor rbp, rsi
+    andn rsi, rdx, rsi
+    mov qword ptr [r11+168], rbp
+    xor r9, [rdi+168]
+    rorx r9, r9, 62
+    andn rdx, r9, rdx
     xor rsi, r9
-    mov r9, qword ptr [r11+32]
-    mov qword ptr [r11+176], rsi
-    xor r9, [r11+72]
-    xor r9, [r11+112]
-    xor r9, [r11+152]
-    xor r9, rcx
-    mov rcx, qword ptr [r11+8]
-    rorx rdx, r9, 63
-    xor rcx, [r11+48]
-    xor rcx, [r11+88]
-    xor rcx, [r11+128]
-    xor rcx, rbp
-    rorx rbp, rcx, 63
-    xor rbp, r9
-    mov r9, qword ptr [r11+16]
-    xor r9, [r11+56]
-    xor r9, [r11+96]
-    xor r9, [r11+136]
-    xor r9, rsi
-    xor rdx, r9
-    rorx r12, r9, 63
-    mov r9, qword ptr [r11]
-    xor r9, [r11+40]
-    xor r9, [r11+80]
-    xor r9, [r11+120]
-    xor r9, rbx
-    xor r12, r9
-    rorx r9, r9, 63
-    mov rsi, qword ptr [r11+24]
-    xor rsi, [r11+64]
-    xor rsi, [r11+104]
-    xor rsi, [r11+144]
-    xor rsi, r10
-    xor r9, rsi
-    rorx rsi, rsi, 63
-    xor rcx, rsi
-    mov rsi, qword ptr [r11+144]
-    xor rsi, rdx
-    mov r10, qword ptr [r11]
-    rorx rsi, rsi, 43
-    xor r10, rbp
-    mov rbx, qword ptr [r11+192]
-    xor rbx, r9
-    rorx rbx, rbx, 50
-    andn r13, rbx, r10
-    xor r13, rsi
+    xor rdx, rbx
+    mov qword ptr [r11+192], rsi
+    andn r9, rbx, r9
+    mov qword ptr [r11+184], rdx
+    xor rcx, r9
+    mov qword ptr [r11+176], rcx
+    xor rsi, [r11+152]
+    xor rsi, [r11+112]
+    xor rsi, [r11+72]
+    xor rsi, [r11+32]
+    xor rbp, [r11+128]
+    rorx rbx, rsi, 63
+    xor rbp, [r11+88]
+    xor rbp, [r11+48]
+    xor rbp, [r11+8]
+    rorx r12, rbp, 63
+    xor r12, rsi
+    xor rcx, [r11+136]
+    xor rcx, [r11+96]
+    xor rcx, [r11+56]
+    xor rcx, [r11+16]
+    xor rbx, rcx
+    rorx r13, rcx, 63
+    xor r10, [r11+120]
+    xor r10, [r11+80]
+    xor r10, [r11+40]
+    xor r10, [r11]
+    xor r13, r10
+    rorx r9, r10, 63
+    xor rdx, [r11+144]
+    xor rdx, [r11+104]
+    xor rdx, [r11+64]
+    xor rdx, [r11+24]
+    xor r9, rdx
+    rorx rcx, rdx, 63
+    xor rbp, rcx
+    mov rcx, qword ptr [r11+144]
+    xor rcx, rbx
+    mov rdx, qword ptr [r11]
+    rorx rcx, rcx, 43
+    xor rdx, r12
+    mov rsi, qword ptr [r11+192]
+    xor rsi, r9
+    rorx rsi, rsi, 50
+    andn r10, rsi, rdx
+    xor r10, rcx
     mov r14, qword ptr [r11+96]
-    mov qword ptr [rdi+24], r13
-    xor r14, rcx
-    rorx r13, r14, 21
-    andn r14, rsi, rbx
-    xor r14, r13
-    andn rsi, r13, rsi
+    mov qword ptr [rdi+24], r10
+    xor r14, rbp
+    rorx r10, r14, 21
+    andn r14, rcx, rsi
+    xor r14, r10
+    andn rcx, r10, rcx
     mov qword ptr [rdi+16], r14
     mov r14, qword ptr [r11+48]
-    xor r14, r12
+    xor r14, r13
     rorx r14, r14, 20
-    andn r13, r14, r13
+    andn r10, r14, r10
+    xor rcx, r14
+    andn r14, rdx, r14
+    mov qword ptr [rdi+8], rcx
+    xor rdx, r10
     xor rsi, r14
-    andn r14, r10, r14
-    mov qword ptr [rdi+8], rsi
-    xor r10, r13
-    xor rbx, r14
-    xor r10, [rax+8]
-    mov qword ptr [rdi+32], rbx
-    mov rsi, qword ptr [r11+24]
-    mov qword ptr [rdi], r10
-    xor rsi, rdx
-    mov r10, qword ptr [r11+80]
-    rorx rsi, rsi, 36
-    xor r10, rbp
-    mov rbx, qword ptr [r11+72]
-    rorx r10, r10, 61
-    xor rbx, r9
-    rorx rbx, rbx, 44
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+128]
-    mov qword ptr [rdi+40], r13
-    xor r14, r12
-    rorx r13, r14, 19
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+48], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+176]
-    xor r14, rcx
-    rorx r14, r14, 3
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+72], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+64], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+8]
-    mov qword ptr [rdi+56], r10
-    xor rsi, r12
-    mov r10, qword ptr [r11+104]
-    rorx rsi, rsi, 63
-    xor r10, rdx
-    mov rbx, qword ptr [r11+56]
-    rorx r10, r10, 39
-    xor rbx, rcx
-    rorx rbx, rbx, 58
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+152]
-    mov qword ptr [rdi+80], r13
-    xor r14, r9
-    rorx r13, r14, 56
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+88], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+160]
-    xor r14, rbp
-    rorx r14, r14, 46
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+112], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+104], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+32]
-    mov qword ptr [rdi+96], r10
+    xor rdx, [rax+8]
+    mov qword ptr [rdi+32], rsi
+    mov rcx, qword ptr [r11+24]
+    mov qword ptr [rdi], rdx
+    xor rcx, rbx
+    mov rdx, qword ptr [r11+80]
+    rorx rcx, rcx, 36
+    xor rdx, r12
+    mov rsi, qword ptr [r11+72]
+    rorx rdx, rdx, 61
     xor rsi, r9
-    mov r10, qword ptr [r11+88]
-    rorx rsi, rsi, 37
-    xor r10, r12
-    mov rbx, qword ptr [r11+40]
-    rorx r10, r10, 54
-    xor rbx, rbp
-    rorx rbx, rbx, 28
-    andn r13, rbx, r10
-    xor r13, rsi
-    mov r14, qword ptr [r11+136]
-    mov qword ptr [rdi+120], r13
-    xor r14, rcx
-    rorx r13, r14, 49
-    andn r14, r10, r13
-    xor r14, rbx
-    mov qword ptr [rdi+128], r14
-    andn rbx, rsi, rbx
-    mov r14, qword ptr [r11+184]
-    xor r14, rdx
-    rorx r14, r14, 8
-    andn rsi, r14, rsi
-    xor rbx, r14
-    xor rsi, r13
-    mov qword ptr [rdi+152], rbx
-    andn rbx, r13, r14
-    mov qword ptr [rdi+144], rsi
-    xor r10, rbx
-    mov rsi, qword ptr [r11+16]
-    mov qword ptr [rdi+136], r10
-    xor rsi, rcx
-    mov rcx, qword ptr [r11+112]
-    rorx r10, rsi, 2
+    rorx rsi, rsi, 44
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+128]
+    mov qword ptr [rdi+40], r10
+    xor r14, r13
+    rorx r10, r14, 19
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+48], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+176]
+    xor r14, rbp
+    rorx r14, r14, 3
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+72], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+64], rcx
+    xor rdx, rsi
+    mov rcx, qword ptr [r11+8]
+    mov qword ptr [rdi+56], rdx
+    xor rcx, r13
+    mov rdx, qword ptr [r11+104]
+    rorx rcx, rcx, 63
+    xor rdx, rbx
+    mov rsi, qword ptr [r11+56]
+    rorx rdx, rdx, 39
+    xor rsi, rbp
+    rorx rsi, rsi, 58
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+152]
+    mov qword ptr [rdi+80], r10
+    xor r14, r9
+    rorx r10, r14, 56
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+88], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+160]
+    xor r14, r12
+    rorx r14, r14, 46
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+112], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+104], rcx
+    xor rdx, rsi
+    mov rcx, qword ptr [r11+32]
+    mov qword ptr [rdi+96], rdx
     xor rcx, r9
-    mov rsi, qword ptr [r11+64]
-    rorx r9, rcx, 25
-    xor rsi, rdx
-    rorx rsi, rsi, 9
+    mov rdx, qword ptr [r11+88]
+    rorx rcx, rcx, 37
+    xor rdx, r13
+    mov rsi, qword ptr [r11+40]
+    rorx rdx, rdx, 54
+    xor rsi, r12
+    rorx rsi, rsi, 28
+    andn r10, rsi, rdx
+    xor r10, rcx
+    mov r14, qword ptr [r11+136]
+    mov qword ptr [rdi+120], r10
+    xor r14, rbp
+    rorx r10, r14, 49
+    andn r14, rdx, r10
+    xor r14, rsi
+    mov qword ptr [rdi+128], r14
+    andn rsi, rcx, rsi
+    mov r14, qword ptr [r11+184]
+    xor r14, rbx
+    rorx r14, r14, 8
+    andn rcx, r14, rcx
+    xor rsi, r14
+    xor rcx, r10
+    mov qword ptr [rdi+152], rsi
+    andn rsi, r10, r14
+    mov qword ptr [rdi+144], rcx
+    xor rdx, rsi
+    mov qword ptr [rdi+136], rdx
+    xor rbp, [r11+16]
+    rorx r10, rbp, 2
+    xor r9, [r11+112]
+    rorx r9, r9, 25
+    xor rbx, [r11+64]
+    rorx rsi, rbx, 9
     andn rcx, rsi, r9
     xor rcx, r10
-    mov rdx, qword ptr [r11+120]
     mov qword ptr [rdi+160], rcx
-    xor rdx, rbp
-    rorx rbx, rdx, 23
+    xor r12, [r11+120]
+    rorx rbx, r12, 23
     andn rdx, r9, rbx
     xor rdx, rsi
     andn rsi, r10, rsi
     mov qword ptr [rdi+168], rdx
-    mov rbp, qword ptr [r11+168]
-    xor rbp, r12
-    rorx rbp, rbp, 62
+    xor r13, [r11+168]
+    rorx rbp, r13, 62
     andn r10, rbp, r10
     xor rsi, rbp
     xor r10, rbx
@@ -592,7 +572,6 @@ begin_function keccak_permute_wide_avx512, hidden
     lea rax, [rip+keccak_avx512_round_constants_0]
     vmovdqu64 zmm16, [rdi]
     vmovdqu64 zmm17, [rdi+64]
-    mov ecx, 24
     vmovdqu64 zmm18, [rdi+128]
     vmovdqu64 zmm19, [rdi+192]
     vmovdqu64 zmm20, [rdi+256]
@@ -605,6 +584,7 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqu64 zmm27, [rdi+704]
     vmovdqu64 zmm28, [rdi+768]
     vmovdqu64 zmm29, [rdi+832]
+    mov ecx, 24
     vmovdqu64 zmm30, [rdi+896]
     vmovdqu64 zmm31, [rdi+960]
     vmovdqu64 zmm0, [rdi+1024]
@@ -620,138 +600,133 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqa64 zmm9, zmm28
     vmovdqa64 zmm10, zmm30
     vmovdqa64 zmm11, zmm27
-    vmovdqa64 zmm12, zmm29
     vpternlogq zmm9, zmm18, zmm23, 150
     vpternlogq zmm10, zmm20, zmm25, 150
     vpternlogq zmm11, zmm17, zmm22, 150
-    vpternlogq zmm12, zmm19, zmm24, 150
     vpternlogq zmm9, zmm6, zmm1, 150
     vpternlogq zmm10, zmm8, zmm3, 150
     vpternlogq zmm11, zmm5, zmm0, 150
-    vpternlogq zmm12, zmm7, zmm2, 150
-    vprorq zmm13, zmm10, 63
-    vprorq zmm14, zmm9, 63
-    vpxorq zmm9, zmm9, zmm13
-    vprorq zmm13, zmm11, 63
-    vpxorq zmm10, zmm10, zmm13
-    vprorq zmm13, zmm12, 63
-    vpxorq zmm2, zmm9, zmm2
-    vpxorq zmm15, zmm9, zmm7
-    vpxorq zmm29, zmm9, zmm29
-    vpxorq zmm7, zmm9, zmm19
-    vpxorq zmm19, zmm10, zmm16
-    vpxorq zmm9, zmm9, zmm24
-    vpxorq zmm24, zmm11, zmm13
-    vprorq zmm11, zmm2, 43
+    vprorq zmm12, zmm10, 63
+    vprorq zmm13, zmm9, 63
+    vpxorq zmm9, zmm9, zmm12
+    vprorq zmm12, zmm11, 63
+    vpxorq zmm10, zmm10, zmm12
+    vpxorq zmm12, zmm9, zmm2
+    vpxorq zmm14, zmm10, zmm16
+    vpxorq zmm15, zmm10, zmm26
+    vprorq zmm12, zmm12, 43
     vpternlogq zmm16, zmm26, zmm21, 150
-    vpxorq zmm26, zmm10, zmm26
     vpxorq zmm21, zmm10, zmm21
-    vpxorq zmm2, zmm10, zmm4
+    vpxorq zmm26, zmm10, zmm4
+    vprorq zmm15, zmm15, 61
     vpxorq zmm10, zmm10, zmm31
-    vpxorq zmm13, zmm24, zmm28
-    vpxorq zmm6, zmm24, zmm6
     vpternlogq zmm16, zmm4, zmm31, 150
-    vprorq zmm4, zmm26, 61
-    vpxorq zmm31, zmm24, zmm23
-    vpxorq zmm26, zmm24, zmm1
-    vprorq zmm21, zmm21, 28
-    vprorq zmm2, zmm2, 46
-    vpxorq zmm28, zmm24, zmm18
-    vmovdqa64 zmm1, zmm11
-    vpxorq zmm24, zmm16, zmm14
-    vprorq zmm16, zmm16, 63
-    vmovdqa64 zmm14, zmm21
+    vprorq zmm4, zmm21, 28
+    vprorq zmm31, zmm26, 46
     vprorq zmm10, zmm10, 23
-    vpxorq zmm16, zmm12, zmm16
-    vpxorq zmm22, zmm24, zmm22
-    vpxorq zmm12, zmm24, zmm0
-    vpxorq zmm17, zmm24, zmm17
-    vpxorq zmm27, zmm24, zmm27
-    vpxorq zmm5, zmm24, zmm5
-    vprorq zmm15, zmm15, 8
-    vpxorq zmm8, zmm16, zmm8
-    vpxorq zmm25, zmm16, zmm25
-    vprorq zmm22, zmm22, 20
-    vprorq zmm24, zmm12, 19
-    vpxorq zmm12, zmm16, zmm3
-    vpxorq zmm20, zmm16, zmm20
-    vprorq zmm17, zmm17, 63
-    vprorq zmm27, zmm27, 54
-    vpxorq zmm30, zmm16, zmm30
-    vmovdqa64 zmm16, zmm22
-    vprorq zmm5, zmm5, 62
-    vprorq zmm29, zmm29, 39
-    vmovdqa64 zmm0, zmm17
-    vprorq zmm7, zmm7, 36
-    vprorq zmm9, zmm9, 9
-    vprorq zmm8, zmm8, 50
+    vpxorq zmm21, zmm16, zmm13
+    vprorq zmm26, zmm16, 63
+    vmovdqa64 zmm16, zmm29
+    vpternlogq zmm16, zmm19, zmm24, 150
+    vpxorq zmm22, zmm21, zmm22
+    vpxorq zmm0, zmm21, zmm0
+    vpxorq zmm17, zmm21, zmm17
+    vpxorq zmm27, zmm21, zmm27
+    vpxorq zmm21, zmm21, zmm5
+    vpternlogq zmm16, zmm7, zmm2, 150
+    vpxorq zmm2, zmm9, zmm7
+    vpxorq zmm29, zmm9, zmm29
+    vprorq zmm5, zmm22, 20
+    vprorq zmm13, zmm0, 19
+    vpxorq zmm19, zmm9, zmm19
+    vpxorq zmm22, zmm9, zmm24
+    vprorq zmm9, zmm17, 63
+    vprorq zmm0, zmm27, 54
+    vpxorq zmm17, zmm16, zmm26
+    vprorq zmm27, zmm21, 62
+    vprorq zmm26, zmm2, 8
+    vprorq zmm2, zmm29, 39
+    vprorq zmm21, zmm19, 36
+    vpxorq zmm29, zmm17, zmm8
+    vpxorq zmm25, zmm17, zmm25
+    vprorq zmm8, zmm22, 9
+    vpxorq zmm19, zmm17, zmm3
+    vpxorq zmm22, zmm17, zmm20
+    vpxorq zmm17, zmm17, zmm30
+    vprorq zmm30, zmm16, 63
+    vprorq zmm20, zmm29, 50
     vprorq zmm25, zmm25, 44
-    vmovdqa64 zmm3, zmm7
-    vmovdqa64 zmm23, zmm9
-    vprorq zmm12, zmm12, 56
-    vprorq zmm20, zmm20, 37
-    vpternlogq zmm1, zmm19, zmm8, 180
-    vpternlogq zmm3, zmm4, zmm25, 180
-    vprorq zmm30, zmm30, 25
-    vprorq zmm13, zmm13, 21
-    vmovdqa64 zmm18, zmm25
+    vprorq zmm29, zmm19, 56
+    vpxorq zmm30, zmm11, zmm30
+    vprorq zmm11, zmm22, 37
+    vprorq zmm16, zmm17, 25
+    vmovdqa64 zmm19, zmm12
+    vmovdqa64 zmm17, zmm5
+    vpxorq zmm22, zmm30, zmm28
+    vpxorq zmm6, zmm30, zmm6
+    vpxorq zmm28, zmm30, zmm23
+    vpxorq zmm1, zmm30, zmm1
+    vpxorq zmm30, zmm30, zmm18
+    vpternlogq zmm19, zmm14, zmm20, 180
+    vprorq zmm22, zmm22, 21
     vprorq zmm6, zmm6, 3
-    vprorq zmm31, zmm31, 58
-    vpternlogq zmm16, zmm11, zmm13, 180
-    vpternlogq zmm18, zmm24, zmm4, 180
-    vprorq zmm26, zmm26, 49
-    vprorq zmm28, zmm28, 2
-    vpternlogq zmm11, zmm13, zmm8, 198
-    vpternlogq zmm25, zmm6, zmm7, 156
-    vpternlogq zmm13, zmm19, zmm22, 156
-    vpternlogq zmm8, zmm22, zmm19, 180
-    vpbroadcastq zmm22, qword ptr [rax]
-    vpternlogq zmm4, zmm6, zmm24, 180
-    vpternlogq zmm0, zmm29, zmm31, 180
-    vpternlogq zmm24, zmm7, zmm6, 180
-    vmovdqa64 zmm6, zmm31
-    vmovdqa64 zmm7, zmm20
-    vpternlogq zmm14, zmm26, zmm27, 180
-    add rax, 8
-    vpternlogq zmm6, zmm12, zmm29, 180
-    vpternlogq zmm31, zmm2, zmm17, 156
-    vpternlogq zmm7, zmm27, zmm21, 180
-    vmovdqa64 zmm19, zmm28
-    vpternlogq zmm29, zmm2, zmm12, 180
-    vpternlogq zmm21, zmm15, zmm20, 156
-    vpternlogq zmm27, zmm15, zmm26, 180
-    vpternlogq zmm19, zmm30, zmm9, 180
-    vpxorq zmm13, zmm13, zmm22
-    vpternlogq zmm12, zmm17, zmm2, 180
-    vpternlogq zmm26, zmm20, zmm15, 180
-    vpternlogq zmm23, zmm10, zmm30, 180
-    vpternlogq zmm9, zmm5, zmm28, 156
-    vpternlogq zmm30, zmm5, zmm10, 180
-    vpternlogq zmm10, zmm28, zmm5, 180
-    vmovdqa64 zmm17, zmm16
-    vmovdqa64 zmm16, zmm13
-    vmovdqa64 zmm20, zmm8
-    vmovdqa64 zmm22, zmm18
-    vmovdqa64 zmm18, zmm11
-    vmovdqa64 zmm28, zmm29
-    vmovdqa64 zmm29, zmm12
-    vmovdqa64 zmm2, zmm26
-    vmovdqa64 zmm26, zmm0
-    vmovdqa64 zmm0, zmm14
-    vmovdqa64 zmm5, zmm23
-    vmovdqa64 zmm23, zmm4
-    vmovdqa64 zmm4, zmm19
-    vmovdqa64 zmm19, zmm1
-    vmovdqa64 zmm1, zmm27
-    vmovdqa64 zmm27, zmm6
-    vmovdqa64 zmm6, zmm30
-    vmovdqa64 zmm30, zmm31
-    vmovdqa64 zmm31, zmm7
-    vmovdqa64 zmm7, zmm10
-    vmovdqa64 zmm8, zmm9
-    vmovdqa64 zmm9, zmm21
-    vmovdqa64 zmm21, zmm3
+    vmovdqa64 zmm24, zmm21
+    vprorq zmm28, zmm28, 58
+    vprorq zmm1, zmm1, 49
+    vpternlogq zmm17, zmm12, zmm22, 180
+    vpternlogq zmm24, zmm15, zmm25, 180
+    vprorq zmm30, zmm30, 2
+    vpternlogq zmm12, zmm22, zmm20, 198
+    vmovdqa64 zmm7, zmm25
     vmovdqa64 zmm3, zmm9
+    vpternlogq zmm22, zmm14, zmm5, 156
+    vpternlogq zmm20, zmm5, zmm14, 180
+    vpbroadcastq zmm5, qword ptr [rax]
+    vpternlogq zmm7, zmm13, zmm15, 180
+    vpternlogq zmm25, zmm6, zmm21, 156
+    vpternlogq zmm15, zmm6, zmm13, 180
+    vpternlogq zmm3, zmm2, zmm28, 180
+    vmovdqa64 zmm14, zmm28
+    vpternlogq zmm13, zmm21, zmm6, 180
+    vpternlogq zmm14, zmm29, zmm2, 180
+    vpternlogq zmm28, zmm31, zmm9, 156
+    vpxorq zmm5, zmm22, zmm5
+    vpternlogq zmm2, zmm31, zmm29, 180
+    vmovdqa64 zmm22, zmm11
+    vmovdqa64 zmm21, zmm4
+    vpternlogq zmm29, zmm9, zmm31, 180
+    vpternlogq zmm22, zmm0, zmm4, 180
+    vpternlogq zmm21, zmm1, zmm0, 180
+    vmovdqa64 zmm9, zmm30
+    add rax, 8
+    vpternlogq zmm4, zmm26, zmm11, 156
+    vpternlogq zmm0, zmm26, zmm1, 180
+    vpternlogq zmm9, zmm16, zmm8, 180
+    vmovdqa64 zmm31, zmm8
+    vpternlogq zmm1, zmm11, zmm26, 180
+    vpternlogq zmm31, zmm10, zmm16, 180
+    vpternlogq zmm8, zmm27, zmm30, 156
+    vpternlogq zmm16, zmm27, zmm10, 180
+    vpternlogq zmm10, zmm30, zmm27, 180
+    vmovdqa64 zmm18, zmm12
+    vmovdqa64 zmm23, zmm15
+    vmovdqa64 zmm26, zmm3
+    vmovdqa64 zmm27, zmm14
+    vmovdqa64 zmm30, zmm28
+    vmovdqa64 zmm28, zmm2
+    vmovdqa64 zmm2, zmm1
+    vmovdqa64 zmm1, zmm0
+    vmovdqa64 zmm0, zmm21
+    vmovdqa64 zmm21, zmm24
+    vmovdqa64 zmm24, zmm13
+    vmovdqa64 zmm3, zmm4
+    vmovdqa64 zmm4, zmm9
+    vmovdqa64 zmm6, zmm16
+    vmovdqa64 zmm16, zmm5
+    vmovdqa64 zmm5, zmm31
+    vmovdqa64 zmm31, zmm22
+    vmovdqa64 zmm22, zmm7
+    vmovdqa64 zmm7, zmm10
     sub rcx, 1
     jnz 2b
     vmovdqu64 [rdi], zmm16

@@ -22,33 +22,50 @@
 
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_c(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
+static inline void mlkem_sample_ntt_copy_four(mlkem_sample_ntt_coeff *out, const mlkem_sample_ntt_coeff *in)
+{
+    const mlkem_sample_ntt_coeff a = in[0], b = in[1], c = in[2], d = in[3];
+    out[0] = a;
+    out[1] = b;
+    out[2] = c;
+    out[3] = d;
+}
 
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
-static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
+static size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
-    mlkem_sample_ntt_coeff kept[8];
+    union {
+        mlkem_sample_ntt_coeff samples[8];
+        volatile uint64_t words[2];
+    } kept;
     size_t made, i;
     if (len >= 12) {
-        made = mlkem_sample_ntt_kernel_c(kept, in, 1);
+        made = mlkem_sample_ntt_kernel_c(kept.samples, in, 1);
     } else {
         uint8_t padded[12];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 12; i++) {
             padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
         }
-        made = mlkem_sample_ntt_kernel_c(kept, padded, 1) - (8 - fields);
+        made = mlkem_sample_ntt_kernel_c(kept.samples, padded, 1) - (8 - fields);
         for (i = 0; i < 12; i++) {
             ((volatile uint8_t *)padded)[i] = 0;
         }
     }
     made = made < count ? made : count;
-    for (i = 0; i < made; i++) {
-        out[i] = ((volatile mlkem_sample_ntt_coeff *)kept)[i];
+    if (made >= 4) { /* four at a time, the last four overlapping */
+        for (i = 0; i + 4 < made; i += 4) {
+            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+        }
+        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+    } else {
+        for (i = 0; i < made; i++) {
+            out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
+        }
     }
-    for (i = 0; i < 8; i++) {
-        ((volatile mlkem_sample_ntt_coeff *)kept)[i] = 0;
-    }
+    kept.words[0] = 0;
+    kept.words[1] = 0;
     return made;
 }
 
@@ -80,30 +97,41 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_c(mlkem_sample_ntt
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_avx2(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
-static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
+static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
-    mlkem_sample_ntt_coeff kept[16];
+    union {
+        mlkem_sample_ntt_coeff samples[16];
+        volatile uint64_t words[4];
+    } kept;
     size_t made, i;
     if (len >= 24) {
-        made = mlkem_sample_ntt_kernel_avx2(kept, in, 1);
+        made = mlkem_sample_ntt_kernel_avx2(kept.samples, in, 1);
     } else {
         uint8_t padded[24];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 24; i++) {
             padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
         }
-        made = mlkem_sample_ntt_kernel_avx2(kept, padded, 1) - (16 - fields);
+        made = mlkem_sample_ntt_kernel_avx2(kept.samples, padded, 1) - (16 - fields);
         for (i = 0; i < 24; i++) {
             ((volatile uint8_t *)padded)[i] = 0;
         }
     }
     made = made < count ? made : count;
-    for (i = 0; i < made; i++) {
-        out[i] = ((volatile mlkem_sample_ntt_coeff *)kept)[i];
+    if (made >= 4) { /* four at a time, the last four overlapping */
+        for (i = 0; i + 4 < made; i += 4) {
+            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+        }
+        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+    } else {
+        for (i = 0; i < made; i++) {
+            out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
+        }
     }
-    for (i = 0; i < 16; i++) {
-        ((volatile mlkem_sample_ntt_coeff *)kept)[i] = 0;
-    }
+    kept.words[0] = 0;
+    kept.words[1] = 0;
+    kept.words[2] = 0;
+    kept.words[3] = 0;
     return made;
 }
 
@@ -136,30 +164,45 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx2(mlkem_sample_
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_avx512(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
-static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
+static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
-    mlkem_sample_ntt_coeff kept[32];
+    union {
+        mlkem_sample_ntt_coeff samples[32];
+        volatile uint64_t words[8];
+    } kept;
     size_t made, i;
     if (len >= 48) {
-        made = mlkem_sample_ntt_kernel_avx512(kept, in, 1);
+        made = mlkem_sample_ntt_kernel_avx512(kept.samples, in, 1);
     } else {
         uint8_t padded[48];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 48; i++) {
             padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
         }
-        made = mlkem_sample_ntt_kernel_avx512(kept, padded, 1) - (32 - fields);
+        made = mlkem_sample_ntt_kernel_avx512(kept.samples, padded, 1) - (32 - fields);
         for (i = 0; i < 48; i++) {
             ((volatile uint8_t *)padded)[i] = 0;
         }
     }
     made = made < count ? made : count;
-    for (i = 0; i < made; i++) {
-        out[i] = ((volatile mlkem_sample_ntt_coeff *)kept)[i];
+    if (made >= 4) { /* four at a time, the last four overlapping */
+        for (i = 0; i + 4 < made; i += 4) {
+            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+        }
+        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+    } else {
+        for (i = 0; i < made; i++) {
+            out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
+        }
     }
-    for (i = 0; i < 32; i++) {
-        ((volatile mlkem_sample_ntt_coeff *)kept)[i] = 0;
-    }
+    kept.words[0] = 0;
+    kept.words[1] = 0;
+    kept.words[2] = 0;
+    kept.words[3] = 0;
+    kept.words[4] = 0;
+    kept.words[5] = 0;
+    kept.words[6] = 0;
+    kept.words[7] = 0;
     return made;
 }
 
@@ -192,30 +235,41 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx512(mlkem_sampl
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_neon(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
-static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
+static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
-    mlkem_sample_ntt_coeff kept[16];
+    union {
+        mlkem_sample_ntt_coeff samples[16];
+        volatile uint64_t words[4];
+    } kept;
     size_t made, i;
     if (len >= 24) {
-        made = mlkem_sample_ntt_kernel_neon(kept, in, 1);
+        made = mlkem_sample_ntt_kernel_neon(kept.samples, in, 1);
     } else {
         uint8_t padded[24];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 24; i++) {
             padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
         }
-        made = mlkem_sample_ntt_kernel_neon(kept, padded, 1) - (16 - fields);
+        made = mlkem_sample_ntt_kernel_neon(kept.samples, padded, 1) - (16 - fields);
         for (i = 0; i < 24; i++) {
             ((volatile uint8_t *)padded)[i] = 0;
         }
     }
     made = made < count ? made : count;
-    for (i = 0; i < made; i++) {
-        out[i] = ((volatile mlkem_sample_ntt_coeff *)kept)[i];
+    if (made >= 4) { /* four at a time, the last four overlapping */
+        for (i = 0; i + 4 < made; i += 4) {
+            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+        }
+        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+    } else {
+        for (i = 0; i < made; i++) {
+            out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
+        }
     }
-    for (i = 0; i < 16; i++) {
-        ((volatile mlkem_sample_ntt_coeff *)kept)[i] = 0;
-    }
+    kept.words[0] = 0;
+    kept.words[1] = 0;
+    kept.words[2] = 0;
+    kept.words[3] = 0;
     return made;
 }
 
@@ -248,30 +302,38 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_neon(mlkem_sample_
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_m4(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
-static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
+static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
-    mlkem_sample_ntt_coeff kept[4];
+    union {
+        mlkem_sample_ntt_coeff samples[4];
+        volatile uint64_t words[1];
+    } kept;
     size_t made, i;
     if (len >= 6) {
-        made = mlkem_sample_ntt_kernel_m4(kept, in, 1);
+        made = mlkem_sample_ntt_kernel_m4(kept.samples, in, 1);
     } else {
         uint8_t padded[6];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 6; i++) {
             padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
         }
-        made = mlkem_sample_ntt_kernel_m4(kept, padded, 1) - (4 - fields);
+        made = mlkem_sample_ntt_kernel_m4(kept.samples, padded, 1) - (4 - fields);
         for (i = 0; i < 6; i++) {
             ((volatile uint8_t *)padded)[i] = 0;
         }
     }
     made = made < count ? made : count;
-    for (i = 0; i < made; i++) {
-        out[i] = ((volatile mlkem_sample_ntt_coeff *)kept)[i];
+    if (made >= 4) { /* four at a time, the last four overlapping */
+        for (i = 0; i + 4 < made; i += 4) {
+            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+        }
+        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+    } else {
+        for (i = 0; i < made; i++) {
+            out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
+        }
     }
-    for (i = 0; i < 4; i++) {
-        ((volatile mlkem_sample_ntt_coeff *)kept)[i] = 0;
-    }
+    kept.words[0] = 0;
     return made;
 }
 

@@ -95,7 +95,7 @@ _\name:
  *   in: `groups` times 24 bytes; input
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
- * Stack bytes: 96 (avx2).
+ * Stack bytes: 48 (avx2).
  */
 begin_function mlkem_sample_ntt_kernel_avx2, hidden
     endbr64
@@ -104,18 +104,15 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 72
-    seh .seh_stackalloc 72
+    sub rsp, 24
+    seh .seh_stackalloc 24
+    vmovdqu [rsp], xmm6
+    seh .seh_savexmm xmm6, 0
     seh .seh_endprologue
     mov rdi, rcx
     mov rsi, rdx
     mov rdx, r8
-#else
-    sub rsp, 64
-    .cfi_adjust_cfa_offset 64
 #endif
-    lea r11, [rsp+31]
-    and r11, -32
     mov rax, rdi
     mov rcx, rdx
     lea rdx, [rip+mlkem_sample_ntt_avx2_compactions_0]
@@ -123,50 +120,40 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     vmovdqu ymm0, [rip+mlkem_sample_ntt_avx2_constant_0]
     vmovdqu ymm1, [rip+mlkem_sample_ntt_avx2_constant_1]
     vmovdqu ymm2, [rip+mlkem_sample_ntt_avx2_constant_2]
+    vmovdqu ymm3, [rip+mlkem_sample_ntt_avx2_constant_3]
     jz 6f
 2:
-    vbroadcasti128 ymm3, xmmword ptr [rsi]
-    vinserti128 ymm3, ymm3, xmmword ptr [rsi+8], 1
-    vpshufb ymm3, ymm3, ymm0
-    vpmullw ymm3, ymm3, ymm1
-    vpsrlw ymm3, ymm3, 4
-    vpsubw ymm4, ymm3, ymm2
-    vpacksswb ymm4, ymm4, ymm4
-    vextracti128 xmm5, ymm3, 1
-    vpmovmskb r8d, ymm4
-    rorx r9, r8, 7
-    rorx r8, r8, 23
-    and r9d, 510
-    lea r10, [rdx+r9*8]
-    popcnt r9d, r9d
-    vpshufb xmm3, xmm3, [r10]
-    and r8d, 510
-    vmovdqu xmmword ptr [rdi], xmm3
-    lea r10, [rdx+r8*8]
-    popcnt r8d, r8d
-    lea rdi, [rdi+r9*2]
-    vpshufb xmm3, xmm5, [r10]
+    vbroadcasti128 ymm4, xmmword ptr [rsi]
+    vinserti128 ymm4, ymm4, xmmword ptr [rsi+8], 1
+    vpshufb ymm4, ymm4, ymm0
+    vpmullw ymm4, ymm4, ymm1
+    vpsrlw ymm4, ymm4, 4
+    vpsubw ymm5, ymm4, ymm2
+    vpshufb ymm5, ymm5, ymm3
+    vextracti128 xmm6, ymm4, 1
+    vpmovmskb r8d, ymm5
+    movzx r9d, r8w
+    popcnt r10d, r8d
+    shr r8, 16
+    vpshufb xmm4, xmm4, xmmword ptr [rdx+r9*8]
+    vpshufb xmm5, xmm6, xmmword ptr [rdx+r8*8]
+    popcnt r8d, r9d
     add rsi, 24
-    vmovdqu xmmword ptr [rdi], xmm3
-    lea rdi, [rdi+r8*2]
+    vmovdqu xmmword ptr [rdi], xmm4
+    vmovdqu xmmword ptr [rdi+r8*2], xmm5
+    lea rdi, [rdi+r10*2]
     sub rcx, 1
     jnz 2b
 6:
-    mov qword ptr [r11], rax                     /* spill */
+    sub rdi, rax
+    shr rdi, 1
     mov rax, rdi
-    mov rcx, qword ptr [r11]                     /* reload */
-    sub rax, rcx
-    shr rax, 1
-    vpxor ymm0, ymm0, ymm0                       /* wipe the spills */
-    vmovdqu [r11], ymm0
     vzeroupper
 #if defined(MLKEM_SAMPLE_NTT_WINDOWS_ABI)
-    add rsp, 72
+    vmovdqu xmm6, [rsp]
+    add rsp, 24
     pop rdi
     pop rsi
-#else
-    add rsp, 64
-    .cfi_adjust_cfa_offset -64
 #endif
     ret
 end_function mlkem_sample_ntt_kernel_avx2
@@ -177,6 +164,8 @@ begin_table mlkem_sample_ntt_avx2_constant_1
     .long 65552, 65552, 65552, 65552, 65552, 65552, 65552, 65552
 begin_table mlkem_sample_ntt_avx2_constant_2
     .long 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673
+begin_table mlkem_sample_ntt_avx2_constant_3
+    .long 84083072, 218827015, -2139062257, -2139062144, 84083072, 218827015, -2139062257, -2139062144
 begin_table mlkem_sample_ntt_avx2_compactions_0
     .long 0, 0, 0, 0, 256, 0, 0, 0
     .long 770, 0, 0, 0, 50462976, 0, 0, 0

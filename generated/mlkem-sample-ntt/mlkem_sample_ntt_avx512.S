@@ -95,7 +95,7 @@ _\name:
  *   in: `groups` times 48 bytes; input
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
- * Stack bytes: 160 (avx512).
+ * Stack bytes: 24 (avx512).
  */
 begin_function mlkem_sample_ntt_kernel_avx512, hidden
     endbr64
@@ -104,18 +104,11 @@ begin_function mlkem_sample_ntt_kernel_avx512, hidden
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 136
-    seh .seh_stackalloc 136
     seh .seh_endprologue
     mov rdi, rcx
     mov rsi, rdx
     mov rdx, r8
-#else
-    sub rsp, 128
-    .cfi_adjust_cfa_offset 128
 #endif
-    lea r11, [rsp+63]
-    and r11, -64
     mov rax, rdi
     mov rcx, rdx
     cmp rcx, 0
@@ -142,21 +135,13 @@ begin_function mlkem_sample_ntt_kernel_avx512, hidden
     sub rcx, 1
     jnz 2b
 6:
-    mov qword ptr [r11], rax                     /* spill */
+    sub rdi, rax
+    shr rdi, 1
     mov rax, rdi
-    mov rcx, qword ptr [r11]                     /* reload */
-    sub rax, rcx
-    shr rax, 1
-    vpxorq zmm0, zmm0, zmm0                      /* wipe the spills */
-    vmovdqu64 [r11], zmm0
     vzeroupper
 #if defined(MLKEM_SAMPLE_NTT_WINDOWS_ABI)
-    add rsp, 136
     pop rdi
     pop rsi
-#else
-    add rsp, 128
-    .cfi_adjust_cfa_offset -128
 #endif
     ret
 end_function mlkem_sample_ntt_kernel_avx512

@@ -42,7 +42,7 @@ class Timing(NamedTuple):
 # What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
 # of any other instruction they know which operands flow into which.
 Meaning = Literal[
-    "", "copy", "add", "sub", "set_top", "address", "align", "index",
+    "", "copy", "add", "sub", "set_top", "address", "align", "index", "look_up",
     "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
 ]  # fmt: skip
 
@@ -139,6 +139,7 @@ class Function:
     arguments: list[Reg]
     body: list[Item] = field(default_factory=list)
     scratch_bytes: int = 0  # of its frame, below the spills
+    window: int | None = None  # how far the scheduler may look ahead, if not as far as the core allows
 
 
 def instructions(items: list[Item], weight: int = 1) -> Iterator[tuple[Instr, int]]:

@@ -7,7 +7,7 @@ instructions that it overtakes can still run, in their order, within the budget,
 from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
@@ -25,6 +25,7 @@ class Core:
 
 
 def schedule(function: Function, core: Core) -> None:
+    core = replace(core, window=min(core.window, function.window or core.window))
     function.body = _schedule_items(function.body, core, Liveness(function))
 
 

@@ -133,6 +133,8 @@ class _Walker:
     def _execute(self, step: _Step) -> None:
         op, registers = step.instr.op, self._registers
         values = [registers.get(x, x if isinstance(x, int) else 0) for x in step.sources]
+        if op.meaning == "look_up" and "rejection-pattern" not in self._contract.timing_exceptions:
+            raise Violation("constant time", "only a rejection sampler may compute an index")
         if op.stack < 0:
             self._move_stack(op.stack)
         if op.stack or step.memory:

@@ -1,7 +1,7 @@
 """Keccak-f[1600], for as many states as a row has 64-bit words. Lane x + 5y is word x of plane y."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
@@ -58,7 +58,6 @@ def _round(ops: LaneOps, state: Mapping[_Place, Word]) -> dict[_Place, Word]:
     """Without its constant."""
     columns = [(x, half) for half in range(ops.halves) for x in range(5)]
     effects = _theta(ops, {(x, half): ops.xor(*(state[x, y, half] for y in range(5))) for x, half in columns})
-    ops.rows.midway += [word.node for word in effects.values()]
     return {
         (x, y, half): word
         for y in range(5)
@@ -90,6 +89,7 @@ def emit_permutation(rows: Rows, scratch: Rows, in_registers: bool) -> None:
 def _emit_in_registers(ops: LaneOps, constants: Pointer) -> None:
     rows, places = ops.rows, [(x, y, 0) for y in range(5) for x in range(5)]
     state, size = rows.pointer("state"), rows.row_bytes
+    rows.code.function.window = 12  # finishing each plane early is faster than the scheduler's model believes
     with rows.repeat(ROUNDS, False, rows.flush([rows.load(state, lane * size) for lane in range(25)])) as loop:
         after = _round(ops, {at: Word(rows.given(reg)) for at, reg in zip(places, loop.values, strict=True)})
         after[0, 0, 0] = ops.xor(after[0, 0, 0], Word(rows.load(constants, 0, 8)))
@@ -153,7 +153,8 @@ class _InMemory:
 
         def column(x: int, half: int) -> list[Node]:
             if held:
-                return [*(read((x, y, half)).node for y in range(4)), rows.given(held[x])]
+                lanes = [*(read((x, y, half)).node for y in range(4)), rows.given(held[x])]
+                return lanes if rows.shape.latency > 1 else lanes[::-1]  # which saves a load, but lengthens a chain
             return rows.load_run(source[0], source[1] + self._offset((x, 0, half)), 5)
 
         parities = {
@@ -161,14 +162,14 @@ class _InMemory:
             for half in range(ops.halves)
             for x in range(5)
         }
-        effects = _theta(ops, parities)
+        effects, order = _theta(ops, parities), self._plane_order()
         regs = dict(zip(effects, rows.flush([word.node for word in effects.values()]), strict=True))
 
-        def effect(x: int, half: int) -> Word:
-            return Word(rows.given(regs[x, half], owned=False), effects[x, half].owed)
+        def effect(x: int, half: int, is_last_use: bool) -> Word:
+            return Word(rows.given(regs[x, half], owned=is_last_use), effects[x, half].owed)
 
-        for y, half in self._plane_order():
-            words = _plane(ops, read, effect, y, half)
+        for y, half in order:
+            words = _plane(ops, read, partial(effect, is_last_use=(y, half) == order[-1]), y, half)
             if y == 0:
                 words[0] = ops.xor(words[0], Word(rows.load(self._constants, constant + 4 * half, ops.bits // 8)))
             for x, word in enumerate(words):

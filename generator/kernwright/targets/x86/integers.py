@@ -37,10 +37,9 @@ class _X86Integers(VectorIntegers):
 
     def return_distance(self, pointer: Pointer, start: Pointer) -> None:
         code = self.rows.code
-        result = code.value("copy", pointer.reg, choices=(RAX.number,))
-        code.emit("subtract", result, start.reg)
-        code.emit("shift_right", result, pointer.element_bytes // 2)
-        code.emit("keep1", result)
+        code.emit("subtract", pointer.reg, start.reg)
+        code.emit("shift_right", pointer.reg, pointer.element_bytes // 2)
+        code.emit("keep1", code.value("copy", pointer.reg, choices=(RAX.number,)))
 
 
 class Avx2Integers(_X86Integers):
@@ -56,14 +55,15 @@ class Avx2Integers(_X86Integers):
             (values,) = rows.flush([packed if pointer.element_bytes == 4 else self._narrowed(packed)])
             self._store_and_count(values, pattern, pointer, "store" if pointer.element_bytes == 4 else "store_low128")
             return
-        # A table entry has 16 bytes and an index is scaled by 8 at most, so a pattern is kept doubled.
-        signs, table = code.value("byte_signs", code.value("pack_signed", margins, margins)), self._compactions(8, 2)
-        for chunk in range(2):
-            pattern = code.value("rotate_word", signs, 16 * chunk + 7)
-            code.emit("mask", pattern, 0xFF << 1)
-            order = code.value("load.x", Mem(code.value("index", table.reg, pattern, 8)))
-            packed_chunk = code.value("shuffle_bytes.x", code.value("high_chunk", values) if chunk else values, order)
-            self._store_and_count(packed_chunk, pattern, pointer, "store_low128")
+        # A table entry has 16 bytes and an index is scaled by 8 at most, so each chunk's signs go to bits 1 to 8.
+        (tops,) = rows.flush([self._gathered(rows.given(margins), [None, *range(1, 16, 2), *[None] * 7] * 2)])
+        signs, table = code.value("byte_signs", tops), self._compactions(8, 2)
+        low, total = code.value("low_half", signs), code.value("count_ones", signs)
+        code.emit("shift_right", signs, 16)
+        code.emit("store_low128", rows.address(pointer, 0), code.value("shuffle_by_entry", values, table.reg, low))
+        high = code.value("shuffle_by_entry", code.value("high_chunk", values), table.reg, signs)
+        code.emit("store_past", rows.address(pointer, 0), code.value("count_ones", low), high)
+        code.emit("index", pointer.reg, pointer.reg, total, 2)
 
 
 class Avx512Integers(_X86Integers):
