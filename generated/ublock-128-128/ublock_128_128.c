@@ -434,6 +434,7 @@ UBLOCK_128_128_INTERNAL void ublock_128_128_counters_avx2(uint64_t *rows, const 
 UBLOCK_128_128_INTERNAL void ublock_128_128_spread_avx2(uint64_t *rows, const uint8_t *block);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_avx2(uint64_t *key, const uint64_t *rows);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_avx2(uint64_t *key, const uint64_t *rows);
+UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_avx2(uint64_t *keys);
 UBLOCK_128_128_INTERNAL void ublock_128_128_copy_avx2(uint64_t *rows, const uint8_t *in, size_t units);
 UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_avx2(uint64_t *rows, size_t units);
 
@@ -496,6 +497,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_avx2(ublock_128_128
         ublock_128_128_slice_block_avx2(work, block);
         ublock_128_128_keep_key_avx2(k->opaque + round * 64, work);
     }
+    ublock_128_128_drift_keys_avx2(k->opaque);
 }
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, int decrypts, uint64_t *work)
@@ -720,6 +722,7 @@ UBLOCK_128_128_INTERNAL void ublock_128_128_counters_avx512(uint64_t *rows, cons
 UBLOCK_128_128_INTERNAL void ublock_128_128_spread_avx512(uint64_t *rows, const uint8_t *block);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_avx512(uint64_t *key, const uint64_t *rows);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_avx512(uint64_t *key, const uint64_t *rows);
+UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_avx512(uint64_t *keys);
 UBLOCK_128_128_INTERNAL void ublock_128_128_copy_avx512(uint64_t *rows, const uint8_t *in, size_t units);
 UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_avx512(uint64_t *rows, size_t units);
 
@@ -782,6 +785,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_avx512(ublock_128_1
         ublock_128_128_slice_block_avx512(work, block);
         ublock_128_128_keep_key_avx512(k->opaque + round * 16, work);
     }
+    ublock_128_128_drift_keys_avx512(k->opaque);
 }
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, int decrypts, uint64_t *work)
@@ -1006,6 +1010,7 @@ UBLOCK_128_128_INTERNAL void ublock_128_128_counters_neon(uint64_t *rows, const 
 UBLOCK_128_128_INTERNAL void ublock_128_128_spread_neon(uint64_t *rows, const uint8_t *block);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_neon(uint64_t *key, const uint64_t *rows);
 UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_neon(uint64_t *key, const uint64_t *rows);
+UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_neon(uint64_t *keys);
 UBLOCK_128_128_INTERNAL void ublock_128_128_copy_neon(uint64_t *rows, const uint8_t *in, size_t units);
 UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_neon(uint64_t *rows, size_t units);
 
@@ -1068,6 +1073,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_neon(ublock_128_128
         ublock_128_128_slice_block_neon(work, block);
         ublock_128_128_keep_key_neon(k->opaque + round * 32, work);
     }
+    ublock_128_128_drift_keys_neon(k->opaque);
 }
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, int decrypts, uint64_t *work)

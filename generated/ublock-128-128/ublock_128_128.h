@@ -97,7 +97,7 @@ const char *ublock_128_128_target(void);
  * Expands a key by the ublock schedule.
  *   k: an expanded key
  *   key: 16 bytes; input
- * Stack bytes: 8192 (c), 2880 (avx2), 3712 (avx512), 2064 (neon), 2332 (m4).
+ * Stack bytes: 8192 (c), 2944 (avx2), 3968 (avx512), 2064 (neon), 2332 (m4).
  */
 void ublock_128_128_set_key(ublock_128_128_key *k, const uint8_t *key);
 
@@ -105,7 +105,7 @@ void ublock_128_128_set_key(ublock_128_128_key *k, const uint8_t *key);
  * Takes 17 round keys, in order.
  *   k: an expanded key
  *   round_keys: 272 bytes; input
- * Stack bytes: 8192 (c), 2880 (avx2), 3712 (avx512), 1808 (neon), 2076 (m4).
+ * Stack bytes: 8192 (c), 2944 (avx2), 3968 (avx512), 1808 (neon), 2076 (m4).
  */
 void ublock_128_128_set_round_keys(ublock_128_128_key *k, const uint8_t *round_keys);
 
@@ -116,7 +116,7 @@ void ublock_128_128_set_round_keys(ublock_128_128_key *k, const uint8_t *round_k
  *   in: `blocks` times 16 bytes; input
  *   blocks: any number, 0 included; public
  * out may be in.
- * Stack bytes: 7680 (c), 5952 (avx2), 5760 (avx512), 3344 (neon), 1820 (m4).
+ * Stack bytes: 7680 (c), 6016 (avx2), 6016 (avx512), 3344 (neon), 1820 (m4).
  */
 void ublock_128_128_ecb_encrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks);
 
@@ -127,7 +127,7 @@ void ublock_128_128_ecb_encrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   in: `blocks` times 16 bytes; input
  *   blocks: any number, 0 included; public
  * out may be in.
- * Stack bytes: 7680 (c), 5952 (avx2), 5760 (avx512), 3344 (neon), 1820 (m4).
+ * Stack bytes: 7680 (c), 6016 (avx2), 6016 (avx512), 3344 (neon), 1820 (m4).
  */
 void ublock_128_128_ecb_decrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks);
 
@@ -139,7 +139,7 @@ void ublock_128_128_ecb_decrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   blocks: any number, 0 included; public
  *   iv: 16 bytes; input and output
  * out may be in.
- * Stack bytes: 7680 (c), 2880 (avx2), 3712 (avx512), 1552 (neon), 1820 (m4).
+ * Stack bytes: 7680 (c), 2944 (avx2), 3968 (avx512), 1552 (neon), 1820 (m4).
  */
 void ublock_128_128_cbc_encrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv);
 
@@ -151,7 +151,7 @@ void ublock_128_128_cbc_encrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   blocks: any number, 0 included; public
  *   iv: 16 bytes; input and output
  * out may be in.
- * Stack bytes: 8704 (c), 10560 (avx2), 10880 (avx512), 5648 (neon), 2332 (m4).
+ * Stack bytes: 8704 (c), 10624 (avx2), 11136 (avx512), 5648 (neon), 2332 (m4).
  */
 void ublock_128_128_cbc_decrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv);
 
@@ -163,7 +163,7 @@ void ublock_128_128_cbc_decrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   bytes: any number, 0 included; public
  *   counter: 16 bytes; input and output
  * out may be in.
- * Stack bytes: 9216 (c), 7488 (avx2), 8832 (avx512), 4112 (neon), 2588 (m4).
+ * Stack bytes: 9216 (c), 7552 (avx2), 9088 (avx512), 4112 (neon), 2588 (m4).
  */
 void ublock_128_128_ctr_xor(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter);
 
@@ -172,7 +172,7 @@ void ublock_128_128_ctr_xor(const ublock_128_128_key *k, uint8_t *out, const uin
  *   k: an expanded key
  *   streams: `count` of them; their addresses and lengths are public
  *   count: any number, 0 included; public
- * Stack bytes: 8192 (c), 3904 (avx2), 5760 (avx512), 1808 (neon), 2076 (m4).
+ * Stack bytes: 8192 (c), 3968 (avx2), 6016 (avx512), 1808 (neon), 2076 (m4).
  */
 int ublock_128_128_cbc_encrypt_streams(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
 
@@ -181,7 +181,7 @@ int ublock_128_128_cbc_encrypt_streams(const ublock_128_128_key *k, const ublock
  *   k: an expanded key
  *   streams: `count` of them; their addresses and lengths are public
  *   count: any number, 0 included; public
- * Stack bytes: 8192 (c), 3904 (avx2), 5760 (avx512), 1808 (neon), 2076 (m4).
+ * Stack bytes: 8192 (c), 3968 (avx2), 6016 (avx512), 1808 (neon), 2076 (m4).
  */
 void ublock_128_128_ofb_xor_streams(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
 

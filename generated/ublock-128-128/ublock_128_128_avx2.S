@@ -981,7 +981,7 @@ end_function ublock_128_128_unslice_xor_avx2
  *   keys: 8704 bytes; input
  *   rows: `batches` times 1024 bytes; input and output
  *   batches: 0 to 4; public
- * Stack bytes: 576 (avx2).
+ * Stack bytes: 640 (avx2).
  */
 begin_function ublock_128_128_encrypt_avx2, hidden
     endbr64
@@ -990,45 +990,46 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 552
-    seh .seh_stackalloc 552
-    vmovdqu [rsp+384], xmm6
-    seh .seh_savexmm xmm6, 384
-    vmovdqu [rsp+400], xmm7
-    seh .seh_savexmm xmm7, 400
-    vmovdqu [rsp+416], xmm8
-    seh .seh_savexmm xmm8, 416
-    vmovdqu [rsp+432], xmm9
-    seh .seh_savexmm xmm9, 432
-    vmovdqu [rsp+448], xmm10
-    seh .seh_savexmm xmm10, 448
-    vmovdqu [rsp+464], xmm11
-    seh .seh_savexmm xmm11, 464
-    vmovdqu [rsp+480], xmm12
-    seh .seh_savexmm xmm12, 480
-    vmovdqu [rsp+496], xmm13
-    seh .seh_savexmm xmm13, 496
-    vmovdqu [rsp+512], xmm14
-    seh .seh_savexmm xmm14, 512
-    vmovdqu [rsp+528], xmm15
-    seh .seh_savexmm xmm15, 528
+    sub rsp, 616
+    seh .seh_stackalloc 616
+    vmovdqu [rsp+448], xmm6
+    seh .seh_savexmm xmm6, 448
+    vmovdqu [rsp+464], xmm7
+    seh .seh_savexmm xmm7, 464
+    vmovdqu [rsp+480], xmm8
+    seh .seh_savexmm xmm8, 480
+    vmovdqu [rsp+496], xmm9
+    seh .seh_savexmm xmm9, 496
+    vmovdqu [rsp+512], xmm10
+    seh .seh_savexmm xmm10, 512
+    vmovdqu [rsp+528], xmm11
+    seh .seh_savexmm xmm11, 528
+    vmovdqu [rsp+544], xmm12
+    seh .seh_savexmm xmm12, 544
+    vmovdqu [rsp+560], xmm13
+    seh .seh_savexmm xmm13, 560
+    vmovdqu [rsp+576], xmm14
+    seh .seh_savexmm xmm14, 576
+    vmovdqu [rsp+592], xmm15
+    seh .seh_savexmm xmm15, 592
     seh .seh_endprologue
     mov rdi, rcx
     mov rsi, rdx
     mov rdx, r8
 #else
-    sub rsp, 384
-    .cfi_adjust_cfa_offset 384
+    sub rsp, 448
+    .cfi_adjust_cfa_offset 448
 #endif
     lea r11, [rsp+31]
     and r11, -32
-    mov rax, rdx
-    cmp rax, 0
+    lea rax, [rip+ublock_128_128_avx2_shuffles_0]
+    mov rcx, rdx
+    cmp rcx, 0
     jz 6f
 2:
     vmovdqu ymm0, [rsi+256]
     vmovdqu ymm1, [rsi+384]
-    mov ecx, 16
+    mov edx, 16
     vmovdqu ymm2, [rsi+416]
     vmovdqu ymm3, [rsi+448]
     vmovdqu ymm4, [rsi+480]
@@ -1116,374 +1117,363 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [rsi+832], ymm12
     vmovdqu [rsi+864], ymm9
     vmovdqu [rsi+992], ymm10
-    vmovdqu ymm8, [rip+ublock_128_128_avx2_constant_3]
-    vmovdqu ymm9, [rip+ublock_128_128_avx2_constant_5]
-    vmovdqu ymm10, [rip+ublock_128_128_avx2_constant_6]
 3:
-    vmovdqu ymm11, [rsi+128]
-    vpand ymm12, ymm11, ymm1                     /* S-box */
-    vpor ymm13, ymm0, ymm11                      /* S-box */
-    vpxor ymm12, ymm12, [rsi]                    /* S-box */
-    vpxor ymm1, ymm1, ymm13                      /* S-box */
-    vpandn ymm13, ymm12, ymm0                    /* S-box */
-    vpxor ymm11, ymm11, ymm13                    /* S-box */
-    vpandn ymm13, ymm1, ymm12                    /* S-box */
-    vpxor ymm0, ymm0, ymm13                      /* S-box */
-    vmovdqu ymm13, [rsi+160]
-    vpand ymm14, ymm13, ymm2                     /* S-box */
-    vpxor ymm14, ymm14, [rsi+32]                 /* S-box */
-    vmovdqu ymm15, [rsi+288]
-    vmovdqu [r11], ymm7                          /* spill */
-    vpor ymm7, ymm15, ymm13                      /* S-box */
-    vpxor ymm2, ymm2, ymm7                       /* S-box */
-    vpandn ymm7, ymm14, ymm15                    /* S-box */
-    vpxor ymm7, ymm13, ymm7                      /* S-box */
-    vpandn ymm13, ymm2, ymm14                    /* S-box */
-    vpxor ymm14, ymm12, ymm14                    /* linear */
+    vmovdqu ymm8, [rsi+128]
+    vmovdqu ymm9, [rsi+160]
+    vmovdqu ymm10, [rsi+288]
+    vmovdqu ymm11, [rsi+192]
+    vmovdqu ymm12, [rsi+320]
+    vpand ymm13, ymm8, ymm1                      /* S-box */
+    vpor ymm14, ymm0, ymm8                       /* S-box */
+    vpand ymm15, ymm9, ymm2                      /* S-box */
+    vpxor ymm13, ymm13, [rsi]                    /* S-box */
+    vpxor ymm1, ymm1, ymm14                      /* S-box */
+    vpxor ymm14, ymm15, [rsi+32]                 /* S-box */
+    vpandn ymm15, ymm13, ymm0                    /* S-box */
+    vpxor ymm8, ymm8, ymm15                      /* S-box */
+    vpandn ymm15, ymm1, ymm13                    /* S-box */
+    vpxor ymm0, ymm0, ymm15                      /* S-box */
+    vpor ymm15, ymm10, ymm9                      /* S-box */
+    vpxor ymm2, ymm2, ymm15                      /* S-box */
+    vpandn ymm15, ymm14, ymm10                   /* S-box */
+    vpxor ymm9, ymm9, ymm15                      /* S-box */
+    vpandn ymm15, ymm2, ymm14                    /* S-box */
+    vpxor ymm14, ymm13, ymm14                    /* linear */
     vpxor ymm2, ymm1, ymm2                       /* linear */
-    vpxor ymm13, ymm15, ymm13                    /* S-box */
-    vpxor ymm7, ymm11, ymm7                      /* linear */
-    vpxor ymm13, ymm0, ymm13                     /* linear */
-    vmovdqu ymm15, [rsi+192]
+    vpxor ymm10, ymm10, ymm15                    /* S-box */
+    vpxor ymm9, ymm8, ymm9                       /* linear */
+    vpand ymm15, ymm11, ymm3                     /* S-box */
+    vpxor ymm15, ymm15, [rsi+64]                 /* S-box */
+    vpxor ymm10, ymm0, ymm10                     /* linear */
+    vmovdqu [r11], ymm7                          /* spill */
+    vpor ymm7, ymm12, ymm11                      /* S-box */
+    vpxor ymm3, ymm3, ymm7                       /* S-box */
+    vpandn ymm7, ymm15, ymm12                    /* S-box */
+    vpxor ymm7, ymm11, ymm7                      /* S-box */
+    vpandn ymm11, ymm3, ymm15                    /* S-box */
+    vpxor ymm11, ymm12, ymm11                    /* S-box */
+    vmovdqu ymm12, [rsi+224]
     vmovdqu [r11+32], ymm6                       /* spill */
-    vpand ymm6, ymm15, ymm3                      /* S-box */
-    vpxor ymm6, ymm6, [rsi+64]                   /* S-box */
+    vpand ymm6, ymm12, ymm4                      /* S-box */
+    vpxor ymm6, ymm6, [rsi+96]                   /* S-box */
     vmovdqu [r11+64], ymm5                       /* spill */
-    vmovdqu ymm5, [rsi+320]
-    vmovdqu [r11+192], ymm0                      /* spill */
-    vpor ymm0, ymm5, ymm15                       /* S-box */
-    vpxor ymm3, ymm3, ymm0                       /* S-box */
-    vpandn ymm0, ymm6, ymm5                      /* S-box */
-    vpxor ymm0, ymm15, ymm0                      /* S-box */
-    vpandn ymm15, ymm3, ymm6                     /* S-box */
-    vpxor ymm5, ymm5, ymm15                      /* S-box */
-    vmovdqu ymm15, [rsi+224]
-    vmovdqu [r11+160], ymm11                     /* spill */
-    vpand ymm11, ymm15, ymm4                     /* S-box */
-    vpxor ymm11, ymm11, [rsi+96]                 /* S-box */
-    vmovdqu [r11+96], ymm12                      /* spill */
-    vmovdqu ymm12, [rsi+352]
-    vmovdqu [r11+128], ymm1                      /* spill */
-    vpor ymm1, ymm12, ymm15                      /* S-box */
-    vpxor ymm4, ymm4, ymm1                       /* S-box */
-    vpandn ymm1, ymm11, ymm12                    /* S-box */
-    vpxor ymm1, ymm15, ymm1                      /* S-box */
-    vpandn ymm15, ymm4, ymm11                    /* S-box */
-    vpxor ymm11, ymm6, ymm11                     /* linear */
-    vpxor ymm4, ymm3, ymm4                       /* linear */
-    vpxor ymm6, ymm6, ymm14                      /* linear */
-    vpxor ymm3, ymm3, ymm2                       /* linear */
-    vpxor ymm12, ymm12, ymm15                    /* S-box */
-    vpxor ymm15, ymm0, ymm1                      /* linear */
-    vpxor ymm0, ymm0, ymm7                       /* linear */
-    vpxor ymm12, ymm5, ymm12                     /* linear */
-    vpxor ymm5, ymm5, ymm13                      /* linear */
-    vpshufb ymm1, ymm4, ymm8                     /* linear */
-    vmovdqu [r11+224], ymm5                      /* spill */
-    vmovdqu ymm5, [r11+128]                      /* reload */
-    vpxor ymm1, ymm5, ymm1                       /* linear */
-    vpshufb ymm5, ymm1, ymm8                     /* linear */
-    vpxor ymm2, ymm2, ymm5                       /* linear */
-    vpshufb ymm5, ymm3, ymm8                     /* linear */
-    vpxor ymm4, ymm4, ymm5                       /* linear */
-    vpshufb ymm5, ymm4, ymm8                     /* linear */
-    vpxor ymm3, ymm3, ymm5                       /* linear */
-    vpshufb ymm5, ymm3, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm5, ymm2, ymm5                       /* linear */
-    vpshufb ymm2, ymm2, ymm8                     /* linear */
-    vpxor ymm1, ymm1, ymm2                       /* linear */
-    vpshufb ymm2, ymm5, ymm9                     /* linear */
-    vpxor ymm2, ymm2, [rdi+416]                  /* key */
-    vpxor ymm5, ymm1, ymm5                       /* linear */
-    vpshufb ymm1, ymm1, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpshufb ymm5, ymm5, ymm10                    /* linear */
-    vpxor ymm4, ymm4, ymm1                       /* linear */
-    vpxor ymm1, ymm5, [rdi+384]                  /* key */
-    vpxor ymm3, ymm3, ymm4                       /* linear */
-    vpshufb ymm4, ymm4, ymm9                     /* linear */
-    vpxor ymm4, ymm4, [rdi+480]                  /* key */
-    vpshufb ymm3, ymm3, ymm10                    /* linear */
-    vpxor ymm3, ymm3, [rdi+448]                  /* key */
-    vpshufb ymm5, ymm11, ymm8                    /* linear */
-    vmovdqu [r11+128], ymm2                      /* spill */
-    vmovdqu ymm2, [r11+96]                       /* reload */
-    vpxor ymm5, ymm2, ymm5                       /* linear */
-    vpshufb ymm2, ymm5, ymm8                     /* linear */
-    vpxor ymm14, ymm14, ymm2                     /* linear */
-    vpshufb ymm2, ymm6, ymm8                     /* linear */
-    vpxor ymm11, ymm11, ymm2                     /* linear */
-    vpshufb ymm2, ymm11, ymm8                    /* linear */
-    vpxor ymm6, ymm6, ymm2                       /* linear */
-    vpshufb ymm2, ymm6, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm2, ymm14, ymm2                      /* linear */
-    vpshufb ymm14, ymm14, ymm8                   /* linear */
-    vpxor ymm5, ymm5, ymm14                      /* linear */
-    vpshufb ymm14, ymm2, ymm9                    /* linear */
-    vpxor ymm14, ymm14, [rdi+32]                 /* key */
-    vpxor ymm2, ymm5, ymm2                       /* linear */
-    vpshufb ymm5, ymm5, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+32], ymm14
-    vpshufb ymm14, ymm2, ymm10                   /* linear */
-    vpxor ymm5, ymm11, ymm5                      /* linear */
-    vpxor ymm11, ymm14, [rdi]                    /* key */
-    vpxor ymm6, ymm6, ymm5                       /* linear */
-    vpshufb ymm5, ymm5, ymm9                     /* linear */
-    vmovdqu [rsi], ymm11
-    vpxor ymm5, ymm5, [rdi+96]                   /* key */
-    vpshufb ymm6, ymm6, ymm10                    /* linear */
-    vpxor ymm6, ymm6, [rdi+64]                   /* key */
-    vmovdqu [rsi+96], ymm5
-    vmovdqu [rsi+64], ymm6
-    vpshufb ymm6, ymm15, ymm8                    /* linear */
-    vmovdqu ymm5, [r11+160]                      /* reload */
-    vpxor ymm6, ymm5, ymm6                       /* linear */
-    vpshufb ymm5, ymm6, ymm8                     /* linear */
-    vpxor ymm5, ymm7, ymm5                       /* linear */
-    vpshufb ymm7, ymm0, ymm8                     /* linear */
-    vpxor ymm7, ymm15, ymm7                      /* linear */
-    vpshufb ymm11, ymm7, ymm8                    /* linear */
-    vpxor ymm0, ymm0, ymm11                      /* linear */
-    vpshufb ymm11, ymm0, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm11, ymm5, ymm11                     /* linear */
-    vpshufb ymm5, ymm5, ymm8                     /* linear */
-    vpxor ymm6, ymm6, ymm5                       /* linear */
-    vpshufb ymm5, ymm11, ymm9                    /* linear */
-    vpxor ymm5, ymm5, [rdi+160]                  /* key */
-    vpxor ymm11, ymm6, ymm11                     /* linear */
-    vpshufb ymm6, ymm6, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+160], ymm5
-    vpshufb ymm5, ymm11, ymm10                   /* linear */
-    vpxor ymm6, ymm7, ymm6                       /* linear */
-    vpxor ymm5, ymm5, [rdi+128]                  /* key */
-    vpxor ymm0, ymm0, ymm6                       /* linear */
-    vpshufb ymm6, ymm6, ymm9                     /* linear */
-    vmovdqu [rsi+128], ymm5
-    vpxor ymm6, ymm6, [rdi+224]                  /* key */
-    vpshufb ymm0, ymm0, ymm10                    /* linear */
-    vpxor ymm0, ymm0, [rdi+192]                  /* key */
-    vmovdqu [rsi+224], ymm6
-    vmovdqu [rsi+192], ymm0
-    vpshufb ymm0, ymm12, ymm8                    /* linear */
-    vmovdqu ymm6, [r11+192]                      /* reload */
-    vpxor ymm0, ymm6, ymm0                       /* linear */
-    vpshufb ymm6, ymm0, ymm8                     /* linear */
-    vpxor ymm6, ymm13, ymm6                      /* linear */
-    vmovdqu ymm5, [r11+224]                      /* reload */
-    vpshufb ymm7, ymm5, ymm8                     /* linear */
-    vpxor ymm7, ymm12, ymm7                      /* linear */
-    vpshufb ymm11, ymm7, ymm8                    /* linear */
-    vpxor ymm5, ymm5, ymm11                      /* linear */
-    vpshufb ymm11, ymm5, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm11, ymm6, ymm11                     /* linear */
-    vpshufb ymm6, ymm6, ymm8                     /* linear */
-    vpxor ymm0, ymm0, ymm6                       /* linear */
-    vpshufb ymm6, ymm11, ymm9                    /* linear */
-    vpxor ymm6, ymm6, [rdi+288]                  /* key */
-    vpxor ymm11, ymm0, ymm11                     /* linear */
-    vpshufb ymm0, ymm0, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+288], ymm6
-    vpshufb ymm6, ymm11, ymm10                   /* linear */
-    vpxor ymm7, ymm7, ymm0                       /* linear */
-    vmovdqu ymm11, [rsi+640]
-    vpxor ymm0, ymm6, [rdi+256]                  /* key */
-    vpxor ymm6, ymm5, ymm7                       /* linear */
-    vpshufb ymm5, ymm7, ymm9                     /* linear */
-    vpxor ymm5, ymm5, [rdi+352]                  /* key */
-    vpshufb ymm6, ymm6, ymm10                    /* linear */
-    vpxor ymm6, ymm6, [rdi+320]                  /* key */
-    vmovdqu [rsi+352], ymm5
-    vmovdqu ymm5, [r11+64]                       /* reload */
-    vpand ymm7, ymm11, ymm5                      /* S-box */
-    vpxor ymm12, ymm7, [rsi+512]                 /* S-box */
-    vmovdqu [rsi+320], ymm6
-    vmovdqu ymm6, [rsi+768]
-    vpor ymm7, ymm6, ymm11                       /* S-box */
-    vpxor ymm5, ymm5, ymm7                       /* S-box */
-    vpandn ymm7, ymm12, ymm6                     /* S-box */
-    vpxor ymm11, ymm11, ymm7                     /* S-box */
-    vpandn ymm7, ymm5, ymm12                     /* S-box */
-    vpxor ymm13, ymm6, ymm7                      /* S-box */
-    vmovdqu ymm6, [rsi+672]
-    vmovdqu ymm7, [r11+32]                       /* reload */
-    vpand ymm14, ymm6, ymm7                      /* S-box */
-    vpxor ymm14, ymm14, [rsi+544]                /* S-box */
-    vmovdqu ymm15, [rsi+800]
-    vpor ymm2, ymm15, ymm6                       /* S-box */
-    vpxor ymm7, ymm7, ymm2                       /* S-box */
-    vpandn ymm2, ymm14, ymm15                    /* S-box */
-    vpxor ymm6, ymm6, ymm2                       /* S-box */
-    vpandn ymm2, ymm7, ymm14                     /* S-box */
-    vpxor ymm14, ymm12, ymm14                    /* linear */
-    vpxor ymm7, ymm5, ymm7                       /* linear */
-    vpxor ymm15, ymm15, ymm2                     /* S-box */
-    vpxor ymm6, ymm11, ymm6                      /* linear */
-    vpxor ymm15, ymm13, ymm15                    /* linear */
-    vmovdqu ymm2, [rsi+704]
-    vmovdqu [r11+256], ymm1                      /* spill */
-    vmovdqu ymm1, [r11]                          /* reload */
-    vmovdqu [r11+288], ymm4                      /* spill */
-    vpand ymm4, ymm2, ymm1                       /* S-box */
-    vpxor ymm4, ymm4, [rsi+576]                  /* S-box */
-    vmovdqu [r11+320], ymm3                      /* spill */
-    vmovdqu ymm3, [rsi+832]
+    vmovdqu ymm5, [rsi+352]
     vmovdqu [r11+96], ymm0                       /* spill */
-    vpor ymm0, ymm3, ymm2                        /* S-box */
-    vpxor ymm0, ymm1, ymm0                       /* S-box */
-    vpandn ymm1, ymm4, ymm3                      /* S-box */
-    vpxor ymm1, ymm2, ymm1                       /* S-box */
-    vpandn ymm2, ymm0, ymm4                      /* S-box */
-    vpxor ymm3, ymm3, ymm2                       /* S-box */
-    vmovdqu ymm2, [rsi+736]
-    vmovdqu [r11+224], ymm13                     /* spill */
-    vmovdqu ymm13, [rsi+992]
-    vmovdqu [r11+64], ymm11                      /* spill */
-    vpand ymm11, ymm2, ymm13                     /* S-box */
-    vpxor ymm11, ymm11, [rsi+608]                /* S-box */
-    vmovdqu [r11+160], ymm12                     /* spill */
-    vmovdqu ymm12, [rsi+864]
-    vmovdqu [r11+192], ymm5                      /* spill */
-    vpor ymm5, ymm12, ymm2                       /* S-box */
-    vpxor ymm5, ymm13, ymm5                      /* S-box */
-    vpandn ymm13, ymm11, ymm12                   /* S-box */
-    vpxor ymm13, ymm2, ymm13                     /* S-box */
-    vpandn ymm2, ymm5, ymm11                     /* S-box */
-    vpxor ymm11, ymm4, ymm11                     /* linear */
-    vpxor ymm5, ymm0, ymm5                       /* linear */
-    vpxor ymm4, ymm4, ymm14                      /* linear */
-    vpxor ymm0, ymm0, ymm7                       /* linear */
-    vpxor ymm12, ymm12, ymm2                     /* S-box */
-    vpxor ymm13, ymm1, ymm13                     /* linear */
-    vpxor ymm1, ymm1, ymm6                       /* linear */
-    vpxor ymm12, ymm3, ymm12                     /* linear */
-    vpxor ymm3, ymm3, ymm15                      /* linear */
-    vpshufb ymm2, ymm5, ymm8                     /* linear */
-    vmovdqu [r11], ymm3                          /* spill */
-    vmovdqu ymm3, [r11+192]                      /* reload */
+    vpor ymm0, ymm5, ymm12                       /* S-box */
+    vpxor ymm4, ymm4, ymm0                       /* S-box */
+    vpandn ymm0, ymm6, ymm5                      /* S-box */
+    vpxor ymm0, ymm12, ymm0                      /* S-box */
+    vpandn ymm12, ymm4, ymm6                     /* S-box */
+    vpxor ymm6, ymm15, ymm6                      /* linear */
+    vpxor ymm4, ymm3, ymm4                       /* linear */
+    vpxor ymm15, ymm15, ymm14                    /* linear */
     vpxor ymm3, ymm3, ymm2                       /* linear */
-    vpshufb ymm2, ymm3, ymm8                     /* linear */
-    vpxor ymm7, ymm7, ymm2                       /* linear */
-    vpshufb ymm2, ymm0, ymm8                     /* linear */
-    vpxor ymm5, ymm5, ymm2                       /* linear */
-    vpshufb ymm2, ymm5, ymm8                     /* linear */
-    vpxor ymm0, ymm0, ymm2                       /* linear */
-    vpshufb ymm2, ymm0, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm2, ymm7, ymm2                       /* linear */
-    vpshufb ymm7, ymm7, ymm8                     /* linear */
-    vpxor ymm7, ymm3, ymm7                       /* linear */
-    vpshufb ymm3, ymm2, ymm9                     /* linear */
-    vpxor ymm3, ymm3, [rdi+416]                  /* key */
-    vpxor ymm2, ymm7, ymm2                       /* linear */
-    vpshufb ymm7, ymm7, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpshufb ymm2, ymm2, ymm10                    /* linear */
-    vpxor ymm7, ymm5, ymm7                       /* linear */
-    vpxor ymm5, ymm2, [rdi+384]                  /* key */
-    vpxor ymm0, ymm0, ymm7                       /* linear */
-    vpshufb ymm7, ymm7, ymm9                     /* linear */
-    vpxor ymm7, ymm7, [rdi+480]                  /* key */
-    vpshufb ymm0, ymm0, ymm10                    /* linear */
-    vpxor ymm0, ymm0, [rdi+448]                  /* key */
-    vmovdqu [rsi+992], ymm7
-    vpshufb ymm7, ymm11, ymm8                    /* linear */
-    vmovdqu ymm2, [r11+160]                      /* reload */
-    vpxor ymm7, ymm2, ymm7                       /* linear */
-    vpshufb ymm2, ymm7, ymm8                     /* linear */
-    vpxor ymm14, ymm14, ymm2                     /* linear */
-    vpshufb ymm2, ymm4, ymm8                     /* linear */
-    vpxor ymm11, ymm11, ymm2                     /* linear */
-    vpshufb ymm2, ymm11, ymm8                    /* linear */
-    vpxor ymm4, ymm4, ymm2                       /* linear */
-    vpshufb ymm2, ymm4, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm2, ymm14, ymm2                      /* linear */
-    vpshufb ymm14, ymm14, ymm8                   /* linear */
-    vpxor ymm14, ymm7, ymm14                     /* linear */
-    vpshufb ymm7, ymm2, ymm9                     /* linear */
-    vpxor ymm7, ymm7, [rdi+32]                   /* key */
-    vpxor ymm2, ymm14, ymm2                      /* linear */
-    vpshufb ymm14, ymm14, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+544], ymm7
-    vpshufb ymm7, ymm2, ymm10                    /* linear */
-    vpxor ymm11, ymm11, ymm14                    /* linear */
-    vpxor ymm14, ymm7, [rdi]                     /* key */
-    vpxor ymm7, ymm4, ymm11                      /* linear */
-    vpshufb ymm11, ymm11, ymm9                   /* linear */
-    vmovdqu [rsi+512], ymm14
-    vpxor ymm11, ymm11, [rdi+96]                 /* key */
-    vpshufb ymm14, ymm7, ymm10                   /* linear */
-    vpxor ymm14, ymm14, [rdi+64]                 /* key */
-    vmovdqu [rsi+608], ymm11
-    vmovdqu [rsi+576], ymm14
-    vpshufb ymm11, ymm13, ymm8                   /* linear */
-    vmovdqu ymm14, [r11+64]                      /* reload */
-    vpxor ymm11, ymm14, ymm11                    /* linear */
-    vpshufb ymm14, ymm11, ymm8                   /* linear */
-    vpxor ymm14, ymm6, ymm14                     /* linear */
-    vpshufb ymm7, ymm1, ymm8                     /* linear */
-    vpxor ymm13, ymm13, ymm7                     /* linear */
-    vpshufb ymm7, ymm13, ymm8                    /* linear */
-    vpxor ymm7, ymm1, ymm7                       /* linear */
-    vpshufb ymm6, ymm7, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm6, ymm14, ymm6                      /* linear */
-    vpshufb ymm14, ymm14, ymm8                   /* linear */
-    vpxor ymm11, ymm11, ymm14                    /* linear */
-    vpshufb ymm14, ymm6, ymm9                    /* linear */
-    vpxor ymm14, ymm14, [rdi+160]                /* key */
-    vpxor ymm6, ymm11, ymm6                      /* linear */
-    vpshufb ymm11, ymm11, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+672], ymm14
-    vpshufb ymm14, ymm6, ymm10                   /* linear */
-    vpxor ymm11, ymm13, ymm11                    /* linear */
-    vpxor ymm13, ymm14, [rdi+128]                /* key */
-    vpxor ymm14, ymm7, ymm11                     /* linear */
-    vpshufb ymm11, ymm11, ymm9                   /* linear */
-    vmovdqu [rsi+640], ymm13
-    vpxor ymm11, ymm11, [rdi+224]                /* key */
-    vpshufb ymm13, ymm14, ymm10                  /* linear */
-    vpxor ymm13, ymm13, [rdi+192]                /* key */
-    vmovdqu [rsi+736], ymm11
-    vmovdqu [rsi+704], ymm13
-    vpshufb ymm11, ymm12, ymm8                   /* linear */
-    vmovdqu ymm13, [r11+224]                     /* reload */
-    vpxor ymm11, ymm13, ymm11                    /* linear */
-    vpshufb ymm13, ymm11, ymm8                   /* linear */
+    vpxor ymm5, ymm5, ymm12                      /* S-box */
+    vpxor ymm0, ymm7, ymm0                       /* linear */
+    vpxor ymm7, ymm7, ymm9                       /* linear */
+    vpxor ymm5, ymm11, ymm5                      /* linear */
+    vpxor ymm11, ymm11, ymm10                    /* linear */
+    vbroadcasti128 ymm12, xmmword ptr [rax]      /* linear */
+    vmovdqu [r11+192], ymm11                     /* spill */
+    vpshufb ymm11, ymm4, ymm12                   /* linear */
+    vpxor ymm1, ymm1, ymm11                      /* linear */
+    vpshufb ymm11, ymm1, ymm12                   /* linear */
+    vpxor ymm2, ymm2, ymm11                      /* linear */
+    vpshufb ymm11, ymm3, ymm12                   /* linear */
+    vpxor ymm4, ymm4, ymm11                      /* linear */
+    vpshufb ymm11, ymm4, ymm12                   /* linear */
+    vpxor ymm3, ymm3, ymm11                      /* linear */
+    vbroadcasti128 ymm11, xmmword ptr [rax+16]   /* linear */
+    vmovdqu [r11+128], ymm10                     /* spill */
+    vpshufb ymm10, ymm3, ymm11                   /* linear */
+    vpxor ymm10, ymm2, ymm10                     /* linear */
+    vpshufb ymm2, ymm2, ymm12                    /* linear */
+    vpxor ymm1, ymm1, ymm2                       /* linear */
+    vbroadcasti128 ymm2, xmmword ptr [rax+48]    /* linear */
+    vmovdqu [r11+160], ymm5                      /* spill */
+    vpshufb ymm5, ymm10, ymm2                    /* linear */
+    vpxor ymm10, ymm1, ymm10                     /* linear */
+    vpxor ymm5, ymm5, [rdi+416]                  /* key */
+    vpxor ymm10, ymm10, [rdi+384]                /* key */
+    vmovdqu [r11+256], ymm5                      /* spill */
+    vbroadcasti128 ymm5, xmmword ptr [rax+32]    /* linear */
+    vpshufb ymm1, ymm1, ymm5                     /* linear */
+    vpxor ymm4, ymm4, ymm1                       /* linear */
+    vpxor ymm3, ymm3, ymm4                       /* linear */
+    vpshufb ymm4, ymm4, ymm2                     /* linear */
+    vpxor ymm4, ymm4, [rdi+480]                  /* key */
+    vpxor ymm3, ymm3, [rdi+448]                  /* key */
+    vpshufb ymm1, ymm6, ymm12                    /* linear */
+    vpxor ymm13, ymm13, ymm1                     /* linear */
+    vpshufb ymm1, ymm13, ymm12                   /* linear */
+    vpxor ymm14, ymm14, ymm1                     /* linear */
+    vpshufb ymm1, ymm15, ymm12                   /* linear */
+    vpxor ymm6, ymm6, ymm1                       /* linear */
+    vpshufb ymm1, ymm6, ymm12                    /* linear */
+    vpxor ymm15, ymm15, ymm1                     /* linear */
+    vpshufb ymm1, ymm15, ymm11                   /* linear */
+    vpxor ymm1, ymm14, ymm1                      /* linear */
+    vpshufb ymm14, ymm14, ymm12                  /* linear */
+    vpxor ymm13, ymm13, ymm14                    /* linear */
+    vpshufb ymm14, ymm1, ymm2                    /* linear */
+    vpxor ymm14, ymm14, [rdi+32]                 /* key */
+    vpxor ymm1, ymm13, ymm1                      /* linear */
+    vpshufb ymm13, ymm13, ymm5                   /* linear */
+    vmovdqu [rsi+32], ymm14
+    vpxor ymm14, ymm1, [rdi]                     /* key */
+    vpxor ymm6, ymm6, ymm13                      /* linear */
+    vmovdqu [rsi], ymm14
+    vpxor ymm13, ymm15, ymm6                     /* linear */
+    vpshufb ymm6, ymm6, ymm2                     /* linear */
+    vpxor ymm6, ymm6, [rdi+96]                   /* key */
+    vpxor ymm13, ymm13, [rdi+64]                 /* key */
+    vmovdqu [rsi+96], ymm6
+    vmovdqu [rsi+64], ymm13
+    vpshufb ymm6, ymm0, ymm12                    /* linear */
+    vpxor ymm6, ymm8, ymm6                       /* linear */
+    vpshufb ymm8, ymm6, ymm12                    /* linear */
+    vpxor ymm8, ymm9, ymm8                       /* linear */
+    vpshufb ymm9, ymm7, ymm12                    /* linear */
+    vpxor ymm0, ymm0, ymm9                       /* linear */
+    vpshufb ymm9, ymm0, ymm12                    /* linear */
+    vpxor ymm7, ymm7, ymm9                       /* linear */
+    vpshufb ymm9, ymm7, ymm11                    /* linear */
+    vpxor ymm9, ymm8, ymm9                       /* linear */
+    vpshufb ymm8, ymm8, ymm12                    /* linear */
+    vpxor ymm6, ymm6, ymm8                       /* linear */
+    vpshufb ymm8, ymm9, ymm2                     /* linear */
+    vpxor ymm8, ymm8, [rdi+160]                  /* key */
+    vpxor ymm9, ymm6, ymm9                       /* linear */
+    vpshufb ymm6, ymm6, ymm5                     /* linear */
+    vmovdqu [rsi+160], ymm8
+    vpxor ymm8, ymm9, [rdi+128]                  /* key */
+    vpxor ymm0, ymm0, ymm6                       /* linear */
+    vmovdqu [rsi+128], ymm8
+    vpxor ymm6, ymm7, ymm0                       /* linear */
+    vpshufb ymm0, ymm0, ymm2                     /* linear */
+    vpxor ymm0, ymm0, [rdi+224]                  /* key */
+    vpxor ymm6, ymm6, [rdi+192]                  /* key */
+    vmovdqu [rsi+224], ymm0
+    vmovdqu [rsi+192], ymm6
+    vmovdqu ymm0, [r11+160]                      /* reload */
+    vpshufb ymm6, ymm0, ymm12                    /* linear */
+    vmovdqu ymm7, [r11+96]                       /* reload */
+    vpxor ymm6, ymm7, ymm6                       /* linear */
+    vpshufb ymm7, ymm6, ymm12                    /* linear */
+    vmovdqu ymm8, [r11+128]                      /* reload */
+    vpxor ymm7, ymm8, ymm7                       /* linear */
+    vmovdqu ymm8, [r11+192]                      /* reload */
+    vpshufb ymm9, ymm8, ymm12                    /* linear */
+    vpxor ymm9, ymm0, ymm9                       /* linear */
+    vpshufb ymm0, ymm9, ymm12                    /* linear */
+    vpxor ymm8, ymm8, ymm0                       /* linear */
+    vpshufb ymm0, ymm8, ymm11                    /* linear */
+    vpxor ymm0, ymm7, ymm0                       /* linear */
+    vpshufb ymm7, ymm7, ymm12                    /* linear */
+    vpxor ymm6, ymm6, ymm7                       /* linear */
+    vpshufb ymm7, ymm0, ymm2                     /* linear */
+    vpxor ymm7, ymm7, [rdi+288]                  /* key */
+    vpxor ymm0, ymm6, ymm0                       /* linear */
+    vpshufb ymm6, ymm6, ymm5                     /* linear */
+    vmovdqu [rsi+288], ymm7
+    vpxor ymm0, ymm0, [rdi+256]                  /* key */
+    vpxor ymm6, ymm9, ymm6                       /* linear */
+    vmovdqu ymm7, [rsi+640]
+    vmovdqu ymm9, [rsi+768]
+    vpxor ymm8, ymm8, ymm6                       /* linear */
+    vpshufb ymm6, ymm6, ymm2                     /* linear */
+    vpxor ymm6, ymm6, [rdi+352]                  /* key */
+    vpxor ymm8, ymm8, [rdi+320]                  /* key */
+    vmovdqu [rsi+352], ymm6
+    vmovdqu ymm6, [r11+64]                       /* reload */
+    vpand ymm13, ymm7, ymm6                      /* S-box */
+    vmovdqu [rsi+320], ymm8
+    vpxor ymm8, ymm13, [rsi+512]                 /* S-box */
+    vpor ymm13, ymm9, ymm7                       /* S-box */
+    vpxor ymm6, ymm6, ymm13                      /* S-box */
+    vpandn ymm13, ymm8, ymm9                     /* S-box */
+    vpxor ymm13, ymm7, ymm13                     /* S-box */
+    vpandn ymm7, ymm6, ymm8                      /* S-box */
+    vpxor ymm9, ymm9, ymm7                       /* S-box */
+    vmovdqu ymm7, [rsi+672]
+    vmovdqu ymm14, [r11+32]                      /* reload */
+    vpand ymm15, ymm7, ymm14                     /* S-box */
+    vpxor ymm15, ymm15, [rsi+544]                /* S-box */
+    vmovdqu ymm1, [rsi+800]
+    vmovdqu [r11+288], ymm10                     /* spill */
+    vpor ymm10, ymm1, ymm7                       /* S-box */
+    vpxor ymm10, ymm14, ymm10                    /* S-box */
+    vpandn ymm14, ymm15, ymm1                    /* S-box */
+    vpxor ymm7, ymm7, ymm14                      /* S-box */
+    vpandn ymm14, ymm10, ymm15                   /* S-box */
+    vpxor ymm15, ymm8, ymm15                     /* linear */
+    vpxor ymm10, ymm6, ymm10                     /* linear */
+    vpxor ymm14, ymm1, ymm14                     /* S-box */
+    vpxor ymm7, ymm13, ymm7                      /* linear */
+    vpxor ymm14, ymm9, ymm14                     /* linear */
+    vmovdqu ymm1, [rsi+704]
+    vmovdqu [r11+352], ymm4                      /* spill */
+    vmovdqu ymm4, [r11]                          /* reload */
+    vmovdqu [r11+384], ymm3                      /* spill */
+    vpand ymm3, ymm1, ymm4                       /* S-box */
+    vpxor ymm3, ymm3, [rsi+576]                  /* S-box */
+    vmovdqu [r11+96], ymm0                       /* spill */
+    vmovdqu ymm0, [rsi+832]
+    vmovdqu [r11+160], ymm9                      /* spill */
+    vpor ymm9, ymm0, ymm1                        /* S-box */
+    vpxor ymm9, ymm4, ymm9                       /* S-box */
+    vpandn ymm4, ymm3, ymm0                      /* S-box */
+    vpxor ymm4, ymm1, ymm4                       /* S-box */
+    vpandn ymm1, ymm9, ymm3                      /* S-box */
+    vpxor ymm0, ymm0, ymm1                       /* S-box */
+    vmovdqu ymm1, [rsi+736]
+    vmovdqu [r11+64], ymm13                      /* spill */
+    vmovdqu ymm13, [rsi+992]
+    vmovdqu [r11+128], ymm8                      /* spill */
+    vpand ymm8, ymm1, ymm13                      /* S-box */
+    vpxor ymm8, ymm8, [rsi+608]                  /* S-box */
+    vmovdqu [r11+320], ymm5                      /* spill */
+    vmovdqu ymm5, [rsi+864]
+    vmovdqu [r11+224], ymm2                      /* spill */
+    vpor ymm2, ymm5, ymm1                        /* S-box */
+    vpxor ymm13, ymm13, ymm2                     /* S-box */
+    vpandn ymm2, ymm8, ymm5                      /* S-box */
+    vpxor ymm1, ymm1, ymm2                       /* S-box */
+    vpandn ymm2, ymm13, ymm8                     /* S-box */
+    vpxor ymm8, ymm3, ymm8                       /* linear */
+    vpxor ymm13, ymm9, ymm13                     /* linear */
+    vpxor ymm3, ymm3, ymm15                      /* linear */
+    vpxor ymm9, ymm9, ymm10                      /* linear */
+    vpxor ymm5, ymm5, ymm2                       /* S-box */
+    vpxor ymm1, ymm4, ymm1                       /* linear */
+    vpxor ymm4, ymm4, ymm7                       /* linear */
+    vpxor ymm5, ymm0, ymm5                       /* linear */
+    vpxor ymm0, ymm0, ymm14                      /* linear */
+    vpshufb ymm2, ymm13, ymm12                   /* linear */
+    vpxor ymm6, ymm6, ymm2                       /* linear */
+    vpshufb ymm2, ymm6, ymm12                    /* linear */
+    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vpshufb ymm2, ymm9, ymm12                    /* linear */
+    vpxor ymm13, ymm13, ymm2                     /* linear */
+    vpshufb ymm2, ymm13, ymm12                   /* linear */
+    vpxor ymm9, ymm9, ymm2                       /* linear */
+    vpshufb ymm2, ymm9, ymm11                    /* linear */
+    vpxor ymm2, ymm10, ymm2                      /* linear */
+    vpshufb ymm10, ymm10, ymm12                  /* linear */
+    vpxor ymm10, ymm6, ymm10                     /* linear */
+    vmovdqu ymm6, [r11+224]                      /* reload */
+    vmovdqu [r11], ymm0                          /* spill */
+    vpshufb ymm0, ymm2, ymm6                     /* linear */
+    vpxor ymm0, ymm0, [rdi+416]                  /* key */
+    vpxor ymm2, ymm10, ymm2                      /* linear */
+    vmovdqu [r11+32], ymm0                       /* spill */
+    vmovdqu ymm0, [r11+320]                      /* reload */
+    vpshufb ymm10, ymm10, ymm0                   /* linear */
+    vpxor ymm2, ymm2, [rdi+384]                  /* key */
+    vpxor ymm10, ymm13, ymm10                    /* linear */
+    vpxor ymm9, ymm9, ymm10                      /* linear */
+    vpshufb ymm10, ymm10, ymm6                   /* linear */
+    vpxor ymm10, ymm10, [rdi+480]                /* key */
+    vpxor ymm9, ymm9, [rdi+448]                  /* key */
+    vmovdqu [rsi+992], ymm10
+    vpshufb ymm10, ymm8, ymm12                   /* linear */
+    vmovdqu ymm13, [r11+128]                     /* reload */
+    vpxor ymm10, ymm13, ymm10                    /* linear */
+    vpshufb ymm13, ymm10, ymm12                  /* linear */
     vpxor ymm13, ymm15, ymm13                    /* linear */
-    vmovdqu ymm14, [r11]                         /* reload */
-    vpshufb ymm15, ymm14, ymm8                   /* linear */
-    vpxor ymm12, ymm12, ymm15                    /* linear */
-    vpshufb ymm15, ymm12, ymm8                   /* linear */
-    vpxor ymm14, ymm14, ymm15                    /* linear */
-    vpshufb ymm15, ymm14, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm15, ymm13, ymm15                    /* linear */
-    vpshufb ymm13, ymm13, ymm8                   /* linear */
-    vpxor ymm11, ymm11, ymm13                    /* linear */
-    vpshufb ymm13, ymm15, ymm9                   /* linear */
-    vpxor ymm13, ymm13, [rdi+288]                /* key */
-    vpxor ymm15, ymm11, ymm15                    /* linear */
-    vpshufb ymm11, ymm11, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu [rsi+800], ymm13
-    vpshufb ymm13, ymm15, ymm10                  /* linear */
-    vpxor ymm11, ymm12, ymm11                    /* linear */
-    vpxor ymm12, ymm13, [rdi+256]                /* key */
-    vpxor ymm13, ymm14, ymm11                    /* linear */
-    vpshufb ymm11, ymm11, ymm9                   /* linear */
-    vmovdqu [rsi+768], ymm12
+    vpshufb ymm15, ymm3, ymm12                   /* linear */
+    vpxor ymm8, ymm8, ymm15                      /* linear */
+    vpshufb ymm15, ymm8, ymm12                   /* linear */
+    vpxor ymm15, ymm3, ymm15                     /* linear */
+    vpshufb ymm3, ymm15, ymm11                   /* linear */
+    vpxor ymm3, ymm13, ymm3                      /* linear */
+    vpshufb ymm13, ymm13, ymm12                  /* linear */
+    vpxor ymm10, ymm10, ymm13                    /* linear */
+    vpshufb ymm13, ymm3, ymm6                    /* linear */
+    vpxor ymm13, ymm13, [rdi+32]                 /* key */
+    vpxor ymm3, ymm10, ymm3                      /* linear */
+    vpshufb ymm10, ymm10, ymm0                   /* linear */
+    vmovdqu [rsi+544], ymm13
+    vpxor ymm13, ymm3, [rdi]                     /* key */
+    vpxor ymm8, ymm8, ymm10                      /* linear */
+    vmovdqu [rsi+512], ymm13
+    vpxor ymm10, ymm15, ymm8                     /* linear */
+    vpshufb ymm8, ymm8, ymm6                     /* linear */
+    vpxor ymm8, ymm8, [rdi+96]                   /* key */
+    vpxor ymm10, ymm10, [rdi+64]                 /* key */
+    vmovdqu [rsi+608], ymm8
+    vmovdqu [rsi+576], ymm10
+    vpshufb ymm8, ymm1, ymm12                    /* linear */
+    vmovdqu ymm10, [r11+64]                      /* reload */
+    vpxor ymm8, ymm10, ymm8                      /* linear */
+    vpshufb ymm10, ymm8, ymm12                   /* linear */
+    vpxor ymm10, ymm7, ymm10                     /* linear */
+    vpshufb ymm13, ymm4, ymm12                   /* linear */
+    vpxor ymm13, ymm1, ymm13                     /* linear */
+    vpshufb ymm15, ymm13, ymm12                  /* linear */
+    vpxor ymm15, ymm4, ymm15                     /* linear */
+    vpshufb ymm7, ymm15, ymm11                   /* linear */
+    vpxor ymm7, ymm10, ymm7                      /* linear */
+    vpshufb ymm10, ymm10, ymm12                  /* linear */
+    vpxor ymm8, ymm8, ymm10                      /* linear */
+    vpshufb ymm10, ymm7, ymm6                    /* linear */
+    vpxor ymm10, ymm10, [rdi+160]                /* key */
+    vpxor ymm7, ymm8, ymm7                       /* linear */
+    vpshufb ymm8, ymm8, ymm0                     /* linear */
+    vmovdqu [rsi+672], ymm10
+    vpxor ymm10, ymm7, [rdi+128]                 /* key */
+    vpxor ymm8, ymm13, ymm8                      /* linear */
+    vmovdqu [rsi+640], ymm10
+    vpxor ymm10, ymm15, ymm8                     /* linear */
+    vpshufb ymm8, ymm8, ymm6                     /* linear */
+    vpxor ymm8, ymm8, [rdi+224]                  /* key */
+    vpxor ymm10, ymm10, [rdi+192]                /* key */
+    vmovdqu [rsi+736], ymm8
+    vmovdqu [rsi+704], ymm10
+    vpshufb ymm8, ymm5, ymm12                    /* linear */
+    vmovdqu ymm10, [r11+160]                     /* reload */
+    vpxor ymm8, ymm10, ymm8                      /* linear */
+    vpshufb ymm10, ymm8, ymm12                   /* linear */
+    vpxor ymm10, ymm14, ymm10                    /* linear */
+    vmovdqu ymm13, [r11]                         /* reload */
+    vpshufb ymm14, ymm13, ymm12                  /* linear */
+    vpxor ymm14, ymm5, ymm14                     /* linear */
+    vpshufb ymm15, ymm14, ymm12                  /* linear */
+    vpshufb ymm12, ymm10, ymm12                  /* linear */
+    vpxor ymm13, ymm13, ymm15                    /* linear */
+    vpxor ymm8, ymm8, ymm12                      /* linear */
+    vpshufb ymm11, ymm13, ymm11                  /* linear */
+    vpshufb ymm12, ymm8, ymm0                    /* linear */
+    vpxor ymm10, ymm10, ymm11                    /* linear */
+    vpxor ymm11, ymm14, ymm12                    /* linear */
+    vpxor ymm8, ymm8, ymm10                      /* linear */
+    vpshufb ymm10, ymm10, ymm6                   /* linear */
+    vpxor ymm12, ymm13, ymm11                    /* linear */
+    vpxor ymm10, ymm10, [rdi+288]                /* key */
+    vpshufb ymm11, ymm11, ymm6                   /* linear */
+    vpxor ymm8, ymm8, [rdi+256]                  /* key */
     vpxor ymm11, ymm11, [rdi+352]                /* key */
-    vpshufb ymm12, ymm13, ymm10                  /* linear */
     vpxor ymm12, ymm12, [rdi+320]                /* key */
-    vmovdqu [rsi+864], ymm11
+    vmovdqu [rsi+800], ymm10
     add rdi, 512
+    vmovdqu [rsi+768], ymm8
+    add rax, 64
+    vmovdqu [rsi+864], ymm11
     vmovdqu [rsi+832], ymm12
-    vmovdqu ymm1, [r11+256]                      /* reload */
-    vmovdqu ymm2, [r11+128]                      /* reload */
-    vmovdqu ymm4, [r11+288]                      /* reload */
-    vmovdqa ymm6, ymm3
-    vmovdqu ymm3, [r11+320]                      /* reload */
-    vmovdqa ymm7, ymm0
     vmovdqu ymm0, [r11+96]                       /* reload */
-    sub rcx, 1
+    vmovdqu ymm1, [r11+288]                      /* reload */
+    vmovdqu ymm3, [r11+384]                      /* reload */
+    vmovdqu ymm4, [r11+352]                      /* reload */
+    vmovdqa ymm5, ymm2
+    vmovdqu ymm2, [r11+256]                      /* reload */
+    vmovdqu ymm6, [r11+32]                       /* reload */
+    vmovdqa ymm7, ymm9
+    sub rdx, 1
     jnz 3b
     vmovdqu [rsi+256], ymm0
     add rdi, -8704
     vmovdqu [rsi+384], ymm1
+    add rax, -1024
     vmovdqu [rsi+416], ymm2
     vmovdqu [rsi+448], ymm3
     vmovdqu [rsi+480], ymm4
@@ -1491,7 +1481,557 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [rsi+928], ymm6
     vmovdqu [rsi+960], ymm7
     add rsi, 1024
-    sub rax, 1
+    sub rcx, 1
+    jnz 2b
+6:
+    vpxor ymm0, ymm0, ymm0                       /* wipe the spills */
+    vmovdqu [r11], ymm0
+    vmovdqu [r11+32], ymm0
+    vmovdqu [r11+64], ymm0
+    vmovdqu [r11+96], ymm0
+    vmovdqu [r11+128], ymm0
+    vmovdqu [r11+160], ymm0
+    vmovdqu [r11+192], ymm0
+    vmovdqu [r11+224], ymm0
+    vmovdqu [r11+256], ymm0
+    vmovdqu [r11+288], ymm0
+    vmovdqu [r11+320], ymm0
+    vmovdqu [r11+352], ymm0
+    vmovdqu [r11+384], ymm0
+    vzeroupper
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    vmovdqu xmm15, [rsp+592]
+    vmovdqu xmm14, [rsp+576]
+    vmovdqu xmm13, [rsp+560]
+    vmovdqu xmm12, [rsp+544]
+    vmovdqu xmm11, [rsp+528]
+    vmovdqu xmm10, [rsp+512]
+    vmovdqu xmm9, [rsp+496]
+    vmovdqu xmm8, [rsp+480]
+    vmovdqu xmm7, [rsp+464]
+    vmovdqu xmm6, [rsp+448]
+    add rsp, 616
+    pop rdi
+    pop rsi
+#else
+    add rsp, 448
+    .cfi_adjust_cfa_offset -448
+#endif
+    ret
+end_function ublock_128_128_encrypt_avx2
+
+/*
+ * Decrypts sliced batches.
+ *   keys: 8704 bytes; input
+ *   rows: `batches` times 1024 bytes; input and output
+ *   batches: 0 to 4; public
+ * Stack bytes: 576 (avx2).
+ */
+begin_function ublock_128_128_decrypt_avx2, hidden
+    endbr64
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    push rsi
+    seh .seh_pushreg rsi
+    push rdi
+    seh .seh_pushreg rdi
+    sub rsp, 552
+    seh .seh_stackalloc 552
+    vmovdqu [rsp+384], xmm6
+    seh .seh_savexmm xmm6, 384
+    vmovdqu [rsp+400], xmm7
+    seh .seh_savexmm xmm7, 400
+    vmovdqu [rsp+416], xmm8
+    seh .seh_savexmm xmm8, 416
+    vmovdqu [rsp+432], xmm9
+    seh .seh_savexmm xmm9, 432
+    vmovdqu [rsp+448], xmm10
+    seh .seh_savexmm xmm10, 448
+    vmovdqu [rsp+464], xmm11
+    seh .seh_savexmm xmm11, 464
+    vmovdqu [rsp+480], xmm12
+    seh .seh_savexmm xmm12, 480
+    vmovdqu [rsp+496], xmm13
+    seh .seh_savexmm xmm13, 496
+    vmovdqu [rsp+512], xmm14
+    seh .seh_savexmm xmm14, 512
+    vmovdqu [rsp+528], xmm15
+    seh .seh_savexmm xmm15, 528
+    seh .seh_endprologue
+    mov rdi, rcx
+    mov rsi, rdx
+    mov rdx, r8
+#else
+    sub rsp, 384
+    .cfi_adjust_cfa_offset 384
+#endif
+    lea r11, [rsp+31]
+    and r11, -32
+    lea rax, [rip+ublock_128_128_avx2_shuffles_1]
+    mov rcx, rdx
+    add rdi, 8192
+    cmp rcx, 0
+    jz 6f
+2:
+    vmovdqu ymm0, [rsi]
+    vmovdqu ymm1, [rsi+32]
+    mov edx, 16
+    vmovdqu ymm2, [rsi+64]
+    vmovdqu ymm3, [rsi+96]
+    vmovdqu ymm4, [rsi+480]
+    vmovdqu ymm5, [rsi+512]
+    vmovdqu ymm6, [rsi+544]
+    vmovdqu ymm7, [rsi+608]
+3:
+    vpxor ymm2, ymm2, [rdi+64]                   /* key */
+    vpxor ymm3, ymm3, [rdi+96]                   /* key */
+    vbroadcasti128 ymm8, xmmword ptr [rax]       /* linear */
+    vpxor ymm0, ymm0, [rdi]                      /* key */
+    vpxor ymm1, ymm1, [rdi+32]                   /* key */
+    vmovdqu ymm9, [rsi+448]
+    vpxor ymm4, ymm4, [rdi+480]                  /* key */
+    vmovdqu ymm10, [rsi+384]
+    vmovdqu ymm11, [rsi+416]
+    vpxor ymm5, ymm5, [rdi]                      /* key */
+    vpxor ymm6, ymm6, [rdi+32]                   /* key */
+    vpshufb ymm3, ymm3, ymm8                     /* linear */
+    vpshufb ymm1, ymm1, ymm8                     /* linear */
+    vpxor ymm9, ymm9, [rdi+448]                  /* key */
+    vpxor ymm7, ymm7, [rdi+96]                   /* key */
+    vpxor ymm2, ymm2, ymm3                       /* linear */
+    vpxor ymm0, ymm0, ymm1                       /* linear */
+    vbroadcasti128 ymm12, xmmword ptr [rax+32]   /* linear */
+    vbroadcasti128 ymm13, xmmword ptr [rax+16]   /* linear */
+    vpxor ymm10, ymm10, [rdi+384]                /* key */
+    vpxor ymm11, ymm11, [rdi+416]                /* key */
+    vpshufb ymm4, ymm4, ymm8                     /* linear */
+    vpshufb ymm6, ymm6, ymm8                     /* linear */
+    vpxor ymm9, ymm9, ymm4                       /* linear */
+    vpshufb ymm11, ymm11, ymm8                   /* linear */
+    vpxor ymm5, ymm5, ymm6                       /* linear */
+    vpxor ymm10, ymm10, ymm11                    /* linear */
+    vpshufb ymm7, ymm7, ymm8                     /* linear */
+    vpshufb ymm14, ymm0, ymm12                   /* linear */
+    vpxor ymm3, ymm3, ymm14                      /* linear */
+    vbroadcasti128 ymm14, xmmword ptr [rax+48]   /* linear */
+    vpshufb ymm15, ymm3, ymm14                   /* linear */
+    vpxor ymm15, ymm2, ymm15                     /* linear */
+    vpshufb ymm2, ymm2, ymm13                    /* linear */
+    vpxor ymm1, ymm1, ymm2                       /* linear */
+    vpshufb ymm2, ymm1, ymm14                    /* linear */
+    vpxor ymm0, ymm0, ymm2                       /* linear */
+    vpshufb ymm2, ymm0, ymm14                    /* linear */
+    vpxor ymm1, ymm1, ymm2                       /* linear */
+    vpshufb ymm2, ymm15, ymm14                   /* linear */
+    vpxor ymm3, ymm3, ymm2                       /* linear */
+    vpshufb ymm2, ymm10, ymm12                   /* linear */
+    vpxor ymm15, ymm15, ymm1                     /* linear */
+    vpxor ymm2, ymm4, ymm2                       /* linear */
+    vpshufb ymm4, ymm2, ymm14                    /* linear */
+    vpxor ymm4, ymm9, ymm4                       /* linear */
+    vpshufb ymm9, ymm9, ymm13                    /* linear */
+    vpxor ymm9, ymm11, ymm9                      /* linear */
+    vpshufb ymm11, ymm9, ymm14                   /* linear */
+    vpxor ymm10, ymm10, ymm11                    /* linear */
+    vpshufb ymm11, ymm10, ymm14                  /* linear */
+    vpxor ymm9, ymm9, ymm11                      /* linear */
+    vpshufb ymm11, ymm4, ymm14                   /* linear */
+    vpxor ymm2, ymm2, ymm11                      /* linear */
+    vpxor ymm4, ymm4, ymm9                       /* linear */
+    vpandn ymm11, ymm4, ymm15                    /* S-box */
+    vmovdqu [r11+32], ymm6                       /* spill */
+    vmovdqu ymm6, [rsi+320]
+    vpxor ymm6, ymm6, [rdi+320]                  /* key */
+    vmovdqu [r11+96], ymm7                       /* spill */
+    vmovdqu ymm7, [rsi+352]
+    vpxor ymm7, ymm7, [rdi+352]                  /* key */
+    vpshufb ymm7, ymm7, ymm8                     /* linear */
+    vpxor ymm6, ymm6, ymm7                       /* linear */
+    vmovdqu [r11+64], ymm5                       /* spill */
+    vmovdqu ymm5, [rsi+256]
+    vpxor ymm5, ymm5, [rdi+256]                  /* key */
+    vmovdqu [r11+160], ymm1                      /* spill */
+    vmovdqu ymm1, [rsi+288]
+    vpxor ymm1, ymm1, [rdi+288]                  /* key */
+    vpshufb ymm1, ymm1, ymm8                     /* linear */
+    vpxor ymm5, ymm5, ymm1                       /* linear */
+    vmovdqu [r11+192], ymm9                      /* spill */
+    vpshufb ymm9, ymm5, ymm12                    /* linear */
+    vpxor ymm7, ymm7, ymm9                       /* linear */
+    vpshufb ymm9, ymm7, ymm14                    /* linear */
+    vpxor ymm9, ymm6, ymm9                       /* linear */
+    vpshufb ymm6, ymm6, ymm13                    /* linear */
+    vpxor ymm1, ymm1, ymm6                       /* linear */
+    vpshufb ymm6, ymm1, ymm14                    /* linear */
+    vpxor ymm5, ymm5, ymm6                       /* linear */
+    vpshufb ymm6, ymm5, ymm14                    /* linear */
+    vpxor ymm1, ymm1, ymm6                       /* linear */
+    vpxor ymm6, ymm9, ymm1                       /* linear */
+    vpshufb ymm9, ymm9, ymm14                    /* linear */
+    vpxor ymm7, ymm7, ymm9                       /* linear */
+    vpxor ymm9, ymm6, ymm11                      /* S-box */
+    vpandn ymm11, ymm15, ymm6                    /* S-box */
+    vmovdqu [r11+128], ymm0                      /* spill */
+    vmovdqu ymm0, [rsi+192]
+    vpxor ymm6, ymm6, ymm7                       /* linear */
+    vpshufb ymm7, ymm7, ymm14                    /* linear */
+    vmovdqu [rsi+320], ymm9
+    vpxor ymm5, ymm5, ymm7                       /* linear */
+    vpxor ymm0, ymm0, [rdi+192]                  /* key */
+    vmovdqu ymm7, [rsi+224]
+    vpxor ymm1, ymm5, ymm1                       /* linear */
+    vpxor ymm7, ymm7, [rdi+224]                  /* key */
+    vpshufb ymm7, ymm7, ymm8                     /* linear */
+    vpxor ymm0, ymm0, ymm7                       /* linear */
+    vmovdqu [r11+224], ymm6                      /* spill */
+    vmovdqu ymm6, [rsi+128]
+    vpxor ymm6, ymm6, [rdi+128]                  /* key */
+    vmovdqu [r11+256], ymm1                      /* spill */
+    vmovdqu ymm1, [rsi+160]
+    vpxor ymm1, ymm1, [rdi+160]                  /* key */
+    vpshufb ymm1, ymm1, ymm8                     /* linear */
+    vpxor ymm6, ymm6, ymm1                       /* linear */
+    vmovdqu [r11], ymm8                          /* spill */
+    vpshufb ymm8, ymm6, ymm12                    /* linear */
+    vpxor ymm7, ymm7, ymm8                       /* linear */
+    vpshufb ymm8, ymm7, ymm14                    /* linear */
+    vpxor ymm8, ymm0, ymm8                       /* linear */
+    vpshufb ymm0, ymm0, ymm13                    /* linear */
+    vpxor ymm0, ymm1, ymm0                       /* linear */
+    vpshufb ymm1, ymm0, ymm14                    /* linear */
+    vpxor ymm1, ymm6, ymm1                       /* linear */
+    vpshufb ymm6, ymm1, ymm14                    /* linear */
+    vpxor ymm0, ymm0, ymm6                       /* linear */
+    vpxor ymm6, ymm8, ymm0                       /* linear */
+    vpshufb ymm8, ymm8, ymm14                    /* linear */
+    vpxor ymm7, ymm7, ymm8                       /* linear */
+    vpxor ymm8, ymm6, ymm11                      /* S-box */
+    vpor ymm9, ymm6, ymm9                        /* S-box */
+    vpxor ymm9, ymm9, ymm4                       /* S-box */
+    vpxor ymm6, ymm6, ymm7                       /* linear */
+    vpandn ymm11, ymm4, ymm8                     /* S-box */
+    vmovdqu [rsi+192], ymm8
+    vpxor ymm8, ymm4, ymm2                       /* linear */
+    vmovdqu [rsi+448], ymm9
+    vpshufb ymm4, ymm2, ymm14                    /* linear */
+    vpshufb ymm7, ymm7, ymm14                    /* linear */
+    vpxor ymm2, ymm15, ymm11                     /* S-box */
+    vpxor ymm9, ymm15, ymm3                      /* linear */
+    vpxor ymm4, ymm10, ymm4                      /* linear */
+    vpxor ymm1, ymm1, ymm7                       /* linear */
+    vpshufb ymm3, ymm3, ymm14                    /* linear */
+    vmovdqu ymm7, [r11+128]                      /* reload */
+    vpxor ymm3, ymm7, ymm3                       /* linear */
+    vmovdqu ymm7, [r11+192]                      /* reload */
+    vpxor ymm7, ymm4, ymm7                       /* linear */
+    vpxor ymm10, ymm1, ymm0                      /* linear */
+    vmovdqu ymm0, [r11+160]                      /* reload */
+    vpxor ymm11, ymm3, ymm0                      /* linear */
+    vpandn ymm0, ymm4, ymm3                      /* S-box */
+    vpxor ymm0, ymm5, ymm0                       /* S-box */
+    vpandn ymm5, ymm3, ymm5                      /* S-box */
+    vpxor ymm5, ymm1, ymm5                       /* S-box */
+    vpor ymm1, ymm1, ymm0                        /* S-box */
+    vmovdqu [rsi+256], ymm0
+    vpxor ymm0, ymm1, ymm4                       /* S-box */
+    vpandn ymm1, ymm4, ymm5                      /* S-box */
+    vmovdqu [rsi+128], ymm5
+    vmovdqu [rsi+384], ymm0
+    vpxor ymm0, ymm3, ymm1                       /* S-box */
+    vpandn ymm1, ymm7, ymm11                     /* S-box */
+    vmovdqu ymm4, [r11+256]                      /* reload */
+    vpxor ymm1, ymm4, ymm1                       /* S-box */
+    vpandn ymm4, ymm11, ymm4                     /* S-box */
+    vpxor ymm4, ymm10, ymm4                      /* S-box */
+    vpor ymm3, ymm10, ymm1                       /* S-box */
+    vmovdqu [rsi+288], ymm1
+    vpxor ymm1, ymm3, ymm7                       /* S-box */
+    vpandn ymm3, ymm7, ymm4                      /* S-box */
+    vmovdqu [rsi+160], ymm4
+    vmovdqu [rsi+416], ymm1
+    vpandn ymm4, ymm8, ymm9                      /* S-box */
+    vpxor ymm1, ymm11, ymm3                      /* S-box */
+    vmovdqu ymm3, [r11+224]                      /* reload */
+    vpandn ymm5, ymm9, ymm3                      /* S-box */
+    vpxor ymm4, ymm3, ymm4                       /* S-box */
+    vmovdqu ymm3, [rsi+576]
+    vpxor ymm5, ymm6, ymm5                       /* S-box */
+    vpor ymm6, ymm6, ymm4                        /* S-box */
+    vmovdqu [rsi+352], ymm4
+    vmovdqu ymm7, [r11+64]                       /* reload */
+    vpshufb ymm10, ymm7, ymm12                   /* linear */
+    vpxor ymm4, ymm6, ymm8                       /* S-box */
+    vpandn ymm6, ymm8, ymm5                      /* S-box */
+    vmovdqu [rsi+224], ymm5
+    vmovdqu ymm5, [r11+96]                       /* reload */
+    vpxor ymm8, ymm5, ymm10                      /* linear */
+    vmovdqu ymm10, [rsi+896]
+    vpxor ymm11, ymm3, [rdi+64]                  /* key */
+    vpxor ymm3, ymm9, ymm6                       /* S-box */
+    vpshufb ymm6, ymm8, ymm14                    /* linear */
+    vpxor ymm5, ymm11, ymm5                      /* linear */
+    vpxor ymm9, ymm10, [rdi+384]                 /* key */
+    vpshufb ymm10, ymm5, ymm13                   /* linear */
+    vpxor ymm5, ymm5, ymm6                       /* linear */
+    vmovdqu ymm6, [rsi+928]
+    vmovdqu ymm11, [r11+32]                      /* reload */
+    vpxor ymm10, ymm11, ymm10                    /* linear */
+    vpshufb ymm11, ymm10, ymm14                  /* linear */
+    vpxor ymm7, ymm7, ymm11                      /* linear */
+    vpshufb ymm11, ymm5, ymm14                   /* linear */
+    vpxor ymm6, ymm6, [rdi+416]                  /* key */
+    vpxor ymm8, ymm8, ymm11                      /* linear */
+    vmovdqu ymm11, [r11]                         /* reload */
+    vpshufb ymm6, ymm6, ymm11                    /* linear */
+    vpshufb ymm15, ymm8, ymm14                   /* linear */
+    vpxor ymm9, ymm9, ymm6                       /* linear */
+    vpxor ymm15, ymm7, ymm15                     /* linear */
+    vpshufb ymm7, ymm7, ymm14                    /* linear */
+    vpxor ymm7, ymm10, ymm7                      /* linear */
+    vmovdqu ymm10, [rsi+960]
+    vpxor ymm5, ymm5, ymm7                       /* linear */
+    vpxor ymm7, ymm15, ymm7                      /* linear */
+    vpxor ymm8, ymm5, ymm8                       /* linear */
+    vpxor ymm10, ymm10, [rdi+448]                /* key */
+    vmovdqu [r11+288], ymm2                      /* spill */
+    vmovdqu ymm2, [rsi+992]
+    vpxor ymm2, ymm2, [rdi+480]                  /* key */
+    vpshufb ymm2, ymm2, ymm11                    /* linear */
+    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vmovdqu [r11+128], ymm0                      /* spill */
+    vpshufb ymm0, ymm10, ymm13                   /* linear */
+    vpxor ymm6, ymm6, ymm0                       /* linear */
+    vpshufb ymm0, ymm6, ymm14                    /* linear */
+    vpxor ymm0, ymm9, ymm0                       /* linear */
+    vpshufb ymm9, ymm9, ymm12                    /* linear */
+    vpxor ymm9, ymm2, ymm9                       /* linear */
+    vpshufb ymm2, ymm9, ymm14                    /* linear */
+    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vpshufb ymm2, ymm10, ymm14                   /* linear */
+    vpxor ymm9, ymm9, ymm2                       /* linear */
+    vpshufb ymm2, ymm9, ymm14                    /* linear */
+    vpxor ymm2, ymm0, ymm2                       /* linear */
+    vpshufb ymm0, ymm0, ymm14                    /* linear */
+    vpxor ymm6, ymm6, ymm0                       /* linear */
+    vpxor ymm10, ymm10, ymm6                     /* linear */
+    vpxor ymm6, ymm2, ymm6                       /* linear */
+    vpxor ymm9, ymm10, ymm9                      /* linear */
+    vpandn ymm0, ymm2, ymm15                     /* S-box */
+    vmovdqu [r11+160], ymm1                      /* spill */
+    vmovdqu ymm1, [rsi+768]
+    vpxor ymm1, ymm1, [rdi+256]                  /* key */
+    vmovdqu [r11+192], ymm4                      /* spill */
+    vmovdqu ymm4, [rsi+800]
+    vpxor ymm4, ymm4, [rdi+288]                  /* key */
+    vpshufb ymm4, ymm4, ymm11                    /* linear */
+    vpxor ymm1, ymm1, ymm4                       /* linear */
+    vmovdqu [r11+224], ymm3                      /* spill */
+    vmovdqu ymm3, [rsi+832]
+    vpxor ymm3, ymm3, [rdi+320]                  /* key */
+    vmovdqu [r11+64], ymm8                       /* spill */
+    vmovdqu ymm8, [rsi+864]
+    vpxor ymm8, ymm8, [rdi+352]                  /* key */
+    vpshufb ymm8, ymm8, ymm11                    /* linear */
+    vpxor ymm3, ymm3, ymm8                       /* linear */
+    vmovdqu [r11+96], ymm9                       /* spill */
+    vpshufb ymm9, ymm3, ymm13                    /* linear */
+    vpxor ymm9, ymm4, ymm9                       /* linear */
+    vpshufb ymm4, ymm9, ymm14                    /* linear */
+    vpxor ymm4, ymm1, ymm4                       /* linear */
+    vpshufb ymm1, ymm1, ymm12                    /* linear */
+    vpxor ymm8, ymm8, ymm1                       /* linear */
+    vpshufb ymm1, ymm8, ymm14                    /* linear */
+    vpxor ymm3, ymm3, ymm1                       /* linear */
+    vpshufb ymm1, ymm3, ymm14                    /* linear */
+    vpxor ymm8, ymm8, ymm1                       /* linear */
+    vpshufb ymm1, ymm8, ymm14                    /* linear */
+    vpxor ymm1, ymm4, ymm1                       /* linear */
+    vpshufb ymm4, ymm4, ymm14                    /* linear */
+    vpxor ymm9, ymm9, ymm4                       /* linear */
+    vpxor ymm4, ymm1, ymm0                       /* S-box */
+    vpandn ymm0, ymm15, ymm1                     /* S-box */
+    vmovdqu [r11+32], ymm5                       /* spill */
+    vmovdqu ymm5, [rsi+640]
+    vpxor ymm3, ymm3, ymm9                       /* linear */
+    vpxor ymm9, ymm1, ymm9                       /* linear */
+    vmovdqu [rsi+768], ymm4
+    vpxor ymm8, ymm3, ymm8                       /* linear */
+    vpxor ymm5, ymm5, [rdi+128]                  /* key */
+    vmovdqu ymm1, [rsi+672]
+    vpxor ymm1, ymm1, [rdi+160]                  /* key */
+    vpshufb ymm1, ymm1, ymm11                    /* linear */
+    vpxor ymm5, ymm5, ymm1                       /* linear */
+    vmovdqu [r11+320], ymm8                      /* spill */
+    vmovdqu ymm8, [rsi+704]
+    vpshufb ymm12, ymm5, ymm12                   /* linear */
+    vpxor ymm8, ymm8, [rdi+192]                  /* key */
+    vmovdqu [r11+256], ymm3                      /* spill */
+    vmovdqu ymm3, [rsi+736]
+    vpxor ymm3, ymm3, [rdi+224]                  /* key */
+    add rdi, -512
+    vpshufb ymm11, ymm3, ymm11                   /* linear */
+    add rax, 64
+    vpxor ymm8, ymm8, ymm11                      /* linear */
+    vpxor ymm11, ymm11, ymm12                    /* linear */
+    vpshufb ymm12, ymm8, ymm13                   /* linear */
+    vpxor ymm12, ymm1, ymm12                     /* linear */
+    vpshufb ymm13, ymm12, ymm14                  /* linear */
+    vpxor ymm5, ymm5, ymm13                      /* linear */
+    vpshufb ymm13, ymm11, ymm14                  /* linear */
+    vpxor ymm8, ymm8, ymm13                      /* linear */
+    vpshufb ymm13, ymm8, ymm14                   /* linear */
+    vpxor ymm11, ymm11, ymm13                    /* linear */
+    vpshufb ymm13, ymm11, ymm14                  /* linear */
+    vpshufb ymm14, ymm5, ymm14                   /* linear */
+    vpxor ymm5, ymm5, ymm13                      /* linear */
+    vpxor ymm12, ymm12, ymm14                    /* linear */
+    vpxor ymm13, ymm5, ymm0                      /* S-box */
+    vpor ymm14, ymm5, ymm4                       /* S-box */
+    vpxor ymm8, ymm8, ymm12                      /* linear */
+    vpxor ymm12, ymm5, ymm12                     /* linear */
+    vpxor ymm5, ymm14, ymm2                      /* S-box */
+    vpandn ymm14, ymm2, ymm13                    /* S-box */
+    vmovdqu [rsi+640], ymm13
+    vpxor ymm11, ymm8, ymm11                     /* linear */
+    vmovdqu [rsi+896], ymm5
+    vpxor ymm5, ymm15, ymm14                     /* S-box */
+    vpandn ymm13, ymm6, ymm7                     /* S-box */
+    vpxor ymm13, ymm9, ymm13                     /* S-box */
+    vpandn ymm9, ymm7, ymm9                      /* S-box */
+    vpxor ymm9, ymm12, ymm9                      /* S-box */
+    vpor ymm12, ymm12, ymm13                     /* S-box */
+    vmovdqu [rsi+800], ymm13
+    vpxor ymm12, ymm12, ymm6                     /* S-box */
+    vpandn ymm6, ymm6, ymm9                      /* S-box */
+    vmovdqu [rsi+672], ymm9
+    vmovdqu [rsi+928], ymm12
+    vpxor ymm6, ymm7, ymm6                       /* S-box */
+    vmovdqu ymm7, [r11+32]                       /* reload */
+    vpandn ymm9, ymm10, ymm7                     /* S-box */
+    vmovdqu ymm12, [r11+256]                     /* reload */
+    vpxor ymm9, ymm12, ymm9                      /* S-box */
+    vpandn ymm12, ymm7, ymm12                    /* S-box */
+    vpxor ymm12, ymm8, ymm12                     /* S-box */
+    vpor ymm8, ymm8, ymm9                        /* S-box */
+    vmovdqu [rsi+832], ymm9
+    vmovdqu ymm9, [r11+64]                       /* reload */
+    vmovdqu ymm13, [r11+96]                      /* reload */
+    vpandn ymm14, ymm13, ymm9                    /* S-box */
+    vpxor ymm8, ymm8, ymm10                      /* S-box */
+    vpandn ymm10, ymm10, ymm12                   /* S-box */
+    vmovdqu [rsi+704], ymm12
+    vmovdqu ymm12, [r11+320]                     /* reload */
+    vpxor ymm14, ymm12, ymm14                    /* S-box */
+    vpandn ymm12, ymm9, ymm12                    /* S-box */
+    vmovdqu [rsi+960], ymm8
+    vpxor ymm7, ymm7, ymm10                      /* S-box */
+    vpxor ymm8, ymm11, ymm12                     /* S-box */
+    vpor ymm10, ymm11, ymm14                     /* S-box */
+    vmovdqu [rsi+864], ymm14
+    vpxor ymm10, ymm10, ymm13                    /* S-box */
+    vmovdqu [rsi+576], ymm7
+    vpandn ymm7, ymm13, ymm8                     /* S-box */
+    vmovdqu [rsi+736], ymm8
+    vpxor ymm7, ymm9, ymm7                       /* S-box */
+    vmovdqu [rsi+992], ymm10
+    vmovdqu ymm0, [r11+128]                      /* reload */
+    vmovdqu ymm1, [r11+160]                      /* reload */
+    vmovdqu ymm2, [r11+288]                      /* reload */
+    vmovdqu ymm3, [r11+224]                      /* reload */
+    vmovdqu ymm4, [r11+192]                      /* reload */
+    sub rdx, 1
+    jnz 3b
+    vpxor ymm0, ymm0, [rdi]                      /* key */
+    vpxor ymm1, ymm1, [rdi+32]                   /* key */
+    vpxor ymm2, ymm2, [rdi+64]                   /* key */
+    vpxor ymm3, ymm3, [rdi+96]                   /* key */
+    vmovdqu ymm8, [rsi+128]
+    vmovdqu ymm9, [rsi+160]
+    vmovdqu ymm10, [rsi+192]
+    vmovdqu ymm11, [rsi+224]
+    vpxor ymm4, ymm4, [rdi+480]                  /* key */
+    vpxor ymm5, ymm5, [rdi]                      /* key */
+    vpxor ymm6, ymm6, [rdi+32]                   /* key */
+    vpxor ymm7, ymm7, [rdi+96]                   /* key */
+    vmovdqu [rsi], ymm0
+    vmovdqu ymm0, [rsi+256]
+    vmovdqu ymm12, [rsi+288]
+    add rax, -1024
+    vmovdqu [rsi+32], ymm1
+    vmovdqu ymm1, [rsi+320]
+    vmovdqu ymm13, [rsi+352]
+    vmovdqu [rsi+64], ymm2
+    vpxor ymm2, ymm8, [rdi+128]                  /* key */
+    vpxor ymm8, ymm9, [rdi+160]                  /* key */
+    vmovdqu ymm9, [rsi+384]
+    vmovdqu ymm14, [rsi+416]
+    vmovdqu [rsi+96], ymm3
+    vpxor ymm3, ymm10, [rdi+192]                 /* key */
+    vpxor ymm10, ymm11, [rdi+224]                /* key */
+    vmovdqu ymm11, [rsi+448]
+    vmovdqu ymm15, [rsi+576]
+    vmovdqu [rsi+128], ymm2
+    vpxor ymm0, ymm0, [rdi+256]                  /* key */
+    vpxor ymm2, ymm12, [rdi+288]                 /* key */
+    vmovdqu ymm12, [rsi+640]
+    vmovdqu [rsi+160], ymm8
+    vpxor ymm1, ymm1, [rdi+320]                  /* key */
+    vpxor ymm8, ymm13, [rdi+352]                 /* key */
+    vmovdqu ymm13, [rsi+672]
+    vmovdqu [rsi+192], ymm3
+    vpxor ymm3, ymm9, [rdi+384]                  /* key */
+    vpxor ymm9, ymm14, [rdi+416]                 /* key */
+    vmovdqu ymm14, [rsi+704]
+    vmovdqu [rsi+224], ymm10
+    vpxor ymm10, ymm11, [rdi+448]                /* key */
+    vpxor ymm11, ymm15, [rdi+64]                 /* key */
+    vmovdqu ymm15, [rsi+736]
+    vmovdqu [rsi+256], ymm0
+    vpxor ymm0, ymm12, [rdi+128]                 /* key */
+    vmovdqu ymm12, [rsi+768]
+    vmovdqu [rsi+288], ymm2
+    vpxor ymm2, ymm13, [rdi+160]                 /* key */
+    vmovdqu ymm13, [rsi+800]
+    vmovdqu [rsi+320], ymm1
+    vpxor ymm1, ymm14, [rdi+192]                 /* key */
+    vmovdqu ymm14, [rsi+832]
+    vmovdqu [rsi+352], ymm8
+    vpxor ymm8, ymm15, [rdi+224]                 /* key */
+    vmovdqu ymm15, [rsi+864]
+    vmovdqu [rsi+384], ymm3
+    vpxor ymm3, ymm12, [rdi+256]                 /* key */
+    vmovdqu ymm12, [rsi+896]
+    vmovdqu [rsi+416], ymm9
+    vpxor ymm9, ymm13, [rdi+288]                 /* key */
+    vmovdqu ymm13, [rsi+928]
+    vmovdqu [rsi+448], ymm10
+    vpxor ymm10, ymm14, [rdi+320]                /* key */
+    vmovdqu ymm14, [rsi+960]
+    vmovdqu [rsi+480], ymm4
+    vpxor ymm4, ymm15, [rdi+352]                 /* key */
+    vmovdqu ymm15, [rsi+992]
+    vmovdqu [rsi+512], ymm5
+    vpxor ymm5, ymm12, [rdi+384]                 /* key */
+    vmovdqu [rsi+544], ymm6
+    vpxor ymm6, ymm13, [rdi+416]                 /* key */
+    vmovdqu [rsi+576], ymm11
+    vpxor ymm11, ymm14, [rdi+448]                /* key */
+    vmovdqu [rsi+608], ymm7
+    vpxor ymm7, ymm15, [rdi+480]                 /* key */
+    vmovdqu [rsi+640], ymm0
+    add rdi, 8192
+    vmovdqu [rsi+672], ymm2
+    vmovdqu [rsi+704], ymm1
+    vmovdqu [rsi+736], ymm8
+    vmovdqu [rsi+768], ymm3
+    vmovdqu [rsi+800], ymm9
+    vmovdqu [rsi+832], ymm10
+    vmovdqu [rsi+864], ymm4
+    vmovdqu [rsi+896], ymm5
+    vmovdqu [rsi+928], ymm6
+    vmovdqu [rsi+960], ymm11
+    vmovdqu [rsi+992], ymm7
+    add rsi, 1024
+    sub rcx, 1
     jnz 2b
 6:
     vpxor ymm0, ymm0, ymm0                       /* wipe the spills */
@@ -1524,573 +2064,6 @@ begin_function ublock_128_128_encrypt_avx2, hidden
 #else
     add rsp, 384
     .cfi_adjust_cfa_offset -384
-#endif
-    ret
-end_function ublock_128_128_encrypt_avx2
-
-/*
- * Decrypts sliced batches.
- *   keys: 8704 bytes; input
- *   rows: `batches` times 1024 bytes; input and output
- *   batches: 0 to 4; public
- * Stack bytes: 544 (avx2).
- */
-begin_function ublock_128_128_decrypt_avx2, hidden
-    endbr64
-#if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 520
-    seh .seh_stackalloc 520
-    vmovdqu [rsp+352], xmm6
-    seh .seh_savexmm xmm6, 352
-    vmovdqu [rsp+368], xmm7
-    seh .seh_savexmm xmm7, 368
-    vmovdqu [rsp+384], xmm8
-    seh .seh_savexmm xmm8, 384
-    vmovdqu [rsp+400], xmm9
-    seh .seh_savexmm xmm9, 400
-    vmovdqu [rsp+416], xmm10
-    seh .seh_savexmm xmm10, 416
-    vmovdqu [rsp+432], xmm11
-    seh .seh_savexmm xmm11, 432
-    vmovdqu [rsp+448], xmm12
-    seh .seh_savexmm xmm12, 448
-    vmovdqu [rsp+464], xmm13
-    seh .seh_savexmm xmm13, 464
-    vmovdqu [rsp+480], xmm14
-    seh .seh_savexmm xmm14, 480
-    vmovdqu [rsp+496], xmm15
-    seh .seh_savexmm xmm15, 496
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
-#else
-    sub rsp, 352
-    .cfi_adjust_cfa_offset 352
-#endif
-    lea r11, [rsp+31]
-    and r11, -32
-    mov rax, rdx
-    add rdi, 8192
-    cmp rax, 0
-    vmovdqu ymm0, [rip+ublock_128_128_avx2_constant_3]
-    vmovdqu ymm1, [rip+ublock_128_128_avx2_constant_8]
-    vmovdqu ymm2, [rip+ublock_128_128_avx2_constant_9]
-    jz 6f
-2:
-    vmovdqu ymm3, [rsi]
-    vmovdqu ymm4, [rsi+32]
-    mov ecx, 16
-    vmovdqu ymm5, [rsi+64]
-    vmovdqu ymm6, [rsi+96]
-    vmovdqu ymm7, [rsi+480]
-    vmovdqu ymm8, [rsi+512]
-    vmovdqu ymm9, [rsi+544]
-    vmovdqu ymm10, [rsi+608]
-3:
-    vpxor ymm5, ymm5, [rdi+64]                   /* key */
-    vpxor ymm6, ymm6, [rdi+96]                   /* key */
-    vpxor ymm3, ymm3, [rdi]                      /* key */
-    vpxor ymm4, ymm4, [rdi+32]                   /* key */
-    vmovdqu ymm11, [rsi+448]
-    vmovdqu ymm12, [rsi+384]
-    vpxor ymm7, ymm7, [rdi+480]                  /* key */
-    vpshufb ymm5, ymm5, ymm1                     /* linear */
-    vpshufb ymm6, ymm6, ymm2                     /* linear */
-    vpxor ymm8, ymm8, [rdi]                      /* key */
-    vpxor ymm9, ymm9, [rdi+32]                   /* key */
-    vpxor ymm5, ymm5, ymm6                       /* linear */
-    vpshufb ymm3, ymm3, ymm1                     /* linear */
-    vpshufb ymm4, ymm4, ymm2                     /* linear */
-    vpxor ymm11, ymm11, [rdi+448]                /* key */
-    vpxor ymm12, ymm12, [rdi+384]                /* key */
-    vpxor ymm3, ymm3, ymm4                       /* linear */
-    vpshufb ymm7, ymm7, ymm2                     /* linear */
-    vpxor ymm10, ymm10, [rdi+96]                 /* key */
-    vpshufb ymm11, ymm11, ymm1                   /* linear */
-    vpshufb ymm12, ymm12, ymm1                   /* linear */
-    vpshufb ymm13, ymm3, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm11, ymm11, ymm7                     /* linear */
-    vpxor ymm6, ymm6, ymm13                      /* linear */
-    vpshufb ymm8, ymm8, ymm1                     /* linear */
-    vpshufb ymm9, ymm9, ymm2                     /* linear */
-    vpshufb ymm10, ymm10, ymm2                   /* linear */
-    vpshufb ymm13, ymm6, ymm0                    /* linear */
-    vpxor ymm8, ymm8, ymm9                       /* linear */
-    vpxor ymm13, ymm5, ymm13                     /* linear */
-    vpshufb ymm5, ymm5, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm4, ymm4, ymm5                       /* linear */
-    vpshufb ymm5, ymm4, ymm0                     /* linear */
-    vpxor ymm3, ymm3, ymm5                       /* linear */
-    vpshufb ymm5, ymm3, ymm0                     /* linear */
-    vpxor ymm4, ymm4, ymm5                       /* linear */
-    vpshufb ymm5, ymm13, ymm0                    /* linear */
-    vpxor ymm6, ymm6, ymm5                       /* linear */
-    vmovdqu ymm5, [rsi+416]
-    vpxor ymm13, ymm13, ymm4                     /* linear */
-    vpxor ymm5, ymm5, [rdi+416]                  /* key */
-    vpshufb ymm5, ymm5, ymm2                     /* linear */
-    vpxor ymm12, ymm12, ymm5                     /* linear */
-    vpshufb ymm14, ymm12, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm7, ymm7, ymm14                      /* linear */
-    vpshufb ymm14, ymm7, ymm0                    /* linear */
-    vpxor ymm14, ymm11, ymm14                    /* linear */
-    vpshufb ymm11, ymm11, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm5, ymm5, ymm11                      /* linear */
-    vpshufb ymm11, ymm5, ymm0                    /* linear */
-    vpxor ymm11, ymm12, ymm11                    /* linear */
-    vpshufb ymm12, ymm11, ymm0                   /* linear */
-    vpxor ymm12, ymm5, ymm12                     /* linear */
-    vpxor ymm5, ymm14, ymm12                     /* linear */
-    vpshufb ymm14, ymm14, ymm0                   /* linear */
-    vpxor ymm7, ymm7, ymm14                      /* linear */
-    vpandn ymm14, ymm5, ymm13                    /* S-box */
-    vmovdqu ymm15, [rsi+320]
-    vpxor ymm15, ymm15, [rdi+320]                /* key */
-    vpshufb ymm15, ymm15, ymm1                   /* linear */
-    vmovdqu [r11], ymm9                          /* spill */
-    vmovdqu ymm9, [rsi+352]
-    vpxor ymm9, ymm9, [rdi+352]                  /* key */
-    vpshufb ymm9, ymm9, ymm2                     /* linear */
-    vpxor ymm15, ymm15, ymm9                     /* linear */
-    vmovdqu [r11+32], ymm10                      /* spill */
-    vmovdqu ymm10, [rsi+256]
-    vpxor ymm10, ymm10, [rdi+256]                /* key */
-    vpshufb ymm10, ymm10, ymm1                   /* linear */
-    vmovdqu [r11+64], ymm8                       /* spill */
-    vmovdqu ymm8, [rsi+288]
-    vpxor ymm8, ymm8, [rdi+288]                  /* key */
-    vpshufb ymm8, ymm8, ymm2                     /* linear */
-    vpxor ymm10, ymm10, ymm8                     /* linear */
-    vmovdqu [r11+96], ymm4                       /* spill */
-    vpshufb ymm4, ymm10, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm4, ymm9, ymm4                       /* linear */
-    vpshufb ymm9, ymm4, ymm0                     /* linear */
-    vpxor ymm9, ymm15, ymm9                      /* linear */
-    vpshufb ymm15, ymm15, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm8, ymm8, ymm15                      /* linear */
-    vpshufb ymm15, ymm8, ymm0                    /* linear */
-    vpxor ymm10, ymm10, ymm15                    /* linear */
-    vpshufb ymm15, ymm10, ymm0                   /* linear */
-    vpxor ymm8, ymm8, ymm15                      /* linear */
-    vpxor ymm15, ymm9, ymm8                      /* linear */
-    vpshufb ymm9, ymm9, ymm0                     /* linear */
-    vpxor ymm4, ymm4, ymm9                       /* linear */
-    vpxor ymm9, ymm15, ymm14                     /* S-box */
-    vpandn ymm14, ymm13, ymm15                   /* S-box */
-    vmovdqu [r11+128], ymm12                     /* spill */
-    vmovdqu ymm12, [rsi+192]
-    vpxor ymm15, ymm15, ymm4                     /* linear */
-    vpshufb ymm4, ymm4, ymm0                     /* linear */
-    vmovdqu [rsi+320], ymm9
-    vpxor ymm4, ymm10, ymm4                      /* linear */
-    vpxor ymm10, ymm12, [rdi+192]                /* key */
-    vpxor ymm8, ymm4, ymm8                       /* linear */
-    vpshufb ymm10, ymm10, ymm1                   /* linear */
-    vmovdqu ymm12, [rsi+224]
-    vpxor ymm12, ymm12, [rdi+224]                /* key */
-    vpshufb ymm12, ymm12, ymm2                   /* linear */
-    vpxor ymm10, ymm10, ymm12                    /* linear */
-    vmovdqu [r11+160], ymm15                     /* spill */
-    vmovdqu ymm15, [rsi+128]
-    vpxor ymm15, ymm15, [rdi+128]                /* key */
-    vpshufb ymm15, ymm15, ymm1                   /* linear */
-    vmovdqu [r11+224], ymm8                      /* spill */
-    vmovdqu ymm8, [rsi+160]
-    vpxor ymm8, ymm8, [rdi+160]                  /* key */
-    vpshufb ymm8, ymm8, ymm2                     /* linear */
-    vpxor ymm15, ymm15, ymm8                     /* linear */
-    vmovdqu [r11+192], ymm4                      /* spill */
-    vpshufb ymm4, ymm15, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm4, ymm12, ymm4                      /* linear */
-    vpshufb ymm12, ymm4, ymm0                    /* linear */
-    vpxor ymm12, ymm10, ymm12                    /* linear */
-    vpshufb ymm10, ymm10, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm8, ymm8, ymm10                      /* linear */
-    vpshufb ymm10, ymm8, ymm0                    /* linear */
-    vpxor ymm10, ymm15, ymm10                    /* linear */
-    vpshufb ymm15, ymm10, ymm0                   /* linear */
-    vpxor ymm8, ymm8, ymm15                      /* linear */
-    vpxor ymm15, ymm12, ymm8                     /* linear */
-    vpshufb ymm12, ymm12, ymm0                   /* linear */
-    vpxor ymm4, ymm4, ymm12                      /* linear */
-    vpxor ymm12, ymm15, ymm14                    /* S-box */
-    vpor ymm9, ymm15, ymm9                       /* S-box */
-    vpxor ymm9, ymm9, ymm5                       /* S-box */
-    vpxor ymm14, ymm15, ymm4                     /* linear */
-    vpandn ymm15, ymm5, ymm12                    /* S-box */
-    vmovdqu [rsi+192], ymm12
-    vpxor ymm12, ymm5, ymm7                      /* linear */
-    vmovdqu [rsi+448], ymm9
-    vpshufb ymm7, ymm7, ymm0                     /* linear */
-    vpshufb ymm4, ymm4, ymm0                     /* linear */
-    vpxor ymm5, ymm13, ymm15                     /* S-box */
-    vpxor ymm9, ymm13, ymm6                      /* linear */
-    vpxor ymm7, ymm11, ymm7                      /* linear */
-    vpxor ymm4, ymm10, ymm4                      /* linear */
-    vpshufb ymm6, ymm6, ymm0                     /* linear */
-    vpxor ymm3, ymm3, ymm6                       /* linear */
-    vmovdqu ymm6, [r11+128]                      /* reload */
-    vpxor ymm6, ymm7, ymm6                       /* linear */
-    vpxor ymm8, ymm4, ymm8                       /* linear */
-    vmovdqu ymm10, [r11+96]                      /* reload */
-    vpxor ymm10, ymm3, ymm10                     /* linear */
-    vpandn ymm11, ymm7, ymm3                     /* S-box */
-    vmovdqu ymm13, [r11+192]                     /* reload */
-    vpxor ymm11, ymm13, ymm11                    /* S-box */
-    vpandn ymm13, ymm3, ymm13                    /* S-box */
-    vpxor ymm13, ymm4, ymm13                     /* S-box */
-    vpor ymm4, ymm4, ymm11                       /* S-box */
-    vmovdqu [rsi+256], ymm11
-    vpxor ymm4, ymm4, ymm7                       /* S-box */
-    vpandn ymm7, ymm7, ymm13                     /* S-box */
-    vmovdqu [rsi+128], ymm13
-    vmovdqu [rsi+384], ymm4
-    vpxor ymm3, ymm3, ymm7                       /* S-box */
-    vpandn ymm4, ymm6, ymm10                     /* S-box */
-    vmovdqu ymm7, [r11+224]                      /* reload */
-    vpxor ymm4, ymm7, ymm4                       /* S-box */
-    vpandn ymm7, ymm10, ymm7                     /* S-box */
-    vpxor ymm7, ymm8, ymm7                       /* S-box */
-    vpor ymm8, ymm8, ymm4                        /* S-box */
-    vmovdqu [rsi+288], ymm4
-    vpxor ymm4, ymm8, ymm6                       /* S-box */
-    vpandn ymm6, ymm6, ymm7                      /* S-box */
-    vmovdqu [rsi+160], ymm7
-    vmovdqu [rsi+416], ymm4
-    vpxor ymm4, ymm10, ymm6                      /* S-box */
-    vpandn ymm7, ymm12, ymm9                     /* S-box */
-    vmovdqu ymm6, [r11+160]                      /* reload */
-    vpxor ymm7, ymm6, ymm7                       /* S-box */
-    vpandn ymm6, ymm9, ymm6                      /* S-box */
-    vpxor ymm6, ymm14, ymm6                      /* S-box */
-    vpor ymm8, ymm14, ymm7                       /* S-box */
-    vmovdqu [rsi+352], ymm7
-    vmovdqu ymm10, [rsi+576]
-    vpxor ymm7, ymm8, ymm12                      /* S-box */
-    vpandn ymm8, ymm12, ymm6                     /* S-box */
-    vmovdqu [rsi+224], ymm6
-    vmovdqu ymm11, [r11+64]                      /* reload */
-    vpshufb ymm6, ymm11, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vmovdqu ymm12, [r11+32]                      /* reload */
-    vpxor ymm13, ymm12, ymm6                     /* linear */
-    vpxor ymm6, ymm9, ymm8                       /* S-box */
-    vpxor ymm8, ymm10, [rdi+64]                  /* key */
-    vmovdqu ymm9, [rsi+896]
-    vpshufb ymm8, ymm8, ymm1                     /* linear */
-    vpxor ymm8, ymm8, ymm12                      /* linear */
-    vpxor ymm9, ymm9, [rdi+384]                  /* key */
-    vpshufb ymm10, ymm8, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vmovdqu ymm12, [r11]                         /* reload */
-    vpxor ymm10, ymm12, ymm10                    /* linear */
-    vpshufb ymm9, ymm9, ymm1                     /* linear */
-    vpshufb ymm12, ymm10, ymm0                   /* linear */
-    vpxor ymm11, ymm11, ymm12                    /* linear */
-    vpshufb ymm12, ymm13, ymm0                   /* linear */
-    vpxor ymm8, ymm8, ymm12                      /* linear */
-    vpshufb ymm12, ymm8, ymm0                    /* linear */
-    vpxor ymm12, ymm13, ymm12                    /* linear */
-    vpshufb ymm13, ymm12, ymm0                   /* linear */
-    vpxor ymm13, ymm11, ymm13                    /* linear */
-    vpshufb ymm11, ymm11, ymm0                   /* linear */
-    vpxor ymm10, ymm10, ymm11                    /* linear */
-    vmovdqu ymm11, [rsi+928]
-    vpxor ymm14, ymm8, ymm10                     /* linear */
-    vpxor ymm10, ymm13, ymm10                    /* linear */
-    vpxor ymm12, ymm14, ymm12                    /* linear */
-    vpxor ymm8, ymm11, [rdi+416]                 /* key */
-    vpshufb ymm8, ymm8, ymm2                     /* linear */
-    vpxor ymm9, ymm9, ymm8                       /* linear */
-    vmovdqu ymm11, [rsi+960]
-    vpxor ymm11, ymm11, [rdi+448]                /* key */
-    vpshufb ymm11, ymm11, ymm1                   /* linear */
-    vmovdqu ymm15, [rsi+992]
-    vpxor ymm15, ymm15, [rdi+480]                /* key */
-    vpshufb ymm15, ymm15, ymm2                   /* linear */
-    vpxor ymm11, ymm11, ymm15                    /* linear */
-    vmovdqu [r11+256], ymm5                      /* spill */
-    vpshufb ymm5, ymm11, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm8, ymm8, ymm5                       /* linear */
-    vpshufb ymm5, ymm8, ymm0                     /* linear */
-    vpxor ymm5, ymm9, ymm5                       /* linear */
-    vpshufb ymm9, ymm9, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm9, ymm15, ymm9                      /* linear */
-    vpshufb ymm15, ymm9, ymm0                    /* linear */
-    vpxor ymm11, ymm11, ymm15                    /* linear */
-    vpshufb ymm15, ymm11, ymm0                   /* linear */
-    vpxor ymm9, ymm9, ymm15                      /* linear */
-    vpshufb ymm15, ymm9, ymm0                    /* linear */
-    vpxor ymm15, ymm5, ymm15                     /* linear */
-    vpshufb ymm5, ymm5, ymm0                     /* linear */
-    vpxor ymm8, ymm8, ymm5                       /* linear */
-    vpxor ymm11, ymm11, ymm8                     /* linear */
-    vpxor ymm8, ymm15, ymm8                      /* linear */
-    vpxor ymm9, ymm11, ymm9                      /* linear */
-    vpandn ymm5, ymm15, ymm13                    /* S-box */
-    vmovdqu [r11+96], ymm3                       /* spill */
-    vmovdqu ymm3, [rsi+768]
-    vpxor ymm3, ymm3, [rdi+256]                  /* key */
-    vpshufb ymm3, ymm3, ymm1                     /* linear */
-    vmovdqu [r11+128], ymm4                      /* spill */
-    vmovdqu ymm4, [rsi+800]
-    vpxor ymm4, ymm4, [rdi+288]                  /* key */
-    vpshufb ymm4, ymm4, ymm2                     /* linear */
-    vpxor ymm3, ymm3, ymm4                       /* linear */
-    vmovdqu [r11+160], ymm7                      /* spill */
-    vmovdqu ymm7, [rsi+832]
-    vpxor ymm7, ymm7, [rdi+320]                  /* key */
-    vpshufb ymm7, ymm7, ymm1                     /* linear */
-    vmovdqu [r11+192], ymm6                      /* spill */
-    vmovdqu ymm6, [rsi+864]
-    vpxor ymm6, ymm6, [rdi+352]                  /* key */
-    vpshufb ymm6, ymm6, ymm2                     /* linear */
-    vpxor ymm7, ymm7, ymm6                       /* linear */
-    vmovdqu [r11+32], ymm12                      /* spill */
-    vpshufb ymm12, ymm7, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm12, ymm4, ymm12                     /* linear */
-    vpshufb ymm4, ymm12, ymm0                    /* linear */
-    vpxor ymm4, ymm3, ymm4                       /* linear */
-    vpshufb ymm3, ymm3, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm6, ymm6, ymm3                       /* linear */
-    vpshufb ymm3, ymm6, ymm0                     /* linear */
-    vpxor ymm7, ymm7, ymm3                       /* linear */
-    vpshufb ymm3, ymm7, ymm0                     /* linear */
-    vpxor ymm6, ymm6, ymm3                       /* linear */
-    vpshufb ymm3, ymm6, ymm0                     /* linear */
-    vpxor ymm3, ymm4, ymm3                       /* linear */
-    vpshufb ymm4, ymm4, ymm0                     /* linear */
-    vpxor ymm12, ymm12, ymm4                     /* linear */
-    vpxor ymm4, ymm3, ymm5                       /* S-box */
-    vpandn ymm5, ymm13, ymm3                     /* S-box */
-    vmovdqu [r11+64], ymm9                       /* spill */
-    vmovdqu ymm9, [rsi+640]
-    vpxor ymm7, ymm7, ymm12                      /* linear */
-    vpxor ymm12, ymm3, ymm12                     /* linear */
-    vmovdqu [rsi+768], ymm4
-    vpxor ymm6, ymm7, ymm6                       /* linear */
-    vpxor ymm9, ymm9, [rdi+128]                  /* key */
-    vpshufb ymm9, ymm9, ymm1                     /* linear */
-    vmovdqu ymm3, [rsi+672]
-    vpxor ymm3, ymm3, [rdi+160]                  /* key */
-    vpshufb ymm3, ymm3, ymm2                     /* linear */
-    vpxor ymm9, ymm9, ymm3                       /* linear */
-    vmovdqu [r11+288], ymm6                      /* spill */
-    vmovdqu ymm6, [rsi+704]
-    vpxor ymm6, ymm6, [rdi+192]                  /* key */
-    vpshufb ymm6, ymm6, ymm1                     /* linear */
-    vmovdqu [r11+224], ymm7                      /* spill */
-    vmovdqu ymm7, [rsi+736]
-    vpxor ymm7, ymm7, [rdi+224]                  /* key */
-    add rdi, -512
-    vpshufb ymm7, ymm7, ymm2                     /* linear */
-    vpxor ymm6, ymm6, ymm7                       /* linear */
-    vmovdqu [r11], ymm14                         /* spill */
-    vpshufb ymm14, ymm6, [rip+ublock_128_128_avx2_constant_4] /* linear */
-    vpxor ymm14, ymm3, ymm14                     /* linear */
-    vpshufb ymm3, ymm14, ymm0                    /* linear */
-    vpxor ymm3, ymm9, ymm3                       /* linear */
-    vpshufb ymm9, ymm9, [rip+ublock_128_128_avx2_constant_7] /* linear */
-    vpxor ymm9, ymm7, ymm9                       /* linear */
-    vpshufb ymm7, ymm9, ymm0                     /* linear */
-    vpxor ymm6, ymm6, ymm7                       /* linear */
-    vpshufb ymm7, ymm6, ymm0                     /* linear */
-    vpxor ymm9, ymm9, ymm7                       /* linear */
-    vpshufb ymm7, ymm9, ymm0                     /* linear */
-    vpxor ymm7, ymm3, ymm7                       /* linear */
-    vpshufb ymm3, ymm3, ymm0                     /* linear */
-    vpxor ymm14, ymm14, ymm3                     /* linear */
-    vpxor ymm3, ymm7, ymm5                       /* S-box */
-    vpor ymm4, ymm7, ymm4                        /* S-box */
-    vpxor ymm4, ymm4, ymm15                      /* S-box */
-    vpxor ymm6, ymm6, ymm14                      /* linear */
-    vpxor ymm14, ymm7, ymm14                     /* linear */
-    vpandn ymm15, ymm15, ymm3                    /* S-box */
-    vmovdqu [rsi+640], ymm3
-    vmovdqu [rsi+896], ymm4
-    vpxor ymm9, ymm6, ymm9                       /* linear */
-    vpxor ymm13, ymm13, ymm15                    /* S-box */
-    vpandn ymm15, ymm8, ymm10                    /* S-box */
-    vpxor ymm15, ymm12, ymm15                    /* S-box */
-    vpandn ymm12, ymm10, ymm12                   /* S-box */
-    vpxor ymm12, ymm14, ymm12                    /* S-box */
-    vpor ymm14, ymm14, ymm15                     /* S-box */
-    vmovdqu [rsi+800], ymm15
-    vpxor ymm14, ymm14, ymm8                     /* S-box */
-    vpandn ymm15, ymm8, ymm12                    /* S-box */
-    vmovdqu [rsi+672], ymm12
-    vmovdqu [rsi+928], ymm14
-    vpxor ymm12, ymm10, ymm15                    /* S-box */
-    vmovdqu ymm10, [r11]                         /* reload */
-    vpandn ymm14, ymm11, ymm10                   /* S-box */
-    vmovdqu ymm15, [r11+224]                     /* reload */
-    vpxor ymm14, ymm15, ymm14                    /* S-box */
-    vpandn ymm15, ymm10, ymm15                   /* S-box */
-    vpxor ymm15, ymm6, ymm15                     /* S-box */
-    vpor ymm8, ymm6, ymm14                       /* S-box */
-    vmovdqu [rsi+832], ymm14
-    vpxor ymm14, ymm8, ymm11                     /* S-box */
-    vpandn ymm11, ymm11, ymm15                   /* S-box */
-    vmovdqu [rsi+704], ymm15
-    vmovdqu [rsi+960], ymm14
-    vpxor ymm10, ymm10, ymm11                    /* S-box */
-    vmovdqu [rsi+576], ymm10
-    vmovdqu ymm10, [r11+32]                      /* reload */
-    vmovdqu ymm11, [r11+64]                      /* reload */
-    vpandn ymm14, ymm11, ymm10                   /* S-box */
-    vmovdqu ymm15, [r11+288]                     /* reload */
-    vpxor ymm14, ymm15, ymm14                    /* S-box */
-    vpandn ymm15, ymm10, ymm15                   /* S-box */
-    vpxor ymm15, ymm9, ymm15                     /* S-box */
-    vpor ymm9, ymm9, ymm14                       /* S-box */
-    vmovdqu [rsi+864], ymm14
-    vpxor ymm14, ymm9, ymm11                     /* S-box */
-    vpandn ymm11, ymm11, ymm15                   /* S-box */
-    vmovdqu [rsi+736], ymm15
-    vmovdqu [rsi+992], ymm14
-    vpxor ymm10, ymm10, ymm11                    /* S-box */
-    vmovdqu ymm3, [r11+96]                       /* reload */
-    vmovdqu ymm4, [r11+128]                      /* reload */
-    vmovdqu ymm5, [r11+256]                      /* reload */
-    vmovdqu ymm6, [r11+192]                      /* reload */
-    vmovdqu ymm7, [r11+160]                      /* reload */
-    vmovdqa ymm8, ymm13
-    vmovdqa ymm9, ymm12
-    sub rcx, 1
-    jnz 3b
-    vpxor ymm3, ymm3, [rdi]                      /* key */
-    vpxor ymm4, ymm4, [rdi+32]                   /* key */
-    vpxor ymm5, ymm5, [rdi+64]                   /* key */
-    vpxor ymm6, ymm6, [rdi+96]                   /* key */
-    vmovdqu ymm11, [rsi+128]
-    vmovdqu ymm12, [rsi+160]
-    vmovdqu ymm13, [rsi+192]
-    vmovdqu ymm14, [rsi+224]
-    vpxor ymm7, ymm7, [rdi+480]                  /* key */
-    vpxor ymm8, ymm8, [rdi]                      /* key */
-    vpxor ymm9, ymm9, [rdi+32]                   /* key */
-    vpxor ymm10, ymm10, [rdi+96]                 /* key */
-    vmovdqu [rsi], ymm3
-    vmovdqu ymm3, [rsi+256]
-    vmovdqu ymm15, [rsi+288]
-    vmovdqu [rsi+32], ymm4
-    vmovdqu ymm4, [rsi+320]
-    vmovdqu [r11+64], ymm10                      /* spill */
-    vmovdqu ymm10, [rsi+352]
-    vmovdqu [rsi+64], ymm5
-    vpxor ymm5, ymm11, [rdi+128]                 /* key */
-    vpxor ymm11, ymm12, [rdi+160]                /* key */
-    vmovdqu ymm12, [rsi+384]
-    vmovdqu [r11+32], ymm9                       /* spill */
-    vmovdqu ymm9, [rsi+416]
-    vmovdqu [rsi+96], ymm6
-    vpxor ymm6, ymm13, [rdi+192]                 /* key */
-    vpxor ymm13, ymm14, [rdi+224]                /* key */
-    vmovdqu ymm14, [rsi+448]
-    vmovdqu [r11], ymm8                          /* spill */
-    vmovdqu ymm8, [rsi+576]
-    vmovdqu [rsi+128], ymm5
-    vpxor ymm3, ymm3, [rdi+256]                  /* key */
-    vpxor ymm5, ymm15, [rdi+288]                 /* key */
-    vmovdqu ymm15, [rsi+640]
-    vmovdqu [rsi+160], ymm11
-    vpxor ymm4, ymm4, [rdi+320]                  /* key */
-    vpxor ymm10, ymm10, [rdi+352]                /* key */
-    vmovdqu ymm11, [rsi+672]
-    vmovdqu [rsi+192], ymm6
-    vpxor ymm6, ymm12, [rdi+384]                 /* key */
-    vpxor ymm9, ymm9, [rdi+416]                  /* key */
-    vmovdqu ymm12, [rsi+704]
-    vmovdqu [rsi+224], ymm13
-    vpxor ymm13, ymm14, [rdi+448]                /* key */
-    vpxor ymm8, ymm8, [rdi+64]                   /* key */
-    vmovdqu ymm14, [rsi+736]
-    vmovdqu [rsi+256], ymm3
-    vpxor ymm3, ymm15, [rdi+128]                 /* key */
-    vmovdqu ymm15, [rsi+768]
-    vmovdqu [rsi+288], ymm5
-    vpxor ymm5, ymm11, [rdi+160]                 /* key */
-    vmovdqu ymm11, [rsi+800]
-    vmovdqu [rsi+320], ymm4
-    vpxor ymm4, ymm12, [rdi+192]                 /* key */
-    vmovdqu ymm12, [rsi+832]
-    vmovdqu [rsi+352], ymm10
-    vpxor ymm10, ymm14, [rdi+224]                /* key */
-    vmovdqu ymm14, [rsi+864]
-    vmovdqu [rsi+384], ymm6
-    vpxor ymm6, ymm15, [rdi+256]                 /* key */
-    vmovdqu ymm15, [rsi+896]
-    vmovdqu [rsi+416], ymm9
-    vpxor ymm9, ymm11, [rdi+288]                 /* key */
-    vmovdqu ymm11, [rsi+928]
-    vmovdqu [rsi+448], ymm13
-    vpxor ymm12, ymm12, [rdi+320]                /* key */
-    vmovdqu ymm13, [rsi+960]
-    vmovdqu [rsi+480], ymm7
-    vpxor ymm7, ymm14, [rdi+352]                 /* key */
-    vmovdqu ymm14, [rsi+992]
-    vmovdqu [r11+96], ymm7                       /* spill */
-    vmovdqu ymm7, [r11]                          /* reload */
-    vmovdqu [rsi+512], ymm7
-    vpxor ymm7, ymm15, [rdi+384]                 /* key */
-    vmovdqu ymm15, [r11+32]                      /* reload */
-    vmovdqu [rsi+544], ymm15
-    vpxor ymm11, ymm11, [rdi+416]                /* key */
-    vmovdqu [rsi+576], ymm8
-    vpxor ymm8, ymm13, [rdi+448]                 /* key */
-    vmovdqu ymm13, [r11+64]                      /* reload */
-    vmovdqu [rsi+608], ymm13
-    vpxor ymm13, ymm14, [rdi+480]                /* key */
-    vmovdqu [rsi+640], ymm3
-    add rdi, 8192
-    vmovdqu [rsi+672], ymm5
-    vmovdqu [rsi+704], ymm4
-    vmovdqu [rsi+736], ymm10
-    vmovdqu [rsi+768], ymm6
-    vmovdqu [rsi+800], ymm9
-    vmovdqu [rsi+832], ymm12
-    vmovdqu ymm3, [r11+96]                       /* reload */
-    vmovdqu [rsi+864], ymm3
-    vmovdqu [rsi+896], ymm7
-    vmovdqu [rsi+928], ymm11
-    vmovdqu [rsi+960], ymm8
-    vmovdqu [rsi+992], ymm13
-    add rsi, 1024
-    sub rax, 1
-    jnz 2b
-6:
-    vpxor ymm0, ymm0, ymm0                       /* wipe the spills */
-    vmovdqu [r11], ymm0
-    vmovdqu [r11+32], ymm0
-    vmovdqu [r11+64], ymm0
-    vmovdqu [r11+96], ymm0
-    vmovdqu [r11+128], ymm0
-    vmovdqu [r11+160], ymm0
-    vmovdqu [r11+192], ymm0
-    vmovdqu [r11+224], ymm0
-    vmovdqu [r11+256], ymm0
-    vmovdqu [r11+288], ymm0
-    vzeroupper
-#if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+496]
-    vmovdqu xmm14, [rsp+480]
-    vmovdqu xmm13, [rsp+464]
-    vmovdqu xmm12, [rsp+448]
-    vmovdqu xmm11, [rsp+432]
-    vmovdqu xmm10, [rsp+416]
-    vmovdqu xmm9, [rsp+400]
-    vmovdqu xmm8, [rsp+384]
-    vmovdqu xmm7, [rsp+368]
-    vmovdqu xmm6, [rsp+352]
-    add rsp, 520
-    pop rdi
-    pop rsi
-#else
-    add rsp, 352
-    .cfi_adjust_cfa_offset -352
 #endif
     ret
 end_function ublock_128_128_decrypt_avx2
@@ -2143,18 +2116,18 @@ begin_function ublock_128_128_counters_avx2, hidden
     vpbroadcastq ymm3, qword ptr [rsi+1048]
     cmp rax, 0
     vpbroadcastq ymm4, qword ptr [rsi+1056]
-    vpxor ymm5, ymm0, [rip+ublock_128_128_avx2_constant_10]
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_10]
-    vpxor ymm6, ymm1, [rip+ublock_128_128_avx2_constant_11]
-    vpand ymm1, ymm1, [rip+ublock_128_128_avx2_constant_11]
-    vpxor ymm7, ymm2, [rip+ublock_128_128_avx2_constant_12]
-    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_12]
-    vpxor ymm8, ymm3, [rip+ublock_128_128_avx2_constant_13]
-    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_constant_13]
+    vpxor ymm5, ymm0, [rip+ublock_128_128_avx2_constant_3]
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_3]
+    vpxor ymm6, ymm1, [rip+ublock_128_128_avx2_constant_4]
+    vpand ymm1, ymm1, [rip+ublock_128_128_avx2_constant_4]
+    vpxor ymm7, ymm2, [rip+ublock_128_128_avx2_constant_5]
+    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_5]
+    vpxor ymm8, ymm3, [rip+ublock_128_128_avx2_constant_6]
+    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_constant_6]
     vpxor ymm9, ymm6, ymm0
     vpand ymm0, ymm6, ymm0
-    vpxor ymm6, ymm4, [rip+ublock_128_128_avx2_constant_14]
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_14]
+    vpxor ymm6, ymm4, [rip+ublock_128_128_avx2_constant_7]
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_7]
     vpxor ymm0, ymm1, ymm0
     vpxor ymm1, ymm7, ymm0
     vpand ymm0, ymm7, ymm0
@@ -2176,10 +2149,10 @@ begin_function ublock_128_128_counters_avx2, hidden
     vpand ymm0, ymm4, ymm0
     vpbroadcastq ymm4, qword ptr [rsi+1088]
     vpxor ymm0, ymm4, ymm0
-    vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_16]
+    vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_9]
     jz 6f
 2:
-    vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_constant_15]
+    vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_constant_8]
     vpxor ymm11, ymm7, ymm6
     vpand ymm12, ymm7, ymm6
     vpand ymm13, ymm7, ymm4
@@ -2507,6 +2480,106 @@ begin_function ublock_128_128_keep_key_avx2, hidden
 end_function ublock_128_128_keep_key_avx2
 
 /*
+ * Puts each round key's columns in the order that its round has.
+ *   keys: 8704 bytes; input and output
+ * Stack bytes: 128 (avx2).
+ */
+begin_function ublock_128_128_drift_keys_avx2, hidden
+    endbr64
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    push rdi
+    seh .seh_pushreg rdi
+    sub rsp, 112
+    seh .seh_stackalloc 112
+    vmovdqu [rsp], xmm6
+    seh .seh_savexmm xmm6, 0
+    vmovdqu [rsp+16], xmm7
+    seh .seh_savexmm xmm7, 16
+    vmovdqu [rsp+32], xmm8
+    seh .seh_savexmm xmm8, 32
+    vmovdqu [rsp+48], xmm9
+    seh .seh_savexmm xmm9, 48
+    vmovdqu [rsp+64], xmm10
+    seh .seh_savexmm xmm10, 64
+    vmovdqu [rsp+80], xmm11
+    seh .seh_savexmm xmm11, 80
+    vmovdqu [rsp+96], xmm12
+    seh .seh_savexmm xmm12, 96
+    seh .seh_endprologue
+    mov rdi, rcx
+#endif
+    lea rax, [rip+ublock_128_128_avx2_shuffles_2]
+    mov ecx, 16
+2:
+    vmovdqu ymm0, [rdi+512]
+    vbroadcasti128 ymm1, xmmword ptr [rax+16]
+    vmovdqu ymm2, [rdi+544]
+    vmovdqu ymm3, [rdi+576]
+    vmovdqu ymm4, [rdi+608]
+    vmovdqu ymm5, [rdi+640]
+    vmovdqu ymm6, [rdi+672]
+    vmovdqu ymm7, [rdi+704]
+    vpshufb ymm0, ymm0, ymm1
+    vmovdqu ymm8, [rdi+736]
+    vmovdqu ymm9, [rdi+768]
+    vmovdqu [rdi+512], ymm0
+    vpshufb ymm0, ymm2, ymm1
+    vpshufb ymm2, ymm3, ymm1
+    vmovdqu ymm3, [rdi+800]
+    vmovdqu ymm10, [rdi+832]
+    vmovdqu [rdi+544], ymm0
+    vpshufb ymm0, ymm4, ymm1
+    vpshufb ymm4, ymm5, ymm1
+    vmovdqu ymm5, [rdi+864]
+    vmovdqu ymm11, [rdi+896]
+    vmovdqu [rdi+576], ymm2
+    vpshufb ymm2, ymm6, ymm1
+    vpshufb ymm6, ymm7, ymm1
+    vmovdqu ymm7, [rdi+928]
+    vmovdqu ymm12, [rdi+960]
+    vmovdqu [rdi+608], ymm0
+    vpshufb ymm0, ymm8, ymm1
+    vpshufb ymm8, ymm9, ymm1
+    vmovdqu ymm9, [rdi+992]
+    vmovdqu [rdi+640], ymm4
+    vpshufb ymm3, ymm3, ymm1
+    vpshufb ymm4, ymm10, ymm1
+    vmovdqu [rdi+672], ymm2
+    vpshufb ymm2, ymm5, ymm1
+    vpshufb ymm5, ymm11, ymm1
+    vmovdqu [rdi+704], ymm6
+    vpshufb ymm6, ymm7, ymm1
+    vpshufb ymm7, ymm12, ymm1
+    vmovdqu [rdi+736], ymm0
+    vpshufb ymm0, ymm9, ymm1
+    vmovdqu [rdi+768], ymm8
+    vmovdqu [rdi+800], ymm3
+    vmovdqu [rdi+832], ymm4
+    vmovdqu [rdi+864], ymm2
+    vmovdqu [rdi+896], ymm5
+    vmovdqu [rdi+928], ymm6
+    vmovdqu [rdi+960], ymm7
+    vmovdqu [rdi+992], ymm0
+    add rdi, 512
+    add rax, 32
+    sub rcx, 1
+    jnz 2b
+    vzeroupper
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    vmovdqu xmm12, [rsp+96]
+    vmovdqu xmm11, [rsp+80]
+    vmovdqu xmm10, [rsp+64]
+    vmovdqu xmm9, [rsp+48]
+    vmovdqu xmm8, [rsp+32]
+    vmovdqu xmm7, [rsp+16]
+    vmovdqu xmm6, [rsp]
+    add rsp, 112
+    pop rdi
+#endif
+    ret
+end_function ublock_128_128_drift_keys_avx2
+
+/*
  * Copies blocks.
  *   rows: `units` times 512 bytes; output
  *   in: `units` times 512 bytes; input
@@ -2651,34 +2724,103 @@ begin_table ublock_128_128_avx2_constant_1
     .long 858993459, 858993459, 858993459, 858993459, 858993459, 858993459, 858993459, 858993459
 begin_table ublock_128_128_avx2_constant_2
     .long 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765
+begin_table ublock_128_128_avx2_shuffles_0
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+begin_table ublock_128_128_avx2_shuffles_1
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
 begin_table ublock_128_128_avx2_constant_3
-    .long 197121, 67569157, 134941193, 202313229, 197121, 67569157, 134941193, 202313229
-begin_table ublock_128_128_avx2_constant_4
-    .long 33619971, 100992007, 168364043, 235736079, 33619971, 100992007, 168364043, 235736079
-begin_table ublock_128_128_avx2_constant_5
-    .long 329474, 50595329, 135073546, 185339401, 329474, 50595329, 135073546, 185339401
-begin_table ublock_128_128_avx2_constant_6
-    .long 100926209, 84345344, 235670281, 219089416, 100926209, 84345344, 235670281, 219089416
-begin_table ublock_128_128_avx2_constant_7
-    .long 16777986, 84150022, 151522058, 218894094, 16777986, 84150022, 151522058, 218894094
-begin_table ublock_128_128_avx2_constant_8
-    .long 17104900, 100861698, 151848972, 235605770, 17104900, 100861698, 151848972, 235605770
-begin_table ublock_128_128_avx2_constant_9
-    .long 117441539, 17105414, 252185611, 151849486, 117441539, 17105414, 252185611, 151849486
-begin_table ublock_128_128_avx2_constant_10
     .long 0, 0, 0, 0, -1, -1, -1, -1
-begin_table ublock_128_128_avx2_constant_11
+begin_table ublock_128_128_avx2_constant_4
     .long 0, 0, -1, -1, 0, 0, -1, -1
-begin_table ublock_128_128_avx2_constant_12
+begin_table ublock_128_128_avx2_constant_5
     .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
-begin_table ublock_128_128_avx2_constant_13
+begin_table ublock_128_128_avx2_constant_6
     .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
-begin_table ublock_128_128_avx2_constant_14
+begin_table ublock_128_128_avx2_constant_7
     .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
-begin_table ublock_128_128_avx2_constant_15
+begin_table ublock_128_128_avx2_constant_8
     .long -1, -1, -1, -1, -1, -1, -1, -1
-begin_table ublock_128_128_avx2_constant_16
+begin_table ublock_128_128_avx2_constant_9
     .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
+begin_table ublock_128_128_avx2_shuffles_2
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
 
 #endif
 

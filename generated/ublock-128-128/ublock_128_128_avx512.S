@@ -714,7 +714,7 @@ end_function ublock_128_128_unslice_xor_avx512
  *   keys: 2176 bytes; input
  *   rows: `batches` times 2048 bytes; input and output
  *   batches: 0 to 2; public
- * Stack bytes: 192 (avx512).
+ * Stack bytes: 448 (avx512).
  */
 begin_function ublock_128_128_encrypt_avx512, hidden
     endbr64
@@ -723,40 +723,46 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
+    sub rsp, 424
+    seh .seh_stackalloc 424
+    vmovdqu [rsp+256], xmm6
+    seh .seh_savexmm xmm6, 256
+    vmovdqu [rsp+272], xmm7
+    seh .seh_savexmm xmm7, 272
+    vmovdqu [rsp+288], xmm8
+    seh .seh_savexmm xmm8, 288
+    vmovdqu [rsp+304], xmm9
+    seh .seh_savexmm xmm9, 304
+    vmovdqu [rsp+320], xmm10
+    seh .seh_savexmm xmm10, 320
+    vmovdqu [rsp+336], xmm11
+    seh .seh_savexmm xmm11, 336
+    vmovdqu [rsp+352], xmm12
+    seh .seh_savexmm xmm12, 352
+    vmovdqu [rsp+368], xmm13
+    seh .seh_savexmm xmm13, 368
+    vmovdqu [rsp+384], xmm14
+    seh .seh_savexmm xmm14, 384
+    vmovdqu [rsp+400], xmm15
+    seh .seh_savexmm xmm15, 400
     seh .seh_endprologue
     mov rdi, rcx
     mov rsi, rdx
     mov rdx, r8
+#else
+    sub rsp, 256
+    .cfi_adjust_cfa_offset 256
 #endif
-    mov rax, rdx
-    cmp rax, 0
+    lea r11, [rsp+63]
+    and r11, -64
+    lea rax, [rip+ublock_128_128_avx512_shuffles_0]
+    mov rcx, rdx
+    cmp rcx, 0
     jz 6f
 2:
     vpbroadcastq zmm16, qword ptr [rdi]          /* key */
     vpbroadcastq zmm17, qword ptr [rdi+32]       /* key */
-    mov ecx, 16
+    mov edx, 16
     vpbroadcastq zmm18, qword ptr [rdi+40]       /* key */
     vpbroadcastq zmm19, qword ptr [rdi+48]       /* key */
     vpbroadcastq zmm20, qword ptr [rdi+56]       /* key */
@@ -828,278 +834,278 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     vmovdqu64 [rsi+1152], zmm12
     vmovdqu64 [rsi+1216], zmm9
     vmovdqu64 [rsi+1472], zmm13
-    vmovdqu64 zmm8, [rip+ublock_128_128_avx512_constant_3]
 3:
-    vmovdqu64 zmm9, [rsi+128]
+    vmovdqu64 zmm8, [rsi+128]
     vpternlogq zmm16, zmm17, zmm25, 120          /* S-box */
-    vmovdqu64 zmm10, [rsi+64]
+    vmovdqu64 zmm9, [rsi+64]
     vpternlogq zmm25, zmm21, zmm17, 30           /* S-box */
-    vmovdqu64 zmm11, [rsi+192]
-    vmovdqu64 zmm12, [rsi+1152]
+    vmovdqu64 zmm10, [rsi+192]
     vpternlogq zmm17, zmm16, zmm21, 210          /* S-box */
     vpternlogq zmm21, zmm16, zmm25, 180          /* S-box */
-    vpternlogq zmm9, zmm19, zmm27, 120           /* S-box */
-    vpternlogq zmm10, zmm18, zmm26, 120          /* S-box */
+    vpternlogq zmm8, zmm19, zmm27, 120           /* S-box */
+    vpternlogq zmm9, zmm18, zmm26, 120           /* S-box */
     vpternlogq zmm27, zmm23, zmm19, 30           /* S-box */
     vpternlogq zmm26, zmm22, zmm18, 30           /* S-box */
-    vpternlogq zmm11, zmm20, zmm28, 120          /* S-box */
-    vpternlogq zmm12, zmm31, zmm6, 120           /* S-box */
-    vpternlogq zmm19, zmm9, zmm23, 210           /* S-box */
-    vpternlogq zmm18, zmm10, zmm22, 210          /* S-box */
-    vpxorq zmm13, zmm16, zmm10                   /* linear */
+    vpternlogq zmm10, zmm20, zmm28, 120          /* S-box */
+    vpternlogq zmm19, zmm8, zmm23, 210           /* S-box */
+    vpternlogq zmm18, zmm9, zmm22, 210           /* S-box */
+    vpxorq zmm11, zmm16, zmm9                    /* linear */
     vpternlogq zmm28, zmm24, zmm20, 30           /* S-box */
-    vpternlogq zmm23, zmm9, zmm27, 180           /* S-box */
-    vpternlogq zmm22, zmm10, zmm26, 180          /* S-box */
+    vpternlogq zmm23, zmm8, zmm27, 180           /* S-box */
+    vpternlogq zmm22, zmm9, zmm26, 180           /* S-box */
     vpxorq zmm26, zmm25, zmm26                   /* linear */
-    vpternlogq zmm20, zmm11, zmm24, 210          /* S-box */
+    vpternlogq zmm20, zmm10, zmm24, 210          /* S-box */
     vpxorq zmm18, zmm17, zmm18                   /* linear */
-    vpternlogq zmm24, zmm11, zmm28, 180          /* S-box */
-    vpxorq zmm10, zmm9, zmm11                    /* linear */
+    vpternlogq zmm24, zmm10, zmm28, 180          /* S-box */
+    vpxorq zmm9, zmm8, zmm10                     /* linear */
     vpxorq zmm28, zmm27, zmm28                   /* linear */
+    vbroadcasti32x4 zmm10, xmmword ptr [rax]     /* linear */
     vpxorq zmm22, zmm21, zmm22                   /* linear */
     vpxorq zmm27, zmm27, zmm26                   /* linear */
     vpxorq zmm20, zmm19, zmm20                   /* linear */
-    vpxorq zmm9, zmm9, zmm13                     /* linear */
+    vpxorq zmm8, zmm8, zmm11                     /* linear */
     vpxorq zmm24, zmm23, zmm24                   /* linear */
     vpxorq zmm19, zmm19, zmm18                   /* linear */
-    vpternlogq zmm6, zmm2, zmm31, 30             /* S-box */
     vpxorq zmm23, zmm23, zmm22                   /* linear */
-    vprord zmm11, zmm27, 8                       /* linear */
-    vpternlogq zmm31, zmm12, zmm2, 210           /* S-box */
-    vpxorq zmm11, zmm28, zmm11                   /* linear */
-    vprord zmm28, zmm28, 8                       /* linear */
-    vpternlogq zmm2, zmm12, zmm6, 180            /* S-box */
-    vpxorq zmm25, zmm25, zmm28                   /* linear */
-    vprord zmm28, zmm11, 8                       /* linear */
-    vpxorq zmm27, zmm27, zmm28                   /* linear */
-    vprord zmm28, zmm25, 8                       /* linear */
-    vpxorq zmm26, zmm26, zmm28                   /* linear */
-    vprord zmm28, zmm27, 24                      /* linear */
+    vpshufb zmm12, zmm27, zmm10                  /* linear */
+    vpshufb zmm13, zmm28, zmm10                  /* linear */
+    vpxorq zmm28, zmm28, zmm12                   /* linear */
+    vpxorq zmm25, zmm25, zmm13                   /* linear */
+    vpshufb zmm12, zmm28, zmm10                  /* linear */
+    vpshufb zmm13, zmm25, zmm10                  /* linear */
+    vpxorq zmm27, zmm27, zmm12                   /* linear */
+    vbroadcasti32x4 zmm12, xmmword ptr [rax+16]  /* linear */
+    vpxorq zmm26, zmm26, zmm13                   /* linear */
+    vpshufb zmm13, zmm26, zmm10                  /* linear */
+    vpxorq zmm13, zmm25, zmm13                   /* linear */
+    vpshufb zmm25, zmm27, zmm12                  /* linear */
     vpbroadcastq zmm14, qword ptr [rdi+104]      /* key */
-    vpternlogq zmm28, zmm26, zmm14, 150          /* linear */
-    vprord zmm26, zmm26, 8                       /* linear */
-    vpxorq zmm25, zmm25, zmm26                   /* linear */
-    vpshufb zmm26, zmm28, zmm8                   /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+96]       /* key */
-    vpternlogq zmm28, zmm25, zmm14, 150          /* linear */
-    vprord zmm14, zmm25, 16                      /* linear */
-    vpbroadcastq zmm15, qword ptr [rdi+120]      /* key */
-    vpshufb zmm25, zmm28, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm14, zmm11, zmm15, 150          /* linear */
-    vpbroadcastq zmm11, qword ptr [rdi+112]      /* key */
-    vprord zmm28, zmm19, 8                       /* linear */
-    vpxorq zmm15, zmm20, zmm28                   /* linear */
-    vprord zmm28, zmm20, 8                       /* linear */
-    vpxorq zmm17, zmm17, zmm28                   /* linear */
-    vpshufb zmm28, zmm14, zmm8                   /* linear */
-    vpternlogq zmm27, zmm14, zmm11, 150          /* linear */
-    vprord zmm20, zmm15, 8                       /* linear */
-    vpxorq zmm19, zmm19, zmm20                   /* linear */
-    vprord zmm20, zmm17, 8                       /* linear */
-    vpshufb zmm27, zmm27, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm18, zmm18, zmm20                   /* linear */
-    vprord zmm20, zmm19, 24                      /* linear */
-    vpbroadcastq zmm11, qword ptr [rdi+40]       /* key */
-    vpternlogq zmm20, zmm18, zmm11, 150          /* linear */
-    vprord zmm18, zmm18, 8                       /* linear */
-    vpxorq zmm17, zmm17, zmm18                   /* linear */
-    vpshufb zmm18, zmm20, zmm8                   /* linear */
-    vpbroadcastq zmm11, qword ptr [rdi+32]       /* key */
-    vpternlogq zmm20, zmm17, zmm11, 150          /* linear */
-    vprord zmm11, zmm17, 16                      /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+56]       /* key */
-    vpshufb zmm17, zmm20, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm11, zmm15, zmm14, 150          /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+48]       /* key */
-    vprord zmm20, zmm23, 8                       /* linear */
-    vpxorq zmm15, zmm24, zmm20                   /* linear */
-    vprord zmm20, zmm24, 8                       /* linear */
-    vpxorq zmm21, zmm21, zmm20                   /* linear */
-    vpshufb zmm20, zmm11, zmm8                   /* linear */
-    vpternlogq zmm19, zmm11, zmm14, 150          /* linear */
-    vprord zmm24, zmm15, 8                       /* linear */
-    vpxorq zmm23, zmm23, zmm24                   /* linear */
-    vprord zmm24, zmm21, 8                       /* linear */
-    vpshufb zmm19, zmm19, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm22, zmm22, zmm24                   /* linear */
-    vprord zmm24, zmm23, 24                      /* linear */
-    vpbroadcastq zmm11, qword ptr [rdi+72]       /* key */
-    vpternlogq zmm24, zmm22, zmm11, 150          /* linear */
-    vprord zmm22, zmm22, 8                       /* linear */
-    vpxorq zmm21, zmm21, zmm22                   /* linear */
-    vpshufb zmm22, zmm24, zmm8                   /* linear */
-    vpbroadcastq zmm11, qword ptr [rdi+64]       /* key */
-    vpternlogq zmm24, zmm21, zmm11, 150          /* linear */
-    vprord zmm11, zmm21, 16                      /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+88]       /* key */
-    vpshufb zmm21, zmm24, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm11, zmm15, zmm14, 150          /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+80]       /* key */
-    vprord zmm24, zmm9, 8                        /* linear */
-    vpxorq zmm15, zmm10, zmm24                   /* linear */
-    vprord zmm24, zmm10, 8                       /* linear */
-    vpxorq zmm16, zmm16, zmm24                   /* linear */
-    vpshufb zmm24, zmm11, zmm8                   /* linear */
-    vpternlogq zmm23, zmm11, zmm14, 150          /* linear */
-    vprord zmm10, zmm15, 8                       /* linear */
-    vpxorq zmm9, zmm9, zmm10                     /* linear */
-    vprord zmm10, zmm16, 8                       /* linear */
-    vpshufb zmm23, zmm23, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm10, zmm13, zmm10                   /* linear */
-    vprord zmm11, zmm9, 24                       /* linear */
-    vpbroadcastq zmm13, qword ptr [rdi+8]        /* key */
-    vpternlogq zmm11, zmm10, zmm13, 150          /* linear */
-    vprord zmm10, zmm10, 8                       /* linear */
-    vmovdqu64 zmm13, [rsi+1024]
-    vpxorq zmm16, zmm16, zmm10                   /* linear */
-    vpshufb zmm10, zmm11, zmm8                   /* linear */
-    vmovdqu64 [rsi+64], zmm10
-    vpbroadcastq zmm10, qword ptr [rdi]          /* key */
-    vpternlogq zmm13, zmm29, zmm4, 120           /* S-box */
-    vpternlogq zmm4, zmm0, zmm29, 30             /* S-box */
-    vpternlogq zmm29, zmm13, zmm0, 210           /* S-box */
-    vpternlogq zmm11, zmm16, zmm10, 150          /* linear */
-    vprord zmm10, zmm16, 16                      /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+24]       /* key */
-    vpternlogq zmm0, zmm13, zmm4, 180            /* S-box */
-    vpshufb zmm16, zmm11, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm10, zmm15, zmm14, 150          /* linear */
+    vpternlogq zmm25, zmm26, zmm14, 150          /* linear */
+    vbroadcasti32x4 zmm14, xmmword ptr [rax+48]  /* linear */
+    vpshufb zmm26, zmm25, zmm14                  /* linear */
+    vpbroadcastq zmm15, qword ptr [rdi+96]       /* key */
+    vpternlogq zmm25, zmm13, zmm15, 150          /* linear */
+    vbroadcasti32x4 zmm15, xmmword ptr [rax+32]  /* linear */
+    vpshufb zmm13, zmm13, zmm15                  /* linear */
+    vmovdqu64 [r11+64], zmm25                    /* spill */
+    vpbroadcastq zmm25, qword ptr [rdi+120]      /* key */
+    vpternlogq zmm13, zmm28, zmm25, 150          /* linear */
+    vpbroadcastq zmm28, qword ptr [rdi+112]      /* key */
+    vpternlogq zmm27, zmm13, zmm28, 150          /* linear */
+    vpshufb zmm28, zmm13, zmm14                  /* linear */
+    vpshufb zmm13, zmm19, zmm10                  /* linear */
+    vpxorq zmm13, zmm20, zmm13                   /* linear */
+    vpshufb zmm20, zmm20, zmm10                  /* linear */
+    vpxorq zmm20, zmm17, zmm20                   /* linear */
+    vpshufb zmm17, zmm13, zmm10                  /* linear */
+    vpxorq zmm19, zmm19, zmm17                   /* linear */
+    vpshufb zmm17, zmm19, zmm12                  /* linear */
+    vpshufb zmm25, zmm20, zmm10                  /* linear */
+    vpxorq zmm18, zmm18, zmm25                   /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+40]       /* key */
+    vpternlogq zmm17, zmm18, zmm25, 150          /* linear */
+    vpshufb zmm18, zmm18, zmm10                  /* linear */
+    vpxorq zmm20, zmm20, zmm18                   /* linear */
+    vpshufb zmm18, zmm17, zmm14                  /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+32]       /* key */
+    vpternlogq zmm17, zmm20, zmm25, 150          /* linear */
+    vpshufb zmm20, zmm20, zmm15                  /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+56]       /* key */
+    vpternlogq zmm20, zmm13, zmm25, 150          /* linear */
+    vpbroadcastq zmm13, qword ptr [rdi+48]       /* key */
+    vpternlogq zmm19, zmm20, zmm13, 150          /* linear */
+    vpshufb zmm20, zmm20, zmm14                  /* linear */
+    vpshufb zmm13, zmm23, zmm10                  /* linear */
+    vpxorq zmm13, zmm24, zmm13                   /* linear */
+    vpshufb zmm24, zmm24, zmm10                  /* linear */
+    vpxorq zmm24, zmm21, zmm24                   /* linear */
+    vpshufb zmm21, zmm13, zmm10                  /* linear */
+    vpxorq zmm23, zmm23, zmm21                   /* linear */
+    vpshufb zmm21, zmm23, zmm12                  /* linear */
+    vpshufb zmm25, zmm24, zmm10                  /* linear */
+    vpxorq zmm22, zmm22, zmm25                   /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+72]       /* key */
+    vpternlogq zmm21, zmm22, zmm25, 150          /* linear */
+    vpshufb zmm22, zmm22, zmm10                  /* linear */
+    vpxorq zmm24, zmm24, zmm22                   /* linear */
+    vpshufb zmm22, zmm21, zmm14                  /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+64]       /* key */
+    vpternlogq zmm21, zmm24, zmm25, 150          /* linear */
+    vpshufb zmm24, zmm24, zmm15                  /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+88]       /* key */
+    vpternlogq zmm24, zmm13, zmm25, 150          /* linear */
+    vpbroadcastq zmm13, qword ptr [rdi+80]       /* key */
+    vpternlogq zmm23, zmm24, zmm13, 150          /* linear */
+    vpshufb zmm24, zmm24, zmm14                  /* linear */
+    vpshufb zmm13, zmm8, zmm10                   /* linear */
+    vpxorq zmm13, zmm9, zmm13                    /* linear */
+    vpshufb zmm9, zmm9, zmm10                    /* linear */
+    vpxorq zmm9, zmm16, zmm9                     /* linear */
+    vpshufb zmm16, zmm13, zmm10                  /* linear */
+    vpxorq zmm8, zmm8, zmm16                     /* linear */
+    vpshufb zmm16, zmm8, zmm12                   /* linear */
+    vpshufb zmm25, zmm9, zmm10                   /* linear */
+    vpxorq zmm11, zmm11, zmm25                   /* linear */
+    vpbroadcastq zmm25, qword ptr [rdi+8]        /* key */
+    vpternlogq zmm16, zmm11, zmm25, 150          /* linear */
+    vpshufb zmm11, zmm11, zmm10                  /* linear */
+    vpxorq zmm9, zmm9, zmm11                     /* linear */
+    vpshufb zmm11, zmm16, zmm14                  /* linear */
+    vmovdqu64 [rsi+64], zmm11
+    vpbroadcastq zmm11, qword ptr [rdi]          /* key */
+    vpternlogq zmm16, zmm9, zmm11, 150           /* linear */
+    vpshufb zmm9, zmm9, zmm15                    /* linear */
+    vpbroadcastq zmm11, qword ptr [rdi+24]       /* key */
+    vpternlogq zmm9, zmm13, zmm11, 150           /* linear */
     vpbroadcastq zmm11, qword ptr [rdi+16]       /* key */
-    vmovdqu64 zmm14, [rsi+1088]
-    vpternlogq zmm9, zmm10, zmm11, 150           /* linear */
-    vpshufb zmm10, zmm10, zmm8                   /* linear */
-    vpternlogq zmm14, zmm30, zmm5, 120           /* S-box */
-    vmovdqu64 zmm11, [rsi+1216]
-    vmovdqu64 [rsi+192], zmm10
+    vmovdqu64 zmm13, [rsi+1152]
+    vpternlogq zmm8, zmm9, zmm11, 150            /* linear */
+    vpshufb zmm9, zmm9, zmm14                    /* linear */
+    vpternlogq zmm13, zmm31, zmm6, 120           /* S-box */
+    vmovdqu64 zmm11, [rsi+1024]
+    vmovdqu64 [rsi+192], zmm9
+    vpternlogq zmm6, zmm2, zmm31, 30             /* S-box */
+    vmovdqu64 zmm9, [rsi+1088]
+    vmovdqu64 [rsi+128], zmm8
+    vpternlogq zmm31, zmm13, zmm2, 210           /* S-box */
+    vpternlogq zmm2, zmm13, zmm6, 180            /* S-box */
+    vpternlogq zmm11, zmm29, zmm4, 120           /* S-box */
+    vpternlogq zmm4, zmm0, zmm29, 30             /* S-box */
+    vpternlogq zmm9, zmm30, zmm5, 120            /* S-box */
+    vpternlogq zmm29, zmm11, zmm0, 210           /* S-box */
     vpternlogq zmm5, zmm1, zmm30, 30             /* S-box */
-    vmovdqu64 zmm10, [rsi+1472]
-    vpshufb zmm9, zmm9, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm30, zmm14, zmm1, 210           /* S-box */
-    vmovdqu64 [rsi+128], zmm9
-    vpternlogq zmm1, zmm14, zmm5, 180            /* S-box */
-    vpxorq zmm9, zmm13, zmm14                    /* linear */
+    vpternlogq zmm0, zmm11, zmm4, 180            /* S-box */
+    vpternlogq zmm30, zmm9, zmm1, 210            /* S-box */
+    vpxorq zmm8, zmm11, zmm9                     /* linear */
+    vpternlogq zmm1, zmm9, zmm5, 180             /* S-box */
     vpxorq zmm5, zmm4, zmm5                      /* linear */
     vpxorq zmm30, zmm29, zmm30                   /* linear */
     vpxorq zmm1, zmm0, zmm1                      /* linear */
-    vpxorq zmm14, zmm6, zmm5                     /* linear */
-    vpternlogq zmm11, zmm10, zmm7, 120           /* S-box */
-    vpternlogq zmm7, zmm3, zmm10, 30             /* S-box */
-    vpternlogq zmm10, zmm11, zmm3, 210           /* S-box */
-    vpternlogq zmm3, zmm11, zmm7, 180            /* S-box */
-    vpxorq zmm11, zmm12, zmm11                   /* linear */
-    vpxorq zmm7, zmm6, zmm7                      /* linear */
-    vpxorq zmm12, zmm12, zmm9                    /* linear */
-    vpxorq zmm10, zmm31, zmm10                   /* linear */
+    vpxorq zmm9, zmm6, zmm5                      /* linear */
+    vmovdqu64 zmm25, [rsi+1216]
+    vmovdqu64 [r11], zmm27                       /* spill */
+    vmovdqu64 zmm27, [rsi+1472]
+    vpternlogq zmm25, zmm27, zmm7, 120           /* S-box */
+    vpternlogq zmm7, zmm3, zmm27, 30             /* S-box */
+    vpternlogq zmm27, zmm25, zmm3, 210           /* S-box */
+    vpternlogq zmm3, zmm25, zmm7, 180            /* S-box */
+    vpxorq zmm25, zmm13, zmm25                   /* linear */
+    vpxorq zmm6, zmm6, zmm7                      /* linear */
+    vpxorq zmm13, zmm13, zmm8                    /* linear */
+    vpxorq zmm7, zmm31, zmm27                    /* linear */
     vpxorq zmm31, zmm31, zmm30                   /* linear */
-    vpxorq zmm15, zmm2, zmm1                     /* linear */
     vpxorq zmm3, zmm2, zmm3                      /* linear */
-    vprord zmm6, zmm14, 8                        /* linear */
-    vpxorq zmm6, zmm7, zmm6                      /* linear */
-    vprord zmm7, zmm7, 8                         /* linear */
-    vpxorq zmm7, zmm4, zmm7                      /* linear */
-    vprord zmm4, zmm6, 8                         /* linear */
-    vpxorq zmm2, zmm14, zmm4                     /* linear */
-    vprord zmm4, zmm2, 24                        /* linear */
-    vprord zmm14, zmm7, 8                        /* linear */
-    vpxorq zmm5, zmm5, zmm14                     /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+104]      /* key */
-    vpternlogq zmm4, zmm5, zmm14, 150            /* linear */
-    vprord zmm5, zmm5, 8                         /* linear */
-    vpxorq zmm7, zmm7, zmm5                      /* linear */
-    vpshufb zmm5, zmm4, zmm8                     /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+96]       /* key */
-    vpternlogq zmm4, zmm7, zmm14, 150            /* linear */
-    vprord zmm7, zmm7, 16                        /* linear */
-    vpshufb zmm4, zmm4, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+120]      /* key */
-    vpternlogq zmm7, zmm6, zmm14, 150            /* linear */
-    vpbroadcastq zmm6, qword ptr [rdi+112]       /* key */
-    vpternlogq zmm2, zmm7, zmm6, 150             /* linear */
-    vpshufb zmm7, zmm7, zmm8                     /* linear */
-    vprord zmm14, zmm31, 8                       /* linear */
-    vpshufb zmm6, zmm2, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm2, zmm10, zmm14                    /* linear */
-    vprord zmm10, zmm10, 8                       /* linear */
-    vpxorq zmm29, zmm29, zmm10                   /* linear */
-    vprord zmm10, zmm2, 8                        /* linear */
-    vpxorq zmm31, zmm31, zmm10                   /* linear */
-    vprord zmm10, zmm31, 24                      /* linear */
-    vprord zmm14, zmm29, 8                       /* linear */
-    vpxorq zmm30, zmm30, zmm14                   /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+40]       /* key */
-    vpternlogq zmm10, zmm30, zmm14, 150          /* linear */
-    vprord zmm30, zmm30, 8                       /* linear */
-    vpxorq zmm29, zmm29, zmm30                   /* linear */
-    vpshufb zmm30, zmm10, zmm8                   /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+32]       /* key */
-    vpternlogq zmm10, zmm29, zmm14, 150          /* linear */
-    vprord zmm14, zmm29, 16                      /* linear */
-    vpshufb zmm29, zmm10, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpbroadcastq zmm10, qword ptr [rdi+56]       /* key */
-    vpternlogq zmm14, zmm2, zmm10, 150           /* linear */
-    vpbroadcastq zmm2, qword ptr [rdi+48]        /* key */
-    vpternlogq zmm31, zmm14, zmm2, 150           /* linear */
-    vpshufb zmm2, zmm14, zmm8                    /* linear */
-    vmovdqu64 [rsi+1472], zmm2
-    vprord zmm2, zmm15, 8                        /* linear */
-    vprord zmm10, zmm3, 8                        /* linear */
-    vpshufb zmm31, zmm31, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm3, zmm3, zmm2                      /* linear */
-    vpxorq zmm0, zmm0, zmm10                     /* linear */
-    vprord zmm2, zmm3, 8                         /* linear */
-    vprord zmm10, zmm0, 8                        /* linear */
-    vpxorq zmm2, zmm15, zmm2                     /* linear */
-    vpxorq zmm1, zmm1, zmm10                     /* linear */
-    vprord zmm10, zmm2, 24                       /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+72]       /* key */
-    vpternlogq zmm10, zmm1, zmm14, 150           /* linear */
-    vprord zmm1, zmm1, 8                         /* linear */
-    vpxorq zmm0, zmm0, zmm1                      /* linear */
-    vpshufb zmm1, zmm10, zmm8                    /* linear */
-    vpbroadcastq zmm14, qword ptr [rdi+64]       /* key */
-    vpternlogq zmm10, zmm0, zmm14, 150           /* linear */
-    vprord zmm14, zmm0, 16                       /* linear */
-    vpbroadcastq zmm15, qword ptr [rdi+88]       /* key */
-    vpshufb zmm0, zmm10, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpternlogq zmm14, zmm3, zmm15, 150           /* linear */
-    vpbroadcastq zmm10, qword ptr [rdi+80]       /* key */
-    vprord zmm3, zmm12, 8                        /* linear */
-    vpxorq zmm15, zmm11, zmm3                    /* linear */
-    vprord zmm3, zmm11, 8                        /* linear */
-    vpxorq zmm11, zmm13, zmm3                    /* linear */
-    vpshufb zmm3, zmm14, zmm8                    /* linear */
-    vpternlogq zmm2, zmm14, zmm10, 150           /* linear */
-    vprord zmm10, zmm15, 8                       /* linear */
-    vpxorq zmm10, zmm12, zmm10                   /* linear */
-    vprord zmm12, zmm11, 8                       /* linear */
-    vpshufb zmm2, zmm2, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vpxorq zmm9, zmm9, zmm12                     /* linear */
-    vprord zmm12, zmm10, 24                      /* linear */
-    vpbroadcastq zmm13, qword ptr [rdi+8]        /* key */
-    vpternlogq zmm12, zmm9, zmm13, 150           /* linear */
-    vprord zmm9, zmm9, 8                         /* linear */
-    vpxorq zmm9, zmm11, zmm9                     /* linear */
-    vpshufb zmm11, zmm12, zmm8                   /* linear */
-    vpbroadcastq zmm13, qword ptr [rdi]          /* key */
-    vmovdqu64 [rsi+1088], zmm11
-    vprord zmm11, zmm9, 16                       /* linear */
-    vpternlogq zmm12, zmm9, zmm13, 150           /* linear */
-    vpbroadcastq zmm9, qword ptr [rdi+24]        /* key */
-    vpshufb zmm12, zmm12, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vmovdqu64 [rsi+1024], zmm12
-    vpternlogq zmm11, zmm15, zmm9, 150           /* linear */
-    vpbroadcastq zmm9, qword ptr [rdi+16]        /* key */
+    vpxorq zmm2, zmm2, zmm1                      /* linear */
+    vpshufb zmm27, zmm9, zmm10                   /* linear */
+    vpxorq zmm27, zmm6, zmm27                    /* linear */
+    vpshufb zmm6, zmm6, zmm10                    /* linear */
+    vpxorq zmm4, zmm4, zmm6                      /* linear */
+    vpshufb zmm6, zmm27, zmm10                   /* linear */
+    vpxorq zmm6, zmm9, zmm6                      /* linear */
+    vpshufb zmm9, zmm6, zmm12                    /* linear */
+    vmovdqu64 [r11+128], zmm26                   /* spill */
+    vpshufb zmm26, zmm4, zmm10                   /* linear */
+    vpxorq zmm5, zmm5, zmm26                     /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+104]      /* key */
+    vpternlogq zmm9, zmm5, zmm26, 150            /* linear */
+    vpshufb zmm5, zmm5, zmm10                    /* linear */
+    vpxorq zmm5, zmm4, zmm5                      /* linear */
+    vpshufb zmm4, zmm9, zmm14                    /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+96]       /* key */
+    vpternlogq zmm9, zmm5, zmm26, 150            /* linear */
+    vpshufb zmm5, zmm5, zmm15                    /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+120]      /* key */
+    vpternlogq zmm5, zmm27, zmm26, 150           /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+112]      /* key */
+    vpternlogq zmm6, zmm5, zmm26, 150            /* linear */
+    vpshufb zmm5, zmm5, zmm14                    /* linear */
+    vpshufb zmm26, zmm31, zmm10                  /* linear */
+    vpxorq zmm26, zmm7, zmm26                    /* linear */
+    vpshufb zmm7, zmm7, zmm10                    /* linear */
+    vpxorq zmm29, zmm29, zmm7                    /* linear */
+    vpshufb zmm7, zmm26, zmm10                   /* linear */
+    vpxorq zmm31, zmm31, zmm7                    /* linear */
+    vpshufb zmm7, zmm31, zmm12                   /* linear */
+    vpshufb zmm27, zmm29, zmm10                  /* linear */
+    vpxorq zmm30, zmm30, zmm27                   /* linear */
+    vpbroadcastq zmm27, qword ptr [rdi+40]       /* key */
+    vpternlogq zmm7, zmm30, zmm27, 150           /* linear */
+    vpshufb zmm30, zmm30, zmm10                  /* linear */
+    vpxorq zmm30, zmm29, zmm30                   /* linear */
+    vpshufb zmm29, zmm7, zmm14                   /* linear */
+    vpbroadcastq zmm27, qword ptr [rdi+32]       /* key */
+    vpternlogq zmm7, zmm30, zmm27, 150           /* linear */
+    vpshufb zmm30, zmm30, zmm15                  /* linear */
+    vpbroadcastq zmm27, qword ptr [rdi+56]       /* key */
+    vpternlogq zmm30, zmm26, zmm27, 150          /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+48]       /* key */
+    vpternlogq zmm31, zmm30, zmm26, 150          /* linear */
+    vpshufb zmm30, zmm30, zmm14                  /* linear */
+    vmovdqu64 [rsi+1472], zmm30
+    vpshufb zmm30, zmm2, zmm10                   /* linear */
+    vpxorq zmm30, zmm3, zmm30                    /* linear */
+    vpshufb zmm3, zmm3, zmm10                    /* linear */
+    vpxorq zmm3, zmm0, zmm3                      /* linear */
+    vpshufb zmm0, zmm30, zmm10                   /* linear */
+    vpxorq zmm2, zmm2, zmm0                      /* linear */
+    vpshufb zmm0, zmm2, zmm12                    /* linear */
+    vpshufb zmm26, zmm3, zmm10                   /* linear */
+    vpxorq zmm1, zmm1, zmm26                     /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+72]       /* key */
+    vpternlogq zmm0, zmm1, zmm26, 150            /* linear */
+    vpshufb zmm1, zmm1, zmm10                    /* linear */
+    vpxorq zmm3, zmm3, zmm1                      /* linear */
+    vpshufb zmm1, zmm0, zmm14                    /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+64]       /* key */
+    vpternlogq zmm0, zmm3, zmm26, 150            /* linear */
+    vpshufb zmm3, zmm3, zmm15                    /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+88]       /* key */
+    vpternlogq zmm3, zmm30, zmm26, 150           /* linear */
+    vpbroadcastq zmm30, qword ptr [rdi+80]       /* key */
+    vpternlogq zmm2, zmm3, zmm30, 150            /* linear */
+    vpshufb zmm3, zmm3, zmm14                    /* linear */
+    vpshufb zmm30, zmm13, zmm10                  /* linear */
+    vpxorq zmm30, zmm25, zmm30                   /* linear */
+    vpshufb zmm26, zmm25, zmm10                  /* linear */
+    vpxorq zmm11, zmm11, zmm26                   /* linear */
+    vpshufb zmm26, zmm30, zmm10                  /* linear */
+    vpxorq zmm13, zmm13, zmm26                   /* linear */
+    vpshufb zmm12, zmm13, zmm12                  /* linear */
+    vpshufb zmm26, zmm11, zmm10                  /* linear */
+    vpxorq zmm8, zmm8, zmm26                     /* linear */
+    vpshufb zmm10, zmm8, zmm10                   /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+8]        /* key */
+    vpxorq zmm10, zmm11, zmm10                   /* linear */
+    vpshufb zmm11, zmm10, zmm15                  /* linear */
+    vpternlogq zmm12, zmm8, zmm26, 150           /* linear */
+    vpbroadcastq zmm8, qword ptr [rdi+24]        /* key */
+    vpbroadcastq zmm15, qword ptr [rdi]          /* key */
+    vpternlogq zmm11, zmm30, zmm8, 150           /* linear */
+    vpternlogq zmm10, zmm12, zmm15, 150          /* linear */
+    vpbroadcastq zmm8, qword ptr [rdi+16]        /* key */
+    vpshufb zmm12, zmm12, zmm14                  /* linear */
     add rdi, 128
-    vpshufb zmm12, zmm11, zmm8                   /* linear */
-    vmovdqu64 [rsi+1216], zmm12
-    vpternlogq zmm10, zmm11, zmm9, 150           /* linear */
-    vpshufb zmm9, zmm10, [rip+ublock_128_128_avx512_constant_4] /* linear */
-    vmovdqu64 [rsi+1152], zmm9
-    sub rcx, 1
+    vpshufb zmm14, zmm11, zmm14                  /* linear */
+    vmovdqu64 [rsi+1024], zmm10
+    add rax, 64
+    vmovdqu64 [rsi+1216], zmm14
+    vpternlogq zmm13, zmm11, zmm8, 150           /* linear */
+    vmovdqu64 [rsi+1088], zmm12
+    vmovdqu64 [rsi+1152], zmm13
+    vmovdqu64 zmm25, [r11+64]                    /* reload */
+    vmovdqu64 zmm26, [r11+128]                   /* reload */
+    vmovdqu64 zmm27, [r11]                       /* reload */
+    vmovdqa64 zmm30, zmm29
+    vmovdqa64 zmm29, zmm7
+    vmovdqa64 zmm7, zmm5
+    vmovdqa64 zmm5, zmm4
+    vmovdqa64 zmm4, zmm9
+    sub rdx, 1
     jnz 3b
     vmovdqu64 [rsi], zmm16
     add rdi, -2176
     vmovdqu64 [rsi+256], zmm17
+    add rax, -1024
     vmovdqu64 [rsi+320], zmm18
     vmovdqu64 [rsi+384], zmm19
     vmovdqu64 [rsi+448], zmm20
@@ -1123,24 +1129,31 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     vmovdqu64 [rsi+1920], zmm6
     vmovdqu64 [rsi+1984], zmm7
     add rsi, 2048
-    sub rax, 1
+    sub rcx, 1
     jnz 2b
 6:
+    vpxorq zmm0, zmm0, zmm0                      /* wipe the spills */
+    vmovdqu64 [r11], zmm0
+    vmovdqu64 [r11+64], zmm0
+    vmovdqu64 [r11+128], zmm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
+    vmovdqu xmm15, [rsp+400]
+    vmovdqu xmm14, [rsp+384]
+    vmovdqu xmm13, [rsp+368]
+    vmovdqu xmm12, [rsp+352]
+    vmovdqu xmm11, [rsp+336]
+    vmovdqu xmm10, [rsp+320]
+    vmovdqu xmm9, [rsp+304]
+    vmovdqu xmm8, [rsp+288]
+    vmovdqu xmm7, [rsp+272]
+    vmovdqu xmm6, [rsp+256]
+    add rsp, 424
     pop rdi
     pop rsi
+#else
+    add rsp, 256
+    .cfi_adjust_cfa_offset -256
 #endif
     ret
 end_function ublock_128_128_encrypt_avx512
@@ -1150,7 +1163,7 @@ end_function ublock_128_128_encrypt_avx512
  *   keys: 2176 bytes; input
  *   rows: `batches` times 2048 bytes; input and output
  *   batches: 0 to 2; public
- * Stack bytes: 384 (avx512).
+ * Stack bytes: 640 (avx512).
  */
 begin_function ublock_128_128_decrypt_avx512, hidden
     endbr64
@@ -1159,496 +1172,491 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 360
-    seh .seh_stackalloc 360
-    vmovdqu [rsp+192], xmm6
-    seh .seh_savexmm xmm6, 192
-    vmovdqu [rsp+208], xmm7
-    seh .seh_savexmm xmm7, 208
-    vmovdqu [rsp+224], xmm8
-    seh .seh_savexmm xmm8, 224
-    vmovdqu [rsp+240], xmm9
-    seh .seh_savexmm xmm9, 240
-    vmovdqu [rsp+256], xmm10
-    seh .seh_savexmm xmm10, 256
-    vmovdqu [rsp+272], xmm11
-    seh .seh_savexmm xmm11, 272
-    vmovdqu [rsp+288], xmm12
-    seh .seh_savexmm xmm12, 288
-    vmovdqu [rsp+304], xmm13
-    seh .seh_savexmm xmm13, 304
-    vmovdqu [rsp+320], xmm14
-    seh .seh_savexmm xmm14, 320
-    vmovdqu [rsp+336], xmm15
-    seh .seh_savexmm xmm15, 336
+    sub rsp, 616
+    seh .seh_stackalloc 616
+    vmovdqu [rsp+448], xmm6
+    seh .seh_savexmm xmm6, 448
+    vmovdqu [rsp+464], xmm7
+    seh .seh_savexmm xmm7, 464
+    vmovdqu [rsp+480], xmm8
+    seh .seh_savexmm xmm8, 480
+    vmovdqu [rsp+496], xmm9
+    seh .seh_savexmm xmm9, 496
+    vmovdqu [rsp+512], xmm10
+    seh .seh_savexmm xmm10, 512
+    vmovdqu [rsp+528], xmm11
+    seh .seh_savexmm xmm11, 528
+    vmovdqu [rsp+544], xmm12
+    seh .seh_savexmm xmm12, 544
+    vmovdqu [rsp+560], xmm13
+    seh .seh_savexmm xmm13, 560
+    vmovdqu [rsp+576], xmm14
+    seh .seh_savexmm xmm14, 576
+    vmovdqu [rsp+592], xmm15
+    seh .seh_savexmm xmm15, 592
     seh .seh_endprologue
     mov rdi, rcx
     mov rsi, rdx
     mov rdx, r8
 #else
-    sub rsp, 192
-    .cfi_adjust_cfa_offset 192
+    sub rsp, 448
+    .cfi_adjust_cfa_offset 448
 #endif
     lea r11, [rsp+63]
     and r11, -64
-    mov rax, rdx
+    lea rax, [rip+ublock_128_128_avx512_shuffles_1]
+    mov rcx, rdx
     add rdi, 2048
-    cmp rax, 0
-    vmovdqu64 zmm16, [rip+ublock_128_128_avx512_constant_5]
-    vmovdqu64 zmm17, [rip+ublock_128_128_avx512_constant_6]
+    cmp rcx, 0
     jz 6f
 2:
-    vmovdqu64 zmm18, [rsi]
-    vmovdqu64 zmm19, [rsi+64]
-    mov ecx, 16
-    vmovdqu64 zmm20, [rsi+128]
-    vmovdqu64 zmm21, [rsi+192]
-    vmovdqu64 zmm22, [rsi+256]
-    vmovdqu64 zmm23, [rsi+320]
-    vmovdqu64 zmm24, [rsi+384]
-    vmovdqu64 zmm25, [rsi+448]
-    vmovdqu64 zmm26, [rsi+512]
-    vmovdqu64 zmm27, [rsi+576]
-    vmovdqu64 zmm28, [rsi+640]
-    vmovdqu64 zmm29, [rsi+704]
-    vmovdqu64 zmm30, [rsi+1024]
-    vmovdqu64 zmm31, [rsi+1088]
-    vmovdqu64 zmm0, [rsi+1152]
-    vmovdqu64 zmm1, [rsi+1216]
-    vmovdqu64 zmm2, [rsi+1280]
-    vmovdqu64 zmm3, [rsi+1344]
-    vmovdqu64 zmm4, [rsi+1408]
-    vmovdqu64 zmm5, [rsi+1472]
-    vmovdqu64 zmm6, [rsi+1536]
-    vmovdqu64 zmm7, [rsi+1600]
-    vmovdqu64 zmm8, [rsi+1664]
-    vmovdqu64 zmm9, [rsi+1728]
+    vmovdqu64 zmm16, [rsi]
+    vmovdqu64 zmm17, [rsi+64]
+    mov edx, 16
+    vmovdqu64 zmm18, [rsi+128]
+    vmovdqu64 zmm19, [rsi+192]
+    vmovdqu64 zmm20, [rsi+256]
+    vmovdqu64 zmm21, [rsi+320]
+    vmovdqu64 zmm22, [rsi+384]
+    vmovdqu64 zmm23, [rsi+448]
+    vmovdqu64 zmm24, [rsi+512]
+    vmovdqu64 zmm25, [rsi+576]
+    vmovdqu64 zmm26, [rsi+640]
+    vmovdqu64 zmm27, [rsi+704]
+    vmovdqu64 zmm28, [rsi+1024]
+    vmovdqu64 zmm29, [rsi+1088]
+    vmovdqu64 zmm30, [rsi+1152]
+    vmovdqu64 zmm31, [rsi+1216]
+    vmovdqu64 zmm0, [rsi+1280]
+    vmovdqu64 zmm1, [rsi+1344]
+    vmovdqu64 zmm2, [rsi+1408]
+    vmovdqu64 zmm3, [rsi+1472]
+    vmovdqu64 zmm4, [rsi+1536]
+    vmovdqu64 zmm5, [rsi+1600]
+    vmovdqu64 zmm6, [rsi+1664]
+    vmovdqu64 zmm7, [rsi+1728]
 3:
-    vpbroadcastq zmm10, qword ptr [rdi+16]       /* key */
-    vpshufb zmm20, zmm20, zmm16                  /* linear */
-    vpshufb zmm21, zmm21, zmm17                  /* linear */
-    vmovdqu64 zmm11, [rsi+896]
-    vpshufb zmm18, zmm18, zmm16                  /* linear */
-    vpshufb zmm19, zmm19, zmm17                  /* linear */
-    vmovdqu64 zmm12, [rsi+960]
-    vmovdqu64 zmm13, [rsi+768]
-    vpbroadcastq zmm14, qword ptr [rdi]          /* key */
-    vpshufb zmm28, zmm28, zmm16                  /* linear */
-    vpshufb zmm29, zmm29, zmm17                  /* linear */
-    vpbroadcastq zmm15, qword ptr [rdi+80]       /* key */
-    vpshufb zmm26, zmm26, zmm16                  /* linear */
-    vpshufb zmm27, zmm27, zmm17                  /* linear */
-    vpternlogq zmm10, zmm20, zmm21, 150          /* key */
-    vpbroadcastq zmm20, qword ptr [rdi+24]       /* key */
-    vpshufb zmm24, zmm24, zmm16                  /* linear */
-    vpshufb zmm25, zmm25, zmm17                  /* linear */
-    vpshufb zmm22, zmm22, zmm16                  /* linear */
-    vpternlogq zmm14, zmm18, zmm19, 150          /* key */
-    vpshufb zmm23, zmm23, zmm17                  /* linear */
-    vpternlogq zmm15, zmm28, zmm29, 150          /* key */
-    vpbroadcastq zmm28, qword ptr [rdi+64]       /* key */
-    vpshufb zmm18, zmm11, zmm16                  /* linear */
-    vprord zmm11, zmm14, 16                      /* linear */
-    vpshufb zmm12, zmm12, zmm17                  /* linear */
-    vpternlogq zmm20, zmm21, zmm11, 150          /* key */
-    vprord zmm21, zmm10, 24                      /* linear */
-    vpshufb zmm11, zmm13, zmm16                  /* linear */
-    vpshufb zmm0, zmm0, zmm16                    /* linear */
-    vprord zmm13, zmm20, 8                       /* linear */
-    vpternlogq zmm28, zmm26, zmm27, 150          /* key */
-    vpbroadcastq zmm26, qword ptr [rdi+48]       /* key */
-    vpxorq zmm10, zmm10, zmm13                   /* linear */
-    vpbroadcastq zmm13, qword ptr [rdi+8]        /* key */
-    vpshufb zmm1, zmm1, zmm17                    /* linear */
-    vpshufb zmm30, zmm30, zmm16                  /* linear */
-    vpshufb zmm31, zmm31, zmm17                  /* linear */
-    vpshufb zmm8, zmm8, zmm16                    /* linear */
-    vpshufb zmm9, zmm9, zmm17                    /* linear */
+    vpbroadcastq zmm8, qword ptr [rdi+16]        /* key */
+    vbroadcasti32x4 zmm9, xmmword ptr [rax]      /* linear */
+    vmovdqu64 zmm10, [rsi+960]
+    vpshufb zmm19, zmm19, zmm9                   /* linear */
+    vpshufb zmm17, zmm17, zmm9                   /* linear */
+    vpternlogq zmm8, zmm18, zmm19, 150           /* key */
+    vpbroadcastq zmm18, qword ptr [rdi+24]       /* key */
+    vpbroadcastq zmm11, qword ptr [rdi]          /* key */
+    vpshufb zmm27, zmm27, zmm9                   /* linear */
+    vbroadcasti32x4 zmm12, xmmword ptr [rax+16]  /* linear */
+    vpbroadcastq zmm13, qword ptr [rdi+80]       /* key */
+    vpshufb zmm25, zmm25, zmm9                   /* linear */
+    vpshufb zmm23, zmm23, zmm9                   /* linear */
+    vpshufb zmm21, zmm21, zmm9                   /* linear */
+    vpshufb zmm10, zmm10, zmm9                   /* linear */
+    vpshufb zmm31, zmm31, zmm9                   /* linear */
+    vpshufb zmm29, zmm29, zmm9                   /* linear */
+    vpternlogq zmm11, zmm16, zmm17, 150          /* key */
+    vbroadcasti32x4 zmm14, xmmword ptr [rax+32]  /* linear */
+    vpshufb zmm7, zmm7, zmm9                     /* linear */
+    vpshufb zmm16, zmm8, zmm12                   /* linear */
+    vpternlogq zmm13, zmm26, zmm27, 150          /* key */
+    vpbroadcastq zmm26, qword ptr [rdi+64]       /* key */
+    vpshufb zmm5, zmm5, zmm9                     /* linear */
+    vpshufb zmm15, zmm11, zmm14                  /* linear */
+    vpternlogq zmm18, zmm19, zmm15, 150          /* key */
+    vbroadcasti32x4 zmm15, xmmword ptr [rax+48]  /* linear */
     vpternlogq zmm26, zmm24, zmm25, 150          /* key */
-    vpbroadcastq zmm24, qword ptr [rdi+32]       /* key */
-    vpshufb zmm6, zmm6, zmm16                    /* linear */
-    vpternlogq zmm13, zmm19, zmm21, 150          /* key */
-    vprord zmm21, zmm10, 8                       /* linear */
-    vpxorq zmm19, zmm20, zmm21                   /* linear */
-    vprord zmm20, zmm28, 16                      /* linear */
-    vprord zmm21, zmm13, 8                       /* linear */
-    vpshufb zmm7, zmm7, zmm17                    /* linear */
-    vpxorq zmm14, zmm14, zmm21                   /* linear */
-    vpternlogq zmm24, zmm22, zmm23, 150          /* key */
+    vpbroadcastq zmm19, qword ptr [rdi+48]       /* key */
+    vpshufb zmm24, zmm18, zmm15                  /* linear */
+    vpternlogq zmm19, zmm22, zmm23, 150          /* key */
+    vpbroadcastq zmm22, qword ptr [rdi+32]       /* key */
+    vpxorq zmm24, zmm8, zmm24                    /* linear */
+    vpbroadcastq zmm8, qword ptr [rdi+8]         /* key */
+    vpshufb zmm3, zmm3, zmm9                     /* linear */
+    vpternlogq zmm22, zmm20, zmm21, 150          /* key */
+    vpshufb zmm20, zmm19, zmm12                  /* linear */
+    vpternlogq zmm8, zmm17, zmm16, 150           /* key */
+    vpshufb zmm16, zmm24, zmm15                  /* linear */
+    vpxorq zmm16, zmm18, zmm16                   /* linear */
+    vpshufb zmm18, zmm26, zmm14                  /* linear */
+    vpshufb zmm17, zmm8, zmm15                   /* linear */
+    vpshufb zmm1, zmm1, zmm9                     /* linear */
+    vpxorq zmm17, zmm11, zmm17                   /* linear */
+    vpshufb zmm11, zmm17, zmm15                  /* linear */
+    vpxorq zmm8, zmm8, zmm11                     /* linear */
+    vpbroadcastq zmm11, qword ptr [rdi+88]       /* key */
+    vpxorq zmm24, zmm24, zmm8                    /* linear */
+    vpternlogq zmm11, zmm27, zmm18, 150          /* key */
+    vpshufb zmm18, zmm13, zmm12                  /* linear */
+    vpshufb zmm27, zmm11, zmm15                  /* linear */
+    vpxorq zmm27, zmm13, zmm27                   /* linear */
+    vpbroadcastq zmm13, qword ptr [rdi+72]       /* key */
+    vpternlogq zmm13, zmm25, zmm18, 150          /* key */
+    vpshufb zmm18, zmm27, zmm15                  /* linear */
+    vpxorq zmm25, zmm11, zmm18                   /* linear */
+    vpshufb zmm18, zmm22, zmm14                  /* linear */
+    vpshufb zmm11, zmm13, zmm15                  /* linear */
+    vpxorq zmm11, zmm26, zmm11                   /* linear */
+    vpshufb zmm26, zmm11, zmm15                  /* linear */
+    vpxorq zmm13, zmm13, zmm26                   /* linear */
+    vpbroadcastq zmm26, qword ptr [rdi+56]       /* key */
+    vpxorq zmm27, zmm27, zmm13                   /* linear */
+    vpternlogq zmm26, zmm23, zmm18, 150          /* key */
+    vpbroadcastq zmm23, qword ptr [rdi+40]       /* key */
+    vpshufb zmm18, zmm26, zmm15                  /* linear */
+    vpxorq zmm18, zmm19, zmm18                   /* linear */
+    vmovdqa64 zmm19, zmm24                       /* S-box */
+    vpternlogq zmm23, zmm21, zmm20, 150          /* key */
     vpbroadcastq zmm21, qword ptr [rdi+112]      /* key */
-    vprord zmm22, zmm14, 8                       /* linear */
-    vpxorq zmm13, zmm13, zmm22                   /* linear */
-    vpbroadcastq zmm22, qword ptr [rdi+88]       /* key */
-    vpternlogq zmm21, zmm18, zmm12, 150          /* key */
-    vpxorq zmm18, zmm10, zmm13                   /* linear */
-    vprord zmm10, zmm15, 24                      /* linear */
-    vpshufb zmm4, zmm4, zmm16                    /* linear */
-    vpshufb zmm5, zmm5, zmm17                    /* linear */
-    vpternlogq zmm22, zmm29, zmm20, 150          /* key */
-    vpbroadcastq zmm20, qword ptr [rdi+72]       /* key */
-    vpshufb zmm2, zmm2, zmm16                    /* linear */
-    vpshufb zmm3, zmm3, zmm17                    /* linear */
-    vprord zmm29, zmm22, 8                       /* linear */
-    vpxorq zmm29, zmm15, zmm29                   /* linear */
-    vprord zmm15, zmm24, 16                      /* linear */
-    vpternlogq zmm20, zmm27, zmm10, 150          /* key */
-    vpbroadcastq zmm27, qword ptr [rdi+56]       /* key */
-    vprord zmm10, zmm20, 8                       /* linear */
-    vpxorq zmm10, zmm28, zmm10                   /* linear */
-    vpternlogq zmm27, zmm25, zmm15, 150          /* key */
-    vprord zmm25, zmm26, 24                      /* linear */
-    vpbroadcastq zmm28, qword ptr [rdi+40]       /* key */
-    vprord zmm15, zmm10, 8                       /* linear */
-    vpxorq zmm15, zmm20, zmm15                   /* linear */
-    vprord zmm20, zmm29, 8                       /* linear */
+    vpshufb zmm20, zmm23, zmm15                  /* linear */
     vpxorq zmm20, zmm22, zmm20                   /* linear */
-    vprord zmm22, zmm27, 8                       /* linear */
-    vpxorq zmm29, zmm29, zmm15                   /* linear */
-    vpxorq zmm22, zmm26, zmm22                   /* linear */
-    vpternlogq zmm28, zmm23, zmm25, 150          /* key */
-    vmovdqa64 zmm26, zmm18                       /* S-box */
-    vprord zmm25, zmm28, 8                       /* linear */
-    vprord zmm23, zmm22, 8                       /* linear */
-    vpxorq zmm25, zmm24, zmm25                   /* linear */
-    vpxorq zmm23, zmm27, zmm23                   /* linear */
-    vprord zmm27, zmm25, 8                       /* linear */
-    vpxorq zmm28, zmm28, zmm27                   /* linear */
-    vpxorq zmm22, zmm22, zmm28                   /* linear */
-    vpternlogq zmm26, zmm29, zmm22, 166          /* S-box */
-    vpbroadcastq zmm27, qword ptr [rdi+120]      /* key */
-    vpbroadcastq zmm24, qword ptr [rdi+96]       /* key */
-    vpxorq zmm22, zmm22, zmm23                   /* linear */
-    vmovdqu64 [r11], zmm2                        /* spill */
+    vpshufb zmm22, zmm20, zmm15                  /* linear */
+    vpxorq zmm23, zmm23, zmm22                   /* linear */
+    vpshufb zmm22, zmm18, zmm15                  /* linear */
+    vpxorq zmm26, zmm26, zmm22                   /* linear */
+    vmovdqu64 zmm22, [rsi+896]
+    vpxorq zmm18, zmm18, zmm23                   /* linear */
+    vpternlogq zmm19, zmm27, zmm18, 166          /* S-box */
+    vpxorq zmm18, zmm18, zmm26                   /* linear */
+    vpternlogq zmm21, zmm22, zmm10, 150          /* key */
+    vpbroadcastq zmm22, qword ptr [rdi+120]      /* key */
+    vmovdqu64 [r11], zmm0                        /* spill */
+    vpbroadcastq zmm0, qword ptr [rdi+96]        /* key */
+    vpshufb zmm26, zmm26, zmm15                  /* linear */
+    vmovdqu64 [r11+128], zmm1                    /* spill */
+    vmovdqu64 zmm1, [rsi+768]
+    vmovdqu64 [r11+64], zmm2                     /* spill */
     vmovdqu64 zmm2, [rsi+832]
-    vprord zmm23, zmm23, 8                       /* linear */
-    vpxorq zmm23, zmm25, zmm23                   /* linear */
-    vpxorq zmm28, zmm23, zmm28                   /* linear */
-    vpshufb zmm2, zmm2, zmm17                    /* linear */
-    vpternlogq zmm24, zmm11, zmm2, 150           /* key */
-    vprord zmm11, zmm24, 16                      /* linear */
-    vpternlogq zmm27, zmm12, zmm11, 150          /* key */
-    vprord zmm11, zmm21, 24                      /* linear */
-    vprord zmm12, zmm27, 8                       /* linear */
-    vpxorq zmm21, zmm21, zmm12                   /* linear */
-    vpbroadcastq zmm12, qword ptr [rdi+104]      /* key */
-    vpternlogq zmm12, zmm2, zmm11, 150           /* key */
-    vmovdqa64 zmm11, zmm18                       /* S-box */
-    vprord zmm2, zmm12, 8                        /* linear */
-    vpxorq zmm2, zmm24, zmm2                     /* linear */
-    vprord zmm25, zmm2, 8                        /* linear */
-    vpxorq zmm12, zmm12, zmm25                   /* linear */
-    vprord zmm25, zmm21, 8                       /* linear */
+    vpxorq zmm20, zmm20, zmm26                   /* linear */
+    vpxorq zmm26, zmm20, zmm23                   /* linear */
+    vpshufb zmm2, zmm2, zmm9                     /* linear */
+    vpternlogq zmm0, zmm1, zmm2, 150             /* key */
+    vpshufb zmm1, zmm0, zmm14                    /* linear */
+    vpternlogq zmm22, zmm10, zmm1, 150           /* key */
+    vpshufb zmm1, zmm22, zmm15                   /* linear */
+    vpxorq zmm1, zmm21, zmm1                     /* linear */
+    vpbroadcastq zmm10, qword ptr [rdi+104]      /* key */
+    vpshufb zmm21, zmm21, zmm12                  /* linear */
+    vpternlogq zmm10, zmm2, zmm21, 150           /* key */
+    vpshufb zmm2, zmm10, zmm15                   /* linear */
+    vpxorq zmm2, zmm0, zmm2                      /* linear */
+    vpshufb zmm0, zmm2, zmm15                    /* linear */
+    vpxorq zmm0, zmm10, zmm0                     /* linear */
+    vpxorq zmm10, zmm1, zmm0                     /* linear */
+    vmovdqa64 zmm21, zmm24                       /* S-box */
+    vpshufb zmm1, zmm1, zmm15                    /* linear */
+    vpternlogq zmm21, zmm27, zmm10, 156          /* S-box */
+    vmovdqa64 zmm23, zmm24                       /* S-box */
     vpxorq zmm27, zmm27, zmm25                   /* linear */
-    vpxorq zmm21, zmm21, zmm12                   /* linear */
-    vmovdqa64 zmm25, zmm18                       /* S-box */
-    vpxorq zmm18, zmm18, zmm19                   /* linear */
-    vprord zmm19, zmm19, 8                       /* linear */
-    vpternlogq zmm11, zmm29, zmm21, 156          /* S-box */
-    vpternlogq zmm25, zmm21, zmm26, 210          /* S-box */
-    vmovdqa64 zmm24, zmm21                       /* S-box */
-    vpxorq zmm29, zmm29, zmm20                   /* linear */
-    vprord zmm20, zmm20, 8                       /* linear */
-    vpxorq zmm21, zmm21, zmm27                   /* linear */
-    vpxorq zmm14, zmm14, zmm19                   /* linear */
-    vpternlogq zmm24, zmm26, zmm11, 30           /* S-box */
-    vpxorq zmm10, zmm10, zmm20                   /* linear */
-    vpternlogq zmm22, zmm18, zmm29, 210          /* S-box */
-    vpbroadcastq zmm19, qword ptr [rdi+16]       /* key */
-    vprord zmm27, zmm27, 8                       /* linear */
-    vpxorq zmm13, zmm14, zmm13                   /* linear */
-    vpternlogq zmm29, zmm18, zmm21, 180          /* S-box */
-    vmovdqu64 [rsi+896], zmm24
-    vpxorq zmm15, zmm10, zmm15                   /* linear */
-    vpxorq zmm2, zmm2, zmm27                     /* linear */
-    vpternlogq zmm23, zmm14, zmm10, 210          /* S-box */
-    vpternlogq zmm18, zmm21, zmm22, 210          /* S-box */
-    vpbroadcastq zmm27, qword ptr [rdi]          /* key */
-    vpternlogq zmm21, zmm22, zmm29, 30           /* S-box */
-    vpbroadcastq zmm20, qword ptr [rdi+80]       /* key */
-    vpxorq zmm12, zmm2, zmm12                    /* linear */
-    vpternlogq zmm10, zmm14, zmm2, 180           /* S-box */
-    vpternlogq zmm28, zmm13, zmm15, 210          /* S-box */
-    vpternlogq zmm19, zmm0, zmm1, 150            /* key */
-    vpbroadcastq zmm0, qword ptr [rdi+64]        /* key */
-    vpternlogq zmm14, zmm2, zmm23, 210           /* S-box */
-    vmovdqu64 [rsi+960], zmm21
-    vpbroadcastq zmm21, qword ptr [rdi+48]       /* key */
-    vpternlogq zmm2, zmm23, zmm10, 30            /* S-box */
-    vpternlogq zmm15, zmm13, zmm12, 180          /* S-box */
-    vpternlogq zmm27, zmm30, zmm31, 150          /* key */
-    vpbroadcastq zmm30, qword ptr [rdi+32]       /* key */
-    vpternlogq zmm13, zmm12, zmm28, 210          /* S-box */
-    vpternlogq zmm20, zmm8, zmm9, 150            /* key */
-    vmovdqu64 zmm8, [rsi+1920]
+    vpxorq zmm24, zmm24, zmm16                   /* linear */
+    vpternlogq zmm23, zmm10, zmm19, 210          /* S-box */
+    vmovdqu64 [r11+320], zmm23                   /* spill */
+    vmovdqa64 zmm23, zmm10                       /* S-box */
+    vpxorq zmm1, zmm22, zmm1                     /* linear */
+    vpternlogq zmm23, zmm19, zmm21, 30           /* S-box */
+    vpshufb zmm25, zmm25, zmm15                  /* linear */
+    vpternlogq zmm18, zmm24, zmm27, 210          /* S-box */
+    vpshufb zmm16, zmm16, zmm15                  /* linear */
+    vpxorq zmm10, zmm10, zmm1                    /* linear */
+    vpxorq zmm11, zmm11, zmm25                   /* linear */
+    vmovdqu64 [rsi+896], zmm23
+    vpxorq zmm16, zmm17, zmm16                   /* linear */
+    vpshufb zmm17, zmm1, zmm15                   /* linear */
+    vpxorq zmm25, zmm11, zmm13                   /* linear */
+    vpxorq zmm2, zmm2, zmm17                     /* linear */
+    vpternlogq zmm27, zmm24, zmm10, 180          /* S-box */
+    vpbroadcastq zmm1, qword ptr [rdi+16]        /* key */
+    vpxorq zmm17, zmm16, zmm8                    /* linear */
+    vpternlogq zmm20, zmm16, zmm11, 210          /* S-box */
+    vpternlogq zmm24, zmm10, zmm18, 210          /* S-box */
+    vpxorq zmm0, zmm2, zmm0                      /* linear */
+    vpternlogq zmm11, zmm16, zmm2, 180           /* S-box */
+    vpternlogq zmm10, zmm18, zmm27, 30           /* S-box */
+    vpternlogq zmm16, zmm2, zmm20, 210           /* S-box */
+    vpternlogq zmm26, zmm17, zmm25, 210          /* S-box */
+    vpternlogq zmm2, zmm20, zmm11, 30            /* S-box */
+    vpternlogq zmm25, zmm17, zmm0, 180           /* S-box */
+    vmovdqu64 [rsi+960], zmm10
+    vpternlogq zmm1, zmm30, zmm31, 150           /* key */
+    vpbroadcastq zmm30, qword ptr [rdi]          /* key */
+    vpbroadcastq zmm8, qword ptr [rdi+80]        /* key */
+    vpternlogq zmm17, zmm0, zmm26, 210           /* S-box */
     vmovdqu64 [rsi+768], zmm2
-    vpternlogq zmm12, zmm28, zmm15, 30           /* S-box */
-    vprord zmm2, zmm27, 16                       /* linear */
-    vpternlogq zmm0, zmm6, zmm7, 150             /* key */
-    vmovdqu64 zmm6, [rsi+1984]
-    vpternlogq zmm21, zmm4, zmm5, 150            /* key */
-    vmovdqu64 zmm4, [rsi+1792]
-    vmovdqu64 [rsi+832], zmm12
-    vpbroadcastq zmm12, qword ptr [rdi+24]       /* key */
-    vmovdqu64 zmm24, [r11]                       /* reload */
-    vpternlogq zmm30, zmm24, zmm3, 150           /* key */
-    vprord zmm24, zmm19, 24                      /* linear */
-    vpshufb zmm8, zmm8, zmm16                    /* linear */
-    vpshufb zmm6, zmm6, zmm17                    /* linear */
-    vpshufb zmm4, zmm4, zmm16                    /* linear */
-    vpternlogq zmm12, zmm1, zmm2, 150            /* key */
-    vpbroadcastq zmm2, qword ptr [rdi+8]         /* key */
-    vprord zmm1, zmm12, 8                        /* linear */
-    vpxorq zmm1, zmm19, zmm1                     /* linear */
-    vprord zmm19, zmm0, 16                       /* linear */
-    vpternlogq zmm2, zmm31, zmm24, 150           /* key */
-    vpbroadcastq zmm31, qword ptr [rdi+88]       /* key */
-    vprord zmm24, zmm2, 8                        /* linear */
-    vpxorq zmm27, zmm27, zmm24                   /* linear */
-    vpternlogq zmm31, zmm9, zmm19, 150           /* key */
-    vprord zmm9, zmm20, 24                       /* linear */
-    vpbroadcastq zmm19, qword ptr [rdi+72]       /* key */
-    vprord zmm24, zmm27, 8                       /* linear */
-    vpxorq zmm2, zmm2, zmm24                     /* linear */
-    vprord zmm24, zmm1, 8                        /* linear */
-    vpxorq zmm12, zmm12, zmm24                   /* linear */
-    vprord zmm24, zmm31, 8                       /* linear */
-    vpxorq zmm1, zmm1, zmm2                      /* linear */
-    vpxorq zmm20, zmm20, zmm24                   /* linear */
-    vpternlogq zmm19, zmm7, zmm9, 150            /* key */
-    vpbroadcastq zmm9, qword ptr [rdi+112]       /* key */
-    vprord zmm7, zmm30, 16                       /* linear */
-    vprord zmm24, zmm19, 8                       /* linear */
-    vpxorq zmm0, zmm0, zmm24                     /* linear */
-    vpternlogq zmm9, zmm8, zmm6, 150             /* key */
-    vprord zmm8, zmm0, 8                         /* linear */
-    vprord zmm24, zmm20, 8                       /* linear */
-    vpxorq zmm8, zmm19, zmm8                     /* linear */
-    vpxorq zmm31, zmm31, zmm24                   /* linear */
-    vpbroadcastq zmm19, qword ptr [rdi+56]       /* key */
-    vmovdqa64 zmm24, zmm1                        /* S-box */
-    vpxorq zmm20, zmm20, zmm8                    /* linear */
-    vpternlogq zmm19, zmm5, zmm7, 150            /* key */
-    vprord zmm5, zmm21, 24                       /* linear */
-    vprord zmm7, zmm19, 8                        /* linear */
-    vpxorq zmm7, zmm21, zmm7                     /* linear */
-    vpbroadcastq zmm21, qword ptr [rdi+40]       /* key */
-    vpternlogq zmm21, zmm3, zmm5, 150            /* key */
-    vprord zmm5, zmm7, 8                         /* linear */
-    vpxorq zmm3, zmm19, zmm5                     /* linear */
-    vprord zmm5, zmm21, 8                        /* linear */
-    vpxorq zmm30, zmm30, zmm5                    /* linear */
-    vprord zmm5, zmm30, 8                        /* linear */
-    vpxorq zmm5, zmm21, zmm5                     /* linear */
-    vpxorq zmm7, zmm7, zmm5                      /* linear */
-    vpternlogq zmm24, zmm20, zmm7, 166           /* S-box */
-    vpbroadcastq zmm19, qword ptr [rdi+120]      /* key */
-    vpbroadcastq zmm21, qword ptr [rdi+96]       /* key */
-    vpxorq zmm7, zmm7, zmm3                      /* linear */
-    vmovdqu64 [r11+64], zmm26                    /* spill */
-    vmovdqu64 zmm26, [rsi+1856]
-    vprord zmm3, zmm3, 8                         /* linear */
+    vpternlogq zmm0, zmm26, zmm25, 30            /* S-box */
+    vpshufb zmm2, zmm1, zmm12                    /* linear */
+    vmovdqu64 [rsi+832], zmm0
+    vpbroadcastq zmm0, qword ptr [rdi+24]        /* key */
+    vpternlogq zmm30, zmm28, zmm29, 150          /* key */
+    vpternlogq zmm8, zmm6, zmm7, 150             /* key */
+    vpbroadcastq zmm6, qword ptr [rdi+64]        /* key */
+    vpshufb zmm28, zmm30, zmm14                  /* linear */
+    vpternlogq zmm0, zmm31, zmm28, 150           /* key */
+    vpbroadcastq zmm31, qword ptr [rdi+8]        /* key */
+    vpternlogq zmm6, zmm4, zmm5, 150             /* key */
+    vpbroadcastq zmm28, qword ptr [rdi+48]       /* key */
+    vpshufb zmm4, zmm0, zmm15                    /* linear */
+    vpxorq zmm1, zmm1, zmm4                      /* linear */
+    vpshufb zmm4, zmm6, zmm14                    /* linear */
+    vpternlogq zmm31, zmm29, zmm2, 150           /* key */
+    vpbroadcastq zmm2, qword ptr [rdi+88]        /* key */
+    vmovdqu64 zmm29, [r11+64]                    /* reload */
+    vpternlogq zmm28, zmm29, zmm3, 150           /* key */
+    vpbroadcastq zmm29, qword ptr [rdi+32]       /* key */
+    vpshufb zmm10, zmm31, zmm15                  /* linear */
+    vpxorq zmm10, zmm30, zmm10                   /* linear */
+    vpternlogq zmm2, zmm7, zmm4, 150             /* key */
+    vpshufb zmm30, zmm8, zmm12                   /* linear */
+    vpbroadcastq zmm7, qword ptr [rdi+72]        /* key */
+    vmovdqu64 zmm4, [r11]                        /* reload */
+    vmovdqu64 zmm13, [r11+128]                   /* reload */
+    vpternlogq zmm29, zmm4, zmm13, 150           /* key */
+    vmovdqu64 zmm4, [rsi+1984]
+    vpshufb zmm23, zmm10, zmm15                  /* linear */
+    vpxorq zmm31, zmm31, zmm23                   /* linear */
+    vpshufb zmm23, zmm1, zmm15                   /* linear */
+    vpxorq zmm0, zmm0, zmm23                     /* linear */
+    vpshufb zmm23, zmm2, zmm15                   /* linear */
+    vpxorq zmm1, zmm1, zmm31                     /* linear */
+    vpxorq zmm8, zmm8, zmm23                     /* linear */
+    vpternlogq zmm7, zmm5, zmm30, 150            /* key */
+    vpshufb zmm30, zmm29, zmm14                  /* linear */
+    vpshufb zmm5, zmm28, zmm12                   /* linear */
+    vpshufb zmm23, zmm7, zmm15                   /* linear */
+    vpshufb zmm4, zmm4, zmm9                     /* linear */
+    vpxorq zmm6, zmm6, zmm23                     /* linear */
+    vpshufb zmm23, zmm6, zmm15                   /* linear */
+    vpxorq zmm7, zmm7, zmm23                     /* linear */
+    vpshufb zmm23, zmm8, zmm15                   /* linear */
+    vpxorq zmm2, zmm2, zmm23                     /* linear */
+    vpbroadcastq zmm23, qword ptr [rdi+56]       /* key */
+    vpxorq zmm8, zmm8, zmm7                      /* linear */
+    vpternlogq zmm23, zmm3, zmm30, 150           /* key */
+    vpbroadcastq zmm3, qword ptr [rdi+40]        /* key */
+    vpshufb zmm30, zmm23, zmm15                  /* linear */
+    vpxorq zmm30, zmm28, zmm30                   /* linear */
+    vmovdqa64 zmm28, zmm1                        /* S-box */
+    vpternlogq zmm3, zmm13, zmm5, 150            /* key */
+    vpbroadcastq zmm5, qword ptr [rdi+112]       /* key */
+    vpshufb zmm13, zmm3, zmm15                   /* linear */
+    vpxorq zmm29, zmm29, zmm13                   /* linear */
+    vpshufb zmm13, zmm29, zmm15                  /* linear */
+    vpxorq zmm13, zmm3, zmm13                    /* linear */
+    vpshufb zmm3, zmm30, zmm15                   /* linear */
+    vpxorq zmm3, zmm23, zmm3                     /* linear */
+    vmovdqu64 zmm23, [rsi+1920]
+    vpxorq zmm30, zmm30, zmm13                   /* linear */
+    vpternlogq zmm28, zmm8, zmm30, 166           /* S-box */
     vpxorq zmm30, zmm30, zmm3                    /* linear */
-    vpxorq zmm3, zmm30, zmm5                     /* linear */
-    vpshufb zmm5, zmm26, zmm17                   /* linear */
-    vpternlogq zmm21, zmm4, zmm5, 150            /* key */
-    vprord zmm4, zmm21, 16                       /* linear */
-    vpternlogq zmm19, zmm6, zmm4, 150            /* key */
-    vprord zmm6, zmm9, 24                        /* linear */
-    vprord zmm4, zmm19, 8                        /* linear */
-    vpxorq zmm9, zmm9, zmm4                      /* linear */
-    vpbroadcastq zmm4, qword ptr [rdi+104]       /* key */
+    vpternlogq zmm5, zmm23, zmm4, 150            /* key */
+    vpbroadcastq zmm23, qword ptr [rdi+120]      /* key */
+    vpbroadcastq zmm22, qword ptr [rdi+96]       /* key */
+    vpshufb zmm3, zmm3, zmm15                    /* linear */
+    vmovdqu64 [r11+192], zmm19                   /* spill */
+    vmovdqu64 zmm19, [rsi+1792]
+    vmovdqu64 [r11+256], zmm18                   /* spill */
+    vmovdqu64 zmm18, [rsi+1856]
+    vpxorq zmm29, zmm29, zmm3                    /* linear */
+    vpshufb zmm12, zmm5, zmm12                   /* linear */
+    vpxorq zmm13, zmm29, zmm13                   /* linear */
+    vpshufb zmm9, zmm18, zmm9                    /* linear */
+    vpternlogq zmm22, zmm19, zmm9, 150           /* key */
+    vpshufb zmm14, zmm22, zmm14                  /* linear */
+    vpternlogq zmm23, zmm4, zmm14, 150           /* key */
+    vpbroadcastq zmm14, qword ptr [rdi+104]      /* key */
     add rdi, -128
-    vpternlogq zmm4, zmm5, zmm6, 150             /* key */
-    vmovdqa64 zmm6, zmm1                         /* S-box */
-    vprord zmm5, zmm4, 8                         /* linear */
-    vpxorq zmm5, zmm21, zmm5                     /* linear */
-    vprord zmm26, zmm5, 8                        /* linear */
-    vpxorq zmm4, zmm4, zmm26                     /* linear */
-    vprord zmm26, zmm9, 8                        /* linear */
-    vpxorq zmm19, zmm19, zmm26                   /* linear */
-    vpxorq zmm9, zmm9, zmm4                      /* linear */
-    vmovdqa64 zmm26, zmm1                        /* S-box */
-    vpxorq zmm1, zmm1, zmm12                     /* linear */
-    vprord zmm12, zmm12, 8                       /* linear */
-    vpternlogq zmm6, zmm20, zmm9, 156            /* S-box */
-    vpternlogq zmm26, zmm9, zmm24, 210           /* S-box */
-    vmovdqa64 zmm21, zmm9                        /* S-box */
-    vpxorq zmm20, zmm20, zmm31                   /* linear */
-    vprord zmm31, zmm31, 8                       /* linear */
-    vpxorq zmm9, zmm9, zmm19                     /* linear */
-    vpxorq zmm12, zmm27, zmm12                   /* linear */
-    vpternlogq zmm21, zmm24, zmm6, 30            /* S-box */
-    vpxorq zmm31, zmm0, zmm31                    /* linear */
-    vpternlogq zmm7, zmm1, zmm20, 210            /* S-box */
-    vprord zmm0, zmm19, 8                        /* linear */
-    vpxorq zmm2, zmm12, zmm2                     /* linear */
-    vpternlogq zmm20, zmm1, zmm9, 180            /* S-box */
-    vmovdqu64 [rsi+1920], zmm21
-    vpxorq zmm8, zmm31, zmm8                     /* linear */
-    vpxorq zmm0, zmm5, zmm0                      /* linear */
-    vpternlogq zmm30, zmm12, zmm31, 210          /* S-box */
-    vpternlogq zmm1, zmm9, zmm7, 210             /* S-box */
-    vpternlogq zmm9, zmm7, zmm20, 30             /* S-box */
-    vpxorq zmm5, zmm0, zmm4                      /* linear */
-    vpternlogq zmm31, zmm12, zmm0, 180           /* S-box */
-    vpternlogq zmm3, zmm2, zmm8, 210             /* S-box */
-    vpternlogq zmm12, zmm0, zmm30, 210           /* S-box */
-    vmovdqu64 [rsi+1984], zmm9
-    vpternlogq zmm0, zmm30, zmm31, 30            /* S-box */
-    vpternlogq zmm8, zmm2, zmm5, 180             /* S-box */
-    vpternlogq zmm2, zmm5, zmm3, 210             /* S-box */
-    vmovdqu64 [rsi+1792], zmm0
-    vpternlogq zmm5, zmm3, zmm8, 30              /* S-box */
-    vmovdqu64 [rsi+1856], zmm5
-    vmovdqa64 zmm19, zmm13
-    vmovdqa64 zmm21, zmm18
-    vmovdqa64 zmm18, zmm14
-    vmovdqa64 zmm27, zmm15
-    vmovdqa64 zmm0, zmm26
-    vmovdqa64 zmm26, zmm10
-    vmovdqa64 zmm4, zmm24
-    vmovdqu64 zmm24, [r11+64]                    /* reload */
+    vpshufb zmm4, zmm23, zmm15                   /* linear */
+    add rax, 64
+    vpxorq zmm5, zmm5, zmm4                      /* linear */
+    vmovdqa64 zmm4, zmm1                         /* S-box */
+    vpternlogq zmm14, zmm9, zmm12, 150           /* key */
+    vmovdqa64 zmm9, zmm1                         /* S-box */
+    vpxorq zmm12, zmm1, zmm0                     /* linear */
+    vpshufb zmm1, zmm0, zmm15                    /* linear */
+    vpshufb zmm0, zmm14, zmm15                   /* linear */
+    vpxorq zmm10, zmm10, zmm1                    /* linear */
+    vpxorq zmm1, zmm22, zmm0                     /* linear */
+    vpshufb zmm0, zmm5, zmm15                    /* linear */
+    vpxorq zmm0, zmm23, zmm0                     /* linear */
+    vpshufb zmm3, zmm2, zmm15                    /* linear */
+    vpxorq zmm31, zmm10, zmm31                   /* linear */
+    vpshufb zmm19, zmm1, zmm15                   /* linear */
+    vpxorq zmm2, zmm8, zmm2                      /* linear */
+    vpxorq zmm6, zmm6, zmm3                      /* linear */
+    vpxorq zmm14, zmm14, zmm19                   /* linear */
+    vpshufb zmm15, zmm0, zmm15                   /* linear */
+    vpxorq zmm15, zmm1, zmm15                    /* linear */
+    vpxorq zmm7, zmm6, zmm7                      /* linear */
+    vpternlogq zmm29, zmm10, zmm6, 210           /* S-box */
+    vpternlogq zmm30, zmm12, zmm2, 210           /* S-box */
+    vpxorq zmm5, zmm5, zmm14                     /* linear */
+    vpxorq zmm14, zmm15, zmm14                   /* linear */
+    vpternlogq zmm6, zmm10, zmm15, 180           /* S-box */
+    vpternlogq zmm13, zmm31, zmm7, 210           /* S-box */
+    vpternlogq zmm4, zmm8, zmm5, 156             /* S-box */
+    vpternlogq zmm9, zmm5, zmm28, 210            /* S-box */
+    vmovdqa64 zmm8, zmm5                         /* S-box */
+    vpxorq zmm5, zmm5, zmm0                      /* linear */
+    vpternlogq zmm10, zmm15, zmm29, 210          /* S-box */
+    vpternlogq zmm7, zmm31, zmm14, 180           /* S-box */
+    vpternlogq zmm8, zmm28, zmm4, 30             /* S-box */
+    vpternlogq zmm15, zmm29, zmm6, 30            /* S-box */
+    vpternlogq zmm31, zmm14, zmm13, 210          /* S-box */
+    vpternlogq zmm2, zmm12, zmm5, 180            /* S-box */
+    vpternlogq zmm14, zmm13, zmm7, 30            /* S-box */
+    vpternlogq zmm12, zmm5, zmm30, 210           /* S-box */
+    vmovdqu64 [rsi+1920], zmm8
+    vpternlogq zmm5, zmm30, zmm2, 30             /* S-box */
+    vmovdqu64 [rsi+1792], zmm15
+    vmovdqu64 [rsi+1856], zmm14
+    vmovdqu64 [rsi+1984], zmm5
+    vmovdqu64 zmm18, [r11+320]                   /* reload */
+    vmovdqa64 zmm19, zmm24
+    vmovdqu64 zmm22, [r11+192]                   /* reload */
+    vmovdqu64 zmm23, [r11+256]                   /* reload */
+    vmovdqa64 zmm24, zmm11
+    vmovdqa64 zmm0, zmm29
+    vmovdqa64 zmm29, zmm31
+    vmovdqa64 zmm31, zmm12
+    vmovdqa64 zmm1, zmm13
+    vmovdqa64 zmm3, zmm30
+    vmovdqa64 zmm30, zmm9
     vmovdqa64 zmm5, zmm7
-    vmovdqa64 zmm7, zmm8
-    vmovdqa64 zmm8, zmm6
-    vmovdqa64 zmm6, zmm31
-    vmovdqa64 zmm31, zmm2
-    vmovdqa64 zmm2, zmm30
-    vmovdqa64 zmm30, zmm12
-    vmovdqa64 zmm9, zmm20
-    vmovdqa64 zmm20, zmm25
-    vmovdqa64 zmm25, zmm22
-    vmovdqa64 zmm22, zmm23
-    vmovdqa64 zmm23, zmm28
-    vmovdqa64 zmm28, zmm11
-    sub rcx, 1
+    vmovdqa64 zmm7, zmm2
+    vmovdqa64 zmm2, zmm28
+    vmovdqa64 zmm28, zmm10
+    vmovdqa64 zmm8, zmm21
+    vmovdqa64 zmm21, zmm26
+    vmovdqa64 zmm26, zmm8
+    vmovdqa64 zmm8, zmm4
+    vmovdqa64 zmm4, zmm6
+    vmovdqa64 zmm6, zmm8
+    sub rdx, 1
     jnz 3b
-    vpbroadcastq zmm10, qword ptr [rdi]          /* key */
-    vpbroadcastq zmm11, qword ptr [rdi+8]        /* key */
-    vpbroadcastq zmm12, qword ptr [rdi+16]       /* key */
-    vpbroadcastq zmm13, qword ptr [rdi+24]       /* key */
-    vpbroadcastq zmm14, qword ptr [rdi+32]       /* key */
-    vpbroadcastq zmm15, qword ptr [rdi+40]       /* key */
-    vmovdqu64 [r11], zmm9                        /* spill */
-    vpbroadcastq zmm9, qword ptr [rdi+48]        /* key */
-    vmovdqu64 [r11+64], zmm8                     /* spill */
-    vpbroadcastq zmm8, qword ptr [rdi+56]        /* key */
+    vpbroadcastq zmm8, qword ptr [rdi]           /* key */
+    vpbroadcastq zmm9, qword ptr [rdi+8]         /* key */
+    add rax, -1024
+    vpbroadcastq zmm10, qword ptr [rdi+16]       /* key */
+    vpbroadcastq zmm11, qword ptr [rdi+24]       /* key */
+    vpbroadcastq zmm12, qword ptr [rdi+32]       /* key */
+    vpbroadcastq zmm13, qword ptr [rdi+40]       /* key */
+    vpbroadcastq zmm14, qword ptr [rdi+48]       /* key */
+    vpbroadcastq zmm15, qword ptr [rdi+56]       /* key */
+    vpxorq zmm16, zmm16, zmm8                    /* key */
+    vpxorq zmm17, zmm17, zmm9                    /* key */
+    vpbroadcastq zmm8, qword ptr [rdi+64]        /* key */
+    vpbroadcastq zmm9, qword ptr [rdi+72]        /* key */
     vpxorq zmm18, zmm18, zmm10                   /* key */
     vpxorq zmm19, zmm19, zmm11                   /* key */
-    vpbroadcastq zmm10, qword ptr [rdi+64]       /* key */
-    vpbroadcastq zmm11, qword ptr [rdi+72]       /* key */
-    vpxorq zmm20, zmm20, zmm12                   /* key */
-    vpxorq zmm21, zmm21, zmm13                   /* key */
-    vpbroadcastq zmm12, qword ptr [rdi+80]       /* key */
-    vpbroadcastq zmm13, qword ptr [rdi+88]       /* key */
-    vmovdqu64 [rsi], zmm18
-    vpxorq zmm18, zmm22, zmm14                   /* key */
+    vpbroadcastq zmm10, qword ptr [rdi+80]       /* key */
+    vpbroadcastq zmm11, qword ptr [rdi+88]       /* key */
+    vmovdqu64 [rsi], zmm16
+    vpxorq zmm16, zmm20, zmm12                   /* key */
+    vpxorq zmm20, zmm21, zmm13                   /* key */
+    vpbroadcastq zmm21, qword ptr [rdi+96]       /* key */
+    vpbroadcastq zmm12, qword ptr [rdi+104]      /* key */
+    vmovdqu64 [rsi+64], zmm17
+    vpxorq zmm17, zmm22, zmm14                   /* key */
     vpxorq zmm22, zmm23, zmm15                   /* key */
-    vpbroadcastq zmm23, qword ptr [rdi+96]       /* key */
-    vpbroadcastq zmm14, qword ptr [rdi+104]      /* key */
-    vmovdqu64 [rsi+64], zmm19
-    vpxorq zmm19, zmm24, zmm9                    /* key */
-    vpxorq zmm24, zmm25, zmm8                    /* key */
-    vpbroadcastq zmm25, qword ptr [rdi+112]      /* key */
-    vpbroadcastq zmm8, qword ptr [rdi+120]       /* key */
-    vmovdqu64 [rsi+128], zmm20
-    vpxorq zmm20, zmm26, zmm10                   /* key */
+    vpbroadcastq zmm23, qword ptr [rdi+112]      /* key */
+    vpbroadcastq zmm13, qword ptr [rdi+120]      /* key */
+    vmovdqu64 [rsi+128], zmm18
+    vpxorq zmm18, zmm24, zmm8                    /* key */
+    vpxorq zmm24, zmm25, zmm9                    /* key */
+    vpbroadcastq zmm25, qword ptr [rdi]          /* key */
+    vpbroadcastq zmm8, qword ptr [rdi+8]         /* key */
+    vmovdqu64 [rsi+192], zmm19
+    vpxorq zmm19, zmm26, zmm10                   /* key */
     vpxorq zmm26, zmm27, zmm11                   /* key */
-    vpbroadcastq zmm27, qword ptr [rdi]          /* key */
-    vpbroadcastq zmm9, qword ptr [rdi+8]         /* key */
-    vmovdqu64 [rsi+192], zmm21
-    vpxorq zmm21, zmm28, zmm12                   /* key */
-    vpxorq zmm28, zmm29, zmm13                   /* key */
-    vpbroadcastq zmm29, qword ptr [rdi+16]       /* key */
-    vpbroadcastq zmm10, qword ptr [rdi+24]       /* key */
-    vmovdqu64 [rsi+256], zmm18
-    vpxorq zmm18, zmm23, [rsi+768]               /* key */
-    vpxorq zmm23, zmm14, [rsi+832]               /* key */
-    vpbroadcastq zmm11, qword ptr [rdi+32]       /* key */
-    vpbroadcastq zmm12, qword ptr [rdi+40]       /* key */
-    vmovdqu64 [rsi+320], zmm22
-    vpxorq zmm22, zmm25, [rsi+896]               /* key */
-    vpxorq zmm25, zmm8, [rsi+960]                /* key */
-    vpbroadcastq zmm8, qword ptr [rdi+48]        /* key */
+    vpbroadcastq zmm27, qword ptr [rdi+16]       /* key */
+    vpbroadcastq zmm9, qword ptr [rdi+24]        /* key */
+    vmovdqu64 [rsi+256], zmm16
+    vpxorq zmm16, zmm21, [rsi+768]               /* key */
+    vpxorq zmm21, zmm12, [rsi+832]               /* key */
+    vpbroadcastq zmm10, qword ptr [rdi+32]       /* key */
+    vpbroadcastq zmm11, qword ptr [rdi+40]       /* key */
+    vmovdqu64 [rsi+320], zmm20
+    vpxorq zmm20, zmm23, [rsi+896]               /* key */
+    vpxorq zmm23, zmm13, [rsi+960]               /* key */
+    vpbroadcastq zmm12, qword ptr [rdi+48]       /* key */
     vpbroadcastq zmm13, qword ptr [rdi+56]       /* key */
-    vmovdqu64 [rsi+384], zmm19
-    vpxorq zmm19, zmm30, zmm27                   /* key */
+    vmovdqu64 [rsi+384], zmm17
+    vpxorq zmm17, zmm28, zmm25                   /* key */
+    vpxorq zmm25, zmm29, zmm8                    /* key */
+    vpbroadcastq zmm28, qword ptr [rdi+64]       /* key */
+    vpbroadcastq zmm29, qword ptr [rdi+72]       /* key */
+    vmovdqu64 [rsi+448], zmm22
+    vpxorq zmm22, zmm30, zmm27                   /* key */
     vpxorq zmm27, zmm31, zmm9                    /* key */
-    vpbroadcastq zmm30, qword ptr [rdi+64]       /* key */
-    vpbroadcastq zmm31, qword ptr [rdi+72]       /* key */
-    vmovdqu64 [rsi+448], zmm24
-    vpxorq zmm24, zmm0, zmm29                    /* key */
-    vpxorq zmm29, zmm1, zmm10                    /* key */
-    vpbroadcastq zmm0, qword ptr [rdi+80]        /* key */
-    vpbroadcastq zmm1, qword ptr [rdi+88]        /* key */
-    vmovdqu64 [rsi+512], zmm20
-    vpxorq zmm20, zmm2, zmm11                    /* key */
-    vpxorq zmm2, zmm3, zmm12                     /* key */
-    vpbroadcastq zmm3, qword ptr [rdi+96]        /* key */
-    vpbroadcastq zmm9, qword ptr [rdi+104]       /* key */
-    vmovdqu64 [rsi+576], zmm26
-    vpxorq zmm26, zmm4, zmm8                     /* key */
-    vpxorq zmm4, zmm5, zmm13                     /* key */
-    vpbroadcastq zmm5, qword ptr [rdi+112]       /* key */
-    vpbroadcastq zmm8, qword ptr [rdi+120]       /* key */
-    vmovdqu64 [rsi+640], zmm21
-    vpxorq zmm21, zmm6, zmm30                    /* key */
-    vpxorq zmm30, zmm7, zmm31                    /* key */
+    vpbroadcastq zmm30, qword ptr [rdi+80]       /* key */
+    vpbroadcastq zmm31, qword ptr [rdi+88]       /* key */
+    vmovdqu64 [rsi+512], zmm18
+    vpxorq zmm18, zmm0, zmm10                    /* key */
+    vpxorq zmm0, zmm1, zmm11                     /* key */
+    vpbroadcastq zmm1, qword ptr [rdi+96]        /* key */
+    vpbroadcastq zmm8, qword ptr [rdi+104]       /* key */
+    vmovdqu64 [rsi+576], zmm24
+    vpxorq zmm24, zmm2, zmm12                    /* key */
+    vpxorq zmm2, zmm3, zmm13                     /* key */
+    vpbroadcastq zmm3, qword ptr [rdi+112]       /* key */
+    vpbroadcastq zmm9, qword ptr [rdi+120]       /* key */
+    vmovdqu64 [rsi+640], zmm19
+    vpxorq zmm19, zmm4, zmm28                    /* key */
+    vpxorq zmm28, zmm5, zmm29                    /* key */
     add rdi, 2048
-    vmovdqu64 [rsi+704], zmm28
-    vmovdqu64 zmm28, [r11+64]                    /* reload */
-    vpxorq zmm28, zmm28, zmm0                    /* key */
-    vmovdqu64 zmm31, [r11]                       /* reload */
-    vpxorq zmm31, zmm31, zmm1                    /* key */
-    vmovdqu64 [rsi+768], zmm18
-    vpxorq zmm18, zmm3, [rsi+1792]               /* key */
-    vpxorq zmm0, zmm9, [rsi+1856]                /* key */
-    vmovdqu64 [rsi+832], zmm23
-    vpxorq zmm23, zmm5, [rsi+1920]               /* key */
-    vpxorq zmm1, zmm8, [rsi+1984]                /* key */
-    vmovdqu64 [rsi+896], zmm22
-    vmovdqu64 [rsi+960], zmm25
-    vmovdqu64 [rsi+1024], zmm19
-    vmovdqu64 [rsi+1088], zmm27
-    vmovdqu64 [rsi+1152], zmm24
-    vmovdqu64 [rsi+1216], zmm29
-    vmovdqu64 [rsi+1280], zmm20
-    vmovdqu64 [rsi+1344], zmm2
-    vmovdqu64 [rsi+1408], zmm26
-    vmovdqu64 [rsi+1472], zmm4
-    vmovdqu64 [rsi+1536], zmm21
-    vmovdqu64 [rsi+1600], zmm30
-    vmovdqu64 [rsi+1664], zmm28
-    vmovdqu64 [rsi+1728], zmm31
-    vmovdqu64 [rsi+1792], zmm18
-    vmovdqu64 [rsi+1856], zmm0
-    vmovdqu64 [rsi+1920], zmm23
-    vmovdqu64 [rsi+1984], zmm1
+    vmovdqu64 [rsi+704], zmm26
+    vpxorq zmm26, zmm6, zmm30                    /* key */
+    vpxorq zmm29, zmm7, zmm31                    /* key */
+    vmovdqu64 [rsi+768], zmm16
+    vpxorq zmm16, zmm1, [rsi+1792]               /* key */
+    vpxorq zmm30, zmm8, [rsi+1856]               /* key */
+    vmovdqu64 [rsi+832], zmm21
+    vpxorq zmm21, zmm3, [rsi+1920]               /* key */
+    vpxorq zmm31, zmm9, [rsi+1984]               /* key */
+    vmovdqu64 [rsi+896], zmm20
+    vmovdqu64 [rsi+960], zmm23
+    vmovdqu64 [rsi+1024], zmm17
+    vmovdqu64 [rsi+1088], zmm25
+    vmovdqu64 [rsi+1152], zmm22
+    vmovdqu64 [rsi+1216], zmm27
+    vmovdqu64 [rsi+1280], zmm18
+    vmovdqu64 [rsi+1344], zmm0
+    vmovdqu64 [rsi+1408], zmm24
+    vmovdqu64 [rsi+1472], zmm2
+    vmovdqu64 [rsi+1536], zmm19
+    vmovdqu64 [rsi+1600], zmm28
+    vmovdqu64 [rsi+1664], zmm26
+    vmovdqu64 [rsi+1728], zmm29
+    vmovdqu64 [rsi+1792], zmm16
+    vmovdqu64 [rsi+1856], zmm30
+    vmovdqu64 [rsi+1920], zmm21
+    vmovdqu64 [rsi+1984], zmm31
     add rsi, 2048
-    sub rax, 1
+    sub rcx, 1
     jnz 2b
 6:
     vpxorq zmm0, zmm0, zmm0                      /* wipe the spills */
     vmovdqu64 [r11], zmm0
     vmovdqu64 [r11+64], zmm0
+    vmovdqu64 [r11+128], zmm0
+    vmovdqu64 [r11+192], zmm0
+    vmovdqu64 [r11+256], zmm0
+    vmovdqu64 [r11+320], zmm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+336]
-    vmovdqu xmm14, [rsp+320]
-    vmovdqu xmm13, [rsp+304]
-    vmovdqu xmm12, [rsp+288]
-    vmovdqu xmm11, [rsp+272]
-    vmovdqu xmm10, [rsp+256]
-    vmovdqu xmm9, [rsp+240]
-    vmovdqu xmm8, [rsp+224]
-    vmovdqu xmm7, [rsp+208]
-    vmovdqu xmm6, [rsp+192]
-    add rsp, 360
+    vmovdqu xmm15, [rsp+592]
+    vmovdqu xmm14, [rsp+576]
+    vmovdqu xmm13, [rsp+560]
+    vmovdqu xmm12, [rsp+544]
+    vmovdqu xmm11, [rsp+528]
+    vmovdqu xmm10, [rsp+512]
+    vmovdqu xmm9, [rsp+496]
+    vmovdqu xmm8, [rsp+480]
+    vmovdqu xmm7, [rsp+464]
+    vmovdqu xmm6, [rsp+448]
+    add rsp, 616
     pop rdi
     pop rsi
 #else
-    add rsp, 192
-    .cfi_adjust_cfa_offset -192
+    add rsp, 448
+    .cfi_adjust_cfa_offset -448
 #endif
     ret
 end_function ublock_128_128_decrypt_avx512
@@ -1692,28 +1700,28 @@ begin_function ublock_128_128_counters_avx512, hidden
     cmp rax, 0
     vpbroadcastq zmm20, qword ptr [rsi+2080]
     vpbroadcastq zmm21, qword ptr [rsi+2088]
-    vpxorq zmm22, zmm16, [rip+ublock_128_128_avx512_constant_7]
-    vpandq zmm16, zmm16, [rip+ublock_128_128_avx512_constant_7]
-    vpxorq zmm23, zmm17, [rip+ublock_128_128_avx512_constant_8]
-    vpxorq zmm24, zmm18, [rip+ublock_128_128_avx512_constant_9]
-    vpxorq zmm25, zmm19, [rip+ublock_128_128_avx512_constant_10]
+    vpxorq zmm22, zmm16, [rip+ublock_128_128_avx512_constant_3]
+    vpandq zmm16, zmm16, [rip+ublock_128_128_avx512_constant_3]
+    vpxorq zmm23, zmm17, [rip+ublock_128_128_avx512_constant_4]
+    vpxorq zmm24, zmm18, [rip+ublock_128_128_avx512_constant_5]
+    vpxorq zmm25, zmm19, [rip+ublock_128_128_avx512_constant_6]
     vpxorq zmm26, zmm23, zmm16
     vpandq zmm16, zmm23, zmm16
-    vpxorq zmm23, zmm20, [rip+ublock_128_128_avx512_constant_11]
-    vpxorq zmm27, zmm21, [rip+ublock_128_128_avx512_constant_12]
-    vpternlogq zmm16, zmm17, [rip+ublock_128_128_avx512_constant_8], 120
+    vpxorq zmm23, zmm20, [rip+ublock_128_128_avx512_constant_7]
+    vpxorq zmm27, zmm21, [rip+ublock_128_128_avx512_constant_8]
+    vpternlogq zmm16, zmm17, [rip+ublock_128_128_avx512_constant_4], 120
     vpxorq zmm17, zmm24, zmm16
     vpandq zmm16, zmm24, zmm16
-    vpternlogq zmm16, zmm18, [rip+ublock_128_128_avx512_constant_9], 120
+    vpternlogq zmm16, zmm18, [rip+ublock_128_128_avx512_constant_5], 120
     vpxorq zmm18, zmm25, zmm16
     vpandq zmm16, zmm25, zmm16
-    vpternlogq zmm16, zmm19, [rip+ublock_128_128_avx512_constant_10], 120
+    vpternlogq zmm16, zmm19, [rip+ublock_128_128_avx512_constant_6], 120
     vpxorq zmm19, zmm23, zmm16
     vpandq zmm16, zmm23, zmm16
-    vpternlogq zmm16, zmm20, [rip+ublock_128_128_avx512_constant_11], 120
+    vpternlogq zmm16, zmm20, [rip+ublock_128_128_avx512_constant_7], 120
     vpxorq zmm20, zmm27, zmm16
     vpandq zmm16, zmm27, zmm16
-    vpternlogq zmm16, zmm21, [rip+ublock_128_128_avx512_constant_12], 120
+    vpternlogq zmm16, zmm21, [rip+ublock_128_128_avx512_constant_8], 120
     vpbroadcastq zmm21, qword ptr [rsi+2096]
     vpxorq zmm23, zmm21, zmm16
     vpandq zmm16, zmm21, zmm16
@@ -1721,7 +1729,7 @@ begin_function ublock_128_128_counters_avx512, hidden
     vpbroadcastq zmm24, qword ptr [rsi+2112]
     vpxorq zmm25, zmm21, zmm16
     vpternlogq zmm24, zmm21, zmm16, 120
-    vmovdqu64 zmm16, [rip+ublock_128_128_avx512_constant_13]
+    vmovdqu64 zmm16, [rip+ublock_128_128_avx512_constant_9]
     jz 6f
 2:
     vmovdqa64 zmm21, zmm23
@@ -1930,7 +1938,7 @@ begin_function ublock_128_128_keep_key_avx512, hidden
     vmovdqu64 zmm21, [rsi+704]
     vmovdqu64 zmm22, [rsi+832]
     vmovdqu64 zmm23, [rsi+960]
-    vmovdqu64 zmm24, [rip+ublock_128_128_avx512_constant_6]
+    vmovdqu64 zmm24, [rip+ublock_128_128_avx512_constant_10]
     vpshufb zmm16, zmm16, zmm24
     vpshufb zmm17, zmm17, zmm24
     vmovdqu64 zmm25, [rsi]
@@ -1951,7 +1959,7 @@ begin_function ublock_128_128_keep_key_avx512, hidden
     vmovdqu64 zmm24, [rsi+768]
     vmovdqu64 zmm31, [rsi+896]
     vmovq qword ptr [rdi+56], xmm19
-    vmovdqu64 zmm0, [rip+ublock_128_128_avx512_constant_5]
+    vmovdqu64 zmm0, [rip+ublock_128_128_avx512_constant_11]
     vpshufb zmm25, zmm25, zmm0
     vpshufb zmm26, zmm26, zmm0
     vmovq qword ptr [rdi+72], xmm20
@@ -1987,6 +1995,82 @@ begin_function ublock_128_128_keep_key_avx512, hidden
 #endif
     ret
 end_function ublock_128_128_keep_key_avx512
+
+/*
+ * Puts each round key's columns in the order that its round has.
+ *   keys: 2176 bytes; input and output
+ * Stack bytes: 16 (avx512).
+ */
+begin_function ublock_128_128_drift_keys_avx512, hidden
+    endbr64
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    push rdi
+    seh .seh_pushreg rdi
+    seh .seh_endprologue
+    mov rdi, rcx
+#endif
+    lea rax, [rip+ublock_128_128_avx512_shuffles_2]
+    mov ecx, 16
+2:
+    vpbroadcastq zmm16, qword ptr [rdi+128]
+    vbroadcasti32x4 zmm17, xmmword ptr [rax]
+    vpbroadcastq zmm18, qword ptr [rdi+136]
+    vpbroadcastq zmm19, qword ptr [rdi+144]
+    vpbroadcastq zmm20, qword ptr [rdi+152]
+    vpbroadcastq zmm21, qword ptr [rdi+160]
+    vpbroadcastq zmm22, qword ptr [rdi+168]
+    vpbroadcastq zmm23, qword ptr [rdi+176]
+    vpshufb zmm16, zmm16, zmm17
+    vpbroadcastq zmm24, qword ptr [rdi+184]
+    vpbroadcastq zmm25, qword ptr [rdi+192]
+    vmovq qword ptr [rdi+128], xmm16
+    vpshufb zmm16, zmm18, zmm17
+    vpshufb zmm18, zmm19, zmm17
+    vpbroadcastq zmm19, qword ptr [rdi+200]
+    vpbroadcastq zmm26, qword ptr [rdi+208]
+    vmovq qword ptr [rdi+136], xmm16
+    vpshufb zmm16, zmm20, zmm17
+    vpshufb zmm20, zmm21, zmm17
+    vpbroadcastq zmm21, qword ptr [rdi+216]
+    vpbroadcastq zmm27, qword ptr [rdi+224]
+    vmovq qword ptr [rdi+144], xmm18
+    vpshufb zmm18, zmm22, zmm17
+    vpshufb zmm22, zmm23, zmm17
+    vpbroadcastq zmm23, qword ptr [rdi+232]
+    vpbroadcastq zmm28, qword ptr [rdi+240]
+    vmovq qword ptr [rdi+152], xmm16
+    vpshufb zmm16, zmm24, zmm17
+    vpshufb zmm24, zmm25, zmm17
+    vpbroadcastq zmm25, qword ptr [rdi+248]
+    vmovq qword ptr [rdi+160], xmm20
+    vpshufb zmm19, zmm19, zmm17
+    vpshufb zmm20, zmm26, zmm17
+    vmovq qword ptr [rdi+168], xmm18
+    vpshufb zmm18, zmm21, zmm17
+    vpshufb zmm21, zmm27, zmm17
+    vmovq qword ptr [rdi+176], xmm22
+    vpshufb zmm22, zmm23, zmm17
+    vpshufb zmm23, zmm28, zmm17
+    vmovq qword ptr [rdi+184], xmm16
+    vpshufb zmm16, zmm25, zmm17
+    vmovq qword ptr [rdi+192], xmm24
+    vmovq qword ptr [rdi+200], xmm19
+    vmovq qword ptr [rdi+208], xmm20
+    vmovq qword ptr [rdi+216], xmm18
+    vmovq qword ptr [rdi+224], xmm21
+    vmovq qword ptr [rdi+232], xmm22
+    vmovq qword ptr [rdi+240], xmm23
+    vmovq qword ptr [rdi+248], xmm16
+    add rdi, 128
+    add rax, 32
+    sub rcx, 1
+    jnz 2b
+    vzeroupper
+#if defined(UBLOCK_128_128_WINDOWS_ABI)
+    pop rdi
+#endif
+    ret
+end_function ublock_128_128_drift_keys_avx512
 
 /*
  * Copies blocks.
@@ -2115,39 +2199,116 @@ begin_table ublock_128_128_avx512_constant_1
 begin_table ublock_128_128_avx512_constant_2
     .long 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765
     .long 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765
+begin_table ublock_128_128_avx512_shuffles_0
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+begin_table ublock_128_128_avx512_shuffles_1
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
 begin_table ublock_128_128_avx512_constant_3
-    .long 329474, 50595329, 135073546, 185339401, 329474, 50595329, 135073546, 185339401
-    .long 329474, 50595329, 135073546, 185339401, 329474, 50595329, 135073546, 185339401
+    .long 0, 0, 0, 0, -1, -1, -1, -1
+    .long 0, 0, 0, 0, -1, -1, -1, -1
 begin_table ublock_128_128_avx512_constant_4
-    .long 100926209, 84345344, 235670281, 219089416, 100926209, 84345344, 235670281, 219089416
-    .long 100926209, 84345344, 235670281, 219089416, 100926209, 84345344, 235670281, 219089416
-begin_table ublock_128_128_avx512_constant_5
-    .long 17104900, 100861698, 151848972, 235605770, 17104900, 100861698, 151848972, 235605770
-    .long 17104900, 100861698, 151848972, 235605770, 17104900, 100861698, 151848972, 235605770
-begin_table ublock_128_128_avx512_constant_6
-    .long 117441539, 17105414, 252185611, 151849486, 117441539, 17105414, 252185611, 151849486
-    .long 117441539, 17105414, 252185611, 151849486, 117441539, 17105414, 252185611, 151849486
-begin_table ublock_128_128_avx512_constant_7
-    .long 0, 0, 0, 0, -1, -1, -1, -1
-    .long 0, 0, 0, 0, -1, -1, -1, -1
-begin_table ublock_128_128_avx512_constant_8
     .long 0, 0, 0, 0, 0, 0, 0, 0
     .long -1, -1, -1, -1, -1, -1, -1, -1
+begin_table ublock_128_128_avx512_constant_5
+    .long 0, 0, -1, -1, 0, 0, -1, -1
+    .long 0, 0, -1, -1, 0, 0, -1, -1
+begin_table ublock_128_128_avx512_constant_6
+    .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
+    .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
+begin_table ublock_128_128_avx512_constant_7
+    .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
+    .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
+begin_table ublock_128_128_avx512_constant_8
+    .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
+    .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
 begin_table ublock_128_128_avx512_constant_9
-    .long 0, 0, -1, -1, 0, 0, -1, -1
-    .long 0, 0, -1, -1, 0, 0, -1, -1
+    .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
+    .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
 begin_table ublock_128_128_avx512_constant_10
-    .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
-    .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
+    .long 117441539, 17105414, 252185611, 151849486, 117441539, 17105414, 252185611, 151849486
+    .long 117441539, 17105414, 252185611, 151849486, 117441539, 17105414, 252185611, 151849486
 begin_table ublock_128_128_avx512_constant_11
-    .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
-    .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
-begin_table ublock_128_128_avx512_constant_12
-    .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
-    .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
-begin_table ublock_128_128_avx512_constant_13
-    .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
-    .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
+    .long 17104900, 100861698, 151848972, 235605770, 17104900, 100861698, 151848972, 235605770
+    .long 17104900, 100861698, 151848972, 235605770, 17104900, 100861698, 151848972, 235605770
+begin_table ublock_128_128_avx512_shuffles_2
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
 
 #endif
 

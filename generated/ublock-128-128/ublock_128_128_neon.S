@@ -654,257 +654,262 @@ end_function ublock_128_128_unslice_xor_neon
  *   keys: 4352 bytes; input
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 8; public
- * Stack bytes: 0 (neon).
+ * Stack bytes: 16 (neon).
  */
 begin_function ublock_128_128_encrypt_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
+    sub sp, sp, #16
+    cfi .cfi_adjust_cfa_offset 16
+    seh .seh_stackalloc 16
+    stp d8, d9, [sp]
+    cfi .cfi_rel_offset d8, 0
+    cfi .cfi_rel_offset d9, 8
+    seh .seh_save_fregp d8, 0
     seh .seh_endprologue
-    table_address x3, ublock_128_128_neon_constant_3 /* linear */
-    ldr q16, [x3]                                /* linear */
-    table_address x3, ublock_128_128_neon_constant_4 /* linear */
-    table_address x4, ublock_128_128_neon_constant_5 /* linear */
-    ldr q17, [x3]                                /* linear */
-    ldr q18, [x4]                                /* linear */
-    table_address x3, ublock_128_128_neon_constant_6 /* linear */
-    ldr q19, [x3]                                /* linear */
-    table_address x3, ublock_128_128_neon_constant_7 /* linear */
+    table_address x3, ublock_128_128_neon_shuffles_0
     cmp x2, #0
-    ldr q20, [x3]                                /* linear */
     b.eq 6f
 2:
-    ldr q21, [x1]
-    ldr q22, [x0]                                /* key */
-    mov w3, #16
-    ldr q23, [x1, #16]
-    ldr q24, [x0, #16]                           /* key */
-    ldr q25, [x1, #32]
-    ldr q26, [x0, #32]                           /* key */
-    ldr q27, [x1, #48]
-    ldr q28, [x0, #48]                           /* key */
-    ldr q29, [x1, #64]
-    ldr q30, [x0, #64]                           /* key */
-    eor v21.16b, v21.16b, v22.16b                /* key */
-    ldr q22, [x1, #80]
-    ldr q31, [x0, #80]                           /* key */
-    eor v23.16b, v23.16b, v24.16b                /* key */
-    ldr q24, [x1, #96]
-    ldr q7, [x0, #96]                            /* key */
-    eor v25.16b, v25.16b, v26.16b                /* key */
-    ldr q26, [x1, #112]
-    ldr q6, [x0, #112]                           /* key */
-    eor v27.16b, v27.16b, v28.16b                /* key */
-    ldr q28, [x1, #128]
-    ldr q5, [x0, #128]                           /* key */
-    eor v29.16b, v29.16b, v30.16b                /* key */
-    ldr q30, [x1, #144]
-    ldr q4, [x0, #144]                           /* key */
-    eor v22.16b, v22.16b, v31.16b                /* key */
-    ldr q31, [x1, #160]
-    ldr q3, [x0, #160]                           /* key */
-    eor v24.16b, v24.16b, v7.16b                 /* key */
-    ldr q7, [x1, #176]
-    ldr q2, [x0, #176]                           /* key */
-    eor v26.16b, v26.16b, v6.16b                 /* key */
-    ldr q6, [x1, #192]
-    ldr q1, [x0, #192]                           /* key */
-    eor v28.16b, v28.16b, v5.16b                 /* key */
-    ldr q5, [x1, #208]
-    eor v30.16b, v30.16b, v4.16b                 /* key */
-    ldr q4, [x0, #208]                           /* key */
-    eor v31.16b, v31.16b, v3.16b                 /* key */
-    ldr q3, [x1, #224]
-    eor v7.16b, v7.16b, v2.16b                   /* key */
-    ldr q2, [x0, #224]                           /* key */
-    eor v6.16b, v6.16b, v1.16b                   /* key */
-    ldr q1, [x1, #240]
-    eor v5.16b, v5.16b, v4.16b                   /* key */
-    ldr q4, [x0, #240]                           /* key */
-    add x0, x0, #256
-    eor v3.16b, v3.16b, v2.16b                   /* key */
-    eor v4.16b, v1.16b, v4.16b                   /* key */
-3:
-    and v2.16b, v29.16b, v6.16b                  /* S-box */
-    orr v1.16b, v28.16b, v29.16b                 /* S-box */
-    eor v21.16b, v21.16b, v2.16b                 /* S-box */
-    eor v6.16b, v6.16b, v1.16b                   /* S-box */
-    and v2.16b, v22.16b, v5.16b                  /* S-box */
-    bic v1.16b, v28.16b, v21.16b                 /* S-box */
-    eor v23.16b, v23.16b, v2.16b                 /* S-box */
-    orr v2.16b, v30.16b, v22.16b                 /* S-box */
-    eor v29.16b, v29.16b, v1.16b                 /* S-box */
-    bic v1.16b, v21.16b, v6.16b                  /* S-box */
-    eor v5.16b, v5.16b, v2.16b                   /* S-box */
-    bic v2.16b, v30.16b, v23.16b                 /* S-box */
-    eor v28.16b, v28.16b, v1.16b                 /* S-box */
-    eor v1.16b, v21.16b, v23.16b                 /* linear */
-    eor v22.16b, v22.16b, v2.16b                 /* S-box */
-    bic v23.16b, v23.16b, v5.16b                 /* S-box */
-    eor v5.16b, v6.16b, v5.16b                   /* linear */
-    and v2.16b, v24.16b, v3.16b                  /* S-box */
-    eor v23.16b, v30.16b, v23.16b                /* S-box */
-    eor v22.16b, v29.16b, v22.16b                /* linear */
-    eor v25.16b, v25.16b, v2.16b                 /* S-box */
-    orr v30.16b, v31.16b, v24.16b                /* S-box */
-    eor v2.16b, v28.16b, v23.16b                 /* linear */
-    and v23.16b, v26.16b, v4.16b                 /* S-box */
-    eor v3.16b, v3.16b, v30.16b                  /* S-box */
-    bic v30.16b, v31.16b, v25.16b                /* S-box */
-    eor v23.16b, v27.16b, v23.16b                /* S-box */
-    orr v27.16b, v7.16b, v26.16b                 /* S-box */
-    eor v24.16b, v24.16b, v30.16b                /* S-box */
-    bic v30.16b, v25.16b, v3.16b                 /* S-box */
-    eor v4.16b, v4.16b, v27.16b                  /* S-box */
-    bic v27.16b, v7.16b, v23.16b                 /* S-box */
-    eor v31.16b, v31.16b, v30.16b                /* S-box */
-    eor v30.16b, v25.16b, v23.16b                /* linear */
-    eor v26.16b, v26.16b, v27.16b                /* S-box */
-    bic v23.16b, v23.16b, v4.16b                 /* S-box */
-    eor v4.16b, v3.16b, v4.16b                   /* linear */
-    eor v25.16b, v25.16b, v1.16b                 /* linear */
-    eor v7.16b, v7.16b, v23.16b                  /* S-box */
-    eor v26.16b, v24.16b, v26.16b                /* linear */
-    eor v3.16b, v3.16b, v5.16b                   /* linear */
-    eor v24.16b, v24.16b, v22.16b                /* linear */
-    eor v7.16b, v31.16b, v7.16b                  /* linear */
-    eor v31.16b, v31.16b, v2.16b                 /* linear */
-    tbl v23.16b, {v30.16b}, v16.16b              /* linear */
-    tbl v27.16b, {v25.16b}, v16.16b              /* linear */
-    eor v23.16b, v21.16b, v23.16b                /* linear */
-    eor v27.16b, v30.16b, v27.16b                /* linear */
-    tbl v21.16b, {v23.16b}, v16.16b              /* linear */
-    tbl v30.16b, {v27.16b}, v16.16b              /* linear */
-    eor v21.16b, v1.16b, v21.16b                 /* linear */
-    eor v25.16b, v25.16b, v30.16b                /* linear */
-    tbl v30.16b, {v25.16b}, v17.16b              /* linear */
-    tbl v1.16b, {v21.16b}, v16.16b               /* linear */
-    eor v21.16b, v21.16b, v30.16b                /* linear */
-    eor v23.16b, v23.16b, v1.16b                 /* linear */
-    tbl v30.16b, {v21.16b}, v18.16b              /* linear */
-    ldr q1, [x0, #16]                            /* key */
-    eor v21.16b, v23.16b, v21.16b                /* linear */
-    tbl v23.16b, {v23.16b}, v20.16b              /* linear */
-    tbl v21.16b, {v21.16b}, v19.16b              /* linear */
-    eor v27.16b, v27.16b, v23.16b                /* linear */
-    tbl v0.16b, {v26.16b}, v16.16b               /* linear */
-    eor v23.16b, v30.16b, v1.16b                 /* key */
-    ldr q30, [x0]                                /* key */
-    eor v25.16b, v25.16b, v27.16b                /* linear */
-    tbl v27.16b, {v27.16b}, v18.16b              /* linear */
-    eor v29.16b, v29.16b, v0.16b                 /* linear */
-    tbl v25.16b, {v25.16b}, v19.16b              /* linear */
-    ldr q1, [x0, #48]                            /* key */
-    eor v21.16b, v21.16b, v30.16b                /* key */
-    ldr q30, [x0, #32]                           /* key */
-    eor v27.16b, v27.16b, v1.16b                 /* key */
-    tbl v1.16b, {v29.16b}, v16.16b               /* linear */
-    eor v22.16b, v22.16b, v1.16b                 /* linear */
-    tbl v1.16b, {v24.16b}, v16.16b               /* linear */
-    eor v25.16b, v25.16b, v30.16b                /* key */
-    eor v26.16b, v26.16b, v1.16b                 /* linear */
-    tbl v30.16b, {v22.16b}, v16.16b              /* linear */
-    tbl v1.16b, {v26.16b}, v16.16b               /* linear */
-    eor v29.16b, v29.16b, v30.16b                /* linear */
-    eor v24.16b, v24.16b, v1.16b                 /* linear */
-    tbl v30.16b, {v24.16b}, v17.16b              /* linear */
-    eor v22.16b, v22.16b, v30.16b                /* linear */
-    tbl v30.16b, {v22.16b}, v18.16b              /* linear */
-    ldr q1, [x0, #80]                            /* key */
-    eor v22.16b, v29.16b, v22.16b                /* linear */
-    tbl v29.16b, {v29.16b}, v20.16b              /* linear */
-    tbl v0.16b, {v22.16b}, v19.16b               /* linear */
-    eor v26.16b, v26.16b, v29.16b                /* linear */
-    tbl v29.16b, {v7.16b}, v16.16b               /* linear */
-    eor v22.16b, v30.16b, v1.16b                 /* key */
-    ldr q30, [x0, #64]                           /* key */
-    eor v24.16b, v24.16b, v26.16b                /* linear */
-    tbl v26.16b, {v26.16b}, v18.16b              /* linear */
-    eor v28.16b, v28.16b, v29.16b                /* linear */
-    tbl v24.16b, {v24.16b}, v19.16b              /* linear */
-    ldr q1, [x0, #112]                           /* key */
-    eor v29.16b, v0.16b, v30.16b                 /* key */
-    ldr q30, [x0, #96]                           /* key */
-    eor v26.16b, v26.16b, v1.16b                 /* key */
-    tbl v1.16b, {v28.16b}, v16.16b               /* linear */
-    eor v2.16b, v2.16b, v1.16b                   /* linear */
-    tbl v1.16b, {v31.16b}, v16.16b               /* linear */
-    eor v24.16b, v24.16b, v30.16b                /* key */
-    eor v7.16b, v7.16b, v1.16b                   /* linear */
-    tbl v30.16b, {v2.16b}, v16.16b               /* linear */
-    tbl v1.16b, {v7.16b}, v16.16b                /* linear */
-    eor v30.16b, v28.16b, v30.16b                /* linear */
-    eor v31.16b, v31.16b, v1.16b                 /* linear */
-    tbl v28.16b, {v31.16b}, v17.16b              /* linear */
-    eor v28.16b, v2.16b, v28.16b                 /* linear */
-    tbl v2.16b, {v28.16b}, v18.16b               /* linear */
-    ldr q1, [x0, #144]                           /* key */
-    eor v28.16b, v30.16b, v28.16b                /* linear */
-    tbl v30.16b, {v30.16b}, v20.16b              /* linear */
-    tbl v28.16b, {v28.16b}, v19.16b              /* linear */
-    eor v7.16b, v7.16b, v30.16b                  /* linear */
-    tbl v0.16b, {v4.16b}, v16.16b                /* linear */
-    eor v30.16b, v2.16b, v1.16b                  /* key */
-    ldr q2, [x0, #128]                           /* key */
-    eor v31.16b, v31.16b, v7.16b                 /* linear */
-    tbl v7.16b, {v7.16b}, v18.16b                /* linear */
-    eor v6.16b, v6.16b, v0.16b                   /* linear */
-    tbl v31.16b, {v31.16b}, v19.16b              /* linear */
-    ldr q1, [x0, #176]                           /* key */
-    eor v28.16b, v28.16b, v2.16b                 /* key */
-    ldr q2, [x0, #160]                           /* key */
-    eor v7.16b, v7.16b, v1.16b                   /* key */
-    tbl v1.16b, {v6.16b}, v16.16b                /* linear */
-    eor v5.16b, v5.16b, v1.16b                   /* linear */
-    tbl v1.16b, {v3.16b}, v16.16b                /* linear */
-    eor v31.16b, v31.16b, v2.16b                 /* key */
-    eor v4.16b, v4.16b, v1.16b                   /* linear */
-    tbl v2.16b, {v5.16b}, v16.16b                /* linear */
-    tbl v1.16b, {v4.16b}, v16.16b                /* linear */
-    eor v6.16b, v6.16b, v2.16b                   /* linear */
-    eor v3.16b, v3.16b, v1.16b                   /* linear */
-    tbl v2.16b, {v3.16b}, v17.16b                /* linear */
-    eor v5.16b, v5.16b, v2.16b                   /* linear */
-    tbl v2.16b, {v5.16b}, v18.16b                /* linear */
-    ldr q1, [x0, #208]                           /* key */
-    eor v5.16b, v6.16b, v5.16b                   /* linear */
-    tbl v6.16b, {v6.16b}, v20.16b                /* linear */
-    tbl v0.16b, {v5.16b}, v19.16b                /* linear */
-    eor v4.16b, v4.16b, v6.16b                   /* linear */
+    ldr q16, [x1]
+    ldr q17, [x0]                                /* key */
+    mov w4, #16
+    ldr q18, [x1, #16]
+    ldr q19, [x0, #16]                           /* key */
+    ldr q20, [x1, #32]
+    ldr q21, [x0, #32]                           /* key */
+    ldr q22, [x1, #48]
+    ldr q23, [x0, #48]                           /* key */
+    ldr q24, [x1, #64]
+    ldr q25, [x0, #64]                           /* key */
+    eor v16.16b, v16.16b, v17.16b                /* key */
+    ldr q17, [x1, #80]
+    ldr q26, [x0, #80]                           /* key */
+    eor v18.16b, v18.16b, v19.16b                /* key */
+    ldr q19, [x1, #96]
+    ldr q27, [x0, #96]                           /* key */
+    eor v20.16b, v20.16b, v21.16b                /* key */
+    ldr q21, [x1, #112]
+    ldr q28, [x0, #112]                          /* key */
+    eor v22.16b, v22.16b, v23.16b                /* key */
+    ldr q23, [x1, #128]
+    ldr q29, [x0, #128]                          /* key */
+    eor v24.16b, v24.16b, v25.16b                /* key */
+    ldr q25, [x1, #144]
+    ldr q30, [x0, #144]                          /* key */
+    eor v17.16b, v17.16b, v26.16b                /* key */
+    ldr q26, [x1, #160]
+    ldr q31, [x0, #160]                          /* key */
+    eor v19.16b, v19.16b, v27.16b                /* key */
+    ldr q27, [x1, #176]
+    ldr q7, [x0, #176]                           /* key */
+    eor v21.16b, v21.16b, v28.16b                /* key */
+    ldr q28, [x1, #192]
     ldr q6, [x0, #192]                           /* key */
-    eor v5.16b, v2.16b, v1.16b                   /* key */
-    eor v3.16b, v3.16b, v4.16b                   /* linear */
-    tbl v4.16b, {v4.16b}, v18.16b                /* linear */
-    ldr q2, [x0, #240]                           /* key */
-    tbl v3.16b, {v3.16b}, v19.16b                /* linear */
-    eor v6.16b, v0.16b, v6.16b                   /* key */
-    ldr q1, [x0, #224]                           /* key */
+    eor v23.16b, v23.16b, v29.16b                /* key */
+    ldr q29, [x1, #208]
+    ldr q5, [x0, #208]                           /* key */
+    eor v25.16b, v25.16b, v30.16b                /* key */
+    ldr q30, [x1, #224]
+    ldr q4, [x0, #224]                           /* key */
+    eor v26.16b, v26.16b, v31.16b                /* key */
+    ldr q31, [x1, #240]
+    ldr q3, [x0, #240]                           /* key */
+    eor v27.16b, v27.16b, v7.16b                 /* key */
     add x0, x0, #256
-    eor v4.16b, v4.16b, v2.16b                   /* key */
-    eor v3.16b, v3.16b, v1.16b                   /* key */
-    subs x3, x3, #1
+    eor v28.16b, v28.16b, v6.16b                 /* key */
+    eor v29.16b, v29.16b, v5.16b                 /* key */
+    eor v30.16b, v30.16b, v4.16b                 /* key */
+    eor v31.16b, v31.16b, v3.16b                 /* key */
+3:
+    and v7.16b, v24.16b, v28.16b                 /* S-box */
+    orr v6.16b, v23.16b, v24.16b                 /* S-box */
+    and v5.16b, v17.16b, v29.16b                 /* S-box */
+    orr v4.16b, v25.16b, v17.16b                 /* S-box */
+    eor v16.16b, v16.16b, v7.16b                 /* S-box */
+    eor v28.16b, v28.16b, v6.16b                 /* S-box */
+    eor v18.16b, v18.16b, v5.16b                 /* S-box */
+    eor v29.16b, v29.16b, v4.16b                 /* S-box */
+    bic v7.16b, v23.16b, v16.16b                 /* S-box */
+    bic v6.16b, v16.16b, v28.16b                 /* S-box */
+    bic v5.16b, v25.16b, v18.16b                 /* S-box */
+    bic v4.16b, v18.16b, v29.16b                 /* S-box */
+    eor v24.16b, v24.16b, v7.16b                 /* S-box */
+    eor v23.16b, v23.16b, v6.16b                 /* S-box */
+    eor v17.16b, v17.16b, v5.16b                 /* S-box */
+    eor v25.16b, v25.16b, v4.16b                 /* S-box */
+    eor v18.16b, v16.16b, v18.16b                /* linear */
+    eor v29.16b, v28.16b, v29.16b                /* linear */
+    eor v17.16b, v24.16b, v17.16b                /* linear */
+    eor v25.16b, v23.16b, v25.16b                /* linear */
+    and v7.16b, v19.16b, v30.16b                 /* S-box */
+    orr v6.16b, v26.16b, v19.16b                 /* S-box */
+    and v5.16b, v21.16b, v31.16b                 /* S-box */
+    orr v4.16b, v27.16b, v21.16b                 /* S-box */
+    eor v20.16b, v20.16b, v7.16b                 /* S-box */
+    eor v30.16b, v30.16b, v6.16b                 /* S-box */
+    eor v22.16b, v22.16b, v5.16b                 /* S-box */
+    eor v31.16b, v31.16b, v4.16b                 /* S-box */
+    bic v7.16b, v26.16b, v20.16b                 /* S-box */
+    bic v6.16b, v20.16b, v30.16b                 /* S-box */
+    bic v5.16b, v27.16b, v22.16b                 /* S-box */
+    bic v4.16b, v22.16b, v31.16b                 /* S-box */
+    eor v19.16b, v19.16b, v7.16b                 /* S-box */
+    eor v26.16b, v26.16b, v6.16b                 /* S-box */
+    eor v21.16b, v21.16b, v5.16b                 /* S-box */
+    eor v27.16b, v27.16b, v4.16b                 /* S-box */
+    eor v22.16b, v20.16b, v22.16b                /* linear */
+    eor v31.16b, v30.16b, v31.16b                /* linear */
+    ldr q7, [x3]                                 /* linear */
+    eor v21.16b, v19.16b, v21.16b                /* linear */
+    eor v27.16b, v26.16b, v27.16b                /* linear */
+    eor v20.16b, v20.16b, v18.16b                /* linear */
+    eor v30.16b, v30.16b, v29.16b                /* linear */
+    eor v19.16b, v19.16b, v17.16b                /* linear */
+    eor v26.16b, v26.16b, v25.16b                /* linear */
+    tbl v6.16b, {v22.16b}, v7.16b                /* linear */
+    tbl v5.16b, {v20.16b}, v7.16b                /* linear */
+    tbl v4.16b, {v21.16b}, v7.16b                /* linear */
+    tbl v3.16b, {v19.16b}, v7.16b                /* linear */
+    eor v16.16b, v16.16b, v6.16b                 /* linear */
+    eor v22.16b, v22.16b, v5.16b                 /* linear */
+    eor v24.16b, v24.16b, v4.16b                 /* linear */
+    eor v21.16b, v21.16b, v3.16b                 /* linear */
+    tbl v6.16b, {v16.16b}, v7.16b                /* linear */
+    tbl v5.16b, {v22.16b}, v7.16b                /* linear */
+    tbl v4.16b, {v24.16b}, v7.16b                /* linear */
+    tbl v3.16b, {v21.16b}, v7.16b                /* linear */
+    eor v18.16b, v18.16b, v6.16b                 /* linear */
+    eor v20.16b, v20.16b, v5.16b                 /* linear */
+    ldr q6, [x3, #16]                            /* linear */
+    eor v17.16b, v17.16b, v4.16b                 /* linear */
+    eor v19.16b, v19.16b, v3.16b                 /* linear */
+    tbl v5.16b, {v18.16b}, v7.16b                /* linear */
+    tbl v4.16b, {v27.16b}, v7.16b                /* linear */
+    tbl v3.16b, {v17.16b}, v7.16b                /* linear */
+    eor v16.16b, v16.16b, v5.16b                 /* linear */
+    eor v23.16b, v23.16b, v4.16b                 /* linear */
+    tbl v5.16b, {v20.16b}, v6.16b                /* linear */
+    ldr q4, [x3, #32]                            /* linear */
+    eor v24.16b, v24.16b, v3.16b                 /* linear */
+    tbl v3.16b, {v19.16b}, v6.16b                /* linear */
+    eor v18.16b, v18.16b, v5.16b                 /* linear */
+    ldr q5, [x3, #48]                            /* linear */
+    eor v17.16b, v17.16b, v3.16b                 /* linear */
+    tbl v3.16b, {v23.16b}, v7.16b                /* linear */
+    add x3, x3, #64
+    eor v2.16b, v16.16b, v18.16b                 /* linear */
+    tbl v16.16b, {v16.16b}, v4.16b               /* linear */
+    eor v25.16b, v25.16b, v3.16b                 /* linear */
+    ldr q3, [x0]                                 /* key */
+    tbl v18.16b, {v18.16b}, v5.16b               /* linear */
+    ldr q1, [x0, #16]                            /* key */
+    eor v22.16b, v22.16b, v16.16b                /* linear */
+    tbl v0.16b, {v17.16b}, v5.16b                /* linear */
+    eor v8.16b, v24.16b, v17.16b                 /* linear */
+    eor v20.16b, v20.16b, v22.16b                /* linear */
+    tbl v22.16b, {v22.16b}, v5.16b               /* linear */
+    tbl v17.16b, {v24.16b}, v4.16b               /* linear */
+    eor v16.16b, v2.16b, v3.16b                  /* key */
+    ldr q24, [x0, #32]                           /* key */
+    eor v18.16b, v18.16b, v1.16b                 /* key */
+    ldr q3, [x0, #48]                            /* key */
+    eor v21.16b, v21.16b, v17.16b                /* linear */
+    ldr q17, [x0, #80]                           /* key */
+    eor v19.16b, v19.16b, v21.16b                /* linear */
+    tbl v21.16b, {v21.16b}, v5.16b               /* linear */
+    eor v20.16b, v20.16b, v24.16b                /* key */
+    ldr q24, [x0, #64]                           /* key */
+    eor v22.16b, v22.16b, v3.16b                 /* key */
+    ldr q3, [x0, #96]                            /* key */
+    eor v17.16b, v0.16b, v17.16b                 /* key */
+    ldr q2, [x0, #112]                           /* key */
+    eor v24.16b, v8.16b, v24.16b                 /* key */
+    tbl v1.16b, {v26.16b}, v7.16b                /* linear */
+    eor v19.16b, v19.16b, v3.16b                 /* key */
+    tbl v3.16b, {v25.16b}, v7.16b                /* linear */
+    eor v21.16b, v21.16b, v2.16b                 /* key */
+    eor v27.16b, v27.16b, v1.16b                 /* linear */
+    eor v23.16b, v23.16b, v3.16b                 /* linear */
+    tbl v3.16b, {v31.16b}, v7.16b                /* linear */
+    tbl v2.16b, {v27.16b}, v7.16b                /* linear */
+    eor v28.16b, v28.16b, v3.16b                 /* linear */
+    tbl v3.16b, {v30.16b}, v7.16b                /* linear */
+    eor v26.16b, v26.16b, v2.16b                 /* linear */
+    eor v31.16b, v31.16b, v3.16b                 /* linear */
+    tbl v3.16b, {v26.16b}, v6.16b                /* linear */
+    tbl v2.16b, {v23.16b}, v4.16b                /* linear */
+    eor v25.16b, v25.16b, v3.16b                 /* linear */
+    eor v27.16b, v27.16b, v2.16b                 /* linear */
+    tbl v3.16b, {v28.16b}, v7.16b                /* linear */
+    tbl v2.16b, {v25.16b}, v5.16b                /* linear */
+    ldr q1, [x0, #144]                           /* key */
+    eor v23.16b, v23.16b, v25.16b                /* linear */
+    ldr q0, [x0, #128]                           /* key */
+    eor v26.16b, v26.16b, v27.16b                /* linear */
+    tbl v27.16b, {v27.16b}, v5.16b               /* linear */
+    eor v29.16b, v29.16b, v3.16b                 /* linear */
+    tbl v25.16b, {v31.16b}, v7.16b               /* linear */
+    eor v30.16b, v30.16b, v25.16b                /* linear */
+    tbl v7.16b, {v29.16b}, v7.16b                /* linear */
+    eor v25.16b, v2.16b, v1.16b                  /* key */
+    ldr q3, [x0, #160]                           /* key */
+    ldr q2, [x0, #176]                           /* key */
+    eor v23.16b, v23.16b, v0.16b                 /* key */
+    tbl v6.16b, {v30.16b}, v6.16b                /* linear */
+    eor v28.16b, v28.16b, v7.16b                 /* linear */
+    eor v29.16b, v29.16b, v6.16b                 /* linear */
+    tbl v7.16b, {v28.16b}, v4.16b                /* linear */
+    eor v26.16b, v26.16b, v3.16b                 /* key */
+    eor v27.16b, v27.16b, v2.16b                 /* key */
+    eor v28.16b, v28.16b, v29.16b                /* linear */
+    tbl v29.16b, {v29.16b}, v5.16b               /* linear */
+    ldr q6, [x0, #192]                           /* key */
+    eor v31.16b, v31.16b, v7.16b                 /* linear */
+    ldr q7, [x0, #208]                           /* key */
+    tbl v5.16b, {v31.16b}, v5.16b                /* linear */
+    eor v30.16b, v30.16b, v31.16b                /* linear */
+    ldr q31, [x0, #240]                          /* key */
+    ldr q4, [x0, #224]                           /* key */
+    eor v28.16b, v28.16b, v6.16b                 /* key */
+    add x0, x0, #256
+    eor v29.16b, v29.16b, v7.16b                 /* key */
+    eor v31.16b, v5.16b, v31.16b                 /* key */
+    eor v30.16b, v30.16b, v4.16b                 /* key */
+    subs x4, x4, #1
     b.ne 3b
-    str q21, [x1]
+    str q16, [x1]
     sub x0, x0, #4096
-    str q23, [x1, #16]
+    sub x3, x3, #1024
+    str q18, [x1, #16]
     sub x0, x0, #256
-    str q25, [x1, #32]
-    str q27, [x1, #48]
-    str q29, [x1, #64]
-    str q22, [x1, #80]
-    str q24, [x1, #96]
-    str q26, [x1, #112]
-    str q28, [x1, #128]
-    str q30, [x1, #144]
-    str q31, [x1, #160]
-    str q7, [x1, #176]
-    str q6, [x1, #192]
-    str q5, [x1, #208]
-    str q3, [x1, #224]
-    str q4, [x1, #240]
+    str q20, [x1, #32]
+    str q22, [x1, #48]
+    str q24, [x1, #64]
+    str q17, [x1, #80]
+    str q19, [x1, #96]
+    str q21, [x1, #112]
+    str q23, [x1, #128]
+    str q25, [x1, #144]
+    str q26, [x1, #160]
+    str q27, [x1, #176]
+    str q28, [x1, #192]
+    str q29, [x1, #208]
+    str q30, [x1, #224]
+    str q31, [x1, #240]
     add x1, x1, #256
     subs x2, x2, #1
     b.ne 2b
 6:
+    seh .seh_startepilogue
+    ldp d8, d9, [sp]
+    cfi .cfi_restore d8
+    cfi .cfi_restore d9
+    seh .seh_save_fregp d8, 0
+    add sp, sp, #16
+    cfi .cfi_adjust_cfa_offset -16
+    seh .seh_stackalloc 16
+    seh .seh_endepilogue
     ret
 end_function ublock_128_128_encrypt_neon
 
@@ -926,246 +931,235 @@ begin_function ublock_128_128_decrypt_neon, hidden
     cfi .cfi_rel_offset d9, 8
     seh .seh_save_fregp d8, 0
     seh .seh_endprologue
+    table_address x3, ublock_128_128_neon_shuffles_1
     add x0, x0, #4096
-    table_address x3, ublock_128_128_neon_constant_8 /* linear */
-    table_address x4, ublock_128_128_neon_constant_9 /* linear */
-    ldr q16, [x3]                                /* linear */
-    ldr q17, [x4]                                /* linear */
-    table_address x3, ublock_128_128_neon_constant_7 /* linear */
-    ldr q18, [x3]                                /* linear */
-    table_address x3, ublock_128_128_neon_constant_3 /* linear */
-    table_address x4, ublock_128_128_neon_constant_4 /* linear */
-    ldr q19, [x3]                                /* linear */
-    ldr q20, [x4]                                /* linear */
     cmp x2, #0
     b.eq 6f
 2:
-    ldr q21, [x1]
-    ldr q22, [x1, #16]
-    mov w3, #16
-    ldr q23, [x1, #32]
-    ldr q24, [x1, #48]
-    ldr q25, [x1, #64]
-    ldr q26, [x1, #80]
-    ldr q27, [x1, #96]
-    ldr q28, [x1, #112]
-    ldr q29, [x1, #128]
-    ldr q30, [x1, #144]
-    ldr q31, [x1, #160]
-    ldr q7, [x1, #176]
-    ldr q6, [x1, #192]
-    ldr q5, [x1, #208]
-    ldr q4, [x1, #224]
-    ldr q3, [x1, #240]
+    ldr q16, [x1]
+    ldr q17, [x1, #16]
+    mov w4, #16
+    ldr q18, [x1, #32]
+    ldr q19, [x1, #48]
+    ldr q20, [x1, #64]
+    ldr q21, [x1, #80]
+    ldr q22, [x1, #96]
+    ldr q23, [x1, #112]
+    ldr q24, [x1, #128]
+    ldr q25, [x1, #144]
+    ldr q26, [x1, #160]
+    ldr q27, [x1, #176]
+    ldr q28, [x1, #192]
+    ldr q29, [x1, #208]
+    ldr q30, [x1, #224]
+    ldr q31, [x1, #240]
 3:
-    ldr q2, [x0, #32]                            /* key */
-    ldr q1, [x0, #48]                            /* key */
-    eor v23.16b, v23.16b, v2.16b                 /* key */
-    eor v24.16b, v24.16b, v1.16b                 /* key */
-    ldr q2, [x0]                                 /* key */
-    ldr q1, [x0, #16]                            /* key */
-    tbl v23.16b, {v23.16b}, v16.16b              /* linear */
-    tbl v24.16b, {v24.16b}, v17.16b              /* linear */
-    eor v23.16b, v23.16b, v24.16b                /* linear */
-    eor v21.16b, v21.16b, v2.16b                 /* key */
-    ldr q2, [x0, #224]                           /* key */
-    eor v22.16b, v22.16b, v1.16b                 /* key */
-    tbl v21.16b, {v21.16b}, v16.16b              /* linear */
-    tbl v22.16b, {v22.16b}, v17.16b              /* linear */
-    eor v21.16b, v21.16b, v22.16b                /* linear */
-    eor v4.16b, v4.16b, v2.16b                   /* key */
+    ldr q7, [x0, #32]                            /* key */
+    ldr q6, [x0, #48]                            /* key */
+    ldr q5, [x0]                                 /* key */
+    ldr q4, [x0, #16]                            /* key */
+    ldr q3, [x0, #224]                           /* key */
     ldr q2, [x0, #240]                           /* key */
-    tbl v1.16b, {v21.16b}, v18.16b               /* linear */
-    tbl v4.16b, {v4.16b}, v16.16b                /* linear */
-    eor v24.16b, v24.16b, v1.16b                 /* linear */
-    eor v3.16b, v3.16b, v2.16b                   /* key */
-    ldr q2, [x0, #192]                           /* key */
-    tbl v1.16b, {v24.16b}, v19.16b               /* linear */
-    tbl v3.16b, {v3.16b}, v17.16b                /* linear */
-    eor v1.16b, v23.16b, v1.16b                  /* linear */
-    tbl v23.16b, {v23.16b}, v20.16b              /* linear */
-    eor v4.16b, v4.16b, v3.16b                   /* linear */
-    eor v22.16b, v22.16b, v23.16b                /* linear */
-    eor v23.16b, v6.16b, v2.16b                  /* key */
-    ldr q6, [x0, #208]                           /* key */
-    tbl v2.16b, {v22.16b}, v19.16b               /* linear */
-    tbl v23.16b, {v23.16b}, v16.16b              /* linear */
-    eor v21.16b, v21.16b, v2.16b                 /* linear */
-    eor v6.16b, v5.16b, v6.16b                   /* key */
-    tbl v5.16b, {v4.16b}, v20.16b                /* linear */
-    tbl v2.16b, {v21.16b}, v19.16b               /* linear */
-    tbl v6.16b, {v6.16b}, v17.16b                /* linear */
-    eor v22.16b, v22.16b, v2.16b                 /* linear */
-    tbl v2.16b, {v1.16b}, v19.16b                /* linear */
-    eor v23.16b, v23.16b, v6.16b                 /* linear */
-    eor v6.16b, v6.16b, v5.16b                   /* linear */
-    ldr q5, [x0, #160]                           /* key */
-    eor v1.16b, v1.16b, v22.16b                  /* linear */
-    eor v24.16b, v24.16b, v2.16b                 /* linear */
-    tbl v2.16b, {v23.16b}, v18.16b               /* linear */
-    eor v3.16b, v3.16b, v2.16b                   /* linear */
-    eor v31.16b, v31.16b, v5.16b                 /* key */
+    eor v18.16b, v18.16b, v7.16b                 /* key */
+    eor v19.16b, v19.16b, v6.16b                 /* key */
+    ldr q7, [x3]                                 /* linear */
+    eor v16.16b, v16.16b, v5.16b                 /* key */
+    eor v17.16b, v17.16b, v4.16b                 /* key */
+    eor v30.16b, v30.16b, v3.16b                 /* key */
+    eor v31.16b, v31.16b, v2.16b                 /* key */
+    ldr q6, [x0, #192]                           /* key */
+    ldr q5, [x0, #208]                           /* key */
+    tbl v19.16b, {v19.16b}, v7.16b               /* linear */
+    tbl v17.16b, {v17.16b}, v7.16b               /* linear */
+    tbl v31.16b, {v31.16b}, v7.16b               /* linear */
+    eor v18.16b, v18.16b, v19.16b                /* linear */
+    eor v16.16b, v16.16b, v17.16b                /* linear */
+    ldr q4, [x3, #32]                            /* linear */
+    ldr q3, [x3, #16]                            /* linear */
+    eor v30.16b, v30.16b, v31.16b                /* linear */
+    eor v28.16b, v28.16b, v6.16b                 /* key */
+    eor v29.16b, v29.16b, v5.16b                 /* key */
+    ldr q6, [x0, #160]                           /* key */
     ldr q5, [x0, #176]                           /* key */
-    tbl v2.16b, {v3.16b}, v19.16b                /* linear */
-    tbl v31.16b, {v31.16b}, v16.16b              /* linear */
-    eor v4.16b, v4.16b, v2.16b                   /* linear */
-    tbl v2.16b, {v6.16b}, v19.16b                /* linear */
-    eor v2.16b, v23.16b, v2.16b                  /* linear */
-    eor v23.16b, v7.16b, v5.16b                  /* key */
-    ldr q7, [x0, #128]                           /* key */
-    tbl v5.16b, {v2.16b}, v19.16b                /* linear */
-    tbl v23.16b, {v23.16b}, v17.16b              /* linear */
-    eor v6.16b, v6.16b, v5.16b                   /* linear */
-    tbl v5.16b, {v4.16b}, v19.16b                /* linear */
-    eor v31.16b, v31.16b, v23.16b                /* linear */
-    eor v7.16b, v29.16b, v7.16b                  /* key */
-    ldr q29, [x0, #144]                          /* key */
-    eor v0.16b, v4.16b, v6.16b                   /* linear */
-    eor v3.16b, v3.16b, v5.16b                   /* linear */
-    tbl v4.16b, {v7.16b}, v16.16b                /* linear */
-    bic v7.16b, v1.16b, v0.16b                   /* S-box */
-    eor v30.16b, v30.16b, v29.16b                /* key */
-    tbl v30.16b, {v30.16b}, v17.16b              /* linear */
-    eor v4.16b, v4.16b, v30.16b                  /* linear */
-    tbl v29.16b, {v4.16b}, v18.16b               /* linear */
-    eor v23.16b, v23.16b, v29.16b                /* linear */
-    tbl v29.16b, {v23.16b}, v19.16b              /* linear */
-    eor v29.16b, v31.16b, v29.16b                /* linear */
-    tbl v31.16b, {v31.16b}, v20.16b              /* linear */
-    eor v30.16b, v30.16b, v31.16b                /* linear */
-    tbl v31.16b, {v30.16b}, v19.16b              /* linear */
-    eor v4.16b, v4.16b, v31.16b                  /* linear */
-    tbl v31.16b, {v4.16b}, v19.16b               /* linear */
-    eor v30.16b, v30.16b, v31.16b                /* linear */
-    tbl v31.16b, {v29.16b}, v19.16b              /* linear */
-    eor v29.16b, v29.16b, v30.16b                /* linear */
-    eor v23.16b, v23.16b, v31.16b                /* linear */
-    eor v31.16b, v29.16b, v7.16b                 /* S-box */
-    bic v7.16b, v29.16b, v1.16b                  /* S-box */
-    ldr q5, [x0, #96]                            /* key */
-    eor v29.16b, v29.16b, v23.16b                /* linear */
-    tbl v23.16b, {v23.16b}, v19.16b              /* linear */
-    eor v8.16b, v4.16b, v23.16b                  /* linear */
+    tbl v29.16b, {v29.16b}, v7.16b               /* linear */
+    tbl v2.16b, {v16.16b}, v4.16b                /* linear */
+    eor v28.16b, v28.16b, v29.16b                /* linear */
+    eor v19.16b, v19.16b, v2.16b                 /* linear */
+    ldr q2, [x3, #48]                            /* linear */
+    eor v26.16b, v26.16b, v6.16b                 /* key */
+    tbl v6.16b, {v18.16b}, v3.16b                /* linear */
     eor v27.16b, v27.16b, v5.16b                 /* key */
-    ldr q4, [x0, #112]                           /* key */
-    eor v30.16b, v8.16b, v30.16b                 /* linear */
-    tbl v27.16b, {v27.16b}, v16.16b              /* linear */
-    eor v4.16b, v28.16b, v4.16b                  /* key */
-    ldr q23, [x0, #64]                           /* key */
-    tbl v4.16b, {v4.16b}, v17.16b                /* linear */
-    eor v27.16b, v27.16b, v4.16b                 /* linear */
-    eor v23.16b, v25.16b, v23.16b                /* key */
-    ldr q28, [x0, #80]                           /* key */
+    ldr q5, [x0, #128]                           /* key */
+    eor v17.16b, v17.16b, v6.16b                 /* linear */
+    tbl v6.16b, {v28.16b}, v4.16b                /* linear */
+    tbl v27.16b, {v27.16b}, v7.16b               /* linear */
+    tbl v1.16b, {v19.16b}, v2.16b                /* linear */
+    eor v31.16b, v31.16b, v6.16b                 /* linear */
+    ldr q6, [x0, #144]                           /* key */
+    eor v26.16b, v26.16b, v27.16b                /* linear */
+    eor v24.16b, v24.16b, v5.16b                 /* key */
+    eor v18.16b, v18.16b, v1.16b                 /* linear */
+    tbl v5.16b, {v17.16b}, v2.16b                /* linear */
+    tbl v1.16b, {v31.16b}, v2.16b                /* linear */
+    eor v16.16b, v16.16b, v5.16b                 /* linear */
+    eor v5.16b, v30.16b, v1.16b                  /* linear */
+    tbl v30.16b, {v30.16b}, v3.16b               /* linear */
+    tbl v1.16b, {v16.16b}, v2.16b                /* linear */
+    eor v25.16b, v25.16b, v6.16b                 /* key */
+    tbl v6.16b, {v18.16b}, v2.16b                /* linear */
+    eor v30.16b, v29.16b, v30.16b                /* linear */
+    eor v17.16b, v17.16b, v1.16b                 /* linear */
+    tbl v29.16b, {v5.16b}, v2.16b                /* linear */
+    eor v19.16b, v19.16b, v6.16b                 /* linear */
+    tbl v6.16b, {v30.16b}, v2.16b                /* linear */
+    eor v18.16b, v18.16b, v17.16b                /* linear */
+    eor v31.16b, v31.16b, v29.16b                /* linear */
+    eor v28.16b, v28.16b, v6.16b                 /* linear */
+    tbl v25.16b, {v25.16b}, v7.16b               /* linear */
+    tbl v29.16b, {v26.16b}, v3.16b               /* linear */
+    tbl v6.16b, {v28.16b}, v2.16b                /* linear */
+    eor v24.16b, v24.16b, v25.16b                /* linear */
+    eor v25.16b, v25.16b, v29.16b                /* linear */
+    eor v30.16b, v30.16b, v6.16b                 /* linear */
+    tbl v29.16b, {v24.16b}, v4.16b               /* linear */
+    tbl v6.16b, {v25.16b}, v2.16b                /* linear */
+    eor v5.16b, v5.16b, v30.16b                  /* linear */
+    eor v27.16b, v27.16b, v29.16b                /* linear */
+    eor v24.16b, v24.16b, v6.16b                 /* linear */
+    bic v29.16b, v18.16b, v5.16b                 /* S-box */
+    tbl v6.16b, {v27.16b}, v2.16b                /* linear */
+    add x3, x3, #64
+    tbl v1.16b, {v24.16b}, v2.16b                /* linear */
+    eor v26.16b, v26.16b, v6.16b                 /* linear */
+    eor v25.16b, v25.16b, v1.16b                 /* linear */
+    tbl v6.16b, {v26.16b}, v2.16b                /* linear */
+    eor v1.16b, v26.16b, v25.16b                 /* linear */
+    eor v27.16b, v27.16b, v6.16b                 /* linear */
+    eor v26.16b, v1.16b, v29.16b                 /* S-box */
+    bic v29.16b, v1.16b, v18.16b                 /* S-box */
+    ldr q6, [x0, #96]                            /* key */
+    eor v1.16b, v1.16b, v27.16b                  /* linear */
+    tbl v27.16b, {v27.16b}, v2.16b               /* linear */
+    eor v27.16b, v24.16b, v27.16b                /* linear */
+    ldr q24, [x0, #112]                          /* key */
+    eor v22.16b, v22.16b, v6.16b                 /* key */
+    ldr q6, [x0, #64]                            /* key */
+    eor v0.16b, v27.16b, v25.16b                 /* linear */
+    eor v24.16b, v23.16b, v24.16b                /* key */
+    ldr q25, [x0, #80]                           /* key */
+    eor v23.16b, v20.16b, v6.16b                 /* key */
+    eor v6.16b, v5.16b, v31.16b                  /* linear */
     sub x0, x0, #256
-    tbl v23.16b, {v23.16b}, v16.16b              /* linear */
-    eor v5.16b, v26.16b, v28.16b                 /* key */
-    tbl v5.16b, {v5.16b}, v17.16b                /* linear */
-    eor v23.16b, v23.16b, v5.16b                 /* linear */
-    tbl v28.16b, {v23.16b}, v18.16b              /* linear */
-    eor v4.16b, v4.16b, v28.16b                  /* linear */
-    tbl v28.16b, {v4.16b}, v19.16b               /* linear */
-    eor v28.16b, v27.16b, v28.16b                /* linear */
-    tbl v27.16b, {v27.16b}, v20.16b              /* linear */
-    eor v5.16b, v5.16b, v27.16b                  /* linear */
-    tbl v27.16b, {v5.16b}, v19.16b               /* linear */
-    eor v25.16b, v23.16b, v27.16b                /* linear */
-    tbl v27.16b, {v25.16b}, v19.16b              /* linear */
-    eor v5.16b, v5.16b, v27.16b                  /* linear */
-    tbl v27.16b, {v28.16b}, v19.16b              /* linear */
-    eor v23.16b, v28.16b, v5.16b                 /* linear */
-    eor v4.16b, v4.16b, v27.16b                  /* linear */
-    eor v27.16b, v23.16b, v7.16b                 /* S-box */
-    orr v7.16b, v23.16b, v31.16b                 /* S-box */
-    eor v26.16b, v23.16b, v4.16b                 /* linear */
-    tbl v28.16b, {v4.16b}, v19.16b               /* linear */
-    eor v4.16b, v7.16b, v0.16b                   /* S-box */
-    bic v23.16b, v27.16b, v0.16b                 /* S-box */
-    eor v0.16b, v0.16b, v3.16b                   /* linear */
-    tbl v7.16b, {v3.16b}, v19.16b                /* linear */
-    eor v23.16b, v1.16b, v23.16b                 /* S-box */
-    eor v1.16b, v1.16b, v24.16b                  /* linear */
-    tbl v3.16b, {v24.16b}, v19.16b               /* linear */
-    eor v24.16b, v2.16b, v7.16b                  /* linear */
-    eor v2.16b, v25.16b, v28.16b                 /* linear */
-    bic v7.16b, v1.16b, v0.16b                   /* S-box */
-    eor v21.16b, v21.16b, v3.16b                 /* linear */
-    eor v9.16b, v24.16b, v6.16b                  /* linear */
-    eor v5.16b, v2.16b, v5.16b                   /* linear */
-    eor v7.16b, v29.16b, v7.16b                  /* S-box */
-    eor v22.16b, v21.16b, v22.16b                /* linear */
-    bic v28.16b, v21.16b, v24.16b                /* S-box */
-    bic v25.16b, v29.16b, v1.16b                 /* S-box */
-    eor v29.16b, v8.16b, v28.16b                 /* S-box */
-    bic v3.16b, v8.16b, v21.16b                  /* S-box */
-    eor v28.16b, v26.16b, v25.16b                /* S-box */
-    orr v6.16b, v26.16b, v7.16b                  /* S-box */
-    eor v25.16b, v2.16b, v3.16b                  /* S-box */
-    orr v26.16b, v2.16b, v29.16b                 /* S-box */
-    eor v3.16b, v6.16b, v0.16b                   /* S-box */
-    bic v2.16b, v28.16b, v0.16b                  /* S-box */
-    eor v6.16b, v26.16b, v24.16b                 /* S-box */
-    bic v26.16b, v25.16b, v24.16b                /* S-box */
-    eor v24.16b, v1.16b, v2.16b                  /* S-box */
-    eor v21.16b, v21.16b, v26.16b                /* S-box */
-    bic v26.16b, v22.16b, v9.16b                 /* S-box */
-    bic v2.16b, v30.16b, v22.16b                 /* S-box */
-    eor v30.16b, v30.16b, v26.16b                /* S-box */
-    eor v26.16b, v5.16b, v2.16b                  /* S-box */
-    orr v5.16b, v5.16b, v30.16b                  /* S-box */
-    bic v2.16b, v26.16b, v9.16b                  /* S-box */
-    eor v5.16b, v5.16b, v9.16b                   /* S-box */
-    eor v22.16b, v22.16b, v2.16b                 /* S-box */
-    subs x3, x3, #1
+    tbl v20.16b, {v24.16b}, v7.16b               /* linear */
+    tbl v24.16b, {v31.16b}, v2.16b               /* linear */
+    eor v22.16b, v22.16b, v20.16b                /* linear */
+    eor v28.16b, v28.16b, v24.16b                /* linear */
+    eor v24.16b, v21.16b, v25.16b                /* key */
+    eor v8.16b, v18.16b, v19.16b                 /* linear */
+    tbl v25.16b, {v22.16b}, v3.16b               /* linear */
+    tbl v31.16b, {v19.16b}, v2.16b               /* linear */
+    tbl v24.16b, {v24.16b}, v7.16b               /* linear */
+    eor v19.16b, v28.16b, v30.16b                /* linear */
+    eor v16.16b, v16.16b, v31.16b                /* linear */
+    bic v30.16b, v8.16b, v6.16b                  /* S-box */
+    eor v23.16b, v23.16b, v24.16b                /* linear */
+    eor v31.16b, v24.16b, v25.16b                /* linear */
+    eor v17.16b, v16.16b, v17.16b                /* linear */
+    bic v24.16b, v16.16b, v28.16b                /* S-box */
+    tbl v25.16b, {v23.16b}, v4.16b               /* linear */
+    tbl v21.16b, {v31.16b}, v2.16b               /* linear */
+    eor v24.16b, v27.16b, v24.16b                /* S-box */
+    bic v7.16b, v27.16b, v16.16b                 /* S-box */
+    eor v20.16b, v20.16b, v25.16b                /* linear */
+    eor v23.16b, v23.16b, v21.16b                /* linear */
+    bic v25.16b, v17.16b, v19.16b                /* S-box */
+    eor v27.16b, v1.16b, v30.16b                 /* S-box */
+    tbl v30.16b, {v20.16b}, v2.16b               /* linear */
+    tbl v21.16b, {v23.16b}, v2.16b               /* linear */
+    eor v25.16b, v0.16b, v25.16b                 /* S-box */
+    bic v4.16b, v0.16b, v17.16b                  /* S-box */
+    eor v22.16b, v22.16b, v30.16b                /* linear */
+    eor v31.16b, v31.16b, v21.16b                /* linear */
+    bic v21.16b, v1.16b, v8.16b                  /* S-box */
+    eor v3.16b, v22.16b, v31.16b                 /* linear */
+    tbl v30.16b, {v22.16b}, v2.16b               /* linear */
+    eor v22.16b, v3.16b, v29.16b                 /* S-box */
+    orr v29.16b, v3.16b, v26.16b                 /* S-box */
+    eor v20.16b, v20.16b, v30.16b                /* linear */
+    eor v30.16b, v29.16b, v5.16b                 /* S-box */
+    bic v29.16b, v22.16b, v5.16b                 /* S-box */
+    eor v5.16b, v3.16b, v20.16b                  /* linear */
+    tbl v20.16b, {v20.16b}, v2.16b               /* linear */
+    eor v18.16b, v18.16b, v29.16b                /* S-box */
+    eor v29.16b, v23.16b, v20.16b                /* linear */
+    eor v23.16b, v5.16b, v21.16b                 /* S-box */
+    orr v21.16b, v5.16b, v27.16b                 /* S-box */
+    eor v5.16b, v29.16b, v31.16b                 /* linear */
+    eor v20.16b, v29.16b, v7.16b                 /* S-box */
+    orr v29.16b, v29.16b, v24.16b                /* S-box */
+    eor v31.16b, v21.16b, v6.16b                 /* S-box */
+    bic v7.16b, v20.16b, v28.16b                 /* S-box */
+    eor v21.16b, v5.16b, v4.16b                  /* S-box */
+    eor v28.16b, v29.16b, v28.16b                /* S-box */
+    orr v29.16b, v5.16b, v25.16b                 /* S-box */
+    eor v16.16b, v16.16b, v7.16b                 /* S-box */
+    bic v7.16b, v21.16b, v19.16b                 /* S-box */
+    eor v29.16b, v29.16b, v19.16b                /* S-box */
+    bic v19.16b, v23.16b, v6.16b                 /* S-box */
+    eor v17.16b, v17.16b, v7.16b                 /* S-box */
+    eor v19.16b, v8.16b, v19.16b                 /* S-box */
+    subs x4, x4, #1
     b.ne 3b
-    ldr q2, [x0]                                 /* key */
-    ldr q1, [x0, #16]                            /* key */
-    eor v21.16b, v21.16b, v2.16b                 /* key */
-    eor v22.16b, v22.16b, v1.16b                 /* key */
-    ldr q2, [x0, #32]                            /* key */
-    ldr q1, [x0, #48]                            /* key */
-    str q21, [x1]
-    ldr q21, [x0, #64]                           /* key */
-    str q22, [x1, #16]
-    ldr q22, [x0, #80]                           /* key */
-    eor v23.16b, v23.16b, v2.16b                 /* key */
-    ldr q2, [x0, #96]                            /* key */
-    eor v24.16b, v24.16b, v1.16b                 /* key */
-    ldr q1, [x0, #112]                           /* key */
-    str q23, [x1, #32]
-    eor v21.16b, v25.16b, v21.16b                /* key */
-    ldr q23, [x0, #128]                          /* key */
-    str q24, [x1, #48]
-    eor v22.16b, v26.16b, v22.16b                /* key */
-    ldr q24, [x0, #144]                          /* key */
-    str q21, [x1, #64]
-    ldr q21, [x0, #160]                          /* key */
-    str q22, [x1, #80]
-    eor v22.16b, v27.16b, v2.16b                 /* key */
-    ldr q25, [x0, #176]                          /* key */
-    eor v26.16b, v28.16b, v1.16b                 /* key */
-    ldr q27, [x0, #192]                          /* key */
-    ldr q28, [x0, #208]                          /* key */
-    str q22, [x1, #96]
-    eor v22.16b, v29.16b, v23.16b                /* key */
-    ldr q23, [x0, #224]                          /* key */
-    str q26, [x1, #112]
-    eor v24.16b, v30.16b, v24.16b                /* key */
-    ldr q26, [x0, #240]                          /* key */
-    str q22, [x1, #128]
-    eor v21.16b, v31.16b, v21.16b                /* key */
+    ldr q7, [x0]                                 /* key */
+    ldr q6, [x0, #16]                            /* key */
+    sub x3, x3, #1024
+    ldr q5, [x0, #32]                            /* key */
+    ldr q4, [x0, #48]                            /* key */
+    ldr q3, [x0, #64]                            /* key */
+    ldr q2, [x0, #80]                            /* key */
+    ldr q1, [x0, #96]                            /* key */
+    eor v16.16b, v16.16b, v7.16b                 /* key */
+    eor v17.16b, v17.16b, v6.16b                 /* key */
+    ldr q7, [x0, #112]                           /* key */
+    eor v18.16b, v18.16b, v5.16b                 /* key */
+    eor v19.16b, v19.16b, v4.16b                 /* key */
+    ldr q6, [x0, #128]                           /* key */
+    str q16, [x1]
+    eor v16.16b, v20.16b, v3.16b                 /* key */
+    eor v20.16b, v21.16b, v2.16b                 /* key */
+    str q17, [x1, #16]
+    eor v17.16b, v22.16b, v1.16b                 /* key */
+    ldr q21, [x0, #144]                          /* key */
+    str q18, [x1, #32]
+    ldr q18, [x0, #160]                          /* key */
+    str q19, [x1, #48]
+    eor v19.16b, v23.16b, v7.16b                 /* key */
+    ldr q22, [x0, #176]                          /* key */
+    str q16, [x1, #64]
+    eor v16.16b, v24.16b, v6.16b                 /* key */
+    ldr q23, [x0, #192]                          /* key */
+    str q20, [x1, #80]
+    ldr q20, [x0, #208]                          /* key */
+    str q17, [x1, #96]
+    eor v17.16b, v25.16b, v21.16b                /* key */
+    ldr q21, [x0, #224]                          /* key */
+    str q19, [x1, #112]
+    eor v18.16b, v26.16b, v18.16b                /* key */
+    ldr q19, [x0, #240]                          /* key */
+    str q16, [x1, #128]
+    eor v16.16b, v27.16b, v22.16b                /* key */
     add x0, x0, #4096
-    str q24, [x1, #144]
-    eor v22.16b, v7.16b, v25.16b                 /* key */
-    str q21, [x1, #160]
-    eor v21.16b, v6.16b, v27.16b                 /* key */
-    eor v24.16b, v5.16b, v28.16b                 /* key */
-    str q22, [x1, #176]
-    eor v22.16b, v4.16b, v23.16b                 /* key */
-    str q21, [x1, #192]
-    eor v21.16b, v3.16b, v26.16b                 /* key */
-    str q24, [x1, #208]
-    str q22, [x1, #224]
-    str q21, [x1, #240]
+    str q17, [x1, #144]
+    eor v17.16b, v28.16b, v23.16b                /* key */
+    str q18, [x1, #160]
+    eor v18.16b, v29.16b, v20.16b                /* key */
+    str q16, [x1, #176]
+    eor v16.16b, v30.16b, v21.16b                /* key */
+    str q17, [x1, #192]
+    eor v17.16b, v31.16b, v19.16b                /* key */
+    str q18, [x1, #208]
+    str q16, [x1, #224]
+    str q17, [x1, #240]
     add x1, x1, #256
     subs x2, x2, #1
     b.ne 2b
@@ -1201,16 +1195,16 @@ begin_function ublock_128_128_counters_neon, hidden
     seh .seh_save_fregp d8, 0
     seh .seh_endprologue
     ldr d16, [x1, #512]
-    table_address x3, ublock_128_128_neon_constant_10
+    table_address x3, ublock_128_128_neon_constant_3
     add x4, x1, #512
     ldr d17, [x4, #8]
-    table_address x4, ublock_128_128_neon_constant_11
+    table_address x4, ublock_128_128_neon_constant_4
     ldr d18, [x1, #528]
-    table_address x5, ublock_128_128_neon_constant_12
+    table_address x5, ublock_128_128_neon_constant_5
     add x6, x1, #512
     ldr d19, [x1, #544]
     ldr d20, [x6, #24]
-    table_address x6, ublock_128_128_neon_constant_13
+    table_address x6, ublock_128_128_neon_constant_6
     add x7, x1, #512
     ldr d21, [x7, #40]
     ldr d22, [x1, #560]
@@ -1225,7 +1219,7 @@ begin_function ublock_128_128_counters_neon, hidden
     dup v19.2d, v19.d[0]
     dup v20.2d, v20.d[0]
     ldr q27, [x6]
-    table_address x3, ublock_128_128_neon_constant_14
+    table_address x3, ublock_128_128_neon_constant_7
     dup v21.2d, v21.d[0]
     dup v22.2d, v22.d[0]
     cmp x2, #0
@@ -1514,6 +1508,74 @@ begin_function ublock_128_128_keep_key_neon, hidden
 end_function ublock_128_128_keep_key_neon
 
 /*
+ * Puts each round key's columns in the order that its round has.
+ *   keys: 4352 bytes; input and output
+ * Stack bytes: 0 (neon).
+ */
+begin_function ublock_128_128_drift_keys_neon, hidden
+    hint #34                                     /* bti c */
+    seh .seh_nop
+    seh .seh_endprologue
+    table_address x1, ublock_128_128_neon_shuffles_2
+    mov w2, #16
+2:
+    ldr q16, [x0, #256]
+    ldr q17, [x1, #16]
+    ldr q18, [x0, #272]
+    ldr q19, [x0, #288]
+    add x1, x1, #32
+    ldr q20, [x0, #304]
+    ldr q21, [x0, #320]
+    ldr q22, [x0, #336]
+    ldr q23, [x0, #352]
+    ldr q24, [x0, #368]
+    ldr q25, [x0, #384]
+    tbl v16.16b, {v16.16b}, v17.16b
+    ldr q26, [x0, #400]
+    ldr q27, [x0, #416]
+    tbl v18.16b, {v18.16b}, v17.16b
+    tbl v19.16b, {v19.16b}, v17.16b
+    ldr q28, [x0, #432]
+    str q16, [x0, #256]
+    tbl v16.16b, {v20.16b}, v17.16b
+    tbl v20.16b, {v21.16b}, v17.16b
+    str q18, [x0, #272]
+    tbl v18.16b, {v22.16b}, v17.16b
+    tbl v21.16b, {v23.16b}, v17.16b
+    str q19, [x0, #288]
+    tbl v19.16b, {v24.16b}, v17.16b
+    tbl v22.16b, {v25.16b}, v17.16b
+    str q16, [x0, #304]
+    tbl v16.16b, {v26.16b}, v17.16b
+    tbl v23.16b, {v27.16b}, v17.16b
+    str q20, [x0, #320]
+    tbl v20.16b, {v28.16b}, v17.16b
+    ldr q24, [x0, #448]
+    str q18, [x0, #336]
+    ldr q18, [x0, #464]
+    str q21, [x0, #352]
+    ldr q21, [x0, #480]
+    str q19, [x0, #368]
+    ldr q19, [x0, #496]
+    str q22, [x0, #384]
+    str q16, [x0, #400]
+    tbl v16.16b, {v24.16b}, v17.16b
+    str q23, [x0, #416]
+    tbl v18.16b, {v18.16b}, v17.16b
+    str q20, [x0, #432]
+    tbl v20.16b, {v21.16b}, v17.16b
+    str q16, [x0, #448]
+    tbl v16.16b, {v19.16b}, v17.16b
+    str q18, [x0, #464]
+    str q20, [x0, #480]
+    str q16, [x0, #496]
+    add x0, x0, #256
+    subs x2, x2, #1
+    b.ne 2b
+    ret
+end_function ublock_128_128_drift_keys_neon
+
+/*
  * Copies blocks.
  *   rows: `units` times 256 bytes; output
  *   in: `units` times 256 bytes; input
@@ -1610,30 +1672,99 @@ begin_table ublock_128_128_neon_constant_1
     .long 858993459, 858993459, 858993459, 858993459
 begin_table ublock_128_128_neon_constant_2
     .long 1431655765, 1431655765, 1431655765, 1431655765
+begin_table ublock_128_128_neon_shuffles_0
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
+    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
+    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
+    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
+    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
+    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
+    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
+    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+begin_table ublock_128_128_neon_shuffles_1
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
+    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
+    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
+    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
+    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
+    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
+    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
+    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
+    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
+    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
+    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
+    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
+    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
+    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
+    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
+    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
+    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
 begin_table ublock_128_128_neon_constant_3
-    .long 197121, 67569157, 134941193, 202313229
-begin_table ublock_128_128_neon_constant_4
-    .long 33619971, 100992007, 168364043, 235736079
-begin_table ublock_128_128_neon_constant_5
-    .long 329474, 50595329, 135073546, 185339401
-begin_table ublock_128_128_neon_constant_6
-    .long 100926209, 84345344, 235670281, 219089416
-begin_table ublock_128_128_neon_constant_7
-    .long 16777986, 84150022, 151522058, 218894094
-begin_table ublock_128_128_neon_constant_8
-    .long 17104900, 100861698, 151848972, 235605770
-begin_table ublock_128_128_neon_constant_9
-    .long 117441539, 17105414, 252185611, 151849486
-begin_table ublock_128_128_neon_constant_10
     .long 0, 0, -1, -1
-begin_table ublock_128_128_neon_constant_11
+begin_table ublock_128_128_neon_constant_4
     .long -252645136, -252645136, -252645136, -252645136
-begin_table ublock_128_128_neon_constant_12
+begin_table ublock_128_128_neon_constant_5
     .long -858993460, -858993460, -858993460, -858993460
-begin_table ublock_128_128_neon_constant_13
+begin_table ublock_128_128_neon_constant_6
     .long -1431655766, -1431655766, -1431655766, -1431655766
-begin_table ublock_128_128_neon_constant_14
+begin_table ublock_128_128_neon_constant_7
     .long 0, -16777216, 0, -16777216
+begin_table ublock_128_128_neon_shuffles_2
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
+    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
+    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
+    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
+    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
+    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
+    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
+    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
+    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
 
 #endif
 

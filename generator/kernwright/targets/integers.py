@@ -8,6 +8,7 @@ from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
 from kernwright.targets.control import Pointer
 from kernwright.targets.rows import Rows
+from kernwright.targets.vector_rows import packed_indices
 
 
 class Fields(NamedTuple):
@@ -122,6 +123,17 @@ class WordIntegers(Integers):
             return low
         return self.rows.xor(low, self.shift(self.field(fields, offset + taken, width - taken), taken))
 
+    def store(self, x: Node, pointer: Pointer, index: int) -> None:
+        self.rows.store(x, pointer, index * pointer.element_bytes, pointer.element_bytes)
+
+    def append(self, values: Reg, margins: Reg, pointer: Pointer) -> None:
+        self.store(self.rows.given(values), pointer, 0)
+        self.rows.flush()
+        self._advance_if_negative(pointer, margins)
+
+    @abstractmethod
+    def _advance_if_negative(self, pointer: Pointer, margin: Reg) -> None: ...
+
     def _extract(self, word: Node, start: int, width: int) -> Node:
         return self.low_bits(self.shift(word, -start), (1 << width) - 1)
 
@@ -160,8 +172,7 @@ class VectorIntegers(Integers):
         return self.rows.xor(*parts)
 
     def _gathered(self, x: Node, gather: Sequence[int | None]) -> Node:
-        indices = bytes(0x80 if source is None else source for source in gather)
-        return self.rows.node("shuffle_bytes", x, self.rows.constant(int.from_bytes(indices, "little")))
+        return self.rows.node("shuffle_bytes", x, self.rows.constant(packed_indices(gather)))
 
     def _windows(self, pointer: Pointer, starts: Sequence[int]) -> Node:
         return self.rows.load(pointer, starts[0], 16)

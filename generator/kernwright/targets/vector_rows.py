@@ -13,6 +13,10 @@ BYTE_BITS = 0b1111000  # of a position
 Gather = tuple[int | None, ...]  # for each byte of a row, the byte of the same chunk that goes there
 
 
+def packed_indices(gather: Sequence[int | None]) -> int:
+    return int.from_bytes(bytes(_NO_BYTE if source is None else source for source in gather), "little")
+
+
 class VectorRows(Rows):
     def mix(self, terms: Sequence[tuple[Node, Moves]], columns: int) -> Node:
         parts = [part for x, moves in terms for part in self._moved(x, moves, columns)]
@@ -34,8 +38,12 @@ class VectorRows(Rows):
             for layer in range(max(map(len, sources.values()), default=0))
         ]
 
+    def indices(self, moves: Moves, columns: int) -> int:
+        """The 16 bytes with which one shuffle makes these moves, in which no column has two sources."""
+        (gather,) = self._gathers(moves, columns)
+        return packed_indices(gather[:16])
+
     def _shuffled(self, x: Node, gather: Gather) -> Node:
         if all(source in (None, byte % 16) for byte, source in enumerate(gather)):
             return self.masked(x, sum(0xFF << 8 * byte for byte, source in enumerate(gather) if source is not None))
-        indices = bytes(_NO_BYTE if source is None else source for source in gather)
-        return self.node("shuffle_bytes", x, self.constant(int.from_bytes(indices, "little")))
+        return self.node("shuffle_bytes", x, self.constant(packed_indices(gather)))

@@ -67,5 +67,7 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
     key = buffer("key", plan.round_key_bytes, "out", "rows")
     yield kernel("keep_first_key", "Stores sliced round key 0.", key, rows("in", repeated=False))
     yield kernel("keep_key", "Stores a later one, as the rounds take it.", key, rows("in", repeated=False))
+    summary = "Puts each round key's columns in the order that its round has."
+    yield kernel("drift_keys", summary, keys.model_copy(update={"access": "inout"}))
     yield kernel("copy", "Copies blocks.", rows("out"), data, units)
     yield kernel("wipe", "Zeroes a work area.", rows("out"), count("units", work_units))

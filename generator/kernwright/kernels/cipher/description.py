@@ -64,6 +64,8 @@ def explanation(choices: Mapping[str, Any]) -> list[str]:
         f"r = {choices['r']}, interleave = {choices['interleave']}: {choices['blocks_per_call']} blocks per call.",
         f"Cycles per block by the cost model, which also favours few rows: {model}.",
         *layout_lines(choices),
+        *["Between rounds the columns drift, which saves the round's commonest last shuffle."]
+        * choices["columns_drift"],
         f"Transposition: exchanges at distances of {', '.join(map(str, choices['exchanges']))} bits.",
         f"Round keys: {choices['key_bytes']} bytes; they absorb the complement {choices['folded_complement']:#x}.",
     ]

@@ -11,10 +11,11 @@ from kernwright.kernels.cipher.contracts import kernel_contracts, public_contrac
 from kernwright.kernels.cipher.counters import MASK_BYTES, emit_counters
 from kernwright.kernels.cipher.definition import INTERLEAVES, STYLES, Definition, define, ratios
 from kernwright.kernels.cipher.description import describe, layout_lines
+from kernwright.kernels.cipher.drift import emit_drift_keys, find_drift
 from kernwright.kernels.cipher.keys import emit_keep_key
 from kernwright.kernels.cipher.linear import applied
 from kernwright.kernels.cipher.plan import Plan, plan_for, rounds_of, tuning_of
-from kernwright.kernels.cipher.rounds import Round, emit_rounds
+from kernwright.kernels.cipher.rounds import Round, carried_rows, emit_rounds
 from kernwright.kernels.cipher.sboxes import circuits_for
 from kernwright.kernels.cipher.slicing import emit_transposition
 from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
@@ -83,8 +84,15 @@ def _work_units(spec: CipherSpec, plan: Plan) -> dict[str, int]:
 
 def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     spec, layout, chunk = cipher.spec, plan.layout, plan.chunk_units
-    work = _work_units(spec, plan)
-    encryption, decryption = rounds_of(cipher, layout, plan.circuits, scratch_rows(target.rows).shape)
+    work, probe = _work_units(spec, plan), scratch_rows(target.rows)
+    encryption, decryption = rounds_of(cipher, layout, plan.circuits, probe.shape)
+    carried = carried_rows(probe.shape.registers, layout.rows * plan.interleave)
+    spare = probe.shape.registers - carried if carried else 0
+    if drift := find_drift(probe, layout, cipher.forward, cipher.backward, spec.rounds, spare):
+        encryption, decryption = (
+            encryption._replace(shuffles=drift.forward),
+            decryption._replace(shuffles=drift.backward),
+        )
 
     def rounds(rows: Rows, one_round: Round) -> None:
         most = chunk // plan.interleave
@@ -105,8 +113,12 @@ def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
         "copy": partial(copies.emit_copy, count=layout.rows, most=chunk),
         "wipe": partial(copies.emit_wipe, count=layout.rows, most=max(work.values())),
     }
+    if drift:
+        builders["drift_keys"] = partial(
+            emit_drift_keys, drift=drift, points=encryption.key_points, row_bytes=plan.key_row_bytes
+        )
     tables, kernels = TablePool(f"{spec.prefix}_{target.name}"), {}
-    for contract in kernel_contracts(spec, plan, max(work.values())):
+    for contract in (c for c in kernel_contracts(spec, plan, max(work.values())) if c.name in builders):
         rows = target.rows(contract, tables)
         builders[contract.name](rows)
         kernels[contract.name] = target.finish(spec.prefix, contract, rows.code.function)
@@ -121,6 +133,6 @@ def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     complement = [plan.circuits.forward.output_xor >> 3 - bit % 4 & 1 for bit in range(spec.block)]
     folded = int("".join(map(str, applied(cipher.forward, complement))), 2).to_bytes(spec.block // 8, "big")
     glue = {"plan": plan, "work_units": work, "wiped_bytes": wiped, "folded": list(folded)}
-    choices = describe(spec, plan, kernels)
+    choices = describe(spec, plan, kernels) | {"columns_drift": bool(drift)}
     notes = {"slice": layout_lines(choices)}
     return TargetCode(target, kernels, tables.tables(), choices, notes, glue_stack_bytes=stacks, glue=glue)

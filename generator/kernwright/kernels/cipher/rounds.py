@@ -1,11 +1,13 @@
 """The rounds, on sliced batches."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
 from kernwright.circuits.circuit import Circuit
+from kernwright.kernels.cipher.drift import ORDER_BYTES, Shuffles
 from kernwright.kernels.cipher.keys import KeyPoints
 from kernwright.kernels.cipher.layout import Layout
 from kernwright.kernels.cipher.linear import Matrix
@@ -25,6 +27,7 @@ class Round(NamedTuple):
     steps: Sequence[Matrix]
     key_points: KeyPoints
     decrypts: bool
+    shuffles: Shuffles | None = None  # where the columns drift; `keys` gives their indices as further rows
 
     def build(self, rows: Rows, state: Sequence[Node], keys: Keys) -> list[Node]:
         state = self._linear(rows, state, keys) if self.decrypts else self._substitute(rows, state)
@@ -44,7 +47,10 @@ class Round(NamedTuple):
 
     def _linear(self, rows: Rows, state: Sequence[Node], keys: Keys) -> list[Node]:
         for done in range(len(self.steps) + 1):
-            if done:
+            if done and self.shuffles:
+                rows.stage, orders = LINEAR, range(len(state), len(state) + len(self.shuffles.orders))
+                state = self.shuffles.apply(rows, done - 1, state, [keys(row) for row in orders])
+            elif done:
                 rows.stage, sliced = LINEAR, self.layout.sliced(self.steps[done - 1])
                 state = [
                     rows.mix([(state[row], moves) for row, moves in each], self.layout.column_mask) for each in sliced
@@ -87,6 +93,13 @@ def emit_rounds(
     carried = carried_rows(rows.shape.registers, total)
     held_rows = _busiest_rows(scratch, one_round, interleave, carried) if 0 < carried < total else range(carried)
     key_step = -key_bytes if one_round.decrypts else key_bytes
+    table = one_round.shuffles.table(rows) if one_round.shuffles else None
+    table_step = ORDER_BYTES * len(one_round.shuffles.orders) if one_round.shuffles else 0
+
+    def key(row: int, copy: int) -> Node:
+        if table and row >= count:
+            return rows.load(table, (row - count) * ORDER_BYTES, ORDER_BYTES)
+        return rows.load(keys, row * key_row_bytes, key_row_bytes, copy)
 
     def step(regs: Sequence[Reg], stage: _Stage | None, keeps: Sequence[int]) -> list[Reg]:
         """The rows that are not in `regs` come from memory, and those that it does not keep go there."""
@@ -94,9 +107,8 @@ def emit_rounds(
         before = [rows.given(held[row]) if row in held else rows.load(state, row * size) for row in range(total)]
         after = []
         for first in range(0, total, count):
-            key = lambda row, copy=first: rows.load(keys, row * key_row_bytes, key_row_bytes, copy)  # noqa: E731
             batch = before[first : first + count]
-            after += stage(rows, batch, key) if stage else batch
+            after += stage(rows, batch, partial(key, copy=first)) if stage else batch
         rows.stage = ""
         for row in (row for row in range(total) if row not in keeps and (stage or row in held)):
             rows.store(after[row], state, row * size, after=before[row])
@@ -110,6 +122,9 @@ def emit_rounds(
         with rows.repeat(rounds, rewind=False, carrying=regs) as loop:
             loop.values = step(loop.values, one_round.build, held_rows)
             loop.advance(keys, key_step)
+            if table:
+                loop.advance(table, table_step)
+                batches.advance(table, -rounds * table_step)
         step(loop.values, last, ())
         batches.advance(keys, -(rounds + bool(first)) * key_step)
         batches.advance(state, total * size)

@@ -15,13 +15,8 @@ class CIntegers(WordIntegers):
         shortfall = self.rows.both(difference, self.sign(difference))
         return self.add(b, shortfall), self.sub(a, shortfall)
 
-    def store(self, x: Node, pointer: Pointer, index: int) -> None:
-        self.rows.store(x, pointer, index * pointer.element_bytes, pointer.element_bytes)
-
-    def append(self, values: Reg, margins: Reg, pointer: Pointer) -> None:
-        self.store(self.rows.given(values), pointer, 0)
-        self.rows.flush()
-        self.rows.code.emit("count_negative", pointer.reg, margins)
+    def _advance_if_negative(self, pointer: Pointer, margin: Reg) -> None:
+        self.rows.code.emit("count_negative", pointer.reg, margin)
 
     def return_distance(self, pointer: Pointer, start: Pointer) -> None:
         self.rows.code.emit("return_index", pointer.reg)

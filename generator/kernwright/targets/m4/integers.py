@@ -15,13 +15,8 @@ class M4Integers(WordIntegers):
             shortfall = self.rows.node("shortfall", a, b)
             return self.add(b, shortfall), self.sub(a, shortfall)
 
-    def store(self, x: Node, pointer: Pointer, index: int) -> None:
-        self.rows.store(x, pointer, index * pointer.element_bytes, pointer.element_bytes)
-
-    def append(self, values: Reg, margins: Reg, pointer: Pointer) -> None:
-        self.store(self.rows.given(values), pointer, 0)
-        self.rows.flush()
-        accepted = self.rows.code.value("shift_right", margins, 31)
+    def _advance_if_negative(self, pointer: Pointer, margin: Reg) -> None:
+        accepted = self.rows.code.value("shift_right", margin, 31)
         self.rows.code.emit("index", pointer.reg, pointer.reg, accepted, pointer.element_bytes // 2)
 
     def return_distance(self, pointer: Pointer, start: Pointer) -> None:
