@@ -198,378 +198,378 @@ begin_function keccak_permute_neon, public
     ldr x6, [sp, #352]
     ldr x2, [x2, #136]
 2:
-    ldr x7, [sp, #224]
-    ldr x8, [sp, #304]
+    ldr x7, [sp, #200]
+    ldr x8, [sp, #208]
     add x10, sp, #256
-    add x11, sp, #256
-    ldr x12, [sp, #384]
-    add x13, sp, #256
-    add x14, sp, #256
-    add x15, sp, #256
-    ldr x15, [x15, #88]
-    eor x3, x3, x7, ror #13
-    ldr x7, [sp, #216]
-    eor x5, x5, x8, ror #20
-    ldr x8, [x10, #40]
-    eor x2, x2, x12, ror #17
-    ldr x10, [x13, #120]
+    ldr x10, [x10, #24]
+    ldr x11, [sp, #288]
     add x12, sp, #256
     add x13, sp, #256
-    eor x6, x6, x15, ror #63
-    ldr x15, [sp, #336]
-    ldr x13, [x13, #8]
-    eor x3, x3, x7, ror #63
-    ldr x7, [sp, #208]
-    eor x5, x5, x8, ror #39
-    ldr x8, [sp, #288]
-    eor x2, x2, x10, ror #40
-    ldr x10, [sp, #368]
-    eor x6, x6, x15, ror #56
-    ldr x12, [x12, #72]
-    eor x4, x4, x13, ror #44
-    ldr x13, [sp, #256]
+    ldr x14, [sp, #368]
     add x15, sp, #256
-    eor x3, x3, x7, ror #57
-    ldr x7, [sp, #200]
-    eor x5, x5, x8, ror #13
-    ldr x8, [x11, #24]
-    add x11, sp, #256
-    eor x2, x2, x10, ror #43
-    ldr x10, [x14, #104]
-    add x14, sp, #256
-    eor x6, x6, x12, ror #49
+    ldr x13, [x13, #104]
+    eor x7, x7, x8, ror #13
+    ldr x8, [sp, #216]
+    eor x10, x10, x11, ror #20
+    ldr x11, [x12, #40]
     ldr x12, [sp, #320]
-    eor x4, x4, x13, ror #58
-    ldr x13, [sp, #248]
-    eor x3, x3, x7, ror #22
-    add x7, sp, #256
-    eor x5, x5, x8, ror #4
-    eor x8, x3, x5, ror #40
-    eor x2, x2, x10, ror #56
-    ldr x10, [sp, #248]
+    eor x13, x13, x14, ror #17
+    ldr x14, [x15, #120]
+    add x15, sp, #256
+    ldr x15, [x15, #72]
+    eor x7, x7, x8, ror #63
+    ldr x8, [sp, #224]
+    eor x10, x10, x11, ror #39
+    ldr x11, [sp, #304]
+    eor x13, x13, x14, ror #40
+    ldr x14, [sp, #384]
+    eor x12, x12, x15, ror #63
+    ldr x15, [sp, #336]
+    eor x7, x7, x8, ror #57
+    add x8, sp, #256
+    eor x3, x7, x3, ror #22
+    eor x7, x10, x11, ror #13
+    ldr x10, [sp, #240]
+    eor x5, x7, x5, ror #4
+    ldr x7, [sp, #248]
+    eor x11, x3, x5, ror #40
+    eor x13, x13, x14, ror #43
+    ldr x14, [sp, #248]
+    eor x2, x13, x2, ror #56
+    eor x12, x12, x15, ror #56
+    ldr x8, [x8, #88]
     eor x5, x5, x2, ror #28
-    eor x6, x6, x12, ror #3
-    ldr x12, [x15, #88]
-    eor x3, x6, x3, ror #43
-    eor x4, x4, x13, ror #8
-    ldr x13, [sp, #240]
-    ldr x14, [x14, #136]
+    add x13, sp, #256
     ldr x15, [sp, #320]
-    ldr x7, [x7, #8]
-    eor x10, x8, x10
-    eor x12, x5, x12, ror #28
-    eor x4, x4, x13, ror #30
+    eor x7, x10, x7, ror #44
+    ldr x10, [sp, #256]
+    eor x14, x11, x14
+    eor x8, x12, x8, ror #49
+    add x12, sp, #256
+    eor x6, x8, x6, ror #3
+    ldr x8, [x12, #88]
+    add x12, sp, #256
+    eor x3, x6, x3, ror #43
+    eor x15, x5, x15, ror #43
+    eor x7, x7, x10, ror #58
+    ldr x10, [x13, #8]
+    add x13, sp, #256
+    ldr x13, [x13, #136]
+    eor x8, x5, x8, ror #28
+    eor x7, x7, x10, ror #8
+    ldr x10, [sp, #368]
+    eor x4, x7, x4, ror #30
+    eor x7, x3, x13, ror #42
     eor x2, x2, x4, ror #13
     eor x4, x4, x6, ror #63
-    ldr x6, [x11, #40]
+    ldr x6, [x12, #40]
     ror x2, x2, #6
-    eor x11, x3, x14, ror #42
-    ldr x13, [sp, #200]
-    eor x14, x5, x15, ror #43
-    eor x7, x8, x7, ror #28
-    eor x6, x4, x6, ror #60
-    bic x15, x12, x6, ror #21
-    eor x13, x2, x13
-    eor x15, x10, x15
-    str x15, [sp, #40]
-    bic x15, x11, x12, ror #14
-    eor x15, x6, x15, ror #29
-    bic x6, x6, x10, ror #43
-    str x15, [sp, #80]
-    eor x6, x13, x6, ror #41
-    bic x10, x10, x13, ror #44
-    ldr x15, [x1]
-    eor x10, x11, x10, ror #14
-    bic x11, x13, x11, ror #6
-    str x10, [sp, #160]
-    eor x10, x12, x11, ror #44
-    ldr x11, [sp, #216]
-    str x10, [sp, #120]
-    ldr x10, [sp, #368]
-    add x12, sp, #256
-    ldr x12, [x12, #56]
-    ldr x13, [sp, #240]
-    eor x6, x6, x15
-    ldr x15, [sp, #336]
-    str x6, [sp]
-    eor x6, x2, x11, ror #63
+    bic x12, x7, x8, ror #14
     eor x10, x3, x10, ror #3
-    bic x11, x6, x10, ror #3
-    eor x12, x4, x12, ror #25
-    eor x11, x14, x11, ror #48
-    eor x13, x8, x13, ror #20
-    str x11, [sp, #8]
-    bic x11, x7, x6, ror #42
-    eor x15, x5, x15, ror #35
-    eor x11, x10, x11, ror #19
-    bic x10, x10, x14, ror #13
-    str x11, [sp, #48]
-    bic x11, x14, x12, ror #10
-    eor x10, x12, x10, ror #41
-    eor x11, x7, x11, ror #58
-    str x10, [sp, #168]
+    eor x6, x4, x6, ror #60
+    bic x13, x8, x6, ror #21
+    eor x12, x6, x12, ror #29
+    eor x13, x14, x13
+    str x12, [sp, #80]
+    bic x6, x6, x14, ror #43
+    str x13, [sp, #40]
+    ldr x12, [sp, #200]
+    eor x12, x2, x12
+    eor x6, x12, x6, ror #41
+    bic x13, x14, x12, ror #44
+    ldr x14, [x1]
+    eor x13, x7, x13, ror #14
+    bic x7, x12, x7, ror #6
+    ldr x12, [sp, #216]
+    str x13, [sp, #160]
+    eor x7, x8, x7, ror #44
+    add x8, sp, #256
+    str x7, [sp, #120]
+    ldr x7, [x8, #8]
+    bic x8, x10, x15, ror #13
+    add x13, sp, #256
+    eor x6, x6, x14
+    ldr x13, [x13, #56]
+    ldr x14, [sp, #240]
+    str x6, [sp]
+    eor x6, x2, x12, ror #63
+    bic x12, x6, x10, ror #3
+    eor x12, x15, x12, ror #48
+    eor x7, x11, x7, ror #28
+    str x12, [sp, #8]
+    bic x12, x7, x6, ror #42
+    eor x10, x10, x12, ror #19
+    eor x12, x4, x13, ror #25
+    ldr x13, [sp, #336]
+    str x10, [sp, #48]
+    bic x10, x15, x12, ror #10
+    eor x8, x12, x8, ror #41
+    eor x10, x7, x10, ror #58
+    str x8, [sp, #168]
     bic x7, x12, x7, ror #60
-    str x11, [sp, #128]
+    str x10, [sp, #128]
     eor x6, x6, x7, ror #26
-    ldr x7, [sp, #288]
+    eor x7, x11, x14, ror #20
     str x6, [sp, #88]
-    ldr x6, [sp, #384]
-    add x10, sp, #256
-    ldr x11, [sp, #232]
-    ldr x10, [x10, #104]
-    add x12, sp, #256
-    ldr x12, [x12, #24]
-    eor x7, x4, x7, ror #41
-    bic x14, x15, x7, ror #62
-    eor x6, x3, x6, ror #29
-    eor x14, x13, x14, ror #17
-    eor x11, x2, x11, ror #22
-    str x14, [sp, #16]
-    bic x14, x6, x15, ror #4
-    eor x10, x3, x10, ror #50
-    eor x14, x7, x14, ror #62
-    bic x7, x7, x13, ror #49
-    str x14, [sp, #56]
-    bic x13, x13, x11, ror #47
-    eor x7, x11, x7, ror #32
-    eor x13, x6, x13, ror #51
-    str x7, [sp, #176]
-    bic x6, x11, x6, ror #30
-    str x13, [sp, #136]
-    eor x6, x15, x6, ror #30
-    ldr x7, [sp, #256]
+    ldr x6, [sp, #288]
+    add x8, sp, #256
+    eor x10, x5, x13, ror #35
+    ldr x12, [sp, #384]
+    ldr x13, [sp, #232]
+    ldr x8, [x8, #104]
+    ldr x14, [sp, #256]
+    eor x6, x4, x6, ror #41
+    bic x15, x10, x6, ror #62
+    eor x12, x3, x12, ror #29
+    eor x15, x7, x15, ror #17
+    eor x13, x2, x13, ror #22
+    str x15, [sp, #16]
+    bic x15, x12, x10, ror #4
+    eor x8, x3, x8, ror #50
+    eor x15, x6, x15, ror #62
+    bic x6, x6, x7, ror #49
+    str x15, [sp, #56]
+    bic x7, x7, x13, ror #47
+    eor x6, x13, x6, ror #32
+    eor x7, x12, x7, ror #51
+    str x6, [sp, #176]
+    bic x6, x13, x12, ror #30
+    str x7, [sp, #136]
+    eor x6, x10, x6, ror #30
+    eor x7, x11, x14, ror #14
     str x6, [sp, #96]
     ldr x6, [sp, #208]
-    eor x11, x4, x12, ror #21
+    add x10, sp, #256
     ldr x12, [sp, #304]
     ldr x13, [sp, #352]
     add x14, sp, #256
+    ldr x10, [x10, #24]
     ldr x14, [x14, #120]
-    eor x7, x8, x7, ror #14
     eor x6, x2, x6, ror #13
     bic x15, x7, x6, ror #38
-    eor x4, x4, x12, ror #34
-    ldr x12, [sp, #224]
-    eor x15, x10, x15, ror #61
+    eor x12, x4, x12, ror #34
+    eor x15, x8, x15, ror #61
     eor x13, x5, x13, ror #46
     str x15, [sp, #24]
-    bic x15, x4, x7, ror #49
-    eor x3, x3, x14, ror #26
-    eor x14, x6, x15, ror #41
-    bic x6, x6, x10, ror #29
-    ldr x15, [sp, #272]
-    str x14, [sp, #64]
-    bic x10, x10, x13, ror #56
+    bic x15, x12, x7, ror #49
+    eor x4, x4, x10, ror #21
+    eor x10, x6, x15, ror #41
+    bic x6, x6, x8, ror #29
+    ldr x15, [sp, #224]
+    str x10, [sp, #64]
+    bic x8, x8, x13, ror #56
     eor x6, x13, x6, ror #43
-    eor x10, x4, x10, ror #52
+    eor x8, x12, x8, ror #52
     str x6, [sp, #184]
-    bic x4, x13, x4, ror #20
-    str x10, [sp, #144]
-    eor x4, x7, x4, ror #59
+    bic x6, x13, x12, ror #20
+    str x8, [sp, #144]
+    eor x6, x7, x6, ror #59
+    eor x3, x3, x14, ror #26
+    str x6, [sp, #104]
     add x6, sp, #256
-    str x4, [sp, #104]
-    ldr x4, [x6, #72]
-    eor x2, x2, x12, ror #57
-    bic x6, x2, x3, ror #22
-    eor x7, x8, x15, ror #50
-    bic x8, x11, x7, ror #40
-    bic x10, x7, x2, ror #25
-    eor x2, x2, x8, ror #63
-    eor x8, x3, x10, ror #17
-    ldr x10, [sp, #104]
-    str x8, [sp, #112]
-    ldr x12, [sp, #144]
-    add x13, sp, #256
-    eor x4, x5, x4, ror #42
-    str x2, [sp, #152]
-    add x5, sp, #256
-    bic x3, x3, x4, ror #5
-    eor x6, x4, x6, ror #37
-    ldr x14, [sp, #64]
-    eor x3, x11, x3, ror #23
-    bic x4, x4, x11, ror #36
-    str x6, [sp, #72]
-    str x3, [sp, #32]
-    eor x4, x7, x4, ror #52
-    ldr x7, [sp, #24]
-    str x4, [sp, #192]
-    eor x8, x8, x10, ror #20
-    ldr x10, [sp, #96]
-    ldr x11, [sp, #184]
-    eor x2, x2, x12, ror #63
-    ldr x12, [sp, #136]
-    eor x6, x6, x14, ror #44
-    ldr x14, [sp, #56]
-    add x15, sp, #256
-    eor x3, x3, x7, ror #13
-    ldr x7, [sp, #16]
-    eor x8, x8, x10, ror #39
-    ldr x10, [sp, #88]
-    eor x4, x4, x11, ror #17
-    ldr x11, [sp, #176]
-    eor x2, x2, x12, ror #56
-    ldr x12, [sp, #128]
-    eor x6, x6, x14, ror #58
-    ldr x14, [sp, #48]
-    eor x3, x3, x7, ror #63
-    ldr x7, [sp, #8]
-    eor x8, x8, x10, ror #13
-    ldr x10, [sp, #80]
-    eor x4, x4, x11, ror #40
+    ldr x7, [sp, #272]
+    ldr x6, [x6, #72]
+    eor x2, x2, x15, ror #57
+    ldr x8, [sp]
+    bic x10, x2, x3, ror #22
+    ldr x12, [sp, #8]
+    ldr x13, [sp, #80]
+    ldr x14, [sp, #88]
+    ldr x15, [sp, #160]
+    eor x7, x11, x7, ror #50
     ldr x11, [sp, #168]
-    eor x2, x2, x12, ror #49
-    ldr x12, [sp, #120]
-    eor x6, x6, x14, ror #8
-    ldr x14, [sp, #40]
-    eor x3, x3, x7, ror #57
-    ldr x7, [sp]
-    eor x8, x8, x10, ror #4
-    eor x4, x4, x11, ror #43
-    ldr x10, [sp, #160]
-    eor x2, x2, x12, ror #3
-    eor x6, x6, x14, ror #30
-    eor x3, x3, x7, ror #22
-    eor x7, x6, x2, ror #63
-    ldr x11, [sp, #96]
-    eor x12, x3, x8, ror #40
-    eor x3, x2, x3, ror #43
-    ldr x2, [sp, #48]
-    eor x4, x4, x10, ror #56
-    ldr x10, [sp, #192]
-    eor x8, x8, x4, ror #28
-    eor x4, x4, x6, ror #13
-    ldr x6, [sp, #144]
-    ror x4, x4, #6
-    eor x11, x7, x11, ror #60
-    eor x2, x12, x2
-    eor x10, x3, x10, ror #42
-    eor x6, x8, x6, ror #28
-    bic x14, x6, x11, ror #21
-    eor x14, x2, x14
-    str x14, [sp, #240]
-    bic x14, x10, x6, ror #14
-    eor x14, x11, x14, ror #29
-    bic x11, x11, x2, ror #43
-    str x14, [x13, #24]
-    ldr x13, [sp]
-    eor x13, x4, x13
-    eor x11, x13, x11, ror #41
-    bic x2, x2, x13, ror #44
-    ldr x14, [x1, #8]
-    eor x2, x10, x2, ror #14
-    bic x10, x13, x10, ror #6
-    ldr x13, [sp, #120]
-    str x2, [x5, #104]
-    eor x2, x6, x10, ror #44
-    ldr x6, [sp, #16]
-    str x2, [sp, #320]
-    ldr x2, [sp, #168]
-    add x5, sp, #256
-    ldr x10, [sp, #64]
-    eor x11, x11, x14
-    ldr x14, [sp, #112]
-    str x11, [sp, #200]
-    eor x11, x8, x13, ror #43
-    eor x6, x4, x6, ror #63
-    eor x2, x3, x2, ror #3
-    bic x13, x6, x2, ror #3
-    eor x10, x12, x10, ror #28
-    eor x13, x11, x13, ror #48
-    eor x14, x7, x14, ror #25
-    str x13, [sp, #208]
-    bic x13, x10, x6, ror #42
-    add x1, x1, #16
-    eor x13, x2, x13, ror #19
-    bic x2, x2, x11, ror #13
-    str x13, [sp, #248]
-    bic x11, x11, x14, ror #10
-    eor x2, x14, x2, ror #41
-    eor x11, x10, x11, ror #58
-    str x2, [sp, #368]
-    bic x2, x14, x10, ror #60
-    str x11, [x15, #72]
-    eor x2, x6, x2, ror #26
-    ldr x6, [sp, #40]
-    str x2, [sp, #288]
-    ldr x2, [sp, #136]
-    add x10, sp, #256
-    ldr x11, [sp, #88]
+    eor x6, x5, x6, ror #42
+    bic x5, x3, x6, ror #5
+    eor x10, x6, x10, ror #37
+    eor x5, x4, x5, ror #23
+    bic x6, x6, x4, ror #36
+    str x10, [sp, #72]
+    str x5, [sp, #32]
+    bic x4, x4, x7, ror #40
+    eor x6, x7, x6, ror #52
+    eor x4, x2, x4, ror #63
+    bic x2, x7, x2, ror #25
+    str x6, [sp, #192]
+    eor x3, x3, x2, ror #17
+    str x4, [sp, #152]
+    eor x2, x8, x12, ror #13
+    str x3, [sp, #112]
+    ldr x7, [sp, #16]
+    eor x8, x13, x14, ror #20
+    ldr x12, [sp, #96]
+    eor x11, x15, x11, ror #17
+    ldr x13, [sp, #176]
+    ldr x14, [sp, #120]
+    ldr x15, [sp, #128]
+    eor x2, x2, x7, ror #63
+    ldr x7, [sp, #24]
+    eor x8, x8, x12, ror #39
+    ldr x12, [sp, #104]
+    eor x11, x11, x13, ror #40
     ldr x13, [sp, #184]
-    add x14, sp, #256
-    eor x6, x12, x6, ror #20
-    eor x2, x8, x2, ror #35
-    eor x11, x7, x11, ror #41
-    eor x13, x3, x13, ror #29
-    bic x15, x2, x11, ror #62
-    eor x15, x6, x15, ror #17
-    str x15, [sp, #216]
-    bic x15, x13, x2, ror #4
-    eor x15, x11, x15, ror #62
-    bic x11, x11, x6, ror #49
-    str x15, [sp, #256]
-    ldr x15, [sp, #32]
-    eor x15, x4, x15, ror #22
-    bic x6, x6, x15, ror #47
-    eor x11, x15, x11, ror #32
-    eor x6, x13, x6, ror #51
-    str x11, [x5, #120]
-    bic x5, x15, x13, ror #30
-    str x6, [sp, #336]
-    eor x2, x2, x5, ror #30
-    ldr x6, [sp, #160]
-    str x2, [x10, #40]
-    ldr x2, [sp, #56]
-    add x5, sp, #256
-    ldr x10, [sp, #8]
-    ldr x11, [sp, #104]
-    add x13, sp, #256
-    eor x6, x3, x6, ror #50
-    eor x2, x12, x2, ror #14
-    eor x10, x4, x10, ror #13
-    eor x11, x7, x11, ror #34
-    bic x15, x2, x10, ror #38
-    eor x15, x6, x15, ror #61
-    str x15, [sp, #224]
-    bic x15, x11, x2, ror #49
-    eor x15, x10, x15, ror #41
-    bic x10, x10, x6, ror #29
-    str x15, [x14, #8]
-    ldr x14, [sp, #152]
+    eor x14, x14, x15, ror #63
+    ldr x15, [sp, #136]
+    eor x2, x2, x7, ror #57
+    ldr x7, [sp, #40]
+    eor x5, x2, x5, ror #22
+    eor x2, x8, x12, ror #13
+    ldr x8, [sp, #48]
+    eor x2, x2, x3, ror #4
+    eor x3, x11, x13, ror #43
+    eor x11, x5, x2, ror #40
+    eor x3, x3, x6, ror #56
+    ldr x6, [sp, #48]
+    eor x2, x2, x3, ror #28
+    eor x12, x14, x15, ror #56
+    ldr x13, [sp, #144]
+    ldr x14, [sp, #144]
     add x15, sp, #256
-    eor x14, x8, x14, ror #46
-    bic x6, x6, x14, ror #56
-    eor x10, x14, x10, ror #43
-    eor x6, x11, x6, ror #52
-    str x10, [sp, #384]
-    bic x10, x14, x11, ror #20
-    str x6, [x5, #88]
-    eor x2, x2, x10, ror #59
-    ldr x6, [sp, #80]
-    str x2, [sp, #304]
-    ldr x2, [sp, #176]
-    ldr x5, [sp, #128]
-    ldr x10, [sp, #24]
-    ldr x11, [sp, #72]
-    eor x6, x7, x6, ror #21
-    eor x7, x3, x2, ror #26
-    eor x2, x8, x5, ror #42
-    eor x5, x4, x10, ror #57
-    bic x3, x7, x2, ror #5
-    bic x4, x5, x7, ror #22
-    eor x3, x6, x3, ror #23
+    eor x7, x7, x8, ror #44
+    ldr x8, [sp, #56]
+    eor x6, x11, x6
+    eor x12, x12, x13, ror #49
+    add x13, sp, #256
+    eor x4, x12, x4, ror #3
+    eor x12, x2, x14, ror #28
+    ldr x14, [sp, #120]
+    eor x5, x4, x5, ror #43
+    eor x7, x7, x8, ror #58
+    ldr x8, [sp, #64]
+    eor x14, x2, x14, ror #43
+    eor x7, x7, x8, ror #8
+    ldr x8, [sp, #192]
+    eor x7, x7, x10, ror #30
+    eor x3, x3, x7, ror #13
+    eor x4, x7, x4, ror #63
+    ldr x7, [sp, #96]
+    ror x3, x3, #6
+    eor x8, x5, x8, ror #42
+    eor x7, x4, x7, ror #60
+    bic x10, x12, x7, ror #21
+    eor x10, x6, x10
+    str x10, [sp, #240]
+    bic x10, x8, x12, ror #14
+    eor x10, x7, x10, ror #29
+    bic x7, x7, x6, ror #43
+    str x10, [x15, #24]
+    ldr x10, [sp]
+    eor x10, x3, x10
+    eor x7, x10, x7, ror #41
+    bic x6, x6, x10, ror #44
+    ldr x15, [x1, #8]
+    eor x6, x8, x6, ror #14
+    bic x8, x10, x8, ror #6
+    ldr x10, [sp, #16]
+    str x6, [x13, #104]
+    eor x6, x12, x8, ror #44
+    ldr x8, [sp, #168]
+    str x6, [sp, #320]
+    ldr x6, [sp, #64]
+    add x12, sp, #256
+    ldr x13, [sp, #112]
+    eor x7, x7, x15
+    ldr x15, [sp, #40]
+    str x7, [sp, #200]
+    eor x7, x3, x10, ror #63
+    eor x8, x5, x8, ror #3
+    bic x10, x7, x8, ror #3
+    eor x6, x11, x6, ror #28
+    eor x10, x14, x10, ror #48
+    eor x13, x4, x13, ror #25
+    str x10, [sp, #208]
+    bic x10, x6, x7, ror #42
+    eor x15, x11, x15, ror #20
+    eor x10, x8, x10, ror #19
+    bic x8, x8, x14, ror #13
+    str x10, [sp, #248]
+    bic x10, x14, x13, ror #10
+    eor x8, x13, x8, ror #41
+    eor x10, x6, x10, ror #58
+    str x8, [sp, #368]
+    bic x6, x13, x6, ror #60
+    str x10, [x12, #72]
+    eor x6, x7, x6, ror #26
+    ldr x7, [sp, #136]
+    str x6, [sp, #288]
+    ldr x6, [sp, #88]
+    add x8, sp, #256
+    ldr x10, [sp, #184]
+    ldr x12, [sp, #32]
+    add x13, sp, #256
+    add x1, x1, #16
+    eor x7, x2, x7, ror #35
+    eor x6, x4, x6, ror #41
+    bic x14, x7, x6, ror #62
+    eor x10, x5, x10, ror #29
+    eor x14, x15, x14, ror #17
+    eor x12, x3, x12, ror #22
+    str x14, [sp, #216]
+    bic x14, x10, x7, ror #4
+    eor x14, x6, x14, ror #62
+    bic x6, x6, x15, ror #49
+    str x14, [sp, #256]
+    bic x14, x15, x12, ror #47
+    eor x6, x12, x6, ror #32
+    eor x14, x10, x14, ror #51
+    str x6, [x8, #120]
+    bic x6, x12, x10, ror #30
+    str x14, [sp, #336]
+    eor x6, x7, x6, ror #30
+    ldr x7, [sp, #160]
+    str x6, [x13, #40]
+    ldr x6, [sp, #56]
+    add x8, sp, #256
+    ldr x10, [sp, #8]
+    ldr x12, [sp, #104]
+    add x13, sp, #256
+    ldr x14, [sp, #152]
+    eor x7, x5, x7, ror #50
+    eor x6, x11, x6, ror #14
+    eor x10, x3, x10, ror #13
+    eor x12, x4, x12, ror #34
+    bic x15, x6, x10, ror #38
+    eor x14, x2, x14, ror #46
+    eor x15, x7, x15, ror #61
+    str x15, [sp, #224]
+    bic x15, x12, x6, ror #49
+    eor x15, x10, x15, ror #41
+    bic x10, x10, x7, ror #29
+    str x15, [x8, #8]
+    bic x7, x7, x14, ror #56
+    eor x8, x14, x10, ror #43
+    eor x7, x12, x7, ror #52
+    str x8, [sp, #384]
+    bic x8, x14, x12, ror #20
+    str x7, [x13, #88]
+    eor x6, x6, x8, ror #59
+    ldr x7, [sp, #80]
+    str x6, [sp, #304]
+    ldr x6, [sp, #176]
+    add x8, sp, #256
+    ldr x10, [sp, #128]
+    ldr x12, [sp, #24]
+    add x13, sp, #256
+    ldr x14, [sp, #72]
+    eor x7, x4, x7, ror #21
+    eor x5, x5, x6, ror #26
+    eor x2, x2, x10, ror #42
+    eor x10, x3, x12, ror #57
+    bic x3, x5, x2, ror #5
+    bic x4, x10, x5, ror #22
+    eor x3, x7, x3, ror #23
     eor x4, x2, x4, ror #37
     str x3, [sp, #232]
-    bic x2, x2, x6, ror #36
-    eor x8, x12, x11, ror #50
+    bic x2, x2, x7, ror #36
+    eor x11, x11, x14, ror #50
     str x4, [sp, #272]
-    bic x6, x6, x8, ror #40
-    eor x2, x8, x2, ror #52
-    eor x6, x5, x6, ror #63
-    bic x5, x8, x5, ror #25
-    str x2, [x15, #136]
-    eor x5, x7, x5, ror #17
+    bic x6, x7, x11, ror #40
+    eor x2, x11, x2, ror #52
+    eor x6, x10, x6, ror #63
+    bic x7, x11, x10, ror #25
+    str x2, [x13, #136]
+    eor x5, x5, x7, ror #17
     str x6, [sp, #352]
-    str x5, [x13, #56]
+    str x5, [x8, #56]
     subs x9, x9, #1
     b.ne 2b
     ldr x1, [sp, #200]

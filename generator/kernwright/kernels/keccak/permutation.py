@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
-from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
 from kernwright.kernels.keccak.lanes import LaneOps, Word
 from kernwright.targets.control import Pointer
@@ -151,17 +150,16 @@ class _InMemory:
         def read(place: _Place) -> Word:
             return Word(rows.load(source[0], source[1] + self._offset(place)), self._owed[place])
 
-        def column(x: int, half: int) -> list[Node]:
+        def column(x: int, half: int) -> list[Word]:
             if held:
-                lanes = [*(read((x, y, half)).node for y in range(4)), rows.given(held[x])]
-                return lanes if rows.shape.latency > 1 else lanes[::-1]  # which saves a load, but lengthens a chain
-            return rows.load_run(source[0], source[1] + self._offset((x, 0, half)), 5)
+                nodes = [*(read((x, y, half)).node for y in range(4)), rows.given(held[x])]
+            else:
+                nodes = rows.load_run(source[0], source[1] + self._offset((x, 0, half)), 5)
+            words = [Word(node, self._owed[x, y, half]) for y, node in enumerate(nodes)]
+            # Starting with the held word saves a load, but lengthens a chain.
+            return words[::-1] if held and rows.shape.latency == 1 and not self._converts else words
 
-        parities = {
-            (x, half): ops.xor(*(Word(node, self._owed[x, y, half]) for y, node in enumerate(column(x, half))))
-            for half in range(ops.halves)
-            for x in range(5)
-        }
+        parities = {(x, half): ops.xor(*column(x, half)) for half in range(ops.halves) for x in range(5)}
         effects, order = _theta(ops, parities), self._plane_order()
         regs = dict(zip(effects, rows.flush([word.node for word in effects.values()]), strict=True))
 
