@@ -60,6 +60,7 @@ def register_file(count):
         {"r": 1},
         spill=lambda place, at: Instr(STORE, (cell(at, "stack"), place)),
         reload=lambda place, at: Instr(LOAD, (place, cell(at, "stack"))),
+        move=lambda to, source: Instr(LOAD, (to, source)),
     )
 
 

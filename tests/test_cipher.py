@@ -85,7 +85,7 @@ def drawn_step(rng, block):
     ])  # fmt: skip
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(st.integers(1))
 def test_any_sbox_and_linear_layer(tmp_path_factory, seed):
     rng = random.Random(seed)

@@ -22,14 +22,6 @@
 
 MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_c(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
-static inline void mlkem_sample_ntt_copy_four(mlkem_sample_ntt_coeff *out, const mlkem_sample_ntt_coeff *in)
-{
-    const mlkem_sample_ntt_coeff a = in[0], b = in[1], c = in[2], d = in[3];
-    out[0] = a;
-    out[1] = b;
-    out[2] = c;
-    out[3] = d;
-}
 
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
@@ -46,7 +38,11 @@ static size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, s
         uint8_t padded[12];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 12; i++) {
-            padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
+            padded[i] = 0;
+            if (8 * i < bits) {
+                const unsigned mask = bits - 8 * i >= 8 ? 255 : (1u << (bits & 7)) - 1;
+                padded[i] = (uint8_t)(in[i] & mask);
+            }
         }
         made = mlkem_sample_ntt_kernel_c(kept.samples, padded, 1) - (8 - fields);
         for (i = 0; i < 12; i++) {
@@ -56,9 +52,15 @@ static size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, s
     made = made < count ? made : count;
     if (made >= 4) { /* four at a time, the last four overlapping */
         for (i = 0; i + 4 < made; i += 4) {
-            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+            out[i + 0] = kept.samples[i + 0];
+            out[i + 1] = kept.samples[i + 1];
+            out[i + 2] = kept.samples[i + 2];
+            out[i + 3] = kept.samples[i + 3];
         }
-        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+        out[made - 4] = kept.samples[made - 4];
+        out[made - 3] = kept.samples[made - 3];
+        out[made - 2] = kept.samples[made - 2];
+        out[made - 1] = kept.samples[made - 1];
     } else {
         for (i = 0; i < made; i++) {
             out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
@@ -110,7 +112,11 @@ static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out
         uint8_t padded[24];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 24; i++) {
-            padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
+            padded[i] = 0;
+            if (8 * i < bits) {
+                const unsigned mask = bits - 8 * i >= 8 ? 255 : (1u << (bits & 7)) - 1;
+                padded[i] = (uint8_t)(in[i] & mask);
+            }
         }
         made = mlkem_sample_ntt_kernel_avx2(kept.samples, padded, 1) - (16 - fields);
         for (i = 0; i < 24; i++) {
@@ -120,9 +126,15 @@ static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out
     made = made < count ? made : count;
     if (made >= 4) { /* four at a time, the last four overlapping */
         for (i = 0; i + 4 < made; i += 4) {
-            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+            out[i + 0] = kept.samples[i + 0];
+            out[i + 1] = kept.samples[i + 1];
+            out[i + 2] = kept.samples[i + 2];
+            out[i + 3] = kept.samples[i + 3];
         }
-        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+        out[made - 4] = kept.samples[made - 4];
+        out[made - 3] = kept.samples[made - 3];
+        out[made - 2] = kept.samples[made - 2];
+        out[made - 1] = kept.samples[made - 1];
     } else {
         for (i = 0; i < made; i++) {
             out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
@@ -177,7 +189,11 @@ static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *o
         uint8_t padded[48];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 48; i++) {
-            padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
+            padded[i] = 0;
+            if (8 * i < bits) {
+                const unsigned mask = bits - 8 * i >= 8 ? 255 : (1u << (bits & 7)) - 1;
+                padded[i] = (uint8_t)(in[i] & mask);
+            }
         }
         made = mlkem_sample_ntt_kernel_avx512(kept.samples, padded, 1) - (32 - fields);
         for (i = 0; i < 48; i++) {
@@ -187,9 +203,15 @@ static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *o
     made = made < count ? made : count;
     if (made >= 4) { /* four at a time, the last four overlapping */
         for (i = 0; i + 4 < made; i += 4) {
-            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+            out[i + 0] = kept.samples[i + 0];
+            out[i + 1] = kept.samples[i + 1];
+            out[i + 2] = kept.samples[i + 2];
+            out[i + 3] = kept.samples[i + 3];
         }
-        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+        out[made - 4] = kept.samples[made - 4];
+        out[made - 3] = kept.samples[made - 3];
+        out[made - 2] = kept.samples[made - 2];
+        out[made - 1] = kept.samples[made - 1];
     } else {
         for (i = 0; i < made; i++) {
             out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
@@ -248,7 +270,11 @@ static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out
         uint8_t padded[24];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 24; i++) {
-            padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
+            padded[i] = 0;
+            if (8 * i < bits) {
+                const unsigned mask = bits - 8 * i >= 8 ? 255 : (1u << (bits & 7)) - 1;
+                padded[i] = (uint8_t)(in[i] & mask);
+            }
         }
         made = mlkem_sample_ntt_kernel_neon(kept.samples, padded, 1) - (16 - fields);
         for (i = 0; i < 24; i++) {
@@ -258,9 +284,15 @@ static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out
     made = made < count ? made : count;
     if (made >= 4) { /* four at a time, the last four overlapping */
         for (i = 0; i + 4 < made; i += 4) {
-            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+            out[i + 0] = kept.samples[i + 0];
+            out[i + 1] = kept.samples[i + 1];
+            out[i + 2] = kept.samples[i + 2];
+            out[i + 3] = kept.samples[i + 3];
         }
-        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+        out[made - 4] = kept.samples[made - 4];
+        out[made - 3] = kept.samples[made - 3];
+        out[made - 2] = kept.samples[made - 2];
+        out[made - 1] = kept.samples[made - 1];
     } else {
         for (i = 0; i < made; i++) {
             out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];
@@ -315,7 +347,11 @@ static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, 
         uint8_t padded[6];
         const size_t fields = len * 43691u >> 16, bits = fields * 12;
         for (i = 0; i < 6; i++) {
-            padded[i] = (uint8_t)(8 * i >= bits ? 0 : bits - 8 * i >= 8 ? in[i] : in[i] & ((1u << (bits & 7)) - 1));
+            padded[i] = 0;
+            if (8 * i < bits) {
+                const unsigned mask = bits - 8 * i >= 8 ? 255 : (1u << (bits & 7)) - 1;
+                padded[i] = (uint8_t)(in[i] & mask);
+            }
         }
         made = mlkem_sample_ntt_kernel_m4(kept.samples, padded, 1) - (4 - fields);
         for (i = 0; i < 6; i++) {
@@ -325,9 +361,15 @@ static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, 
     made = made < count ? made : count;
     if (made >= 4) { /* four at a time, the last four overlapping */
         for (i = 0; i + 4 < made; i += 4) {
-            mlkem_sample_ntt_copy_four(out + i, kept.samples + i);
+            out[i + 0] = kept.samples[i + 0];
+            out[i + 1] = kept.samples[i + 1];
+            out[i + 2] = kept.samples[i + 2];
+            out[i + 3] = kept.samples[i + 3];
         }
-        mlkem_sample_ntt_copy_four(out + made - 4, kept.samples + made - 4);
+        out[made - 4] = kept.samples[made - 4];
+        out[made - 3] = kept.samples[made - 3];
+        out[made - 2] = kept.samples[made - 2];
+        out[made - 1] = kept.samples[made - 1];
     } else {
         for (i = 0; i < made; i++) {
             out[i] = ((volatile mlkem_sample_ntt_coeff *)kept.samples)[i];

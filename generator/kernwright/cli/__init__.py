@@ -4,12 +4,13 @@ import io
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 from kernwright.cli import bench, check, explain, explore, generate, sbox, specs
-from kernwright.cli.output import report_error
+from kernwright.cli.output import report_error, say
 from kernwright.errors import InputError, KernwrightError
 from kernwright.version import VERSION
 
@@ -40,7 +41,8 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Generates checked AVX2, NEON and Cortex-M4 assembly for cryptographic kernels from a short spec."""
+    """Generates checked AVX2, AVX-512, NEON and Cortex-M4 assembly for cryptographic kernels from a short spec."""
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`kernwright sbox`."""
 
-import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kernwright.cli.options import AsJson
-from kernwright.cli.output import print_json, progress_line, say
+from kernwright.cli.output import print_json, progress_line
 
 
 class Format(StrEnum):
@@ -38,7 +37,6 @@ def sbox(
     """Search a small circuit for an S-box. An interrupt prints the best so far."""
     from kernwright.circuits.api import find_circuit
 
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     with progress_line() as progress:
         found = find_circuit(
             Path("/dev/stdin") if table == ["-"] else " ".join(table),

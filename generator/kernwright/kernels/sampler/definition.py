@@ -4,7 +4,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from kernwright.kernels.sampler.gaussian import tails
-from kernwright.spec.models import MOST_TABLE_ROWS, SamplerSpec
+from kernwright.spec.models import MOST_SAMPLES, MOST_TABLE_ROWS, SamplerSpec
 from kernwright.spec.values import suggestion
 
 _MOST_SORTED, _MOST_BALL_WEIGHT = 4096, 256
@@ -65,7 +65,7 @@ def checked(spec: SamplerSpec) -> SamplerSpec:
     elif method == "cdt":
         _check_table(spec)
     elif method.startswith("ternary"):
-        _within(spec, "n", 2, spec.n + 2)
+        _within(spec, "n", 2, MOST_SAMPLES)
     return spec
 
 
@@ -110,6 +110,9 @@ def _check_table(spec: SamplerSpec) -> None:
         if following < row if rises else following > row:
             remedy = f"A {spec.convention} table never {'falls' if rises else 'rises'}. Rows count from 0."
             raise spec.error("table", f"the table is not monotone: row {index}, {following}, follows {row}", remedy)
+    if spec.sigma is not None and len(set(table) - {0, (1 << bits) - 1}) == 0:
+        cause = f"with sigma = {spec.sigma} and bits = {spec.bits}, every output would be the same"
+        raise spec.error("bits", cause, "The probabilities round to nothing. Give more bits.")
     if spec.values is not None and len(spec.values) <= len(counting_rows(spec)):
         remedy = f"Give one for each count from 0 to {len(counting_rows(spec))}."
         raise spec.error("values", f"`values` has only {len(spec.values)} entries", remedy)

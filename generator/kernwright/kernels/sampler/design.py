@@ -1,5 +1,6 @@
 """A sampler's one kernel for every target, and the contract around it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from kernwright.targets.target import Target
 # A kernel works on whole vectors and whole loads. Glue pads the arrays of a sampler that is smaller.
 _LEAST_OUTPUTS, _LEAST_INPUT_BYTES = 34, 16
 _MOST_GROUPS = 1024
+_WORST_LOG2_DISTANCE = -6  # that passes without a warning
 
 
 def input_bytes(spec: SamplerSpec) -> int:
@@ -43,10 +45,17 @@ def design_sampler(spec: SamplerSpec, targets: Sequence[Target]) -> Design:
     if contract.name == "sample":
         macros.append(Macro("INPUT_BYTES", input_bytes(spec), "what sample reads"))
     else:
-        macros.append(Macro("GROUP_BYTES", bits // min(bits & -bits, 8), "a stream may be cut at multiples of this"))
+        cuts = "one candidate" if spec.method == "ball" else "a stream may be cut at multiples of this"
+        macros.append(Macro("GROUP_BYTES", bits // min(bits & -bits, 8), cuts))
     code = {target.name: _build(spec, target, contract) for target in targets}
     title = f"A {spec.method} sampler of {spec.n} values in [{runs[0].low}, {high}]"
-    return Design(spec, title, [contract], macros, code, describe(spec))
+    facts = describe(spec)
+    if spec.sigma and (distance := facts["gaussian"]["log2_statistical_distance"]) > _WORST_LOG2_DISTANCE:
+        warnings.warn(
+            f"{spec.file}: the statistical distance from the Gaussian is 2^{distance}; give more `bits` or `depth`",
+            stacklevel=2,
+        )
+    return Design(spec, title, [contract], macros, code, facts)
 
 
 def _samples(spec: SamplerSpec, size: int, **more: Any) -> Parameter:
@@ -59,7 +68,7 @@ def _public_contract(spec: SamplerSpec) -> Contract:
         out, data = _samples(spec, 1, repeated=True, length="count"), buffer("in", 1, repeated=True, length="len")
         summary = "Returns how many outputs it made, at most count. Those after them, up to count, may be overwritten."
         if spec.method == "ball":
-            summary = "count must be N. Returns N, or 0 if count is not N or the input runs out."
+            summary = "Takes the whole stream in one piece. Returns N, or 0 if count is not N or the input runs out."
         return Contract(
             name="sample_some", summary=summary, parameters=(out, count("count"), data, count("len")), returns="size_t",
             timing_exceptions=("rejection-pattern",), templated=True,
@@ -140,9 +149,21 @@ def _build(spec: SamplerSpec, target: Target, public: Contract) -> TargetCode:
         "sign_bytes": sign_bytes(spec),
         "field_bits": field_bits(spec),
     }
-    choices = {"lanes": probe.lanes, "lane_bits": probe.bits}
+    choices: dict[str, float] = {"lanes": probe.lanes, "lane_bits": probe.bits}
+    if target.name != "c":
+        outputs = spec.n
+        if spec.method == "rejection":
+            outputs = _MOST_GROUPS * pointwise.rejection_group(probe, field_bits(spec))
+        choices["instructions_per_" + ("candidate" if spec.method == "rejection" else "output")] = round(
+            kernel.executed / outputs, 2
+        )
     return TargetCode(target, {contract.name: kernel}, tables.tables(), choices, {}, glue_stack_bytes=stacks, glue=glue)
 
 
 def explanation(choices: Mapping[str, Any]) -> list[str]:
-    return [f"{choices['lanes']} lane(s) of {choices['lane_bits']} bits"]
+    lines = [f"{choices['lanes']} lane(s) of {choices['lane_bits']} bits"]
+    if each := choices.get("instructions_per_output"):
+        lines.append(f"{each:g} instructions per output")
+    if each := choices.get("instructions_per_candidate"):
+        lines.append(f"{each:g} instructions per candidate; the kernel takes up to {_MOST_GROUPS} groups of them")
+    return lines
