@@ -1,9 +1,9 @@
 """Specs as people save them, and specs that cannot work."""
 
 import pytest
+from kernwright.kernels.ring.feasibility import resolve
 
 import kernwright
-from kernwright.kernels.ring.feasibility import resolve
 from support import kernwright_cli
 
 CLEAN = 'kind = "ring"\nq = 3329\nn = 256\ncompress = [4]\nm4.fpu = true\n'

@@ -60,18 +60,9 @@ def target_names(targets: Targets) -> list[str] | None:
     return [name for name in TARGETS if name in named]
 
 
-def _targets_for(spec: Spec, targets: Targets) -> Sequence[str]:
-    known, chosen = FAMILIES[spec.kind].targets, target_names(targets)
-    for name in (name for name in chosen or () if name not in known):
-        raise InputError(
-            f"--target: this release has no {name} code for a {spec.kind}\n  Choose from {', '.join(known)}."
-        )
-    return chosen or known
-
-
 def _design(spec: Spec | PathLike, targets: Targets) -> Design:
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
-    return FAMILIES[spec.kind].design(spec, [TARGETS[name](spec) for name in _targets_for(spec, targets)])
+    return FAMILIES[spec.kind].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
 
 
 def _write(designs: Sequence[Design], out: Path, force: bool) -> list[Bundle]:
@@ -213,11 +204,11 @@ def explore(
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
     words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     named = {target_named(word) for word in words or ()}
-    chosen = [name for name in _targets_for(spec, words) if not named or None in named or name in named]
+    chosen = [name for name in target_names(words) or TARGETS if not named or None in named or name in named]
     if write:
         refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)
-    report = sweep(spec, chosen, vary or {}, progress or (lambda _: None))
+    report = sweep(spec, chosen, vary or {}, progress or (lambda _: None), only_tuning=write)
     if write:
         pin_winners(spec, report.winners)
     return report

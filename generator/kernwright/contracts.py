@@ -20,7 +20,18 @@ class Record(BaseModel):
 class Parameter(Record):
     name: Identifier
     kind: Literal[
-        "coeffs", "samples", "transformed", "bytes", "work", "key", "state", "streams", "rows", "count", "int32"
+        "coeffs",
+        "samples",
+        "transformed",
+        "residues",
+        "bytes",
+        "work",
+        "key",
+        "state",
+        "streams",
+        "rows",
+        "count",
+        "int32",
     ]
     access: Literal["in", "out", "inout"] = "in"
     size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value, or 0 for no limit
@@ -28,7 +39,7 @@ class Parameter(Record):
     length: str = ""  # which count that is, where there are several
     pointers: int = Field(default=0, ge=0, le=8)  # the argument is an array of so many pointers to such buffers
     type_name: str = Field(default="", pattern=r"^\w*$")  # of a state, less the prefix
-    item_bytes: Literal[2, 4] = 2  # of coefficients and samples
+    item_bytes: Literal[2, 4] = 2  # of coefficients, residues and samples
     takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
     gives: str = ""
     takes_order: Literal["standard", "target"] = "standard"
@@ -57,7 +68,7 @@ def count(name: str, most: int = 0) -> Parameter:
 
 class Call(Record):
     function: Identifier
-    arguments: tuple[str, ...]
+    arguments: tuple[str, ...]  # the caller's parameters, each with `+BYTES` if the callee gets a later part
 
 
 class Contract(Record):

@@ -1,8 +1,6 @@
-"""Multiplication and reduction modulo q: the constants of each method, and the range of its results."""
+"""Multiplication modulo q: the constants of each method, and the range of its results."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -10,53 +8,49 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.arithmetic.interval import Interval
-from kernwright.arithmetic.recipes import Prices, Step, X, step
+from kernwright.arithmetic.recipes import Prices
+from kernwright.arithmetic.reductions import (
+    EVERY_SHORT_VALUE,
+    Reduction,
+    barrett_reductions,
+    enumerated,
+    masking,
+    remainder_range,
+)
 
-LANE_BITS = 16
-LANE = Interval.of_signed(LANE_BITS)
-_R = 1 << LANE_BITS
-_EVERY_LANE_VALUE = np.arange(LANE.low, LANE.high + 1, dtype=np.int64)
+Quotient = Literal["mul_round", "mul_high_round", "mul_high"]
+_HALF, _WORD = 1 << 16, 1 << 32
 
 
-def _centered(values: Integers, q: int) -> Integers:
+def centered(values: Integers, q: int) -> Integers:
     return (values + q // 2) % q - q // 2
 
 
-@dataclass(frozen=True, eq=False)
-class Reduction:
-    """A way to shrink any lane value without changing its residue."""
-
-    name: str
-    price: float
-    results: Integers = field(repr=False)  # for every lane value, lowest first
-    recipe: Step | None = None  # None: the target multiplies by 1
-    _ranges: dict[Interval, Interval] = field(default_factory=dict, repr=False)
-
-    def range_for(self, inputs: Interval) -> Interval:
-        if inputs not in self._ranges:
-            results = self.results[inputs.low - LANE.low : inputs.high - LANE.low + 1]
-            self._ranges[inputs] = Interval(int(results.min()), int(results.max()))
-        return self._ranges[inputs]
-
-    def is_exact(self, q: int) -> bool:
-        return not ((self.results - _EVERY_LANE_VALUE) % q).any()
-
-
 class Modular(ABC):
-    """One target's arithmetic modulo an odd q below 2^15."""
+    """One target's arithmetic modulo q: below 2^15 in 16-bit lanes, up to 2^30 in 32-bit ones.
+
+    Products with constants work for any q. Narrowing a sum of products needs an odd one.
+    """
 
     method: str
     times_price: float
-    lift_domain: Interval  # what one cheap step brings to [0, q)
 
-    def __init__(self, q: int) -> None:
-        self.q = q
-        self.lift_domain = Interval(-q, q - 1)
+    def __init__(self, q: int, lane_bits: int) -> None:
+        self.q, self.lane_bits, self.lane = q, lane_bits, Interval.of_signed(lane_bits)
+        self.is_power_of_two = q & (q - 1) == 0
+        self.lift_domain = self.lane if self.is_power_of_two else Interval(-q, q - 1)  # what `lift` takes
+
+    @cached_property
+    def reductions(self) -> list[Reduction]:
+        """Cheapest first; each later one leaves a smaller range."""
+        return [masking(self.q)] if self.is_power_of_two else self._reductions()
+
+    @abstractmethod
+    def _reductions(self) -> list[Reduction]: ...
 
     @property
     @abstractmethod
-    def reductions(self) -> list[Reduction]:
-        """Cheapest first; each later one leaves a smaller range."""
+    def q_inverse(self) -> int: ...
 
     @property
     @abstractmethod
@@ -82,68 +76,74 @@ class Modular(ABC):
     def describe(self) -> dict[str, int]: ...
 
 
-class VectorModular(Modular):
-    """Montgomery's method for sums of products; for constant factors, Montgomery's or Barrett's."""
+class _MontgomerySums(Modular):
+    def __init__(self, q: int, lane_bits: int, prices: Prices) -> None:
+        super().__init__(q, lane_bits)
+        self._prices, self._radix = prices, 1 << lane_bits
 
-    def __init__(self, q: int, method: Literal["Montgomery", "Barrett"], prices: Prices) -> None:
-        super().__init__(q)
-        self.method, self._prices = method, prices
-        self.times_price = 2 * prices["mul"] + prices["mul_sub"]
-        self.q_inverse = (pow(q, -1, _R) + _R // 2) % _R - _R // 2
+    def _reductions(self) -> list[Reduction]:
+        return barrett_reductions(self.q, self.lane_bits, self._prices)
 
-    @cached_property
-    def reductions(self) -> list[Reduction]:
-        found = []
-        for name, quotient in self._barrett_quotients():
-            recipe = step("mul_sub", X, quotient, self.q)
-            if (price := recipe.price(self._prices)) < float("inf"):
-                found.append(Reduction(name, price, recipe.evaluate(_EVERY_LANE_VALUE), recipe))
-        best: list[Reduction] = []
-        for reduction in sorted(found, key=lambda r: (r.price, r.range_for(LANE).magnitude)):
-            shrinks = not best or reduction.range_for(LANE).magnitude < best[-1].range_for(LANE).magnitude
-            if shrinks and reduction.is_exact(self.q):
-                best.append(reduction)
-        return best
-
-    def _barrett_quotients(self) -> Iterator[tuple[str, Step]]:
-        q = self.q
-        for v in sorted({(_R // 2) // q, (_R // 2) // q + 1}):
-            yield "Barrett, short", step("mul_round", X, v)
-        for operation, bits in (("mul_high", LANE_BITS), ("mul_doubled_high", LANE_BITS - 1)):
-            if operation not in self._prices:
-                continue
-            shift = (q * LANE.high).bit_length() - 1 - bits
-            for v in ((1 << (bits + shift)) // q, (1 << (bits + shift)) // q + 1):
-                if v <= LANE.high:
-                    high = step(operation, X, v)
-                    yield "Barrett, rounded", step("round_sar", high, shift)
-                    yield "Barrett, rounded", step("sar", step("add", high, 1 << (shift - 1)), shift)
+    @property
+    def q_inverse(self) -> int:
+        return (pow(self.q, -1, self._radix) + self._radix // 2) % self._radix - self._radix // 2
 
     @property
     def product_factor(self) -> int:
-        return pow(_R, -1, self.q)
+        return pow(self._radix, -1, self.q)
 
-    def encode(self, constants: Integers) -> list[Integers]:
-        if self.method == "Montgomery":
-            scaled = _centered(constants * _R, self.q)
-            return [scaled, _centered(scaled * self.q_inverse, _R)]
-        plain = _centered(constants, self.q)
-        return [plain, (plain * _R + self.q) // (2 * self.q)]
-
-    def growth(self, constants: Integers) -> int:
-        if self.method == "Montgomery":
-            return int(np.abs(_centered(constants * _R, self.q)).max())
-        return 2 * int(np.abs(_centered(constants * (_R // 2), self.q)).max())
-
-    def times_range(self, inputs: Interval, growth: int) -> Interval:
-        return Interval.symmetric((inputs.magnitude * growth + self.q * (_R // 2)) // _R)
+    def _after_narrowing(self, magnitude: int) -> Interval:
+        return Interval.symmetric((magnitude + self.q * (self._radix // 2)) // self._radix)
 
     def narrowed_range(self, magnitude: int) -> Interval | None:
-        result = Interval.symmetric((magnitude + self.q * (_R // 2)) // _R)
-        return result if result.within(LANE) else None
+        return result if (result := self._after_narrowing(magnitude)).within(self.lane) else None
 
     def describe(self) -> dict[str, int]:
-        return {"q^-1 mod 2^16": self.q_inverse, "2^16 mod q": _R % self.q}
+        radix = f"2^{self.lane_bits}"
+        return {f"q^-1 mod {radix}": self.q_inverse, f"{radix} mod q": self._radix % self.q} if self.q % 2 else {}
+
+
+class MontgomeryModular(_MontgomerySums):
+    """A factor is w 2^16 mod q, and that times q^-1."""
+
+    method = "Montgomery"
+
+    def __init__(self, q: int, prices: Prices) -> None:
+        super().__init__(q, 16, prices)
+        self.times_price = 2 * prices["mul"] + prices["mul_sub"]
+
+    def encode(self, constants: Integers) -> list[Integers]:
+        scaled = centered(constants * _HALF, self.q)
+        return [scaled, centered(scaled * self.q_inverse, _HALF)]
+
+    def growth(self, constants: Integers) -> int:
+        return int(np.abs(centered(constants * _HALF, self.q)).max())
+
+    def times_range(self, inputs: Interval, growth: int) -> Interval:
+        return self._after_narrowing(inputs.magnitude * growth)
+
+
+class BarrettModular(_MontgomerySums):
+    """A factor is w and the fraction w / q, from which the operation `quotient` estimates x w / q."""
+
+    method = "Barrett"
+
+    def __init__(self, q: int, lane_bits: int, prices: Prices, quotient: Quotient) -> None:
+        super().__init__(q, lane_bits, prices)
+        self.quotient, self._shift = quotient, lane_bits - (quotient == "mul_round")
+        self.times_price = prices[quotient] + prices["mul"] + prices["mul_sub"]
+
+    def encode(self, constants: Integers) -> list[Integers]:
+        plain = centered(constants, self.q)
+        return [plain, ((plain << (self._shift + 1)) + self.q) // (2 * self.q)]
+
+    def growth(self, constants: Integers) -> int:
+        return int(np.abs(centered(constants << self._shift, self.q)).max())
+
+    def times_range(self, inputs: Interval, growth: int) -> Interval:
+        if self.quotient == "mul_high":
+            return remainder_range(inputs, self.q, growth, self._shift, rounds=False)
+        return Interval.symmetric(remainder_range(inputs, self.q, growth, self._shift, rounds=True).magnitude)
 
 
 class PlantardModular(Modular):
@@ -151,53 +151,55 @@ class PlantardModular(Modular):
 
     That holds while q + |p| / 2^16 <= bias < 2^16 - |p| / 2^16. Where a multiple of q is such a bias, it can be
     added before the product with q, which saves a register where lanes are `packed`: that multiple is `offset`.
+    A constant factor w is the fraction w / q in 32 bits, which needs no inverse of q.
     """
 
     method = "Plantard"
 
     def __init__(self, q: int, times_price: float, packed: bool) -> None:
-        super().__init__(q)
+        super().__init__(q, 16)
         self.times_price = times_price
-        self.q_inverse = pow(q, -1, _R * _R)
-        self.bias = (_R + q) // 2
-        self.offset = 2 if packed and 2 * q + q // 4 + 1 < _R else None
+        self.bias = (_HALF + q) // 2
+        self.offset = 2 if packed and 2 * q + q // 4 + 1 < _HALF else None
         if not packed:
-            self.lift_domain = LANE
+            self.lift_domain = self.lane
 
-    @cached_property
-    def reductions(self) -> list[Reduction]:
+    def _reductions(self) -> list[Reduction]:
         (one,) = self.encode(np.array([1], dtype=np.int64))
-        high = ((_EVERY_LANE_VALUE * one) >> LANE_BITS) + (self.offset or 0)
-        results = (high.astype(np.int16).astype(np.int64) * self.q + (0 if self.offset else self.bias)) >> LANE_BITS
-        reduction = Reduction("Plantard", self.times_price, results)
-        assert reduction.is_exact(self.q)
-        return [reduction]
+        high = ((EVERY_SHORT_VALUE * one) >> 16) + (self.offset or 0)
+        results = (high.astype(np.int16).astype(np.int64) * self.q + (0 if self.offset else self.bias)) >> 16
+        assert not ((results - EVERY_SHORT_VALUE) % self.q).any()
+        return [enumerated("Plantard", self.times_price, results)]
+
+    @property
+    def q_inverse(self) -> int:
+        return pow(self.q, -1, _WORD)
 
     @property
     def product_factor(self) -> int:
-        return -pow(_R * _R, -1, self.q) % self.q
+        return -pow(_WORD, -1, self.q) % self.q
 
     def encode(self, constants: Integers) -> list[Integers]:
-        scaled = _centered(constants * (-_R * _R % self.q), self.q)
-        return [_centered(scaled * self.q_inverse, _R * _R)]
+        return [centered((constants % self.q * 2 * _WORD + self.q) // (2 * self.q), _WORD)]
 
     def growth(self, constants: Integers) -> int:
         return 0
 
     def times_range(self, inputs: Interval, growth: int) -> Interval:
-        return Interval(-(self.q + 1) // 2, self.q // 2)
+        return Interval(-((self.q + 1) // 2), self.q // 2)
 
     def narrowed_range(self, magnitude: int) -> Interval | None:
-        fits = magnitude // _R + 1 <= min(self.bias - self.q, _R - 1 - self.bias)
+        fits = magnitude // _HALF + 1 <= min(self.bias - self.q, _HALF - 1 - self.bias)
         return Interval.symmetric((self.q + 1) // 2) if fits else None
 
     @cached_property
     def fraction_constants(self) -> tuple[int, int]:
         """(m, a) such that ((x m + a mod 2^32) >> 16) q >> 16 is x mod q, with no sign mask to become a branch."""
-        m, a = (_R * _R + self.q // 2) // self.q, 3 * _R * _R // (4 * self.q)
-        results = ((_EVERY_LANE_VALUE * m + a) % (_R * _R) >> LANE_BITS) * self.q >> LANE_BITS
-        assert (results == _EVERY_LANE_VALUE % self.q).all()
+        m, a = (_WORD + self.q // 2) // self.q, 3 * _WORD // (4 * self.q)
+        results = ((EVERY_SHORT_VALUE * m + a) % _WORD >> 16) * self.q >> 16
+        assert (results == EVERY_SHORT_VALUE % self.q).all()
         return m, a
 
     def describe(self) -> dict[str, int]:
-        return {"q^-1 mod 2^32": self.q_inverse, "bias": self.bias} | ({"offset": self.offset} if self.offset else {})
+        inverse = {"q^-1 mod 2^32": self.q_inverse} if self.q % 2 else {}
+        return inverse | {"bias": self.bias} | ({"offset": self.offset} if self.offset else {})

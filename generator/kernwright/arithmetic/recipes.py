@@ -1,4 +1,4 @@
-"""Short programs on 16-bit lanes, as expression trees that can be evaluated, priced, printed and emitted."""
+"""Short programs on lanes, as expression trees that can be evaluated, priced, printed and emitted."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,25 +7,23 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 
-_BITS = 16
-_MASK = (1 << _BITS) - 1
-
-# Arguments and results are signed lane values; `evaluate` wraps each result.
+# Arguments and results are signed lane values, after the lane's width w; `evaluate` wraps each result.
 _MEANINGS: dict[str, Callable[..., Integers]] = {
-    "add": lambda a, b: a + b,
-    "sub": lambda a, b: a - b,
-    "and": lambda a, b: a & b,
-    "shl": lambda a, k: a << k,
-    "shr": lambda a, k: (a & _MASK) >> k,
-    "sar": lambda a, k: a >> k,
-    "round_sar": lambda a, k: (a + (1 << (k - 1))) >> k,
-    "greater": lambda a, b: -(a > b).astype(np.int64),
-    "mul": lambda a, b: a * b,
-    "mul_sub": lambda c, a, b: c - a * b,
-    "mul_high": lambda a, b: (a * b) >> _BITS,
-    "mul_high_unsigned": lambda a, b: ((a & _MASK) * (b & _MASK)) >> _BITS,
-    "mul_doubled_high": lambda a, b: (a * b) >> (_BITS - 1),
-    "mul_round": lambda a, b: (a * b + (1 << (_BITS - 2))) >> (_BITS - 1),
+    "add": lambda w, a, b: a + b,
+    "sub": lambda w, a, b: a - b,
+    "and": lambda w, a, b: a & b,
+    "shl": lambda w, a, k: a << k,
+    "shr": lambda w, a, k: a % (1 << w) >> k,
+    "sar": lambda w, a, k: a >> k,
+    "round_sar": lambda w, a, k: (a + (1 << (k - 1))) >> k,
+    "greater": lambda w, a, b: -(a > b).astype(np.int64),
+    "mul": lambda w, a, b: a * b,
+    "mul_sub": lambda w, c, a, b: c - a * b,
+    "mul_high": lambda w, a, b: (a * b) >> w,
+    "mul_high_round": lambda w, a, b: (a * b + (1 << (w - 1))) >> w,
+    "mul_high_unsigned": lambda w, a, b: (a % (1 << w) * (b % (1 << w))) >> w,
+    "mul_doubled_high": lambda w, a, b: (a * b) >> (w - 1),
+    "mul_round": lambda w, a, b: (a * b + (1 << (w - 2))) >> (w - 1),
 }
 
 Prices = Mapping[str, float]  # the operations that a target has, and what each costs it
@@ -49,11 +47,12 @@ class Step:
     def price(self, prices: Prices) -> float:
         return sum(prices.get(step.operation, float("inf")) for step in self.steps())
 
-    def evaluate(self, x: Integers) -> Integers:
+    def evaluate(self, x: Integers, lane_bits: int = 16) -> Integers:
         values = {X: x}
         for step in self.steps():
             arguments = [values[a] if isinstance(a, Step) else a for a in step.arguments]
-            values[step] = _MEANINGS[step.operation](*arguments).astype(np.int16).astype(np.int64)
+            result = _MEANINGS[step.operation](lane_bits, *arguments)
+            values[step] = result.astype(f"int{lane_bits}").astype(np.int64)
         return values[self]
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""The cheapest exact, division-free form of round(x 2^d / q) mod 2^d. Every candidate is tried on all of [0, q)."""
+"""Exact, division-free forms of round(x 2^d / q) mod 2^d. In 16 bits, the cheapest that passes on all of [0, q)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,15 +58,39 @@ def _lane_candidates(q: int, d: int, prices: Prices) -> Iterator[Step]:
         for v in (v for v in _near(1 << (bits + d), q) if v < limit):
             estimate = step(operation, X, v)
             remainder = step("mul_sub", step("shl", X, d), estimate, q)
-            yield step("sub", estimate, step("greater", remainder, q // 2))
+            yield step("sub", estimate, step("greater", remainder, (q - 1) // 2))
     # With q near 2^15 the estimate must be rounded, and may then miss on either side.
     for v in (v for v in _near(1 << (15 + d), q) if v < 1 << 15):
         estimate = step("mul_round", X, v)
         remainder = step("mul_sub", step("shl", X, d), estimate, q)
-        raised = step("sub", estimate, step("greater", remainder, q // 2))
+        raised = step("sub", estimate, step("greater", remainder, (q - 1) // 2))
         yield raised
         yield step("add", estimate, step("greater", -(q // 2), remainder))
         yield step("add", raised, step("greater", -(q // 2), remainder))
+
+
+def wide_compressor(q: int, d: int, prices: Prices) -> Step:
+    """For 32-bit lanes. Again the caller masks the result.
+
+    The multiplier is 2^(k+30) / q less a fraction, so the product falls short of x 2^29 / q by less than a half. The
+    estimate then falls short of x 2^d / q by less than one and a half, and its remainder shows whether to add 1.
+    """
+    k = (q - 1).bit_length()
+    if q == 1 << k:
+        return step("shr", step("add", X, 1 << (k - d - 1)), k - d)
+    operation, spare = ("mul_high", 29 - d) if "mul_high" in prices else ("mul_doubled_high", 30 - d)
+    estimate = step(operation, step("shl", X, 31 - k), (1 << (k + 30)) // q)
+    estimate = step("shr", estimate, spare) if spare else estimate
+    remainder = step("mul_sub", step("shl", X, d), estimate, q)
+    return step("add", estimate, step("shr", step("sub", (q - 1) // 2, remainder), 31))
+
+
+def wide_decompressor(q: int, d: int, prices: Prices) -> Step:
+    """round(x q / 2^d), for 32-bit lanes."""
+    if q & (q - 1) == 0:
+        return step("shl", X, q.bit_length() - 1 - d)
+    fraction = step("shl", X, 31 - d)
+    return step("mul_round", fraction, q) if "mul_round" in prices else step("mul_high_round", fraction, 2 * q)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _EXCEPTIONS = {
 }
 _OPAQUE = {
     "key": "an expanded key",
+    "residues": "values modulo the auxiliary primes",
     "state": "opaque; only how much it has taken and given is public",
     "streams": "`count` of them; their addresses and lengths are public",
 }
@@ -54,7 +55,7 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
         count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
         size = f"`{count}` {size[2:]}" if size.startswith("1 ") else f"`{count}` times {size}"
     size = f"{parameter.pointers} buffers, each of " * bool(parameter.pointers) + size
-    if parameter.kind == "transformed" and not target:
+    if parameter.kind == "transformed" and not (target and (parameter.takes or parameter.gives)):
         return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
     parts = [
         size + f"; {parameter.access.replace('inout', 'input and out')}put" * (is_raw or parameter.kind == "samples")

@@ -14,11 +14,11 @@ from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, Targe
 from kernwright.bundle.prose import contract_lines, stack_bytes
 from kernwright.bundle.ring_answers import ring_answers
 from kernwright.bundle.sampler_answers import sampler_answers
-from kernwright.contracts import Call, Contract
+from kernwright.contracts import Call, Contract, Parameter
 from kernwright.kernels.design import Design, TargetCode
 from kernwright.paths import data_folder
 from kernwright.targets.assembly import AssemblyTarget
-from kernwright.targets.c.declarations import declaration
+from kernwright.targets.c.declarations import declaration, pointer_type
 from kernwright.targets.c.target import CALL_BYTES, stack_wipes
 from kernwright.targets.target import block_comment
 from kernwright.verify.listing import code_digest
@@ -107,15 +107,17 @@ def _source_name(prefix: str, code: TargetCode) -> str:
     return f"{prefix}_{code.target.name}{code.target.suffix}"
 
 
-def _arguments(prefix: str, caller: Contract, call: Call) -> str:
-    """Glue passes its opaque buffers on as coefficients."""
+def _arguments(prefix: str, caller: Contract, call: Call, code: TargetCode) -> str:
+    """Glue passes its opaque buffers on as what the kernel takes."""
 
-    def passed(name: str) -> str:
-        parameter = caller.parameter(name)
-        const = "const " * (parameter.access == "in")
-        return f"({const}{prefix}_coeff *)({const}void *){name}" if parameter.kind in ("work", "transformed") else name
+    def passed(argument: str, wanted: Parameter) -> str:
+        name, _, offset = argument.partition("+")
+        if (parameter := caller.parameter(name)).kind not in ("work", "transformed"):
+            return name
+        cast = f"({pointer_type(prefix, wanted)})({'const ' * (parameter.access == 'in')}void *){name}"
+        return f"{cast} + {int(offset) // wanted.item_bytes}" if offset else cast
 
-    return ", ".join(map(passed, call.arguments))
+    return ", ".join(map(passed, call.arguments, code.kernels[call.function].contract.parameters))
 
 
 def _target_record(design: Design, name: str) -> TargetRecord:

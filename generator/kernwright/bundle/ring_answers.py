@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernwright.bundle.known_answers import CONSTANTS, digest, draws
-from kernwright.reference.ring import Ring
+from kernwright.kernels.ring.definition import define
+from kernwright.reference.ring_transform import Transform
+from kernwright.reference.rings import Ring
 from kernwright.spec.models import RingSpec
 
 
-def reference_ring(spec: RingSpec) -> Ring:
-    assert spec.layers and spec.root, "the spec is resolved"
-    return Ring(spec.q, spec.n, spec.layers, spec.root)
+def reference_ring(spec: RingSpec) -> tuple[Ring, Transform | None]:
+    defined = define(spec)
+    ring, tree = Ring(spec.q, spec.n, defined.modulus.lower), defined.tree
+    return ring, Transform(ring, tree.splitting.radices, tree.root) if tree else None
 
 
 def _sample(n: int, state: int, magnitude: int) -> NDArray[np.int64]:
@@ -21,20 +24,20 @@ def _sample(n: int, state: int, magnitude: int) -> NDArray[np.int64]:
 
 
 def ring_answers(spec: RingSpec) -> dict[str, Any]:
-    ring, second = reference_ring(spec), spec.small or spec.q - 1
+    (ring, transform), second = reference_ring(spec), spec.small or spec.q - 1
     a, b = _sample(spec.n, 1, spec.q - 1), _sample(spec.n, 2, second)
     product, centered = ring.multiply(a, b), ring.center(a)
     digests: dict[str, Iterable[Any]] = {
         "product": product,
         "twice_product": ring.reduce(2 * product),
-        "ntt": ring.ntt(a),
-        "ntt_product": ring.ntt(product),
         "reduced": ring.reduce(a),
         "sum": ring.reduce(a + b),
         "difference": ring.reduce(a - b),
         "centered": centered,
         "packed": np.frombuffer(ring.pack(a), dtype=np.uint8),
     }
+    if transform:
+        digests |= {"ntt": transform.ntt(a), "ntt_product": transform.ntt(product)}
     for width in spec.compress:
         digests[f"compressed_{width}"] = np.frombuffer(ring.compress(a, width), dtype=np.uint8)
         digests[f"decompressed_{width}"] = ring.decompress(ring.compress(a, width), width)

@@ -41,13 +41,17 @@ class ExploreReport:
 
 
 def sweep(
-    spec: Spec, targets: Sequence[str], vary: Mapping[str, Sequence[Any]], progress: Callable[[str], None]
+    spec: Spec,
+    targets: Sequence[str],
+    vary: Mapping[str, Sequence[Any]],
+    progress: Callable[[str], None],
+    only_tuning: bool,
 ) -> ExploreReport:
     family = FAMILIES[spec.kind]
     for key in map(normal_path, vary):
         if (table := key.partition(".")[0]) in TARGETS and table not in targets:
             raise InputError(f"--vary {key}: {table} is not explored\n  Add it to --target.")
-    variants = [variant for target in targets for variant in variants_of(spec, target, vary)]
+    variants = [variant for target in targets for variant in variants_of(spec, target, vary, only_tuning)]
     for variant in variants:  # refuses a bad value before any work
         family.sweep(spec_of(spec, variant), TARGETS[variant.target](spec))
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:

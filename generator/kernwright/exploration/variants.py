@@ -54,7 +54,8 @@ def _short(value: object) -> str:
 
 
 def is_tuning_key(spec: Spec, target: str, key: str) -> bool:
-    return target in type(spec).model_fields and key in type(getattr(spec, target)).model_fields
+    in_table = target in type(spec).model_fields and key in type(getattr(spec, target)).model_fields
+    return in_table and key not in FAMILIES[spec.kind].shared_keys(spec)
 
 
 def spec_of(spec: Spec, variant: Variant) -> Spec:
@@ -62,8 +63,11 @@ def spec_of(spec: Spec, variant: Variant) -> Spec:
     return with_settings(spec, {own.get(key, key): value for key, value in variant.settings.items()})
 
 
-def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]]) -> Iterator[Variant]:
-    """Without `vary`, all values of every tuning key. An override holds its key at its value."""
+def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only_tuning: bool) -> Iterator[Variant]:
+    """Without `vary`, all values of every tuning key. An override holds its key at its value.
+
+    With `only_tuning`, a key that would change what the code computes is not swept.
+    """
     held = {
         key.removeprefix(f"{target}."): reduce(getattr, key.split("."), spec)
         for key in sorted(spec.overridden, key=len)
@@ -74,7 +78,8 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]]) -> I
         keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
         combinations = (held | dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
     else:
-        combinations = (each | held for each in FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec)))
+        swept, fixed = FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec)), FAMILIES[spec.kind].shared_keys(spec)
+        combinations = ({k: v for k, v in each.items() if not (only_tuning and k in fixed)} | held for each in swept)
     seen: list[dict[str, Any]] = []
     for settings in (settings for settings in combinations if settings not in seen):
         seen.append(settings)

@@ -8,10 +8,9 @@ from kernwright.kernels.cipher.design import cipher_sweep, design_cipher
 from kernwright.kernels.design import Design
 from kernwright.kernels.keccak import design as keccak
 from kernwright.kernels.ring import description as ring_description
-from kernwright.kernels.ring.design import design_ring
+from kernwright.kernels.ring.design import design_ring, ring_sweep, shared_keys
 from kernwright.kernels.sampler import design as sampler
 from kernwright.kernels.sampler import distribution
-from kernwright.targets import TARGETS
 from kernwright.targets.target import Target
 
 
@@ -20,17 +19,13 @@ class Family(NamedTuple):
     explanation: Callable[[Mapping[str, Any]], list[str]]  # of one target's choices
     headline: str  # how the name of the function begins by which `explore` ranks variants
     sweep: Callable[[Any, Target], list[dict[str, Any]]] = lambda spec, target: [{}]  # its tuning keys' values
-    targets: Sequence[str] = tuple(TARGETS)
+    shared_keys: Callable[[Any], set[str]] = lambda spec: set()  # tuning keys that change what this spec computes
     summary: Callable[[Mapping[str, Any]], list[str]] = lambda facts: []  # of the choices that all targets share
 
 
 FAMILIES = {
     "ring": Family(
-        design_ring,
-        ring_description.explanation,
-        "poly_mul",
-        targets=("c", "avx2", "neon", "m4"),
-        summary=ring_description.summary,
+        design_ring, ring_description.explanation, "poly_mul", ring_sweep, shared_keys, ring_description.summary
     ),
     "cipher": Family(design_cipher, cipher_description.explanation, "ecb_encrypt", cipher_sweep),
     "keccak": Family(keccak.design_keccak, keccak.explanation, "shake128_x4"),

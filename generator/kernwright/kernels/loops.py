@@ -15,14 +15,30 @@ def unrolling(lanes: Lanes, operations: int, iterations: int) -> int:
     return min(1 << (wanted.bit_length() - 1), iterations & -iterations)
 
 
-def each_vector(lanes: Lanes, n: int, pointers: Sequence[Pointer], operations: int) -> Iterator[int]:
-    """Yields the byte offsets of one loop body's vectors, and closes the loop around what is emitted meanwhile."""
-    vectors = n // lanes.shape.lanes
-    copies = min(unrolling(lanes, 2 * operations, vectors), 16)
-    with lanes.repeat(vectors // copies, rewind=False) as loop:
-        yield from range(0, copies * lanes.vector_bytes, lanes.vector_bytes)
+def each_vector(lanes: Lanes, starts: range, pointers: Sequence[Pointer], operations: int) -> Iterator[int]:
+    """Loops over the vectors that begin at these coefficients, rising or falling, around what is emitted meanwhile.
+
+    Yields how many coefficients past the pointers each vector of the loop's body is. The pointers end as they began.
+    """
+
+    def move(coefficients: int) -> None:
         for pointer in pointers:
-            loop.advance(pointer, copies * lanes.vector_bytes)
+            lanes.advance(pointer, coefficients * pointer.element_bytes)
+
+    copies = min(unrolling(lanes, 2 * operations, 16), max(len(starts), 1))
+    looped = len(starts) - len(starts) % copies
+    for body, trips in ((starts[:copies], looped // copies), (starts[looped:], 1)):
+        if body:
+            move(min(body))
+            with lanes.repeat(trips) as loop:
+                yield from (start - min(body) for start in body)
+                for pointer in pointers:
+                    loop.advance(pointer, copies * starts.step * pointer.element_bytes)
+            move(-min(body))
+
+
+def whole_vectors(lanes: Lanes, n: int) -> range:
+    return range(0, n - n % lanes.shape.lanes, lanes.shape.lanes)
 
 
 @contextmanager

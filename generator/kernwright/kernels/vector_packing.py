@@ -1,6 +1,7 @@
-"""Fields of any width between lanes and a byte string, lowest bit first, by byte shuffles."""
+"""Fields of up to 15 bits between 16-bit lanes and a byte string, lowest bit first, by byte shuffles."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import gcd
 
 from kernwright.arithmetic.recipes import X, step
 from kernwright.asm.ir import Reg
@@ -8,6 +9,7 @@ from kernwright.kernels.loops import unrolling
 from kernwright.targets.control import Pointer
 from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
 
+GROUP = 64  # fields; a count must be a multiple of it
 _FIELDS = 8  # in a chunk, which therefore packs into `width` bytes
 
 
@@ -27,7 +29,7 @@ def pack(lanes: VectorLanes, n: int, width: int, source: Pointer, out: Pointer, 
     vectors = n // lanes.shape.lanes
     by_signs = width == 1 and lanes.single_bit_group > 0
     group = lanes.single_bit_group if by_signs else 1
-    while not by_signs and width * group <= 8 and 2 * group <= vectors:
+    while not by_signs and width * group <= 8 and vectors % (2 * group) == 0:
         group *= 2
     merged, group_bytes = width * group, width * group * lanes.chunks
     copies = unrolling(lanes, 24 * group, vectors // group)
@@ -76,7 +78,7 @@ def unpack(
 ) -> None:
     """`finish` gets each vector with its fields at bit `position` and zeros around them."""
     vectors, vector_bytes = n // lanes.shape.lanes, width * lanes.chunks
-    copies = min(max(unrolling(lanes, 16, vectors), 8), 16, vectors)
+    copies = gcd(min(max(unrolling(lanes, 16, vectors), 8), 16), vectors)
     body_bytes = copies * vector_bytes
     moves = [(source, body_bytes), (out, copies * lanes.vector_bytes)]
     for is_last in _bodies(lanes, vectors // copies, moves, peel=True):

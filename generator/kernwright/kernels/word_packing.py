@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import lcm
+from typing import NamedTuple
 
 from kernwright.asm.ir import Reg
 from kernwright.kernels.loops import unrolling
@@ -9,53 +10,72 @@ from kernwright.targets.control import Pointer
 from kernwright.targets.word_lanes import WordLanes
 
 
-def _each_vector(lanes: WordLanes, n: int, width: int, coeffs: Pointer, packed: Pointer) -> Iterator[tuple[int, range]]:
-    """Yields each vector of a loop body that ends on a whole unit: its offset, and the first bit of each field."""
-    per_vector = lanes.shape.lanes
-    fields = max(lcm(width, 8 * lanes.unit_bytes) // width, per_vector)
-    fields *= unrolling(lanes, 4 * fields, n // fields)
-    with lanes.repeat(n // fields, rewind=False) as loop:
-        for first in range(0, fields, per_vector):
-            yield 2 * first, range(first * width, (first + per_vector) * width, width)
-        loop.advance(coeffs, 2 * fields)
-        loop.advance(packed, fields * width // 8)
+class _Run(NamedTuple):
+    """Fields that begin on a whole unit."""
+
+    fields: int
+    width: int
+    unit_bytes: int
+
+    def vectors(self, lanes: WordLanes) -> Iterator[tuple[int, range]]:
+        """Each one's offset, and the first bit of each of its fields."""
+        starts = range(0, self.fields * self.width, self.width)
+        for first in range(0, self.fields, lanes.shape.lanes):
+            yield first * lanes.lane_bytes, starts[first : first + lanes.shape.lanes]
+
+    def units(self, start: int) -> Iterator[tuple[int, int]]:
+        """The offset of each unit that a field touches, and the bit of it at which the field begins."""
+        size = self.unit_bytes
+        for offset in range(start // 8 // size * size, (start + self.width + 7) // 8, size):
+            yield offset, start - 8 * offset
 
 
-def _units(start: int, width: int, unit_bits: int) -> range:
-    return range(start // unit_bits, (start + width - 1) // unit_bits + 1)
+def _runs(lanes: WordLanes, n: int, width: int, coeffs: Pointer, packed: Pointer) -> Iterator[_Run]:
+    """A loop's body, which ends on a whole unit, and then what is left, by bytes."""
+    fields = max(lcm(width, 8 * lanes.unit_bytes) // width, lanes.shape.lanes)
+    if n >= fields:
+        fields *= unrolling(lanes, 4 * fields, n // fields)
+        with lanes.repeat(n // fields, rewind=False) as loop:
+            yield _Run(fields, width, lanes.unit_bytes)
+            loop.advance(coeffs, fields * lanes.lane_bytes)
+            loop.advance(packed, fields * width // 8)
+    yield _Run(n % fields, width, 1)
 
 
 def pack(
     lanes: WordLanes, n: int, width: int, source: Pointer, out: Pointer, fields_of: Callable[[Reg], Sequence[Reg]]
 ) -> None:
-    unit_bits = 8 * lanes.unit_bytes
     bits: Reg | None = None
-    for offset, starts in _each_vector(lanes, n, width, source, out):
-        for start, field in zip(starts, fields_of(lanes.load(source, offset)), strict=True):
-            for unit in _units(start, width, unit_bits):
-                bits = lanes.insert(bits, field, start - unit * unit_bits)
-                if start + width >= (unit + 1) * unit_bits:
-                    lanes.store_unit(bits, out, unit * lanes.unit_bytes)
-                    bits = None
+    for run in _runs(lanes, n, width, source, out):
+        for offset, starts in run.vectors(lanes):
+            load = lanes.load if len(starts) == lanes.shape.lanes else lanes.load_one
+            for start, field in zip(starts, fields_of(load(source, offset)), strict=False):
+                for at, shift in run.units(start):
+                    bits = lanes.insert(bits, field, shift)
+                    if shift + width >= 8 * run.unit_bytes or start + width == run.fields * width:
+                        lanes.store_unit(bits, out, at, run.unit_bytes)
+                        bits = None
 
 
 def unpack(
     lanes: WordLanes, n: int, width: int, source: Pointer, out: Pointer, vector_of: Callable[[Sequence[Reg]], Reg]
 ) -> None:
-    unit_bits = 8 * lanes.unit_bytes
-    loaded: dict[int, Reg] = {}
-
-    def field_at(start: int) -> Reg:
-        units = _units(start, width, unit_bits)
-        bits = None
-        for unit in units:
-            if unit not in loaded:
-                loaded[unit] = lanes.load_unit(source, unit * lanes.unit_bytes)
+    def field_at(run: _Run, start: int, loaded: dict[int, Reg]) -> Reg:
+        units, bits = list(run.units(start)), None
+        for at, shift in units:
+            if at not in loaded:
+                loaded[at] = lanes.load_unit(source, at, run.unit_bytes)
             if len(units) == 1:
-                return lanes.extract(loaded[unit], start % unit_bits, width)
-            bits = lanes.insert(bits, loaded[unit], unit * unit_bits - start)
+                return lanes.extract(loaded[at], shift, width)
+            bits = lanes.insert(bits, loaded[at], -shift)
         assert bits
         return lanes.extract(bits, 0, width)
 
-    for offset, starts in _each_vector(lanes, n, width, out, source):
-        lanes.store(vector_of([field_at(start) for start in starts]), out, offset)
+    for run in _runs(lanes, n, width, out, source):
+        loaded: dict[int, Reg] = {}
+        for offset, starts in run.vectors(lanes):
+            fields = [field_at(run, start, loaded) for start in starts]
+            if len(fields) == lanes.shape.lanes:
+                lanes.store(vector_of(fields), out, offset)
+            else:
+                lanes.store_one(vector_of(fields * 2), out, offset)

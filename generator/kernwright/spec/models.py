@@ -12,6 +12,7 @@ from kernwright.spec import values
 
 FORMAT = 1
 LARGEST_RANK = 64
+MOST_MERGED_LAYERS = 4
 MOST_ROUNDS = 128
 MOST_SAMPLES, MOST_TABLE_ROWS = 16384, 1024
 _FEASIBILITY_DECIDES = (
@@ -88,17 +89,34 @@ class Spec(Keys):
         return tomlkit.dumps(self.as_data())
 
 
-class RingSpec(Spec):
+_NumberSet = Annotated[
+    tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))
+]
+
+
+class RingTuning(Keys):
+    layers: _Number | None = None
+    merge: Annotated[int, _integer(1, MOST_MERGED_LAYERS)] | None = None
+    primes: _NumberSet | None = None
+
+
+class RingM4(RingTuning, M4Options):
+    pass
+
+
+class RingSpec(RingTuning, Spec):
     q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
     n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[256])]
     modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
-    layers: _Number | None = None
     root: _Number | None = None
-    compress: Annotated[
-        tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))
-    ] = ()
+    compress: _NumberSet = ()
     rank: Annotated[int, _integer(1, LARGEST_RANK)] = 4
     small: Annotated[int, _integer(1, 1 << 30)] | None = None
+    c: RingTuning = RingTuning()
+    avx2: RingTuning = RingTuning()
+    avx512: RingTuning = RingTuning()
+    neon: RingTuning = RingTuning()
+    m4: RingM4 = RingM4()
 
 
 class CipherTuning(Keys):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 MOST_EXPRESSION_CHARACTERS = 200
+MOST_POLYNOMIAL_CHARACTERS = 400
 MOST_BITS = 256  # of any exponent's power, and of any value on the way
 MOST_NAME_CHARACTERS = 48
 MOST_LIST_ITEMS = 64
@@ -187,8 +188,11 @@ def licence(value: object) -> str:
 
 def polynomial(value: object) -> str:
     """In lower case and without spaces, as in `x^256+1`."""
-    text = re.sub(r"[\s{}]", "", _plain(_text(value, "x^n+1")[:MOST_EXPRESSION_CHARACTERS]).lower()).replace("**", "^")
-    term = r"(\d{1,9}|(\d{1,9}\*?)?x(\^(n|\d{1,9}))?)"
-    if not re.fullmatch(rf"{term}([+-]{term})*", text, re.ASCII):
-        raise BadValueError(f"{show(value)} is not a polynomial in x", 'For example, "x^n+1".')
+    if len(text := _text(value, "x^n+1")) > MOST_POLYNOMIAL_CHARACTERS:
+        raise BadValueError("is too long", f"A modulus must be sparse: up to {MOST_POLYNOMIAL_CHARACTERS} characters.")
+    text = re.sub(r"\s", "", _plain(text).lower()).replace("**", "^").translate(str.maketrans("{}", "()"))
+    text = re.sub(r"\((n|\d+)\)", r"\1", text)
+    term = r"(\d{1,10}|(\d{1,10}\*?)?x(\^(n|\d{1,9}|\(n/2\)|\(n-\d{1,9}\)))?)"
+    if not re.fullmatch(rf"[+-]?{term}([+-]{term})*", text, re.ASCII):
+        raise BadValueError(f"{show(value)} is not a polynomial in x", 'For example, "x^n+1" or "x^n-x^(n/2)+1".')
     return text

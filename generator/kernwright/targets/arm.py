@@ -26,7 +26,7 @@ def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, S
 def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
     """A pointer move as additions or subtractions whose immediates both instruction sets can encode."""
     name = "add_constant" if distance > 0 else "sub_constant"
-    return [(name, part) for part in (abs(distance) & ~0xFFF, abs(distance) & 0xFFF) if part]
+    return [(name, part) for mask in (0xF00000, 0xFF000, 0xFFF) if (part := abs(distance) & mask)]
 
 
 class ArmControl(Control):

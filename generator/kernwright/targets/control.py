@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kernwright.asm.emitter import Emitter
 from kernwright.asm.ir import Carry, Function, Instr, Item, Loop, Mem, Phys, Reg
@@ -15,12 +15,13 @@ _FIRST_LOOP_LABEL, _FIRST_EXIT_LABEL = 2, 6  # Intel syntax reads `0b` and `1b` 
 
 @dataclass(eq=False)
 class Pointer:
-    """Pointers of one `space` may be equal, so they must move in step."""
+    """Pointers of one `space` start at the same place, or apart."""
 
     reg: Reg | Phys  # the frame's own register cannot move; a copy can
     space: str
     name: str
     element_bytes: int
+    moved: int = 0  # bytes from the start of its space, so that the scheduler sees which accesses overlap
 
 
 @dataclass
@@ -74,6 +75,10 @@ class Control(ABC):
                 self._constants[key] = make()
         return self._constants[key]
 
+    def forget_constants(self) -> None:
+        """Later code makes its own, so that none holds a register through code that has no use for it."""
+        self._constants.clear()
+
     def scratch(self, size: int) -> Pointer:
         """An area of the function's frame, aligned for vectors, which the epilogue wipes. There is one at most."""
         self.code.function.scratch_bytes = size
@@ -82,14 +87,18 @@ class Control(ABC):
     def advance(self, pointer: Pointer, distance: int) -> None:
         self._owed[pointer] = self._owed.get(pointer, 0) + distance
 
+    def move_to(self, pointer: Pointer, offset: int) -> None:
+        """From the start of its space."""
+        self._owed[pointer] = offset - pointer.moved
+
     def copy_pointer(self, pointer: Pointer) -> Pointer:
         self._settle(pointer)
-        return Pointer(self.code.value("copy", pointer.reg), pointer.space, pointer.name, pointer.element_bytes)
+        return replace(pointer, reg=self.code.value("copy", pointer.reg))
 
-    def address(self, pointer: Pointer, offset: int, position: int | None = None) -> Mem:
+    def address(self, pointer: Pointer, offset: int) -> Mem:
         self._settle(pointer)
         base, near = self._reach(pointer, offset)
-        return Mem(base, near, space=pointer.space, position=offset if position is None else position)
+        return Mem(base, near, space=pointer.space, position=pointer.moved + offset)
 
     def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg | Phys, int]:
         """A base and an offset that loads and stores can encode."""
@@ -102,6 +111,7 @@ class Control(ABC):
         for pointer in pointers:
             if distance := self._owed.pop(pointer, 0):
                 self._move(pointer, distance)
+                pointer.moved += distance
 
     def _owe(self, strides: Strides, times: int) -> None:
         for pointer, distance in strides.moves:
@@ -117,6 +127,8 @@ class Control(ABC):
             return
         with self._loop(self.code.value("constant", count), count, False, carrying) as strides:
             yield strides
+        for pointer, distance in strides.moves:
+            pointer.moved += (count - 1) * distance
         self._owe(strides, -count if rewind else 0)
 
     @contextmanager

@@ -8,12 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
-from kernwright.arithmetic.modular import Modular, Reduction
-from kernwright.asm.ir import Mem, Reg
+from kernwright.arithmetic.modular import Modular
+from kernwright.arithmetic.recipes import Prices, Step, X, step
+from kernwright.arithmetic.reductions import Reduction
+from kernwright.asm.ir import Mem, Operand, Reg
 from kernwright.asm.syntax import InstructionSet
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Control, Pointer
+
+_SHIFTS = ("shl", "shr", "sar", "round_sar")
 
 
 @dataclass(frozen=True)
@@ -110,21 +114,41 @@ class FactorStream:
 
 
 class Lanes(Control):
-    """Vectors of signed 16-bit lanes. Offsets are in bytes."""
+    """Vectors of signed lanes, as wide as `modular` says. Offsets are in bytes.
+
+    A function may change `modular` for another of the same width. 32-bit lanes also load and store 16-bit values,
+    through a pointer to those.
+    """
 
     shape: Shape
-    factor_word_bytes: int
+    prices: Prices  # of the operations that a recipe may use
+    reduces_in_place = False
 
     def __init__(self, instructions: InstructionSet, contract: Contract, modular: Modular, tables: TablePool) -> None:
-        super().__init__(instructions, contract)
         self.modular, self.tables = modular, tables
+        super().__init__(instructions, contract)
+
+    @property
+    def lane_bytes(self) -> int:
+        return self.modular.lane_bits // 8
 
     @property
     def vector_bytes(self) -> int:
-        return 2 * self.shape.lanes
+        return self.lane_bytes * self.shape.lanes
 
-    def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
-        return self.code.value(name, *sources)
+    @property
+    def factor_word_bytes(self) -> int:
+        return self.lane_bytes
+
+    def _named(self, name: str) -> str:
+        """An operation that depends on the lane's width has its 32-bit form under `name.32`."""
+        return f"{name}.32" if self.lane_bytes == 4 and f"{name}.32" in self.code.instruction_set.ops else name
+
+    def _op(self, name: str, *sources: Operand) -> Reg:
+        return self.code.value(self._named(name), *sources)
+
+    def _emit(self, name: str, *operands: Operand) -> None:
+        self.code.emit(self._named(name), *operands)
 
     def table_pointer(self) -> tuple[Pointer, Callable[[str], None]]:
         """A pointer to a table that does not exist yet, and the way to name that table later."""
@@ -137,14 +161,27 @@ class Lanes(Control):
         return Pointer(reg, "", "", self.factor_word_bytes), name_table
 
     def load(self, pointer: Pointer, offset: int) -> Reg:
-        return self._op("load", self.address(pointer, offset))
+        address = self.address(pointer, offset)
+        return self._load_short(address) if self._is_short(pointer) else self._op("load", address)
+
+    def _is_short(self, pointer: Pointer) -> bool:
+        return (pointer.element_bytes, self.lane_bytes) == (2, 4)
+
+    def _load_short(self, address: Mem) -> Reg:
+        return self._op("load_short", address)
+
+    def _store_short(self, vector: Reg, address: Mem) -> None:
+        self._emit("store_short", address, vector)
 
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg] | None:
         """Consecutive vectors at once, or None if that is no better than loading each when it is needed."""
         return None
 
     def store(self, vector: Reg, pointer: Pointer, offset: int) -> None:
-        self.code.emit("store", self.address(pointer, offset), vector)
+        if self._is_short(pointer):
+            self._store_short(vector, self.address(pointer, offset))
+        else:
+            self._emit("store", self.address(pointer, offset), vector)
 
     def wipe(self, pointer: Pointer, offset: int) -> None:
         self.store(self._once("zero", self.zero), pointer, offset)
@@ -153,7 +190,36 @@ class Lanes(Control):
         return self._op("zero")
 
     def assign(self, carried: Reg, vector: Reg) -> None:
-        self.code.emit("copy_vector", carried, vector)
+        self._emit("copy_vector", carried, vector)
+
+    def expendable(self, x: Reg) -> Reg:
+        """The same value, where `reduce` can do it no harm."""
+        return self._op("copy_vector", x) if self.reduces_in_place else x
+
+    def apply(self, recipe: Step, x: Reg) -> Reg:
+        values = {X: x}
+        for each in recipe.steps():
+            operands = [
+                values[a] if isinstance(a, Step) else a if each.operation in _SHIFTS else self.splat(a)
+                for a in each.arguments
+            ]
+            values[each] = self._step(each.operation, *operands)
+        return values[recipe]
+
+    def _step(self, operation: str, *operands: Reg | int) -> Reg:
+        return self._op(operation, *operands)
+
+    def reduce(self, x: Reg, reduction: Reduction) -> Reg:
+        """Overwrites `x` if `reduces_in_place`."""
+        return self.apply(reduction.recipe, x) if reduction.recipe else self.times(x, self.fixed_factor(1))
+
+    def lift(self, x: Reg) -> Reg:
+        """From `modular.lift_domain` to [0, q)."""
+        return self.apply(step("and", X, self.modular.q - 1), x) if self.modular.is_power_of_two else self._lift(x)
+
+    def top_lanes(self, x: Reg, count: int) -> Reg:
+        """Those lanes, in any places, and zeros. Only where there are several."""
+        raise NotImplementedError
 
     def add(self, a: Reg, b: Reg) -> Reg:
         return self._op("add", a, b)
@@ -184,15 +250,10 @@ class Lanes(Control):
     def times(self, x: Reg, factor: Factor) -> Reg: ...
 
     @abstractmethod
-    def reduce(self, x: Reg, reduction: Reduction) -> Reg:
-        """May overwrite `x`."""
+    def _lift(self, x: Reg) -> Reg: ...
 
-    @abstractmethod
-    def lift(self, x: Reg) -> Reg:
-        """From `modular.lift_domain` to [0, q)."""
-
-    @abstractmethod
-    def wide_zero(self) -> Wide: ...
+    def wide_zero(self) -> Wide:
+        return self.zero(), self.zero()
 
     @abstractmethod
     def accumulate(self, wide: Wide | None, terms: Sequence[tuple[Reg, Reg]]) -> Wide:
@@ -213,17 +274,18 @@ class Lanes(Control):
         """Where `multiplies_pairs`: adds x0 s0 + x1 s1 to the even lane, and x0 c1 + x1 c0 to the odd one."""
         raise NotImplementedError
 
-    @abstractmethod
-    def start_squares(self) -> Wide: ...
+    def start_squares(self) -> Wide:
+        return self.wide_zero()
 
     @abstractmethod
     def add_squares(self, total: Wide, x: Reg) -> None: ...
 
     @abstractmethod
-    def return_squares(self, total: Wide) -> None: ...
+    def return_squares(self, total: Wide) -> None:
+        """Saturating at 2^64 - 1."""
 
-    @abstractmethod
-    def start_bound_check(self, bound: Reg) -> Wide: ...
+    def start_bound_check(self, bound: Reg) -> Wide:
+        return (self.zero(),)
 
     @abstractmethod
     def add_to_bound_check(self, state: Wide, x: Reg) -> None: ...

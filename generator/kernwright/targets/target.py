@@ -77,10 +77,14 @@ class Target(ABC):
     suffix: str  # of its source file
 
     @abstractmethod
-    def modular(self, q: int) -> Modular: ...
+    def modular(self, q: int, lane_bits: int) -> Modular: ...
 
     @abstractmethod
-    def shape(self, most_lanes: int) -> Shape: ...
+    def shape(self, lane_bits: int, most_lanes: int) -> Shape: ...
+
+    def for_vectors(self, most_bits: int) -> "Target":
+        """What builds and finishes this target's kernels whose vectors may not be longer."""
+        return self
 
     @abstractmethod
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:

@@ -56,6 +56,14 @@ class Region(NamedTuple):
     content: Taint
 
 
+def _cells(address: Address, size: int) -> range:
+    return range(address.offset - address.offset % _CELL, address.offset + size, _CELL)
+
+
+def _is_whole(address: Address, size: int) -> bool:
+    return address.offset % _CELL == size % _CELL == 0
+
+
 class Memory:
     """Stack offsets count from the stack pointer on entry."""
 
@@ -70,7 +78,7 @@ class Memory:
             raise Violation("bounds", "the address is not within any buffer")
         if address.region == STACK:
             assert isinstance(stack_pointer, Address)
-            if not stack_pointer.offset <= address.offset <= -size or address.offset % _CELL:
+            if not stack_pointer.offset <= address.offset <= -size:
                 raise Violation("bounds", "the access is outside the function's own frame")
             return address
         region = self._regions[address.region]
@@ -86,12 +94,16 @@ class Memory:
     def load(self, address: Address, size: int) -> Value:
         if address.region != STACK:
             return self._regions[address.region].content
-        cells = [self._stack.get(at, Taint.UNDEFINED) for at in range(address.offset, address.offset + size, _CELL)]
-        return cells[0] if cells.count(cells[0]) == len(cells) else join(cells)
+        cells = [self._stack.get(at, Taint.UNDEFINED) for at in _cells(address, size)]
+        return cells[0] if _is_whole(address, size) and cells.count(cells[0]) == len(cells) else join(cells)
 
     def store(self, address: Address, size: int, value: Value) -> None:
-        if address.region == STACK:
-            self._stack.update(dict.fromkeys(range(address.offset, address.offset + size, _CELL), value))
+        if address.region == STACK and _is_whole(address, size):
+            self._stack.update(dict.fromkeys(_cells(address, size), value))
+        elif address.region == STACK:
+            self._stack.update(
+                {at: join([self._stack.get(at, Taint.UNDEFINED), value]) for at in _cells(address, size)}
+            )
         elif join([value]) is Taint.UNDEFINED:
             raise Violation("registers", f"a register that was never set reaches `{address.region}`")
 

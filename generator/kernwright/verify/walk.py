@@ -15,7 +15,7 @@ from kernwright.targets.target import Abi
 from kernwright.verify.listing import Listing, Statement
 from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint, Value, Violation, join
 
-_MOST_STEPS = 20_000_000
+_MOST_STEPS = 200_000_000
 _BUFFER_ALIGNMENT = 4  # the least that P_ALIGN is on any CPU
 _RETURN_ADDRESS_BYTES = 8
 

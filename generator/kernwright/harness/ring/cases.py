@@ -1,6 +1,6 @@
 """Test inputs, drawn from a contract: random ones, its extremes, and every value where there are few enough."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, product
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.contracts import Contract, Parameter
+from kernwright.harness.calling import Arguments
 
 Ranges = Mapping[str, tuple[int, int]]
 Inputs = dict[str, Integers | int]  # a byte string is an array of its bytes
@@ -33,7 +34,12 @@ _PATTERNS: dict[str, _Pattern] = {
     "zero": lambda rng, low, high, size: np.zeros(size, dtype=np.int64),
 }
 _DRAWN = ("random", "random extremes", "striped extremes", "one extreme")
+_MOST_SWEPT = 1 << 16
 _INT32_EDGES = (0, 1, -1, 1 << 15, (1 << 15) + 1, 1 << 16, (1 << 31) - 1, -(1 << 31))
+
+
+def unit_of(parameter: Parameter) -> str:
+    return "u1" if parameter.kind == "bytes" else f"<i{parameter.item_bytes}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,12 @@ class Case:
     label: str
     inputs: Inputs
     aliases: dict[str, str] = field(default_factory=dict)
+
+    def arguments(self, contract: Contract) -> Arguments:
+        return {
+            name: value if isinstance(value, int) else value.astype(unit_of(contract.parameter(name))).tobytes()
+            for name, value in self.inputs.items()
+        }
 
 
 class Cases:
@@ -51,10 +63,11 @@ class Cases:
         self._most = contract.counts[-1]
 
     def _range(self, parameter: Parameter) -> tuple[int, int]:
-        return (0, 255) if parameter.kind == "bytes" else self._ranges[parameter.takes]
+        """An opaque value has no stated range; small numbers stand in for one where the result is not judged."""
+        return self._ranges[parameter.takes] if parameter.takes else (0, 255)
 
     def _draw(self, parameter: Parameter, pattern: str, count: int) -> Integers:
-        size = parameter.bytes_for(count) // (1 if parameter.kind == "bytes" else 2)
+        size = parameter.bytes_for(count) // (1 if parameter.kind == "bytes" else parameter.item_bytes)
         return _PATTERNS[pattern](self._rng, *self._range(parameter), size) if size else np.zeros(0, dtype=np.int64)
 
     def case(self, *patterns: str, count: int | None = None, scalar: int | None = None) -> Case:
@@ -62,7 +75,7 @@ class Cases:
         inputs: Inputs = {p.name: self._draw(p, name, count) for p, name in zip(self._buffers, cycle(patterns))}
         largest = max((int(np.abs(values).max(initial=0)) for values in inputs.values()), default=0)
         for parameter in (p for p in self._contract.parameters if not p.is_buffer):
-            near = largest + int(self._rng.integers(2))
+            near = min(largest + int(self._rng.integers(2)), (1 << 31) - 1)
             inputs[parameter.name] = count if parameter.kind == "count" else near if scalar is None else scalar
         scalars = "".join(f", {name} = {value}" for name, value in inputs.items() if isinstance(value, int))
         return Case(" / ".join(patterns) + scalars, inputs)
@@ -86,16 +99,22 @@ class Cases:
             case, aliases = self.case("random"), {other: first for first, other in chosen}
             sharing = [p for p in self._buffers if p.name in (*aliases, *aliases.values())]
             lows, highs = zip(*map(self._range, sharing), strict=True)
-            shared = self._rng.integers(max(lows), min(highs) + 1, sharing[0].size // 2)
+            shared = self._rng.integers(max(lows), min(highs) + 1, sharing[0].size // sharing[0].item_bytes)
             label = f"random, with {' and '.join(f'{other} = {first}' for other, first in aliases.items())}"
             yield Case(label, case.inputs | {parameter.name: shared for parameter in sharing}, aliases)
 
-    def exhaustive(self, n: int) -> Iterator[Case]:
-        """Every value of each input in turn, in a random lane; a byte string counts as n fields."""
+    def _swept(self, low: int, high: int, edges: Sequence[int]) -> Integers:
+        """Every value, or of too many, those around the ends, zero and `edges`, and a spread of the others."""
+        if high - low < _MOST_SWEPT:
+            return np.arange(low, high + 1)
+        near = np.add.outer(np.array([low, high, 0, *edges]), np.arange(-2, 3)).ravel()
+        return np.concatenate([near.clip(low, high), self._rng.integers(low, high + 1, _MOST_SWEPT // 4)])
+
+    def exhaustive(self, n: int, width: int, edges: Sequence[int]) -> Iterator[Case]:
+        """The values of each input in turn, in a random lane; a byte string counts as n fields of `width` bits."""
         for parameter in self._buffers:
-            width = parameter.size * 8 // n
             low, high = (0, (1 << width) - 1) if parameter.kind == "bytes" else self._range(parameter)
-            every = self._rng.permutation(np.arange(low, high + 1))
+            every = self._rng.permutation(self._swept(low, high, edges))
             for number, values in enumerate(np.resize(every, (-(-len(every) // n), n))):
                 if parameter.kind == "bytes":
                     values = np.packbits((values[:, None] >> np.arange(width) & 1).astype(np.uint8), bitorder="little")

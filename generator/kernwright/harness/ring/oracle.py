@@ -1,6 +1,7 @@
-"""The ring functions in terms of `reference.ring`."""
+"""The ring functions in terms of the reference models."""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.bundle.ring_answers import reference_ring
 from kernwright.harness.ring.cases import Inputs
-from kernwright.kernels.ring.feasibility import resolve
 from kernwright.spec.models import RingSpec
 
+_EDGES = 1024
 _EACH_VALUE = {
     "reduce",
     "add",
@@ -42,40 +43,57 @@ class Expected(NamedTuple):
 
 class RingOracle:
     def __init__(self, spec: RingSpec) -> None:
-        self._ring, self.n = reference_ring(resolve(spec)), spec.n
+        (self._ring, self.transform), self.n = reference_ring(spec), spec.n
 
     def acts_on_each_value(self, function: str) -> bool:
         """Whether trying every value of an input covers what the function can do with it."""
         return function.rstrip("_0123456789") in _EACH_VALUE
 
-    def _sum_of_products(self, a: Integers, b: Integers) -> Integers:
-        total = np.zeros(self.n, dtype=np.int64)
-        for x, y in zip(a.reshape(-1, self.n), b.reshape(-1, self.n), strict=True):
-            total += self._ring.basemul(x, y)
-        return total
+    def width(self, function: str) -> int:
+        """Of the fields that it packs or unpacks, if any."""
+        return int(function[len(function.rstrip("0123456789")) :] or (self._ring.q - 1).bit_length())
+
+    def edges(self, function: str) -> list[int]:
+        """Values at which a result steps: multiples of q and their halves, and where compression rounds up."""
+        q, steps = self._ring.q, 1 << self.width(function)
+        multiples = np.linspace(-(1 << 32) // q, (1 << 32) // q, _EDGES, dtype=np.int64).tolist()
+        roundings = np.linspace(0, steps - 1, _EDGES, dtype=np.int64).tolist()
+        return [*{k * q // 2 for k in (*multiples, -2, -1, 1, 2)}, *{(2 * y + 1) * q // (2 * steps) for y in roundings}]
+
+    def sum_of_products(self, a: Integers, b: Integers, multiply: Callable[..., Integers] | None = None) -> Integers:
+        """Of consecutive polynomials, in the ring unless another product is given."""
+        pairs = zip(a.reshape(-1, self.n), b.reshape(-1, self.n), strict=True)
+        return self._ring.reduce(sum(starmap(multiply or self._ring.multiply, pairs), np.zeros(self.n, dtype=np.int64)))
+
+    def _in_the_domain(self, given: dict[str, Any], factor: int) -> dict[str, Callable[[], Integers]]:
+        if (domain := self.transform) is None:
+            return {}
+        a, b = given.get("a"), given.get("b")  # type: (Any, Any)
+        undo = pow(factor, -1, self._ring.q)
+        return {
+            "transform": lambda: domain.ntt(a),
+            "transform_small": lambda: domain.ntt(b),
+            "inner_product": lambda: domain.invntt(self.sum_of_products(a, b, domain.basemul)),
+            "ntt": lambda: domain.ntt(a),
+            "invntt": lambda: domain.invntt(a),
+            "basemul": lambda: domain.basemul(a, b) * factor,
+            "basemul_acc": lambda: self.sum_of_products(a, b, domain.basemul) * factor,
+            "basemul_add": lambda: given["r"] + domain.basemul(a, b) * factor,
+            "invntt_product": lambda: domain.invntt(a * undo),
+            "from_product": lambda: a * undo,
+        }
 
     def expect(self, function: str, inputs: Inputs, product_factor: int) -> Expected:
         """Inputs and result are in the standard order."""
         ring, given = self._ring, dict[str, Any](inputs)
         a, b = given.get("a"), given.get("b")  # type: (Any, Any)
-        name = function.rstrip("_0123456789")
-        width = int(function[len(name) + 1 :] or 0)
-        undo = pow(product_factor, -1, ring.q)
+        name, width = function.rstrip("_0123456789"), self.width(function)
         congruent: dict[str, Callable[[], Integers]] = {
             "poly_mul": lambda: ring.multiply(a, b),
-            "transform": lambda: ring.ntt(a),
-            "transform_small": lambda: ring.ntt(b),
-            "inner_product": lambda: ring.invntt(ring.reduce(self._sum_of_products(a, b))),
             "add": lambda: a + b,
             "sub": lambda: a - b,
-            "ntt": lambda: ring.ntt(a),
-            "invntt": lambda: ring.invntt(a),
-            "basemul": lambda: ring.basemul(a, b) * product_factor,
-            "basemul_acc": lambda: self._sum_of_products(a, b) * product_factor,
-            "basemul_add": lambda: given["r"] + ring.basemul(a, b) * product_factor,
-            "invntt_product": lambda: ring.invntt(a * undo),
-            "from_product": lambda: a * undo,
             **dict.fromkeys(("reduce", "ntt_export", "ntt_import"), lambda: a),
+            **self._in_the_domain(given, product_factor),
         }
         exact: dict[str, Callable[[], Integers | int]] = {
             "center": lambda: ring.center(a),

@@ -10,21 +10,13 @@ from kernwright.arithmetic.factor_tree import Integers, repeated_order
 from kernwright.bundle.manifest import Manifest, TargetRecord
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
-from kernwright.harness.ring.cases import Case, Cases
+from kernwright.harness.ring.cases import Case, Cases, unit_of
+from kernwright.harness.ring.composed import Composed
 from kernwright.harness.ring.oracle import RingOracle
 from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial
 from kernwright.spec.models import RingSpec
 
 _ROUNDS = {"few": 1, "quick": 3, "full": 40}  # of each kind of drawn input
-
-
-def _encoded(contract: Contract, case: Case) -> Arguments:
-    return {
-        name: value
-        if isinstance(value, int)
-        else value.astype("u1" if contract.parameter(name).kind == "bytes" else "<i2").tobytes()
-        for name, value in case.inputs.items()
-    }
 
 
 class RingSuite(Suite):
@@ -40,21 +32,25 @@ class RingSuite(Suite):
         return Cases(contract, self.manifest.targets[target].ranges)
 
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
+        if not self._oracle.transform and any(parameter.kind == "transformed" for parameter in contract.parameters):
+            yield from Composed(self.manifest, self._oracle, caller, target).trials(contract, _ROUNDS.get(depth, 0))
+            return
         cases = self._cases(target, contract)
         chosen = [cases.case("random")] if depth == "one" else cases.sampled(_ROUNDS[depth])
         is_unary = sum(parameter.access != "out" for parameter in contract.parameters) == 1
         if self._oracle.acts_on_each_value(contract.name) and (depth == "full" or (depth == "quick" and is_unary)):
-            chosen = chain(chosen, cases.exhaustive(self._oracle.n))
+            oracle, name = self._oracle, contract.name
+            chosen = chain(chosen, cases.exhaustive(oracle.n, oracle.width(name), oracle.edges(name)))
         for case in chosen:
             judge = partial(self._wrong_results, self.manifest.targets[target], contract, case)
-            yield Trial(case.label, _encoded(contract, case), judge, case.aliases)
+            yield Trial(case.label, case.arguments(contract), judge, case.aliases)
 
     def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
         cases, count = self._cases(target, contract), min(contract.counts[-1], 2)
-        return (_encoded(contract, cases.case(pattern, count=count, scalar=1000)) for pattern in patterns)
+        return (cases.case(pattern, count=count, scalar=1000).arguments(contract) for pattern in patterns)
 
     def workload(self, target: str, contract: Contract) -> Arguments:
-        return _encoded(contract, self._cases(target, contract).case("random"))
+        return self._cases(target, contract).case("random").arguments(contract)
 
     def _wrong_results(self, record: TargetRecord, contract: Contract, case: Case, outcome: Outcome) -> Iterable[Fault]:
         def slots(size: int) -> Integers:
@@ -71,8 +67,7 @@ class RingSuite(Suite):
                 yield "result", f"it returned {outcome.returned}, and the reference {expected}"
             return
         for parameter in (p for p in contract.parameters if p.name in outcome.outputs):
-            unit = "u1" if parameter.kind == "bytes" else "<i2"
-            got = np.frombuffer(outcome.outputs[parameter.name], unit).astype(np.int64)
+            got = np.frombuffer(outcome.outputs[parameter.name], unit_of(parameter)).astype(np.int64)
             if parameter is contract.parameters[0]:
                 wanted = expected[slots(len(got))] if parameter.gives_order == "target" else expected
                 wrong = (got - wanted) % modulus != 0 if modulus else got != wanted

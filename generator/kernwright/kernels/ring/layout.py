@@ -1,30 +1,25 @@
-"""Which layers share a pass over memory, and which shuffles bring the last layers' partners into separate vectors.
+"""Which layers share a pass over memory, and which coefficients each lane holds on the way."""
 
-A coefficient's index bits are split between lanes, registers and loop counters. A layer can run while its bit is a
-register bit; a shuffle trades a register bit for a lane bit. The cheapest route is a shortest path.
-"""
-
-import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
-from itertools import count
-from operator import itemgetter
+from functools import reduce
+from itertools import combinations, count, pairwise
+from math import prod
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import FactorTree, Integers
+from kernwright.arithmetic.factor_tree import FactorTree, Integers, Layer, twos_in
+from kernwright.kernels.ring.routes import BitRoute, Block, Trade, routes
 from kernwright.targets.lanes import Shape, Shuffle
 
 
 @dataclass(frozen=True)
 class Move:
     shuffle: Shuffle
-    bit: int  # the register bit in which the two vectors differ
+    distance: int  # between the first coefficients of the two vectors
 
 
-Route = tuple[int | Move, ...]  # an int is a layer, named by its bit
-LaneBits = tuple[int, ...]
+Route = tuple[int | Move, ...]  # an int is a layer, named by its distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,34 +50,52 @@ class Layout:
 
 
 def plan_layout(tree: FactorTree, shape: Shape) -> Layout:
-    top, base = tree.n.bit_length() - 1, tree.base_degree.bit_length() - 1
-    lane_bits = shape.lanes.bit_length() - 1
+    base, lane_bits = twos_in(tree.base_degree), twos_in(shape.lanes)
+    odd = tree.base_degree >> base
     in_place = lane_bits == 0 or (shape.multiplies_pairs and base >= lane_bits)
-    floor = base if in_place else min(lane_bits + shape.shuffled_layers, top)
-    forward = list(_plain_passes(top, floor, shape))
+    held = min(shape.shuffled_layers, shape.merged_layers) - (odd.bit_length() if odd > 1 else 0)
+    block_bits = 0 if in_place else min(lane_bits + max(held, base, 1), twos_in(tree.n))
+    inner = [layer for layer in tree.layers if layer.is_butterflies and layer.distance < odd << block_bits]
+    forward = list(_plain_passes([layer for layer in tree.layers if layer not in inner], shape))
     inverse = [Pass(p.stride, p.route[::-1], p.exit, p.entry) for p in reversed(forward)]
     if in_place:
         standard = np.arange(shape.lanes).reshape(1, -1)
         unchanged = Pass(shape.lanes, (), standard, standard)
         return Layout(forward, inverse, unchanged, unchanged, standard.ravel())
-    final, down, up, out, back = _routes(shape, floor, base)
-    standard, own = _slots(tuple(range(lane_bits)), floor), _slots(final, floor)
+
+    def by_distance(route: BitRoute) -> Route:
+        return tuple(
+            Move(each.shuffle, (1 if each.is_raw else odd) << each.bit) if isinstance(each, Trade) else odd << each
+            for each in route
+        )
+
+    found = routes(Block(shape.shuffles, block_bits, tuple(twos_in(each.distance) for each in inner), base, odd > 1))
+    standard, own = np.arange(odd << block_bits).reshape(-1, shape.lanes), _slots(found.final, block_bits, odd)
     return Layout(
-        [*forward, Pass(shape.lanes, down, standard, own)],
-        [Pass(shape.lanes, up, own, standard), *inverse],
-        Pass(shape.lanes, out, own, standard),
-        Pass(shape.lanes, back, standard, own),
+        [*forward, Pass(shape.lanes, by_distance(found.forward), standard, own)],
+        [Pass(shape.lanes, by_distance(found.inverse), own, standard), *inverse],
+        Pass(shape.lanes, by_distance(found.to_standard), own, standard),
+        Pass(shape.lanes, by_distance(found.from_standard), standard, own),
         own.ravel(),
     )
 
 
-def _plain_passes(top: int, floor: int, shape: Shape) -> Iterator[Pass]:
+def _plain_passes(layers: Sequence[Layer], shape: Shape) -> Iterator[Pass]:
     """As few passes as possible, the longer ones last, where factors cannot stay in registers anyway."""
-    for left in range(-(-(top - floor) // shape.merged_layers), 0, -1):
-        low = top - (top - floor) // left
-        slots = (np.arange(1 << (top - low)) << low)[:, None] + np.arange(shape.lanes)
-        yield Pass(1 << low, tuple(range(top - 1, low - 1, -1)), slots, slots)
-        top = low
+    most = max((1 << shape.merged_layers) + 1, 3)  # one more than a power of two lets two radix-3 layers merge
+
+    def sizes(cuts: Sequence[int]) -> list[int]:
+        return [prod(layer.radix for layer in layers[start:end]) for start, end in pairwise(cuts)]
+
+    for passes in count(1) if layers else ():
+        ways = ((0, *cuts, len(layers)) for cuts in combinations(range(1, len(layers)), passes - 1))
+        if fitting := [cuts for cuts in ways if max(sizes(cuts)) <= most]:
+            best = min(fitting, key=lambda cuts: (sum(sizes(cuts)), sizes(cuts)))
+            for (start, end), vectors in zip(pairwise(best), sizes(best), strict=True):
+                route = tuple(layer.distance for layer in layers[start:end])
+                slots = np.arange(vectors)[:, None] * route[-1] + np.arange(shape.lanes)
+                yield Pass(route[-1], route, slots, slots)
+            return
 
 
 def _permuted_bits(sources: Sequence[int]) -> Integers:
@@ -91,60 +104,12 @@ def _permuted_bits(sources: Sequence[int]) -> Integers:
     return reduce(np.add, ((positions >> place & 1) << bit for place, bit in enumerate(sources)))
 
 
-def _slots(lanes: LaneBits, block_bits: int) -> Integers:
+def _slots(lanes: Sequence[int], block_bits: int, odd: int) -> Integers:
     registers = (bit for bit in range(block_bits) if bit not in lanes)
-    return _permuted_bits([*lanes, *registers]).reshape(-1, 1 << len(lanes))
+    starts = odd * _permuted_bits([*lanes, *registers]).reshape(-1, 1, 1 << len(lanes))
+    return np.reshape(starts + np.arange(odd)[:, None], (-1, 1 << len(lanes)))
 
 
 def shuffled_slots(shuffle: Shuffle, first: Integers, second: Integers) -> tuple[Integers, Integers]:
     moved = np.concatenate([first, second])[_permuted_bits(shuffle.sources)]
     return moved[: len(first)], moved[len(first) :]
-
-
-@cache
-def _routes(shape: Shape, block_bits: int, base: int) -> tuple[LaneBits, Route, Route, Route, Route]:
-    """The transform domain's lane bits; then the routes of the transform, its inverse, export and import."""
-    layers = tuple(range(block_bits - 1, base - 1, -1))
-    down, up = (_shortest(shape, block_bits, layers, backwards) for backwards in (False, True))
-    final = min((lanes for lanes in down if min(lanes) >= base and lanes in up), key=lambda x: down[x][0] + up[x][0])
-    out, back = (_shortest(shape, block_bits, (), backwards)[final][1] for backwards in (True, False))
-    return final, down[final][1], up[final][1], out, back
-
-
-def _shortest(
-    shape: Shape, block_bits: int, layers: tuple[int, ...], backwards: bool
-) -> dict[LaneBits, tuple[float, Route]]:
-    """The cheapest way from standard order through `layers` to each set of lane bits, or, `backwards`, home from it."""
-    start = tuple(range(shape.lanes.bit_length() - 1))
-    vectors = 1 << (block_bits - len(start))
-    tick = count()
-    queue: list[tuple[float, int, LaneBits, int, Route]] = [(0.0, next(tick), start, 0, ())]
-    best: dict[tuple[LaneBits, int], float] = {(start, 0): 0.0}
-    found: dict[LaneBits, tuple[float, Route]] = {}
-
-    def offer(cost: float, lanes: LaneBits, done: int, route: Route, stage: int | tuple[Shuffle, int]) -> None:
-        if cost < best.get((lanes, done), float("inf")):
-            best[lanes, done] = cost
-            heapq.heappush(
-                queue, (cost, next(tick), lanes, done, (*route, stage if isinstance(stage, int) else Move(*stage)))
-            )
-
-    moves = [
-        (shuffle, itemgetter(*(map(shuffle.sources.index, range(len(start) + 1)) if backwards else shuffle.sources)))
-        for shuffle in shape.shuffles
-    ]
-    while queue:
-        cost, _, lanes, done, route = heapq.heappop(queue)
-        if cost > best[lanes, done]:
-            continue
-        registers = [bit for bit in range(block_bits) if bit not in lanes]
-        if done == len(layers):
-            found[lanes] = (cost, route[::-1] if backwards else route)
-        elif (layer := layers[done]) in registers:
-            factors = 1 << sum(bit > layer for bit in registers)
-            offer(cost + factors * (1 if max(lanes) > layer else 0.5), lanes, done + 1, route, layer)
-        for shuffle, permute in moves:
-            for bit in registers:
-                new = permute((*lanes, bit))
-                offer(cost + vectors * shuffle.price, new[:-1], done, route, (shuffle, new[-1] if backwards else bit))
-    return found

@@ -8,7 +8,8 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import FactorTree, Integers, repeated_order
 from kernwright.arithmetic.interval import Interval
-from kernwright.arithmetic.modular import LANE, Modular, Reduction
+from kernwright.arithmetic.modular import Modular
+from kernwright.arithmetic.reductions import Reduction
 from kernwright.asm.ir import Reg
 from kernwright.kernels.loops import unrolling
 from kernwright.kernels.ring.ranges import Ranged, after, combined, fitted, price, reduced
@@ -34,7 +35,7 @@ class ProductPlan:
 
 
 def _pairing(tree: FactorTree, shape: Shape) -> int:
-    return 2 if shape.multiplies_pairs and tree.base_degree > 1 else 1
+    return 2 if shape.multiplies_pairs and tree.base_degree % 2 == 0 else 1
 
 
 def plan_product(tree: FactorTree, shape: Shape, modular: Modular, inputs: Interval, rank: int | None) -> ProductPlan:
@@ -53,7 +54,7 @@ def plan_product(tree: FactorTree, shape: Shape, modular: Modular, inputs: Inter
             count = (rank or 1) if sums_wide else 1
             if narrowed := modular.narrowed_range(count * chunk * pairing * a.magnitude * b.magnitude):
                 narrowings = terms / chunk / count
-                resums = terms // chunk - (rank is None or sums_wide)
+                resums = -(-terms // chunk) - (rank is None or sums_wide)
                 cost = (
                     price(*reductions) + narrowings * modular.times_price + resums * (1 + modular.reductions[0].price)
                 )
@@ -61,18 +62,24 @@ def plan_product(tree: FactorTree, shape: Shape, modular: Modular, inputs: Inter
     return min(priced, key=lambda entry: entry[:2])[2]
 
 
-def product_range(tree: FactorTree, shape: Shape, modular: Modular, plan: ProductPlan) -> Interval:
-    """What a base product's output is kept within. It admits reduced values, and the scaled input of `invntt`."""
-    unreduced = Interval.symmetric(plan.narrowed.magnitude * (tree.base_degree // _pairing(tree, shape) // plan.chunk))
-    scaled = modular.times_range(LANE, modular.growth(np.array([modular.product_factor])))
-    return Interval.symmetric(tree.q - 1).hull(scaled).hull(unreduced if unreduced.within(LANE) else scaled)
+def product_range(tree: FactorTree, shape: Shape, modular: Modular, plan: ProductPlan, adds: bool) -> Interval:
+    """What a base product is kept within. If `adds`, that admits reduced values and `invntt`'s scaled input."""
+    chunks = -(-tree.base_degree // _pairing(tree, shape) // plan.chunk)
+    unreduced = Interval.symmetric(plan.narrowed.magnitude * chunks)
+    if not adds and unreduced.within(modular.lane):
+        return unreduced.hull(modular.reductions[0].range_for(modular.lane))
+    scaled = modular.times_range(modular.lane, modular.growth(np.array([modular.product_factor])))
+    return Interval.symmetric(tree.q - 1).hull(scaled).hull(unreduced if unreduced.within(modular.lane) else scaled)
 
 
 class Products:
-    """Emits the three base-product kernels. A group is the vectors that hold the same residues."""
+    """Emits the three base-product kernels. Each leaves its pointers at the polynomials' ends.
+
+    A group is the vectors that hold the same residues.
+    """
 
     def __init__(self, lanes: Lanes, tree: FactorTree, order: Integers, plan: ProductPlan, limit: Interval) -> None:
-        self._lanes, self._n, self._plan, self._limit = lanes, tree.n, plan, limit
+        self._lanes, self._plan, self._limit = lanes, plan, limit
         self._paired = _pairing(tree, lanes.shape) == 2
         self._vectors = tree.base_degree // _pairing(tree, lanes.shape)
         self._group_bytes = self._vectors * lanes.vector_bytes
@@ -92,10 +99,11 @@ class Products:
                         value = combined(lanes, value, Ranged(lanes.load(r, offset), self._limit))
                     lanes.store(fitted(lanes, value, self._limit).reg, r, offset)
 
-    def emit_sum(self, rank: int) -> None:
+    def emit_sum(self, rank: int, stride: int) -> None:
+        """The factors of consecutive products are `stride` bytes apart."""
         lanes, plan = self._lanes, self._plan
         r, a, b = map(lanes.pointer, "rab")
-        carried = Interval.symmetric(lanes.modular.reductions[0].range_for(LANE).magnitude)
+        carried = Interval.symmetric(lanes.modular.reductions[0].range_for(lanes.modular.lane).magnitude)
         for groups in self._loop([r, a, b], max(lanes.shape.body_budget // lanes.shape.running_sums, 1)):
             offsets = [offset for group in groups for offset in self._offsets(group)]
             totals = [lanes.wide_zero() if plan.sums_wide else (lanes.zero(),) for _ in offsets]
@@ -109,7 +117,7 @@ class Products:
                         value = combined(lanes, self._narrow_sum(terms), Ranged(total[0], carried))
                         lanes.assign(total[0], fitted(lanes, value, carried).reg)
                 for pointer in factors:
-                    loop.advance(pointer, 2 * self._n)
+                    loop.advance(pointer, stride)
             for offset, total in zip(offsets, totals, strict=True):
                 value = Ranged(lanes.narrow(total), plan.narrowed) if plan.sums_wide else Ranged(total[0], carried)
                 lanes.store(fitted(lanes, value, self._limit).reg, r, offset)

@@ -4,69 +4,24 @@ The inverse's final scaling is folded into its first twiddles, so only values th
 plain sums are multiplied by it, and that product stands in for a reduction.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import FactorTree, Integers, Layer
+from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
-from kernwright.arithmetic.modular import LANE, Modular, Reduction
-from kernwright.kernels.ring.layout import Move, Pass, shuffled_slots
+from kernwright.arithmetic.modular import Modular
+from kernwright.arithmetic.reductions import Reduction
+from kernwright.kernels.ring.layout import Pass
 from kernwright.kernels.ring.ranges import reductions_before, sum_and_difference
-from kernwright.targets.lanes import Shuffle
-
-
-@dataclass(frozen=True, eq=False)
-class Twiddles:
-    constants: Integers  # a row per block, a column per lane
-    modular: Modular = field(repr=False)
-
-    @cached_property
-    def growth(self) -> int:
-        return self.modular.growth(self.constants)
-
-
-@dataclass(frozen=True)
-class Butterfly:
-    layer: Layer
-    vectors: tuple[int, int]
-    twiddles: Twiddles
-    scaled_twiddles: Twiddles | None = None
-    product_reduction: Reduction | None = None  # between the product and the sums of a forward butterfly
-    results: tuple[Interval, Interval] = (LANE, LANE)
-
-
-@dataclass(frozen=True)
-class Exchange:
-    shuffle: Shuffle
-    vectors: tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Shrink:
-    """A reduction, or with none, the product with the inverse's scale."""
-
-    vectors: tuple[int]
-    reduction: Reduction | None
-    before: Interval
-    result: Interval
-    reason: str
-
-
-Step = Butterfly | Exchange | Shrink
-
-
-@dataclass(frozen=True)
-class PassPlan:
-    layout: Pass
-    steps: tuple[Step, ...]
-    destinations: list[int]  # where in the block each vector is stored
+from kernwright.kernels.ring.steps import TEMPORARIES, Assignment, Butterfly, Exchange, PassPlan, Shrink, Step, outline
 
 
 @dataclass(frozen=True)
 class TransformPlan:
+    n: int
     passes: list[PassPlan]
     scale: int | None  # None: the forward transform
     output: Interval
@@ -81,9 +36,14 @@ class _State:
 
 
 def plan_transform(
-    tree: FactorTree, passes: Sequence[Pass], modular: Modular, inputs: Interval, scale: int | None = None
+    tree: FactorTree,
+    passes: Sequence[Pass],
+    modular: Modular,
+    inputs: Interval,
+    scale: int | None = None,
+    half_empty: bool = False,
 ) -> TransformPlan:
-    outlines = [outline(tree, p, modular, scale) for p in passes]
+    outlines = [outline(tree, p, modular, scale, half_empty) for p in passes]
     finished = [
         state
         for preferred in modular.reductions
@@ -91,32 +51,7 @@ def plan_transform(
     ]
     best = min(finished, key=lambda state: (state.price, _hull(state.bounds).magnitude))
     plans = [PassPlan(p, steps, ends) for p, steps, (_, ends) in zip(passes, best.steps, outlines, strict=True)]
-    return TransformPlan(plans, scale, _hull(best.bounds))
-
-
-def outline(tree: FactorTree, layout: Pass, modular: Modular, scale: int | None) -> tuple[list[list[Step]], list[int]]:
-    """The pass's butterflies and shuffles, a list per stage of its route, and each vector's place at the end."""
-    slots = list(layout.entry)
-    blocks = np.arange(0, tree.n, layout.span)[:, None]
-    stages: list[list[Step]] = []
-    for stage in layout.route:
-        distance = 1 << (stage.bit if isinstance(stage, Move) else stage)
-        holder = {int(lanes[0]): vector for vector, lanes in enumerate(slots)}
-        pairs = [(vector, holder[first + distance]) for first, vector in sorted(holder.items()) if not first & distance]
-        if isinstance(stage, Move):
-            for a, b in pairs:
-                slots[a], slots[b] = shuffled_slots(stage.shuffle, slots[a], slots[b])
-            stages.append([Exchange(stage.shuffle, pair) for pair in pairs])
-            continue
-        layer = next(layer for layer in tree.layers if layer.distance == distance)
-        table = layer.twiddles if scale is None else layer.inverse_twiddles
-        stages.append([])
-        for pair in pairs:
-            constants = table[layer.block_of(blocks + slots[pair[0]])]
-            scaled = None if scale is None else Twiddles(constants * scale % tree.q, modular)
-            stages[-1].append(Butterfly(layer, pair, Twiddles(constants, modular), scaled))
-    places = {lanes.tobytes(): place for place, lanes in enumerate(layout.exit)}
-    return stages, [places[lanes.tobytes()] for lanes in slots]
+    return TransformPlan(tree.n, plans, scale, _hull(best.bounds))
 
 
 def _hull(bounds: Sequence[Interval]) -> Interval:
@@ -172,14 +107,15 @@ def _cheapest(states: list[_State], keep: int = 12) -> list[_State]:
 class _Walk:
     def __init__(self, search: _Search, state: _State, weight: float) -> None:
         self._search, self._modular, self._start, self._weight = search, search.modular, state, weight
-        self.bounds, self._unscaled = list(state.bounds), set(state.unscaled)
+        self.bounds, self._unscaled = [*state.bounds, *(Interval(0, 0) for _ in TEMPORARIES)], set(state.unscaled)
         self._price = 0.0
         self._steps: list[Step] = []
 
     def state(self) -> _State:
         *earlier, current = self._start.steps
         price = self._start.price + self._price * self._weight
-        return _State(tuple(self.bounds), frozenset(self._unscaled), price, (*earlier, (*current, *self._steps)))
+        bounds = tuple(self.bounds[: len(self._start.bounds)])
+        return _State(bounds, frozenset(self._unscaled), price, (*earlier, (*current, *self._steps)))
 
     def through(self, stage: list[Step]) -> _State:
         for step in stage:
@@ -190,6 +126,8 @@ class _Walk:
                 a, b = step.vectors
                 self.bounds[a] = self.bounds[b] = self.bounds[a].hull(self.bounds[b])
                 self._steps.append(step)
+            elif isinstance(step, Assignment):
+                self._steps.append(self._assign(step))
             else:
                 self._steps.append(self._inverse(step) if self._search.is_inverse else self._forward(step))
         return self.state()
@@ -199,7 +137,7 @@ class _Walk:
         return self.state()
 
     def _scale(self, vectors: Sequence[int], reason: str) -> None:
-        for vector in [vector for vector in vectors if vector in self._unscaled]:
+        for vector in [vector for vector in dict.fromkeys(vectors) if vector in self._unscaled]:
             self.shrink(vector, None, reason)
 
     def shrink(self, vector: int, reduction: Reduction | None, reason: str) -> None:
@@ -213,15 +151,30 @@ class _Walk:
         self._price += reduction.price if reduction else self._modular.times_price
         self._steps.append(Shrink((vector,), reduction, before, result, reason))
 
-    def _room_for(self, x: Interval, y: Interval) -> tuple[Reduction | None, Reduction | None]:
-        chosen = reductions_before([self._search.preferred], x, y, sum_and_difference)
-        chosen = chosen or reductions_before(self._modular.reductions, x, y, sum_and_difference)
+    def _room_for(
+        self, x: Interval, y: Interval, combine: Callable[[Interval, Interval], Interval] = sum_and_difference
+    ) -> tuple[Reduction | None, Reduction | None]:
+        chosen = reductions_before([self._search.preferred], x, y, combine, self._modular.lane)
+        chosen = chosen or reductions_before(self._modular.reductions, x, y, combine, self._modular.lane)
         assert chosen, "two fully reduced values always fit a lane"
         return chosen
 
+    def _assign(self, step: Assignment) -> Assignment:
+        result, *sources = step.vectors
+        self._scale(step.vectors, f"layer {step.layer.number} has no twiddle to scale it")
+        if step.twiddles:
+            self.bounds[result] = step.twiddles.range_after(self.bounds[sources[0]])
+        else:
+            (x, y), combine = sources, Interval.minus if step.subtracts else Interval.plus
+            while not combine(self.bounds[x], self.bounds[y]).within(self._modular.lane):  # x may be y
+                chosen = zip(sources, self._room_for(self.bounds[x], self.bounds[y], combine), strict=True)
+                self.shrink(*next(pair for pair in chosen if pair[1]), f"layer {step.layer.number} would overflow")
+            self.bounds[result] = combine(self.bounds[x], self.bounds[y])
+        return replace(step, results=(self.bounds[result],))
+
     def _forward(self, step: Butterfly) -> Butterfly:
         a, b = step.vectors
-        product = self._modular.times_range(self.bounds[b], step.twiddles.growth)
+        product = step.twiddles.range_after(self.bounds[b])
         for_a, for_product = self._room_for(self.bounds[a], product)
         if for_a:
             self.shrink(a, for_a, f"layer {step.layer.number} would overflow")
@@ -234,7 +187,7 @@ class _Walk:
     def _inverse(self, step: Butterfly) -> Butterfly:
         a, b = step.vectors
         reason = f"layer {step.layer.number} would overflow"
-        if not sum_and_difference(self.bounds[a], self.bounds[b]).within(LANE):
+        if not sum_and_difference(self.bounds[a], self.bounds[b]).within(self._modular.lane):
             self._scale(step.vectors, reason)
         for vector, reduction in zip(step.vectors, self._room_for(self.bounds[a], self.bounds[b]), strict=True):
             if reduction:
@@ -244,5 +197,5 @@ class _Walk:
         self._unscaled.discard(b)
         difference = self.bounds[a].minus(self.bounds[b])
         self.bounds[a] = self.bounds[a].plus(self.bounds[b])
-        self.bounds[b] = self._modular.times_range(difference, twiddles.growth)
+        self.bounds[b] = twiddles.range_after(difference)
         return replace(step, twiddles=twiddles, results=(self.bounds[a], self.bounds[b]))

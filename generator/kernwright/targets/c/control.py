@@ -13,9 +13,9 @@ class CControl(Control):
     def _argument(self, parameter: Parameter) -> Reg:
         if parameter.is_buffer:
             return self.code.value("constant", 0)
-        return self.code.value("count" if parameter.kind == "count" else "largest_allowed", parameter.name)
+        return self.code.value("count", parameter.name)
 
-    def address(self, pointer: Pointer, offset: int, position: int | None = None) -> Mem:
+    def address(self, pointer: Pointer, offset: int) -> Mem:
         return replace(super().address(pointer, offset), offset=offset // pointer.element_bytes, symbol=pointer.name)
 
     def _move(self, pointer: Pointer, distance: int) -> None:

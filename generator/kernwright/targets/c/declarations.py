@@ -6,13 +6,17 @@ _PLAIN_TYPES = {"bytes": "uint8_t", "rows": "uint64_t", "work": "void"}
 _OWN_TYPES = {"coeffs": "coeff", "samples": "coeff", "transformed": "transformed", "key": "key", "streams": "stream"}
 
 
+def pointer_type(prefix: str, parameter: Parameter) -> str:
+    pointee = _PLAIN_TYPES | {kind: f"{prefix}_{name}" for kind, name in _OWN_TYPES.items()}
+    pointee |= {"state": f"{prefix}_{parameter.type_name}", "residues": f"int{8 * parameter.item_bytes}_t"}
+    return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *"
+
+
 def _declarator(prefix: str, parameter: Parameter) -> str:
     if not parameter.is_buffer:
         return f"{'size_t' if parameter.kind == 'count' else 'int32_t'} {parameter.name}"
-    pointee = _PLAIN_TYPES | {kind: f"{prefix}_{name}" for kind, name in _OWN_TYPES.items()}
-    pointee["state"] = f"{prefix}_{parameter.type_name}"
     name = f"const {parameter.name}[{parameter.pointers}]" if parameter.pointers else parameter.name
-    return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *{name}"
+    return pointer_type(prefix, parameter) + name
 
 
 def declaration(prefix: str, contract: Contract, symbol: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kernwright.arithmetic.rounding import WordCompressor
 from kernwright.asm.ir import Mem, Reg, instructions
+from kernwright.contracts import Parameter
 from kernwright.targets.c.control import CControl
 from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, Shape, Wide
@@ -17,6 +18,11 @@ class CLanes(CControl, WordLanes):
     shape = Shape(
         lanes=1, shuffles=(), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
     )
+
+    def _argument(self, parameter: Parameter) -> Reg:
+        return (
+            self._op("largest_allowed", parameter.name) if parameter.kind == "int32" else super()._argument(parameter)
+        )
 
     def table_pointer(self) -> tuple[Pointer, Callable[[str], None]]:
         pointer = Pointer(self._op("constant", 0), "", "", self.factor_word_bytes)
@@ -31,7 +37,7 @@ class CLanes(CControl, WordLanes):
         return pointer, name_table
 
     def wipe(self, pointer: Pointer, offset: int) -> None:
-        self.code.emit("wipe", self.address(pointer, offset))
+        self._emit("wipe", self.address(pointer, offset))
 
     def word(self, value: int) -> Reg:
         return self._once(("word", value), lambda: self._op("word", value & 0xFFFFFFFF))
@@ -40,10 +46,13 @@ class CLanes(CControl, WordLanes):
         return self._once(value, lambda: self._op("splat", value))
 
     def times(self, x: Reg, factor: Factor) -> Reg:
-        return self._op("plantard", x, factor.regs[0], self.modular.q, self.modular.bias)
+        return self._op("plantard", x, factor.regs[0], self.modular.q, self._plantard.bias)
 
-    def lift(self, x: Reg) -> Reg:
-        return self._op("lift", x, *self.modular.fraction_constants, self.modular.q)
+    def _step(self, operation: str, *operands: Reg | int) -> Reg:
+        return self._op("and_lane" if operation == "and" else operation, *operands)
+
+    def _lift(self, x: Reg) -> Reg:
+        return self._op("lift", x, *self._plantard.fraction_constants, self.modular.q)
 
     def wide_zero(self) -> Wide:
         return (self.zero(),)
@@ -52,7 +61,7 @@ class CLanes(CControl, WordLanes):
         if wide is None:
             wide, terms = (self._op("product", *terms[0]),), terms[1:]
         for term in terms:
-            self.code.emit("add_product", wide[0], *term)
+            self._emit("add_product", wide[0], *term)
         return wide
 
     def narrow(self, wide: Wide) -> Reg:

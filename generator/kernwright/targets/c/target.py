@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from kernwright.arithmetic.modular import Modular, PlantardModular
+from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phys
 from kernwright.asm.tables import Table, TablePool
@@ -10,6 +10,7 @@ from kernwright.contracts import Contract
 from kernwright.targets.c.declarations import declaration
 from kernwright.targets.c.integers import CIntegers
 from kernwright.targets.c.lanes import CLanes
+from kernwright.targets.c.lanes32 import CLanes32
 from kernwright.targets.c.rows import CRows
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.integers import Integers
@@ -71,14 +72,16 @@ class PortableC(Target):
     core = None
     registers = RegisterFile(dict.fromkeys(TYPES, range(VARIABLES)), {}, _never, _never, _move)
 
-    def modular(self, q: int) -> Modular:
+    def modular(self, q: int, lane_bits: int) -> Modular:
+        if lane_bits == 32:
+            return BarrettModular(q, 32, CLanes32.prices, "mul_high_round")
         return PlantardModular(q, times_price=5, packed=False)
 
-    def shape(self, most_lanes: int) -> Shape:
+    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
         return CLanes.shape
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return CLanes(STATEMENTS, contract, modular, tables)
+        return (CLanes32 if modular.lane_bits == 32 else CLanes)(STATEMENTS, contract, modular, tables)
 
     def integers(self, rows: Rows, bits: int) -> Integers:
         return CIntegers(rows, bits)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kernwright.asm.ir import Phys, Reg
-from kernwright.targets.arm import ArmControl
+from kernwright.targets.arm import ArmControl, twelve_bit_parts
 from kernwright.targets.control import Pointer
 from kernwright.targets.m4.instructions import SP
 
@@ -14,8 +14,10 @@ class M4Control(ArmControl):
     frame_register = SP
 
     def _reach(self, pointer: Pointer, offset: int) -> tuple[Reg | Phys, int]:
-        near = offset % _REACH
-        return (pointer.reg if near == offset else self.code.value("add_constant", pointer.reg, offset - near)), near
+        base, near = pointer.reg, offset % _REACH
+        for name, part in twelve_bit_parts(offset - near):
+            base = self.code.value(name, base, part)
+        return base, near
 
     def _load_run(self, pointer: Pointer, offset: int, count: int) -> list[Reg]:
         address = self.address(pointer, offset)

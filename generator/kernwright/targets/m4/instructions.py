@@ -24,8 +24,11 @@ _LOGIC = {"and": "and", "or": "orr", "xor": "eor", "andn": "bic", "orn": "orn"}
 _COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
 
 _OPS = {
-    **dict.fromkeys(("load", "load_word", "load_unit"), _LOAD_WORD),
-    **dict.fromkeys(("store", "store_unit"), _STORE_WORD),
+    **dict.fromkeys(("load", "load_word"), _LOAD_WORD),
+    "store": _STORE_WORD,
+    "load_short": Op("ldrsh {0:r}, {1:m}", "wl", _LOAD, size=2),
+    "load_byte": Op("ldrb {0:r}, {1:m}", "wl", _LOAD, size=1),
+    "store_byte": Op("strb {1:r}, {0:m}", "sr", _ONE, size=1),
     **dict.fromkeys(("copy", "copy_vector"), _COPY),
     **{
         f"load{count}": Op(
@@ -65,7 +68,17 @@ _OPS = {
     "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, flags="w"),
     "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, flags="r"),
     "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index"),
-    "store_low16": Op("strh {1:r}, {0:m}", "sr", _ONE, size=2),
+    **dict.fromkeys(("store_low16", "store_short"), Op("strh {1:r}, {0:m}", "sr", _ONE, size=2)),
+    "mul_high.32": _plain("smmul", 2),
+    "mul_high_round.32": _plain("smmulr", 2),
+    "mul_sub.32": Op("mls {0:r}, {2:r}, {3:r}, {1:r}", "wrrr", _ONE),
+    "add_saturating.32": _plain("qadd", 2),
+    "sub_saturating.32": _plain("qsub", 2),
+    "and_sign": _plain("and", 2, ", asr #31"),
+    **{
+        name: Op(name + " {0:r}, {1:r}, {2:r}, {3:r}", roles, _ONE)
+        for name, roles in (("smull", "wwrr"), ("smlal", "xxrr"), ("umlal", "xxrr"))
+    },
     "not": _plain("mvn", 1),
     **{name: _plain(mnemonic, 2) for name, mnemonic in _LOGIC.items()},
     **{f"{name}_rotated": _plain(mnemonic, 2, ", ror #{3:i}", 1) for name, mnemonic in _LOGIC.items()},

@@ -50,7 +50,7 @@ class M4Lanes(M4Control, WordLanes):
         return self._op("bottom_shifted", a, b, 16), self._tops(a, b)
 
     def times(self, x: Reg, factor: Factor) -> Reg:
-        q, offset = self.modular.q, self.modular.offset
+        q, offset = self.modular.q, self._plantard.offset
         halves = zip(_HALVES, (factor.regs[0], factor.regs[-1]), strict=True)
         if offset:
             both = self.word(q << 16 | offset)
@@ -58,17 +58,17 @@ class M4Lanes(M4Control, WordLanes):
             even, odd = (self._op("smulbt", high, both) for high in highs)
         else:
             highs = [self._op(f"smulw{half}", word, x) for half, word in halves]
-            even, odd = (self._op("smlabb", high, self.word(q), self.word(self.modular.bias)) for high in highs)
+            even, odd = (self._op("smlabb", high, self.word(q), self.word(self._plantard.bias)) for high in highs)
         result = self._tops(even, odd)
         self._unpacked_top[result] = odd
         return result
 
-    def lift(self, x: Reg) -> Reg:
+    def _lift(self, x: Reg) -> Reg:
         signs = self._op("and_right", self.splat(1), x, 15)
         return self.add(x, self._op("mul32", signs, self.word(self.modular.q)))
 
-    def wide_zero(self) -> Wide:
-        return self.zero(), self.zero()
+    def top_lanes(self, x: Reg, count: int) -> Reg:
+        return self._op("shift_right", x, 16)
 
     def _multiply_into(self, wide: Wide | None, products: Sequence[tuple[str, str, Reg, Reg]]) -> Wide:
         if wide is None:
@@ -90,20 +90,14 @@ class M4Lanes(M4Control, WordLanes):
         return self._op("bottom_top", low, self._unpacked_top.get(high, high))
 
     def narrow(self, wide: Wide) -> Reg:
-        inverse, q, bias = (self.word(v) for v in (self.modular.q_inverse, self.modular.q, self.modular.bias))
+        inverse, q, bias = (self.word(v) for v in (self.modular.q_inverse, self.modular.q, self._plantard.bias))
         return self._tops(*(self._op("smlatb", self._op("mul32", total, inverse), q, bias) for total in wide))
-
-    def start_squares(self) -> Wide:
-        return self.wide_zero()
 
     def add_squares(self, total: Wide, x: Reg) -> None:
         self.code.emit("smlald", *total, x, x)
 
     def return_squares(self, total: Wide) -> None:
         self._return(*total, places=[0, 1])
-
-    def start_bound_check(self, bound: Reg) -> Wide:
-        return (self.zero(),)
 
     def _raise_to(self, largest: Reg, x: Reg) -> None:
         self.code.emit("add", largest, largest, self._op("sub_saturating", x, largest))
@@ -122,7 +116,7 @@ class M4Lanes(M4Control, WordLanes):
 
     def fields_of(self, vector: Reg, width: int, compressor: WordCompressor | None) -> list[Reg]:
         if compressor is None:
-            return [self.extract(vector, 16 * lane, width) for lane in range(2)]
+            return [self.extract(vector, 16 * lane, width) for lane in range(self.shape.lanes)]
         multiplier, addend = self.word(compressor.multiplier), self.word(compressor.addend)
         scaled = (self._op(f"smlaw{half}", multiplier, vector, addend) for half in _HALVES)
         return [self.extract(value, compressor.shift, width) for value in scaled]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from kernwright.arithmetic.modular import Modular, PlantardModular
+from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.asm.schedule import Core
@@ -16,11 +16,13 @@ from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
 from kernwright.targets.m4.integers import M4Integers
 from kernwright.targets.m4.lanes import M4Lanes
+from kernwright.targets.m4.lanes32 import M4Lanes32
 from kernwright.targets.m4.rows import M4Rows
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
 _R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)
+_LANES = {16: M4Lanes, 32: M4Lanes32}
 _PAIR_REACH = 1024
 _SAVED = [Phys("gpr", number) for number in range(4, 12)]
 _FPU_SPILL_BYTES = 64  # s0 to s15, which no caller expects back
@@ -87,14 +89,16 @@ class CortexM4(AssemblyTarget):
             return _instr("from_fpu", place, Phys("fpr", at // 4))
         return _instr("load", place, Mem(SP, at - self._in_fpu))
 
-    def modular(self, q: int) -> Modular:
+    def modular(self, q: int, lane_bits: int) -> Modular:
+        if lane_bits == 32:
+            return BarrettModular(q, 32, M4Lanes32.prices, "mul_high_round")
         return PlantardModular(q, times_price=5, packed=True)
 
-    def shape(self, most_lanes: int) -> Shape:
-        return M4Lanes.shape
+    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
+        return _LANES[lane_bits].shape
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return M4Lanes(contract, modular, tables)
+        return _LANES[modular.lane_bits](contract, modular, tables)
 
     def integers(self, rows: Rows, bits: int) -> Integers:
         return M4Integers(rows, bits)

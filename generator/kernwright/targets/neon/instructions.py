@@ -23,6 +23,34 @@ def _shift(mnemonic: str, roles: str = "wri") -> Op:
     return Op(mnemonic + " {0:v}.8h, {1:v}.8h, #{2:i}", roles, _SHIFT)
 
 
+def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
+    """For one arrangement of lanes."""
+    by_element = f" {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{element}[{{3:i}}]"
+    halves = (("low", "", f"{int(lanes[0]) // 2}{element}"), ("high", "2", lanes))
+    return {
+        "min_unsigned": _three("umin", _ALU, lanes),
+        "max_unsigned": _three("umax", _ALU, lanes),
+        "greater": _three("cmgt", _ALU, lanes),
+        "abs": Op(f"abs {{0:v}}.{lanes}, {{1:v}}.{lanes}", "wr", _ALU),
+        "mul": _three("mul", _MULTIPLY, lanes),
+        "mul_sub": _three("mls", _MULTIPLY, lanes, "xrr"),
+        "mul_doubled_high": _three("sqdmulh", _MULTIPLY, lanes),
+        "mul_round": _three("sqrdmulh", _MULTIPLY, lanes),
+        "mul_element": Op("mul" + by_element, "wrri", _MULTIPLY),
+        "mul_round_element": Op("sqrdmulh" + by_element, "wrri", _MULTIPLY),
+        "round_sar": Op(f"srshr {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT),
+        "shift_each": _three("ushl", _SHIFT, lanes),
+        "even_lanes": _three("uzp1", _ALU, lanes),
+        "odd_lanes": _three("uzp2", _ALU, lanes),
+        "largest": Op(f"umaxv {{0:{element}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
+        **{
+            f"{name}_{half}": Op(f"{stem}{end} {{0:v}}.{doubled}, {{1:v}}.{part}, {{2:v}}.{part}", roles, _WIDENING)
+            for name, stem, roles in (("widen", "smull", "wrr"), ("mac", "smlal", "xrr"), ("msc", "smlsl", "xrr"))
+            for half, end, part in halves
+        },
+    }
+
+
 _LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax", "shl_each": "ushl"}
 _SHIFTS = {"shl": "shl", "shr": "ushr", "sar": "sshr"}
 
@@ -40,6 +68,7 @@ _OPS = {
     "add": _three("add", _ALU),
     "sub": _three("sub", _ALU),
     "add64": _three("add", _ALU, "2d"),
+    "sub64": _three("sub", _ALU, "2d"),
     "and": _three("and", _ALU, "16b"),
     "or": _three("orr", _ALU, "16b"),
     "xor": _three("eor", _ALU, "16b"),
@@ -51,6 +80,7 @@ _OPS = {
     "shl8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
     "shr8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
     "shl64": Op("shl {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
+    "shr64": Op("ushr {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
     "shift_in_right64": Op("sri {0:v}.2d, {1:v}.2d, #{2:i}", "xri", _SHIFT),
     **{
         name: Op(f"{mnemonic} " + ", ".join(f"{{{at}:v}}.16b" for at in range(4)), "wrrr", _ALU, feature="sha3")
@@ -80,32 +110,19 @@ _OPS = {
     "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
     "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),
     "store_low32": Op("str {1:s}, {0:m}", "sr", _STORE, "copy", size=4),
+    "load_byte": Op("ldr {0:o}, {1:m}", "wl", _LOAD, size=1),
+    "store_byte": Op("str {1:o}, {0:m}", "sr", _STORE, size=1),
+    "extend": Op("sxtl {0:v}.4s, {1:v}.4h", "wr", _SHIFT),
+    "truncate": Op("xtn {0:v}.4h, {1:v}.4s", "wr", _ALU),
     "load_unzipped": Op("ld2 {{{0:v}.2d, {1:v}.2d}}, {2:m}", "wwl", _LOAD._replace(busy=2), size=32, adjacent=True),
-    "min_unsigned": _three("umin", _ALU),
-    "max_unsigned": _three("umax", _ALU),
-    "greater": _three("cmgt", _ALU),
-    "abs": Op("abs {0:v}.8h, {1:v}.8h", "wr", _ALU),
-    "mul": _three("mul", _MULTIPLY),
-    "mul_sub": _three("mls", _MULTIPLY, roles="xrr"),
-    "mul_doubled_high": _three("sqdmulh", _MULTIPLY),
-    "mul_round": _three("sqrdmulh", _MULTIPLY),
-    "mul_element": Op("mul {0:v}.8h, {1:v}.8h, {2:v}.h[{3:i}]", "wrri", _MULTIPLY),
-    "mul_round_element": Op("sqrdmulh {0:v}.8h, {1:v}.8h, {2:v}.h[{3:i}]", "wrri", _MULTIPLY),
-    **{
-        f"{name}_{half}": Op(f"{mnemonic}{suffix} {{0:v}}.4s, {{1:v}}.{lanes}, {{2:v}}.{lanes}", roles, _WIDENING)
-        for name, mnemonic, roles in (("widen", "smull", "wrr"), ("mac", "smlal", "xrr"), ("msc", "smlsl", "xrr"))
-        for half, suffix, lanes in (("low", "", "4h"), ("high", "2", "8h"))
-    },
+    **_arithmetic("8h", "4s", "h"),
+    **{f"{name}.32": op for name, op in _arithmetic("4s", "2d", "s").items()},
     "shl": _shift("shl"),
     "shr": _shift("ushr"),
     "sar": _shift("sshr"),
-    "round_sar": _shift("srshr"),
     "shift_insert": _shift("sli", "xri"),
-    "shift_each": _three("ushl", _SHIFT),
     "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU),
     "even_bytes": _three("uzp1", _ALU, "16b"),
-    "even_lanes": _three("uzp1", _ALU),
-    "odd_lanes": _three("uzp2", _ALU),
     **{
         f"transpose{half}_{bits}": _three(f"trn{half}", _ALU, lanes)
         for half in (1, 2)
@@ -113,7 +130,6 @@ _OPS = {
     },
     "add_pairs_long": Op("uadalp {0:v}.2d, {1:v}.4s", "xr", _SHIFT),
     "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU),
-    "largest": Op("umaxv {0:h}, {1:v}.8h", "wr", _SHIFT),
     "high64": Op("mov {0:d}, {1:v}.d[1]", "wr", _ALU),
     "low64": Op("fmov {0:x}, {1:d}", "wr", _SHIFT),
     "copy": Op("mov {0:x}, {1:x}", "wr", _SCALAR, "copy"),
@@ -148,5 +164,6 @@ INSTRUCTIONS = arm_instruction_set(
         "x": ("gpr", [*(f"x{number}" for number in range(31)), "sp"]),
         "w": ("gpr", [f"w{number}" for number in range(31)]),
         **{style: ("vec", [f"{style}{number}" for number in range(32)]) for style in "vqdsh"},
+        "o": ("vec", [f"b{number}" for number in range(32)]),
     },
 )

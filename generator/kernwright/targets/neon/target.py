@@ -1,6 +1,6 @@
 """NEON functions under the AArch64 procedure call standard. All are leaves, so none spills its return address."""
 
-from kernwright.arithmetic.modular import Modular, VectorModular
+from kernwright.arithmetic.modular import BarrettModular, Modular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.asm.schedule import Core
@@ -12,11 +12,13 @@ from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.integers import NeonIntegers
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
+from kernwright.targets.neon.lanes32 import NeonLanes32
 from kernwright.targets.neon.rows import NeonRows, Sha3Rows
 from kernwright.targets.neon.words import NeonWords
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
+_LANES = {16: NeonLanes, 32: NeonLanes32}
 _MOST_GROWTH = 4080  # of the stack in one instruction
 
 AAPCS64 = Abi(
@@ -54,14 +56,14 @@ class Neon(AssemblyTarget):
     def __init__(self, sha3: bool) -> None:
         self._sha3, self.features = sha3, frozenset({"", "sha3"} if sha3 else {""})
 
-    def modular(self, q: int) -> Modular:
-        return VectorModular(q, "Barrett", PRICES)
+    def modular(self, q: int, lane_bits: int) -> Modular:
+        return BarrettModular(q, lane_bits, PRICES, "mul_round")
 
-    def shape(self, most_lanes: int) -> Shape:
-        return NeonLanes.shape
+    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
+        return _LANES[lane_bits].shape
 
     def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return NeonLanes(INSTRUCTIONS, contract, modular, tables)
+        return _LANES[modular.lane_bits](INSTRUCTIONS, contract, modular, tables)
 
     def integers(self, rows: Rows, bits: int) -> Integers:
         return NeonIntegers(rows, bits)

@@ -4,6 +4,7 @@ Timings follow Zen 3 and 4 for ports, with a multiply latency between theirs and
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from kernwright.asm.ir import Mem, Op, Phys, Timing
@@ -47,8 +48,13 @@ _INTEGER = {
         }.items()
     },
     "shl_each.32": _three("vpsllvd", _SHUFFLE, commutes=False),
-    "min.32": _three("vpminud", _ALU),
-    "max.32": _three("vpmaxud", _ALU),
+    "shr_each.32": _three("vpsrlvd", _SHUFFLE, commutes=False),
+    **dict.fromkeys(("min.32", "min_unsigned.32"), _three("vpminud", _ALU)),
+    **dict.fromkeys(("max.32", "max_unsigned.32"), _three("vpmaxud", _ALU)),
+    "abs.32": Op("vpabsd {0:y}, {1:y}", "wr", _ALU),
+    "mul_even": _three("vpmuldq", _MULTIPLY),
+    "shuffle32": _immediate("vpshufd", _SHUFFLE),
+    "load_odd": Op("vmovshdup {0:y}, {1:m}", "wl", _LOAD, size=32),
 }
 
 # These exist for 256-bit vectors, and under the same name with `.x` for 128-bit ones.
@@ -62,6 +68,7 @@ _ANY_WIDTH = {
     "sub": _three("vpsubw", _ALU, commutes=False),
     "add32": _three("vpaddd", _ALU),
     "add64": _three("vpaddq", _ALU),
+    "sub64": _three("vpsubq", _ALU, commutes=False),
     "and": _three("vpand", _ALU),
     "or": _three("vpor", _ALU),
     "xor": _three("vpxor", _LOGIC),
@@ -100,6 +107,11 @@ _VECTOR = {
     },
     **_INTEGER,
     "insert_chunk": Op("vinserti128 {0:y}, {1:y}, xmmword ptr {2:m}, {3:i}", "wrli", _LOAD, size=16),
+    "load_short": Op("vpmovsxwd {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "pack_short": _three("vpackssdw", _SHUFFLE, commutes=False),
+    "load_byte": Op("vpbroadcastb {0:x}, byte ptr {1:m}", "wl", _LOAD, size=1),
+    "store_byte": Op("vpextrb byte ptr {0:m}, {1:x}, 0", "sr", _STORE, size=1),
+    "max_unsigned.32.x": Op("vpmaxud {0:x}, {1:x}, {2:x}", "wrr", _ALU),
     "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "shuffle_by_entry": Op("vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up"),
     "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16),
@@ -126,20 +138,28 @@ _VECTOR = {
 }
 
 # AVX-512. An operation that AVX2 has too goes by the same name.
+_RENAMED = {"q": ("zero", "and", "or", "xor", "andn"), "64": ("copy_vector", "load", "store")}
 _WIDE = {
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z"), size=64 * bool(op.size))
         for name, op in (_ANY_WIDTH | _INTEGER).items()
-        if name in (*_INTEGER, "shl64", "shr64", "shuffle_bytes", "unpack_low64", "unpack_high64")
+        if name not in _RENAMED["q"] + _RENAMED["64"] and name != "greater"
     },
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z").replace(" ", f"{suffix} ", 1), size=64 * bool(op.size))
-        for suffix, names in (("q", ("zero", "and", "or", "xor", "andn")), ("64", ("copy_vector", "load", "store")))
+        for suffix, names in _RENAMED.items()
         for name, op in ((name, _ANY_WIDTH[name]) for name in names)
     },
     "ternary": Op("vpternlogq {0:z}, {1:z}, {2:z}, {3:i}", "xrri", _LOGIC, size=64, folds=2),
     "insert_chunk": Op("vinserti32x4 {0:z}, {1:z}, xmmword ptr {2:m}, {3:i}", "wrli", _LOAD, size=16),
     "swap_halves": Op("vshufi64x2 {0:z}, {1:z}, {1:z}, 78", "wr", _CROSSING),
+    **{
+        name: Op(f"vshufi64x2 {{0:z}}, {{1:z}}, {{2:z}}, {choice}", "wrr", _CROSSING)
+        for name, choice in (("low_chunks", 0x44), ("high_chunks", 0xEE), ("even_chunks", 0x88), ("odd_chunks", 0xDD))
+    },
+    "permute_two32": Op("vpermt2d {0:z}, {1:z}, {2:z}", "xrr", _CROSSING),
+    "load_short": Op("vpmovsxwd {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
+    "store_short": Op("vpmovdw ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
     "narrow": Op("vpmovdw {0:y}, {1:z}", "wr", _CROSSING),
     # The one mask register in use is ordered, and followed by the checker, as the flags are.
     **{
@@ -208,9 +228,13 @@ def _parse_address(text: str) -> Mem | None:
     return Mem(Phys("gpr", _QUADS.index(match[2])) if match[2] else None, int(match[3] or 0), match[1] or "")
 
 
-def _instruction_set(vector_ops: dict[str, Op], feature: str, styles: str, registers: int) -> InstructionSet:
+def _needing(feature: str, ops: Mapping[str, Op]) -> dict[str, Op]:
+    return {name: replace(op, feature=feature) for name, op in ops.items()}
+
+
+def _instruction_set(vector_ops: Mapping[str, Op], styles: str, registers: int) -> InstructionSet:
     return InstructionSet(
-        {**_GENERAL, **{name: replace(op, feature=feature) for name, op in vector_ops.items()}},
+        {**_GENERAL, **vector_ops},
         {
             "q": ("gpr", _QUADS),
             "d": ("gpr", _DOUBLES),
@@ -222,5 +246,9 @@ def _instruction_set(vector_ops: dict[str, Op], feature: str, styles: str, regis
     )
 
 
-INSTRUCTIONS = _instruction_set(_VECTOR, "avx2", "yx", 16)
-WIDE_INSTRUCTIONS = _instruction_set(_WIDE, "avx512", "zyx", 32)
+_AVX2 = _needing("avx2", _VECTOR)
+INSTRUCTIONS = _instruction_set(_AVX2, "yx", 16)
+# An AVX-512 source file also holds kernels whose vectors have to be shorter.
+WIDE_INSTRUCTIONS = _instruction_set(
+    _needing("avx512", _WIDE) | {f"avx2.{name}": op for name, op in _AVX2.items()}, "zyx", 32
+)

@@ -1,12 +1,11 @@
-"""Lane operations in AVX2."""
+"""Lane operations in AVX2 and AVX-512."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
-from kernwright.arithmetic.modular import Modular
+from kernwright.arithmetic.modular import BarrettModular, Modular
 from kernwright.asm.ir import Mem, Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
@@ -14,63 +13,65 @@ from kernwright.targets.control import Pointer
 from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
 from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
 from kernwright.targets.x86.control import X86Control
-from kernwright.targets.x86.instructions import INSTRUCTIONS, RAX
+from kernwright.targets.x86.instructions import INSTRUCTIONS, RAX, WIDE_INSTRUCTIONS
 
 PRICES = {
     **dict.fromkeys(("add", "sub", "and", "greater", "shl", "shr", "sar"), 1.0),
     **dict.fromkeys(("mul", "mul_high", "mul_high_unsigned", "mul_round", "round_sar"), 1.75),
     "mul_sub": 2.75,
 }
-_ORDER_AFTER_ONE_PACK = 0b11_01_10_00
+_BYTE_MOVES = {16: ("load.x", "store.x"), 4: ("broadcast32.x", "store_low32"), 1: ("load_byte", "store_byte")}
+ORDER_AFTER_ONE_PACK = 0b11_01_10_00
 _ORDER_AFTER_TWO_PACKS = (0, 4, 1, 5, 2, 6, 3, 7)
 _LOW_HALVES_FIRST = [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15]
 
 
-def shape_for(most_lanes: int) -> Shape:
-    lane_bits = 4 if most_lanes >= 16 else 3
+def shape_for(lane_bits: int, vector_bits: int) -> Shape:
+    units = [bits for bits in (16, 32, 64) if bits >= lane_bits]
+    chunk, last = len(units), (vector_bits // lane_bits).bit_length() - 1  # index bits: the first chunk's, the vector's
 
-    def unpacking(bits: int, lowest: int) -> Shuffle:
-        sources = [*range(lowest), lane_bits, *range(lowest, 2), *range(3, lane_bits), 2]
+    def unpacking(bits: int) -> Shuffle:
+        lowest = units.index(bits)
+        sources = [*range(lowest), last, *range(lowest, chunk - 1), *range(chunk, last), chunk - 1]
         return Shuffle(f"unpack_low{bits}", f"unpack_high{bits}", tuple(sources))
 
-    shuffles = [unpacking(64, 2), unpacking(32, 1), unpacking(16, 0)]
-    if lane_bits == 4:
-        shuffles.append(Shuffle.exchanging("low_chunks", "high_chunks", 3, lane_bits, price=1.5))
+    shuffles = [unpacking(bits) for bits in reversed(units)]
+    if vector_bits > 128:
+        shuffles.append(Shuffle.exchanging("low_chunks", "high_chunks", last - 1, last, price=1.5))
+    if is_avx512 := vector_bits == 512:
+        shuffles.append(Shuffle("even_chunks", "odd_chunks", (*range(chunk), chunk + 1, last, chunk), price=1.5))
     return Shape(
-        1 << lane_bits,
+        1 << last,
         tuple(shuffles),
         merged_layers=3,
-        shuffled_layers=3,
-        held_factors=3,
+        shuffled_layers=4 if is_avx512 and lane_bits == 32 else 3,
+        held_factors=7 if is_avx512 else 3,
         body_budget=512,
-        running_sums=2,
-        narrows_each_up_to=2,
+        running_sums=4 if is_avx512 else 2,
+        narrows_each_up_to=2 if lane_bits == 16 else 1,
     )
 
 
-class Avx2Lanes(X86Control, VectorLanes):
+class X86Lanes(X86Control, VectorLanes):
+    """Packing, norms and bounds need 256-bit vectors."""
+
     prices = PRICES
     single_bit_group = 2
+    byte_moves = _BYTE_MOVES
 
-    def __init__(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> None:
-        super().__init__(INSTRUCTIONS, contract, modular, tables)
-        self.shape = shape_for(most_lanes)
-        self._width = "" if self.shape.lanes == 16 else ".x"
+    def __init__(self, contract: Contract, modular: Modular, tables: TablePool, vector_bits: int) -> None:
+        super().__init__(WIDE_INSTRUCTIONS if vector_bits == 512 else INSTRUCTIONS, contract, modular, tables)
+        self.shape = shape_for(modular.lane_bits, vector_bits)
         self._interleaved: dict[tuple[Reg, Reg], tuple[Reg, Reg]] = {}
         self._twisted: dict[Reg, Reg] = {}  # x times q^-1
+        self._odd: dict[Reg, Reg] = {}  # the odd 32-bit lanes, moved down
 
-    def _op(self, name: str, *sources: Reg | Mem | int) -> Reg:
-        return self.code.value(name + self._width, *sources)
-
-    def store(self, vector: Reg, pointer: Pointer, offset: int) -> None:
-        self.code.emit("store" + self._width, self.address(pointer, offset), vector)
+    def _named(self, name: str) -> str:
+        return f"{name}.x" if self.chunks == 1 else super()._named(name)
 
     def vector(self, words: Sequence[int]) -> Reg:
-        symbol = self.tables.add("constant", 2, list(words) * (16 // len(words)))
+        symbol = self.tables.add("constant", 2, list(words) * (max(self.vector_bytes, 32) // 2 // len(words)))
         return self._once(symbol, lambda: Reg("vec", home=Mem(None, symbol=symbol)))
-
-    def assign(self, carried: Reg, vector: Reg) -> None:
-        self.code.emit("copy_vector" + self._width, carried, vector)
 
     def _step(self, operation: str, *operands: Reg | int) -> Reg:
         if operation == "mul_sub":
@@ -90,8 +91,13 @@ class Avx2Lanes(X86Control, VectorLanes):
 
     def times(self, x: Reg, factor: Factor) -> Reg:
         plain, twisted = factor.regs
+        if isinstance(self.modular, BarrettModular):
+            return self._less_multiple(x, plain, self._op("mul_round", x, twisted))
         multiple = self._op("mul", x, twisted)
         return self._subtract_multiple(self._op("mul_high", x, plain), multiple)
+
+    def _less_multiple(self, x: Reg, plain: Reg, quotient: Reg) -> Reg:
+        return self._step("mul_sub", self._op("mul", x, plain), quotient, self.splat(self.modular.q))
 
     def _subtract_multiple(self, high: Reg, multiple: Reg) -> Reg:
         return self.sub(high, self._op("mul_high", multiple, self.splat(self.modular.q)))
@@ -118,7 +124,7 @@ class Avx2Lanes(X86Control, VectorLanes):
             else:
                 sums = self._interleave(self._op("mul", x, y), self._op("mul_high", x, y))
             for total, part in zip(wide or (), sums, strict=False):
-                self.code.emit("add32" + self._width, total, total, part)
+                self._emit("add32", total, total, part)
             wide = wide or sums
         assert wide
         return wide
@@ -128,14 +134,8 @@ class Avx2Lanes(X86Control, VectorLanes):
         multiple = self._op("mul", self._op("unpack_low64", first, second), self.splat(self.modular.q_inverse))
         return self._subtract_multiple(self._op("unpack_high64", first, second), multiple)
 
-    def start_squares(self) -> Wide:
-        return self.wide_zero()
-
     def add_squares(self, total: Wide, x: Reg) -> None:
-        pairs = self._op("dot_words", x, x)
-        parts = self._op("and", pairs, self.vector([-1, -1, 0, 0] * 2)), self._op("shr64", pairs, 32)
-        for running, part in zip(total, parts, strict=True):
-            self.code.emit("add64", running, running, part)
+        self._add_halves(total, self._op("dot_words", x, x))
 
     def _fold_lanes(self, operation: str, x: Reg, lane_bytes: int) -> Reg:
         x = self.code.value(f"{operation}.x", x, self._op("high_chunk", x))
@@ -146,11 +146,10 @@ class Avx2Lanes(X86Control, VectorLanes):
     def return_squares(self, total: Wide) -> None:
         self._return(self._op("low64", self._fold_lanes("add64", self._op("add64", *total), 8)), places=[RAX.number])
 
-    def add_to_bound_check(self, state: Wide, x: Reg) -> None:
-        self.code.emit("max_unsigned", state[0], state[0], self._op("abs", x))
-
     def return_bound_check(self, state: Wide, bound: Reg) -> None:
-        largest = self._op("low16", self._fold_lanes("max_unsigned", state[0], 2))
+        self._return_whether_reached(self._op("low16", self._fold_lanes("max_unsigned", state[0], 2)), bound)
+
+    def _return_whether_reached(self, largest: Reg, bound: Reg) -> None:
         result, one = self._op("constant", 0), self._op("constant", 1)
         self.code.emit("compare32", largest, bound)
         self.code.emit("select_not_less", result, one)
@@ -171,21 +170,21 @@ class Avx2Lanes(X86Control, VectorLanes):
             if packs == 2:
                 order = self.vector([word for index in _ORDER_AFTER_TWO_PACKS for word in (index, 0)])
                 vectors, packs = [self._op("permute32", order, vector) for vector in vectors], 0
-        return self._op("permute64", vectors[0], _ORDER_AFTER_ONE_PACK) if packs else vectors[0]
+        return self._op("permute64", vectors[0], ORDER_AFTER_ONE_PACK) if packs else vectors[0]
 
     def store_single_bits(self, vectors: Sequence[Reg], pointer: Pointer, offset: int) -> None:
         signs = self._op("pack_signed", *(self._op("shl", vector, 15) for vector in vectors))
-        bits = self._op("byte_signs", self._op("permute64", signs, _ORDER_AFTER_ONE_PACK))
+        bits = self._op("byte_signs", self._op("permute64", signs, ORDER_AFTER_ONE_PACK))
         self.code.emit("store32", self.address(pointer, offset), bits)
 
     def store_chunk(self, vector: Reg, chunk: int, pointer: Pointer, offset: int, second_half: int = 8) -> None:
-        address = self.address(pointer, offset, position=0)
+        address = self.address(pointer, offset)
         if second_half == 8:
             self.code.emit("store_high_chunk" if chunk else "store.x", address, vector)
             return
         vector = self._op("high_chunk", vector) if chunk else vector
         self.code.emit("store_low64", address, vector)
-        self.code.emit("store_high64", replace(address, offset=offset + second_half), vector)
+        self.code.emit("store_high64", self.address(pointer, offset + second_half), vector)
 
     def load_chunks(self, pointer: Pointer, offset: int, width: int, limit: int) -> tuple[Reg, list[int]]:
         if width <= 8:
@@ -197,5 +196,11 @@ class Avx2Lanes(X86Control, VectorLanes):
         if centred >= 0 and centred + self.vector_bytes <= limit:
             return self.load(pointer, centred), [CHUNK_BYTES - width, 0]
         start = min(offset + width, limit - CHUNK_BYTES)
-        low = self.code.value("load.x", self.address(pointer, offset))
-        return self._op("load_high_chunk", low, self.address(pointer, start)), [0, offset + width - start]
+        return self.gather_chunks(pointer, [offset, start]), [0, offset + width - start]
+
+    def gather_chunks(self, pointer: Pointer, offsets: Sequence[int]) -> Reg:
+        low, high = (self.address(pointer, offset) for offset in offsets)
+        return self._op("load_high_chunk", self._op("load.x", low), high)
+
+    def chunks_before(self, earlier: Reg, x: Reg) -> Reg:
+        return self._op("low_chunks", x, x)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from kernwright.arithmetic.modular import Modular, VectorModular
+from kernwright.arithmetic.modular import BarrettModular, Modular, MontgomeryModular
 from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.asm.schedule import Core
@@ -13,12 +13,13 @@ from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
 from kernwright.targets.rows import Rows
-from kernwright.targets.target import Abi, Frame, count_executed
+from kernwright.targets.target import Abi, Frame, Target, count_executed
 from kernwright.targets.x86 import instructions as x86
 from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS
 from kernwright.targets.x86.integers import Avx2Integers, Avx512Integers
-from kernwright.targets.x86.lanes import PRICES, Avx2Lanes, shape_for
+from kernwright.targets.x86.lanes import PRICES, X86Lanes, shape_for
+from kernwright.targets.x86.lanes32 import X86Lanes32
 from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
 from kernwright.targets.x86.words import X86Words
 
@@ -65,8 +66,20 @@ class _X86(AssemblyTarget):
     def _by_bank(self, name: str, place: Phys, *operands: Operand) -> Instr:
         return self._own(name if place.bank == "vec" else f"{name}_scalar", *operands)
 
-    def modular(self, q: int) -> Modular:
-        return VectorModular(q, "Montgomery", PRICES)
+    def modular(self, q: int, lane_bits: int) -> Modular:
+        if lane_bits == 32:
+            return BarrettModular(q, 32, X86Lanes32.prices, "mul_high")
+        return MontgomeryModular(q, PRICES) if q % 2 else BarrettModular(q, 16, PRICES, "mul_round")
+
+    def _vector_bits(self, lane_bits: int, most_lanes: int) -> int:
+        return next(bits for bits in (8 * self._vector_bytes, 128) if bits <= lane_bits * most_lanes)
+
+    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
+        return shape_for(lane_bits, self._vector_bits(lane_bits, most_lanes))
+
+    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
+        make = X86Lanes32 if modular.lane_bits == 32 else X86Lanes
+        return make(contract, modular, tables, self._vector_bits(modular.lane_bits, most_lanes))
 
     def words(self, contract: Contract, tables: TablePool) -> Rows:
         return X86Words(self.instruction_set, contract, tables)
@@ -141,12 +154,6 @@ class Avx2(_X86):
     def __init__(self) -> None:
         super().__init__(range(16))
 
-    def shape(self, most_lanes: int) -> Shape:
-        return shape_for(most_lanes)
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return Avx2Lanes(contract, modular, tables, most_lanes)
-
     def integers(self, rows: Rows, bits: int) -> Integers:
         return Avx2Integers(rows, bits)
 
@@ -154,21 +161,22 @@ class Avx2(_X86):
         return Avx2Rows(INSTRUCTIONS, contract, tables)
 
 
+class _ShortAvx512(Avx2):
+    name = "avx512"
+
+
 class Avx512(_X86):
     name = "avx512"
     title = "x86-64-v4 (AVX-512)"
-    features = frozenset({"", "avx512"})
+    features = frozenset({"", "avx2", "avx512"})
     alignment = 6
     instruction_set = WIDE_INSTRUCTIONS
 
     def __init__(self) -> None:
         super().__init__([*range(16, 32), *range(16)])  # Windows has to save 6 to 15, so they come last
 
-    def shape(self, most_lanes: int) -> Shape:
-        raise NotImplementedError("rings have no AVX-512 code")
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        raise NotImplementedError("rings have no AVX-512 code")
+    def for_vectors(self, most_bits: int) -> Target:
+        return self if most_bits >= 512 else _ShortAvx512()
 
     def integers(self, rows: Rows, bits: int) -> Integers:
         return Avx512Integers(rows, bits)

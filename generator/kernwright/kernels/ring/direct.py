@@ -1,0 +1,76 @@
+"""The kernels of a ring whose q has a transform."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from kernwright.arithmetic.interval import Interval
+from kernwright.contracts import Contract
+from kernwright.kernels.design import TargetCode
+from kernwright.kernels.ring import pointwise
+from kernwright.kernels.ring.building import Builder, RingKernels
+from kernwright.kernels.ring.definition import Ring
+from kernwright.kernels.ring.description import transform_notes
+from kernwright.kernels.ring.domain import Domain, WayBack
+from kernwright.kernels.ring.layout import Pass
+from kernwright.kernels.ring.ranges import Ranged, canonical
+from kernwright.kernels.ring.steps import PassPlan, outline
+from kernwright.kernels.ring.transform import emit_pass, emit_transform
+from kernwright.kernels.ring.transform_plan import TransformPlan
+from kernwright.targets.lanes import Lanes
+from kernwright.targets.target import Target
+
+
+def direct_code(ring: Ring, targets: Sequence[Target], contracts: Sequence[Contract]) -> dict[str, TargetCode]:
+    each = [_Direct(ring, target) for target in targets]
+    # One bound for all targets, so that the header's macro is both what ntt may give and what the others accept.
+    largest = max(ring.spec.q - 1, *(one.forward.output.magnitude for one in each))
+    ntt_range = Interval(-largest, min(largest, Interval.of_signed(ring.lane_bits).high))
+    return {target.name: one.build(contracts, ntt_range) for target, one in zip(targets, each, strict=True)}
+
+
+def _in_place(lanes: Lanes, plan: TransformPlan, prescale: int | None = None) -> None:
+    emit_transform(lanes, plan, lanes.pointer("a"), lanes.pointer("a"), prescale)
+
+
+class _Direct:
+    def __init__(self, ring: Ring, target: Target) -> None:
+        assert ring.tree
+        self._ring, self._target, (_, merge) = ring, target, ring.tuning(target.name, "merge")
+        self._domain = Domain(ring.tree, target, ring.lane_bits, ring.tree.splitting.most_lanes, merge)
+        self.forward = self._domain.forward(ring.spec.q - 1)
+
+    def build(self, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
+        ring, domain, modular, n = self._ring, self._domain, self._domain.modular, self._ring.spec.n
+        back = WayBack(domain, ntt_range, ring.spec.rank, adds=True)
+        ordered: dict[str, Builder] = {
+            "ntt": partial(_in_place, plan=self.forward),
+            "invntt": partial(_in_place, plan=back.inverse, prescale=modular.product_factor),
+            "basemul": lambda lanes: back.products(lanes, back.single).emit_single(adds=False),
+            "basemul_acc": lambda lanes: back.products(lanes, back.summed).emit_sum(ring.spec.rank, ring.poly_bytes),
+            "basemul_add": lambda lanes: back.products(lanes, back.single).emit_single(adds=True),
+            "invntt_product": partial(_in_place, plan=back.inverse),
+            "ntt_export": partial(self._reorder, layout=domain.layout.to_standard, reduces=True),
+            "ntt_import": partial(self._reorder, layout=domain.layout.from_standard, reduces=False),
+            "from_product": partial(pointwise.emit_from_product, n=n),
+            "copy": partial(pointwise.emit_copy, n=n),
+            "wipe": lambda lanes: pointwise.emit_zeros(lanes, lanes.pointer("r"), 0, n),
+        }
+        built = RingKernels(ring, self._target, contracts)
+        built.add_common(modular)
+        for name, builder in ordered.items():
+            built.add(name, modular, domain.most_lanes, builder)
+
+        choices = back.describe({"ntt": self.forward})
+        choices["rounding"] = built.formulas
+        notes = built.notes() | {name: transform_notes(passes) for name, passes in choices["transforms"].items()}
+        notes |= {name: [f"Method: {text}"] for name, text in choices["products"].items()}
+        notes["invntt"] = [f"Multiplies by {modular.product_factor}, then goes on as invntt_product."]
+        ranges = built.ranges() | {"ntt": ntt_range, "product": back.limit, "invntt": back.inverse.output}
+        order, tables = domain.layout.order.tolist(), built.tables.tables()
+        return TargetCode(self._target, built.kernels, tables, choices, notes, ranges, order, modular.product_factor)
+
+    def _reorder(self, lanes: Lanes, layout: Pass, reduces: bool) -> None:
+        stages, destinations = outline(self._domain.tree, layout, lanes.modular, None)
+        plan = PassPlan(layout, tuple(step for stage in stages for step in stage), destinations)
+        on_load = (lambda x: canonical(lanes, Ranged(x, lanes.modular.lane))) if reduces else None
+        emit_pass(lanes, self._ring.spec.n, plan, lanes.pointer("a"), lanes.pointer("r"), on_load)

@@ -1,0 +1,50 @@
+"""A transform and its base products, planned for one prime on one target."""
+
+from dataclasses import replace
+from typing import Any
+
+from kernwright.arithmetic.factor_tree import FactorTree
+from kernwright.arithmetic.interval import Interval
+from kernwright.kernels.ring.description import describe_arithmetic, describe_transform
+from kernwright.kernels.ring.layout import plan_layout
+from kernwright.kernels.ring.products import ProductPlan, Products, plan_product, product_range
+from kernwright.kernels.ring.transform_plan import TransformPlan, plan_transform
+from kernwright.targets.lanes import Lanes
+from kernwright.targets.target import Target
+
+
+class Domain:
+    def __init__(self, tree: FactorTree, target: Target, lane_bits: int, most_lanes: int, merge: int | None) -> None:
+        self.tree, self.modular, self.most_lanes = tree, target.modular(tree.q, lane_bits), most_lanes
+        shape = target.for_vectors(most_lanes * lane_bits).shape(lane_bits, most_lanes)
+        self.shape = replace(shape, merged_layers=merge or shape.merged_layers)
+        self.layout = plan_layout(tree, self.shape)
+
+    def forward(self, magnitude: int, half_empty: bool = False) -> TransformPlan:
+        inputs = Interval.symmetric(magnitude)
+        return plan_transform(self.tree, self.layout.forward, self.modular, inputs, half_empty=half_empty)
+
+
+class WayBack:
+    """From two transforms within `factors`, through their product, to coefficients."""
+
+    def __init__(self, domain: Domain, factors: Interval, rank: int, adds: bool) -> None:
+        """If `adds`, the inverse also takes what the public base products may give: sums, and reduced values."""
+        self.domain, tree, modular = domain, domain.tree, domain.modular
+        self.single, self.summed = (plan_product(tree, domain.shape, modular, factors, k) for k in (None, rank))
+        self.limit = product_range(tree, domain.shape, modular, self.single, adds)
+        scale = pow(tree.splitting.residues * modular.product_factor, -1, tree.q)
+        self.inverse = plan_transform(tree, domain.layout.inverse, modular, self.limit, scale)
+
+    def products(self, lanes: Lanes, plan: ProductPlan) -> Products:
+        return Products(lanes, self.domain.tree, self.domain.layout.order, plan, self.limit)
+
+    def describe(self, forward: dict[str, TransformPlan]) -> dict[str, Any]:
+        transforms = forward | {"invntt_product": self.inverse}
+        return describe_arithmetic(self.domain.modular) | {
+            "lanes": self.domain.shape.lanes,
+            "lane_bits": self.domain.modular.lane_bits,
+            "inverse_scale": self.inverse.scale,
+            "transforms": {name: describe_transform(plan) for name, plan in transforms.items()},
+            "products": {"basemul": self.single.describe(), "basemul_acc": self.summed.describe()},
+        }
