@@ -11,19 +11,32 @@ from kernwright.errors import InputError, KernwrightError, SpecError, TargetUnav
 from kernwright.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from kernwright.api import Bundle, bench, check, explain, explore, generate, generate_all, list_specs, new_spec
+    from kernwright.api import (
+        Bundle,
+        bench,
+        check,
+        explain,
+        explore,
+        find_primes,
+        generate,
+        generate_all,
+        list_specs,
+        new_spec,
+    )
     from kernwright.circuits.api import SboxCircuit, find_circuit
     from kernwright.exploration.sweep import ExploreReport
     from kernwright.exploration.variants import Variant
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport, Failure, TargetReport
+    from kernwright.kernels.ring.moduli import Prime
     from kernwright.spec.load import load_spec
     from kernwright.spec.models import Spec
 
 __all__ = [
-    "BenchReport", "Bundle", "CheckReport", "ExploreReport", "Failure", "InputError", "KernwrightError",
+    "BenchReport", "Bundle", "CheckReport", "ExploreReport", "Failure", "InputError", "KernwrightError", "Prime",
     "SboxCircuit", "Spec", "SpecError", "TargetReport", "TargetUnavailableError", "Variant", "__version__", "bench",
-    "check", "explain", "explore", "find_circuit", "generate", "generate_all", "list_specs", "load_spec", "new_spec",
+    "check", "explain", "explore", "find_circuit", "find_primes", "generate", "generate_all", "list_specs", "load_spec",
+    "new_spec",
 ]  # fmt: skip
 
 _HOMES = {

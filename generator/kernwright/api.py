@@ -16,9 +16,11 @@ from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
 from kernwright.kernels import FAMILIES
 from kernwright.kernels.design import Design
+from kernwright.kernels.ring.definition import LARGEST_Q
+from kernwright.kernels.ring.moduli import MOST_BITS, Prime, cheapest_primes
 from kernwright.paths import data_folder
-from kernwright.spec.load import load_spec, shipped_specs
-from kernwright.spec.models import KINDS, Spec
+from kernwright.spec.load import load_spec, shipped_specs, spec_from_tables
+from kernwright.spec.models import KINDS, RingSpec, Source, Spec
 from kernwright.spec.values import show, suggestion, target_named
 from kernwright.targets import TARGETS
 
@@ -30,6 +32,7 @@ if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
 
 PathLike = str | os.PathLike[str]
 Targets = Iterable[str] | str | None
+_MOST_PRIMES = 100
 
 
 @dataclass(frozen=True)
@@ -212,6 +215,28 @@ def explore(
     if write:
         pin_winners(spec, report.winners)
     return report
+
+
+def find_primes(
+    n: int,
+    bits: int,
+    *,
+    modulus: str = "x^n+1",
+    count: int = 3,
+    target: str = "avx2",
+    progress: Callable[[str], None] | None = None,
+) -> list[Prime]:
+    """Primes of exactly so many bits that have a transform, `count` of each depth, by the cost of a product."""
+    for name, value, low, high in (("bits", bits, 2, MOST_BITS), ("count", count, 1, _MOST_PRIMES)):
+        if not low <= value <= high:
+            nearest = min(max(value, low), high)
+            raise InputError(f"--{name} {show(value)} is outside {low} to {high}\n  The nearest allowed is {nearest}.")
+    if (chosen := target_named(target)) is None:
+        raise InputError(f"--target: unknown target {show(target)}\n  {suggestion(target, TARGETS)}")
+    keys = {"kind": "ring", "name": "primes", "q": LARGEST_Q, "n": n, "modulus": modulus}
+    spec = spec_from_tables(keys, Source("primes", are_options=True))
+    assert isinstance(spec, RingSpec)
+    return cheapest_primes(spec, bits, count, TARGETS[chosen](spec), progress or (lambda _: None))
 
 
 def list_specs() -> dict[str, Spec]:

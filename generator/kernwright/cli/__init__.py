@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli import bench, check, explain, explore, generate, sbox, specs
+from kernwright.cli import bench, check, explain, explore, generate, primes, sbox, specs
 from kernwright.cli.output import report_error, say
 from kernwright.errors import InputError, KernwrightError
 from kernwright.version import VERSION
@@ -27,6 +27,7 @@ app.command("explain")(explain.explain)
 app.command("bench")(bench.bench)
 app.command("explore")(explore.explore)
 app.command("sbox")(sbox.sbox)
+app.command("primes")(primes.primes)
 app.command("list")(specs.list_specs)
 app.command("new")(specs.new)
 

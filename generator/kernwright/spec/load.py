@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ def spec_from_tables(
 ) -> Spec:
     data = _normal_keys(tables, source)
     settings = {normal_path(key): value for key, value in (overrides or {}).items()}
-    source = Source(source.file, source.lines, source.overridden.union(settings))
+    source = replace(source, overridden=source.overridden.union(settings))
     for key, value in settings.items():
         _override(data, key, value, source)
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:

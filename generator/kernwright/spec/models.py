@@ -28,8 +28,11 @@ class Source:
     file: str = "spec"
     lines: Mapping[str, int] = field(default_factory=dict)
     overridden: frozenset[str] = frozenset()
+    are_options: bool = False  # of a command, not keys of a file
 
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
+        if self.are_options:
+            return SpecError(f"--{key}", None, cause, remedy)
         if key in self.overridden:
             return SpecError(f"{self.file}: --set {key}", None, cause, remedy)
         return SpecError(self.file, self.lines.get(key) or self.lines.get(key.partition(".")[0], 1), cause, remedy)

@@ -28,6 +28,14 @@ def direct_code(ring: Ring, targets: Sequence[Target], contracts: Sequence[Contr
     return {target.name: one.build(contracts, ntt_range) for target, one in zip(targets, each, strict=True)}
 
 
+def product_instructions(ring: Ring, target: Target, contracts: Sequence[Contract]) -> dict[str, int]:
+    direct, built = _Direct(ring, target), RingKernels(ring, target, contracts)
+    back = WayBack(direct.domain, direct.forward.output, ring.spec.rank, adds=True)
+    for name in ("ntt", "basemul", "invntt_product"):
+        built.add(name, direct.domain.modular, direct.domain.most_lanes, direct.builders(back)[name])
+    return {name: kernel.executed for name, kernel in built.kernels.items()}
+
+
 def _in_place(lanes: Lanes, plan: TransformPlan, prescale: int | None = None) -> None:
     emit_transform(lanes, plan, lanes.pointer("a"), lanes.pointer("a"), prescale)
 
@@ -36,13 +44,12 @@ class _Direct:
     def __init__(self, ring: Ring, target: Target) -> None:
         assert ring.tree
         self._ring, self._target, (_, merge) = ring, target, ring.tuning(target.name, "merge")
-        self._domain = Domain(ring.tree, target, ring.lane_bits, ring.tree.splitting.most_lanes, merge)
-        self.forward = self._domain.forward(ring.spec.q - 1)
+        self.domain = Domain(ring.tree, target, ring.lane_bits, ring.tree.splitting.most_lanes, merge)
+        self.forward = self.domain.forward(ring.spec.q - 1)
 
-    def build(self, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
-        ring, domain, modular, n = self._ring, self._domain, self._domain.modular, self._ring.spec.n
-        back = WayBack(domain, ntt_range, ring.spec.rank, adds=True)
-        ordered: dict[str, Builder] = {
+    def builders(self, back: WayBack) -> dict[str, Builder]:
+        ring, domain, modular, n = self._ring, self.domain, self.domain.modular, self._ring.spec.n
+        return {
             "ntt": partial(_in_place, plan=self.forward),
             "invntt": partial(_in_place, plan=back.inverse, prescale=modular.product_factor),
             "basemul": lambda lanes: back.products(lanes, back.single).emit_single(adds=False),
@@ -55,9 +62,13 @@ class _Direct:
             "copy": partial(pointwise.emit_copy, n=n),
             "wipe": lambda lanes: pointwise.emit_zeros(lanes, lanes.pointer("r"), 0, n),
         }
-        built = RingKernels(ring, self._target, contracts)
+
+    def build(self, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
+        domain, modular = self.domain, self.domain.modular
+        back = WayBack(domain, ntt_range, self._ring.spec.rank, adds=True)
+        built = RingKernels(self._ring, self._target, contracts)
         built.add_common(modular)
-        for name, builder in ordered.items():
+        for name, builder in self.builders(back).items():
             built.add(name, modular, domain.most_lanes, builder)
 
         choices = back.describe({"ntt": self.forward})
@@ -70,7 +81,7 @@ class _Direct:
         return TargetCode(self._target, built.kernels, tables, choices, notes, ranges, order, modular.product_factor)
 
     def _reorder(self, lanes: Lanes, layout: Pass, reduces: bool) -> None:
-        stages, destinations = outline(self._domain.tree, layout, lanes.modular, None)
+        stages, destinations = outline(self.domain.tree, layout, lanes.modular, None)
         plan = PassPlan(layout, tuple(step for stage in stages for step in stage), destinations)
         on_load = (lambda x: canonical(lanes, Ranged(x, lanes.modular.lane))) if reduces else None
         emit_pass(lanes, self._ring.spec.n, plan, lanes.pointer("a"), lanes.pointer("r"), on_load)
