@@ -31,7 +31,9 @@ def test_ranks_reports_and_pins(tmp_path):
 
 def test_the_default_sweep_holds_what_is_set():
     def settings(**overrides):
-        return [each.settings for each in variants_of(kernwright.load_spec("ublock-128-128", overrides), "avx2", {})]
+        return [
+            each.settings for each in variants_of(kernwright.load_spec("ublock-128-128", overrides), "avx2", {}, False)
+        ]
 
     assert {key: {each[key] for each in settings()} for key in ("r", "interleave", "circuit")} == {
         "r": {1, 2, 4, 8, 16},
@@ -45,6 +47,25 @@ def test_any_key_of_any_kind_can_vary():
     spec = kernwright.load_spec("ring-hawk", {"n": 64})
     report = kernwright.explore(spec, targets="m4", vary={"layers": [3, 5]})
     assert len({variant.instructions_per_call for variant in report.variants if variant.status == "passed"}) == 2
+
+
+def test_rings_sweep_depth_merging_and_primes():
+    def swept(name, only_tuning=False, **overrides):
+        variants = list(variants_of(kernwright.load_spec(name, overrides), "avx2", {}, only_tuning))
+        return {key: {str(each.settings[key]) for each in variants} for key in variants[0].settings}
+
+    assert swept("ring-mlkem") == {"layers": {"5", "6", "7"}, "merge": {"2", "3", "4"}}
+    # Another depth is another ntt_export, so it is never pinned.
+    assert swept("ring-mlkem", only_tuning=True).keys() == swept("ring-mlkem", layers=6).keys() == {"merge"}
+    assert all(len(values) > 1 for values in swept("ring-saber", only_tuning=True).values())
+
+
+def test_pins_a_targets_own_primes(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text('kind = "ring"\nq = 64\nn = 16\nsmall = 1\n')
+    report = kernwright.explore(kernwright.load_spec(path, {"merge": 3}), targets="m4", write=True)
+    assert {variant.status for variant in report.variants} == {"passed"}
+    assert kernwright.explain(path, targets="m4")["targets"]["m4"]["primes"] == report.winners["m4"].settings["primes"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

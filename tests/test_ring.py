@@ -1,18 +1,27 @@
 """Ring bundles for shipped and drawn parameters, and the figures that they must keep."""
 
 import ctypes
+import json
+from itertools import count, islice
+from math import prod
 
 import numpy as np
 import pytest
+from dilithium_py.polynomials.polynomials import PolynomialRing as DilithiumRing
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 from kyber_py.polynomials.polynomials import PolynomialRing
 
 import kernwright
-from kernwright.arithmetic.primes import is_prime
+from kernwright.arithmetic.factor_tree import splittings
+from kernwright.arithmetic.primes import is_prime, primes_with_root
+from kernwright.arithmetic.rounding import wide_compressor, wide_decompressor
 from kernwright.harness import host
 from kernwright.harness.toolchain import build_host_library, library_sources
-from support import manifest_of
+from kernwright.kernels.ring.auxiliary import Auxiliary
+from kernwright.targets.m4 import lanes32 as m4
+from kernwright.targets.neon import lanes as neon
+from support import kernwright_cli, manifest_of
 
 
 def assert_passes(report):
@@ -31,30 +40,112 @@ def test_full_level(generated):
     assert {build.split()[1] for build in report.targets[0].ran} == {"-O0", "-O2", "-Os"}
 
 
+MODULI = {"cyclic": "x^n-1", "negacyclic": "x^n+1", "trinomial": "x^n-x^(n/2)+1"}
+
+
 @st.composite
-def rings(draw, log_n):
-    layers = draw(st.integers(log_n - 3, log_n))
-    q = draw(st.sampled_from([q for q in range(1, 1 << 15, 2 << layers) if is_prime(q)][::-1]))
+def common_keys(draw, q):
+    widest = (q - 1).bit_length() - 1
     return {
         "q": q,
-        "n": 1 << log_n,
-        "layers": layers,
-        "compress": draw(st.lists(st.integers(1, (q - 1).bit_length() - 1), min_size=1, max_size=3)),
+        "compress": draw(st.lists(st.integers(1, widest), min_size=1, max_size=2)) if widest else [],
         "rank": draw(st.integers(1, 8)),
         "m4.fpu": draw(st.booleans()),
         "m4.reserve_r9": draw(st.booleans()),
+        **draw(st.fixed_dictionaries({}, optional={"small": st.integers(1, q - 1), "merge": st.integers(1, 4)})),
     }
 
 
-@pytest.mark.parametrize("log_n", [6, 7, 8, 9])
-def test_drawn(log_n):
-    @seed(log_n)
+@st.composite
+def rings_with_a_transform(draw, form, bits):
+    n = draw(st.sampled_from([1, 3, 5, 9])) << draw(st.integers(4, 6))
+    splitting = draw(st.sampled_from(splittings(form, n)))
+    primes = list(islice(primes_with_root(splitting.order, max((1 << bits) - 99 * splitting.order, 2), 1 << bits), 99))
+    keys = {"n": n, "modulus": MODULI[form], "layers": len(splitting.radices)}
+    return keys | draw(common_keys(draw(st.sampled_from(primes[::-1]))))
+
+
+@st.composite
+def any_rings(draw, kind, bits):
+    q = 1 << draw(st.integers(bits - 14, bits))
+    if kind != "power of two":
+        q = next(
+            q for q in count(draw(st.integers(q // 2 + 2, q + 2)), -1) if is_prime(q) == (kind == "prime") or q < 3
+        )
+    n = draw(st.integers(16, 300))
+    terms = draw(st.lists(st.tuples(st.integers(-q, q), st.integers(1, n)), min_size=1, max_size=3))
+    sparse = "x^n" + "".join(f"{factor:+}x^(n-{gap})" for factor, gap in terms)
+    return {"n": n, "modulus": draw(st.sampled_from([sparse, "x^n-1", "x^n+1"]))} | draw(common_keys(min(q, 1 << 30)))
+
+
+@pytest.mark.parametrize("bits", [15, 30])
+@pytest.mark.parametrize("kind", [*MODULI, "prime", "composite", "power of two"])
+def test_drawn(kind, bits):
+    """The check's inputs include the extremes that reach the largest coefficient of a sum of `rank` products."""
+
+    @seed(f"{kind} {bits}")
     @settings(max_examples=2, phases=[Phase.generate])
-    @given(rings(log_n))
+    @given((rings_with_a_transform if kind in MODULI else any_rings)(kind, bits))
     def holds(keys):
         assert_passes(kernwright.check(kernwright.load_spec("ring-mlkem", keys)))
 
     holds()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"q": 3457, "n": 864, "modulus": "x^864-x^432+1"},
+        {"q": 3457, "n": 1152, "modulus": "x^1152-x^576+1", "layers": 7},
+        {"q": 786433, "n": 8192, "rank": 1},
+        {"q": 1000, "n": 37, "modulus": "x^37+5x^36-x^35+2", "small": 2},
+    ],
+    ids=["degree 3", "degree 4", "several cache blocks", "a term next to the leading one"],
+)
+def test_shapes(keys):
+    assert_passes(kernwright.check(kernwright.load_spec("ring-hawk", keys)))
+
+
+def test_primes_that_fall_short_are_refused_and_would_be_caught(monkeypatch):
+    spec = kernwright.load_spec("ring-saber", {"primes": [3329, 7681], "compress": []})
+    with pytest.raises(kernwright.SpecError, match=r"too small for coefficients of up to \+-25162752\n  Write primes"):
+        kernwright.check(spec, targets="c")
+    monkeypatch.setattr(Auxiliary, "bound", 256 * 8191 * 4)  # as if the rank were 1
+    assert {failure.function for failure in kernwright.check(spec, targets="c").failures} == {"inner_product"}
+
+
+@pytest.mark.parametrize("q", [32769, 64513, 8380417, 2**29 + 1, 2**30 - 35, 2**30])
+@pytest.mark.parametrize("prices", [m4.PRICES, neon.PRICES], ids=["high product", "doubled high product"])
+def test_wide_rounding_at_every_width(q, prices):
+    """Around the steps of the result, where a wrong estimate would show first."""
+    for d in range(1, (q - 1).bit_length()):
+        y = np.unique(np.linspace(0, 2**d - 1, 4096).astype(np.int64))
+        x = np.add.outer((2 * y + 1) * q >> (d + 1), np.arange(-1, 3)).ravel().clip(0, q - 1)
+        assert not ((wide_compressor(q, d, prices).evaluate(x, 32) - ((x << d) + q // 2) // q) % 2**d).any()
+        assert (wide_decompressor(q, d, prices).evaluate(y, 32) == (y * q + 2 ** (d - 1)) >> d).all()
+
+
+def test_explain_gives_the_tree_and_the_proof():
+    tree = kernwright.explain("ring-ntruplus768", targets="c")["tree"]
+    assert [level["radix"] for level in tree] == [2, 3, 2, 2, 2, 2, 2, 2]
+    assert sum(tree[0]["first_constants"]) % 3457 == 1 == prod(tree[0]["first_constants"]) % 3457
+    text = kernwright_cli("explain", "ring-saber", "--target", "m4").stdout
+    assert "= 25162752" in text and "they suffice" in text and "after layer" in text and "would overflow" in text
+
+
+def test_primes():
+    found = json.loads(kernwright_cli("primes", "--n", "256", "--bits", "12", "--json").stdout)["primes"]
+    costs = [prime["product_instructions"] for prime in found]
+    assert costs == sorted(costs) and all(is_prime(prime["q"]) and prime["q"].bit_length() == 12 for prime in found)
+    assert [(prime["layers"], prime["root"]) for prime in found if prime["q"] == 3329] == [(7, 17)]
+    for n, bits, words in (
+        (761, 13, "auxiliary primes"),
+        (4096, 10, "--bits 14"),
+        (256, 31, "is 30"),
+        (8, 9, "n = 16"),
+    ):
+        with pytest.raises(kernwright.InputError, match=words):
+            kernwright.find_primes(n, bits)
 
 
 def test_instruction_counts(generated):
@@ -83,17 +174,35 @@ def test_truncated_aigis_tables():
     assert sizes["forward_twiddles"] + sizes["inverse_twiddles"] == 1424
 
 
-@pytest.mark.skipif(host.host_cpu() is None, reason="needs a Linux host that runs the bundle natively")
-def test_mlkem_agrees_with_kyber_py(generated, tmp_path):
-    sources = library_sources(generated("ring-mlkem"))
-    library = ctypes.CDLL(str(build_host_library(sources, f"{host.host_cpu()}-linux-gnu", tmp_path)))
-    arena = np.zeros(5 * 256, dtype=np.int16)
-    a, b, r, work = arena[-arena.ctypes.data % 64 // 2 :][:1024].reshape(4, 256)
-    ring, rng = PolynomialRing(), np.random.default_rng(1)
+def loaded(bundle, folder, dtype):
+    """A way to call the bundle's functions, and four aligned polynomials."""
+    if host.host_cpu() is None:
+        pytest.skip("needs a Linux host that runs the bundle natively")
+    library = ctypes.CDLL(str(build_host_library(library_sources(bundle), f"{host.host_cpu()}-linux-gnu", folder)))
+    arena = np.zeros(5 * 256, dtype=dtype)
 
     def call(name, *arrays):
-        library[f"ring_mlkem_{name}"](*(ctypes.c_void_p(array.ctypes.data) for array in arrays))
+        library[f"{bundle.name.replace('-', '_')}_{name}"](*(ctypes.c_void_p(array.ctypes.data) for array in arrays))
 
+    return call, *arena[-arena.ctypes.data % 64 // arena.itemsize :][:1024].reshape(4, 256)
+
+
+def test_mldsa_agrees_with_dilithium_py(generated, tmp_path):
+    call, a, b, r, work = loaded(generated("ring-mldsa"), tmp_path, np.int32)
+    ring, rng, q = DilithiumRing(), np.random.default_rng(1), 8380417
+    for target in ["c", *(name for name in ("avx2", "avx512", "neon") if host.runs_natively(name))]:
+        a[:], b[:] = rng.integers(1 - q, q, (2, 256))
+        x, y = (ring((each % q).tolist()).to_ntt() for each in (a, b))
+        call(f"poly_mul_{target}", r, a, b, work)
+        assert r.tolist() == [value % q for value in (x * y).from_ntt().coeffs]
+        call(f"ntt_{target}", a)
+        call(f"ntt_export_{target}", r, a)
+        assert r.tolist() == [value % q for value in x.coeffs]
+
+
+def test_mlkem_agrees_with_kyber_py(generated, tmp_path):
+    call, a, b, r, work = loaded(generated("ring-mlkem"), tmp_path, np.int16)
+    ring, rng = PolynomialRing(), np.random.default_rng(1)
     for _ in range(5):
         a[:], b[:] = rng.integers(0, 3329, (2, 256))
         x, y = a.tolist(), b.tolist()

@@ -1,9 +1,9 @@
 """Specs as people save them, and specs that cannot work."""
 
 import pytest
-from kernwright.kernels.ring.feasibility import resolve
 
 import kernwright
+from kernwright.kernels.ring.definition import define
 from support import kernwright_cli
 
 CLEAN = 'kind = "ring"\nq = 3329\nn = 256\ncompress = [4]\nm4.fpu = true\n'
@@ -14,7 +14,7 @@ def load(tmp_path):
     def read(content):
         path = tmp_path / "mine.toml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return resolve(kernwright.load_spec(path))
+        return define(kernwright.load_spec(path)).spec
 
     return read
 
@@ -37,6 +37,8 @@ def load(tmp_path):
         CLEAN.replace('"ring"', "\u201cring\u201d"),
         CLEAN.replace("m4.fpu", "[Cortex-M4]\nFPU"),
         CLEAN + 'modulus = "X^256 + 1"',
+        CLEAN + 'modulus = "1 + x^{n}"',
+        CLEAN + 'modulus = "x\u00b2\u2075\u2076 + 0*x^(n/2) \u2212 3328"',
         CLEAN + "layers = 7\nroot = 17\nformat = 1",
     ],
 )
@@ -53,18 +55,28 @@ def test_same_as_clean(load, content):
         ("compress", "compres", 4, "Did you mean `compress`"),
         ("m4.fpu", "m4.fpy", 5, "Did you mean `m4.fpu`"),
         ('"ring"', '"rnig"', 1, "Did you mean `ring`"),
-        ("3329", "3327", 2, "q = 3329"),
+        ("3329", "1", 2, "q = 2"),
+        ("3329", '"2^30 + 1"', 2, "q = 1073741824"),
         ("3329", "3329.5", 2, "whole number"),
         ("3329", '"3,329"', 2, "no separators"),
         ("3329", '"9^9^9"', 2, "exponent"),
         ("3329", "\"__import__('os')\"", 2, "whole number"),
-        ("256", "250", 3, "n = 256"),
-        ("256", "1099511627776", 3, "n = 4096"),
+        ("256", "15", 3, "n = 16"),
+        ("256", "1099511627776", 3, "n = 32768"),
         ("n = 256", "", 1, "`n` is missing"),
         ("n = 256", "n = 256\nN = 512", 4, "twice"),
         ("n = 256", "n: 256", 3, "Write n = 256"),
         ("m4.fpu = true", "rank = 100000", 5, "nearest allowed is 64"),
         ("m4.fpu = true", "root = 5", 5, "root = 17"),
+        ("m4.fpu = true", 'modulus = "x^255+1"', 5, "Write n = 255"),
+        ("m4.fpu = true", 'modulus = "3329x^256+x"', 5, "degree 1"),
+        ("m4.fpu = true", 'modulus = "2x^n+1"', 5, "not monic"),
+        ("m4.fpu = true", 'modulus = "x^n+x^(n-257)"', 5, "exponent"),
+        ("m4.fpu = true", 'modulus = "x^n+y"', 5, "not a polynomial"),
+        ("m4.fpu = true", f'modulus = "x^n{"+x" * 200}"', 5, "sparse"),
+        ("m4.fpu = true", "primes = [7681]", 5, "needs no auxiliary primes"),
+        ("m4.fpu = true", "m4.layers = 6", 5, "all targets must share it"),
+        ("3329", "3328\nroot = 17", 3, "no root to choose"),
         ("m4.fpu = true", "format = 2", 5, "later release"),
         ("m4.fpu = true", 'name = "../x"', 5, 'name = "x"'),
         ("m4.fpu = true", 'name = "$(rm)"', 5, 'name = "rm"'),
