@@ -31,6 +31,8 @@ class Parameter(Record):
         "streams",
         "rows",
         "count",
+        "rng",
+        "context",
         "int32",
     ]
     access: Literal["in", "out", "inout"] = "in"
@@ -48,11 +50,11 @@ class Parameter(Record):
 
     @property
     def is_buffer(self) -> bool:
-        return self.kind not in ("count", "int32")
+        return self.kind not in ("count", "int32", "rng")
 
     @property
     def is_aligned(self) -> bool:
-        return self.is_buffer and (self.kind not in ("bytes", "samples") or self.pointers > 0)
+        return self.is_buffer and (self.kind not in ("bytes", "samples", "context") or self.pointers > 0)
 
     def bytes_for(self, count: int) -> int:
         return self.size * count if self.repeated else self.size
@@ -80,6 +82,7 @@ class Contract(Record):
     timing_exceptions: tuple[TimingException, ...] = ()
     public: bool = True
     calls: tuple[Call, ...] = ()  # if any, the function is C glue that makes these calls on its own target
+    wiped_by_caller: bool = False  # a C kernel leaves wiping its stack to the glue that calls it
     templated: bool = False  # the function is C glue from its family's template
 
     @property

@@ -18,6 +18,8 @@ _EXCEPTIONS = {
 _OPAQUE = {
     "key": "an expanded key",
     "residues": "values modulo the auxiliary primes",
+    "rng": "the random source",
+    "context": "passed to it as it is",
     "state": "opaque; only how much it has taken and given is public",
     "streams": "`count` of them; their addresses and lengths are public",
 }

@@ -10,6 +10,7 @@ import jinja2
 
 from kernwright.bundle.cipher_answers import cipher_answers
 from kernwright.bundle.keccak_answers import keccak_answers
+from kernwright.bundle.kem_answers import kem_answers
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
 from kernwright.bundle.prose import contract_lines, stack_bytes
 from kernwright.bundle.ring_answers import ring_answers
@@ -30,6 +31,7 @@ _KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "cipher": cipher_answers,
     "keccak": keccak_answers,
     "sampler": sampler_answers,
+    "kem": kem_answers,
 }
 
 
@@ -71,7 +73,10 @@ def render_bundle(design: Design) -> dict[str, bytes]:
         text = code.target.render(prefix, commented, code.tables)
         library[_source_name(prefix, code)] = text if name in assembly else fill("bundle/portable.c.j2", kernels=text)
     selftest = fill(f"{spec.kind}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.kind](spec))
-    texts = {name: banner + text for name, text in (library | {f"selftest/{prefix}_selftest.c": selftest}).items()}
+    others = {f"selftest/{prefix}_selftest.c": selftest} | {
+        name: fill(f"{spec.kind}/{name}.j2") for name in design.more_files
+    }
+    texts = {name: banner + text for name, text in (library | others).items()}
     texts |= {name: hashed + fill(f"bundle/{name}.j2") for name in ("CMakeLists.txt", "Makefile")}
     texts |= {"README.md": fill("bundle/README.md.j2"), "spec.toml": fill("bundle/spec.toml.j2")}
     files = {name: text.encode() for name, text in texts.items()}

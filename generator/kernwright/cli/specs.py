@@ -25,7 +25,7 @@ def list_specs(as_json: AsJson = False) -> None:
 
 
 def new(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher, keccak or sampler")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher, keccak, sampler or kem")],
     as_json: AsJson = False,
 ) -> None:
     """Print a commented spec to start from."""

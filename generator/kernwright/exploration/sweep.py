@@ -96,8 +96,8 @@ def _measure(variants: Sequence[Variant], libraries: Sequence[Path | None], scra
             contract = subject.suite.headline(function)
             sizes[number] = subject.suite.bytes_processed(contract)
             if library:
-                spaces.append(Workspace(contract, subject.suite.workload(variant.target, contract)))
                 timer = Timer(library)
+                spaces.append(Workspace(contract, subject.suite.workload(variant.target, contract), timer))
                 address = timer.address(subject.symbol(contract.name, variant.target))
                 contenders[number] = Contender(timer, address, spaces[-1].arguments())
     for number, turns in take_turns(contenders).items():

@@ -79,7 +79,7 @@ def count_emulated(subject: Subject, target: str, cpu: str, contracts: Sequence[
 def _time(
     subject: Subject, timer: Timer, contract: Contract, targets: Sequence[str], peer: Peer | None, report: BenchReport
 ) -> None:
-    space = Workspace(contract, subject.suite.workload(targets[-1], contract))
+    space = Workspace(contract, subject.suite.workload(targets[-1], contract), timer)
     contenders = {
         target or "dispatched": Contender(
             timer, timer.address(subject.symbol(contract.name, target)), space.arguments()

@@ -13,6 +13,7 @@ from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 
 ALIGNMENT = {"x86_64": 64, "aarch64": 16, "cortex_m4": 4}
+COINS = "kernwright_coins"  # the random source that is linked with a bundle that takes one
 _PAINT = 0xA5
 _MARGIN = 128
 _CALLER_FRAME = 64  # above the stack pointer: arguments that find no register, or Windows' home area
@@ -79,8 +80,9 @@ class Caller:
         stack = memory[self.machine.slots[0].start : self.machine.slots[0].stop]
         stack[:] = _PAINT
         registers = self._entry_state | {abi.stack_pointer: ARENA + self.machine.slots[0].stop - _CALLER_FRAME}
+        scalars = {"rng": self.machine.image.symbols.get(COINS, (0,))[0], **arguments}
         for index, parameter in enumerate(contract.parameters):
-            value = ARENA + places[parameter.name][0].start if parameter.is_buffer else arguments[parameter.name]
+            value = ARENA + places[parameter.name][0].start if parameter.is_buffer else scalars[parameter.name]
             assert isinstance(value, int)
             if index >= len(abi.arguments):
                 at = len(stack) - _CALLER_FRAME + (index - len(abi.arguments)) * self._word

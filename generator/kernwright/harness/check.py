@@ -117,7 +117,7 @@ class _TargetCheck:
         fault = comparison.first_fault(suite.trials(caller, self._target, contract, depth), stated)
         self._report.calls += comparison.calls
         with suppress(CrashError):
-            return fault or comparison.leftover_secrets(*suite.look_alikes(self._target, contract, ["random"] * 2))
+            return fault or comparison.leftover_secrets(*suite.two_secrets(self._target, contract))
         return "crash", "on random input"
 
     def _dispatch(self, caller: Caller) -> None:

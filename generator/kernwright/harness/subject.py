@@ -12,6 +12,7 @@ from kernwright.harness.calling import Caller
 from kernwright.harness.cipher_suite import CipherSuite
 from kernwright.harness.emulated import EmulatedMachine, Tracing
 from kernwright.harness.keccak_suite import KeccakSuite
+from kernwright.harness.kem_suite import KemSuite
 from kernwright.harness.machine import Machine
 from kernwright.harness.native import NativeMachine
 from kernwright.harness.ring.suite import RingSuite
@@ -30,6 +31,7 @@ _SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {
     "cipher": CipherSuite,
     "keccak": KeccakSuite,
     "sampler": SamplerSuite,
+    "kem": KemSuite,
 }
 
 
@@ -62,7 +64,10 @@ class Subject:
 
     def host_library(self) -> Path:
         """For timing in this process."""
-        sources = [*library_sources(self.folder), data_folder("templates") / "bench" / "timer.c"]
+        sources = [
+            *library_sources(self.folder),
+            *(data_folder("templates") / "bench" / name for name in ("timer.c", "coins.c")),
+        ]
         return build_host_library(sources, f"{host.host_cpu()}-linux-gnu", self.scratch)
 
     @contextmanager

@@ -45,6 +45,10 @@ class Suite(ABC):
     def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
         """Arguments that differ only in their secrets."""
 
+    def two_secrets(self, target: str, contract: Contract) -> Iterator[Arguments]:
+        """After which the dead stack must be the same."""
+        return self.look_alikes(target, contract, ["random"] * 2)
+
     @abstractmethod
     def workload(self, target: str, contract: Contract) -> Arguments:
         """What `bench` measures."""

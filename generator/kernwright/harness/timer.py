@@ -10,7 +10,7 @@ import numpy as np
 
 from kernwright.contracts import Contract
 from kernwright.harness import host
-from kernwright.harness.calling import Arguments, Linked, buffer_size
+from kernwright.harness.calling import COINS, Arguments, Linked, buffer_size
 from kernwright.harness.machine import PAGE
 
 _ROUNDS = 101
@@ -50,12 +50,13 @@ class Timer:
 class Workspace:
     """One function's buffers, with room and data for a peer that handles several polynomials in a call."""
 
-    def __init__(self, contract: Contract, inputs: Arguments) -> None:
+    def __init__(self, contract: Contract, inputs: Arguments, timer: Timer) -> None:
         largest = max(buffer_size(contract, p.name, inputs) for p in contract.parameters if p.is_buffer)
         # Slots are an odd number of kilobytes, so that no two buffers collide in the CPU's 4 KiB alias check.
         slot = -(-largest * _PEER_POLYNOMIALS // PAGE) * PAGE + 1024
         self._arena = arena = np.zeros(slot * len(contract.parameters) + PAGE, dtype=np.uint8)
         self._values: dict[str, int] = {}
+        inputs = {"rng": timer.address(COINS), **inputs}
         for index, parameter in enumerate(contract.parameters):
             data, start = inputs.get(parameter.name, b""), -arena.ctypes.data % PAGE + index * slot
             self._values[parameter.name] = data if isinstance(data, int) else arena.ctypes.data + start

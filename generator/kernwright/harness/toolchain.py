@@ -10,6 +10,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 
 from kernwright.errors import KernwrightError
+from kernwright.paths import data_folder
 from kernwright.spec.models import M4Options, Spec
 
 _FLAGS = [
@@ -73,8 +74,9 @@ def _cortex_m4_flags(m4: M4Options) -> list[str]:
 def build_image(bundle: Path, spec: Spec, cpu: str, options: Sequence[str], scratch: Path) -> Image:
     """Nothing but the bundle is linked, so a call to a library, for a division say, is an error."""
     output = scratch / "-".join([cpu, *(option.strip("-") for option in options)])
-    entry = [_RUNNER] if cpu == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
+    entry: list[str | Path] = [_RUNNER] if cpu == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
     flags = [*(_CPUS.get(cpu) or _cortex_m4_flags(spec.m4)), *_FLAGS, *options, "-Wl,--no-gc-sections"]
+    entry += [data_folder("templates") / "bench" / "coins.c"] * (spec.kind == "kem")
     zig_cc([*flags, *entry, *library_sources(bundle), "-o", output], scratch)
     with output.open("rb") as file:
         elf = ELFFile(file)

@@ -1,4 +1,4 @@
-"""Files of test vectors: JSON with a list of `cases`, in which byte strings are hex."""
+"""Files of test vectors: JSON with a list of `cases`, in which byte strings are hex; or one of NIST's forms."""
 
 import json
 import re
@@ -63,16 +63,57 @@ def files_for(name: str, paths: Sequence[Path], reproduces: Callable[[VectorFile
 
 
 def _read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
-    """Within a folder, JSON of another shape is passed over."""
+    """Within a folder, a file of another shape is passed over."""
     for given in paths:
-        for path in sorted(given.rglob("*.json")) if given.is_dir() else [given]:
-            try:
-                head = json.loads(read_text(path, _MOST_BYTES), object_pairs_hook=_lowered)
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{path}: not valid JSON: {str(error)[:200]}\n  {_SHAPE}") from None
-            head = {"cases": head} if isinstance(head, list) else head
-            cases = head.get("cases") if isinstance(head, dict) else None
-            if isinstance(cases, list) and cases and all(isinstance(case, dict) for case in cases):
-                yield VectorFile(path, path is given, head, cases)
-            elif path is given:
+        found = sorted(path for path in given.rglob("*") if path.suffix.lower() in (".json", ".rsp") and path.is_file())
+        for path in found if given.is_dir() else [given]:
+            text = read_text(path, _MOST_BYTES)
+            heads = [_response_file(text)] if path.suffix.lower() == ".rsp" else _json_heads(path, text)
+            usable = [head for head in heads if _is_cases(head.get("cases"))]
+            yield from (VectorFile(path, path is given, head, head["cases"]) for head in usable)
+            if path is given and not usable:
                 raise InputError(f"{path}: it has no list of cases\n  {_SHAPE}")
+
+
+def _is_cases(cases: object) -> bool:
+    return isinstance(cases, list) and bool(cases) and all(isinstance(case, dict) for case in cases)
+
+
+def _json_heads(path: Path, text: str) -> list[dict[str, Any]]:
+    """An ACVP file counts as one file for each group, whose own fields pass to its cases."""
+    try:
+        head = json.loads(text, object_pairs_hook=_lowered)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {str(error)[:200]}\n  {_SHAPE}") from None
+    if isinstance(head, list):  # the ACVP server wraps its document in a list, after a version
+        head = next((each for each in head if isinstance(each, dict) and "testgroups" in each), {"cases": head})
+    if not isinstance(head, dict) or not _is_cases(groups := head.get("testgroups")):
+        return [head] if isinstance(head, dict) else []
+    return [
+        {"scheme": group.get("parameterset"), "cases": [group | test for test in group["tests"]]}
+        for group in _with_expected_results(path, groups)
+        if _is_cases(group.get("tests"))
+    ]
+
+
+def _with_expected_results(path: Path, groups: Any) -> Any:
+    """ACVP's prompt.json has only the inputs, and the file beside it the answers."""
+    answers = path.with_name("expectedResults.json")
+    if path.name != "prompt.json" or not answers.is_file():
+        return [] if path == answers and path.with_name("prompt.json").is_file() else groups
+    try:
+        known = json.loads(read_text(answers, _MOST_BYTES), object_pairs_hook=_lowered)["testgroups"]
+        by_number = {test["tcid"]: test for group in known for test in group["tests"]}
+        return [group | {"tests": [test | by_number[test["tcid"]] for test in group["tests"]]} for group in groups]
+    except (ValueError, RecursionError, LookupError, TypeError):
+        raise InputError(f"{answers}: it does not answer {path.name}\n  Use internalProjection.json.") from None
+
+
+def _response_file(text: str) -> dict[str, Any]:
+    """NIST's known answers: lines of `name = value`, in records that begin with `count`."""
+    cases: list[dict[str, str]] = []
+    for name, value in re.findall(r"^[ \t]*(\w+)[ \t]*=[ \t]*(.*?)\s*$", text, re.MULTILINE):
+        cases += [{} for _ in range(name.lower() == "count" or not cases)]
+        cases[-1][name.lower()] = value
+    title = re.match(r"\s*#(.*)", text)
+    return {"scheme": title and title[1].strip(), "cases": cases}

@@ -7,6 +7,7 @@ from kernwright.kernels.cipher import description as cipher_description
 from kernwright.kernels.cipher.design import cipher_sweep, design_cipher
 from kernwright.kernels.design import Design
 from kernwright.kernels.keccak import design as keccak
+from kernwright.kernels.kem import design as kem
 from kernwright.kernels.ring import description as ring_description
 from kernwright.kernels.ring.design import design_ring, ring_sweep, shared_keys
 from kernwright.kernels.sampler import design as sampler
@@ -30,4 +31,5 @@ FAMILIES = {
     "cipher": Family(design_cipher, cipher_description.explanation, "ecb_encrypt", cipher_sweep),
     "keccak": Family(keccak.design_keccak, keccak.explanation, "shake128_x4"),
     "sampler": Family(sampler.design_sampler, sampler.explanation, "sample", summary=distribution.summary),
+    "kem": Family(kem.design_kem, kem.explanation, "decaps", summary=kem.summary),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import tomlkit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PrivateAttr
@@ -45,6 +45,9 @@ def _integer(low: int, high: int) -> BeforeValidator:
 _Number = Annotated[int, _integer(*_FEASIBILITY_DECIDES)]
 
 
+_Kind = TypeVar("_Kind", bound="Spec")
+
+
 class Keys(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -83,6 +86,12 @@ class Spec(Keys):
 
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
         return self._source.error(key, cause, remedy)
+
+    def derived(self, model: type[_Kind], **keys: Any) -> _Kind:
+        """The spec of one of its parts. The keys are taken as they are, and an error points into this spec's file."""
+        part = model.model_construct(kind=self.kind, name=self.name, **keys)
+        part._source = self._source
+        return part
 
     def as_data(self) -> dict[str, Any]:
         data = self.model_dump(mode="json", exclude_none=True)
@@ -151,12 +160,31 @@ class NeonOptions(Keys):
     sha3: Annotated[bool, BeforeValidator(values.boolean)] = False
 
 
-class KeccakSpec(Spec):
+class _HashingSpec(Spec):
     neon: NeonOptions = NeonOptions()
 
     @property
     def uses_arm_sha3(self) -> bool:
         return self.neon.sha3
+
+
+class KeccakSpec(_HashingSpec):
+    pass
+
+
+class KemSpec(_HashingSpec):
+    scheme: Annotated[str, BeforeValidator(values.word), Field(examples=['"ml-kem"'])]
+    q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
+    n: _Number = 256
+    rank: Annotated[int, _integer(1, LARGEST_RANK), Field(examples=[3])]
+    eta_s: Annotated[int, _integer(1, 16), Field(examples=[2])]
+    eta_e: Annotated[int, _integer(1, 16), Field(examples=[2])]
+    d_t: _Number | None = None
+    d_u: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[10])]
+    d_v: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[4])]
+    layers: _Number | None = None
+    root: _Number | None = None
+    hash: Annotated[str, BeforeValidator(values.word)] = "shake"
 
 
 _Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
@@ -181,4 +209,10 @@ class SamplerSpec(Spec):
     coeff_bits: _Number | None = None
 
 
-KINDS: dict[str, type[Spec]] = {"ring": RingSpec, "cipher": CipherSpec, "keccak": KeccakSpec, "sampler": SamplerSpec}
+KINDS: dict[str, type[Spec]] = {
+    "ring": RingSpec,
+    "cipher": CipherSpec,
+    "keccak": KeccakSpec,
+    "sampler": SamplerSpec,
+    "kem": KemSpec,
+}

@@ -9,7 +9,7 @@ from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
 from kernwright.kernels.keccak.permutation import emit_permutation
 from kernwright.spec.models import KeccakSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES
-from kernwright.targets.target import Target
+from kernwright.targets.target import Kernel, Target
 
 STATE_BYTES = 200
 WAYS = (1, 4, 8)
@@ -87,18 +87,29 @@ def _contracts() -> Iterator[Contract]:
                 )
 
 
-def _build(spec: KeccakSpec, target: Target, contracts: Sequence[Contract]) -> TargetCode:
-    width = max(scratch_rows(target.rows).shape.width // 64, 1)
-    wide = buffer("state", STATE_BYTES * width, "inout", "rows")
-    makers = {contracts[0]: target.words}
-    if width > 1:
+def states_per_call(target: Target) -> int:
+    return max(scratch_rows(target.rows).shape.width // 64, 1)
+
+
+def permutation_kernels(
+    prefix: str, target: Target, single: Contract, tables: TablePool, wide_too: bool = True, saves_stack: bool = False
+) -> dict[str, Kernel]:
+    width, makers, kernels = states_per_call(target), {single: target.words}, {}
+    if wide_too and width > 1:
         summary = f"Keccak-f[1600] on {width} states, interleaved lane by lane."
-        makers[Contract(name="permute_wide", summary=summary, parameters=(wide,), public=False)] = target.rows
-    tables, kernels = TablePool(f"{spec.prefix}_{target.name}"), {}
+        parameters = (buffer("state", STATE_BYTES * width, "inout", "rows"),)
+        makers[Contract(name="permute_wide", summary=summary, parameters=parameters, public=False)] = target.rows
     for contract, make in makers.items():
         rows = make(contract, tables)
-        emit_permutation(rows, scratch_rows(make), in_registers=rows.shape.registers > 25 or target.name == "c")
-        kernels[contract.name] = target.finish(spec.prefix, contract, rows.code.function)
+        in_registers = rows.shape.registers > 25 or target.name == "c"
+        emit_permutation(rows, scratch_rows(make), in_registers, saves_stack and target.name == "m4")
+        kernels[contract.name] = target.finish(prefix, contract, rows.code.function)
+    return kernels
+
+
+def _build(spec: KeccakSpec, target: Target, contracts: Sequence[Contract]) -> TargetCode:
+    width, tables = states_per_call(target), TablePool(f"{spec.prefix}_{target.name}")
+    kernels = permutation_kernels(spec.prefix, target, contracts[0], tables)
 
     # A whole hash keeps its state on the stack, which is then wiped with the rest of its frame.
     def wiped(function: str) -> int:

@@ -75,14 +75,15 @@ def _owed_rotations(ops: LaneOps) -> dict[_Place, int]:
     return owed
 
 
-def emit_permutation(rows: Rows, scratch: Rows, in_registers: bool) -> None:
+def emit_permutation(rows: Rows, scratch: Rows, in_registers: bool, saves_stack: bool) -> None:
+    """A permutation that `saves_stack` uses the caller's state as one of its two buffers, which takes a register."""
     ops = LaneOps(rows)
     words = [word for constant in _round_constants() for word in ops.constant_words(constant)]
     constants = rows.table("round_constants", ops.bits // 8, words)
     if in_registers:
         _emit_in_registers(ops, constants)
     else:
-        _InMemory(ops, _owed_rotations(LaneOps(scratch)), constants).emit()
+        _InMemory(ops, _owed_rotations(LaneOps(scratch)), constants, saves_stack).emit()
 
 
 def _emit_in_registers(ops: LaneOps, constants: Pointer) -> None:
@@ -102,19 +103,22 @@ def _emit_in_registers(ops: LaneOps, constants: Pointer) -> None:
 class _InMemory:
     """Rounds go from one buffer to the other and back, a plane at a time."""
 
-    def __init__(self, ops: LaneOps, owed: Mapping[_Place, int], constants: Pointer) -> None:
+    def __init__(self, ops: LaneOps, owed: Mapping[_Place, int], constants: Pointer, saves_stack: bool) -> None:
         self._ops, self._rows, self._owed, self._constants = ops, ops.rows, owed, constants
         self._size = len(owed) * ops.rows.row_bytes
         self._converts = any(owed.values())
-        self._state, self._area = ops.rows.pointer("state"), ops.rows.scratch(self._size * (1 + self._converts))
+        has_both = self._converts and not saves_stack
+        self._state, area = ops.rows.pointer("state"), ops.rows.scratch(self._size * (1 + has_both))
+        self._first, self._second = (area, self._size) if has_both else (self._state, 0), (area, 0)
+        if self._converts and saves_stack:
+            self._first, self._second = self._second, self._first
 
     def _offset(self, place: _Place) -> int:
         x, y, half = place
         return ((x * self._ops.halves + half) * 5 + y if self._converts else x + 5 * y) * self._rows.row_bytes
 
     def emit(self) -> None:
-        rows, halves = self._rows, self._ops.halves
-        first, second = (self._area, self._size) if self._converts else (self._state, 0), (self._area, 0)
+        rows, halves, first, second = self._rows, self._ops.halves, self._first, self._second
         if self._converts:
             self._convert(undoes=False)
         # The last plane is stored too late for the next round's parities to wait for it, so it stays in registers too.
@@ -129,7 +133,7 @@ class _InMemory:
         ops, rows = self._ops, self._rows
         for lane in range(25):
             places = [(lane % 5, lane // 5, half) for half in range(ops.halves)]
-            inner = [(self._area, self._size + self._offset(at)) for at in places]
+            inner = [(self._first[0], self._first[1] + self._offset(at)) for at in places]
             outer = [(self._state, 8 * lane + rows.row_bytes * half) for half in range(ops.halves)]
             words = [rows.load(*at) for at in (inner if undoes else outer)]
             words = words if undoes or ops.halves == 1 else ops.split(words)

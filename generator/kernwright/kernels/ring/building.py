@@ -15,7 +15,7 @@ from kernwright.targets.target import Kernel, Target
 
 Builder = Callable[[Lanes], str | None]  # may return the formula that it chose
 
-_SHORT_VECTOR_BITS = 256  # for the kernels that move data across a vector
+SHORT_VECTOR_BITS = 256  # for the kernels that move data across a vector
 
 
 def lanes_within(n: int) -> int:
@@ -54,7 +54,7 @@ class RingKernels:
         for width in self._ring.spec.compress:
             crossing[f"compress_{width}"] = partial(emit_encode, n=n, width=width, compress=True)
             crossing[f"decompress_{width}"] = partial(emit_decode, n=n, width=width, decompress=True)
-        for builders, most_lanes in ((lanewise, lanes_within(n)), (crossing, _SHORT_VECTOR_BITS // modular.lane_bits)):
+        for builders, most_lanes in ((lanewise, lanes_within(n)), (crossing, SHORT_VECTOR_BITS // modular.lane_bits)):
             for name, builder in builders.items():
                 self.add(name, modular, most_lanes, builder)
 

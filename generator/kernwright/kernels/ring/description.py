@@ -88,7 +88,7 @@ def _tree_lines(facts: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def _domain_lines(facts: Mapping[str, Any]) -> list[str]:
+def domain_lines(facts: Mapping[str, Any]) -> list[str]:
     constants = facts["constants"] | {"inverse scale": facts["inverse_scale"]}
     return [
         f"{facts['lanes']} lane(s) of {facts['lane_bits']} bits, {facts['multiplication']} products with constants",
@@ -103,12 +103,12 @@ def explanation(target: Mapping[str, Any]) -> list[str]:
     if "primes" in target:
         lines = proof_lines(target)
         for facts in target["by_prime"]:
-            lines += [f"-- modulo {facts['prime']} --", *_tree_lines(facts), *_domain_lines(facts)]
+            lines += [f"-- modulo {facts['prime']} --", *_tree_lines(facts), *domain_lines(facts)]
     else:
         order = target["order"]
         slots = f"blocks of {len(order)}, holding the slots {str(order[:10])[1:-1]}, ..."
         lines = [
-            *_domain_lines(target),
+            *domain_lines(target),
             "Ranges: " + "; ".join(f"after {key} {target['ranges'][key]}" for key in ("ntt", "product", "invntt")),
             f"Order: {'standard' if order == sorted(order) else slots}",
         ]

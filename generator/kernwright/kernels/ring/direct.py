@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
 from kernwright.contracts import Contract
 from kernwright.kernels.design import TargetCode
@@ -36,8 +37,15 @@ def product_instructions(ring: Ring, target: Target, contracts: Sequence[Contrac
     return {name: kernel.executed for name, kernel in built.kernels.items()}
 
 
-def _in_place(lanes: Lanes, plan: TransformPlan, prescale: int | None = None) -> None:
+def in_place(lanes: Lanes, plan: TransformPlan, prescale: int | None = None) -> None:
     emit_transform(lanes, plan, lanes.pointer("a"), lanes.pointer("a"), prescale)
+
+
+def emit_reordering(lanes: Lanes, tree: FactorTree, n: int, layout: Pass, reduces: bool) -> None:
+    stages, destinations = outline(tree, layout, lanes.modular, None)
+    plan = PassPlan(layout, tuple(step for stage in stages for step in stage), destinations)
+    on_load = (lambda x: canonical(lanes, Ranged(x, lanes.modular.lane))) if reduces else None
+    emit_pass(lanes, n, plan, lanes.pointer("a"), lanes.pointer("r"), on_load)
 
 
 class _Direct:
@@ -50,14 +58,18 @@ class _Direct:
     def builders(self, back: WayBack) -> dict[str, Builder]:
         ring, domain, modular, n = self._ring, self.domain, self.domain.modular, self._ring.spec.n
         return {
-            "ntt": partial(_in_place, plan=self.forward),
-            "invntt": partial(_in_place, plan=back.inverse, prescale=modular.product_factor),
-            "basemul": lambda lanes: back.products(lanes, back.single).emit_single(adds=False),
+            "ntt": partial(in_place, plan=self.forward),
+            "invntt": partial(in_place, plan=back.inverse, prescale=modular.product_factor),
+            "basemul": lambda lanes: back.products(lanes, back.single).emit_single(),
             "basemul_acc": lambda lanes: back.products(lanes, back.summed).emit_sum(ring.spec.rank, ring.poly_bytes),
-            "basemul_add": lambda lanes: back.products(lanes, back.single).emit_single(adds=True),
-            "invntt_product": partial(_in_place, plan=back.inverse),
-            "ntt_export": partial(self._reorder, layout=domain.layout.to_standard, reduces=True),
-            "ntt_import": partial(self._reorder, layout=domain.layout.from_standard, reduces=False),
+            "basemul_add": lambda lanes: back.products(lanes, back.single).emit_single(added=back.limit),
+            "invntt_product": partial(in_place, plan=back.inverse),
+            "ntt_export": partial(
+                emit_reordering, tree=domain.tree, n=n, layout=domain.layout.to_standard, reduces=True
+            ),
+            "ntt_import": partial(
+                emit_reordering, tree=domain.tree, n=n, layout=domain.layout.from_standard, reduces=False
+            ),
             "from_product": partial(pointwise.emit_from_product, n=n),
             "copy": partial(pointwise.emit_copy, n=n),
             "wipe": lambda lanes: pointwise.emit_zeros(lanes, lanes.pointer("r"), 0, n),
@@ -79,9 +91,3 @@ class _Direct:
         ranges = built.ranges() | {"ntt": ntt_range, "product": back.limit, "invntt": back.inverse.output}
         order, tables = domain.layout.order.tolist(), built.tables.tables()
         return TargetCode(self._target, built.kernels, tables, choices, notes, ranges, order, modular.product_factor)
-
-    def _reorder(self, lanes: Lanes, layout: Pass, reduces: bool) -> None:
-        stages, destinations = outline(self.domain.tree, layout, lanes.modular, None)
-        plan = PassPlan(layout, tuple(step for stage in stages for step in stage), destinations)
-        on_load = (lambda x: canonical(lanes, Ranged(x, lanes.modular.lane))) if reduces else None
-        emit_pass(lanes, self._ring.spec.n, plan, lanes.pointer("a"), lanes.pointer("r"), on_load)

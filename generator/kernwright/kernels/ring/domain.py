@@ -28,11 +28,19 @@ class Domain:
 class WayBack:
     """From two transforms within `factors`, through their product, to coefficients."""
 
-    def __init__(self, domain: Domain, factors: Interval, rank: int, adds: bool) -> None:
-        """If `adds`, the inverse also takes what the public base products may give: sums, and reduced values."""
+    def __init__(self, domain: Domain, factors: Interval, rank: int, adds: bool, streamed: bool = False) -> None:
+        """If `adds`, the inverse also takes what the public base products may give: sums, and reduced values.
+
+        If products are `streamed`, one at a time, and a lane holds `rank` of them on top of a factor, they are added
+        with no reduction. `each_product` is then their range.
+        """
         self.domain, tree, modular = domain, domain.tree, domain.modular
         self.single, self.summed = (plan_product(tree, domain.shape, modular, factors, k) for k in (None, rank))
         self.limit = product_range(tree, domain.shape, modular, self.single, adds)
+        each = product_range(tree, domain.shape, modular, self.single, adds=False)
+        total = Interval.symmetric(rank * each.magnitude)
+        self.each_product = each if streamed and total.plus(factors).within(modular.lane) else None
+        self.limit = total if self.each_product else self.limit
         scale = pow(tree.splitting.residues * modular.product_factor, -1, tree.q)
         self.inverse = plan_transform(tree, domain.layout.inverse, modular, self.limit, scale)
 

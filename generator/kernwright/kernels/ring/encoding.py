@@ -9,8 +9,6 @@ from kernwright.targets.lanes import Lanes
 from kernwright.targets.vector_lanes import VectorLanes
 from kernwright.targets.word_lanes import WordLanes
 
-MOST_VECTOR_BITS = 256
-
 
 def emit_encode(lanes: Lanes, n: int, width: int, compress: bool) -> str:
     q, a, out, is_wide = lanes.modular.q, lanes.pointer("a"), lanes.pointer("out"), lanes.lane_bytes == 4

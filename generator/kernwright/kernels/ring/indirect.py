@@ -111,7 +111,7 @@ class Indirect:
 
     def _emit_product(self, lanes: Lanes) -> None:
         for back in map(self._backs.__getitem__, self._each_prime(lanes, *"rab")):
-            back.products(lanes, back.single).emit_single(adds=False)
+            back.products(lanes, back.single).emit_single()
 
     def _emit_products(self, lanes: Lanes) -> None:
         for back in map(self._backs.__getitem__, self._each_prime(lanes, *"rab")):

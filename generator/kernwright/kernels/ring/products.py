@@ -78,7 +78,10 @@ class Products:
     A group is the vectors that hold the same residues.
     """
 
-    def __init__(self, lanes: Lanes, tree: FactorTree, order: Integers, plan: ProductPlan, limit: Interval) -> None:
+    def __init__(
+        self, lanes: Lanes, tree: FactorTree, order: Integers, plan: ProductPlan, limit: Interval, n: int = 0
+    ) -> None:
+        """With an `n`, the kernels take only so many coefficients."""
         self._lanes, self._plan, self._limit = lanes, plan, limit
         self._paired = _pairing(tree, lanes.shape) == 2
         self._vectors = tree.base_degree // _pairing(tree, lanes.shape)
@@ -86,17 +89,25 @@ class Products:
         slots = repeated_order(order, tree.n).reshape(-1, self._vectors, lanes.shape.lanes)
         self._leaf_constants = tree.leaf_constants[slots[:, 0] // tree.base_degree]
         self._stream = FactorStream(lanes, "base_constants")
-        self._copies = 1
+        self._groups, self._copies = (n or tree.n) * lanes.lane_bytes // self._group_bytes, 1
+        self.table_bytes = 0  # that a kernel has gone through
 
-    def emit_single(self, adds: bool) -> None:
+    def skip(self, parts: Reg, most: int, table_bytes: int) -> None:
+        """Moves on to the constants of a later part of the polynomial."""
+        if table_bytes:
+            with self._lanes.repeat_up_to(parts, most) as loop:
+                loop.advance(self._stream.pointer, table_bytes)
+
+    def emit_single(self, added: Interval | None = None) -> None:
+        """`added` is the range of r, if the product is added to it."""
         lanes = self._lanes
         r, a, b = map(lanes.pointer, "rab")
         for groups in self._loop([r, a, b], 16):
             for group in groups:
                 for offset, terms in zip(self._offsets(group), self._terms(a, b, group), strict=True):
                     value = self._narrow_sum(terms)
-                    if adds:
-                        value = combined(lanes, value, Ranged(lanes.load(r, offset), self._limit))
+                    if added:
+                        value = combined(lanes, value, Ranged(lanes.load(r, offset), added))
                     lanes.store(fitted(lanes, value, self._limit).reg, r, offset)
 
     def emit_sum(self, rank: int, stride: int) -> None:
@@ -123,7 +134,7 @@ class Products:
                 lanes.store(fitted(lanes, value, self._limit).reg, r, offset)
 
     def _loop(self, pointers: Sequence[Pointer], operations_per_vector: int) -> Iterator[range]:
-        groups = len(self._leaf_constants)
+        groups = self._groups
         self._copies = unrolling(
             self._lanes, operations_per_vector * self._vectors * max(self._vectors // 2, 1), groups
         )
@@ -131,7 +142,8 @@ class Products:
             yield range(self._copies)
             for pointer in pointers:
                 loop.advance(pointer, self._copies * self._group_bytes)
-            loop.advance(self._stream.pointer, self._stream.close())
+            loop.advance(self._stream.pointer, record := self._stream.close())
+        self.table_bytes = groups // self._copies * record
 
     def _offsets(self, group: int) -> range:
         return range(group * self._group_bytes, (group + 1) * self._group_bytes, self._lanes.vector_bytes)

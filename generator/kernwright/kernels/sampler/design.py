@@ -14,7 +14,7 @@ from kernwright.kernels.sampler.sweep import Stream
 from kernwright.spec.models import SamplerSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.integers import Integers
-from kernwright.targets.target import Target
+from kernwright.targets.target import Kernel, Target
 
 # A kernel works on whole vectors and whole loads. Glue pads the arrays of a sampler that is smaller.
 _LEAST_OUTPUTS, _LEAST_INPUT_BYTES = 34, 16
@@ -80,7 +80,7 @@ def _public_contract(spec: SamplerSpec) -> Contract:
     )
 
 
-def _lane_bits(spec: SamplerSpec) -> int:
+def lane_bits(spec: SamplerSpec) -> int:
     widest = {"cdt": compared_bits(spec), "rejection": kept_bits(spec), "fixed-weight": 32}.get(spec.method, 0)
     return 32 if widest > 15 or spec.coeff_bits == 32 else 16
 
@@ -106,7 +106,7 @@ def _kernel_contract(spec: SamplerSpec, padded: SamplerSpec, ints: Integers) -> 
 
 def _emit(ints: Integers, spec: SamplerSpec, n: int, contract: Contract) -> None:
     if spec.method == "rejection":
-        return pointwise.emit_rejection(ints, spec, _MOST_GROUPS)
+        return pointwise.emit_rejection(ints, spec, contract.counts[-1])
     if spec.method == "ball":
         return scans.emit_ball(ints, spec.weight or 0, n)
     source = Stream(ints.rows.pointer("in"), field_bits(spec), contract.parameter("in").size)
@@ -126,14 +126,18 @@ def _emit(ints: Integers, spec: SamplerSpec, n: int, contract: Contract) -> None
     return pointwise.emit_ternary(ints, n, source, correlates=spec.method == "ternary-correlated")
 
 
+def build_kernel(spec: SamplerSpec, target: Target, contract: Contract, tables: TablePool, n: int) -> Kernel:
+    rows = target.rows(contract, tables)
+    _emit(target.integers(rows, lane_bits(spec)), spec, n, contract)
+    return target.finish(spec.prefix, contract, rows.code.function)
+
+
 def _build(spec: SamplerSpec, target: Target, public: Contract) -> TargetCode:
     padded = spec.model_copy(update={"n": max(spec.n, _LEAST_OUTPUTS)})
-    probe = target.integers(scratch_rows(target.rows), _lane_bits(spec))
+    probe = target.integers(scratch_rows(target.rows), lane_bits(spec))
     contract = _kernel_contract(spec, padded, probe) if public.templated else public
     tables = TablePool(f"{spec.prefix}_{target.name}")
-    rows = target.rows(contract, tables)
-    _emit(target.integers(rows, _lane_bits(spec)), spec, padded.n, contract)
-    kernel = target.finish(spec.prefix, contract, rows.code.function)
+    kernel = build_kernel(spec, target, contract, tables, padded.n)
     sizes = {parameter.name: parameter.size for parameter in contract.parameters}
     wiped = GLUE_BYTES + (wiped_bytes(kernel) if target.name == "c" else 0)
     # The glue's own arrays lie in the frame that it wipes, except for a work area, which the kernel wipes.

@@ -14,7 +14,9 @@ def pointer_type(prefix: str, parameter: Parameter) -> str:
 
 def _declarator(prefix: str, parameter: Parameter) -> str:
     if not parameter.is_buffer:
-        return f"{'size_t' if parameter.kind == 'count' else 'int32_t'} {parameter.name}"
+        return {"count": "size_t", "int32": "int32_t", "rng": f"{prefix}_rng"}[parameter.kind] + f" {parameter.name}"
+    if parameter.kind == "context":
+        return f"void *{parameter.name}"
     name = f"const {parameter.name}[{parameter.pointers}]" if parameter.pointers else parameter.name
     return pointer_type(prefix, parameter) + name
 

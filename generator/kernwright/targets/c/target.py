@@ -144,7 +144,7 @@ def wiped_bytes(kernel: Kernel) -> int:
 
 
 def _is_wiped_by_glue(contract: Contract) -> bool:
-    return not contract.public and _has_rows(contract) and not contract.timing_exceptions
+    return contract.wiped_by_caller or (not contract.public and _has_rows(contract) and not contract.timing_exceptions)
 
 
 def _has_rows(contract: Contract) -> bool:

@@ -1,0 +1,1 @@
+"""Module-lattice KEMs, made of ring, sampler and Keccak kernels."""

@@ -1,0 +1,96 @@
+"""A KEM's public functions, and its code for every target."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from kernwright.contracts import Contract, Parameter, buffer
+from kernwright.kernels.design import Design, Macro
+from kernwright.kernels.kem.building import KemCode
+from kernwright.kernels.kem.definition import SEED_BYTES, Kem, define_kem
+from kernwright.kernels.kem.failure import LOG2_FLOOR, log2_failure_probability
+from kernwright.kernels.ring.description import describe_tree, domain_lines
+from kernwright.spec.models import KemSpec
+from kernwright.targets.target import Target
+
+ERRORS = {"RANDOM": 1, "KEY": 2}
+WORST_LOG2_FAILURE = -64  # that passes without a warning
+
+
+def design_kem(spec: KemSpec, targets: Sequence[Target]) -> Design:
+    kem = define_kem(spec)
+    spec, contracts, failure = kem.spec, list(_contracts(kem)), log2_failure_probability(kem)
+    if failure is not None and failure > WORST_LOG2_FAILURE:
+        remedy = "widen d_u or d_v, narrow the noise, or raise q"
+        warnings.warn(f"{spec.file}: decryption fails with probability 2^{failure}; {remedy}", stacklevel=2)
+    sizes = {
+        "public_key": kem.public_key_bytes,
+        "secret_key": kem.secret_key_bytes,
+        "ciphertext": kem.ciphertext_bytes,
+        "shared_secret": SEED_BYTES,
+    }
+    macros = [
+        Macro("PUBLICKEYBYTES", kem.public_key_bytes, "of pk"),
+        Macro("SECRETKEYBYTES", kem.secret_key_bytes, "of sk"),
+        Macro("CIPHERTEXTBYTES", kem.ciphertext_bytes, "of ct"),
+        Macro("BYTES", SEED_BYTES, "of ss, the shared secret"),
+        Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
+        Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
+    ]
+    code = {target.name: KemCode(kem, target).build(contracts) for target in targets}
+    choices = describe_tree(kem.tree) | {"sizes": sizes, "log2_failure_probability": failure}
+    choices["fails_too_often"] = failure is not None and failure > WORST_LOG2_FAILURE
+    title = f"{'Aigis-enc' if kem.is_aigis else 'ML-KEM'} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
+    glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits}
+    return Design(spec, title, contracts, macros, code, choices, glue=glue, more_files=("nist/api.h", "nist/kem.c"))
+
+
+def _contracts(kem: Kem) -> Iterator[Contract]:
+    def operation(name: str, summary: str, *parameters: Parameter, public: bool = True) -> Contract:
+        return Contract(
+            name=name, summary=summary, parameters=parameters, returns="int", timing_exceptions=("public-data",),
+            public=public, templated=True,
+        )  # fmt: skip
+
+    def data(name: str, access: str = "in") -> Parameter:
+        sizes = {"pk": kem.public_key_bytes, "sk": kem.secret_key_bytes, "ct": kem.ciphertext_bytes, "ss": SEED_BYTES}
+        return buffer(name, sizes[name], access, secret=name in ("sk", "ss"))
+
+    source = Parameter(name="rng", kind="rng", secret=False), buffer("context", 0, kind="context")
+    keys, zeroed = (data("pk", "out"), data("sk", "out")), "On an error, the outputs are zeroed."
+    checks = " It checks the key as FIPS 203 requires." * (not kem.is_aigis)
+    yield operation("keypair", f"Makes a key pair from one draw of 64 bytes. {zeroed}", *keys, *source)
+    summary = f"Makes a ciphertext and its shared secret from one draw of 32 bytes.{checks} {zeroed}"
+    yield operation("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *source)
+    summary = f"The shared secret, or for a false ciphertext an unrelated one, with no error.{checks}"
+    yield operation("decaps", summary + f" {zeroed}" * (not kem.is_aigis), data("ss", "out"), data("ct"), data("sk"))
+    if not kem.is_aigis:
+        yield operation("check_public_key", "The modulus check of FIPS 203 alone.", data("pk"))
+        yield operation("check_secret_key", "The hash check of FIPS 203 alone.", data("sk"))
+    summary = "keypair from rho, sigma and z, so that a test can vary the secrets and keep the matrix."
+    yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * SEED_BYTES), public=False)
+
+
+def summary(facts: Mapping[str, Any]) -> list[str]:
+    failure, sizes = facts["log2_failure_probability"], facts["sizes"]
+    chance = f"below 2^{LOG2_FLOOR + 108}" if failure is None else f"2^{failure}"
+    warning = f" WARNING: that is more often than 2^{WORST_LOG2_FAILURE}." * facts["fails_too_often"]
+    return [
+        "Bytes: " + "; ".join(f"{name.replace('_', ' ')} {size}" for name, size in sizes.items()),
+        f"Decryption failure probability: {chance}, by convolution of independent terms.{warning}",
+        "Kernwright does not estimate security. A new parameter set needs its own analysis.",
+        f"{facts['layers']} layers with the root {facts['root']} leave residues of degree {facts['base_degree']}.",
+    ]
+
+
+def explanation(target: Mapping[str, Any]) -> list[str]:
+    how = (
+        f"one at a time, and are used {target['part']} coefficients at a time" if target["streams"] else "side by side"
+    )
+    lines = [f"Hashes run {how}. The work area takes about {target['work_bytes']} bytes of the stack."]
+    for name, calls in target.get("keccak_calls", {}).items():
+        lanes = f" and {calls['multi_way']} {calls['ways']}-way, which hold {calls['states_in_lanes']} states"
+        lines.append(
+            f"Keccak calls in {name}, with no refill: {calls['single']} single{lanes * bool(calls['multi_way'])}"
+        )
+    return [*lines, *domain_lines(target), *(f"{name}: {text}" for name, text in target["rounding"].items())]
