@@ -84,6 +84,22 @@ int main(void) {
 }
 """
 
+# A KEM's public key and its hash are public, though they come from secrets.
+UNDEFINED_KEM_SECRETS = """
+#include <valgrind/memcheck.h>
+int {prefix}_keypair_from_seeds_{target}(uint8_t *pk, uint8_t *sk, const uint8_t *seeds);
+int main(void) {{
+    uint8_t *pk = buffers[0], *sk = buffers[1], *ct = buffers[2], *ss = buffers[3], *seeds = buffers[4];
+    const size_t public = {macro}_PUBLICKEYBYTES;
+    VALGRIND_MAKE_MEM_UNDEFINED(seeds + 32, 128);
+    int error = {prefix}_keypair_from_seeds_{target}(pk, sk, seeds);
+    VALGRIND_MAKE_MEM_DEFINED(pk, public);
+    VALGRIND_MAKE_MEM_DEFINED(sk + {macro}_SECRETKEYBYTES - public - 64, public + 32);
+    error |= {prefix}_encaps_{target}(ct, ss, pk, coins, seeds + 96);
+    return error | {prefix}_decaps_{target}(ss, ct, sk);
+}}
+"""
+
 # Whatever differs below the stack pointer, after two calls that differ only in their secrets, is a secret.
 DEAD_STACK = """
 #include <stdio.h>

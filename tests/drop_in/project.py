@@ -12,6 +12,10 @@ from support import ROOT, files_in, manifest_of, need, run
 GCC, CLANG = ("gcc",), ("clang",)
 AARCH64 = ("aarch64-linux-gnu-gcc",)
 M4 = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb")
+COINS = """static int coins(void *context, uint8_t *out, size_t len) {
+    while (len-- > 0) out[len] = ((volatile uint8_t *)context)[len];
+    return 0;
+}"""
 
 
 def tool(compiler, name):
@@ -94,18 +98,19 @@ class Project:
         lines, largest = [], 1
         for index, contract in enumerate(self.contracts):
             count = max([p["size"] or 300 for p in contract["parameters"] if p["kind"] == "count"], default=1)
-            special = {"count": str(count), "int32": "100"}
+            special = {"count": str(count), "int32": "100", "rng": "coins"}
             if any(p["kind"] == "streams" for p in contract["parameters"]):
                 special = {"count": "1", "streams": f"&({self.prefix}_stream){{at[1], at[2], 64, at[3]}}"}
             arguments = [
                 special.get(parameter["kind"]) or _buffer(parameter, f"(void *)at[{place}]")
                 for place, parameter in enumerate(contract["parameters"])
             ]
-            largest = max(largest, *(p["size"] * (count if p["repeated"] else 1) for p in contract["parameters"]))
+            largest = max(largest, 64, *(p["size"] * (count if p["repeated"] else 1) for p in contract["parameters"]))
             symbol = f"{self.prefix}_{contract['name']}{f'_{target}' * bool(target)}"
             lines.append(f"    case {index}: (void){symbol}({', '.join(arguments)}); break;")
         return "\n".join([
             f'#include "{self.prefix}.h"',
+            *[COINS] * (self.manifest["spec"]["kind"] == "kem"),
             f"enum {{ FUNCTIONS = {len(lines)} }};",
             f"{self.prefix.upper()}_ALIGNED unsigned char buffers[5][{-(-largest // 64) * 64}];",
             "__attribute__((noinline)) void call(int index, unsigned char at[5][sizeof buffers[0]]) {",

@@ -78,8 +78,8 @@ def rule_05_prefixes(project):
     prefix = project.prefix
     for compiler in COMPILERS:
         assert all(name.startswith(f"{prefix}_") for _, name in symbols(compiler, project.objects(compiler), "-g"))
-    assert all(path.name.startswith(prefix) for path in project.bundle.rglob("*.[chS]"))
-    for path in project.bundle.rglob("*.[chS]"):
+    for path in (path for path in project.bundle.rglob("*.[chS]") if path.parent.name != "nist"):  # NIST names those
+        assert path.name.startswith(prefix)
         assert all(name.startswith(f"{prefix.upper()}_") for name in re.findall(r"#define (\w+)", path.read_text()))
     spec = kernwright.load_spec(project.bundle / "spec.toml", {"name": "twin"})
     twin = kernwright.generate(spec, project.folder, targets="avx2").path
@@ -213,7 +213,10 @@ def rule_22_no_secret_branch(project):
     for compiler in (GCC, CLANG):
         for level in LEVELS:
             for target in ("c", "avx2") if (compiler, level) == (GCC, "-O2") else ("c",):
-                main = project.write("main.c", project.calls(target) + probes.UNDEFINED_SECRETS)
+                probe, prefix = probes.UNDEFINED_SECRETS, project.prefix
+                if project.manifest["spec"]["kind"] == "kem":
+                    probe = probes.UNDEFINED_KEM_SECRETS.format(prefix=prefix, macro=prefix.upper(), target=target)
+                main = project.write("main.c", project.calls(target) + probe)
                 run("valgrind", "--quiet", "--error-exitcode=1", project.link(compiler, level, main=[main]))
 
 

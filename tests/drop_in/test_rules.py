@@ -14,6 +14,14 @@ RING = ("ring-hawk", {"name": "ring", "n": 128, "layers": 5, "compress": 3, "m4.
 CIPHER = ("ublock-128-128", {"name": "cipher", "rounds": 3, "r": 4, "m4.reserve_r9": True})
 SUBJECTS = {"ring": RING, "cipher": CIPHER, "keccak": ("keccak", {"m4.reserve_r9": True})}
 SUBJECTS["sampler"] = ("ntru-fixed-type-n509", {"name": "sampler", "n": 100, "weight": 30, "m4.reserve_r9": True})
+SUBJECTS["kem"] = ("aigis-enc-2", {"name": "kem", "rank": 2, "m4.reserve_r9": True})
+# These differ from the subjects above only in what the C compiler is given.
+VARIANTS = {
+    "wide ring": ("ring-sntrup761", {"name": "wide", "q": 70000, "n": 21, "modulus": "x^n-x-1", "compress": 7}),
+    "ml-kem": ("ml-kem-512", {"rank": 1}),
+    "sm3": ("aigis-enc-2", {"rank": 1, "hash": "sm3"}),
+}
+COMPILER_RULES = [rule for rule in RULES if int(rule.split("_")[1]) in (2, 4, 21, 22, 23)]
 
 BEFORE_ADD = "begin_function ring_add_"
 BODY_OF_REDUCE = "void ring_reduce_c_body("
@@ -59,6 +67,12 @@ def project_with(generated, copy_of, shared_folder):
 @pytest.mark.parametrize("rule", RULES)
 def test_holds(rule, subject, project_with):
     RULES[rule](project_with(*SUBJECTS[subject]))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("rule", COMPILER_RULES)
+def test_holds_for_other_c(rule, variant, project_with):
+    RULES[rule](project_with(*VARIANTS[variant]))
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from kernwright.harness.toolchain import Image
 
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000
-_IT_STATE = 0x0600FC00
+_IT_STATE, _LONGEST_IT_BLOCK = 0x0600FC00, 16
 
 Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and take much longer
 
@@ -71,6 +72,8 @@ class EmulatedMachine(Machine):
         self.trace = Trace()
         self._numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
         self._snapshot: Any = None
+        self._watches_it_blocks, self._may_be_conditional = self._thumb and traces == "accesses", False
+        self._has_it = cache(self._search_it)
         self._first_registers: Registers = {}
         self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
         engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if sha3 and not self._thumb else cpu.model)
@@ -91,11 +94,18 @@ class EmulatedMachine(Machine):
 
     def _on_block(self, engine: Any, address: int, size: int, _: object) -> None:
         self.trace.blocks.append((address, size))
+        if self._watches_it_blocks:
+            self._may_be_conditional = self._has_it(address, size)
+
+    def _search_it(self, address: int, size: int) -> bool:
+        """Whether any halfword of this block, or just before it, could be an IT instruction."""
+        code = self._engine.mem_read(address - _LONGEST_IT_BLOCK, _LONGEST_IT_BLOCK + size)
+        return 0xBF in code[1::2]
 
     def _on_access(self, engine: Any, kind: int, address: int, size: int, *_: object) -> None:
         self.trace.accesses.append((kind, address, size))
         # Under a memory hook, Unicorn leaks the state of a Thumb IT block into a later one unless it is cleared.
-        if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
+        if self._may_be_conditional and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
     def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:

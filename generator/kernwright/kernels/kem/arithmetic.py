@@ -19,7 +19,6 @@ from kernwright.kernels.ring.ranges import Ranged, canonical, combined, scaled
 from kernwright.targets.lanes import Lanes
 from kernwright.targets.target import Target
 
-WIPE_BYTES = 64
 _WORD_PART = 32
 
 _Entry = tuple[Contract, Builder]
@@ -40,6 +39,8 @@ class Arithmetic:
         order = domain.layout.order.tolist()
         self.is_reordered = order != sorted(order)
         self.part = spec.n if domain.shape.lanes > 2 else lcm(_WORD_PART, len(order), 2 * kem.tree.base_degree)
+        self.names_part = self.part < spec.n and kem.tree.base_degree > 1  # a product must find its constants
+        self.wipe_bytes = 8 if self.part < spec.n else 64
         noise = max(spec.eta_s, spec.eta_e)
         self._forward = domain.forward(max(spec.q - 1, noise))
         fields = Interval(0, (1 << ring.field_bits) - 1)
@@ -112,8 +113,11 @@ class Arithmetic:
                 ),
                 partial(emit_reordering, tree=self._kem.tree, n=self.part, layout=layout.from_standard, reduces=False),
             )
-        area = self._coeffs("r", WIPE_BYTES * 8 // self._kem.ring.lane_bits, gives="any", repeated=True)
-        yield internal("wipe", f"Zeroes so many times {WIPE_BYTES} bytes.", area, count("units", 4)), _emit_wipe
+        area = self._coeffs("r", self.wipe_bytes * 8 // self._kem.ring.lane_bits, gives="any", repeated=True)
+        yield (
+            internal("wipe", f"Zeroes so many times {self.wipe_bytes} bytes.", area, count("units", 4)),
+            partial(_emit_wipe, size=self.wipe_bytes),
+        )
 
     def _products(self) -> Iterator[_Entry]:
         spec, back, coeffs = self._kem.spec, self._back, self._coeffs
@@ -127,8 +131,9 @@ class Arithmetic:
                 lambda lanes: back.products(lanes, back.summed).emit_sum(spec.rank, self._kem.ring.poly_bytes),
             )
             return
-        parts = spec.n // self.part
-        factors = [coeffs(name, self.part, "ntt") for name in "ab"] + [count("part", parts - 1)] * (parts > 1)
+        factors = [coeffs(name, self.part, "ntt") for name in "ab"] + [
+            count("part", spec.n // self.part - 1)
+        ] * self.names_part
         for name, summary, takes in (("multiply", "r = a * b", ""), ("multiply_add", "r += a * b", "sum")):
             r, aliases = coeffs("r", self.part, takes, "any"), (("r", "a"), ("r", "b"))
             contract = internal(name, f"{summary}, up to {spec.rank} products in all.", r, *factors, may_alias=aliases)
@@ -142,7 +147,7 @@ class Arithmetic:
             return Products(into, domain.tree, domain.layout.order, back.single, limit, self.part)
 
         own = products(lanes)
-        if self.part < self._kem.spec.n:
+        if self.names_part:
             trial = products(self._target.lanes(contract, domain.modular, TablePool("trial"), domain.most_lanes))
             trial.emit_single(added)
             own.skip(lanes.scalar("part"), contract.counts[-1], trial.table_bytes)
@@ -197,12 +202,12 @@ class Arithmetic:
             yield contract, partial(pointwise.emit_check_bound, n=size)
 
 
-def _emit_wipe(lanes: Lanes) -> None:
+def _emit_wipe(lanes: Lanes, size: int) -> None:
     r = lanes.pointer("r")
     with lanes.repeat_up_to(lanes.scalar("units"), 4) as loop:
-        for offset in range(0, WIPE_BYTES, lanes.vector_bytes):
+        for offset in range(0, size, lanes.vector_bytes):
             lanes.wipe(r, offset)
-        loop.advance(r, WIPE_BYTES)
+        loop.advance(r, size)
 
 
 def _emit_sum(lanes: Lanes, n: int, terms: Sequence[tuple[Interval, int]]) -> None:

@@ -8,7 +8,7 @@ from kernwright.contracts import Contract, buffer, count
 from kernwright.kernels.design import TargetCode, scratch_rows
 from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, permutation_kernels, states_per_call
 from kernwright.kernels.kem import hashing
-from kernwright.kernels.kem.arithmetic import WIPE_BYTES, Arithmetic, internal
+from kernwright.kernels.kem.arithmetic import Arithmetic, internal
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem
 from kernwright.kernels.ring.building import RingKernels
 from kernwright.kernels.sampler import design as sampler
@@ -18,11 +18,10 @@ from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.target import Target
 
 _MOST_BATCH_BYTES = 32768
+_OTHER_MEMBER_BYTES = 192  # the counters and pointers that the template adds, and padding
 _SM3_BLOCK_BYTES, _SM3_FRAME_BYTES = 32, 1024
-_MOST_FIELDS_AT_ONCE = 64  # without vectors, so that their buffer is no deeper on the stack than Keccak is
-_M4_GLUE_BYTES = (
-    448  # before a Cortex-M's halving; an optimising compiler's frames, and the registers that kernels save
-)
+_MOST_FIELDS_AT_ONCE = 56  # without vectors, so that their buffer is no deeper on the stack than Keccak is
+_M4_GLUE_BYTES = 384  # twice an optimising compiler's frames and saved registers: a wipe is halved on a Cortex-M
 
 Member = tuple[str, str, tuple[int, ...]]  # of the work area: a C type, a name and its dimensions
 
@@ -68,14 +67,16 @@ class KemCode:
         calls = 1 if part == kem.spec.n else -(-units // max(_MOST_FIELDS_AT_ONCE // unit_fields, 1))
         at_once = -(-units // calls)
         wiped = self._wiped_bytes(built, part + at_once * unit_fields)
-        deepest = max(wiped, max(kernel.stack_bytes for kernel in built.kernels.values()) + GLUE_BYTES)
-        stack = self._size_of(members) + 2 * CALL_BYTES + deepest + GLUE_BYTES * (target.name == "m4")
+        unoptimised = wiped + GLUE_BYTES
+        deepest = unoptimised + max(kernel.stack_bytes for kernel in built.kernels.values()) * (target.name != "c")
+        stack = self._size_of(members) + CALL_BYTES + deepest // (2 if target.name == "m4" else 1)
         glue = {
             "streams": self._streams, "ways": self._ways, "part": part, "is_reordered": self._arithmetic.is_reordered,
-            "members": members, "wipe_bytes": WIPE_BYTES, "wiped_bytes": wiped, "block": self._block,
+            "names_part": self._arithmetic.names_part, "members": members,
+            "wipe_bytes": self._arithmetic.wipe_bytes, "wiped_bytes": wiped, "block": self._block,
             "before": self._before, "group_bytes": self._group_bytes, "unit_groups": self._unit_groups,
             "units_at_once": at_once, "most_at_once": at_once * unit_fields, "entry_groups": self._entry_groups,
-            "entry_bytes": self._entry_bytes, "unoptimised_bytes": wiped + 2 * GLUE_BYTES,
+            "entry_bytes": self._entry_bytes, "unoptimised_bytes": unoptimised,
             "stages": {} if self._streams else self._stages(),
         }  # fmt: skip
         choices = self._arithmetic.describe() | {"rounding": built.formulas} | self._describe(members)
@@ -155,9 +156,8 @@ class KemCode:
         ]
 
     def _size_of(self, members: Sequence[Member]) -> int:
-        """With room for the few counters and pointers that the template adds."""
         sizes = {"uint8_t": 1, "uint64_t": 8, "coeff": self._kem.ring.lane_bits // 8}
-        return sum(sizes[kind] * prod(dimensions) for kind, _, dimensions in members) + 3 * WIPE_BYTES
+        return sum(sizes[kind] * prod(dimensions) for kind, _, dimensions in members) + _OTHER_MEMBER_BYTES
 
     def _wiped_bytes(self, built: RingKernels, buffered: int) -> int:
         """Of stack below the work area: the glue's frames, with their buffers for a part, and what kernels leave."""

@@ -8,7 +8,7 @@ from kernwright.contracts import Contract, Parameter, buffer
 from kernwright.kernels.design import Design, Macro
 from kernwright.kernels.kem.building import KemCode
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem, define_kem
-from kernwright.kernels.kem.failure import LOG2_FLOOR, log2_failure_probability
+from kernwright.kernels.kem.failure import LOG2_SMALLEST, log2_failure_probability
 from kernwright.kernels.ring.description import describe_tree, domain_lines
 from kernwright.spec.models import KemSpec
 from kernwright.targets.target import Target
@@ -41,7 +41,7 @@ def design_kem(spec: KemSpec, targets: Sequence[Target]) -> Design:
     choices = describe_tree(kem.tree) | {"sizes": sizes, "log2_failure_probability": failure}
     choices["fails_too_often"] = failure is not None and failure > WORST_LOG2_FAILURE
     title = f"{'Aigis-enc' if kem.is_aigis else 'ML-KEM'} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
-    glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits}
+    glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits, "failure": _chance(failure)}
     return Design(spec, title, contracts, macros, code, choices, glue=glue, more_files=("nist/api.h", "nist/kem.c"))
 
 
@@ -71,13 +71,16 @@ def _contracts(kem: Kem) -> Iterator[Contract]:
     yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * SEED_BYTES), public=False)
 
 
+def _chance(log2: float | None) -> str:
+    return f"below 2^{LOG2_SMALLEST}" if log2 is None else f"2^{log2}"
+
+
 def summary(facts: Mapping[str, Any]) -> list[str]:
     failure, sizes = facts["log2_failure_probability"], facts["sizes"]
-    chance = f"below 2^{LOG2_FLOOR + 108}" if failure is None else f"2^{failure}"
     warning = f" WARNING: that is more often than 2^{WORST_LOG2_FAILURE}." * facts["fails_too_often"]
     return [
         "Bytes: " + "; ".join(f"{name.replace('_', ' ')} {size}" for name, size in sizes.items()),
-        f"Decryption failure probability: {chance}, by convolution of independent terms.{warning}",
+        f"Decryption failure probability: {_chance(failure)}, by convolution of independent terms.{warning}",
         "Kernwright does not estimate security. A new parameter set needs its own analysis.",
         f"{facts['layers']} layers with the root {facts['root']} leave residues of degree {facts['base_degree']}.",
     ]

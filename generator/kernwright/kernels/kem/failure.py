@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.kernels.kem.definition import MESSAGE_BITS, Kem
 
-LOG2_FLOOR = -900  # smaller probabilities are dropped, and the result is then only known to be tiny
+LOG2_SMALLEST = -768  # that is reported; the tails that are dropped on the way are far below it
+_LOG2_DROPPED = -900
 _MOST_POINTS = 1 << 13
 _MOST_ENUMERATED = 1 << 17
 
@@ -33,7 +34,7 @@ class _Law:
         spread = np.bincount(
             np.concatenate([places, places + 1]), np.concatenate([weights * (1 - share), weights * share])
         )
-        kept = np.flatnonzero(spread > 2.0**LOG2_FLOOR)
+        kept = np.flatnonzero(spread > 2.0**_LOG2_DROPPED)
         return cls(step, int(below.min() + kept[0]), spread[kept[0] : kept[-1] + 1].astype(np.float64))
 
     @property
@@ -71,12 +72,12 @@ def _rounding(q: int, width: int | None) -> _Law:
 
 
 def log2_failure_probability(kem: Kem) -> float | None:
-    """The sum over the message's coefficients of the chance that the noise reaches q / 4. None if it is too small."""
+    """The sum over the message's coefficients of the chance that the noise reaches floor(q / 4); None if tiny."""
     spec, secret = kem.spec, _binomial(kem.spec.eta_s)
     from_key = secret * (_binomial(kem.key_error_eta) + _rounding(spec.q, spec.d_t))
     from_ciphertext = secret * (_binomial(spec.eta_e) + _rounding(spec.q, spec.d_u))
     noise = (
         (from_key + from_ciphertext).summed(spec.rank * spec.n) + _binomial(spec.eta_e) + _rounding(spec.q, spec.d_v)
     )
-    tail = float(noise.weights[4 * np.abs(noise.values) >= spec.q].sum())
-    return round(min(log2(MESSAGE_BITS * tail), 0), 1) if tail > 2.0 ** (LOG2_FLOOR + 100) else None
+    tail = float(noise.weights[np.abs(noise.values) >= spec.q // 4].sum())
+    return round(min(log2(MESSAGE_BITS * tail), 0), 1) if MESSAGE_BITS * tail > 2.0**LOG2_SMALLEST else None
