@@ -166,7 +166,7 @@ class _TargetCheck:
                     caller.call(self._subject.symbol(contract.name, self._target), contract, arguments)
                     first = first or caller.machine.trace
                     if caller.machine.trace != first:
-                        what = "branches" if caller.machine.trace.blocks != first.blocks else "addresses"
+                        what = "addresses" if caller.machine.trace.branches_like(first) else "branches"
                         message = f"its {what} differ between random and {pattern} inputs [{build}]"
                         self._fail(contract.name, ("constant time", message))
 

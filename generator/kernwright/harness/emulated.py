@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -11,12 +10,14 @@ from unicorn import arm64_const as a64
 from unicorn import arm_const as a32
 
 from kernwright.asm.ir import Phys
+from kernwright.harness import host
 from kernwright.harness.machine import ARENA, PAGE, CrashError, Machine, Registers
 from kernwright.harness.toolchain import Image
+from kernwright.harness.tracer import Tracer
 
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000
-_IT_STATE, _LONGEST_IT_BLOCK = 0x0600FC00, 16
+_IT_STATE = 0x0600FC00
 
 Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and take much longer
 
@@ -56,6 +57,10 @@ class Trace:
 
     blocks: list[tuple[int, int]] = field(default_factory=list)  # address, size
     accesses: list[tuple[int, int, int]] = field(default_factory=list)  # kind, address, size
+    digests: tuple[int, int] = (0, 0)  # in place of those two lists, where the host can trace from C
+
+    def branches_like(self, other: "Trace") -> bool:
+        return (self.blocks, self.digests[0]) == (other.blocks, other.digests[0])
 
 
 class EmulatedMachine(Machine):
@@ -72,8 +77,6 @@ class EmulatedMachine(Machine):
         self.trace = Trace()
         self._numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
         self._snapshot: Any = None
-        self._watches_it_blocks, self._may_be_conditional = self._thumb and traces == "accesses", False
-        self._has_it = cache(self._search_it)
         self._first_registers: Registers = {}
         self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
         engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if sha3 and not self._thumb else cpu.model)
@@ -87,25 +90,22 @@ class EmulatedMachine(Machine):
         for slot in self.slots:
             access = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
             engine.mem_map_ptr(ARENA + slot.start, len(slot), access, self.memory.ctypes.data + slot.start)
-        if traces:
+        self._tracer = None
+        if traces == "accesses" and host.host_cpu():
+            self._tracer = Tracer(status_register=a32.UC_ARM_REG_EPSR * self._thumb, stale_bits=_IT_STATE)
+            self._tracer.attach(engine)
+        elif traces:
             engine.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
-        if traces == "accesses":
-            engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
+            if traces == "accesses":
+                engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
 
     def _on_block(self, engine: Any, address: int, size: int, _: object) -> None:
         self.trace.blocks.append((address, size))
-        if self._watches_it_blocks:
-            self._may_be_conditional = self._has_it(address, size)
-
-    def _search_it(self, address: int, size: int) -> bool:
-        """Whether any halfword of this block, or just before it, could be an IT instruction."""
-        code = self._engine.mem_read(address - _LONGEST_IT_BLOCK, _LONGEST_IT_BLOCK + size)
-        return 0xBF in code[1::2]
 
     def _on_access(self, engine: Any, kind: int, address: int, size: int, *_: object) -> None:
         self.trace.accesses.append((kind, address, size))
         # Under a memory hook, Unicorn leaks the state of a Thumb IT block into a later one unless it is cleared.
-        if self._may_be_conditional and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
+        if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
     def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
@@ -127,4 +127,6 @@ class EmulatedMachine(Machine):
             raise CrashError(f"crashed: {error}") from None
         if engine.reg_read(cpu.program_counter) != _STOP:
             raise CrashError("did not return")
+        if self._tracer:
+            self.trace.digests = self._tracer.taken()
         return {place: engine.reg_read(numbers[place]) for place in wanted}
