@@ -15,6 +15,7 @@ from kernwright.bundle.kem_answers import reference_kem
 from kernwright.kernels.kem import hashing
 from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
+from kernwright.kernels.kem.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
 from support import findings, kernwright_cli, need, replace_in, run
 
@@ -91,7 +92,7 @@ def test_failure_probabilities():
 def test_lanes_are_kept_full(name, ways):
     for jobs in (jobs for stages in hashing.stages(define_kem(kernwright.load_spec(name))).values() for jobs in stages):
         needed = [job.permutations for job in jobs]
-        assert len(hashing.timetable(jobs, ways)) <= max(*needed, -(-sum(needed) // ways)) + 1
+        assert len(timetable(jobs, ways)) <= max(*needed, -(-sum(needed) // ways)) + 1
 
 
 def test_cortex_m4_budgets():
@@ -163,12 +164,19 @@ def test_nist_files(generated, tmp_path):
         "decaps",
         "check_public_key",
     }
+    (tmp_path / "PQCkemKAT.rsp").write_text(lines[0].replace(ss.upper(), "00" * 32))
+    with pytest.warns(UserWarning, match="PQCkemKAT.rsp: passed over"):
+        kernwright.check(bundle, vectors=[tmp_path])
+    (tmp_path / "PQCkemKAT.rsp").write_text(lines[0].partition("ss =")[0])
+    with pytest.raises(kernwright.InputError, match="`ct` cannot be checked"):
+        kernwright.check(bundle, vectors=[tmp_path / "PQCkemKAT.rsp"])
     acvp.write_text(acvp.read_text().replace(ct, ct[2:]))
     with pytest.raises(kernwright.InputError, match="another parameter set"):
         kernwright.check(bundle, vectors=[acvp])
 
 
-def test_nist_interface(generated, tmp_path):
+@pytest.mark.parametrize("namespace", ["", "PQCLEAN_MINE"])
+def test_nist_interface(namespace, generated, tmp_path):
     need("gcc")
     bundle, model = generated(SMALL[0], targets="c", **SMALL[1]), reference_kem(kernwright.load_spec(*SMALL))
     (tmp_path / "randombytes.h").write_text("#include <stddef.h>\nint randombytes(unsigned char *out, size_t len);\n")
@@ -187,7 +195,14 @@ def test_nist_interface(generated, tmp_path):
             return crypto_kem_keypair(pk, sk) >= 0;
         }
     """)
-    sources = [tmp_path / "main.c", bundle / "nist" / "kem.c", *bundle.glob("*.c")]
+    if namespace:
+        replace_in(tmp_path / "main.c", r"(?i)\bcrypto_", rf"{namespace}_\g<0>", count=0)
+    sources = [
+        *[f"-DPQCLEAN_NAMESPACE={namespace}"] * bool(namespace),
+        tmp_path / "main.c",
+        bundle / "nist" / "kem.c",
+        *bundle.glob("*.c"),
+    ]
     run("gcc", "-Wall", "-Wextra", "-Werror", "-I", tmp_path, "-I", bundle / "nist", *sources, "-o", tmp_path / "main")
     assert run(tmp_path / "main") == model.encaps(model.keypair(bytes([7] * 64))[0], bytes([7] * 32))[1].hex()
 

@@ -98,9 +98,16 @@ def test_drawn(kind, bits):
         {"q": 3457, "n": 864, "modulus": "x^864-x^432+1"},
         {"q": 3457, "n": 1152, "modulus": "x^1152-x^576+1", "layers": 7},
         {"q": 786433, "n": 8192, "rank": 1},
+        {"q": 7681, "n": 48},
         {"q": 1000, "n": 37, "modulus": "x^37+5x^36-x^35+2", "small": 2},
     ],
-    ids=["degree 3", "degree 4", "several cache blocks", "a term next to the leading one"],
+    ids=[
+        "degree 3",
+        "degree 4",
+        "several cache blocks",
+        "shorter than its alignment",
+        "a term next to the leading one",
+    ],
 )
 def test_shapes(keys):
     assert_passes(kernwright.check(kernwright.load_spec("ring-hawk", keys)))

@@ -65,7 +65,7 @@ def target_names(targets: Targets) -> list[str] | None:
 
 def _design(spec: Spec | PathLike, targets: Targets) -> Design:
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
-    return FAMILIES[spec.kind].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
+    return FAMILIES[spec.family].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
 
 
 def _write(designs: Sequence[Design], out: Path, force: bool) -> list[Bundle]:

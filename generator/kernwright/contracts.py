@@ -96,3 +96,8 @@ class Contract(Record):
 
     def parameter(self, name: str) -> Parameter:
         return next(parameter for parameter in self.parameters if parameter.name == name)
+
+
+def internal(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
+    """A kernel that only templated glue calls."""
+    return Contract(name=name, summary=summary, parameters=parameters, public=False, wiped_by_caller=True, **more)

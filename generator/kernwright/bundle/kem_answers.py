@@ -1,11 +1,14 @@
 """The known answers of a KEM bundle's self-test, from the reference model."""
 
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
 from kernwright.kernels.kem.definition import define_kem
 from kernwright.reference.kem import Kem
-from kernwright.spec.models import KemSpec
+from kernwright.reference.lizarmong import LizarMong
+from kernwright.spec.models import KemSpec, LizarMongSpec
 
 
 def reference_kem(spec: KemSpec) -> Kem:
@@ -14,11 +17,32 @@ def reference_kem(spec: KemSpec) -> Kem:
     return Kem(**keys, radices=tree.splitting.radices, root=tree.root)
 
 
-def kem_answers(spec: KemSpec) -> dict[str, Any]:
-    """A draw's length is its generator's seed."""
-    kem = reference_kem(spec)
-    pk, sk = kem.keypair(drawn_bytes(64, 64))
-    ct, ss = kem.encaps(pk, drawn_bytes(32, 32))
+def reference_lizarmong(spec: LizarMongSpec) -> LizarMong:
+    return LizarMong(spec.n, spec.weight, spec.p, spec.k, spec.variant)
+
+
+def _source() -> Callable[[int], bytes]:
+    """As in the self-test, each draw's seed is one more than the last."""
+    seeds = count(1)
+    return lambda size: drawn_bytes(size, next(seeds))
+
+
+def _digests(kem: Kem | LizarMong, keys: tuple[bytes, bytes], sealed: tuple[bytes, bytes]) -> dict[str, Any]:
+    (pk, sk), (ct, ss) = keys, sealed
     results = {"pk": pk, "sk": sk, "ct": ct, "ss": ss, "decapsulated": kem.decaps(sk, ct)}
     results["rejected"] = kem.decaps(sk, bytes([ct[0] ^ 1]) + ct[1:])
     return {name: digest(value) for name, value in results.items()} | {"constants": CONSTANTS}
+
+
+def kem_answers(spec: KemSpec) -> dict[str, Any]:
+    kem, draw = reference_kem(spec), _source()
+    keys = kem.keypair(draw(64))
+    return _digests(kem, keys, kem.encaps(keys[0], draw(32)))
+
+
+def lizarmong_answers(spec: LizarMongSpec) -> dict[str, Any]:
+    kem, draw = reference_lizarmong(spec), _source()
+    keys = kem.keypair(draw)
+    sealed = kem.encaps(keys[0], draw)
+    assert sealed, "the message is not all zeros"
+    return _digests(kem, keys, sealed)

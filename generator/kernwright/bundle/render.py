@@ -10,7 +10,7 @@ import jinja2
 
 from kernwright.bundle.cipher_answers import cipher_answers
 from kernwright.bundle.keccak_answers import keccak_answers
-from kernwright.bundle.kem_answers import kem_answers
+from kernwright.bundle.kem_answers import kem_answers, lizarmong_answers
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
 from kernwright.bundle.prose import contract_lines, stack_bytes
 from kernwright.bundle.ring_answers import ring_answers
@@ -32,6 +32,7 @@ _KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "keccak": keccak_answers,
     "sampler": sampler_answers,
     "kem": kem_answers,
+    "lizarmong": lizarmong_answers,
 }
 
 
@@ -72,9 +73,9 @@ def render_bundle(design: Design) -> dict[str, bytes]:
         ]
         text = code.target.render(prefix, commented, code.tables)
         library[_source_name(prefix, code)] = text if name in assembly else fill("bundle/portable.c.j2", kernels=text)
-    selftest = fill(f"{spec.kind}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.kind](spec))
+    selftest = fill(f"{spec.family}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.family](spec))
     others = {f"selftest/{prefix}_selftest.c": selftest} | {
-        name: fill(f"{spec.kind}/{name}.j2") for name in design.more_files
+        name: fill(template) for name, template in design.more_files.items()
     }
     texts = {name: banner + text for name, text in (library | others).items()}
     texts |= {name: hashed + fill(f"bundle/{name}.j2") for name in ("CMakeLists.txt", "Makefile")}

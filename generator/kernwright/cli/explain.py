@@ -38,7 +38,7 @@ def explain(
         print_json(facts)
         return
     print(f"{facts['name']}: {facts['title']}")
-    family = FAMILIES[facts["spec"]["kind"]]
+    family = FAMILIES[loaded.family]
     print(*family.summary(facts), sep="\n")
     for name, target in facts["targets"].items():
         print(f"\n== {name} ==", *family.explanation(target), sep="\n")

@@ -47,7 +47,7 @@ def sweep(
     progress: Callable[[str], None],
     only_tuning: bool,
 ) -> ExploreReport:
-    family = FAMILIES[spec.kind]
+    family = FAMILIES[spec.family]
     for key in map(normal_path, vary):
         if (table := key.partition(".")[0]) in TARGETS and table not in targets:
             raise InputError(f"--vary {key}: {table} is not explored\n  Add it to --target.")

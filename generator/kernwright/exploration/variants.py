@@ -55,7 +55,7 @@ def _short(value: object) -> str:
 
 def is_tuning_key(spec: Spec, target: str, key: str) -> bool:
     in_table = target in type(spec).model_fields and key in type(getattr(spec, target)).model_fields
-    return in_table and key not in FAMILIES[spec.kind].shared_keys(spec)
+    return in_table and key not in FAMILIES[spec.family].shared_keys(spec)
 
 
 def spec_of(spec: Spec, variant: Variant) -> Spec:
@@ -78,7 +78,7 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only
         keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
         combinations = (held | dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
     else:
-        swept, fixed = FAMILIES[spec.kind].sweep(spec, TARGETS[target](spec)), FAMILIES[spec.kind].shared_keys(spec)
+        swept, fixed = FAMILIES[spec.family].sweep(spec, TARGETS[target](spec)), FAMILIES[spec.family].shared_keys(spec)
         combinations = ({k: v for k, v in each.items() if not (only_tuning and k in fixed)} | held for each in swept)
     seen: list[dict[str, Any]] = []
     for settings in (settings for settings in combinations if settings not in seen):
@@ -90,7 +90,7 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only
 
 def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path | None]:
     """Builds this target alone. If it runs natively, also returns a library, to be timed once the machine is quiet."""
-    family, name = FAMILIES[spec.kind], variant.target
+    family, name = FAMILIES[spec.family], variant.target
     try:
         design = family.design(spec_of(spec, variant), [TARGETS[name](spec_of(spec, variant))])
     except InputError as error:

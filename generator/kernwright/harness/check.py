@@ -43,7 +43,10 @@ def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> Chec
         for cpu, options in {(run.cpu, run.options) for run in chain(*runs.values())}:
             pool.submit(subject.image, cpu, options)
     reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
-    return CheckReport(subject.spec.name, level, reports, subject.suite.vector_cases)
+    leaky = [
+        contract.name for contract in subject.manifest.contracts if "not-constant-time" in contract.timing_exceptions
+    ]
+    return CheckReport(subject.spec.name, level, reports, subject.suite.vector_cases, leaky)
 
 
 def damaged_manifest(name: str, level: Level) -> CheckReport:
@@ -216,5 +219,5 @@ class _TargetCheck:
 
 
 def _claims_constant_time(contract: Contract) -> bool:
-    """A suite's look-alikes share their public data and their rejection pattern."""
-    return set(contract.timing_exceptions) <= {"public-data", "rejection-pattern"}
+    """A suite's look-alikes share their public data, their rejection pattern and their refills."""
+    return set(contract.timing_exceptions) <= {"public-data", "rejection-pattern", "key-generation-refill"}

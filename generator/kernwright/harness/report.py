@@ -35,6 +35,7 @@ class CheckReport:
     level: str
     targets: list[TargetReport]
     vector_cases: int = 0  # from `--vectors`, run on every target that ran
+    not_constant_time: list[str] = field(default_factory=list)  # functions that say so, and were not checked for it
 
     @property
     def failures(self) -> list[Failure]:

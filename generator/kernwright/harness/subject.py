@@ -12,7 +12,8 @@ from kernwright.harness.calling import Caller
 from kernwright.harness.cipher_suite import CipherSuite
 from kernwright.harness.emulated import EmulatedMachine, Tracing
 from kernwright.harness.keccak_suite import KeccakSuite
-from kernwright.harness.kem_suite import KemSuite
+from kernwright.harness.kem.lizarmong import LizarMongSuite
+from kernwright.harness.kem.module import ModuleKemSuite
 from kernwright.harness.machine import Machine
 from kernwright.harness.native import NativeMachine
 from kernwright.harness.ring.suite import RingSuite
@@ -31,7 +32,8 @@ _SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {
     "cipher": CipherSuite,
     "keccak": KeccakSuite,
     "sampler": SamplerSuite,
-    "kem": KemSuite,
+    "kem": ModuleKemSuite,
+    "lizarmong": LizarMongSuite,
 }
 
 
@@ -42,7 +44,7 @@ class Subject:
         self.spec = spec_from_tables(self.manifest.spec, Source(str(folder / MANIFEST)))
         if unknown := sorted(self.manifest.targets.keys() - TARGETS.keys()):
             raise InputError(f"{folder / MANIFEST}: this release has no target {unknown[0]}\n  Upgrade Kernwright.")
-        self.suite = _SUITES[self.spec.kind](self.manifest, self.spec)
+        self.suite = _SUITES[self.spec.family](self.manifest, self.spec)
         targets = (make(self.spec) for make in TARGETS.values())
         self.assembly = {target.name: target for target in targets if isinstance(target, AssemblyTarget)}
         self._images: dict[tuple[str, ...], Image | BuildError] = {}

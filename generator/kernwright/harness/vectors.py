@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,13 @@ class VectorFile:
     def error(self, number: int, cause: str, remedy: str = _SHAPE) -> InputError:
         return InputError(f"{self.path}: case {number}: {cause}\n  {remedy}")
 
-    def hex_field(self, number: int, key: str) -> bytes:
+    def hex_field(self, number: int, key: str, remedy: str = _SHAPE) -> bytes:
         value = self.cases[number].get(key)
         try:
             return bytes.fromhex(re.sub(r"\s|^0[xX]", "", value))  # type: ignore[arg-type]
         except (TypeError, ValueError):
             problem = "is missing" if value is None else f"is not hex bytes: {show(value)}"
-            raise self.error(number, f"`{key}` {problem}") from None
+            raise self.error(number, f"`{key}` {problem}", remedy) from None
 
 
 def _lowered(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -72,7 +73,9 @@ def _read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
             usable = [head for head in heads if _is_cases(head.get("cases"))]
             yield from (VectorFile(path, path is given, head, head["cases"]) for head in usable)
             if path is given and not usable:
-                raise InputError(f"{path}: it has no list of cases\n  {_SHAPE}")
+                raise InputError(
+                    f"{path}: it has no list of cases\n  {_SHAPE} A KEM's may also be NIST's ACVP or .rsp."
+                )
 
 
 def _is_cases(cases: object) -> bool:
@@ -88,12 +91,20 @@ def _json_heads(path: Path, text: str) -> list[dict[str, Any]]:
     if isinstance(head, list):  # the ACVP server wraps its document in a list, after a version
         head = next((each for each in head if isinstance(each, dict) and "testgroups" in each), {"cases": head})
     if not isinstance(head, dict) or not _is_cases(groups := head.get("testgroups")):
-        return [head] if isinstance(head, dict) else []
+        return [_with_all_cases(head)] if isinstance(head, dict) else []
+    if not all(isinstance(group.get("tests"), list) for group in groups):
+        raise InputError(f"{path}: a group's `tests` is not a list\n  Is the file whole?")
     return [
         {"scheme": group.get("parameterset"), "cases": [group | test for test in group["tests"]]}
         for group in _with_expected_results(path, groups)
         if _is_cases(group.get("tests"))
     ]
+
+
+def _with_all_cases(head: dict[str, Any]) -> dict[str, Any]:
+    """Lists such as `refill_cases` join the plain ones."""
+    lists = [cases for key, cases in head.items() if key.endswith("_cases") and _is_cases(cases)]
+    return head | {"cases": list(chain(head["cases"], *lists))} if _is_cases(head.get("cases")) else head
 
 
 def _with_expected_results(path: Path, groups: Any) -> Any:

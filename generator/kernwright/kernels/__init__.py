@@ -8,6 +8,7 @@ from kernwright.kernels.cipher.design import cipher_sweep, design_cipher
 from kernwright.kernels.design import Design
 from kernwright.kernels.keccak import design as keccak
 from kernwright.kernels.kem import design as kem
+from kernwright.kernels.lizarmong import design as lizarmong
 from kernwright.kernels.ring import description as ring_description
 from kernwright.kernels.ring.design import design_ring, ring_sweep, shared_keys
 from kernwright.kernels.sampler import design as sampler
@@ -32,4 +33,5 @@ FAMILIES = {
     "keccak": Family(keccak.design_keccak, keccak.explanation, "shake128_x4"),
     "sampler": Family(sampler.design_sampler, sampler.explanation, "sample", summary=distribution.summary),
     "kem": Family(kem.design_kem, kem.explanation, "decaps", summary=kem.summary),
+    "lizarmong": Family(lizarmong.design_lizarmong, lizarmong.explanation, "decaps", summary=lizarmong.summary),
 }

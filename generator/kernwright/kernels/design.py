@@ -1,6 +1,6 @@
 """All that a family decides and builds for one spec."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ class Design:
     choices: dict[str, Any] = field(default_factory=dict)
     range_meanings: dict[str, str] = field(default_factory=dict)
     glue: dict[str, Any] = field(default_factory=dict)
-    more_files: Sequence[str] = ()  # C files in subfolders, each from the family's template of that name
+    more_files: dict[str, str] = field(default_factory=dict)  # C files in subfolders, and their templates
 
 
 def scratch_rows(make: Callable[[Contract, TablePool], Rows]) -> Rows:

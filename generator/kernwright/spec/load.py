@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from kernwright.errors import InputError, SpecError
 from kernwright.paths import data_folder
-from kernwright.spec.models import FORMAT, KINDS, Source, Spec
+from kernwright.spec.models import FORMAT, KINDS, SCHEMES, Source, Spec
 from kernwright.spec.text import normal_key, normal_path, parse_toml, read_text
 from kernwright.spec.values import BadValueError, show, suggestion
 
@@ -108,7 +108,7 @@ def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
     if kind not in KINDS:
         raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, KINDS))
     data["kind"] = kind
-    return KINDS[kind]
+    return SCHEMES.get((kind, "".join(filter(str.isalnum, str(data.get("scheme")).lower()))), KINDS[kind])
 
 
 def _tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:

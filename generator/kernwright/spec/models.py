@@ -72,6 +72,11 @@ class Spec(Keys):
         return self.name.replace("-", "_")
 
     @property
+    def family(self) -> str:
+        """The name of its generator and of its templates."""
+        return self.kind
+
+    @property
     def uses_arm_sha3(self) -> bool:
         return False
 
@@ -187,6 +192,21 @@ class KemSpec(_HashingSpec):
     hash: Annotated[str, BeforeValidator(values.word)] = "shake"
 
 
+class LizarMongSpec(_HashingSpec):
+    scheme: Annotated[str, BeforeValidator(values.word)]
+    n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[512])]
+    weight: _Number = 128
+    p: _Number = 64
+    k: _Number = 16
+    variant: Annotated[str, BeforeValidator(values.word)] = "reference"
+    constant_time: Annotated[bool, BeforeValidator(values.boolean)] = True
+    layers: _Number | None = None
+
+    @property
+    def family(self) -> str:
+        return "lizarmong"
+
+
 _Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
 
 
@@ -216,3 +236,4 @@ KINDS: dict[str, type[Spec]] = {
     "sampler": SamplerSpec,
     "kem": KemSpec,
 }
+SCHEMES: dict[tuple[str, str], type[Spec]] = {("kem", "lizarmong"): LizarMongSpec}  # that have keys of their own

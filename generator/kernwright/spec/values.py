@@ -190,7 +190,11 @@ def polynomial(value: object) -> str:
     """In lower case and without spaces, as in `x^256+1`."""
     if len(text := _text(value, "x^n+1")) > MOST_POLYNOMIAL_CHARACTERS:
         raise BadValueError("is too long", f"A modulus must be sparse: up to {MOST_POLYNOMIAL_CHARACTERS} characters.")
-    text = re.sub(r"\s", "", _plain(text).lower()).replace("**", "^").translate(str.maketrans("{}", "()"))
+    text = (
+        re.sub(r"(?<!\d)\s+|\s+(?![\s\d])", "", _plain(text).lower())
+        .replace("**", "^")
+        .translate(str.maketrans("{}", "()"))
+    )
     text = re.sub(r"\((n|\d+)\)", r"\1", text)
     term = r"(\d{1,10}|(\d{1,10}\*?)?x(\^(n|\d{1,9}|\(n/2\)|\(n-\d{1,9}\)))?)"
     if not re.fullmatch(rf"[+-]?{term}([+-]{term})*", text, re.ASCII):

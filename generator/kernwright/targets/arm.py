@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from kernwright.asm.ir import Mem, Op, Phys
+from kernwright.asm.ir import Mem, Op, Phys, Reg
 from kernwright.asm.syntax import InstructionSet
 from kernwright.targets.control import Control, Pointer
 
@@ -30,6 +30,9 @@ def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
 
 
 class ArmControl(Control):
+    def _displaced(self, base: Reg | Phys, offset_at: Mem) -> Reg:
+        return self.code.value("index", base, self.code.value("load_scalar", offset_at), 0)
+
     def _move(self, pointer: Pointer, distance: int) -> None:
         for name, part in twelve_bit_parts(distance):
             self.code.emit(name, pointer.reg, pointer.reg, part)

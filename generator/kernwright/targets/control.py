@@ -95,6 +95,14 @@ class Control(ABC):
         self._settle(pointer)
         return replace(pointer, reg=self.code.value("copy", pointer.reg))
 
+    def displaced(self, pointer: Pointer, offsets: Pointer) -> Pointer:
+        """A byte pointer, moved by the 64-bit number at `offsets`. That is not constant-time."""
+        self._settle(pointer)
+        return replace(pointer, reg=self._displaced(pointer.reg, self.address(offsets, 0)))
+
+    @abstractmethod
+    def _displaced(self, base: Reg | Phys, offset_at: Mem) -> Reg: ...
+
     def address(self, pointer: Pointer, offset: int) -> Mem:
         self._settle(pointer)
         base, near = self._reach(pointer, offset)

@@ -64,6 +64,18 @@ class Integers(ABC):
         """As a mask. The difference must fit."""
         return self.sign(self.sub(a, b))
 
+    def equal(self, a: Node, b: Node) -> Node:
+        """As a mask. Neither may be negative."""
+        return self.sign(self.add(self.rows.xor(a, b), -1))
+
+    def power_of_two(self, x: Node) -> Node:
+        """2 to the power of x modulo the lane's width."""
+        power = self.splat(1)
+        for bit in range(self.bits.bit_length() - 1):
+            change = self.rows.xor(power, self.shift(power, 1 << bit))
+            power = self.rows.xor(power, self.rows.both(change, self.sign(self.shift(x, self.bits - 1 - bit))))
+        return power
+
     def repeated(self, value: int) -> int:
         """The 32-bit word from which `broadcast` puts this value in every lane."""
         return value % (1 << 16) * 0x10001 if self.bits == 16 else value % (1 << 32)
@@ -153,6 +165,13 @@ class VectorIntegers(Integers):
             return self.shift(self._shift_each(x, room), width - self.bits)
         x = self.shift(x, -(starts[0] % 8))
         return self.low_bits(x, (1 << width) - 1) if (starts[0] + width) % 8 else x
+
+    def equal(self, a: Node, b: Node) -> Node:
+        has_compare = f"equal.{self.bits}" in self.rows.code.instruction_set.ops
+        return self._op("equal", a, b) if has_compare else super().equal(a, b)
+
+    def power_of_two(self, x: Node) -> Node:
+        return self._op("shl_each", self.splat(1), self.low_bits(x, self.bits - 1))
 
     def _bytes(self, fields: Fields, wanted: Sequence[range]) -> Node:
         """Each lane's bytes, through as few windows of 16 bytes per chunk as cover them."""

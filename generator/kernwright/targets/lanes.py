@@ -164,6 +164,27 @@ class Lanes(Control):
         address = self.address(pointer, offset)
         return self._load_short(address) if self._is_short(pointer) else self._op("load", address)
 
+    def load_values(self, pointer: Pointer, offset: int) -> Reg:
+        """Like `load`, but 16-bit lanes take a byte each from a byte string, unsigned."""
+        return (
+            self._load_bytes(self.address(pointer, offset))
+            if pointer.element_bytes == 1
+            else self.load(pointer, offset)
+        )
+
+    def store_values(self, vector: Reg, pointer: Pointer, offset: int) -> None:
+        """For a byte string, the lanes must be in [0, 256)."""
+        if pointer.element_bytes == 1:
+            self._store_bytes(vector, self.address(pointer, offset))
+        else:
+            self.store(vector, pointer, offset)
+
+    def _load_bytes(self, address: Mem) -> Reg:
+        return self._op("load_lane_bytes", address)
+
+    def _store_bytes(self, vector: Reg, address: Mem) -> None:
+        self._emit("store_lane_bytes", address, vector)
+
     def _is_short(self, pointer: Pointer) -> bool:
         return (pointer.element_bytes, self.lane_bytes) == (2, 4)
 

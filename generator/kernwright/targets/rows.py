@@ -119,6 +119,9 @@ class Rows(Control):
     def but_not(self, a: Node, b: Node) -> Node:
         return self.gate(Gate("andn", (0, 1)), (a, b))
 
+    def add_bytes(self, a: Node, b: Node) -> Node:
+        return self.node("add8", a, b)
+
     def rotated_left(self, x: Node, left: int) -> Node:
         """Each 64-bit word, or the row if it is narrower."""
         return self._rotated_left(x, left) if left else x

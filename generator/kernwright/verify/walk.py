@@ -18,6 +18,7 @@ from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint
 _MOST_STEPS = 200_000_000
 _BUFFER_ALIGNMENT = 4  # the least that P_ALIGN is on any CPU
 _RETURN_ADDRESS_BYTES = 8
+_MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time"})
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,8 @@ class _Walker:
             return values[0]
         if meaning == "address":
             return self._table(str(step.sources[0]))
-        if meaning == "index" and "rejection-pattern" in self._contract.timing_exceptions:
-            return values[0]  # as if all were rejected; the other extreme is left to the guard pages of a real run
+        if meaning == "index" and not _MAY_INDEX.isdisjoint(self._contract.timing_exceptions):
+            return values[0]  # as if the index were 0; the other extreme is left to the guard pages of a real run
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
             return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)

@@ -7,7 +7,7 @@ from math import lcm
 from kernwright.arithmetic.interval import Interval
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import TablePool
-from kernwright.contracts import Contract, Parameter, buffer, count
+from kernwright.contracts import Contract, Parameter, buffer, count, internal
 from kernwright.kernels.kem.definition import Kem
 from kernwright.kernels.ring import pointwise
 from kernwright.kernels.ring.building import SHORT_VECTOR_BITS, Builder, RingKernels
@@ -24,11 +24,6 @@ _WORD_PART = 32
 _Entry = tuple[Contract, Builder]
 
 
-def internal(name: str, summary: str, *parameters: Parameter, **more: object) -> Contract:
-    fields = {"name": name, "summary": summary, "parameters": parameters, "public": False, "wiped_by_caller": True}
-    return Contract.model_validate(fields | more)
-
-
 class Arithmetic:
     """Where a target has no vectors, most kernels take a `part` of a polynomial, so that nothing long is kept."""
 
@@ -40,7 +35,6 @@ class Arithmetic:
         self.is_reordered = order != sorted(order)
         self.part = spec.n if domain.shape.lanes > 2 else lcm(_WORD_PART, len(order), 2 * kem.tree.base_degree)
         self.names_part = self.part < spec.n and kem.tree.base_degree > 1  # a product must find its constants
-        self.wipe_bytes = 8 if self.part < spec.n else 64
         noise = max(spec.eta_s, spec.eta_e)
         self._forward = domain.forward(max(spec.q - 1, noise))
         fields = Interval(0, (1 << ring.field_bits) - 1)
@@ -113,11 +107,6 @@ class Arithmetic:
                 ),
                 partial(emit_reordering, tree=self._kem.tree, n=self.part, layout=layout.from_standard, reduces=False),
             )
-        area = self._coeffs("r", self.wipe_bytes * 8 // self._kem.ring.lane_bits, gives="any", repeated=True)
-        yield (
-            internal("wipe", f"Zeroes so many times {self.wipe_bytes} bytes.", area, count("units", 4)),
-            partial(_emit_wipe, size=self.wipe_bytes),
-        )
 
     def _products(self) -> Iterator[_Entry]:
         spec, back, coeffs = self._kem.spec, self._back, self._coeffs
@@ -200,14 +189,6 @@ class Arithmetic:
             parameters = self._coeffs("a", size, "fields"), Parameter(name="bound", kind="int32", secret=False)
             contract = internal("check_bound", "Returns 1 if a value reaches the bound.", *parameters, returns="int")
             yield contract, partial(pointwise.emit_check_bound, n=size)
-
-
-def _emit_wipe(lanes: Lanes, size: int) -> None:
-    r = lanes.pointer("r")
-    with lanes.repeat_up_to(lanes.scalar("units"), 4) as loop:
-        for offset in range(0, size, lanes.vector_bytes):
-            lanes.wipe(r, offset)
-        loop.advance(r, size)
 
 
 def _emit_sum(lanes: Lanes, n: int, terms: Sequence[tuple[Interval, int]]) -> None:

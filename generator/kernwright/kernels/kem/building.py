@@ -1,29 +1,25 @@
 """One target's code of a KEM: its kernels, its work area, and what its glue needs to know."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
-from kernwright.contracts import Contract, buffer, count
+from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.kernels.design import TargetCode, scratch_rows
 from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, permutation_kernels, states_per_call
 from kernwright.kernels.kem import hashing
-from kernwright.kernels.kem.arithmetic import Arithmetic, internal
+from kernwright.kernels.kem.arithmetic import Arithmetic
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem
+from kernwright.kernels.kem.timetable import keccak_calls, statements
+from kernwright.kernels.kem.work_area import Member, WorkArea, size_of
 from kernwright.kernels.ring.building import RingKernels
 from kernwright.kernels.sampler import design as sampler
 from kernwright.kernels.sampler.pointwise import rejection_group
 from kernwright.spec.models import SamplerSpec
-from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.target import Target
 
 _MOST_BATCH_BYTES = 32768
-_OTHER_MEMBER_BYTES = 192  # the counters and pointers that the template adds, and padding
 _SM3_BLOCK_BYTES, _SM3_FRAME_BYTES = 32, 1024
 _MOST_FIELDS_AT_ONCE = 56  # without vectors, so that their buffer is no deeper on the stack than Keccak is
-_M4_GLUE_BYTES = 384  # twice an optimising compiler's frames and saved registers: a wipe is halved on a Cortex-M
-
-Member = tuple[str, str, tuple[int, ...]]  # of the work area: a C type, a name and its dimensions
 
 
 class KemCode:
@@ -50,7 +46,7 @@ class KemCode:
             self._ways == 1
             or kem.spec.hash == "sm3"
             or hashing.shortfall_chance(kem, self._entry_bytes) > 0.5
-            or self._size_of(self._batch_members()) > _MOST_BATCH_BYTES
+            or size_of(self._batch_members(), coeff_bits // 8) > _MOST_BATCH_BYTES
         )
         self._arithmetic = Arithmetic(kem, target, self._streams)
 
@@ -61,26 +57,24 @@ class KemCode:
         if kem.spec.hash == "shake":
             single = internal("permute", "Keccak-f[1600].", buffer("state", STATE_BYTES, "inout", "rows"))
             built.kernels |= permutation_kernels(kem.spec.prefix, target, single, built.tables, not self._streams, True)
-        members = self._members()
         unit_fields = self._unit_groups * self._group
         units = -(-self._block // self._unit_bytes)
         calls = 1 if part == kem.spec.n else -(-units // max(_MOST_FIELDS_AT_ONCE // unit_fields, 1))
         at_once = -(-units // calls)
-        wiped = self._wiped_bytes(built, part + at_once * unit_fields)
-        unoptimised = wiped + GLUE_BYTES
-        deepest = unoptimised + max(kernel.stack_bytes for kernel in built.kernels.values()) * (target.name != "c")
-        stack = self._size_of(members) + CALL_BYTES + deepest // (2 if target.name == "m4" else 1)
-        glue = {
+        item = kem.ring.lane_bits // 8
+        in_frames = 2 * item * (part + at_once * unit_fields) * self._streams + _SM3_FRAME_BYTES * (
+            kem.spec.hash == "sm3"
+        )
+        area = WorkArea(self._members(), target.modular(kem.spec.q, 8 * item), target, built, in_frames)
+        glue = area.facts | {
             "streams": self._streams, "ways": self._ways, "part": part, "is_reordered": self._arithmetic.is_reordered,
-            "names_part": self._arithmetic.names_part, "members": members,
-            "wipe_bytes": self._arithmetic.wipe_bytes, "wiped_bytes": wiped, "block": self._block,
-            "before": self._before, "group_bytes": self._group_bytes, "unit_groups": self._unit_groups,
-            "units_at_once": at_once, "most_at_once": at_once * unit_fields, "entry_groups": self._entry_groups,
-            "entry_bytes": self._entry_bytes, "unoptimised_bytes": unoptimised,
-            "stages": {} if self._streams else self._stages(),
+            "names_part": self._arithmetic.names_part, "block": self._block, "before": self._before,
+            "group_bytes": self._group_bytes, "unit_groups": self._unit_groups, "units_at_once": at_once,
+            "most_at_once": at_once * unit_fields, "entry_groups": self._entry_groups, "entry_bytes": self._entry_bytes,
+            "stages": {} if self._streams else self._stages(), "forms": ("wide", "one"),
         }  # fmt: skip
-        choices = self._arithmetic.describe() | {"rounding": built.formulas} | self._describe(members)
-        stacks = dict.fromkeys((contract.name for contract in contracts), stack)
+        choices = self._arithmetic.describe() | {"rounding": built.formulas} | self._describe(area)
+        stacks = dict.fromkeys((contract.name for contract in contracts), area.stack_bytes)
         return TargetCode(
             target, built.kernels, built.tables.tables(), choices, built.notes(), self._arithmetic.ranges,
             glue_stack_bytes=stacks, glue=glue,
@@ -112,7 +106,7 @@ class KemCode:
 
     def _stages(self) -> dict[str, list[list[tuple[str, str]]]]:
         return {
-            operation: [list(hashing.statements(jobs, self._ways)) for jobs in stages]
+            operation: [list(statements(jobs, self._ways)) for jobs in stages]
             for operation, stages in hashing.stages(self._kem).items()
         }
 
@@ -138,7 +132,6 @@ class KemCode:
         ]
 
     def _members(self) -> list[Member]:
-        """Those that need alignment come first."""
         kem, spec, part = self._kem, self._kem.spec, self._arithmetic.part
         noise = part * max(spec.eta_s, spec.eta_e) // 4 * 8 // kem.ring.lane_bits
         streamed: list[Member] = [
@@ -155,38 +148,9 @@ class KemCode:
             ("uint8_t", "seeds", (2 * SEED_BYTES,)),
         ]
 
-    def _size_of(self, members: Sequence[Member]) -> int:
-        sizes = {"uint8_t": 1, "uint64_t": 8, "coeff": self._kem.ring.lane_bits // 8}
-        return sum(sizes[kind] * prod(dimensions) for kind, _, dimensions in members) + _OTHER_MEMBER_BYTES
-
-    def _wiped_bytes(self, built: RingKernels, buffered: int) -> int:
-        """Of stack below the work area: the glue's frames, with their buffers for a part, and what kernels leave."""
-        kem, name = self._kem, self._target.name
-        item = kem.ring.lane_bits // 8
-        local = buffered * item * self._streams
-        size = GLUE_BYTES + 2 * local + _SM3_FRAME_BYTES * (kem.spec.hash == "sm3")
-        if name == "m4":
-            size += _M4_GLUE_BYTES - GLUE_BYTES
-        if name == "c":
-            size += max(map(wiped_bytes, built.kernels.values()))
-        return size + -size % 64
-
-    def _describe(self, members: Sequence[Member]) -> dict[str, Any]:
-        facts: dict[str, Any] = {
-            "streams": self._streams,
-            "part": self._arithmetic.part,
-            "work_bytes": self._size_of(members),
-        }
+    def _describe(self, area: WorkArea) -> dict[str, Any]:
+        facts: dict[str, Any] = {"streams": self._streams, "part": self._arithmetic.part, "work_bytes": area.size}
         if self._kem.spec.hash == "shake":
-            facts["keccak_calls"] = {name: self._calls(stages) for name, stages in hashing.stages(self._kem).items()}
+            ways, stages = 1 if self._streams else self._ways, hashing.stages(self._kem)
+            facts["keccak_calls"] = {name: keccak_calls(each, ways) for name, each in stages.items()}
         return facts
-
-    def _calls(self, stages: Sequence[Sequence[hashing.Job]]) -> dict[str, int]:
-        shared = [jobs for jobs in stages if len(jobs) > 1 and not self._streams]
-        in_lanes = sum(job.permutations for jobs in shared for job in jobs)
-        return {
-            "single": sum(job.permutations for jobs in stages for job in jobs) - in_lanes,
-            "multi_way": sum(len(hashing.timetable(jobs, self._ways)) for jobs in shared),
-            "ways": self._ways,
-            "states_in_lanes": in_lanes,
-        }

@@ -50,6 +50,10 @@ class Kem:
         return self.spec.rank * self.poly_bytes(self.spec.d_u) + self.poly_bytes(self.spec.d_v)
 
     @property
+    def sizes(self) -> dict[str, int]:
+        return {"pk": self.public_key_bytes, "sk": self.secret_key_bytes, "ct": self.ciphertext_bytes, "ss": SEED_BYTES}
+
+    @property
     def key_error_eta(self) -> int:
         return self.spec.eta_e if self.is_aigis else self.spec.eta_s
 
@@ -65,7 +69,7 @@ def define_kem(spec: KemSpec) -> Kem:
             f"n = {spec.n} is not a multiple of {MESSAGE_BITS}, the bits of a message, for which x^n+1 has a transform"
         )
         raise spec.error("n", cause, f"The nearest that works is n = {min(sizes, key=lambda n: abs(n - spec.n))}.")
-    deepest = define(spec.derived(RingSpec, q=spec.q, n=spec.n))
+    deepest = define(spec.derived(RingSpec, q=spec.q if 2 <= spec.q <= LARGEST_Q else 2, n=spec.n))
     if deepest.tree is None:
         cause = f"q = {spec.q} has no transform for n = {spec.n}, and the scheme's matrix and keys are defined in one"
         raise spec.error(
@@ -85,7 +89,9 @@ def define_kem(spec: KemSpec) -> Kem:
 def _with_known_words(spec: KemSpec) -> KemSpec:
     bare = {name.replace("-", ""): name for name in _HASHES}
     if (scheme := bare.get("".join(filter(str.isalnum, spec.scheme)))) is None:
-        raise spec.error("scheme", f"unknown scheme {spec.scheme[:40]!r}", suggestion(spec.scheme, _HASHES))
+        raise spec.error(
+            "scheme", f"unknown scheme {spec.scheme[:40]!r}", suggestion(spec.scheme, [*_HASHES, "lizarmong"])
+        )
     if spec.hash not in _HASHES[scheme]:
         raise spec.error("hash", f"{scheme} has no hash {spec.hash[:40]!r}", suggestion(spec.hash, _HASHES[scheme]))
     if scheme == "ml-kem" and spec.d_t is not None:
@@ -98,7 +104,9 @@ def _with_known_words(spec: KemSpec) -> KemSpec:
 def _nearest_prime(spec: KemSpec) -> int:
     near: list[int] = []
     for order in (splitting.order for splitting in splittings("negacyclic", spec.n)):
-        around = primes_with_root(order, max(spec.q - 64 * order, 2), min(spec.q + 64 * order, LARGEST_Q))
+        around = primes_with_root(
+            order, max(min(spec.q, LARGEST_Q) - 64 * order, 2), min(spec.q + 64 * order, LARGEST_Q)
+        )
         near += chain(around, [next(primes_with_root(order, 2, LARGEST_Q))])
     return min(near, key=lambda prime: abs(prime - spec.q))
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kernwright.contracts import Contract, Parameter, buffer
-from kernwright.kernels.design import Design, Macro
+from kernwright.kernels.design import Design
 from kernwright.kernels.kem.building import KemCode
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem, define_kem
 from kernwright.kernels.kem.failure import LOG2_SMALLEST, log2_failure_probability
+from kernwright.kernels.kem.interface import NIST_FILES, RANDOM_SOURCE, ZEROED, kem_macros, size_line, sizes_by_name
 from kernwright.kernels.ring.description import describe_tree, domain_lines
 from kernwright.spec.models import KemSpec
 from kernwright.targets.target import Target
 
-ERRORS = {"RANDOM": 1, "KEY": 2}
 WORST_LOG2_FAILURE = -64  # that passes without a warning
 
 
@@ -23,26 +23,12 @@ def design_kem(spec: KemSpec, targets: Sequence[Target]) -> Design:
     if failure is not None and failure > WORST_LOG2_FAILURE:
         remedy = "widen d_u or d_v, narrow the noise, or raise q"
         warnings.warn(f"{spec.file}: decryption fails with probability 2^{failure}; {remedy}", stacklevel=2)
-    sizes = {
-        "public_key": kem.public_key_bytes,
-        "secret_key": kem.secret_key_bytes,
-        "ciphertext": kem.ciphertext_bytes,
-        "shared_secret": SEED_BYTES,
-    }
-    macros = [
-        Macro("PUBLICKEYBYTES", kem.public_key_bytes, "of pk"),
-        Macro("SECRETKEYBYTES", kem.secret_key_bytes, "of sk"),
-        Macro("CIPHERTEXTBYTES", kem.ciphertext_bytes, "of ct"),
-        Macro("BYTES", SEED_BYTES, "of ss, the shared secret"),
-        Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
-        Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
-    ]
     code = {target.name: KemCode(kem, target).build(contracts) for target in targets}
-    choices = describe_tree(kem.tree) | {"sizes": sizes, "log2_failure_probability": failure}
+    choices = describe_tree(kem.tree) | {"sizes": sizes_by_name(kem.sizes), "log2_failure_probability": failure}
     choices["fails_too_often"] = failure is not None and failure > WORST_LOG2_FAILURE
     title = f"{'Aigis-enc' if kem.is_aigis else 'ML-KEM'} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
     glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits, "failure": _chance(failure)}
-    return Design(spec, title, contracts, macros, code, choices, glue=glue, more_files=("nist/api.h", "nist/kem.c"))
+    return Design(spec, title, contracts, kem_macros(kem.sizes), code, choices, glue=glue, more_files=NIST_FILES)
 
 
 def _contracts(kem: Kem) -> Iterator[Contract]:
@@ -53,17 +39,15 @@ def _contracts(kem: Kem) -> Iterator[Contract]:
         )  # fmt: skip
 
     def data(name: str, access: str = "in") -> Parameter:
-        sizes = {"pk": kem.public_key_bytes, "sk": kem.secret_key_bytes, "ct": kem.ciphertext_bytes, "ss": SEED_BYTES}
-        return buffer(name, sizes[name], access, secret=name in ("sk", "ss"))
+        return buffer(name, kem.sizes[name], access, secret=name in ("sk", "ss"))
 
-    source = Parameter(name="rng", kind="rng", secret=False), buffer("context", 0, kind="context")
-    keys, zeroed = (data("pk", "out"), data("sk", "out")), "On an error, the outputs are zeroed."
+    keys = data("pk", "out"), data("sk", "out")
     checks = " It checks the key as FIPS 203 requires." * (not kem.is_aigis)
-    yield operation("keypair", f"Makes a key pair from one draw of 64 bytes. {zeroed}", *keys, *source)
-    summary = f"Makes a ciphertext and its shared secret from one draw of 32 bytes.{checks} {zeroed}"
-    yield operation("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *source)
+    yield operation("keypair", f"Makes a key pair from one draw of 64 bytes. {ZEROED}", *keys, *RANDOM_SOURCE)
+    summary = f"Makes a ciphertext and its shared secret from one draw of 32 bytes.{checks} {ZEROED}"
+    yield operation("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *RANDOM_SOURCE)
     summary = f"The shared secret, or for a false ciphertext an unrelated one, with no error.{checks}"
-    yield operation("decaps", summary + f" {zeroed}" * (not kem.is_aigis), data("ss", "out"), data("ct"), data("sk"))
+    yield operation("decaps", summary + f" {ZEROED}" * (not kem.is_aigis), data("ss", "out"), data("ct"), data("sk"))
     if not kem.is_aigis:
         yield operation("check_public_key", "The modulus check of FIPS 203 alone.", data("pk"))
         yield operation("check_secret_key", "The hash check of FIPS 203 alone.", data("sk"))
@@ -79,7 +63,7 @@ def summary(facts: Mapping[str, Any]) -> list[str]:
     failure, sizes = facts["log2_failure_probability"], facts["sizes"]
     warning = f" WARNING: that is more often than 2^{WORST_LOG2_FAILURE}." * facts["fails_too_often"]
     return [
-        "Bytes: " + "; ".join(f"{name.replace('_', ' ')} {size}" for name, size in sizes.items()),
+        size_line(sizes),
         f"Decryption failure probability: {_chance(failure)}, by convolution of independent terms.{warning}",
         "Kernwright does not estimate security. A new parameter set needs its own analysis.",
         f"{facts['layers']} layers with the root {facts['root']} leave residues of degree {facts['base_degree']}.",

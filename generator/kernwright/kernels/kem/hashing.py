@@ -1,42 +1,14 @@
-"""Each operation's hashes, and a timetable that keeps the lanes of a multi-way Keccak full."""
+"""The hashes of each operation of a module-lattice KEM."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from math import exp, fsum, lgamma, log
 
 from kernwright.kernels.keccak.design import HASHES
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem
+from kernwright.kernels.kem.timetable import Job, Piece
 
 AIGIS_FIRST_BYTES = {"shake": 504, "sm3": 480}  # of a matrix entry's stream, before its refill rule begins
 SHORTFALL_CHANCE = 0.01  # with which an entry may need more than is squeezed in advance
-
-Piece = tuple[str, int]  # a C expression, and the bytes there: whole words
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    function: str
-    pieces: tuple[Piece, ...]
-    out: Piece
-    suffix: bytes = b""
-    after: "Job | None" = None
-
-    @property
-    def rate(self) -> int:
-        return HASHES[self.function].rate
-
-    @property
-    def blocks_in(self) -> int:
-        return sum(size for _, size in self.pieces) // self.rate + 1
-
-    @property
-    def permutations(self) -> int:
-        return self.blocks_in - 1 + -(-self.out[1] // self.rate)
-
-    @property
-    def ending(self) -> int:
-        """The suffix and the start of the padding, as a little-endian number."""
-        return int.from_bytes(self.suffix + bytes([HASHES[self.function].padding]), "little")
 
 
 def shortfall_chance(kem: Kem, stream_bytes: int) -> float:
@@ -126,48 +98,3 @@ def stages(kem: Kem) -> dict[str, list[list[Job]]]:
         encaps = [first, [Job("sha3_512", (message, key_hash), seeds)], _noise(kem, etas)]
         decaps = [[coins, Job("shake256", (z, ct), seed("w->rejection")), *first, *_noise(kem, etas, coins)]]
     return {"keypair": keypair, "encaps": encaps, "decaps": decaps}
-
-
-def timetable(jobs: Sequence[Job], ways: int) -> list[list[tuple[int, Job, int]]]:
-    """For each permutation: the busy lanes, with each one's job and how far that has come. Long jobs go first."""
-    waiting = sorted(jobs, key=lambda job: (not any(other.after is job for other in jobs), -job.permutations))
-    running: dict[int, tuple[Job, int]] = {}
-    table = []
-    while waiting or running:
-        unfinished = [*waiting, *(job for job, _ in running.values())]
-        ready = [job for job in waiting if job.after not in unfinished]
-        for lane, job in zip([lane for lane in range(ways) if lane not in running], ready, strict=False):
-            running[lane] = job, 0
-            waiting.remove(job)
-        table.append([(lane, job, done) for lane, (job, done) in sorted(running.items())])
-        running = {lane: (job, done + 1) for lane, (job, done) in running.items() if done + 1 < job.permutations}
-    return table
-
-
-def statements(jobs: Sequence[Job], ways: int) -> Iterator[tuple[str, str]]:
-    """The glue's calls for one stage, as a function's name and its arguments. One job alone takes the single state."""
-    ways = ways if len(jobs) > 1 else 1
-    form, state = ("wide", "w->lanes") if ways > 1 else ("one", "w->sponge + BEFORE")
-    for busy in timetable(jobs, ways):
-        for lane, job, done in busy:
-            yield from ((f"{call}_{form}", f"{state} + {lane}{rest}") for call, rest in _before(job, done))
-        yield "permute_wide" if ways > 1 else "permute", state
-        for lane, job, done in busy:
-            if (start := (done + 1 - job.blocks_in) * job.rate) >= 0:
-                yield (
-                    f"take_{form}",
-                    f"{state} + {lane}, {job.out[0]} + {start}, {min(job.out[1] - start, job.rate) // 8}",
-                )
-
-
-def _before(job: Job, done: int) -> Iterator[tuple[str, str]]:
-    if done == 0:
-        yield "clear", ""
-    low, start = done * job.rate, 0
-    for place, size in job.pieces:
-        first, end = max(start, low), min(start + size, low + job.rate)
-        if first < end:
-            yield "give", f", {(first - low) // 8}, {place} + {first - start}, {(end - first) // 8}"
-        start += size
-    if done == job.blocks_in - 1:
-        yield "pad", f", {(start - low) // 8}, {job.ending:#x}, {job.rate // 8}"

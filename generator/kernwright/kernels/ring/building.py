@@ -30,6 +30,9 @@ class RingKernels:
         self.kernels: dict[str, Kernel] = {}
         self.formulas: dict[str, str] = {}
 
+    def declare(self, contract: Contract) -> None:
+        self._contracts[contract.name] = contract
+
     def add(self, name: str, modular: Modular, most_lanes: int, builder: Builder) -> None:
         target, contract = self._target.for_vectors(most_lanes * modular.lane_bits), self._contracts[name]
         lanes = target.lanes(contract, modular, self.tables, most_lanes)

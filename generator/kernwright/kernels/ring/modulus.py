@@ -46,7 +46,9 @@ def read_modulus(spec: RingSpec) -> Modulus:
     degree, leading = terms[0] if terms else (0, 0)
     if degree != n:
         cause = f"the modulus {spec.modulus} has degree {degree} modulo q, and n is {n}"
-        raise spec.error("modulus", cause, f"Write n = {degree}, or begin the modulus with x^n.")
+        raise spec.error(
+            "modulus", cause, "Begin the modulus with x^n" + f", or write n = {degree}" * (degree >= 16) + "."
+        )
     if leading != 1:
         cause = f"the modulus {spec.modulus} is not monic: x^{n} has the coefficient {leading}"
         raise spec.error("modulus", cause, "Divide it by that coefficient, modulo q.")

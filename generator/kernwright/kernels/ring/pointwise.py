@@ -13,14 +13,14 @@ def emit_map(
     lanes: Lanes, n: int, output: Pointer, inputs: Sequence[Pointer], operations: int, function: Callable[..., Reg]
 ) -> None:
     def value_at(index: int) -> Reg:
-        return function(*(lanes.load(pointer, index * pointer.element_bytes) for pointer in inputs))
+        return function(*(lanes.load_values(pointer, index * pointer.element_bytes) for pointer in inputs))
 
     last = n - lanes.shape.lanes
     overlapping = value_at(last) if n % lanes.shape.lanes else None  # first, as the output may be an input
     for index in each_vector(lanes, whole_vectors(lanes, n), list(dict.fromkeys([output, *inputs])), operations):
-        lanes.store(value_at(index), output, index * output.element_bytes)
+        lanes.store_values(value_at(index), output, index * output.element_bytes)
     if overlapping:
-        lanes.store(overlapping, output, last * output.element_bytes)
+        lanes.store_values(overlapping, output, last * output.element_bytes)
 
 
 def _map(lanes: Lanes, n: int, output: str, inputs: str, operations: int, function: Callable[..., Reg]) -> None:

@@ -74,6 +74,14 @@ def centred(lanes: Lanes, x: Reg) -> Reg:
     return lanes.sub(lanes.lift(lanes.sub(x, lanes.splat(q - half))), lanes.splat(half))
 
 
+def exact(lanes: Lanes, value: Ranged, magnitude: int) -> Ranged:
+    """The integer of at most this magnitude, below q / 2, that has the value's residue."""
+    limit = Interval.symmetric(lanes.modular.q - 1 - magnitude)  # it holds no other of that residue
+    if any(after(reduction, value.bound).within(limit) for reduction in (None, *lanes.modular.reductions)):
+        return Ranged(fitted(lanes, value, limit).reg, Interval.symmetric(magnitude))
+    return Ranged(centred(lanes, canonical(lanes, value)), Interval.symmetric(magnitude))
+
+
 def scaled(lanes: Lanes, value: Ranged, constant: int) -> Ranged:
     modular = lanes.modular
     if (constant := constant % modular.q) == 1:

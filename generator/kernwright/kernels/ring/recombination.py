@@ -9,7 +9,7 @@ from kernwright.arithmetic.modular import Modular
 from kernwright.kernels.loops import each_vector, whole_vectors
 from kernwright.kernels.ring.auxiliary import Auxiliary
 from kernwright.kernels.ring.modulus import Modulus
-from kernwright.kernels.ring.ranges import Ranged, canonical, centred, combined, fitted, scaled
+from kernwright.kernels.ring.ranges import Ranged, canonical, combined, exact, fitted, scaled
 from kernwright.targets.lanes import Lanes
 
 Taps = Mapping[int, int]  # by how far ahead in the quotient a value is, what it is multiplied by
@@ -78,19 +78,11 @@ class Recombination:
             for prime, lower in zip(primes, digits, strict=False):
                 digit = scaled(lanes, combined(lanes, digit, lower, subtract=True), pow(prime, -1, primes[number]))
             digits.append(digit._replace(is_shared=True))
-        digits[-1] = self._exact(digits[-1]._replace(is_shared=False))
+        digits[-1] = exact(lanes, digits[-1]._replace(is_shared=False), self._plan.last_digit)
         lanes.modular, total = self._own, digits[0]._replace(is_shared=False)
         for number, digit in enumerate(digits[1:], 1):
             total = combined(lanes, total, scaled(lanes, digit._replace(is_shared=False), prod(primes[:number])))
         return total
-
-    def _exact(self, digit: Ranged) -> Ranged:
-        """Within a range that holds no other value of the true digit's residue."""
-        lanes, prime = self._lanes, self._plan.primes[-1]
-        limit = Interval.symmetric(prime - 1 - self._plan.last_digit)
-        if digit.bound.within(limit) or any(r.range_for(digit.bound).within(limit) for r in lanes.modular.reductions):
-            return fitted(lanes, digit, limit)
-        return Ranged(centred(lanes, canonical(lanes, digit)), Interval.symmetric(prime // 2))
 
     def _emit_quotient(self) -> None:
         lanes, width = self._lanes, self._lanes.shape.lanes

@@ -73,12 +73,9 @@ def emit_ball(ints: Integers, weight: int, n: int) -> None:
     rows = ints.rows
     steps = rows.pointer("steps")
 
-    def equal(a: Node, b: Node) -> Node:
-        return ints.sign(ints.add(rows.xor(a, b), -1))
-
     def undo(step: Sequence[Node], _: Sequence[Node], running: list[Node]) -> list[Node]:
         (drawn, own, sign), (position, value) = step, running
-        is_set, was_moved = equal(position, drawn), equal(position, own)
+        is_set, was_moved = ints.equal(position, drawn), ints.equal(position, own)
         position = rows.xor(position, rows.both(was_moved, rows.xor(drawn, own)), ints.low_bits(is_set, _FOUND))
         return [position, rows.xor(value, rows.both(is_set, sign))]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kernwright.asm.ir import Instr, Mem, Reg
+from kernwright.asm.ir import Instr, Mem, Phys, Reg
 from kernwright.contracts import Parameter
 from kernwright.targets.control import Control, Pointer
 
@@ -17,6 +17,9 @@ class CControl(Control):
 
     def address(self, pointer: Pointer, offset: int) -> Mem:
         return replace(super().address(pointer, offset), offset=offset // pointer.element_bytes, symbol=pointer.name)
+
+    def _displaced(self, base: Reg | Phys, offset_at: Mem) -> Reg:
+        return self.code.value("index", base, offset_at)
 
     def _move(self, pointer: Pointer, distance: int) -> None:
         name = "add_constant" if distance > 0 else "sub_constant"

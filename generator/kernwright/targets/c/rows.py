@@ -16,6 +16,12 @@ class CRows(CControl, WordRows):
     def masked(self, x: Node, mask: int) -> Node:
         return x if mask == (1 << 64) - 1 else self.node("mask", x, f"0x{mask:016x}")
 
+    def add_bytes(self, a: Node, b: Node) -> Node:
+        """The low seven bits of each byte cannot carry out of it."""
+        tops = 0x8080808080808080
+        low = self.node("add.64", *(self.masked(x, tops - (tops >> 7)) for x in (a, b)))
+        return self.xor(low, self.masked(self.xor(a, b), tops))
+
     def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
         return Pointer(self.code.value("constant", 0), "", self.tables.add(purpose, word_bytes, words), word_bytes)
 

@@ -24,9 +24,12 @@ _LOGIC = {"and": "and", "or": "orr", "xor": "eor", "andn": "bic", "orn": "orn"}
 _COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
 
 _OPS = {
-    **dict.fromkeys(("load", "load_word"), _LOAD_WORD),
+    **dict.fromkeys(("load", "load_word", "load_scalar"), _LOAD_WORD),
     "store": _STORE_WORD,
     "load_short": Op("ldrsh {0:r}, {1:m}", "wl", _LOAD, size=2),
+    "load_half": Op("ldrh {0:r}, {1:m}", "wl", _LOAD, size=2),
+    "even_bytes": _plain("uxtb16", 1),
+    "add8": _plain("uadd8", 2),
     "load_byte": Op("ldrb {0:r}, {1:m}", "wl", _LOAD, size=1),
     "store_byte": Op("strb {1:r}, {0:m}", "sr", _ONE, size=1),
     **dict.fromkeys(("copy", "copy_vector"), _COPY),

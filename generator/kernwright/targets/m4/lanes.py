@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.rounding import WordCompressor
-from kernwright.asm.ir import Reg
+from kernwright.asm.ir import Mem, Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
@@ -42,6 +42,21 @@ class M4Lanes(M4Control, WordLanes):
 
     def splat(self, value: int) -> Reg:
         return self.word((value & 0xFFFF) * 0x10001)
+
+    def _load_bytes(self, address: Mem) -> Reg:
+        pair = self._op("load_half", address)
+        return self._op("even_bytes", self._op("or_left", pair, pair, 8))
+
+    def _store_bytes(self, vector: Reg, address: Mem) -> None:
+        self._emit("store_short", address, self._op("or_right", vector, vector, 8))
+
+    def _step(self, operation: str, *operands: Reg | int) -> Reg:
+        if self.lane_bytes == 4 or operation not in ("shl", "shr"):
+            return super()._step(operation, *operands)
+        x, count = operands
+        assert isinstance(count, int)
+        name, kept = ("shift_left", 0xFFFF << count) if operation == "shl" else ("shift_right", 0xFFFF >> count)
+        return self._op("and", self._op(name, x, count), self.splat(kept))
 
     def _tops(self, even: Reg, odd: Reg) -> Reg:
         return self._op("tops", odd, even)

@@ -60,6 +60,12 @@ class NeonLanes(NeonControl, VectorLanes):
         assert isinstance(operands[0], Reg)
         return operands[0]
 
+    def _load_bytes(self, address: Mem) -> Reg:
+        return self._op("extend_bytes", self._op("load_low64", address))
+
+    def _store_bytes(self, vector: Reg, address: Mem) -> None:
+        self._emit("store_low64", address, self._op("even_bytes", vector, vector))
+
     def _load_two(self, first: Mem, second: Callable[[], Mem]) -> tuple[Reg, Reg]:
         if first.offset > _PAIR_REACH:
             return self._op("load", first), self._op("load", second())

@@ -73,6 +73,13 @@ class X86Lanes(X86Control, VectorLanes):
         symbol = self.tables.add("constant", 2, list(words) * (max(self.vector_bytes, 32) // 2 // len(words)))
         return self._once(symbol, lambda: Reg("vec", home=Mem(None, symbol=symbol)))
 
+    def _store_bytes(self, vector: Reg, address: Mem) -> None:
+        if self.chunks == 4:
+            super()._store_bytes(vector, address)
+        else:
+            packed = self._op("permute64", self._op("pack_unsigned", vector, vector), ORDER_AFTER_ONE_PACK)
+            self._emit("store.x", address, packed)
+
     def _step(self, operation: str, *operands: Reg | int) -> Reg:
         if operation == "mul_sub":
             return self._op("sub", operands[0], self._op("mul", *operands[1:]))

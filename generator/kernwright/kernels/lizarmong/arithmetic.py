@@ -1,0 +1,199 @@
+"""The byte ring's kernels that work in 16-bit lanes.
+
+No prime below 2^15 holds a product of bytes with a ternary polynomial. So a byte is two signed digits of base 16,
+each is multiplied on its own, and a coefficient of either product is at most 8 times the weight.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from kernwright.arithmetic.factor_tree import FactorTree, smallest_root, splittings
+from kernwright.arithmetic.interval import Interval
+from kernwright.arithmetic.primes import primes_with_root
+from kernwright.arithmetic.recipes import Step, X, step
+from kernwright.asm.ir import Reg
+from kernwright.contracts import Contract, Parameter, buffer, internal
+from kernwright.kernels.lizarmong.definition import LizarMong, Q
+from kernwright.kernels.ring.building import SHORT_VECTOR_BITS, Builder, RingKernels
+from kernwright.kernels.ring.costs import product_cost
+from kernwright.kernels.ring.definition import SHORT_Q_LIMIT, define
+from kernwright.kernels.ring.direct import in_place
+from kernwright.kernels.ring.domain import Domain, WayBack
+from kernwright.kernels.ring.encoding import emit_decode, emit_encode
+from kernwright.kernels.ring.pointwise import emit_map
+from kernwright.kernels.ring.ranges import Ranged, exact
+from kernwright.spec.models import RingSpec
+from kernwright.targets.lanes import Lanes
+from kernwright.targets.target import Target
+
+_DIGIT = 8  # the largest magnitude of one
+_PLANE_BYTES = 8  # of kwon20's error sampler, which takes each bit plane of so many bytes at once
+
+
+class _Ending(NamedTuple):
+    """What becomes of a product: r = (c + sign * product), rounded to a multiple of `step`."""
+
+    summary: str
+    adds: bool = False
+    sign: int = 1
+    step: int = 1
+    is_wide: bool = False  # r is coefficients, not bytes
+
+
+def _signed(x: Step, bits: int) -> Step:
+    """The low bits as a signed number, once half their range has been added."""
+    return step("sub", step("and", x, (1 << bits) - 1), 1 << (bits - 1))
+
+
+def _transform_for(scheme: LizarMong, target: Target) -> FactorTree:
+    spec = scheme.spec
+    shapes = [each for each in splittings("negacyclic", spec.n) if spec.layers in (None, len(each.radices))]
+    if not shapes:
+        depths = ", ".join(str(len(each.radices)) for each in splittings("negacyclic", spec.n)[::-1])
+        raise spec.error(
+            "layers", f"layers = {spec.layers} is no depth of a transform here", f"The choices are {depths}."
+        )
+    options = [
+        (next(primes_with_root(each.order, 2 * _DIGIT * spec.weight + 1, SHORT_Q_LIMIT)), each) for each in shapes
+    ]
+    prime, splitting = min(options, key=lambda option: product_cost(target, option[1], option[0], 16))
+    return FactorTree(prime, splitting, smallest_root(prime, splitting.order))
+
+
+class ByteRing:
+    def __init__(self, scheme: LizarMong, target: Target) -> None:
+        self._scheme, self._target, self._n = scheme, target, scheme.spec.n
+        tree = _transform_for(scheme, target)
+        self._domain = Domain(tree, target, 16, tree.splitting.most_lanes, None)
+        self._forward = self._domain.forward(_DIGIT)
+        self._back = WayBack(self._domain, self._forward.output, 1, adds=False)
+        self.ranges = {
+            "bits": Interval(0, 1),
+            "digits": Interval.symmetric(_DIGIT),
+            "byte": Interval(0, Q - 1),
+            "ntt": self._forward.output,
+            "product": self._back.limit,
+            "invntt": self._back.inverse.output,
+            "any": self._domain.modular.lane,
+        }
+
+    def describe(self) -> dict[str, object]:
+        tree = self._domain.tree
+        facts = {"prime": tree.q, "layers": len(tree.layers), "bound": _DIGIT * self._scheme.spec.weight}
+        return facts | self._back.describe({"ntt": self._forward})
+
+    def build(self) -> RingKernels:
+        spec, own, short = self._scheme.spec, self._target.modular(Q, 16), SHORT_VECTOR_BITS // 16
+        groups = [
+            (self._domain.modular, self._domain.most_lanes, [*self._product(), *self._endings()]),
+            (own, short, list(self._conversions())),
+            (own, _PLANE_BYTES, [self._error_planes()] * self._scheme.is_kwon),
+        ]
+        contracts = [contract for _, _, entries in groups for contract, _ in entries]
+        built = RingKernels(define(spec.derived(RingSpec, q=Q, n=self._n)), self._target, contracts)
+        for modular, most_lanes, entries in groups:
+            for contract, builder in entries:
+                built.add(contract.name, modular, most_lanes, builder)
+        return built
+
+    def _coeffs(self, name: str, takes: str = "", gives: str = "") -> Parameter:
+        access = "inout" if takes and gives else "in" if takes else "out"
+        return buffer(name, 2 * self._n, access, "coeffs", takes=takes, gives=gives)
+
+    def _bytes(self, name: str) -> Parameter:
+        return buffer(name, self._n, "out" if name == "r" else "in")
+
+    def _map(
+        self, name: str, summary: str, function: Callable[..., Reg], *parameters: Parameter
+    ) -> tuple[Contract, Builder]:
+        """`function` takes the lanes, then a vector of each input. r may be an input of its own kind."""
+        r, *inputs = parameters
+        aliases = tuple(("r", each.name) for each in inputs if each.kind == r.kind)
+
+        def emit(lanes: Lanes) -> None:
+            pointers = [lanes.pointer(each.name) for each in inputs]
+            emit_map(lanes, self._n, lanes.pointer("r"), pointers, 6 * len(inputs), partial(function, lanes))
+
+        return internal(name, summary, *parameters, may_alias=aliases), emit
+
+    def _by_recipe(self, name: str, summary: str, recipe: Step, *parameters: Parameter) -> tuple[Contract, Builder]:
+        return self._map(name, summary, lambda lanes, x: lanes.apply(recipe, x), *parameters)
+
+    def _product(self) -> Iterator[tuple[Contract, Builder]]:
+        if not self._scheme.spec.constant_time:
+            return
+        back, coeffs = self._back, self._coeffs
+        digits = {
+            "low_digits": ("Each byte's low digit.", _signed(step("add", X, 8), 4)),
+            "high_digits": ("Each byte's high digit.", _signed(step("shr", step("add", X, 136), 4), 4)),
+            "signed_bytes": ("Each byte as a signed number.", _signed(step("add", X, 128), 8)),
+        }
+        for name, (summary, recipe) in digits.items():
+            yield self._by_recipe(name, summary, recipe, coeffs("r", gives="digits"), self._bytes("a"))
+        yield (
+            internal("ntt", "The forward transform.", coeffs("a", "digits", "ntt")),
+            partial(in_place, plan=self._forward),
+        )
+        factors = coeffs("r", gives="product"), coeffs("a", "ntt"), coeffs("b", "ntt")
+        contract = internal("multiply", "r = a * b.", *factors, may_alias=(("r", "a"),))
+        yield contract, lambda lanes: back.products(lanes, back.single).emit_single()
+        yield (
+            internal("invntt", "The inverse transform.", coeffs("a", "product", "invntt")),
+            partial(in_place, plan=back.inverse),
+        )
+
+    def _endings(self) -> Iterator[tuple[Contract, Builder]]:
+        spec = self._scheme.spec
+        endings = {
+            "end_plainly": _Ending("the product"),
+            "end_key": _Ending("c less the product", adds=True, sign=-1),
+            "end_first": _Ending("the product, rounded", step=Q // spec.p),
+            "end_second": _Ending("c plus the product, rounded", adds=True, step=Q // spec.k),
+            "end_decryption": _Ending("c plus the product", adds=True, is_wide=True),
+        }
+        halves = [self._coeffs(name, "invntt") for name in "ab"] if spec.constant_time else [self._bytes("a")]
+        for name, ending in endings.items():
+            r = self._coeffs("r", gives="byte") if ending.is_wide else self._bytes("r")
+            summary = f"r = {ending.summary}. The product is {'a + 16 b' if spec.constant_time else 'a'}."
+            yield self._map(name, summary, partial(self._ended, ending), r, *halves, *[self._bytes("c")] * ending.adds)
+
+    def _ended(self, ending: _Ending, lanes: Lanes, *values: Reg) -> Reg:
+        """A lane may wrap here, as only its low byte counts."""
+        total = values[0]
+        if self._scheme.spec.constant_time:
+            bound = _DIGIT * self._scheme.spec.weight
+            low, high = (exact(lanes, Ranged(x, self._back.inverse.output), bound).reg for x in values[:2])
+            total = lanes.add(low, lanes.apply(step("shl", X, 4), high))
+        if ending.adds:
+            total = (lanes.add if ending.sign > 0 else lanes.sub)(values[-1], total)
+        return lanes.apply(
+            step("and", step("add", X, ending.step // 2) if ending.step > 1 else X, Q - ending.step), total
+        )
+
+    def _conversions(self) -> Iterator[tuple[Contract, Builder]]:
+        n, coeffs, r = self._n, self._coeffs, self._bytes("r")
+        yield self._by_recipe("to_bytes", "r = a.", step("and", X, Q - 1), r, coeffs("a", "digits"))
+        yield self._by_recipe("to_top_bits", "r = 128 a.", step("shl", X, 7), r, coeffs("a", "bits"))
+        contract = internal("from_bits", "One bit each.", coeffs("a", gives="bits"), buffer("in", n // 8))
+        yield contract, partial(emit_decode, n=n, width=1, decompress=False)
+        contract = internal("compress_1", "1 from 64 to 191.", buffer("out", n // 8, "out"), coeffs("a", "byte"))
+        yield contract, partial(emit_encode, n=n, width=1, compress=True)
+        if self._scheme.spec.constant_time:
+            maps = coeffs("r", gives="digits"), coeffs("a", "bits"), coeffs("b", "bits")
+            yield self._map("ternary", "r = 2 b - a.", lambda lanes, a, b: lanes.sub(lanes.add(b, b), a), *maps)
+
+    def _error_planes(self) -> tuple[Contract, Builder]:
+        def emit(lanes: Lanes) -> None:
+            r, source = lanes.pointer("r"), lanes.pointer("in")
+            with lanes.repeat(self._n // (8 * _PLANE_BYTES)) as loop:
+                for first in range(0, _PLANE_BYTES, lanes.shape.lanes):
+                    pair = [lanes.load_values(source, first + second) for second in (0, _PLANE_BYTES)]
+                    for plane in range(8):
+                        bits = (lanes.apply(step("and", step("shr", X, plane) if plane else X, 1), x) for x in pair)
+                        lanes.store(lanes.sub(*bits), r, 2 * (_PLANE_BYTES * plane + first))
+                loop.advance(source, 2 * _PLANE_BYTES)
+                loop.advance(r, 16 * _PLANE_BYTES)
+
+        summary = "The difference of like bit planes of two bytes."
+        return internal("error", summary, self._coeffs("r", gives="digits"), buffer("in", self._n // 4)), emit

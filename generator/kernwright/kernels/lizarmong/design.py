@@ -1,0 +1,101 @@
+"""LizarMong's public functions, and its code for every target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from kernwright.contracts import Contract, Parameter, TimingException, buffer
+from kernwright.kernels.design import Design, Macro
+from kernwright.kernels.kem.interface import NIST_FILES, RANDOM_SOURCE, ZEROED, kem_macros, size_line, sizes_by_name
+from kernwright.kernels.lizarmong import xe5
+from kernwright.kernels.lizarmong.building import LizarMongCode
+from kernwright.kernels.lizarmong.definition import LizarMong, define_lizarmong
+from kernwright.kernels.ring.description import domain_lines
+from kernwright.spec.models import LizarMongSpec
+from kernwright.targets.target import Target
+
+RESEARCH = (
+    "LizarMong is a research scheme. Decryption fails far more often than its authors claim: roughly once in 2^26 for "
+    "Comfort and 2^22 for Strong, against 2^179 and 2^302. Their security claim rests on those figures."
+)
+LEAKS = "With constant_time = false, this code is NOT CONSTANT-TIME: its branches and addresses depend on secrets."
+
+
+def design_lizarmong(spec: LizarMongSpec, targets: Sequence[Target]) -> Design:
+    scheme = define_lizarmong(spec)
+    spec, contracts = scheme.spec, list(_contracts(scheme))
+    macros = [*kem_macros(scheme.sizes), Macro("PACKEDBYTES", scheme.sizes["packed"], "of a packed ciphertext")]
+    macros.append(Macro("N", spec.n, "coefficients in a polynomial, a byte each"))
+    code = {target.name: LizarMongCode(scheme, target).build(contracts) for target in targets}
+    choices: dict[str, Any] = {
+        "sizes": sizes_by_name(scheme.sizes),
+        "warnings": [RESEARCH, *[LEAKS] * (not spec.constant_time)],
+    }
+    if spec.constant_time:
+        choices["schedule"] = [{"bytes": size, "steps": steps} for size, steps in scheme.schedule]
+        choices["log2_unfinished"] = scheme.log2_unfinished
+    title = f"LizarMong{' (kwon20)' * scheme.is_kwon} with n = {spec.n} and weight {spec.weight}"
+    glue = {"scheme": scheme, "internal_coeff_bits": 16}
+    return Design(spec, title, contracts, macros, code, choices, glue=glue, more_files=NIST_FILES)
+
+
+def _contracts(scheme: LizarMong) -> Iterator[Contract]:
+    n, leaks = scheme.spec.n, not scheme.spec.constant_time
+
+    def glue(
+        name: str, summary: str, *parameters: Parameter, why: TimingException | None = None, **more: Any
+    ) -> Contract:
+        exceptions = ("not-constant-time",) if leaks and why != "public-data" else (why,) if why else ()
+        fields = {"name": name, "summary": summary, "parameters": parameters, "timing_exceptions": exceptions}
+        return Contract.model_validate(fields | {"templated": True} | more)
+
+    def data(name: str, access: str = "in") -> Parameter:
+        return buffer(name, scheme.sizes[name], access, secret=name in ("sk", "ss"))
+
+    summary = f"Makes a key pair, from several draws. sk is the reference's, followed by pk. {ZEROED}"
+    yield glue(
+        "keypair",
+        summary,
+        data("pk", "out"),
+        data("sk", "out"),
+        *RANDOM_SOURCE,
+        why="key-generation-refill",
+        returns="int",
+    )
+    summary = f"Makes a ciphertext and its shared secret. A message of all zeros counts as a failed source. {ZEROED}"
+    yield glue("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *RANDOM_SOURCE, returns="int")
+    summary = f"The shared secret, or for a false ciphertext an unrelated one. It checks the secret's weight. {ZEROED}"
+    yield glue("decaps", summary, data("ss", "out"), data("ct"), data("sk"), returns="int")
+    summary = "Keeps only the bits that rounding left: those of the first half, then of the second."
+    yield glue("pack_ciphertext", summary, data("packed", "out"), data("ct"), why="public-data")
+    yield glue("unpack_ciphertext", "Undoes pack_ciphertext.", data("ct", "out"), data("packed"), why="public-data")
+    summary = (
+        f"r = a * s modulo 256 and x^{n} + 1. Up to {scheme.spec.weight} bytes of s are 1 or 255, and the others 0."
+    )
+    yield glue("poly_mul", summary, buffer("r", n, "out"), buffer("a", n), buffer("s", n))
+    payload, block = xe5.PAYLOAD_BYTES, xe5.BLOCK_BYTES
+    yield Contract(
+        name="xe5_encode", summary="One block of XE5.", parameters=(buffer("out", block, "out"), buffer("in", payload))
+    )
+    summary = "The payload of one block, with up to five wrong bits corrected."
+    yield Contract(name="xe5_decode", summary=summary, parameters=(buffer("out", payload, "out"), buffer("in", block)))
+
+
+def summary(facts: Mapping[str, Any]) -> list[str]:
+    lines = [size_line(facts["sizes"]), *facts["warnings"], "Kernwright does not estimate security."]
+    if "schedule" in facts:
+        visits = " and then ".join(f"{each['steps']} places of {each['bytes']} bytes" for each in facts["schedule"])
+        lines.append(
+            f"The ephemeral secret's sampler visits {visits}. That is too few once in 2^{-facts['log2_unfinished']}."
+        )
+    return lines
+
+
+def explanation(target: Mapping[str, Any]) -> list[str]:
+    lines = [
+        f"Keccak calls to expand seeds in {name}: {calls['single']} single and {calls['multi_way']} {calls['ways']}-way"
+        for name, calls in target["expansions"].items()
+    ]
+    if "prime" not in target:
+        return [*lines, "Products add windows of the dense factor, at secret offsets."]
+    product = f"Products take two digits of each byte through {target['layers']} layers modulo {target['prime']}"
+    return [*lines, f"{product}; their coefficients are at most {target['bound']}.", *domain_lines(target)]
