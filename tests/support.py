@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import kernwright
 from kernwright.harness.check import check_bundle
 from kernwright.harness.subject import Subject
 
@@ -58,6 +59,13 @@ def replace_in(path, pattern, replacement, after="", count=1):
 
 def manifest_of(bundle):
     return json.loads((bundle / "manifest.json").read_text())
+
+
+def assert_passes(subject, **options):
+    report = kernwright.check(subject, **options)
+    assert report.failures == []
+    assert {target.target for target in report.targets if target.status == "passed"} >= {"c", "neon", "m4"}
+    return report
 
 
 def findings(bundle, target):

@@ -17,19 +17,12 @@ from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
 from kernwright.kernels.kem.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
-from support import findings, kernwright_cli, need, replace_in, run
+from support import assert_passes, findings, kernwright_cli, need, replace_in, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*decryption fails")
 
 SHIPPED = [f"aigis-enc-{number}" for number in range(1, 5)] + [f"ml-kem-{size}" for size in (512, 768, 1024)]
 SMALL = ("ml-kem-512", {"rank": 1})
-
-
-def assert_passes(subject, **options):
-    report = kernwright.check(subject, **options)
-    assert report.failures == []
-    assert {target.target for target in report.targets if target.status == "passed"} >= {"c", "neon", "m4"}
-    return report
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -21,22 +21,16 @@ from kernwright.harness.toolchain import build_host_library, library_sources
 from kernwright.kernels.ring.auxiliary import Auxiliary
 from kernwright.targets.m4 import lanes32 as m4
 from kernwright.targets.neon import lanes as neon
-from support import kernwright_cli, manifest_of
-
-
-def assert_passes(report):
-    assert report.failures == []
-    assert {target.target for target in report.targets if target.status == "passed"} >= {"c", "neon", "m4"}
+from support import assert_passes, kernwright_cli, manifest_of
 
 
 @pytest.mark.parametrize("name", [name for name, spec in kernwright.list_specs().items() if spec.kind == "ring"])
 def test_shipped(name, generated):
-    assert_passes(kernwright.check(generated(name)))
+    assert_passes(generated(name))
 
 
 def test_full_level(generated):
-    report = kernwright.check(generated("ring-mlkem", q=97, n=64, compress=3, rank=2), level="full")
-    assert_passes(report)
+    report = assert_passes(generated("ring-mlkem", q=97, n=64, compress=3, rank=2), level="full")
     assert {build.split()[1] for build in report.targets[0].ran} == {"-O0", "-O2", "-Os"}
 
 
@@ -87,7 +81,7 @@ def test_drawn(kind, bits):
     @settings(max_examples=2, phases=[Phase.generate])
     @given((rings_with_a_transform if kind in MODULI else any_rings)(kind, bits))
     def holds(keys):
-        assert_passes(kernwright.check(kernwright.load_spec("ring-mlkem", keys)))
+        assert_passes(kernwright.load_spec("ring-mlkem", keys))
 
     holds()
 
@@ -110,7 +104,7 @@ def test_drawn(kind, bits):
     ],
 )
 def test_shapes(keys):
-    assert_passes(kernwright.check(kernwright.load_spec("ring-hawk", keys)))
+    assert_passes(kernwright.load_spec("ring-hawk", keys))
 
 
 def test_primes_that_fall_short_are_refused_and_would_be_caught(monkeypatch):

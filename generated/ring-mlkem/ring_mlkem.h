@@ -79,6 +79,7 @@ typedef int16_t ring_mlkem_coeff;
 typedef struct {
     RING_MLKEM_ALIGNED ring_mlkem_coeff opaque[RING_MLKEM_N];
 } ring_mlkem_transformed;
+typedef char ring_mlkem_transformed_has_no_padding[sizeof(ring_mlkem_transformed) == 512 ? 1 : -1];
 
 /*
  * Each function runs the best code for this CPU; the same name with a target's suffix runs that target's.

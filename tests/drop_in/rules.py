@@ -214,7 +214,9 @@ def rule_22_no_secret_branch(project):
         for level in LEVELS:
             for target in ("c", "avx2") if (compiler, level) == (GCC, "-O2") else ("c",):
                 probe, prefix = probes.UNDEFINED_SECRETS, project.prefix
-                if project.manifest["spec"]["kind"] == "kem":
+                if "key-generation-refill" in project.contracts[0]["timing_exceptions"]:
+                    probe = probe.replace("index = 0", "index = 1")
+                elif project.manifest["spec"]["kind"] == "kem":
                     probe = probes.UNDEFINED_KEM_SECRETS.format(prefix=prefix, macro=prefix.upper(), target=target)
                 main = project.write("main.c", project.calls(target) + probe)
                 run("valgrind", "--quiet", "--error-exitcode=1", project.link(compiler, level, main=[main]))

@@ -20,6 +20,7 @@ VARIANTS = {
     "wide ring": ("ring-sntrup761", {"name": "wide", "q": 70000, "n": 21, "modulus": "x^n-x-1", "compress": 7}),
     "ml-kem": ("ml-kem-512", {"rank": 1}),
     "sm3": ("aigis-enc-2", {"rank": 1, "hash": "sm3"}),
+    "lizarmong": ("lizarmong-comfort", {"weight": 21}),
 }
 COMPILER_RULES = [rule for rule in RULES if int(rule.split("_")[1]) in (2, 4, 21, 22, 23)]
 

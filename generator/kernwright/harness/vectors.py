@@ -92,7 +92,7 @@ def _json_heads(path: Path, text: str) -> list[dict[str, Any]]:
         head = next((each for each in head if isinstance(each, dict) and "testgroups" in each), {"cases": head})
     if not isinstance(head, dict) or not _is_cases(groups := head.get("testgroups")):
         return [_with_all_cases(head)] if isinstance(head, dict) else []
-    if not all(isinstance(group.get("tests"), list) for group in groups):
+    if not all(isinstance(group.get("tests"), list) for group in head["testgroups"]):
         raise InputError(f"{path}: a group's `tests` is not a list\n  Is the file whole?")
     return [
         {"scheme": group.get("parameterset"), "cases": [group | test for test in group["tests"]]}

@@ -76,18 +76,19 @@ class FixedSchedule:
         def as_drawn(word: int) -> int:
             return int.from_bytes((word << within + skipped).to_bytes(2, "big"), "little")
 
-        bit = rows.both(ints.power_of_two(ints.shift(x, -8 - skipped)), draws)
+        bit = ints.power_of_two(ints.shift(x, -8 - skipped))
         which = ints.low_bits(x, as_drawn((self._scheme.spec.n >> within) - 1))
         is_plus = ints.sign(ints.shift(x, ints.bits - 1 - (9 if is_kwon else 17)))
-        half, fresh = len(maps) // 2, []
+        half, free = len(maps) // 2, []
         for row in range(half):
             words = ints.constant([as_drawn(row * ints.lanes + lane) for lane in range(ints.lanes)])
-            fresh.append(rows.both(rows.but_not(ints.equal(which, words), maps[row]), bit))
-            maps[row] = rows.xor(maps[row], fresh[-1])
-            maps[half + row] = rows.xor(maps[half + row], rows.both(fresh[-1], is_plus))
+            free.append(rows.both(rows.but_not(ints.equal(which, words), maps[row]), bit))
+            maps[row] = rows.xor(maps[row], rows.both(free[-1], draws))
+            maps[half + row] = rows.xor(maps[half + row], rows.both(free[-1], rows.both(draws, is_plus)))
         spread = reduce(
             lambda x, bit: self._either(x, ints.swapped(x, bit)),
             range(ints.lanes.bit_length() - 1),
-            self._either(*fresh),
+            self._either(*free),
         )
-        return ints.sign(ints.sub(ints.splat(0), spread))  # it has one bit at most
+        # It has one bit at most. `draws` comes in last, so that the slow search need not wait for it.
+        return rows.both(ints.sign(ints.sub(ints.splat(0), spread)), draws)

@@ -1,0 +1,84 @@
+"""LizarMong on every target: both variants, with and without constant time."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import kernwright
+from kernwright.kernels.lizarmong.definition import define_lizarmong
+from support import assert_passes, findings, kernwright_cli, replace_in
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "constant_time"),
+    [
+        ("lizarmong-comfort", "reference", True),
+        ("lizarmong-strong", "reference", True),
+        ("lizarmong-comfort", "kwon20", True),
+        ("lizarmong-strong", "kwon20", False),
+    ],
+)
+def test_shipped(name, variant, constant_time):
+    folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
+    spec = kernwright.load_spec(name, {"variant": variant, "constant_time": constant_time})
+    report = assert_passes(spec, vectors=folders)
+    assert report.vector_cases == (43 + 9 + (variant == "reference")) * len(folders)
+    assert bool(report.not_constant_time) != constant_time
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"weight": 255, "p": 256, "k": 2},
+        {"weight": 9, "p": 32, "k": 8, "constant_time": False, "m4.reserve_r9": True},
+    ],
+)
+def test_other_parameters(keys):
+    assert_passes(kernwright.load_spec("lizarmong-comfort", keys))
+
+
+def test_the_schedule():
+    def scheme(name, **keys):
+        return define_lizarmong(kernwright.load_spec(name, keys))
+
+    assert scheme("lizarmong-comfort").schedule == [(512, 509), (136, 134)]
+    assert scheme("lizarmong-strong").schedule == [(512, 509)]
+    assert scheme("lizarmong-strong").log2_unfinished == -90
+    assert scheme("lizarmong-strong", variant="kwon20").schedule == [(384, 191)]
+
+
+def test_a_second_buffer_is_read_where_the_weight_needs_it(generated, copy_of):
+    """With this weight, about one message in four does."""
+    bundle = copy_of(generated("lizarmong-comfort", targets="m4", weight=256, variant="kwon20"))
+    assert findings(bundle, "m4") == []
+    replace_in(bundle / "lizarmong_comfort.c", r"^    lizarmong_comfort_next_buffer_m4\(.*", "", count=0)
+    assert {failure.function for failure in findings(bundle, "m4")} == {"encaps", "decaps"}
+
+
+def test_comfort_fits_a_cortex_m4():
+    report = kernwright.bench("lizarmong-comfort", targets="m4")
+    assert max(figures["stack_bytes"] for figures in report.emulated["m4"].values()) <= 6000
+
+
+def test_what_it_is_is_said_plainly(generated):
+    bundle = generated("lizarmong-comfort", targets="c", constant_time=False)
+    for text in ((bundle / name).read_text() for name in ("lizarmong_comfort.h", "README.md")):
+        assert "research scheme" in text and "NOT CONSTANT-TIME" in text
+    assert "NOT CONSTANT-TIME" in kernwright_cli("check", bundle).stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"n": 600}, "n = 512"),
+        ({"weight": 300}, "weight = 256"),
+        ({"p": 60}, "p = 64"),
+        ({"variant": "kwon"}, "Did you mean `kwon20`"),
+        ({"eta_s": 2}, "unknown key"),
+        ({"layers": 3}, "6, 7, 8, 9"),
+    ],
+)
+def test_refused(keys, words):
+    with pytest.raises(kernwright.SpecError, match=words):
+        kernwright.explain(kernwright.load_spec("lizarmong-comfort", keys), targets="c")
