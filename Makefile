@@ -30,6 +30,7 @@ generated: $(VENV)/ready
 bench: $(VENV)/ready $(PEER)/libpeer.so
 	$(BIN)/kernwright bench ring-mlkem --peer $(PEER)/peer.toml
 	$(BIN)/python benchmarks/butterflies.py
+	$(BIN)/python benchmarks/matmul.py
 
 # The peer is built outside the checkout. It needs cargo, a C compiler and an x86-64 host.
 $(PEER)/libpeer.so: $(wildcard benchmarks/pqcrypto-mlkem/*.toml)

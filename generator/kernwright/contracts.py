@@ -24,6 +24,9 @@ class Parameter(Record):
         "samples",
         "transformed",
         "residues",
+        "unsigned",
+        "reals",
+        "length",
         "bytes",
         "work",
         "key",
@@ -36,17 +39,18 @@ class Parameter(Record):
         "int32",
     ]
     access: Literal["in", "out", "inout"] = "in"
-    size: int = Field(default=0, ge=0, le=1 << 24)  # bytes; for a count, its largest value, or 0 for no limit
+    size: int = Field(default=0, ge=0, le=1 << 31)  # bytes; for a count, its largest value, or 0 for no limit
     repeated: bool = False  # the buffer holds `size` bytes for each of `count` items
     length: str = ""  # which count that is, where there are several
     pointers: int = Field(default=0, ge=0, le=8)  # the argument is an array of so many pointers to such buffers
     type_name: str = Field(default="", pattern=r"^\w*$")  # of a state, less the prefix
-    item_bytes: Literal[2, 4] = 2  # of coefficients, residues and samples
+    item_bytes: Literal[2, 4] = 2  # of coefficients, residues, samples and unsigned numbers
     takes: str = ""  # the names of the value ranges on entry and on return; each target gives their bounds
     gives: str = ""
     takes_order: Literal["standard", "target"] = "standard"
     gives_order: Literal["standard", "target"] = "standard"
     secret: bool = True
+    meaning: str = ""  # in words, where the rest does not say it
 
     @property
     def is_buffer(self) -> bool:
@@ -84,6 +88,7 @@ class Contract(Record):
     calls: tuple[Call, ...] = ()  # if any, the function is C glue that makes these calls on its own target
     wiped_by_caller: bool = False  # a C kernel leaves wiping its stack to the glue that calls it
     templated: bool = False  # the function is C glue from its family's template
+    condition: str = Field(default="", pattern=r"^[A-Z_]*$")  # it exists only under this macro, which a Cortex-M lacks
 
     @property
     def is_glue(self) -> bool:
@@ -93,6 +98,9 @@ class Contract(Record):
     def counts(self) -> range:
         """Every value of the count parameter, or just 1 where there is none."""
         return next((range(p.size + 1) for p in self.parameters if p.kind == "count"), range(1, 2))
+
+    def exists_on(self, target_or_cpu: str) -> bool:
+        return not (self.condition and target_or_cpu.endswith("m4"))
 
     def parameter(self, name: str) -> Parameter:
         return next(parameter for parameter in self.parameters if parameter.name == name)

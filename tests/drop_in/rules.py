@@ -69,6 +69,7 @@ def rule_04_every_assembler(project):
         assert {name for _, name in symbols(("llvm-gcc",), objects, "-u")} <= defined | {
             *("_memcpy", "_memset", "_bzero", "___chkstk_ms", "__chkstk", "___chkstk_darwin", "__aeabi_unwind_cpp_pr0"),
             *("__aeabi_unwind_cpp_pr1", "___stack_chk_fail", "___stack_chk_guard", "_GLOBAL_OFFSET_TABLE_"),
+            "_fltused",  # MSVC's mark on code with doubles
         }, triple
         exported = [name for _, name in symbols(("llvm-gcc",), objects, "-g", "--defined-only")]
         assert "apple" not in triple or all(name.startswith(f"_{project.prefix}_") for name in exported)

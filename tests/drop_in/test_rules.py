@@ -21,6 +21,13 @@ VARIANTS = {
     "ml-kem": ("ml-kem-512", {"rank": 1}),
     "sm3": ("aigis-enc-2", {"rank": 1, "hash": "sm3"}),
     "lizarmong": ("lizarmong-comfort", {"weight": 21}),
+    "matmul": ("matmul-hufu", {"m": 9, "k": 37, "n": 21, "bits": 17, "strassen": 1}),
+}
+# These have data that is public or that may repeat a loop, so their own tests look for leaks.
+NOT_ALL_SECRET = {
+    "hufu": ("hufu-1", {"m": 16, "n": 32}),
+    "hufu with aes": ("hufu-3", {"m": 32, "n": 16, "xof": "aes256", "encoding": "padded"}),
+    "rans": ("rans-hufu", {"streams": 16}),
 }
 COMPILER_RULES = [rule for rule in RULES if int(rule.split("_")[1]) in (2, 4, 21, 22, 23)]
 
@@ -74,6 +81,12 @@ def test_holds(rule, subject, project_with):
 @pytest.mark.parametrize("rule", COMPILER_RULES)
 def test_holds_for_other_c(rule, variant, project_with):
     RULES[rule](project_with(*VARIANTS[variant]))
+
+
+@pytest.mark.parametrize("variant", NOT_ALL_SECRET)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if int(rule.split("_")[1]) in (1, 2, 4, 18, 21)])
+def test_holds_where_not_all_is_secret(rule, variant, project_with):
+    RULES[rule](project_with(*NOT_ALL_SECRET[variant]))
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -16,10 +16,9 @@ def digest(values: Iterable[int]) -> str:
     return f"0x{state:08x}u"
 
 
-def draws(count: int, state: int) -> list[int]:
-    """Of 16 bits each."""
-    return [(state := (state * _LCG_FACTOR + _LCG_STEP) % _WORD) >> 16 for _ in range(count)]
+def draws(count: int, state: int, bits: int = 16) -> list[int]:
+    return [(state := (state * _LCG_FACTOR + _LCG_STEP) % _WORD) >> 32 - bits for _ in range(count)]
 
 
 def drawn_bytes(count: int, state: int) -> bytes:
-    return bytes(value >> 8 for value in draws(count, state))
+    return bytes(draws(count, state, 8))

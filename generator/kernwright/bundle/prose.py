@@ -18,6 +18,7 @@ _EXCEPTIONS = {
 _OPAQUE = {
     "key": "an expanded key",
     "residues": "values modulo the auxiliary primes",
+    "length": "receives the output's length",
     "rng": "the random source",
     "context": "passed to it as it is",
     "state": "opaque; only how much it has taken and given is public",
@@ -45,13 +46,15 @@ def _values(design: Design, name: str, order: str, target: str | None) -> str:
 def _parameter(design: Design, contract: Contract, parameter: Parameter, target: str | None) -> str:
     if parameter.kind == "count":
         return f"0 to {parameter.size}; public" if parameter.size else "any number, 0 included; public"
+    if parameter.meaning:
+        return parameter.meaning
     if parameter.kind in _OPAQUE:
         return _OPAQUE[parameter.kind]
     if not parameter.is_buffer:
         return "any value" + "; public" * (not parameter.secret)
     if parameter.kind == "work":
-        return f"{parameter.size} bytes of work area; no secret stays in it"
-    is_raw = parameter.kind in ("bytes", "rows")
+        return f"{parameter.size} bytes of work area" + "; no secret stays in it" * parameter.secret
+    is_raw = parameter.kind in ("bytes", "rows", "unsigned", "reals")
     size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // parameter.item_bytes} coefficients"
     if parameter.repeated:
         count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
@@ -76,7 +79,6 @@ def contract_lines(design: Design, contract: Contract, target: str | None = None
         lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
     if contract.timing_exceptions:
         lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
-    stacks = ", ".join(
-        f"{stack_bytes(design, name, contract)} ({name})" for name in ([target] if target else design.code)
-    )
+    names = [name for name in ([target] if target else design.code) if contract.exists_on(name)]
+    stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in names)
     return [*lines, f"Stack bytes: {stacks}."]

@@ -9,10 +9,13 @@ from typing import Any
 import jinja2
 
 from kernwright.bundle.cipher_answers import cipher_answers
+from kernwright.bundle.hufu_answers import hufu_answers
 from kernwright.bundle.keccak_answers import keccak_answers
 from kernwright.bundle.kem_answers import kem_answers, lizarmong_answers
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
+from kernwright.bundle.matmul_answers import matmul_answers
 from kernwright.bundle.prose import contract_lines, stack_bytes
+from kernwright.bundle.rans_answers import rans_answers
 from kernwright.bundle.ring_answers import ring_answers
 from kernwright.bundle.sampler_answers import sampler_answers
 from kernwright.contracts import Call, Contract, Parameter
@@ -33,6 +36,9 @@ _KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "sampler": sampler_answers,
     "kem": kem_answers,
     "lizarmong": lizarmong_answers,
+    "hufu": hufu_answers,
+    "matmul": matmul_answers,
+    "rans": rans_answers,
 }
 
 

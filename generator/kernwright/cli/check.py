@@ -73,6 +73,9 @@ def check(
         print_table(["bundle", "target", "result", "functions", "calls", "run"], rows)
         for report in (report for report in reports if report.vector_cases):
             print(f"{report.name}: that includes {report.vector_cases} cases from vector files")
+        for report in reports:
+            for target in (target for target in report.targets if target.skipped):
+                print(f"{report.name}: not run on {target.target}, for its length: {'; '.join(target.skipped)}")
         for report in (report for report in reports if report.not_constant_time):
             print(f"{report.name}: NOT CONSTANT-TIME, as its spec asks: {', '.join(report.not_constant_time)}")
     for failure in failures[:_MOST_FAILURES_SHOWN]:

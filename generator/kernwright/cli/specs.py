@@ -25,7 +25,9 @@ def list_specs(as_json: AsJson = False) -> None:
 
 
 def new(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ring, cipher, keccak, sampler or kem")],
+    kind: Annotated[
+        str, typer.Argument(metavar="KIND", help="ring, cipher, keccak, sampler, kem, signature, matmul or rans")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Print a commented spec to start from."""

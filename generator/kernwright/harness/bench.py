@@ -11,6 +11,7 @@ from kernwright.harness.disassembly import CYCLE_MODELS, measure
 from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.peer import Peer
 from kernwright.harness.subject import Subject
+from kernwright.harness.suite import HUGE
 from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
 
 
@@ -43,7 +44,10 @@ def bench_bundle(subject: Subject, targets: Sequence[str], peer: Peer | None) ->
     native = [name for name in targets if host.runs_natively(name)]
     for name in (name for name in targets if name not in native):
         if name in subject.assembly and (cpu := subject.assembly[name].cpu) in CYCLE_MODELS:
-            own, portable = (count_emulated(subject, each, cpu, list(contracts.values())) for each in (name, "c"))
+            present = [contract for contract in contracts.values() if contract.exists_on(name)]
+            counted = [contract for contract in present if subject.suite.effort(contract) < HUGE]
+            report.not_run |= {f"{c.name} on {name}": "too long to emulate" for c in present if c not in counted}
+            own, portable = (count_emulated(subject, each, cpu, counted) for each in (name, "c"))
             report.cycle_models[name] = CYCLE_MODELS[cpu]
             report.emulated[name] = {
                 function: figures
@@ -54,7 +58,8 @@ def bench_bundle(subject: Subject, targets: Sequence[str], peer: Peer | None) ->
             report.not_run[name] = "only a Linux host with this instruction set can time it"
     if native:
         report.best_target, timer = native[-1], Timer(subject.host_library())
-        for contract in contracts.values():
+        report.not_run |= subject.suite.untimed
+        for contract in (contract for name, contract in contracts.items() if name not in subject.suite.untimed):
             _time(subject, timer, contract, native, peer, report)
     return report
 

@@ -152,7 +152,9 @@ class Caller:
         memory = self.machine.memory
         writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in" or p.kind == "streams"}
         outcome.outputs = {name: memory[buffer.start : buffer.stop].tobytes() for name, buffer in writable.items()}
-        for name in (parameter.name for parameter in contract.parameters if parameter.kind == "work"):
+        for name in (
+            parameter.name for parameter in contract.parameters if parameter.kind == "work" and parameter.secret
+        ):
             if left := len(outcome.outputs[name].translate(None, bytes([0, _PAINT]))):
                 outcome.faults.append(("wiping", f"{left} bytes of `{name}` are neither wiped nor untouched"))
         for name, (buffer, around) in places.items():

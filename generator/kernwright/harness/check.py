@@ -17,7 +17,7 @@ from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.machine import CrashError
 from kernwright.harness.report import CheckReport, Failure, TargetReport
 from kernwright.harness.subject import Subject
-from kernwright.harness.suite import Depth, Fault, Pattern
+from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault, Pattern
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.target import Abi
@@ -73,7 +73,8 @@ class _TargetCheck:
     def __init__(self, subject: Subject, target: str, level: Level) -> None:
         self._subject, self._target, self._level = subject, target, level
         self._record = subject.manifest.targets[target]
-        self._contracts = subject.manifest.contracts
+        self._contracts = [contract for contract in subject.manifest.contracts if contract.exists_on(target)]
+        self._skipped: dict[str, list[str]] = {}
         self._report = TargetReport(target, functions=len(self._contracts))
 
     def perform(self, runs: Sequence[_Run]) -> TargetReport:
@@ -88,6 +89,7 @@ class _TargetCheck:
         if self._target in self._subject.assembly:
             self._walk_instructions()
         self._compare_digests()
+        self._report.skipped = [f"{name} [{', '.join(builds)}]" for name, builds in self._skipped.items()]
         return self._report
 
     def _fail(self, function: str, fault: Fault | None) -> None:
@@ -99,8 +101,10 @@ class _TargetCheck:
         with self._subject.caller(image, run.abi) as caller:
             build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], caller.machine.how])
             self._report.ran.append(build)
-            for contract in self._contracts:
-                if not (run.abi and contract.is_glue):  # compiled glue keeps the usual convention
+            for contract in (contract for contract in self._contracts if contract.exists_on(run.cpu)):
+                if not self._affords(run, caller, contract):
+                    self._skipped.setdefault(contract.name, []).append(build.rpartition(" ")[0])
+                elif not (run.abi and contract.is_glue):  # compiled glue keeps the usual convention
                     fault = self._compare(caller, contract, self._level if run.is_main else "few")
                     self._fail(contract.name, fault and (fault[0], f"{fault[1]} [{build}]"))
             if run.is_main:
@@ -109,6 +113,16 @@ class _TargetCheck:
             self._audit_divisions(image)
         if run.cpu in _EMULATED_CPUS and not self._report.failures:
             self._compare_traces(image, build)
+
+    def _affords(self, run: _Run, caller: Caller, contract: Contract) -> bool:
+        effort = self._subject.suite.effort(contract)
+        if caller.machine.how == "native":
+            return run.is_main or effort < HUGE
+        return effort < HEAVY or (run.is_main and (effort < HUGE or self._level == "full"))
+
+    def _is_light(self, caller: Caller, contract: Contract) -> bool:
+        """Enough to be called again, to see what it leaves behind or which code its name reaches."""
+        return self._subject.suite.effort(contract) < (HUGE if caller.machine.how == "native" else HEAVY)
 
     def _compare(self, caller: Caller, contract: Contract, depth: Depth) -> Fault | None:
         """At the depth "one", it calls the name that dispatches."""
@@ -119,8 +133,11 @@ class _TargetCheck:
         stated = self._record.functions[contract.name].stack_bytes + CALL_BYTES * dispatched
         fault = comparison.first_fault(suite.trials(caller, self._target, contract, depth), stated)
         self._report.calls += comparison.calls
+        has_secrets = any(parameter.secret for parameter in contract.parameters)
+        if fault or not (has_secrets and self._is_light(caller, contract)):
+            return fault
         with suppress(CrashError):
-            return fault or comparison.leftover_secrets(*suite.two_secrets(self._target, contract))
+            return comparison.leftover_secrets(*suite.two_secrets(self._target, contract))
         return "crash", "on random input"
 
     def _dispatch(self, caller: Caller) -> None:
@@ -140,7 +157,9 @@ class _TargetCheck:
         if named != best:
             self._fail("target", ("dispatch", f"it names {named!r} where {best} can run"))
             return
-        for contract in (contract for contract in self._contracts if contract.public):
+        for contract in (
+            contract for contract in self._contracts if contract.public and self._is_light(caller, contract)
+        ):
             fault = self._compare(caller, contract, "one")
             self._fail(contract.name, fault and ("dispatch", fault[1]))
 
@@ -164,6 +183,8 @@ class _TargetCheck:
         with self._subject.caller(image, traces="accesses") as caller:
             assert isinstance(caller.machine, EmulatedMachine)
             for contract in filter(_claims_constant_time, compiled):
+                if not (contract.exists_on(image.cpu) and self._is_light(caller, contract)):
+                    continue
                 first, inputs = None, self._subject.suite.look_alikes(self._target, contract, patterns)
                 for pattern, arguments in zip(patterns, inputs, strict=True):
                     caller.call(self._subject.symbol(contract.name, self._target), contract, arguments)
@@ -220,4 +241,9 @@ class _TargetCheck:
 
 def _claims_constant_time(contract: Contract) -> bool:
     """A suite's look-alikes share their public data, their rejection pattern and their refills."""
-    return set(contract.timing_exceptions) <= {"public-data", "rejection-pattern", "key-generation-refill"}
+    has_secrets = any(parameter.secret for parameter in contract.parameters)
+    return has_secrets and set(contract.timing_exceptions) <= {
+        "public-data",
+        "rejection-pattern",
+        "key-generation-refill",
+    }

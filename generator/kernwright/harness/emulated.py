@@ -122,7 +122,7 @@ class EmulatedMachine(Machine):
             self._snapshot, self._first_registers = engine.context_save(), registers
         engine.reg_write(cpu.link, _STOP | self._thumb)
         try:
-            engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS)
+            engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS + 10 * self.effort)
         except unicorn.UcError as error:
             raise CrashError(f"crashed: {error}") from None
         if engine.reg_read(cpu.program_counter) != _STOP:

@@ -12,7 +12,7 @@ from kernwright.harness.toolchain import Image
 PAGE = 4096
 ARENA = 0x2000_0000
 _SPARE_STACK_BYTES = 3 * PAGE
-BUFFERS = 5
+BUFFERS = 6
 
 Registers = dict[Phys, int]
 Bytes = NDArray[np.uint8]
@@ -28,6 +28,7 @@ class Machine(ABC):
     how: str  # "native" or "emulated"
     register_bytes: Mapping[Phys, int]  # every register that a call starts with, other than stack pointer and link
     memory: Bytes  # from ARENA on
+    effort = 0  # of the longest call, which tells a slow one from one that hangs
 
     def __init__(self, image: Image, buffer_bytes: int, stack_bytes: int) -> None:
         self.image = image

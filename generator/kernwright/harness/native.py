@@ -18,6 +18,7 @@ _STATE = {Phys("gpr", number): 8 for number in range(16)} | {Phys("vec", number)
 _MMAP, _MAP_FIXED = 9, 0x10
 _SYSTEM_CALL_REGISTERS = (x86.RAX, x86.RDI, x86.RSI, x86.RDX, x86.R10, x86.R8, x86.R9)
 _PATIENCE_SECONDS = 20
+_LEAST_SPEED = 20_000_000  # operations in a second
 
 
 class NativeMachine(Machine):
@@ -53,7 +54,7 @@ class NativeMachine(Machine):
         assert child and child.stdin and child.stdout
         state = b"".join(registers.get(place, 0).to_bytes(size, "little") for place, size in _STATE.items())
         child.stdin.write(state + address.to_bytes(8, "little"))
-        answered = select.select([child.stdout], [], [], _PATIENCE_SECONDS)[0]
+        answered = select.select([child.stdout], [], [], _PATIENCE_SECONDS + self.effort // _LEAST_SPEED)[0]
         reply = child.stdout.read(len(state) + 8) if answered else b""
         if not reply:
             status = child.wait() if answered else 0

@@ -18,7 +18,7 @@ class PeerFunction(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     symbol: str
-    arguments: list[str] | None = Field(default=None, max_length=5)  # our parameters' names, in the peer's order
+    arguments: list[str] | None = Field(default=None, max_length=8)  # our parameters' names, in the peer's order
     polynomials: int = Field(default=1, ge=1, le=8)  # how many one call handles
 
 

@@ -23,6 +23,7 @@ class TargetReport:
     calls: int = 0
     failures: list[Failure] = field(default_factory=list)
     reason: str = ""  # why it was not run
+    skipped: list[str] = field(default_factory=list)  # functions that would take too long in some build
 
     @property
     def status(self) -> Literal["passed", "failed", "not run"]:

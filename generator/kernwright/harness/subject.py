@@ -11,11 +11,14 @@ from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.cipher_suite import CipherSuite
 from kernwright.harness.emulated import EmulatedMachine, Tracing
+from kernwright.harness.hufu.suite import HufuSuite
 from kernwright.harness.keccak_suite import KeccakSuite
 from kernwright.harness.kem.lizarmong import LizarMongSuite
 from kernwright.harness.kem.module import ModuleKemSuite
 from kernwright.harness.machine import Machine
+from kernwright.harness.matmul_suite import MatmulSuite
 from kernwright.harness.native import NativeMachine
+from kernwright.harness.rans_suite import RansSuite
 from kernwright.harness.ring.suite import RingSuite
 from kernwright.harness.sampler_suite import SamplerSuite
 from kernwright.harness.suite import Suite
@@ -34,6 +37,9 @@ _SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {
     "sampler": SamplerSuite,
     "kem": ModuleKemSuite,
     "lizarmong": LizarMongSuite,
+    "hufu": HufuSuite,
+    "matmul": MatmulSuite,
+    "rans": RansSuite,
 }
 
 
@@ -80,6 +86,7 @@ class Subject:
             machine = NativeMachine(image, self.suite.buffer_bytes, stack, host.x86_launcher() or [])
         else:
             machine = EmulatedMachine(image, self.suite.buffer_bytes, stack, traces, self.spec.uses_arm_sha3)
+        machine.effort = max(map(self.suite.effort, self.manifest.contracts))
         native = next(target for target in self.assembly.values() if target.cpu == image.cpu)
         with closing(machine):
             yield Caller(machine, native, abi or native.abis[0])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ Fault = tuple[str, str]  # the check that failed, and what was seen
 # One call, to see that a name reaches the right code; a few, for a second build; and the two levels of `check`.
 Depth = Literal["one", "few", "quick", "full"]
 
+# Efforts from which a function is emulated only for an assembly target, and from which that waits for the full level.
+HEAVY, HUGE = 5_000_000, 200_000_000
+
 # Secrets for calls that must look alike from outside.
 Pattern = Literal["random", "random extremes", "zero", "highest", "lowest"]
 
@@ -29,6 +32,8 @@ class Trial(NamedTuple):
 
 
 class Suite(ABC):
+    untimed: ClassVar[dict[str, str]] = {}  # functions that cannot be called again and again, and why
+
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.contracts = {contract.name: contract for contract in manifest.contracts}
@@ -52,6 +57,10 @@ class Suite(ABC):
     @abstractmethod
     def workload(self, target: str, contract: Contract) -> Arguments:
         """What `bench` measures."""
+
+    def effort(self, contract: Contract) -> int:
+        """Roughly the scalar operations of one call, where that may be very many."""
+        return 0
 
     def headline(self, beginning: str) -> Contract:
         return next(contract for name, contract in self.contracts.items() if name.startswith(beginning))

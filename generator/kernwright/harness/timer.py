@@ -15,7 +15,9 @@ from kernwright.harness.machine import PAGE
 
 _ROUNDS = 101
 _TURN_NANOSECONDS = 150_000
-_PEER_POLYNOMIALS = 8
+_PEER_POLYNOMIALS, _LARGEST_POLYNOMIAL = 8, 1 << 23
+_MOST_NANOSECONDS = 10e9  # for all rounds; slow functions get fewer
+_FEWEST_ROUNDS = 5
 
 _Name = TypeVar("_Name")
 
@@ -41,7 +43,7 @@ class Timer:
         return ctypes.cast(self._library[symbol], ctypes.c_void_p).value or 0
 
     def run(self, address: int, arguments: Sequence[int], calls: int) -> Turn:
-        packed = (ctypes.c_size_t * 5)(*arguments)
+        packed = (ctypes.c_size_t * 8)(*arguments)
         start = time.perf_counter_ns()
         ticks = self._repeat(address, packed, calls, self._clear_upper)
         return Turn((time.perf_counter_ns() - start) / calls, ticks / calls)
@@ -53,7 +55,8 @@ class Workspace:
     def __init__(self, contract: Contract, inputs: Arguments, timer: Timer) -> None:
         largest = max(buffer_size(contract, p.name, inputs) for p in contract.parameters if p.is_buffer)
         # Slots are an odd number of kilobytes, so that no two buffers collide in the CPU's 4 KiB alias check.
-        slot = -(-largest * _PEER_POLYNOMIALS // PAGE) * PAGE + 1024
+        copies = _PEER_POLYNOMIALS if largest <= _LARGEST_POLYNOMIAL else 1
+        slot = -(-largest * copies // PAGE) * PAGE + 1024
         self._arena = arena = np.zeros(slot * len(contract.parameters) + PAGE, dtype=np.uint8)
         self._values: dict[str, int] = {}
         inputs = {"rng": timer.address(COINS), **inputs}
@@ -62,7 +65,7 @@ class Workspace:
             self._values[parameter.name] = data if isinstance(data, int) else arena.ctypes.data + start
             if isinstance(data, bytes):
                 data = data.placed(arena.ctypes.data + start, 8) if isinstance(data, Linked) else data
-                arena[start : start + len(data) * _PEER_POLYNOMIALS] = np.frombuffer(data * _PEER_POLYNOMIALS, np.uint8)
+                arena[start : start + len(data) * copies] = np.frombuffer(data * copies, np.uint8)
 
     def arguments(self, names: Sequence[str] | None = None) -> list[int]:
         return [self._values[name] for name in names or self._values]
@@ -86,5 +89,8 @@ class Contender(NamedTuple):
 
 def take_turns(contenders: Mapping[_Name, Contender]) -> dict[_Name, list[Turn]]:
     calls = {name: contender.calls_per_turn() for name, contender in contenders.items()}
-    rounds = [{name: contender.run(calls[name]) for name, contender in contenders.items()} for _ in range(_ROUNDS)]
+    rounds: list[dict[_Name, Turn]] = []
+    end = time.perf_counter_ns() + _MOST_NANOSECONDS
+    while len(rounds) < (_ROUNDS if time.perf_counter_ns() < end else _FEWEST_ROUNDS):
+        rounds.append({name: contender.run(calls[name]) for name, contender in contenders.items()})
     return {name: [turns[name] for turns in rounds] for name in contenders}

@@ -76,7 +76,7 @@ def build_image(bundle: Path, spec: Spec, cpu: str, options: Sequence[str], scra
     output = scratch / "-".join([cpu, *(option.strip("-") for option in options)])
     entry: list[str | Path] = [_RUNNER] if cpu == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
     flags = [*(_CPUS.get(cpu) or _cortex_m4_flags(spec.m4)), *_FLAGS, *options, "-Wl,--no-gc-sections"]
-    entry += [data_folder("templates") / "bench" / "coins.c"] * (spec.kind == "kem")
+    entry += [data_folder("templates") / "bench" / "coins.c"] * (spec.kind in ("kem", "signature"))
     zig_cc([*flags, *entry, *library_sources(bundle), "-o", output], scratch)
     with output.open("rb") as file:
         elf = ELFFile(file)

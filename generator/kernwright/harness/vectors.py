@@ -52,7 +52,7 @@ def files_for(name: str, paths: Sequence[Path], reproduces: Callable[[VectorFile
 
     One command may check several specs, so a named file is passed over if it bears another shipped spec's name.
     """
-    files = list(_read_vectors(paths))
+    files = list(read_vectors(paths))
     chosen = [
         file
         for file in files
@@ -63,7 +63,7 @@ def files_for(name: str, paths: Sequence[Path], reproduces: Callable[[VectorFile
     return chosen
 
 
-def _read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
+def read_vectors(paths: Sequence[Path]) -> Iterator[VectorFile]:
     """Within a folder, a file of another shape is passed over."""
     for given in paths:
         found = sorted(path for path in given.rglob("*") if path.suffix.lower() in (".json", ".rsp") and path.is_file())
@@ -102,7 +102,9 @@ def _json_heads(path: Path, text: str) -> list[dict[str, Any]]:
 
 
 def _with_all_cases(head: dict[str, Any]) -> dict[str, Any]:
-    """Lists such as `refill_cases` join the plain ones."""
+    """Lists such as `refill_cases` join the plain ones. A signature scheme's cases are its keys, or its one key."""
+    if "cases" not in head:
+        return head | {"cases": [head] if "key_seed" in head else head.get("keys")}
     lists = [cases for key, cases in head.items() if key.endswith("_cases") and _is_cases(cases)]
     return head | {"cases": list(chain(head["cases"], *lists))} if _is_cases(head.get("cases")) else head
 

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 from kernwright.kernels.cipher import description as cipher_description
 from kernwright.kernels.cipher.design import cipher_sweep, design_cipher
 from kernwright.kernels.design import Design
+from kernwright.kernels.hufu import design as hufu
 from kernwright.kernels.keccak import design as keccak
 from kernwright.kernels.kem import design as kem
 from kernwright.kernels.lizarmong import design as lizarmong
+from kernwright.kernels.matrix import design as matrix
+from kernwright.kernels.rans import design as rans
 from kernwright.kernels.ring import description as ring_description
 from kernwright.kernels.ring.design import design_ring, ring_sweep, shared_keys
 from kernwright.kernels.sampler import design as sampler
@@ -34,4 +37,7 @@ FAMILIES = {
     "sampler": Family(sampler.design_sampler, sampler.explanation, "sample", summary=distribution.summary),
     "kem": Family(kem.design_kem, kem.explanation, "decaps", summary=kem.summary),
     "lizarmong": Family(lizarmong.design_lizarmong, lizarmong.explanation, "decaps", summary=lizarmong.summary),
+    "hufu": Family(hufu.design_hufu, hufu.explanation, "open", summary=hufu.summary),
+    "matmul": Family(matrix.design_matmul, matrix.explanation, "matmul", matrix.matmul_sweep),
+    "rans": Family(rans.design_rans, rans.explanation, "decode", summary=rans.summary),
 }

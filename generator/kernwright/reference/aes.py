@@ -9,7 +9,7 @@ def encrypt_block(key: bytes, block: bytes) -> bytes:
     state = _xor(block, schedule[:16])
     for number in range(1, 15):
         # Byte i is in row i mod 4, and row r moves r columns of 4 bytes.
-        state = bytes(_SBOX[state[(i + 4 * (i % 4)) % 16]] for i in range(16))
+        state = bytes(SBOX[state[(i + 4 * (i % 4)) % 16]] for i in range(16))
         if number < 14:
             state = b"".join(_mix(state[start : start + 4]) for start in range(0, 16, 4))
         state = _xor(state, schedule[16 * number : 16 * number + 16])
@@ -36,7 +36,7 @@ def _expand(key: bytes) -> bytes:
     for i in range(8, 60):
         word = schedule[-4:]
         if i % 4 == 0:
-            word = word.translate(_SBOX)
+            word = word.translate(SBOX)
         if i % 8 == 0:
             # The seven round constants stay below 256, so a shift does for the field's doubling.
             word = bytes([word[1] ^ 1 << (i // 8 - 1), word[2], word[3], word[0]])
@@ -54,4 +54,4 @@ def _make_sbox() -> bytes:
     return bytes((product ^ product >> 8 ^ 0x63) & 0xFF for product in products)
 
 
-_SBOX = _make_sbox()
+SBOX = _make_sbox()

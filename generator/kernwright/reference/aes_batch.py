@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kernwright.reference.aes import _SBOX, _double, _expand
+from kernwright.reference.aes import SBOX, _double, _expand
 
-_SUBSTITUTED = np.frombuffer(_SBOX, np.uint8)
+_SUBSTITUTED = np.frombuffer(SBOX, np.uint8)
 _DOUBLED = np.array([_double(x) for x in range(256)], np.uint8)
 _SHIFT_ROWS = [(i + 4 * (i % 4)) % 16 for i in range(16)]
 

@@ -48,8 +48,8 @@ from kernwright.reference.hufu_tables import gadget_rcdt, half_gaussian_rcdt, no
 __all__ = [
     "NIST1", "NIST3", "NIST5", "V1_DEFECTS", "Parameters", "SecretKey", "Signed", "Stream", "decode_body",
     "decode_signed", "encode_body", "encode_signed", "expand_matrix", "gadget_rcdt", "half_gaussian_rcdt",
-    "hash_to_point", "join_secret_key", "keypair", "normal_cdt", "open_signed", "pack_matrix", "recover_x0", "sign",
-    "split_public_key", "split_secret_key", "unpack_matrix",
+    "hash_to_point", "join_secret_key", "keypair", "normal_cdt", "open_signed", "pack_matrix", "perturbation",
+    "recover_x0", "sign", "split_public_key", "split_secret_key", "unpack_matrix",
 ]  # fmt: skip
 
 _SHORT_COUNTER, _SHIFTED_GADGET_ROW, _BORROWED_WIDTH, _V1_RESTART = 3, 4, 5, 6
@@ -97,6 +97,14 @@ def sign(
         if signed and _is_short(parameters, x) and not (capped and len(signed) > parameters.signature_bytes):
             return signed
     raise ValueError(f"no signature in {_MOST_ATTEMPTS} attempts")
+
+
+def perturbation(parameters: Parameters, secret_key: bytes, seed: bytes) -> tuple[Integers, Integers]:
+    """That of the first attempt, and its image under the public matrix."""
+    key, m = split_secret_key(parameters, secret_key), parameters.m
+    _, entries, _ = next(_attempts(parameters, key, seed, frozenset()))
+    public = _public_matrix(parameters, key.public_key, frozenset())
+    return entries, (entries[:m] + public @ entries[m:]) % parameters.modulus
 
 
 def open_signed(

@@ -229,11 +229,55 @@ class SamplerSpec(Spec):
     coeff_bits: _Number | None = None
 
 
+class MatmulTuning(Keys):
+    strassen: Annotated[int, BeforeValidator(values.zero_or_one)] | None = None
+
+
+class MatmulM4(MatmulTuning, M4Options):
+    pass
+
+
+_Dimension = Annotated[int, _integer(1, 16384), Field(examples=[64])]
+
+
+class MatmulSpec(MatmulTuning, Spec):
+    m: _Dimension
+    k: _Dimension
+    n: _Dimension
+    bits: Annotated[int, _integer(1, 32), Field(examples=[16])]
+    c: MatmulTuning = MatmulTuning()
+    avx2: MatmulTuning = MatmulTuning()
+    avx512: MatmulTuning = MatmulTuning()
+    neon: MatmulTuning = MatmulTuning()
+    m4: MatmulM4 = MatmulM4()
+
+
+class RansSpec(Spec):
+    frequencies: Annotated[_Numbers, Field(examples=["[10, 4, 2]"])]
+    streams: _Number = 1
+
+
+class HufuSpec(_HashingSpec):
+    scheme: Annotated[str, BeforeValidator(values.word), Field(examples=['"hufu"'])]
+    m: Annotated[int, _integer(16, 4096), Field(examples=[736])]
+    n: Annotated[int, _integer(16, 4096), Field(examples=[848])]
+    bits: Annotated[int, _integer(16, 17)] = 16
+    xof: Annotated[str, BeforeValidator(values.word)] = "shake256"
+    encoding: Annotated[str, BeforeValidator(values.word)] = "v1.0"
+
+    @property
+    def family(self) -> str:
+        return "hufu"
+
+
 KINDS: dict[str, type[Spec]] = {
     "ring": RingSpec,
     "cipher": CipherSpec,
     "keccak": KeccakSpec,
     "sampler": SamplerSpec,
     "kem": KemSpec,
+    "signature": HufuSpec,
+    "matmul": MatmulSpec,
+    "rans": RansSpec,
 }
 SCHEMES: dict[tuple[str, str], type[Spec]] = {("kem", "lizarmong"): LizarMongSpec}  # that have keys of their own

@@ -112,6 +112,10 @@ def listed(value: object, most: int = MOST_LIST_ITEMS) -> tuple[object, ...]:
     return items
 
 
+def zero_or_one(value: object) -> int:
+    return int(value) if isinstance(value, bool) else integer_within(0, 1)(value)
+
+
 def integer_list(most: int) -> Callable[[object], tuple[int, ...]]:
     def read_all(value: object) -> tuple[int, ...]:
         items = listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)

@@ -54,7 +54,7 @@ class Control(ABC):
             if not parameter.is_buffer:
                 self._scalars[parameter.name] = reg
             else:
-                width = {"bytes": 1, "rows": 8}.get(parameter.kind, parameter.item_bytes)
+                width = {"bytes": 1, "rows": 8, "reals": 8}.get(parameter.kind, parameter.item_bytes)
                 space = "shared" if parameter.name in aliased else parameter.name
                 self._pointers[parameter.name] = Pointer(reg, space, parameter.name, width)
 

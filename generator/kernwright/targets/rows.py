@@ -188,6 +188,13 @@ class Rows(Control):
         self.code.emit(op, result, *operands[1:])
         return result
 
+    def constant_register(self, bits: int) -> Reg:
+        """Emitted at once, outside any graph, as is the next."""
+        return self._constant(bits)
+
+    def load_repeated(self, pointer: Pointer, offset: int, size: int) -> Reg:
+        return self._load(pointer, self.address(pointer, offset), size)
+
     @abstractmethod
     def _constant(self, bits: int) -> Reg: ...
 

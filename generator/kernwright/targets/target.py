@@ -15,6 +15,7 @@ from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 
 
@@ -101,6 +102,10 @@ class Target(ABC):
     def words(self, contract: Contract, tables: TablePool) -> Rows:
         """Like `rows`, in the general registers."""
         return self.rows(contract, tables)
+
+    @abstractmethod
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        """A new function to build into, on 32-bit numbers."""
 
     @abstractmethod
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:

@@ -18,7 +18,7 @@ from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint
 _MOST_STEPS = 200_000_000
 _BUFFER_ALIGNMENT = 4  # the least that P_ALIGN is on any CPU
 _RETURN_ADDRESS_BYTES = 8
-_MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time"})
+_MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time", "rans"})
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ class _Walker:
     def _execute(self, step: _Step) -> None:
         op, registers = step.instr.op, self._registers
         values = [registers.get(x, x if isinstance(x, int) else 0) for x in step.sources]
-        if op.meaning == "look_up" and "rejection-pattern" not in self._contract.timing_exceptions:
-            raise Violation("constant time", "only a rejection sampler may compute an index")
+        if op.meaning == "look_up" and _MAY_INDEX.isdisjoint(self._contract.timing_exceptions):
+            raise Violation("constant time", "its contract does not let it compute an index")
         if op.stack < 0:
             self._move_stack(op.stack)
         if op.stack or step.memory:

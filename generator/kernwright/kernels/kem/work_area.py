@@ -7,15 +7,15 @@ from typing import Any
 
 from kernwright.arithmetic.modular import Modular
 from kernwright.contracts import buffer, count, internal
+from kernwright.kernels.collection import glue_stack
 from kernwright.kernels.ring.building import RingKernels
-from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
+from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.lanes import Lanes
 from kernwright.targets.target import Target
 
 Member = tuple[str, str, tuple[int, ...]]  # a C type or `coeff`, a name, and its dimensions
 
 _OTHER_MEMBER_BYTES = 192  # the counters and pointers that a template adds, and padding
-_M4_GLUE_BYTES = 384  # twice an optimising compiler's frames and saved registers: a wipe is halved on a Cortex-M
 
 
 def size_of(members: Sequence[Member], coeff_bytes: int) -> int:
@@ -36,14 +36,9 @@ class WorkArea:
         built.add(
             "wipe", modular, 8 * unit // modular.lane_bits, partial(_emit_wipe, unit=unit, most=self.size // unit + 1)
         )
-        kernels = built.kernels.values()
-        wiped = in_frames + (_M4_GLUE_BYTES if target.name == "m4" else GLUE_BYTES)
-        wiped += max(map(wiped_bytes, kernels)) if target.name == "c" else 0
-        wiped += -wiped % 64
-        deepest = wiped + GLUE_BYTES + max(kernel.stack_bytes for kernel in kernels) * (target.name != "c")
-        self.stack_bytes = self.size + CALL_BYTES + deepest // (2 if target.name == "m4" else 1)
-        self.facts: dict[str, Any] = {"members": members, "wipe_bytes": unit, "wiped_bytes": wiped}
-        self.facts["unoptimised_bytes"] = wiped + GLUE_BYTES
+        stack = glue_stack(target, built.kernels.values(), in_frames)
+        self.stack_bytes = self.size + CALL_BYTES + stack.deepest
+        self.facts: dict[str, Any] = {"members": members, "wipe_bytes": unit} | stack.facts
 
 
 def _emit_wipe(lanes: Lanes, unit: int, most: int) -> None:

@@ -8,7 +8,7 @@ from kernwright.asm.ir import Mem, Op, Phys, Timing
 from kernwright.asm.syntax import InstructionSet
 
 VARIABLES = 1024  # per type; never exhausted, so nothing spills
-TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "i": "size_t"}
+TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "d": "double", "i": "size_t"}
 
 _STATEMENTS = {
     **dict.fromkeys(("load", "load_short", "load_lane_bytes"), ("{0:v} = {1:m};", "wl")),
@@ -86,6 +86,44 @@ _STATEMENTS = {
     "xor_left": ("{0:s} = {1:s} ^ {2:s} << {3:i};", "wrri"),
     "xor_right": ("{0:s} = {1:s} ^ {2:s} >> {3:i};", "wrri"),
     "rotate": ("{0:s} = {1:s} >> {2:i} | {1:s} << (64 - {2:i});", "wri"),
+    **{
+        f"{name}.u": (f"{{0:u}} = {{1:u}} {sign} {{2:u}};", "wrr")
+        for name, sign in {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}.items()
+    },
+    **{
+        f"{name}_halves.u": (
+            f"{{0:u}} = (({{1:u}} {sign} {{2:u}}) & 0xffffu) | (({{1:u}} >> 16) {sign} ({{2:u}} >> 16)) << 16;",
+            "wrr",
+        )
+        for name, sign in (("add", "+"), ("sub", "-"))
+    },
+    "copy.u": ("{0:u} = {1:u};", "wr"),
+    "shr_each.u": ("{0:u} = {1:u} >> {2:u};", "wrr"),
+    "sar.u": ("{0:u} = (uint32_t)((int32_t){1:u} >> {2:i});", "wri"),
+    "mul_high.u": ("{0:u} = (uint32_t)((uint64_t){1:u} * {2:u} >> 32);", "wrr"),
+    "mul_add.u": ("{0:u} += {1:u} * {2:u};", "xrr"),
+    "add_low_pairs.u": ("{0:u} += {1:u} * {2:u} + ({1:u} >> 16) * ({2:u} >> 16);", "xrr"),
+    "add_pairs.u": (
+        "{0:u} += (uint32_t)((int32_t)(int16_t){1:u} * (int16_t){2:u})"
+        " + (uint32_t)(((int32_t){1:u} >> 16) * ((int32_t){2:u} >> 16));",
+        "xrr",
+    ),
+    "load_by8.u": ("{0:u} = read32(&{1:m});", "wl"),
+    "load_by16.u": ("{0:u} = (uint16_t){1:m} | (uint32_t)(&{1:m})[1] << 16;", "wl"),
+    "load16.u": ("{0:u} = (uint32_t)(int16_t){1:m};", "wl"),
+    "store_by8.u": ("write32(&{0:m}, {1:u});", "sr"),
+    "store_by16.u": ("{0:m} = (uint16_t){1:u}, (&{0:m})[1] = (uint16_t)({1:u} >> 16);", "sr"),
+    "store_by32.u": ("{0:m} = {1:u};", "sr"),
+    "store16.u": ("{0:m} = (int16_t){1:u};", "sr"),
+    "wipe_byte": ("*(volatile uint8_t *)&{0:m} = 0;", "s"),
+    "index.u": ("{0:x} = {1:x} + {2:u};", "wrr"),
+    "zero_real": ("{0:d} = 0;", "w"),
+    "load_real": ("{0:d} = {1:m};", "wl"),
+    "load_real_bytes": ("{0:d} = read_real(&{1:m});", "wl"),
+    "store_real": ("{0:m} = {1:d};", "sr"),
+    "add_reals": ("{0:d} = {1:d} + {2:d};", "wrr"),
+    "mac_reals": ("{0:d} += {1:d} * {2:d};", "xrr"),
+    "msc_reals": ("{0:d} -= {1:d} * {2:d};", "xrr"),
     "constant": ("{0:x} = {1:i};", "wi"),
     "count": ("{0:x} = {1:n};", "wi"),
     "copy": ("{0:x} = {1:x};", "wr"),

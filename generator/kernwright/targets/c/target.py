@@ -8,13 +8,16 @@ from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phy
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.c.declarations import declaration
+from kernwright.targets.c.helpers import HELPERS
 from kernwright.targets.c.integers import CIntegers
 from kernwright.targets.c.lanes import CLanes
 from kernwright.targets.c.lanes32 import CLanes32
+from kernwright.targets.c.numbers import CNumbers
 from kernwright.targets.c.rows import CRows
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
@@ -27,37 +30,13 @@ _BODY_BYTES = 384
 GLUE_BYTES = 1024  # the frames of templated glue, less its work area, and the registers that kernels save
 CALL_BYTES = 128  # one call level's own frame
 
-_READ = " | ".join(f"(uint64_t)at[{byte}] << {8 * byte}" for byte in range(8)).replace(
-    "| (uint64_t)at[4]", "|\n           (uint64_t)at[4]"
-)
-_WRITE = "".join(f"    at[{byte}] = (uint8_t)(word >> {8 * byte});\n" for byte in range(8))
-_HIDDEN_SIGN = """\
-/* All ones if the top bit is set. A compiler that saw a mask might select with a branch. */
-static inline uint64_t hidden_sign(uint64_t x)
-{
-    uint32_t top = (uint32_t)(x >> 63);
-#if defined(__GNUC__) || defined(__clang__)
-    __asm__("" : "+r"(top));
-#else
-    const volatile uint32_t hidden = top;
-    top = hidden;
-#endif
-    return 0 - (uint64_t)top;
-}
-"""
-_HELPERS = {
-    "sign": _HIDDEN_SIGN,
-    "load_bytes": f"static inline uint64_t read64(const uint8_t *at)\n{{\n    return {_READ};\n}}\n",
-    "store_bytes": f"static inline void write64(uint8_t *at, uint64_t word)\n{{\n{_WRITE}}}\n",
-}
-
 
 def _never(place: Phys, offset: int) -> Instr:
     raise AssertionError("C has as many variables as it needs")
 
 
 def _move(to: Phys, source: Phys) -> Instr:
-    return Instr(STATEMENTS.ops["copy_row"], (to, source))
+    return Instr(STATEMENTS.ops["copy.u" if to.bank == "u" else "copy_row"], (to, source))
 
 
 def _longest_block(items: Sequence[Item]) -> int:
@@ -89,6 +68,9 @@ class PortableC(Target):
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return CRows(STATEMENTS, contract, tables)
 
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        return CNumbers(self.rows(contract, tables))
+
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return ()
 
@@ -105,21 +87,25 @@ class PortableC(Target):
         return Frame([*variables, Directive("")], [*epilogue], _VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
-        lines = []
-        used = {line.op for kernel, _ in kernels for line in kernel.lines if isinstance(line, Instr)}
-        for name, helper in _HELPERS.items():
-            lines += [helper] * (STATEMENTS.ops[name] in used)
-        for table in tables:
-            bits, per_line = 8 * table.word_bytes, 32 // table.word_bytes
-            words = [f"0x{word % (1 << bits):0{bits // 4}x}," for word in table.words]
-            rows = [f"    {' '.join(words[start : start + per_line])}" for start in range(0, len(words), per_line)]
-            lines += [f"static const uint{bits}_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""]
-        if sizes := [wiped_bytes(kernel) for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
-            lines.append(stack_wipes(prefix, "wipe_stack", sizes))
-        for kernel, comment in kernels:
-            lines += [*block_comment(comment), *self._body(prefix, kernel), ""]
-            lines += [] if _is_wiped_by_glue(kernel.contract) else [*_entry_point(prefix, kernel), ""]
+        lines: list[str] = []
+        defined: set[str] = set()
+        for condition in sorted({kernel.contract.condition for kernel, _ in kernels}):
+            group = [(kernel, comment) for kernel, comment in kernels if kernel.contract.condition == condition]
+            text = "\n".join(self._functions(prefix, group))
+            # An unused static would draw a warning, so each goes with the first group that needs it.
+            needed = {name: helper for name, helper in HELPERS.items() if f"{name}(" in text}
+            needed |= {table.symbol: _table(table) for table in tables if f"{table.symbol}[" in text}
+            body = [*(definition for name, definition in needed.items() if name not in defined), text]
+            lines += [f"#ifdef {prefix.upper()}_{condition}", *body, "#endif", ""] if condition else body
+            defined.update(needed)
         return "\n".join(lines)
+
+    def _functions(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]]) -> Iterator[str]:
+        if sizes := [wiped_bytes(kernel) for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
+            yield stack_wipes(prefix, "wipe_stack", sizes)
+        for kernel, comment in kernels:
+            yield from [*block_comment(comment), *self._body(prefix, kernel), ""]
+            yield from [] if _is_wiped_by_glue(kernel.contract) else [*_entry_point(prefix, kernel), ""]
 
     def _body(self, prefix: str, kernel: Kernel) -> Iterator[str]:
         linkage, suffix = ("", "") if _is_wiped_by_glue(kernel.contract) else ("static ", "_body")
@@ -137,6 +123,13 @@ class PortableC(Target):
                 yield "    " * depth + "do {"
                 depth += 1
         yield "}"
+
+
+def _table(table: Table) -> str:
+    bits, per_line = 8 * table.word_bytes, 32 // table.word_bytes
+    words = [f"0x{word % (1 << bits):0{bits // 4}x}," for word in table.words]
+    rows = [f"    {' '.join(words[start : start + per_line])}" for start in range(0, len(words), per_line)]
+    return "\n".join([f"static const uint{bits}_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""])
 
 
 def wiped_bytes(kernel: Kernel) -> int:

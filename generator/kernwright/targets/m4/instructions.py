@@ -68,6 +68,7 @@ _OPS = {
         f"{name}.32": _plain(shift, 1, ", #{2:i}", 1)
         for name, shift in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
     },
+    "shr_each.32": _plain("lsr", 2),
     "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, flags="w"),
     "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, flags="r"),
     "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index"),
@@ -80,7 +81,7 @@ _OPS = {
     "and_sign": _plain("and", 2, ", asr #31"),
     **{
         name: Op(name + " {0:r}, {1:r}, {2:r}, {3:r}", roles, _ONE)
-        for name, roles in (("smull", "wwrr"), ("smlal", "xxrr"), ("umlal", "xxrr"))
+        for name, roles in (("smull", "wwrr"), ("umull", "wwrr"), ("smlal", "xxrr"), ("umlal", "xxrr"))
     },
     "not": _plain("mvn", 1),
     **{name: _plain(mnemonic, 2) for name, mnemonic in _LOGIC.items()},

@@ -17,7 +17,9 @@ from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
 from kernwright.targets.m4.integers import M4Integers
 from kernwright.targets.m4.lanes import M4Lanes
 from kernwright.targets.m4.lanes32 import M4Lanes32
+from kernwright.targets.m4.numbers import M4Numbers
 from kernwright.targets.m4.rows import M4Rows
+from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
@@ -105,6 +107,9 @@ class CortexM4(AssemblyTarget):
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return M4Rows(INSTRUCTIONS, contract, tables)
+
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        return M4Numbers(self.rows(contract, tables), len(self.registers.order["gpr"]))
 
     def _preamble(self, prefix: str) -> str:
         return r"""

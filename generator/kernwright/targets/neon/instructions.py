@@ -11,6 +11,7 @@ _ALU = Timing(2, ("v1", "v0"))
 _SHIFT = Timing(3, ("v1",))
 _MULTIPLY = Timing(5, ("v0",), busy=2)
 _WIDENING = Timing(4, ("v0",))
+_REAL = Timing(4, ("v0", "v1"))
 _LOAD = Timing(5, ("l0", "l1"))
 _STORE = Timing(2, ("l1",))
 
@@ -33,6 +34,7 @@ def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
         "greater": _three("cmgt", _ALU, lanes),
         "abs": Op(f"abs {{0:v}}.{lanes}, {{1:v}}.{lanes}", "wr", _ALU),
         "mul": _three("mul", _MULTIPLY, lanes),
+        "mul_add": _three("mla", _MULTIPLY, lanes, "xrr"),
         "mul_sub": _three("mls", _MULTIPLY, lanes, "xrr"),
         "mul_doubled_high": _three("sqdmulh", _MULTIPLY, lanes),
         "mul_round": _three("sqrdmulh", _MULTIPLY, lanes),
@@ -52,6 +54,7 @@ def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
 
 
 _LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax", "shl_each": "ushl"}
+_ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr_each": "lsr"}
 _SHIFTS = {"shl": "shl", "shr": "ushr", "sar": "sshr"}
 
 _OPS = {
@@ -135,6 +138,36 @@ _OPS = {
     "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU),
     "high64": Op("mov {0:d}, {1:v}.d[1]", "wr", _ALU),
     "low64": Op("fmov {0:x}, {1:d}", "wr", _SHIFT),
+    **{
+        f"widen_unsigned_{half}.32": Op(f"umull{end} {{0:v}}.2d, {{1:v}}.{part}, {{2:v}}.{part}", "wrr", _WIDENING)
+        for half, end, part in (("low", "", "2s"), ("high", "2", "4s"))
+    },
+    "load_lane.32": Op("ld1 {{{0:v}.s}}[{2:i}], {1:m}", "xli", _LOAD, size=4),
+    "add_reals": _three("fadd", _ALU, "2d"),
+    "mac_reals": _three("fmla", _REAL, "2d", "xrr"),
+    "msc_reals": _three("fmls", _REAL, "2d", "xrr"),
+    **{
+        f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=1 + (name == "mul")))
+        for name, mnemonic in _ON_WORDS.items()
+    },
+    **{
+        f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, #{2:i}", "wri", _SCALAR)
+        for name, mnemonic in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
+    },
+    "extract.w": Op("ubfx {0:w}, {1:w}, #{2:i}, #{3:i}", "wrii", _SCALAR),
+    "mul_wide.w": Op("umull {0:x}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=2)),
+    "test.w": Op("cmp {0:w}, #0", "r", _SCALAR, flags="w"),
+    "select_negative.w": Op("csel {0:w}, {1:w}, {2:w}, lt", "wrr", _SCALAR, flags="r"),
+    "lane.w": Op("umov {0:w}, {1:v}.s[{2:i}]", "wri", _SHIFT),
+    **{
+        f"{name}.w": Op(mnemonic + " {0:w}, {1:m}", "wl", _LOAD, size=size)
+        for name, mnemonic, size in (("load", "ldr", 4), ("load16", "ldrsh", 2), ("load8", "ldrb", 1))
+    },
+    **{
+        f"{name}.w": Op(mnemonic + " {1:w}, {0:m}", "sr", _STORE, size=size)
+        for name, mnemonic, size in (("store", "str", 4), ("store16", "strh", 2), ("store8", "strb", 1))
+    },
+    "set_top": Op("movk {0:w}, #{1:i}, lsl #16", "xi", _SCALAR, "set_top"),
     "copy": Op("mov {0:x}, {1:x}", "wr", _SCALAR, "copy"),
     "constant": Op("mov {0:w}, #{1:i}", "wi", _SCALAR, "copy"),
     "address": Op("table_address {0:x}, {1:n}", "wi", _SCALAR, "address", count=2),

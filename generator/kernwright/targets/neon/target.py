@@ -13,8 +13,10 @@ from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.integers import NeonIntegers
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
 from kernwright.targets.neon.lanes32 import NeonLanes32
+from kernwright.targets.neon.numbers import NeonNumbers
 from kernwright.targets.neon.rows import NeonRows, Sha3Rows
 from kernwright.targets.neon.words import NeonWords
+from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, count_executed
 
@@ -73,6 +75,9 @@ class Neon(AssemblyTarget):
 
     def words(self, contract: Contract, tables: TablePool) -> Rows:
         return NeonWords(INSTRUCTIONS, contract, tables)
+
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        return NeonNumbers(self.rows(contract, tables))
 
     def _preamble(self, prefix: str) -> str:
         return (

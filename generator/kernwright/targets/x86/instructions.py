@@ -16,12 +16,14 @@ _DOUBLES = [f"e{name}" for name in _LEGACY] + [f"r{number}d" for number in range
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 = (Phys("gpr", n) for n in range(16))
 
 _SCALAR = Timing(1, ("i0", "i1", "i2", "i3"))
+_SCALAR_MULTIPLY = Timing(3, ("i1",))
 _ALU = Timing(1, ("v1", "v2", "v0", "v3"))
 _LOGIC = _ALU._replace(latency=2)  # as on Zen 5, since bitsliced code is bound by it
 _MULTIPLY = Timing(4, ("v0", "v3"))
 _SHUFFLE = Timing(1, ("v2", "v1"))
 _CROSSING = Timing(3, ("v1",))
 _LOAD = Timing(4, ("l0", "l1"))
+_GATHER = Timing(20, ("l0",), busy=8)
 _STORE = Timing(4, ("s",))
 
 
@@ -53,6 +55,12 @@ _INTEGER = {
     **dict.fromkeys(("max.32", "max_unsigned.32"), _three("vpmaxud", _ALU)),
     "abs.32": Op("vpabsd {0:y}, {1:y}", "wr", _ALU),
     "mul_even": _three("vpmuldq", _MULTIPLY),
+    "mul_even_unsigned": _three("vpmuludq", _MULTIPLY),
+    "add_reals": _three("vaddpd", _MULTIPLY._replace(ports=("v1", "v2"))),
+    **{
+        name: Op(mnemonic + " {0:y}, {1:y}, {2:y}", "xrr", _MULTIPLY, size=32, folds=2, commutes=True)
+        for name, mnemonic in (("mac_reals", "vfmadd231pd"), ("msc_reals", "vfnmadd231pd"))
+    },
     "shuffle32": _immediate("vpshufd", _SHUFFLE),
     "load_odd": Op("vmovshdup {0:y}, {1:m}", "wl", _LOAD, size=32),
 }
@@ -112,6 +120,7 @@ _VECTOR = {
     "pack_short": _three("vpackssdw", _SHUFFLE, commutes=False),
     "load_lane_bytes": Op("vpmovzxbw {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "load_lane_bytes.x": Op("vpmovzxbw {0:x}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "ones": Op("vpcmpeqd {0:y}, {0:y}, {0:y}", "w", _ALU),
     "equal.32": _three("vpcmpeqd", _ALU),
     "load_byte": Op("vpbroadcastb {0:x}, byte ptr {1:m}", "wl", _LOAD, size=1),
     "store_byte": Op("vpextrb byte ptr {0:m}, {1:x}, 0", "sr", _STORE, size=1),
@@ -119,6 +128,11 @@ _VECTOR = {
     "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "shuffle_by_entry": Op("vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up"),
     "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16),
+    "gather": Op("vpgatherdd {0:y}, dword ptr [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up"),
+    **{
+        name: Op(mnemonic + " {0:x}, {1:x}, {2:x}", "wrr", _MULTIPLY)
+        for name, mnemonic in (("aes_round", "vaesenc"), ("aes_last_round", "vaesenclast"))
+    },
     "word_signs": Op("vmovmskps {0:d}, {1:y}", "wr", _CROSSING),
     "low_chunks": Op("vinserti128 {0:y}, {1:y}, {2:x}, 1", "wrr", _SHUFFLE),
     "high_chunks": _three("vperm2i128", _CROSSING, commutes=False, suffix=", 49"),
@@ -176,6 +190,11 @@ _WIDE = {
         f"compress.{bits}": Op(f"vpcompress{unit} {{0:z}}{{{{k1}}}}{{{{z}}}}, {{1:z}}", "wr", _CROSSING, flags="r")
         for bits, unit in ((16, "w"), (32, "d"))
     },
+    "expand.32": Op("vpexpandd {0:z}{{k1}}{{z}}, {1:z}", "wr", _CROSSING, flags="r"),
+    "take_all": Op("kxnorw k1, k0, k0", "", _ALU, flags="w"),
+    "gather": Op("vpgatherdd {0:z}{{k1}}, dword ptr [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", flags="r"),
+    "widen_bytes": Op("vpmovzxbd {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "store_narrow_bytes": Op("vpmovdb xmmword ptr {0:m}, {1:z}", "sr", _STORE, size=16),
     "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, flags="r"),
     "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
@@ -212,6 +231,22 @@ _GENERAL = {
     "shift_right": Op("shr {0:q}, {1:i}", "xi", _SCALAR, flags="w"),
     "compare32": Op("cmp {0:d}, {1:d}", "rr", _SCALAR, flags="w"),
     "select_not_less": Op("cmovge {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
+    "add.w": Op("lea {0:d}, [{1:q}+{2:q}]", "wrr", _SCALAR),
+    "add_constant.w": Op("lea {0:d}, [{1:q}+{2:i}]", "wri", _SCALAR),
+    **{f"{name}.w": Op(name + " {0:d}, {1:d}", "xr", _SCALAR, flags="w") for name in ("sub", "and", "or", "xor")},
+    **{f"{name}.w": Op(name + " {0:d}, {1:i}", "xi", _SCALAR, flags="w") for name in ("shl", "shr", "sar")},
+    "and_constant.w": Op("and {0:d}, {1:i}", "xi", _SCALAR, flags="w"),
+    "mul.w": Op("imul {0:d}, {1:d}", "xr", _SCALAR_MULTIPLY, flags="w"),
+    "mul_wide.w": Op("imul {0:q}, {1:q}", "xr", _SCALAR_MULTIPLY, flags="w"),
+    "shr_each.w": Op("shrx {0:d}, {1:d}, {2:d}", "wrr", _SCALAR),
+    "test.w": Op("test {0:d}, {0:d}", "r", _SCALAR, flags="w"),
+    "select_negative.w": Op("cmovs {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
+    "load.w": Op("mov {0:d}, dword ptr {1:m}", "wl", _LOAD, size=4),
+    "load16.w": Op("movsx {0:d}, word ptr {1:m}", "wl", _LOAD, size=2),
+    "load8.w": Op("movzx {0:d}, byte ptr {1:m}", "wl", _LOAD, size=1),
+    "store16.w": Op("mov word ptr {0:m}, {1:w}", "sr", _STORE, size=2),
+    "store8.w": Op("mov byte ptr {0:m}, {1:l}", "sr", _STORE, size=1),
+    "look_up.w": Op("mov {0:d}, dword ptr [{1:q}+{2:q}*4]", "wrr", _LOAD, "look_up"),
     "branch_nonzero": Op("jnz {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),
     "branch_zero": Op("jz {0:n}", "i", _SCALAR, "branch_zero", flags="r"),
     "push": Op("push {0:q}", "r", _STORE, "copy", stack=-8),
@@ -245,6 +280,7 @@ def _instruction_set(vector_ops: Mapping[str, Op], styles: str, registers: int) 
             "q": ("gpr", _QUADS),
             "d": ("gpr", _DOUBLES),
             "w": ("gpr", [*_LEGACY, *(f"r{number}w" for number in range(8, 16))]),
+            "l": ("gpr", [*(f"{name.rstrip('x')}l" for name in _LEGACY), *(f"{name}b" for name in _QUADS[8:])]),
             **{style: ("vec", [f"{style}mm{number}" for number in range(registers)]) for style in styles},
         },
         _format_address,

@@ -12,6 +12,7 @@ from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.integers import Integers
 from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Abi, Frame, Target, count_executed
 from kernwright.targets.x86 import instructions as x86
@@ -20,6 +21,7 @@ from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCT
 from kernwright.targets.x86.integers import Avx2Integers, Avx512Integers
 from kernwright.targets.x86.lanes import PRICES, X86Lanes, shape_for
 from kernwright.targets.x86.lanes32 import X86Lanes32
+from kernwright.targets.x86.numbers import Avx2Numbers, Avx512Numbers
 from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
 from kernwright.targets.x86.words import X86Words
 
@@ -28,7 +30,9 @@ _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI
 _SPILLS = X86Control.frame_register
 _RETURN_ADDRESS_BYTES = 8
 
-SYSTEM_V = Abi("System V", [x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8], [x86.RAX], dict.fromkeys(_SAVED, 8), RSP)
+SYSTEM_V = Abi(
+    "System V", [x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9], [x86.RAX], dict.fromkeys(_SAVED, 8), RSP
+)
 WINDOWS = Abi(
     "Windows x64",
     [x86.RCX, x86.RDX, x86.R8, x86.R9],
@@ -160,6 +164,9 @@ class Avx2(_X86):
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return Avx2Rows(INSTRUCTIONS, contract, tables)
 
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        return Avx2Numbers(self.rows(contract, tables))
+
 
 class _ShortAvx512(Avx2):
     name = "avx512"
@@ -183,6 +190,9 @@ class Avx512(_X86):
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return Avx512Rows(WIDE_INSTRUCTIONS, contract, tables)
+
+    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
+        return Avx512Numbers(self.rows(contract, tables))
 
 
 def _system_v_frame(allocation: Allocation, spill_bytes: int) -> Frame:

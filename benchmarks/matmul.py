@@ -1,0 +1,49 @@
+"""The shipped product's multiply-adds per second, against a loop that does nothing else. They take turns."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import kernwright
+from kernwright.harness import host
+from kernwright.harness.subject import Subject
+from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
+from kernwright.harness.toolchain import build_host_library, library_sources
+from kernwright.paths import data_folder
+
+SUMS, TRIPS = 12, 1 << 20
+REGISTERS = {"avx2": ("ymm", 16), "avx512": ("zmm", 32)}  # and the multiply-adds of one vpmaddwd
+
+
+def peak_loop(target: str) -> str:
+    v = REGISTERS[target][0]
+    body = "".join(f"vpmaddwd {v}13, {v}14, {v}15\nvpaddd {v}{i}, {v}{i}, {v}13\n" for i in range(SUMS))
+    return f".globl peak_{target}\npeak_{target}:\nmov eax, {TRIPS}\n2:\n{body}dec eax\njnz 2b\nvzeroupper\nret\n"
+
+
+def main() -> None:
+    targets = [target for target in REGISTERS if host.runs_natively(target)]
+    for strassen in (0, 1) if targets else ():
+        with tempfile.TemporaryDirectory() as folder:
+            scratch, spec = Path(folder), kernwright.load_spec("matmul-hufu", {"strassen": strassen})
+            subject = Subject(kernwright.generate(spec, scratch, targets=targets).path, scratch)
+            (scratch / "peak.S").write_text(".intel_syntax noprefix\n" + "".join(map(peak_loop, targets)))
+            sources = [*library_sources(subject.folder), scratch / "peak.S", data_folder("templates") / "bench/timer.c"]
+            timer = Timer(build_host_library(sources, "x86_64-linux-gnu", scratch))
+        contract, keys = subject.suite.contracts["matmul"], spec.as_data()
+        space, size = (
+            Workspace(contract, subject.suite.workload("c", contract), timer),
+            keys["m"] * keys["k"] * keys["n"],
+        )
+        for target in targets:
+            symbols = subject.symbol("matmul", target), f"peak_{target}"
+            turns = take_turns({name: Contender(timer, timer.address(name), space.arguments()) for name in symbols})
+            ours, peak = ([turn.nanoseconds for turn in turns[name]] for name in symbols)
+            scale = size / (SUMS * TRIPS * REGISTERS[target][1])
+            share = statistics.median(scale * other / mine for mine, other in zip(ours, peak, strict=True))
+            rate = size / statistics.median(ours)
+            print(f"{target:7} strassen = {strassen}  {rate:.1f} per nanosecond, {share:.1%} of the peak")
+
+
+if __name__ == "__main__":
+    main()

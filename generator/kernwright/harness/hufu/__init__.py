@@ -1,0 +1,1 @@
+"""HuFu against its reference model and vector files."""

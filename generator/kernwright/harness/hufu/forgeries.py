@@ -1,0 +1,38 @@
+"""Signed messages at the edge of what a verifier may accept, and just beyond it."""
+
+from collections.abc import Iterator
+from math import isqrt
+
+import numpy as np
+
+from kernwright.bundle.hufu_answers import solved_key
+from kernwright.reference import hufu
+
+Case = tuple[str, bytes, bytes]  # a label, a public key and a signed message
+
+
+def damaged(scheme: hufu.Parameters, pk: bytes, signed: bytes, flips: int) -> Iterator[Case]:
+    yield "extended", pk, signed + b"\0"
+    for length in (len(signed) - 1, scheme.body_bytes // 2, 41, 2, 1, 0):
+        yield f"cut to {length} bytes", pk, signed[:length]
+    number = int.from_bytes(signed, "little")
+    for bit in [0, 8, 47, *np.random.default_rng(0).integers(8 * len(signed), size=flips).tolist()]:
+        yield f"bit {bit} flipped", pk, (number ^ 1 << bit).to_bytes(len(signed), "little")
+
+
+def on_the_bound(scheme: hufu.Parameters, pk: bytes) -> Iterator[Case]:
+    """Each key is solved for its message, so nothing but the test in question can refuse it."""
+    x1, x2, limit = np.zeros(scheme.n, np.int64), np.zeros(scheme.m, np.int64), scheme.modulus // 2
+    x1[0], x2[0] = -min(128 * scheme.symbols - 1, scheme.bound // 2), 1
+    parts = hufu.Signed(x1, x2, bytes(40), b"edge")
+    signed = hufu.encode_signed(scheme, *parts)
+    assert signed, "small entries fit any body"
+    for label, excess in (("norm on the bound", 0), ("norm just over the bound", 1)):
+        x0, left = np.zeros(scheme.m, np.int64), scheme.bound**2 + excess - int(x1 @ x1) - 1
+        for index in range(scheme.m):
+            x0[index] = -min(isqrt(left), limit)
+            left -= int(x0[index]) ** 2
+        yield label, solved_key(scheme, pk[:32], parts, x0), signed
+    yield "squares that wrap 32 bits", solved_key(scheme, pk[:32], parts, np.full(scheme.m, -limit)), signed
+    last = scheme.body_bytes - 1 if scheme.encoding == "padded" else len(signed) - len(parts.salt + parts.message) - 1
+    yield "negative zero", solved_key(scheme, pk[:32], parts, x2), signed[:last] + b"\x80" + signed[last + 1 :]

@@ -1,0 +1,1 @@
+"""The signature scheme HuFu."""

@@ -1,0 +1,203 @@
+"""One target's code of HuFu: its kernels, its work areas, and what its glue needs to know."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from kernwright.contracts import Contract, Parameter, buffer, count, internal
+from kernwright.kernels.collection import WIPE_UNIT, Collection, glue_stack, round_up
+from kernwright.kernels.design import TargetCode
+from kernwright.kernels.hufu import secret_products as products
+from kernwright.kernels.hufu import splitting, streams
+from kernwright.kernels.hufu.definition import SIGNING, TABLE_BITS, matrix_bytes
+from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, permutation_kernels, states_per_call
+from kernwright.kernels.matrix.design import describe
+from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
+from kernwright.kernels.matrix.product import ProductKernels
+from kernwright.kernels.matrix.tiling import Shape, cheapest_tiling
+from kernwright.kernels.rans.coder import Rans, RansKernels
+from kernwright.kernels.rans.design import FRAME_BYTES
+from kernwright.kernels.sampler import design as sampler
+from kernwright.reference.hufu_parameters import Parameters
+from kernwright.reference.hufu_tables import gadget_rcdt
+from kernwright.spec.models import HufuSpec, SamplerSpec
+from kernwright.targets.c.target import CALL_BYTES
+from kernwright.targets.numbers import Numbers, Product
+from kernwright.targets.target import Target
+
+_QUARTERS = 4
+_SHORT_VECTOR_BITS = 256
+_GRAM_ROWS = 128  # that are multiplied at a time
+_LEAST_SAMPLES = 48  # of a sampler's kernel
+_LIMBS = 4  # of 15 bits, in a normal
+_ITEM_BYTES = {"uint8_t": 1, "int16_t": 2, "uint16_t": 2, "uint32_t": 4, "uint64_t": 8, "double": 8}
+
+
+class Member(NamedTuple):
+    """An array in a work area. Each fills whole cache lines, so that every one is aligned and none is padded."""
+
+    c_type: str
+    name: str
+    least: int
+
+    @property
+    def size(self) -> int:
+        return round_up(self.least * _ITEM_BYTES[self.c_type], WIPE_UNIT)
+
+    @property
+    def length(self) -> int:
+        return self.size // _ITEM_BYTES[self.c_type]
+
+
+def _words(name: str, length: int, access: str = "in") -> Parameter:
+    return buffer(name, 4 * length, access, "unsigned", item_bytes=4)
+
+
+def _shorts(name: str, length: int, access: str = "in") -> Parameter:
+    return buffer(name, 2 * length, access, "residues")
+
+
+class HufuCode:
+    def __init__(self, spec: HufuSpec, scheme: Parameters, target: Target) -> None:
+        self._spec, self._scheme, self._target = spec, scheme, target
+        self._kernels = Collection(spec.prefix, target)
+        self._probe, self._entries = self._kernels.probe(), scheme.m + scheme.n
+        self._facts: dict[str, Any] = {"signs": self._probe.has_reals}
+        self._areas = {"base": [*self._add_matrix_source(), *self._add_verification()]}
+        if self._probe.has_reals:
+            self._kernels.add_wipe(SIGNING)
+            self._areas |= {"stream": self._add_stream(), "keygen": self._add_keygen(), "signer": self._add_signing()}
+
+    def area_bytes(self, *names: str) -> int:
+        return sum(member.size for name in names for member in self._areas.get(name, ()))
+
+    def finished(self, contracts: Sequence[Contract]) -> TargetCode:
+        kernels, facts = self._kernels, self._facts
+        stack = glue_stack(self._target, kernels.kernels.values(), FRAME_BYTES)
+        choices = {"keccak_ways": facts["ways"], "aes_instructions": "aes" in kernels.kernels}
+        if facts["signs"]:
+            choices |= {"cholesky_tile": list(facts["panels"]), "product": describe(facts["product"])}
+        stacks = dict.fromkeys((contract.name for contract in contracts), CALL_BYTES + stack.deepest)
+        glue, tables = facts | stack.facts | {"areas": self._areas}, kernels.tables.tables()
+        return TargetCode(self._target, kernels.kernels, tables, choices, {}, glue_stack_bytes=stacks, glue=glue)
+
+    def _add_signer(
+        self, name: str, summary: str, emit: Callable[[Numbers], None], *parameters: Parameter, most_bits: int = 512
+    ) -> None:
+        self._kernels.add(internal(name, summary, *parameters, condition=SIGNING), emit, most_bits)
+
+    def _add_matrix_source(self) -> list[Member]:
+        """Each of the `ways` streams that run side by side has a buffer for one row, and for what it overshoots."""
+        scheme, kernels, is_shake = self._scheme, self._kernels, self._scheme.xof == "shake256"
+        single = internal("permute", "Keccak-f[1600].", buffer("state", STATE_BYTES, "inout", "rows"))
+        kernels.kernels |= permutation_kernels(self._spec.prefix, self._target, single, kernels.tables, is_shake, True)
+        if not is_shake and streams.has_aes(self._probe):
+            parameters = buffer("out", streams.GROUP_BYTES, "out"), buffer("state", streams.AES_STATE_BYTES)
+            kernels.add(internal("aes", "The next blocks.", *parameters), streams.emit_aes, _SHORT_VECTOR_BITS)
+        stride, parts = (states_per_call(self._target), _QUARTERS) if is_shake else (1, 1)
+        ways, part_bytes = min(stride, parts), matrix_bytes(scheme, scheme.n) // parts
+        step = HASHES["shake256"].rate if is_shake else streams.GROUP_BYTES
+        row_room = round_up(2 * scheme.n + step, WIPE_UNIT)
+        starts = [divmod(part * part_bytes, 2 * scheme.n) for part in range(parts)]
+        self._facts |= {"ways": ways, "stride": stride, "part_bytes": part_bytes, "starts": starts}
+        self._facts |= {"step_bytes": step, "row_room": row_room}
+        source = ("uint64_t", "lanes", 25 * stride) if is_shake else ("uint8_t", "aes", streams.AES_STATE_BYTES)
+        rows = Member("uint8_t", "rows", max(ways * row_room, self._entries))  # it holds the symbols at other times
+        return [Member(*source), rows, Member("uint64_t", "sponge", 25)]
+
+    def _add_verification(self) -> list[Member]:
+        scheme, kernels, entries = self._scheme, self._kernels, self._entries
+        kind, flipped = (Product.LOW_PAIRS, 0) if scheme.bits == 16 else (Product.PAIRS, 0x80008000)
+        shapes = {"a_row": (1, scheme.n), "a_rows": (BLOCK_ROWS, scheme.n), "b_rows": (BLOCK_ROWS, scheme.m)}
+        for name, (height, columns) in shapes.items():
+            summary = f"Each row of {columns} entries{', less 2^15,' * bool(flipped)} times x."
+            parameters = _words("sums", height, "out"), buffer("rows", 2 * height * columns), _shorts("x", columns)
+            emit = partial(emit_dots, kind=kind, height=height, row_bytes=2 * columns, flipped=flipped)
+            kernels.add(internal(name, summary, *parameters), emit, dot_vector_bits(kernels, 2 * columns))
+        self._facts["rans"] = RansKernels(Rans(scheme.frequencies, 1), SIGNING).add_to(kernels)
+        parts = buffer("symbols", entries), buffer("raw", entries)
+        summary = "Entries from their parts. It counts the negative zeros."
+        contract = internal("join", summary, _words("wrong", 1, "out"), _shorts("x", entries, "out"), *parts)
+        kernels.add(contract, partial(splitting.emit_join, entries=entries), _SHORT_VECTOR_BITS)
+        parities = [Member("uint8_t", "odd", max(scheme.m, scheme.n) // 8)] * (scheme.bits == 17)
+        return [Member("uint32_t", "sums", scheme.m), Member("int16_t", "x", entries), *parities]
+
+    def _add_stream(self) -> list[Member]:
+        size = streams.GROUP_BYTES
+        parameters = buffer("out", size, "out"), _words("in", size // 4)
+        summary = "ChaCha20 on eight blocks, interleaved word by word."
+        self._add_signer("chacha", summary, streams.emit_chacha, *parameters, most_bits=_SHORT_VECTOR_BITS)
+        arrays = ("uint32_t", "blocks", size // 4), ("uint8_t", "bytes", WIPE_UNIT + size), ("uint64_t", "counts", 3)
+        return [Member(*array) for array in arrays]
+
+    def _add_keygen(self) -> list[Member]:
+        (m, n, bits), entries, panels = self._scheme.shape, self._entries, products.Panels.of(self._probe)
+        shapes = {"gram": Shape(min(_GRAM_ROWS, entries), m, entries, 16), "product": Shape(m, n, m, bits)}
+        tilings = {name: cheapest_tiling(shape, 0, self._probe) for name, shape in shapes.items()}
+        for name, tiling in tilings.items():
+            ProductKernels(name, tiling, SIGNING).add_to(self._kernels)
+        column = products.REAL_BYTES * panels.height
+        factors = [
+            buffer(name, products.UPDATE_BLOCK * column, kind="reals", repeated=True) for name in ("left", "right")
+        ]
+        tile, blocks = buffer("tile", panels.width * column, "inout", "reals"), products.MOST_UPDATE_BLOCKS
+        summary = f"Takes the products of columns, {products.UPDATE_BLOCK} to a block, from a tile."
+        self._add_signer("update", summary, products.emit_update, tile, *factors, count("blocks", blocks))
+        self._facts |= tilings | {"panels": panels, "update_block": products.UPDATE_BLOCK, "most_update_blocks": blocks}
+        entry = "uint16_t" if bits == 16 else "uint32_t"
+        return [
+            Member("double", "factor", entries * (entries + panels.height) // 2),
+            Member("double", "inverses", entries),
+            *(Member("uint16_t", name, entries * m) for name in ("trapdoor", "transposed")),
+            Member("uint16_t", "gram", shapes["gram"].m * entries),
+            Member("uint8_t", "packed", matrix_bytes(self._scheme, n)),
+            *(Member(entry, name, m * n) for name in ("a", "s")[: bits - 15]),
+            Member(entry, "product", m * m),
+            Member("uint32_t", "packing", max(tiling.work_offsets["end"] for tiling in tilings.values()) // 4),
+            Member("uint8_t", "seeds", 64),
+        ]
+
+    def _add_signing(self) -> list[Member]:
+        (m, n, _), entries, probe = self._scheme.shape, self._entries, self._probe
+        vectors = -(-m // (4 * probe.vector_bytes))
+        spread = 4 * probe.vector_bytes * vectors
+        for name, limbs in (("trapdoor_row", 1), ("trapdoor_row_limbs", _LIMBS)):
+            parameters = _words("sums", limbs, "out"), buffer("row", spread // 4), _shorts("x", limbs * spread)
+            emit = partial(products.emit_ternary_dot, vectors=vectors, limbs=limbs)
+            self._add_signer(name, "A packed row, and what follows it, times each limb of x.", emit, *parameters)
+        block, most = products.REAL_BYTES * products.DOT_BLOCK, max(m, n) // products.DOT_BLOCK
+        sums = buffer("sums", products.REAL_BYTES * probe.real_lanes, "out", "reals")
+        factors = buffer("row", block, repeated=True), buffer("y", block, kind="reals", repeated=True)
+        summary, emit = "Partial sums of a dot product.", partial(products.emit_real_dot, most_blocks=most)
+        self._add_signer("real_dot", summary, emit, sums, *factors, count("blocks", most))
+        parts = _words("wrong", 1, "out"), buffer("symbols", entries, "out"), buffer("raw", entries, "out")
+        summary = "The parts of each entry. It counts those that are too large."
+        emit = partial(splitting.emit_split, entries=entries, symbols=self._scheme.symbols)
+        self._add_signer("split", summary, emit, *parts, _words("x", entries))
+        samples = self._add_gadget_tables()
+        self._facts |= {"halves": probe.vector_bytes // 2, "real_lanes": probe.real_lanes, "limbs": _LIMBS}
+        return [
+            *(Member("double", name, n + 2 * m) for name in ("y", "centres")),
+            Member("double", "partial", probe.real_lanes),
+            Member("uint32_t", "preimage", n + 2 * m),
+            Member("int16_t", "spread", _LIMBS * spread),
+            Member("int16_t", "counts", samples),
+            Member("uint8_t", "residues", m),
+            Member("uint8_t", "coins", max(TABLE_BITS // 8 * samples, (n + 2 * m) // 8)),
+            Member("uint8_t", "raw", entries),
+            Member("uint8_t", "string", self._scheme.body_bytes - entries),
+            Member("uint8_t", "seeds", 64),
+            Member("uint8_t", "salt", 40),
+        ]
+
+    def _add_gadget_tables(self) -> int:
+        """The residue is secret, so every table meets every draw. Returns how many draws a kernel takes."""
+        samples, kernels = max(self._scheme.m, _LEAST_SAMPLES), self._kernels
+        parameters = buffer("out", 2 * samples, "out", "samples"), buffer("in", TABLE_BITS // 8 * samples)
+        for number, row in enumerate(gadget_rcdt):
+            keys = {"convention": "falcon", "bits": TABLE_BITS, "table": [x for x in row if x < 1 << TABLE_BITS]}
+            spec = self._spec.derived(SamplerSpec, method="cdt", n=samples, coeff_bits=16, **keys)
+            summary = f"How many entries of gadget table {number} exceed each draw, less those that always do."
+            contract = internal(f"gadget{number}", summary, *parameters, condition=SIGNING)
+            kernels.kernels[contract.name] = sampler.build_kernel(spec, self._target, contract, kernels.tables, samples)
+        return samples

@@ -1,0 +1,75 @@
+"""A HuFu spec, checked, and the numbers that its C code needs."""
+
+import math
+import struct
+from typing import Any
+
+from kernwright.kernels.collection import WIPE_UNIT, round_up
+from kernwright.reference import hufu_tables
+from kernwright.reference.aes import SBOX
+from kernwright.reference.hufu_parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters
+from kernwright.spec.models import HufuSpec
+from kernwright.spec.values import suggestion
+
+SIGNING = "HAS_SIGNING"  # the condition of everything that needs doubles or megabytes
+ERRORS = {"RANDOM": 1, "KEY": 2, "SIGNATURE": 3, "PERTURBATION": 4}
+FRESH = 0x48754675  # marks a perturbation that is not yet used
+TABLE_BITS = 72
+
+_WORDS = {"scheme": ["hufu"], "xof": ["shake256", "aes256"], "encoding": ["v1.0", "padded"]}
+_LARGEST_CENTRE = 32000.0  # so that a rounded one fits 16 bits
+_EXP_DEGREE = 13  # within half of ln 2, the rest of the series is below 2^-57
+
+
+def define_hufu(spec: HufuSpec) -> Parameters:
+    for key, known in _WORDS.items():
+        if (word := getattr(spec, key)) not in known:
+            raise spec.error(key, f"unknown {key} {word[:40]!r}", suggestion(word, known))
+    for key in "mn":
+        if (size := getattr(spec, key)) % 16:
+            remedy = f"The nearest that works is {key} = {round(size / 16) * 16}."
+            raise spec.error(key, f"{key} = {size} is not a multiple of 16", remedy)
+    return Parameters(spec.m, spec.n, spec.bits, spec.xof, spec.encoding)
+
+
+def matrix_bytes(scheme: Parameters, columns: int) -> int:
+    return scheme.m * columns * scheme.bits // 8
+
+
+def expanded_key_bytes(scheme: Parameters) -> int:
+    return matrix_bytes(scheme, scheme.n + scheme.m)
+
+
+def perturbation_bytes(scheme: Parameters) -> int:
+    """Its entries, their image, four seeds, the key's seed and the mark."""
+    return round_up(2 * (scheme.n + 2 * scheme.m) + 4 * scheme.m + 5 * 32 + 4, WIPE_UNIT)
+
+
+def _bits_of(real: float) -> int:
+    return int.from_bytes(struct.pack("<d", real), "little")
+
+
+def _aes_column(byte: int) -> int:
+    twice = byte << 1 ^ 0x11B * (byte >> 7)
+    return int.from_bytes(bytes([twice, byte, byte, twice ^ byte]), "little")
+
+
+def constants(scheme: Parameters) -> dict[str, Any]:
+    variance = scheme.sigma**2 - ROUNDING_WIDTH**2
+    return {
+        "variance": variance,
+        "kappa": GADGET_WIDTH**2 * variance / scheme.b**2,
+        "trapdoor_weight": GADGET_WIDTH**2 / scheme.b,
+        "rounding_weight": 1 / (2 * ROUNDING_WIDTH**2),
+        "largest_centre_bits": _bits_of(_LARGEST_CENTRE),
+        "sigma_bits": _bits_of(scheme.sigma),
+        "exp_series": [1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
+        "normal_cdt": hufu_tables.normal_cdt,
+        "half_gaussian": [divmod(entry, 1 << TABLE_BITS // 2) for entry in hufu_tables.half_gaussian_rcdt],
+        "gadget_certain": [row.count(1 << TABLE_BITS) for row in hufu_tables.gadget_rcdt],
+        "log2_e": 1 / math.log(2),
+        "ln_2": math.log(2),
+        "aes_columns": [_aes_column(byte) for byte in SBOX],
+        "fresh": FRESH,
+        "perturbation_bytes": perturbation_bytes(scheme),
+    }

@@ -1,0 +1,1 @@
+"""Matrix products modulo a power of two."""

@@ -1,0 +1,125 @@
+"""A matrix product's public functions, and its code for every target."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from kernwright.contracts import Contract, Parameter, buffer, internal
+from kernwright.kernels.collection import Collection, glue_stack
+from kernwright.kernels.design import Design, Macro, TargetCode
+from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
+from kernwright.kernels.matrix.product import ProductKernels
+from kernwright.kernels.matrix.tiling import Shape, Tiling, cheapest_tiling
+from kernwright.spec.models import MatmulSpec
+from kernwright.targets.c.target import CALL_BYTES
+from kernwright.targets.numbers import Product
+from kernwright.targets.target import Target
+
+_MOST_ENTRIES = 1 << 24
+_FORMS = {
+    "pairs": "two entries to a word",
+    "split": "two low halves to a word, and the bits that correct bit 16 apart",
+    "words": "one entry to a word",
+}
+
+
+def design_matmul(spec: MatmulSpec, targets: Sequence[Target]) -> Design:
+    shape = _checked(spec)
+    collections = [Collection(spec.prefix, target) for target in targets]
+    tilings = [cheapest_tiling(shape, _strassen(spec, each.target), each.probe()) for each in collections]
+    work_bytes = max(tiling.work_offsets["end"] for tiling in tilings)
+    contracts = _contracts(shape, work_bytes)
+    macros = [
+        Macro("M", shape.m, "rows of a and c"),
+        Macro("K", shape.k, "columns of a, and rows of b"),
+        Macro("N", shape.n, "columns of b and c"),
+        Macro("BITS", shape.bits, "the modulus is 2 to this power"),
+        Macro("WORK_BYTES", work_bytes, "of matmul's work area"),
+    ]
+    code = {each.target.name: _build(each, tiling) for each, tiling in zip(collections, tilings, strict=True)}
+    title = f"Products of {shape.m} by {shape.k} and {shape.k} by {shape.n} matrices modulo 2^{shape.bits}"
+    return Design(spec, title, contracts, macros, code, glue={"shape": shape})
+
+
+def _checked(spec: MatmulSpec) -> Shape:
+    for first, second in ("mk", "kn", "mn"):
+        rows, columns = getattr(spec, first), getattr(spec, second)
+        if rows * columns > _MOST_ENTRIES:
+            remedy = f"With {first} = {rows}, the most is {second} = {_MOST_ENTRIES // rows}."
+            raise spec.error(second, f"a matrix of {rows} by {columns} has more than 2^24 entries", remedy)
+    return Shape(spec.m, spec.k, spec.n, spec.bits)
+
+
+def _strassen(spec: MatmulSpec, target: Target) -> int | None:
+    own: int | None = getattr(spec, target.name).strassen
+    key, level = ("strassen", spec.strassen) if own is None else (f"{target.name}.strassen", own)
+    if level and min(spec.m, spec.k, spec.n) < 2:
+        raise spec.error(key, "Strassen's method halves m, k and n, and one of them is 1", "Write strassen = 0.")
+    return level
+
+
+def matmul_sweep(spec: MatmulSpec, target: Target) -> list[dict[str, Any]]:
+    return [{"strassen": level} for level in range(1 + (min(spec.m, spec.k, spec.n) > 1))]
+
+
+def _contracts(shape: Shape, work_bytes: int) -> list[Contract]:
+    m, k, n, bits = shape
+
+    def entries(name: str, rows: int, columns: int, access: str = "in") -> Parameter:
+        size = f"{rows} by {columns} entries, row by row" if columns > 1 else f"{rows} entries"
+        meaning = f"{size}; {access}put in [0, 2^{bits})"
+        item_bytes = shape.item_bytes
+        return buffer(name, rows * columns * item_bytes, access, "coeffs", item_bytes=item_bytes, meaning=meaning)
+
+    work = buffer("work", work_bytes, "out", "work")
+    matmul = entries("c", m, n, "out"), entries("a", m, k), entries("b", k, n), work
+    matvec = entries("y", m, 1, "out"), entries("a", m, k), entries("x", k, 1)
+    return [
+        Contract(name="matmul", summary=f"c = a * b modulo 2^{bits}.", parameters=matmul, templated=True),
+        Contract(name="matvec", summary=f"y = a * x modulo 2^{bits}.", parameters=matvec, templated=True),
+    ]
+
+
+def _build(collection: Collection, tiling: Tiling) -> TargetCode:
+    shape = tiling.shape
+    ProductKernels("product", tiling).add_to(collection)
+    collection.add_wipe()
+    row_bytes, kind = shape.k * shape.item_bytes, Product.LOW_PAIRS if shape.bits <= 16 else Product.WORDS
+    bits = dot_vector_bits(collection, row_bytes)
+    covered = shape.k - row_bytes % collection.probe(bits).vector_bytes // shape.item_bytes
+    heights = {BLOCK_ROWS: shape.m // BLOCK_ROWS, 1: shape.m % BLOCK_ROWS}
+    heights = {height: calls for height, calls in heights.items() if calls}
+    for height in heights if covered else ():
+        sizes = {"rows": height * row_bytes, "x": row_bytes}
+        factors = (buffer(name, size, kind="unsigned", item_bytes=shape.item_bytes) for name, size in sizes.items())
+        summary = f"The first {covered} entries of each row times those of x."
+        contract = internal(
+            f"dot{height}", summary, buffer("sums", 4 * height, "out", "unsigned", item_bytes=4), *factors
+        )
+        collection.add(contract, partial(emit_dots, kind=kind, height=height, row_bytes=row_bytes), bits)
+    stack = glue_stack(collection.target, collection.kernels.values(), 512)
+    glue = stack.facts | {"tiling": tiling, "covered": covered, "heights": heights}
+    stacks = dict.fromkeys(("matmul", "matvec"), CALL_BYTES + stack.deepest)
+    tables, choices = collection.tables.tables(), describe(tiling)
+    return TargetCode(collection.target, collection.kernels, tables, choices, {}, glue_stack_bytes=stacks, glue=glue)
+
+
+def describe(tiling: Tiling) -> dict[str, Any]:
+    return {
+        "strassen": tiling.strassen,
+        "form": tiling.form,
+        "tile": [tiling.tile_rows, tiling.panel_columns],
+        "block_columns": tiling.block_panels * tiling.panel_columns,
+        "work_bytes": tiling.work_offsets["end"],
+    }
+
+
+def explanation(choices: Mapping[str, Any]) -> list[str]:
+    rows, columns = choices["tile"]
+    return [
+        "One level of Strassen's method, with odd sizes peeled off."
+        if choices["strassen"]
+        else "The ordinary product.",
+        f"Tiles of {rows} by {columns} stay in registers, with {_FORMS[choices['form']]}.",
+        f"The right factor is packed {choices['block_columns']} columns at a time.",
+    ]

@@ -1,0 +1,1 @@
+"""rANS, with one state or with interleaved ones."""
