@@ -73,7 +73,7 @@ class RansKernels:
         symbols = buffer("symbols", size, "out" if decodes else "in", repeated=True, secret=False)
         stream = buffer("stream", 2 * most + SLACK_BYTES, "in" if decodes else "out", secret=False)
         summary = (
-            f"Decodes {unit}. It may read two bytes for each symbol and {SLACK_BYTES} more, and leaves how many it used."
+            f"Decodes {unit}. It may read two bytes for each symbol and {SLACK_BYTES} more, and counts those it used."
             if decodes
             else f"Encodes {unit} into the end of the stream. The position goes from the symbols' end to its start."
         )
