@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+from math import prod
 from pathlib import Path
 
 import kernwright
@@ -11,6 +12,7 @@ from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
 from kernwright.harness.toolchain import build_host_library, library_sources
 from kernwright.paths import data_folder
 
+HELPERS = data_folder("templates") / "bench"
 SUMS, TRIPS = 12, 1 << 20
 REGISTERS = {"avx2": ("ymm", 16), "avx512": ("zmm", 32)}  # and the multiply-adds of one vpmaddwd
 
@@ -28,13 +30,10 @@ def main() -> None:
             scratch, spec = Path(folder), kernwright.load_spec("matmul-hufu", {"strassen": strassen})
             subject = Subject(kernwright.generate(spec, scratch, targets=targets).path, scratch)
             (scratch / "peak.S").write_text(".intel_syntax noprefix\n" + "".join(map(peak_loop, targets)))
-            sources = [*library_sources(subject.folder), scratch / "peak.S", data_folder("templates") / "bench/timer.c"]
+            sources = [*library_sources(subject.folder), scratch / "peak.S", HELPERS / "timer.c", HELPERS / "coins.c"]
             timer = Timer(build_host_library(sources, "x86_64-linux-gnu", scratch))
-        contract, keys = subject.suite.contracts["matmul"], spec.as_data()
-        space, size = (
-            Workspace(contract, subject.suite.workload("c", contract), timer),
-            keys["m"] * keys["k"] * keys["n"],
-        )
+        contract, size = subject.suite.contracts["matmul"], prod(spec.as_data()[key] for key in "mkn")
+        space = Workspace(contract, subject.suite.workload("c", contract), timer)
         for target in targets:
             symbols = subject.symbol("matmul", target), f"peak_{target}"
             turns = take_turns({name: Contender(timer, timer.address(name), space.arguments()) for name in symbols})

@@ -49,7 +49,7 @@ def test_the_schedule():
 
 
 def test_a_second_buffer_is_read_where_the_weight_needs_it(generated, copy_of):
-    """With this weight, about one message in four does."""
+    """With this weight, about one message in 70 does, and the harness looks for one."""
     bundle = copy_of(generated("lizarmong-comfort", targets="m4", weight=256, variant="kwon20"))
     assert findings(bundle, "m4") == []
     replace_in(bundle / "lizarmong_comfort.c", r"^    lizarmong_comfort_next_buffer_m4\(.*", "", count=0)

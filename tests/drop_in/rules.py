@@ -129,7 +129,7 @@ def rule_10_unwinding(project):
         assert exported and all(kind == "FUNC" and size != "0" for size, kind in exported)
         assert run("readelf", "-wf", built).count(" FDE ") == len(exported)
         if compiler != M4:
-            main = project.write("main.c", project.calls() + probes.BACKTRACE)
+            main = project.write("main.c", project.calls(target) + probes.BACKTRACE)
             program = project.link(compiler, "-fasynchronous-unwind-tables", main=[main])
             run(*["qemu-aarch64"] * (compiler == AARCH64), program)
 

@@ -42,7 +42,7 @@ def bench(
             _print_report(reports[-1])
     if as_json:
         print_json({"bundles": [report.as_data() for report in reports]})
-    for name in (name for report in reports for name in report.not_run if chosen and name != "c"):
+    for name in (name for report in reports for name in report.not_run if name in (chosen or ()) and name != "c"):
         say(f"error: {name} cannot run on this host")
         raise typer.Exit(TargetUnavailableError.exit_status)
 
@@ -68,5 +68,5 @@ def _print_report(report: "BenchReport") -> None:
         rows = [[label(name), *(figures[key] for key in _EMULATED_COLUMNS)] for name, figures in functions.items()]
         title = f"{report.name} on {target}, emulated; cycles are estimated for {report.cycle_models[target]}"
         print_table(["function", *_EMULATED_COLUMNS.values()], rows, title)
-    for target, reason in report.not_run.items():
-        print(f"\n{report.name} on {target}: not run; {reason}")
+    for what, reason in report.not_run.items():
+        print(f"\n{report.name}, {what}: not run; {reason}")

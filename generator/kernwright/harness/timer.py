@@ -15,6 +15,7 @@ from kernwright.harness.machine import PAGE
 
 _ROUNDS = 101
 _TURN_NANOSECONDS = 150_000
+_LONG_TURN_NANOSECONDS = 10e6
 _PEER_POLYNOMIALS, _LARGEST_POLYNOMIAL = 8, 1 << 23
 _MOST_NANOSECONDS = 10e9  # for all rounds; slow functions get fewer
 _FEWEST_ROUNDS = 5
@@ -80,6 +81,11 @@ class Contender(NamedTuple):
     def run(self, calls: int) -> Turn:
         return Turn(*(figure / self.polynomials for figure in self.timer.run(self.address, self.arguments, calls)))
 
+    def take_turn(self, calls: int) -> Turn:
+        """A short turn is taken twice, since some CPUs run wide vectors slowly until they have woken their lanes."""
+        first = self.run(calls)
+        return self.run(calls) if first.nanoseconds * calls < _LONG_TURN_NANOSECONDS else first
+
     def calls_per_turn(self) -> int:
         calls = 1
         for _ in range(4):
@@ -92,5 +98,5 @@ def take_turns(contenders: Mapping[_Name, Contender]) -> dict[_Name, list[Turn]]
     rounds: list[dict[_Name, Turn]] = []
     end = time.perf_counter_ns() + _MOST_NANOSECONDS
     while len(rounds) < (_ROUNDS if time.perf_counter_ns() < end else _FEWEST_ROUNDS):
-        rounds.append({name: contender.run(calls[name]) for name, contender in contenders.items()})
+        rounds.append({name: contender.take_turn(calls[name]) for name, contender in contenders.items()})
     return {name: [turns[name] for turns in rounds] for name in contenders}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from kernwright.asm.copies import drop_copies
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.targets.c.target import GLUE_BYTES, wiped_bytes
@@ -46,6 +47,7 @@ class Collection:
         if contract.exists_on(self.target.name):
             target = self.target.for_vectors(most_bits)
             emit(numbers := target.numbers(contract, self.tables))
+            drop_copies(numbers.code.function)
             self.kernels[contract.name] = target.finish(self.prefix, contract, numbers.code.function)
 
     def add_wipe(self, condition: str = "") -> None:

@@ -177,7 +177,7 @@ class LizarMong:
     def _encrypt(self, pk: bytes, message: bytes) -> tuple[bytes, bytes]:
         """The ciphertext, and the encoded message, which is what the shared secret hashes."""
         a, b = self._expand(pk[:_SEED_BYTES]), pk[_SEED_BYTES:]
-        r = self.fixed_weight(_shake_chain(message, self.buffer_bytes))
+        r = self.fixed_weight(shake_chain(message, self.buffer_bytes))
         word = b"".join(map(xe5.encode, _pieces(message, xe5.PAYLOAD_BYTES)))
         c1 = _round(_octets(self.multiply(a, r)), self.p)
         c2 = _round(_octets(self.multiply(b, r)) + _bits(word) * np.uint8(128), self.k)
@@ -197,7 +197,7 @@ def _shake(data: bytes, length: int) -> bytes:
     return hashlib.shake_256(data).digest(length)
 
 
-def _shake_chain(data: bytes, length: int) -> Iterator[bytes]:
+def shake_chain(data: bytes, length: int) -> Iterator[bytes]:
     """Each buffer hashes the whole of the one before; the first sponge is not squeezed further."""
     while True:
         data = _shake(data, length)

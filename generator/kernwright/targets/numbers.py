@@ -13,6 +13,9 @@ from kernwright.asm.ir import Reg
 from kernwright.targets.control import Pointer
 from kernwright.targets.rows import Rows
 
+_LINE_BYTES = 64
+PAGE_BYTES = 4096  # a CPU's own prefetcher stops at the end of one
+
 Value = Reg | int  # an integer stands in every lane
 
 
@@ -85,6 +88,9 @@ class Numbers(ABC):
 
     def sub(self, a: Reg, b: Value, bits: int = 32) -> Reg:
         return self._binary("sub" if bits == 32 else "sub_halves", a, b)
+
+    def plus_eight_times(self, a: Reg, b: Reg) -> Reg:
+        return self.add(a, self.shift(b, 3))
 
     def mul(self, a: Reg, b: Value) -> Reg:
         return self._binary("mul", a, b)
@@ -171,6 +177,17 @@ class Numbers(ABC):
 
     def store_narrow(self, x: Reg, pointer: Pointer, offset: int, size: int) -> None:
         self.code.emit(self._name(f"store{8 * size}"), self.rows.address(pointer, offset), x)
+
+    def store_reversed(self, x: Reg, pointer: Pointer) -> None:
+        """The two low bytes of one lane, the higher first."""
+        self.store_narrow(x, pointer, 1, 1)
+        self.store_narrow(self.shift(x, -8), pointer, 0, 1)
+
+    def prefetch(self, pointer: Pointer, offset: int, size: int) -> None:
+        """A hint, so the bytes may lie beyond any buffer."""
+        if "prefetch" in self.code.instruction_set.ops:
+            for line in range(offset, offset + size, _LINE_BYTES):
+                self.code.emit("prefetch", self.rows.address(pointer, 0).base or 0, line)
 
     def store_total(self, x: Reg, pointer: Pointer, offset: int) -> None:
         """The sum of the lanes, as one word."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from io import BytesIO
-from itertools import count, cycle, product
+from itertools import count, cycle, islice, product
 
 import numpy as np
 
@@ -16,10 +16,12 @@ from kernwright.harness.kem.vectors import Vector
 from kernwright.harness.suite import Pattern, pattern_bytes
 from kernwright.kernels.lizarmong.definition import SEED_BYTES, define_lizarmong
 from kernwright.reference import xe5
+from kernwright.reference.lizarmong import shake_chain
 from kernwright.reference.nist_drbg import Drbg
 from kernwright.spec.models import LizarMongSpec
 
 _Source = Callable[[int], bytes]
+_TRIES = 400  # to find a message that needs a second buffer, where that is not rare
 
 
 def _recorded(operation: Callable[[_Source], object], source: _Source) -> bytes:
@@ -107,6 +109,9 @@ class LizarMongSuite(KemSuite):
             for kept in (SEED_BYTES - 1, len(inputs["coins"]) - 1):
                 yield self._modelled(function, "a source that fails", inputs | {"coins": inputs["coins"][:kept]})
         yield self._modelled("encaps", "a message of zeros", sealed | {"coins": bytes(self._encaps_coins)})
+        for coins in islice(filter(self._needs_two_buffers, (rng.bytes(self._encaps_coins) for _ in range(_TRIES))), 1):
+            yield (late := self._modelled("encaps", "a second buffer", sealed | {"coins": coins}))
+            yield self._modelled("decaps", "a second buffer", opened | {"ct": late.outputs["ct"]})
         # The digits of these bytes are the extremes, and a secret of one sign adds them all up.
         for byte, signs in product((0x77, 0x78, 0x88, 0xFF), ((1,), (255,))):
             yield self._modelled("poly_mul", f"all {byte:#x}", {"a": bytes([byte] * n), "s": self._secret(rng, signs)})
@@ -123,6 +128,11 @@ class LizarMongSuite(KemSuite):
             *(flipped(opened["ct"], bit) for bit in (0, 8 * n - 1, 16 * n - 4)),
         ):
             yield self._modelled("decaps", "a false ciphertext", opened | {"ct": text})
+
+    def _needs_two_buffers(self, coins: bytes) -> bool:
+        buffers, taken = shake_chain(coins[: self._spec.n // 16], self._scheme.buffer_bytes), count()
+        self._model.fixed_weight(each for each, _ in zip(buffers, taken, strict=False))
+        return next(taken) > 1
 
     def _coins_with(self, duplicates: int, rng: np.random.Generator) -> bytes:
         """The secret's first buffer repeats its first position so often, and then has only new ones."""

@@ -3,7 +3,7 @@
 from functools import reduce
 from typing import NamedTuple
 
-from kernwright.targets.numbers import Numbers, Product
+from kernwright.targets.numbers import PAGE_BYTES, Numbers, Product
 
 REAL_BYTES = 8
 DOT_BLOCK = 16  # doubles in a step of a dot product
@@ -51,6 +51,7 @@ def emit_real_dot(numbers: Numbers, most_blocks: int) -> None:
     rows, offsets = numbers.rows, range(0, REAL_BYTES * DOT_BLOCK, REAL_BYTES * numbers.real_lanes)
     row, y, totals = rows.pointer("row"), rows.pointer("y"), [numbers.zero_reals() for _ in offsets[:_CHAINS]]
     with rows.repeat_up_to(rows.scalar("blocks"), most_blocks) as loop:
+        numbers.prefetch(row, PAGE_BYTES, REAL_BYTES * DOT_BLOCK)
         for index, offset in enumerate(offsets):
             factors = numbers.load_reals(row, offset), numbers.load_reals(y, offset)
             numbers.multiply_add(Product.REALS, totals[index % _CHAINS], *factors)

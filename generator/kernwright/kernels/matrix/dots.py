@@ -25,6 +25,8 @@ def emit_dots(numbers: Numbers, kind: Product, height: int, row_bytes: int, flip
     for unrolled, trips in ((_CHAINS, vectors // _CHAINS), (vectors % _CHAINS, 1)):
         if unrolled and trips:
             with rows.repeat(trips, rewind=False) as loop:
+                for row in range(height) if height > 1 else ():
+                    numbers.prefetch(matrix, (height + row) * row_bytes, unrolled * numbers.vector_bytes)
                 for index in range(unrolled):
                     factor = numbers.load(x, index * numbers.vector_bytes)
                     for row, sums in enumerate(totals):

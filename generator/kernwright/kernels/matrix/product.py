@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
+from itertools import product
 
 from kernwright.asm.ir import Reg
 from kernwright.contracts import Contract, Parameter, buffer, internal
@@ -118,6 +119,8 @@ class ProductKernels:
 
         def emit(numbers: Numbers) -> None:
             pointers = {numbers.rows.pointer(output.name): how for output, how in outputs.items()}
+            for pointer, row in product(pointers, range(tiling.tile_rows)):  # they arrive while the sums are made
+                numbers.prefetch(pointer, row * stride * self._item_bytes, tiling.panel_columns * self._item_bytes)
             for totals in self._emit_sums(numbers):
                 self._emit_updates(numbers, totals, pointers)
                 for pointer in pointers:

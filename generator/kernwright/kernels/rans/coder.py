@@ -193,28 +193,24 @@ class _BytewiseEncoder:
     def __init__(self, rans: Rans, numbers: Numbers) -> None:
         self._numbers, words = numbers, []
         for start, size in rans.spans:
-            right = (size - 1).bit_length()
-            largest, rest = (size << 31 - rans.slot_bits) - 1, (1 << rans.slot_bits) - size
-            words += [largest, -((-1 << 31 + right) // size), start | rest << 16, right] if size else _REFUSED
+            right, rest = (size - 1).bit_length(), (1 << rans.slot_bits) - size
+            limits = [min(size << 31 - rans.slot_bits + more, 1 << 31) - 1 for more in (0, 8)]
+            words += [*limits, -((-1 << 31 + right) // size), right, rest, start, 0, 0] if size else _REFUSED
         self._table = numbers.rows.table("encoding", 4, words)
 
     def __call__(self, x: Reg, symbol: Reg, position: Reg) -> tuple[Reg, Reg, Reg]:
         numbers = self._numbers
-        entry = numbers.at(self._table, numbers.shift(symbol, 2))
-        largest, reciprocal, span, right = (numbers.load(entry, 4 * word) for word in range(4))
-        stream, quotient = numbers.at(numbers.rows.pointer("stream"), position), numbers.mul_high(x, reciprocal, 31)
-        second, total = numbers.shift(x, -8), right
-        for byte, value in enumerate((x, second), 1):
-            numbers.store_narrow(value, stream, 2 - byte, 1)
-            total = numbers.where_negative(numbers.sub(largest, value), numbers.add(right, 8 * byte), total)
-        scaled = numbers.mul(numbers.shift_right_by(quotient, total), numbers.shift(span, -16))
-        emitted = numbers.sub(total, right)
-        kept = numbers.add(numbers.shift_right_by(x, emitted), numbers.field(span, 0, 16))
-        position = numbers.sub(position, numbers.shift(emitted, -3))
-        return numbers.add(scaled, kept), position, numbers.shift(right, -4 - 1)
+        entry = numbers.at(self._table, numbers.shift(symbol, 3))
+        word = partial(numbers.load, entry)
+        numbers.store_reversed(x, numbers.at(numbers.rows.pointer("stream"), position))
+        emitted = numbers.add(*(numbers.shift(numbers.sub(word(offset), x), -31) for offset in (0, 4)))
+        position = numbers.sub(position, emitted)
+        quotient = numbers.shift_right_by(numbers.mul_high(x, word(8), 31), numbers.plus_eight_times(word(12), emitted))
+        kept = numbers.add(numbers.shift_right_by(x, numbers.shift(emitted, 3)), word(20))
+        return numbers.add(numbers.mul(quotient, word(16)), kept), position, word(24)
 
 
-_REFUSED = [(1 << 31) - 1, 0, 0, 32]  # leaves the state alone
+_REFUSED = [(1 << 31) - 1, (1 << 31) - 1, 0, 0, 0, 0, 1, 0]  # leaves the state alone
 
 
 class _InterleavedEncoder:

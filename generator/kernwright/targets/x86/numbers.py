@@ -30,6 +30,12 @@ class X86Scalars(Numbers):
             return self._emit(f"{operation}_constant", a, signed(b, 32))
         return super()._binary(operation, a, b)
 
+    def plus_eight_times(self, a: Reg, b: Reg) -> Reg:
+        return self._emit("add_eightfold", a, b)
+
+    def store_reversed(self, x: Reg, pointer: Pointer) -> None:
+        self.code.emit("store_reversed16.w", self.rows.address(pointer, 0), x)
+
     def where_negative(self, margin: Reg, chosen: Reg, otherwise: Reg) -> Reg:
         result = self.copy(otherwise)
         self.code.emit("test.w", margin)
