@@ -42,7 +42,7 @@ def test_the_cost_model_keeps_strassen_for_large_products():
 
 def test_a_wrong_sum_is_found(generated, copy_of):
     bundle = copy_of(generated("matmul-hufu", targets="m4", m=8, k=8, n=8))
-    replace_in(bundle / "matmul_hufu_m4.S", "smlad", "smlsd")
+    replace_in(bundle / "matmul_hufu_m4.S", "smlad ", "smladx ")
     assert [(failure.function, failure.check) for failure in findings(bundle, "m4")] == [("matmul", "result")]
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         generate_all,
         list_specs,
         new_spec,
+        prove,
     )
     from kernwright.circuits.api import SboxCircuit, find_circuit
     from kernwright.exploration.sweep import ExploreReport
@@ -29,20 +30,47 @@ if TYPE_CHECKING:
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport, Failure, TargetReport
     from kernwright.kernels.ring.moduli import Prime
+    from kernwright.proofs.report import Proof, ProveReport
     from kernwright.spec.load import load_spec
     from kernwright.spec.models import Spec
 
 __all__ = [
-    "BenchReport", "Bundle", "CheckReport", "ExploreReport", "Failure", "InputError", "KernwrightError", "Prime",
-    "SboxCircuit", "Spec", "SpecError", "TargetReport", "TargetUnavailableError", "Variant", "__version__", "bench",
-    "check", "explain", "explore", "find_circuit", "find_primes", "generate", "generate_all", "list_specs", "load_spec",
+    "BenchReport",
+    "Bundle",
+    "CheckReport",
+    "ExploreReport",
+    "Failure",
+    "InputError",
+    "KernwrightError",
+    "Prime",
+    "Proof",
+    "ProveReport",
+    "SboxCircuit",
+    "Spec",
+    "SpecError",
+    "TargetReport",
+    "TargetUnavailableError",
+    "Variant",
+    "__version__",
+    "bench",
+    "check",
+    "explain",
+    "explore",
+    "find_circuit",
+    "find_primes",
+    "generate",
+    "generate_all",
+    "list_specs",
+    "load_spec",
     "new_spec",
+    "prove",
 ]  # fmt: skip
 
 _HOMES = {
     "BenchReport": "harness.bench",
     **dict.fromkeys(("CheckReport", "Failure", "TargetReport"), "harness.report"),
     **dict.fromkeys(("SboxCircuit", "find_circuit"), "circuits.api"),
+    **dict.fromkeys(("Proof", "ProveReport"), "proofs.report"),
     "ExploreReport": "exploration.sweep",
     "Variant": "exploration.variants",
     "Spec": "spec.models",

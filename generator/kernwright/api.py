@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport
     from kernwright.harness.subject import Subject
+    from kernwright.proofs.report import ProveReport
 
 PathLike = str | os.PathLike[str]
 Targets = Iterable[str] | str | None
@@ -135,6 +136,19 @@ def check(
         if paths := [Path(path) for path in vectors]:
             subject.suite.add_vectors(paths)
         return check_bundle(subject, chosen, level)
+
+
+def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None) -> "ProveReport":
+    """Proves the assembly in a bundle's files right for all inputs. It needs no compiler, and runs none of the code."""
+    from kernwright.proofs.bundle import prove_target
+    from kernwright.proofs.report import Proof, ProveReport
+
+    with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
+        if not subject.manifest_intact:
+            cause = "its contracts are not what was generated; restore it, or generate it again"
+            return ProveReport(subject.spec.name, [Proof("c", MANIFEST, "failed", cause)])
+        proofs = (prove_target(subject.folder, subject.manifest, subject.spec, target) for target in chosen)
+        return ProveReport(subject.spec.name, [proof for each in proofs for proof in each])
 
 
 def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None) -> "BenchReport":

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli import bench, check, explain, explore, generate, primes, sbox, specs
+from kernwright.cli import bench, check, explain, explore, generate, primes, prove, sbox, specs
 from kernwright.cli.output import report_error, say
 from kernwright.errors import InputError, KernwrightError
 from kernwright.version import VERSION
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.command("generate")(generate.generate)
 app.command("check")(check.check)
+app.command("prove")(prove.prove)
 app.command("explain")(explain.explain)
 app.command("bench")(bench.bench)
 app.command("explore")(explore.explore)

@@ -8,12 +8,18 @@ def encrypt_block(key: bytes, block: bytes) -> bytes:
     schedule = _expand(key)
     state = _xor(block, schedule[:16])
     for number in range(1, 15):
-        # Byte i is in row i mod 4, and row r moves r columns of 4 bytes.
-        state = bytes(SBOX[state[(i + 4 * (i % 4)) % 16]] for i in range(16))
-        if number < 14:
-            state = b"".join(_mix(state[start : start + 4]) for start in range(0, 16, 4))
+        state = mixed_columns(last_round(state)) if number < 14 else last_round(state)
         state = _xor(state, schedule[16 * number : 16 * number + 16])
     return state
+
+
+def last_round(state: bytes) -> bytes:
+    """Without its key. Byte i is in row i mod 4, and row r moves r columns of 4 bytes."""
+    return bytes(SBOX[state[(i + 4 * (i % 4)) % 16]] for i in range(16))
+
+
+def mixed_columns(state: bytes) -> bytes:
+    return b"".join(_mix(state[start : start + 4]) for start in range(0, 16, 4))
 
 
 def _xor(left: bytes, right: bytes) -> bytes:

@@ -44,8 +44,8 @@ class Cipher:
         matrix = np.eye(block, dtype=np.uint8)
         for step in linear:
             matrix = _run_step(step, matrix)
-        self._linear = _LinearMap(matrix)
-        self._inverse_linear = _LinearMap(_invert(matrix))
+        self.matrices = matrix, _invert(matrix)
+        self._linear, self._inverse_linear = map(_LinearMap, self.matrices)
 
     def ecb_encrypt(self, round_keys: bytes, data: bytes) -> bytes:
         """Each block, encrypted."""

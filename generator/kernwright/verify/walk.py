@@ -12,7 +12,7 @@ from kernwright.asm.ir import Instr, Mem, Operand, Phys
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import Listing, Statement
+from kernwright.verify.listing import Listing, Statement, destination
 from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint, Value, Violation, join
 
 _MOST_STEPS = 200_000_000
@@ -24,7 +24,12 @@ _MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time", "rans"})
 @dataclass(frozen=True)
 class Finding:
     check: str
-    message: str
+    reason: str
+    at: Statement | None = None
+
+    @property
+    def message(self) -> str:
+        return (f"line {self.at.line}, `{self.at.text}`: " if self.at else "") + self.reason
 
 
 @dataclass(frozen=True)
@@ -53,19 +58,20 @@ def walk(listing: Listing, symbol: str, contract: Contract, target: AssemblyTarg
     try:
         return walker.run(listing.functions[symbol])
     except Violation as violation:
-        place = f"line {walker.at.line}, `{walker.at.text}`: " if walker.at else ""
-        return Walked(finding=Finding(violation.check, place + violation.message))
+        return Walked(finding=Finding(violation.check, violation.message, walker.at))
 
 
 class _Walker:
     def __init__(self, listing: Listing, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> None:
-        self._contract, self._target, self._abi, self._tables = contract, target, abi, listing.table_bytes
+        self._contract, self._target, self._abi, self._tables = contract, target, abi, listing.tables
         self.at: Statement | None = None
         banks = dict(reversed(list(target.instruction_set.styles.values())))
         places = [Phys(bank, number) for bank, names in banks.items() for number in range(len(names))]
         self._registers: dict[Operand, Value] = {place: Entry(place) for place in places}
         self._registers[abi.stack_pointer] = Address(STACK, 0)
-        regions = {name: Region(size, _BUFFER_ALIGNMENT, False, Taint.PUBLIC) for name, size in self._tables.items()}
+        regions = {
+            name: Region(len(data), _BUFFER_ALIGNMENT, False, Taint.PUBLIC) for name, data in self._tables.items()
+        }
         for parameter, place in zip(contract.parameters, abi.arguments, strict=False):
             content = Taint.SECRET if parameter.secret else Taint.PUBLIC
             if parameter.is_buffer:
@@ -95,7 +101,7 @@ class _Walker:
                 registers[step.results[0]] = join([registers.get(source, 0) for source in step.sources])
             elif op.meaning in ("branch_zero", "branch_nonzero"):
                 if self._is_zero() == (op.meaning == "branch_zero"):
-                    index = _destination(labels, str(step.sources[0]), index)
+                    index = destination(labels, str(step.sources[0]), index)
             elif op.meaning == "clear_upper":
                 upper_dirty = False
             else:
@@ -225,14 +231,3 @@ def _decoded(statement: Statement, instr: Instr, abi: Abi) -> _Step:
     return _Step(
         statement, instr, sources, results, memory, stores, "ymm" in statement.text or "zmm" in statement.text, is_plain
     )
-
-
-def _destination(labels: Mapping[str, list[int]], reference: str, index: int) -> int:
-    """Numeric labels repeat: `2b` is the nearest 2 backwards, and `2f` the nearest forwards."""
-    places = labels.get(reference[:-1], [])
-    found = (
-        [at for at in places if at < index][-1:] if reference.endswith("b") else [at for at in places if at >= index]
-    )
-    if not found:
-        raise Violation("instructions", "the branch has no label to go to")
-    return found[0]

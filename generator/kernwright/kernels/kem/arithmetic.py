@@ -32,6 +32,7 @@ class Arithmetic:
         self._kem, self._target, self._streams = kem, target, streams
         self._domain = domain = Domain(kem.tree, target, ring.lane_bits, kem.tree.splitting.most_lanes, None)
         order = domain.layout.order.tolist()
+        self.conventions = order, domain.modular.product_factor
         self.is_reordered = order != sorted(order)
         self.part = spec.n if domain.shape.lanes > 2 else lcm(_WORD_PART, len(order), 2 * kem.tree.base_degree)
         self.names_part = self.part < spec.n and kem.tree.base_degree > 1  # a product must find its constants

@@ -77,7 +77,7 @@ class KemCode:
         stacks = dict.fromkeys((contract.name for contract in contracts), area.stack_bytes)
         return TargetCode(
             target, built.kernels, built.tables.tables(), choices, built.notes(), self._arithmetic.ranges,
-            glue_stack_bytes=stacks, glue=glue,
+            *self._arithmetic.conventions, glue_stack_bytes=stacks, glue=glue,
         )  # fmt: skip
 
     def _add_samplers(self, built: RingKernels) -> None:

@@ -128,7 +128,7 @@ _VECTOR = {
     "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "shuffle_by_entry": Op("vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up"),
     "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16),
-    "gather": Op("vpgatherdd {0:y}, dword ptr [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up"),
+    "gather": Op("vpgatherdd {0:y}, [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up"),
     **{
         name: Op(mnemonic + " {0:x}, {1:x}, {2:x}", "wrr", _MULTIPLY)
         for name, mnemonic in (("aes_round", "vaesenc"), ("aes_last_round", "vaesenclast"))
@@ -192,7 +192,7 @@ _WIDE = {
     },
     "expand.32": Op("vpexpandd {0:z}{{k1}}{{z}}, {1:z}", "wr", _CROSSING, flags="r"),
     "take_all": Op("kxnorw k1, k0, k0", "", _ALU, flags="w"),
-    "gather": Op("vpgatherdd {0:z}{{k1}}, dword ptr [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", flags="r"),
+    "gather": Op("vpgatherdd {0:z}{{k1}}, [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", flags="r"),
     "widen_bytes": Op("vpmovzxbd {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "store_narrow_bytes": Op("vpmovdb xmmword ptr {0:m}, {1:z}", "sr", _STORE, size=16),
     "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, flags="r"),

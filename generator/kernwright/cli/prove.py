@@ -1,0 +1,37 @@
+"""`kernwright prove`."""
+
+from itertools import groupby
+from pathlib import Path
+
+import typer
+
+from kernwright.cli.check import Subjects, subjects_named
+from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets
+from kernwright.cli.output import print_json, print_table, say
+
+
+def prove(subjects: Subjects, settings: Settings = None, targets: Targets = None, as_json: AsJson = False) -> None:
+    """Prove the emitted instructions right for all inputs."""
+    from kernwright import api
+
+    chosen, reports = chosen_targets(targets), []
+    for subject in list(subjects_named(subjects, settings)):
+        say(f"proving {subject if isinstance(subject, Path) else subject.name}")
+        reports.append(api.prove(subject, targets=chosen))
+    if as_json:
+        print_json({"passed": all(each.passed for each in reports), "bundles": [each.as_data() for each in reports]})
+    for report in [] if as_json else reports:
+        outcomes = {(proof.function, proof.target): proof.outcome for proof in report.proofs}
+        functions, columns = (list(dict.fromkeys(names)) for names in zip(*outcomes, strict=True))
+        rows = [(name, *(outcomes.get((name, target), "") for target in columns)) for name in functions]
+        print_table(["function", *columns], rows, report.name)
+        untested = sorted(
+            {(p.detail, p.function) for p in report.proofs if p.outcome == "tested only" and p.target != "c"}
+        )
+        for reason, pairs in groupby(untested, key=lambda pair: pair[0]):
+            print(f"tested only, since {reason}: {', '.join(name for _, name in pairs)}")
+    for report in reports:
+        for failure in report.failures:
+            say(f"FAILED {report.name}: {failure}")
+    if not all(report.passed for report in reports):
+        raise typer.Exit(1)

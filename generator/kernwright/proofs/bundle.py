@@ -1,0 +1,85 @@
+"""Everything that `kernwright prove` does to one bundle."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from kernwright.bundle.manifest import Manifest
+from kernwright.bundle.ring_answers import reference_ring
+from kernwright.contracts import Contract
+from kernwright.proofs.chains import prove_calls
+from kernwright.proofs.ciphers import CipherClaims
+from kernwright.proofs.code import Code
+from kernwright.proofs.kems import CHAIN, KemClaims
+from kernwright.proofs.report import ClaimError, Proof, UndecidedError
+from kernwright.proofs.rings import RingClaims
+from kernwright.proofs.samplers import prove_sampler
+from kernwright.spec.models import CipherSpec, KemSpec, RingSpec, SamplerSpec, Spec
+from kernwright.targets import TARGETS
+from kernwright.targets.assembly import AssemblyTarget
+from kernwright.verify.listing import code_digest
+
+Prover = Callable[[Contract], str]
+
+
+def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> Iterator[Proof]:
+    """Kernels come before the glue that calls them."""
+    if not isinstance(target := TARGETS[name](spec), AssemblyTarget):
+        yield from (Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public)
+        return
+    code, proved = Code(folder, manifest, target), set[str]()
+    prover = _prover(code, spec)
+    for contract in sorted(code.contracts.values(), key=lambda each: each.is_glue):
+        if not only or contract.name in only:
+            attempt = (
+                partial(_glue, code, contract, proved) if contract.is_glue else partial(_kernel, code, contract, prover)
+            )
+            yield (proof := _outcome(name, contract.name, attempt))
+            proved.update([contract.name] * (proof.outcome == "proved"))
+    if isinstance(spec, KemSpec) and (not only or CHAIN in only):
+        yield _outcome(name, CHAIN, KemClaims(code, spec).prove_chain)
+
+
+def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:
+    collects = gc.isenabled()
+    gc.disable()  # terms have no cycles, and searching them for some would double the time
+    try:
+        return Proof(target, function, "proved", attempt())
+    except UndecidedError as reason:
+        return Proof(target, function, "tested only", str(reason))
+    except ClaimError as error:
+        return Proof(target, function, "failed", str(error), *(error.at or ()))
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _prover(code: Code, spec: Spec) -> Prover:
+    if isinstance(spec, RingSpec):
+        return RingClaims(code, spec.q, spec.n, reference_ring(spec)[1]).prove
+    if isinstance(spec, SamplerSpec):
+        return partial(prove_sampler, code, spec=spec)
+    if isinstance(spec, CipherSpec):
+        return CipherClaims(code, spec).prove
+    return KemClaims(code, spec).prove if isinstance(spec, KemSpec) else _no_proof
+
+
+def _no_proof(contract: Contract) -> str:
+    raise UndecidedError("no proof covers this family")
+
+
+def _kernel(code: Code, contract: Contract, prover: Prover) -> str:
+    code.walk(contract)
+    return prover(contract)
+
+
+def _glue(code: Code, contract: Contract, proved: set[str]) -> str:
+    source = f"{code.manifest.prefix}.c"
+    if contract.templated:
+        raise UndecidedError("it is C around the kernels")
+    if code_digest(code.text(source)) != code.manifest.code.get(source):
+        raise UndecidedError(f"{source} is not what was generated")
+    for call in (call for call in contract.calls if call.function not in proved):
+        raise UndecidedError(f"it calls {call.function}, which is not proved")
+    return prove_calls(code, contract)

@@ -1,0 +1,122 @@
+"""One target's assembly, read back from a bundle, and symbolic runs of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernwright.bundle.manifest import Manifest
+from kernwright.contracts import Contract
+from kernwright.proofs.forms import Bounds
+from kernwright.proofs.report import ClaimError
+from kernwright.semantics.m4 import CortexM4
+from kernwright.semantics.machine import Machine, Region
+from kernwright.semantics.neon import Neon
+from kernwright.semantics.terms import NotSymbolicError, Term, Terms
+from kernwright.semantics.x86 import X86
+from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.target import Abi
+from kernwright.verify.listing import Statement, read_listing
+from kernwright.verify.walk import walk
+
+MACHINES: dict[str, type[Machine]] = {"x86_64": X86, "aarch64": Neon, "cortex_m4": CortexM4}
+
+
+@dataclass
+class Run:
+    machine: Machine
+    regions: dict[str, Region]
+    returned: Term
+
+    def output(self, name: str) -> Term:
+        return self.machine.content(self.regions[name], 0, self.regions[name].size)
+
+    def writer(self, name: str, byte: int) -> Statement | None:
+        return self.regions[name].writers.get(byte)
+
+
+class Code:
+    def __init__(self, folder: Path, manifest: Manifest, target: AssemblyTarget) -> None:
+        self.folder, self.manifest, self.target = folder, manifest, target
+        self.record = manifest.targets[target.name]
+        everything = (*manifest.contracts, *self.record.kernels)
+        self.contracts = {contract.name: contract for contract in everything if contract.exists_on(target.name)}
+        self._walked: set[str] = set()
+        source = self.text(self.record.source)
+        self._listings = [read_listing(source, f"{manifest.prefix.upper()}_{abi.switch}") for abi in target.abis]
+
+    def text(self, name: str) -> str:
+        return path.read_text(errors="replace") if (path := self.folder / name).is_file() else ""
+
+    def symbol(self, function: str) -> str:
+        return f"{self.manifest.prefix}_{function}_{self.target.name}"
+
+    def machine(self, terms: Terms, abi: Abi | None = None) -> Machine:
+        abi = abi or self.target.abis[0]
+        return MACHINES[self.target.cpu](terms, self._listings[self.target.abis.index(abi)], abi)
+
+    def walk(self, contract: Contract) -> None:
+        """The semantics assume known instructions, accesses within bounds, and a kept calling convention."""
+        if contract.name in self._walked:
+            return
+        for abi, listing in zip(self.target.abis, self._listings, strict=True):
+            for count in {contract.counts[0], contract.counts[-1]}:
+                if finding := walk(listing, self.symbol(contract.name), contract, self.target, abi, count).finding:
+                    raise ClaimError(finding.reason, finding.at)
+        self._walked.add(contract.name)
+
+    def coefficients(
+        self, t: Terms, contract: Contract, ranges: Mapping[str, Bounds]
+    ) -> tuple[dict[str, Term], dict[Term, Bounds]]:
+        """The input buffers at their longest, and the range of each of their lanes."""
+        inputs, bounds = dict[str, Term](), dict[Term, Bounds]()
+        for each in (each for each in contract.parameters if each.takes):
+            length = each.bytes_for(contract.counts[-1]) // each.item_bytes
+            inputs[each.name] = t.concat(
+                lanes := [t.variable(each.name, at, 8 * each.item_bytes) for at in range(length)]
+            )
+            bounds |= dict.fromkeys(lanes, ranges.get(each.name) or self.record.ranges[each.takes])
+        return inputs, bounds
+
+    def call(self, machine: Machine, function: str, *arguments: Region | Term | int) -> Term:
+        try:
+            return machine.call(self.symbol(function), arguments)
+        except NotSymbolicError as error:
+            raise ClaimError(str(error), machine.t.origin) from None
+        except (LookupError, ValueError, ArithmeticError):  # the tables do not say which immediates can be encoded
+            raise ClaimError("an operand is out of range", machine.t.origin) from None
+
+    def runs(self, terms: Terms, contract: Contract, inputs: Mapping[str, Term], count: int) -> Iterator[Run]:
+        """Under each calling convention, and with buffers at one place wherever that could change what is read.
+
+        Where two inputs are the same buffer, that is a case of the run in which they are apart.
+        """
+        first = self._run(terms, contract, inputs, count, self.target.abis[0], None)
+        yield first
+        for abi in self.target.abis[1:] if count == contract.counts[-1] else ():
+            yield self._run(terms, contract, inputs, count, abi, None)
+        for written, read in (pair for pair in contract.may_alias if pair in first.machine.read_after_write):
+            if written in inputs:
+                raise ClaimError(f"it reads `{read}` after writing `{written}`, which may be the same", None)
+            yield self._run(terms, contract, inputs, count, self.target.abis[0], (written, read))
+
+    def _run(
+        self,
+        terms: Terms,
+        contract: Contract,
+        inputs: Mapping[str, Term],
+        count: int,
+        abi: Abi,
+        same: tuple[str, str] | None,
+    ) -> Run:
+        machine, buffers = self.machine(terms, abi), (each for each in contract.parameters if each.is_buffer)
+        regions = {
+            each.name: machine.allocate(each.name, each.bytes_for(count), inputs.get(each.name)) for each in buffers
+        }
+        regions |= {same[0]: regions[same[1]]} if same else {}
+        arguments: list[Region | Term | int] = []
+        for each in contract.parameters:
+            if each.kind == "int32" and machine.word_bits == 64:  # nothing is promised of the upper half
+                arguments.append(terms.concat([inputs[each.name], machine.unknown(32)]))
+            else:
+                arguments.append(regions.get(each.name) or inputs.get(each.name) or count)
+        return Run(machine, regions, self.call(machine, contract.name, *arguments))

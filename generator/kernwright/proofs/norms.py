@@ -1,0 +1,109 @@
+"""Proves the two functions that fold a whole polynomial into one number."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import z3
+
+from kernwright.contracts import Contract
+from kernwright.proofs.code import Code
+from kernwright.proofs.deciding import counterexample, formula
+from kernwright.proofs.forms import Form
+from kernwright.proofs.integers import Integers
+from kernwright.proofs.report import ClaimError
+from kernwright.semantics.terms import Term, Terms, cone, ones
+
+
+def prove_norm(code: Code, contract: Contract) -> None:
+    t = Terms()
+    inputs, bounds = code.coefficients(t, contract, {})
+    for result in {t.extract(run.returned, 0, 64) for run in code.runs(t, contract, inputs, 1)}:
+        integers = Integers(None, 0, bounds)
+        squares = reduce(Form.plus, (integers.product(integers.forms[x], integers.forms[x]) for x in bounds))
+        total, excess = _unsaturated(t, result)
+        integers.evaluate([total, excess or total])
+        if integers.forms[total].plus(squares, -1).canonical(64).terms:
+            raise ClaimError("the result is not the sum of the squares", result.origin)
+        wraps = integers.read(excess) if excess else Form.constant(0)
+        low, high = integers.bounds(squares.plus(wraps, -1 << 64))
+        if low < 0 or high >> 64 or (excess and integers.bounds(wraps)[1] >> excess.width - 1):
+            raise ClaimError("it does not saturate exactly when the sum passes 64 bits", result.origin)
+
+
+def _unsaturated(t: Terms, result: Term) -> tuple[Term, Term | None]:
+    """If the result is all ones where the sign of 0 - x is set: what it is otherwise, and x."""
+    conditions = {
+        part.args[0]
+        if part.op == "select" and part.args[1].value == ones(part.width) and part.args[1].is_constant
+        else None
+        for part in result.parts
+    }
+    if len(conditions) == 1 and (sign := conditions.pop()) and sign.op == "extract":
+        negated = sign.args[0]
+        if sign is t.sign(negated) and negated.op == "sub" and negated.args[0] is t.constant(0, negated.width):
+            return t.concat([part.args[2] for part in result.parts]), negated.args[1]
+    return result, None
+
+
+def prove_bound_check(code: Code, contract: Contract) -> None:
+    """The result is a test of a maximum, or an OR, of one term for each coefficient. So it is right if it is right for
+    one coefficient, and the test of two joined terms is the OR of their tests."""
+    t = Terms()
+    inputs, lanes = code.coefficients(t, contract, {})
+    bound = t.variable("bound", 0, 32)
+    for result in {t.extract(run.returned, 0, 32) for run in code.runs(t, contract, inputs | {"bound": bound}, 1)}:
+        folds = [term for term in cone([result]) if term.op in ("max", "or")]
+        if not folds:
+            raise ClaimError("the result is not a test of a maximum", result.origin)
+        _Fold(t, result, folds[-1], list(lanes), bound).prove(code.record.ranges[contract.parameters[0].takes])
+
+
+class _Fold:
+    def __init__(self, t: Terms, result: Term, top: Term, lanes: list[Term], bound: Term) -> None:
+        self._t, self._result, self._top, self._lanes, self._bound = t, result, top, lanes, bound
+
+    def _leaves(self) -> Iterator[Term]:
+        """A minimum with a constant passes through a maximum."""
+        waiting, seen = [self._top], set()
+        while waiting:
+            if (term := waiting.pop()) in seen:
+                continue
+            seen.add(term)
+            if term.op == self._top.op:
+                waiting += term.args
+            elif (self._top.op, term.op) == ("max", "min") and term.args[0].op == "max" and term.args[1].is_constant:
+                waiting += (self._t.apply("min", x, term.args[1]) for x in term.args[0].args)
+            elif not (term.is_constant and term.value == 0):
+                yield term
+
+    def _of_first_lane(self, leaf: Term) -> tuple[Term, Term]:
+        """Its lane, and the same function of the first."""
+        own = [term for term in cone([leaf]) if term.op == "var" and term is not self._bound]
+        if len(own) != 1 or own[0].value[0] != "a":
+            raise ClaimError("this does not depend on exactly one coefficient", leaf.origin)
+        renamed = {own[0]: self._lanes[0]}
+        for term in cone([leaf], renamed):
+            renamed[term] = self._t.rebuilt(term, [renamed[arg] for arg in term.args])
+        return own[0], renamed[leaf]
+
+    def prove(self, limits: tuple[int, int]) -> None:
+        shapes: dict[Term, set[Term]] = {lane: set() for lane in self._lanes}
+        for lane, shape in map(self._of_first_lane, self._leaves()):
+            shapes[lane].add(shape)
+        if len(kinds := set(map(frozenset, shapes.values()))) > 1 or not all(kinds):
+            raise ClaimError("not every coefficient is tested, or not in the same way", self._top.origin)
+        one = reduce(lambda a, b: self._t.apply(self._top.op, a, b), sorted(kinds.pop(), key=lambda term: term.number))
+        a, b = z3.BitVecs("first second", self._lanes[0].width)
+        x, y = (formula(one, {self._lanes[0]: each}) for each in (a, b))
+        size = z3.If(a < 0, -z3.SignExt(40 - a.size(), a), z3.SignExt(40 - a.size(), a))
+        is_right = self._tested(x) == z3.If(size >= z3.SignExt(8, formula(self._bound)), z3.BitVecVal(1, 32), 0)
+        x, y = (x, y) if self._top.op == "max" else z3.BitVecs("left right", self._top.width)
+        joined = z3.If(z3.UGT(x, y), x, y) if self._top.op == "max" else x | y
+        within = z3.And(*(z3.And(limits[0] <= each, each <= limits[1]) for each in (a, b)))
+        for claim in (is_right, self._tested(joined) == self._tested(x) | self._tested(y)):
+            if counterexample(z3.Implies(within, claim)) is not None:
+                raise ClaimError("the test is not whether a magnitude reaches the bound", self._result.origin)
+
+    def _tested(self, value: Any) -> Any:
+        return formula(self._result, {self._top: value})
