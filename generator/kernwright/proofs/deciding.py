@@ -13,7 +13,7 @@ from kernwright.semantics.terms import OPERATIONS, Term, cone, ones
 
 MOST_TRIED = 1 << 24
 _CHUNK = 1 << 16
-_SOLVER_EFFORT = 50_000_000  # z3's count of its own steps, which unlike a time limit is the same everywhere
+_SOLVER_EFFORT = 15_000_000  # z3's count of its own steps, which unlike a time limit is the same everywhere
 
 _SOLVER_OPERATIONS: dict[str, Callable[..., Any]] = OPERATIONS | {
     "monus": lambda a, b: z3.If(z3.UGT(a, b), a - b, 0),

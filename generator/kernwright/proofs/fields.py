@@ -14,6 +14,8 @@ import z3
 from kernwright.contracts import Contract
 from kernwright.proofs.code import Code
 from kernwright.proofs.deciding import MOST_TRIED, counterexample, every_value, formula, tabulated
+from kernwright.proofs.forms import Form
+from kernwright.proofs.integers import Integers
 from kernwright.proofs.report import ClaimError, UndecidedError
 from kernwright.semantics.terms import BITWISE, Term, Terms, cone, ones
 
@@ -28,6 +30,7 @@ class FieldMap(NamedTuple):
     largest: int  # input
     output_bits: int
     holds: Callable[[Any, Any], Any]
+    affine: Callable[[int], int] | None = None  # the function itself, if it is a weighted sum of the input's bits
 
 
 def prove_fields(code: Code, contract: Contract, claim: FieldMap, count: int = 1) -> None:
@@ -46,20 +49,38 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap, count: int = 1
                 if result.value != 0 or not result.is_constant:
                     raise ClaimError(f"the last bits of `{out.name}` are not zero", blamed)
             elif not separator.sources(result) <= {fields[at].parts[0]}:
-                mixed = (term for term in cone([result]) if len(separator.sources(term)) > 1 and term.op != "concat")
+                mixed = [term for term in cone([result]) if len(separator.sources(term)) > 1 and term.op != "concat"]
+                if mixed and claim.largest >= _MOST_SCANNED:
+                    raise UndecidedError("its fields are too wide to show that they stay apart")
                 origin = next((term.origin for term in mixed), blamed)
                 raise ClaimError(
                     f"field {at} of `{out.name}` depends on more than field {at} of `{source.name}`", origin
                 )
             elif (shape := separator.shape(result)) not in proved:
-                if (x := _wrong_input(shape, claim)) is not None:
+                if (x := _wrong_input(t, shape, claim)) is not None:
                     raise ClaimError(f"field {at} of `{out.name}` is wrong for the input {x}", blamed)
                 proved.add(shape)
 
 
-def _wrong_input(shape: Term, claim: FieldMap) -> int | None:
+def _is_weighted_sum(t: Terms, shape: Term, function: Callable[[int], int], width: int) -> bool:
+    """With each bit as an unknown, counting them is linear, which is hard for a solver to see."""
+    bits, spelled = [t.variable("bit", at, 1) for at in range(width)], dict[Term, Term]()
+    for term in cone([shape]):
+        spelled[term] = t.concat(bits) if term.op == "var" else t.rebuilt(term, [spelled[arg] for arg in term.args])
+    integers = Integers(None, 0, dict.fromkeys(bits, (0, 1)))
+    integers.evaluate([spelled[shape]])
+    rest = integers.forms[spelled[shape]].plus(Form.constant(function(0)), -1)
+    for at, bit in enumerate(bits):
+        rest = rest.plus(integers.forms[bit], function(0) - function(1 << at))
+    return not rest.canonical(shape.width).terms
+
+
+def _wrong_input(t: Terms, shape: Term, claim: FieldMap) -> int | None:
+    is_wide = claim.largest >= _MOST_SCANNED
+    if is_wide and claim.affine and _is_weighted_sum(t, shape, claim.affine, claim.input_bits):
+        return None
     has_products = any(term.op == "mul" for term in cone([shape]))
-    if claim.largest < (MOST_TRIED if has_products else _MOST_SCANNED):
+    if not is_wide or (has_products and claim.largest < MOST_TRIED):
         wrong = (x[~claim.holds(x, tabulated(shape, x).astype(np.int64))] for x in every_value(0, claim.largest))
         return next((int(x[0]) for x in wrong if len(x)), None)
     x = z3.BitVec("x", 64)
@@ -108,14 +129,16 @@ class _Separator:
                 [*args[0].parts[:-1], t.sext(top := args[0].parts[-1], term.width - args[0].width + top.width)]
             )
         if term.op == "mul" and args[1].is_constant:
-            return self._times(term, args[0], args[1].value)
+            return self._times(args[0], args[1].value)
         return (
             self._sum(term, args[0], args[1], term.op == "sub") if term.op in ("add", "sub") else t.rebuilt(term, args)
         )
 
-    def _times(self, term: Term, x: Term, factor: int) -> Term:
+    def _times(self, x: Term, factor: int) -> Term:
         """Each field times the factor, added up."""
         t, products = self._t, []
+        if factor.bit_count() == 1:
+            return t.shift(x, factor.bit_length() - 1)
         for part, end in zip(x.parts, accumulate(part.width for part in x.parts), strict=True):
             alone = t.zext(part, x.width - end + part.width)
             times = t.apply("mul", alone, t.constant(factor, alone.width))
@@ -156,8 +179,6 @@ class _Separator:
         carry, parts = t.constant(subtracts, 1), list[Term]()
         for x, y in zip(t.cut(a, edges), t.cut(t.inverted(b) if subtracts else b, edges), strict=True):
             if not carry.is_constant:
-                if self._largest >= _MOST_SCANNED:
-                    raise UndecidedError("its fields are too wide to show that no carry passes between them")
                 done = sum(part.width for part in parts)
                 return t.concat([*parts, t.extract(term, done, term.width - done)])
             x, y, carry = (t.zext(each, x.width + 1) for each in (x, y, carry))

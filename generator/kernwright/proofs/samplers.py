@@ -29,5 +29,5 @@ def prove_sampler(code: Code, contract: Contract, spec: SamplerSpec) -> str:
 
 def _prove(code: Code, contract: Contract, bits: int, sample: Any) -> str:
     width, n = 8 * contract.parameters[0].item_bytes, contract.parameters[0].size // contract.parameters[0].item_bytes
-    prove_fields(code, contract, FieldMap(n, bits, (1 << bits) - 1, width, same_low_bits(width, sample)))
+    prove_fields(code, contract, FieldMap(n, bits, (1 << bits) - 1, width, same_low_bits(width, sample), sample))
     return EXACT
