@@ -15,6 +15,9 @@ $(VENV)/ready: pyproject.toml
 	touch $@
 
 test: $(VENV)/ready
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not sweep"
+
+test-all: $(VENV)/ready
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/ready
@@ -40,4 +43,4 @@ $(PEER)/libpeer.so: $(wildcard benchmarks/pqcrypto-mlkem/*.toml)
 	$(CC) -shared -Wl,-Bsymbolic,-z,noexecstack -o $@ \
 	    $$(grep -o 'PQCLEAN_[A-Za-z0-9_]*' $(PEER)/peer.toml | sed 's/^/-Wl,-u,/') $(PEER)/target/release/libmlkem_peer.a
 
-.PHONY: all test lint generated bench
+.PHONY: all test test-all lint generated bench

@@ -18,6 +18,11 @@ from kernwright.harness.subject import Subject
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def swept(*values):
+    """A case that only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.sweep)
+
+
 def need(*tools):
     """Skips, by name, where a tool is missing. With KERNWRIGHT_REQUIRE_TOOLS set, that is a failure."""
     for tool in tools:

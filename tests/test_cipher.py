@@ -15,7 +15,7 @@ from cipher_examples import CIPHERS_BY_NAME
 from kernwright import InputError, SpecError, load_spec
 from kernwright.kernels import FAMILIES
 from kernwright.targets import TARGETS
-from support import findings, kernwright_cli, replace_in
+from support import findings, kernwright_cli, replace_in, swept
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "cipher"]
 
@@ -63,7 +63,15 @@ def test_the_other_key_schedules(name, tmp_path):
     assert_passes(saved(tmp_path, **keys, key=128), targets="c", vectors=[examples_file(tmp_path, name)])
 
 
-@pytest.mark.parametrize(("name", "r"), [*(("ublock-128-128", r) for r in (1, 2, 4, 16)), ("ublock-256-256", 32)])
+@pytest.mark.parametrize(
+    ("name", "r"),
+    [
+        ("ublock-128-128", 2),
+        ("ublock-128-128", 16),
+        *(swept("ublock-128-128", r) for r in (1, 4)),
+        swept("ublock-256-256", 32),
+    ],
+)
 def test_every_ratio(name, r, tmp_path):
     assert_passes(load_spec(name, {"r": r}), vectors=[examples_file(tmp_path, name), *vector_folders()])
 
@@ -85,7 +93,7 @@ def drawn_step(rng, block):
     ])  # fmt: skip
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.integers(1))
 def test_any_sbox_and_linear_layer(tmp_path_factory, seed):
     rng = random.Random(seed)

@@ -26,9 +26,9 @@ SMALL = ("ml-kem-512", {"rank": 1})
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_shipped(name):
+def test_shipped(name, generated):
     folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
-    assert assert_passes(name, vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)
+    assert assert_passes(generated(name), vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)
 
 
 @pytest.mark.parametrize(

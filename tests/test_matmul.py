@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kernwright
-from support import assert_passes, findings, replace_in
+from support import assert_passes, findings, replace_in, swept
 
 
 def spec(**keys):
@@ -19,7 +19,7 @@ def test_shipped():
 
 @pytest.mark.parametrize(
     "shape",
-    [(1, 1, 1, 1, 0), (37, 53, 45, 17, 0), (27, 99, 131, 17, 1), (51, 67, 139, 16, 1), (13, 2100, 70, 32, 0)],
+    [(1, 1, 1, 1, 0), (37, 53, 45, 17, 0), (27, 99, 131, 17, 1), (51, 67, 139, 16, 1), swept((13, 2100, 70, 32, 0))],
     ids=["one entry", "ragged 17 bits", "peeled 17 bits", "peeled 16 bits", "several blocks"],
 )
 def test_edges(shape):

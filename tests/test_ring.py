@@ -21,7 +21,7 @@ from kernwright.harness.toolchain import build_host_library, library_sources
 from kernwright.kernels.ring.auxiliary import Auxiliary
 from kernwright.targets.m4 import lanes32 as m4
 from kernwright.targets.neon import lanes as neon
-from support import assert_passes, kernwright_cli, manifest_of
+from support import assert_passes, kernwright_cli, manifest_of, swept
 
 
 @pytest.mark.parametrize("name", [name for name, spec in kernwright.list_specs().items() if spec.kind == "ring"])
@@ -72,8 +72,14 @@ def any_rings(draw, kind, bits):
     return {"n": n, "modulus": draw(st.sampled_from([sparse, "x^n-1", "x^n+1"]))} | draw(common_keys(min(q, 1 << 30)))
 
 
-@pytest.mark.parametrize("bits", [15, 30])
-@pytest.mark.parametrize("kind", [*MODULI, "prime", "composite", "power of two"])
+@pytest.mark.parametrize(
+    ("kind", "bits"),
+    [
+        (kind, bits) if (at + bits) % 2 else swept(kind, bits)
+        for at, kind in enumerate([*MODULI, "prime", "composite", "power of two"])
+        for bits in (15, 30)
+    ],
+)
 def test_drawn(kind, bits):
     """The check's inputs include the extremes that reach the largest coefficient of a sum of `rank` products."""
 

@@ -49,10 +49,10 @@ def assert_passes(spec, **options):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_shipped_samplers(name):
+def test_shipped_samplers(name, generated):
     folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
     has_seeded_file = name.startswith(("mldsa-rej", "newhope-uniform"))
-    assert assert_passes(name, vectors=folders).vector_cases >= (3 + 3 * has_seeded_file) * len(folders)
+    assert assert_passes(generated(name), vectors=folders).vector_cases >= (3 + 3 * has_seeded_file) * len(folders)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from drop_in.project import Project
 from drop_in.rules import RULES
-from support import ROOT, replace_in
+from support import ROOT, replace_in, swept
 
 # Base products of degree 4 make the assembly spill, so that there are frames to unwind and to wipe.
 RING = ("ring-hawk", {"name": "ring", "n": 128, "layers": 5, "compress": 3, "m4.reserve_r9": True})
@@ -29,7 +29,18 @@ NOT_ALL_SECRET = {
     "hufu with aes": ("hufu-3", {"m": 32, "n": 16, "xof": "aes256", "encoding": "padded"}),
     "rans": ("rans-hufu", {"streams": 16}),
 }
-COMPILER_RULES = [rule for rule in RULES if int(rule.split("_")[1]) in (2, 4, 21, 22, 23)]
+# Most rules concern the printer and the shared templates, which the ring covers. These bear on a family's own code.
+USUAL_RULES = {
+    "cipher": (1, 2, 5, 7, 10, 22, 23),
+    "keccak": (2, 4, 22, 23),
+    "sampler": (2, 4, 22, 23),
+    "kem": (1, 2, 4, 7, 12, 22, 23),
+    **dict.fromkeys(("wide ring", "sm3", "matmul"), (2,)),
+    **dict.fromkeys(("ml-kem", "lizarmong"), (22,)),
+    "hufu": (18,),
+    "hufu with aes": (1, 2),
+    "rans": (2, 4),
+}
 
 BEFORE_ADD = "begin_function ring_add_"
 BODY_OF_REDUCE = "void ring_reduce_c_body("
@@ -71,22 +82,21 @@ def project_with(generated, copy_of, shared_folder):
     return lambda spec, overrides: Project(copy_of(generated(spec, **overrides)), shared_folder / "objects")
 
 
-@pytest.mark.parametrize("subject", SUBJECTS)
-@pytest.mark.parametrize("rule", RULES)
+def cases(subjects, numbers):
+    return [
+        (rule, name) if name == "ring" or number in USUAL_RULES[name] else swept(rule, name)
+        for name in subjects
+        for number, rule in enumerate(RULES, 1)
+        if number in numbers
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "subject"),
+    cases(SUBJECTS, range(1, 26)) + cases(VARIANTS, (2, 4, 21, 22, 23)) + cases(NOT_ALL_SECRET, (1, 2, 4, 18, 21)),
+)
 def test_holds(rule, subject, project_with):
-    RULES[rule](project_with(*SUBJECTS[subject]))
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("rule", COMPILER_RULES)
-def test_holds_for_other_c(rule, variant, project_with):
-    RULES[rule](project_with(*VARIANTS[variant]))
-
-
-@pytest.mark.parametrize("variant", NOT_ALL_SECRET)
-@pytest.mark.parametrize("rule", [rule for rule in RULES if int(rule.split("_")[1]) in (1, 2, 4, 18, 21)])
-def test_holds_where_not_all_is_secret(rule, variant, project_with):
-    RULES[rule](project_with(*NOT_ALL_SECRET[variant]))
+    RULES[rule](project_with(*(SUBJECTS | VARIANTS | NOT_ALL_SECRET)[subject]))
 
 
 @pytest.mark.parametrize("rule", RULES)
