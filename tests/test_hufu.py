@@ -112,6 +112,11 @@ def test_the_largest_set_verifies_in_24_kb_on_a_cortex_m4(generated):
     assert work + manifest_of(bundle)["targets"]["m4"]["functions"]["open"]["stack_bytes"] <= 24000
 
 
+def test_a_lax_bound_draws_a_warning():
+    with pytest.warns(UserWarning, match="without the key"):
+        kernwright.explain(kernwright.load_spec("hufu-1", {"m": 16, "n": 1536}), targets="c")
+
+
 def test_what_it_is_is_said_plainly(generated):
     for name in ("small.h", "README.md"):
         assert "research scheme with published attacks" in (generated("hufu-1", **SMALL) / name).read_text()

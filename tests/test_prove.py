@@ -40,6 +40,13 @@ def test_every_function_is_proved(name, generated):
     assert {target: unproved(generated(name), target) for target in ASSEMBLY} == {target: {} for target in ASSEMBLY}
 
 
+def test_a_length_that_fills_no_vector(generated):
+    """Its last vector overlaps the one before, which matters where buffers are the same."""
+    bundle = generated("ring-sntrup761", n=45, modulus="x^n-x-1", compress=5)
+    for target in ASSEMBLY:
+        assert unproved(bundle, target, "add", "pack", "unpack", "compress_5", "norm_squared", "check_bound") == {}
+
+
 def test_fields_too_wide_to_try(generated, copy_of):
     bundle = copy_of(generated("mlkem-cbd-eta2", eta=16, n=40))
     assert [unproved(bundle, target) for target in ASSEMBLY] == [{}] * len(ASSEMBLY)
@@ -102,6 +109,50 @@ def test_edited_glue_is_not_proved(generated, copy_of):
     assert unproved(bundle, "neon", "copy", "ntt", "transform") == {"transform": "tested only"}
 
 
+SMALL_RING = {"n": 64, "layers": 5}
+AFTER_A_LOAD = r"^( +ldr q(\d+), \[x1.*)"
+
+
+@pytest.mark.parametrize(
+    ("target", "function", "pattern", "replacement"),
+    [
+        (
+            "neon",
+            "copy",
+            AFTER_A_LOAD,
+            r"\1\nmov w9, #3329\ndup v7.8h, w9\nsshr v6.8h, v\2.8h, #15\nmls v\2.8h, v6.8h, v7.8h",
+        ),
+        ("neon", "add", AFTER_A_LOAD, r"\1\ndup v7.8h, w2\nadd v\2.8h, v\2.8h, v7.8h"),
+        ("neon", "add", AFTER_A_LOAD, r"\1\n#if defined(__linux__)\nmovi v\2.16b, #0\n#endif"),
+        ("neon", "add", AFTER_A_LOAD, r"\1\ncfi movi v\2.16b, #0"),
+        ("neon", "add", AFTER_A_LOAD, r"\1\n7: movi v\2.16b, #0; 8:"),
+        ("neon", "add", AFTER_A_LOAD, r"// hidden \\\n\1"),
+        ("neon", "add", r"(srshr .*#)(\d+)", r"\g<1>0\2"),
+        ("neon", "basemul_acc", r"^( +ret)", r"cmp x3, #2\nb.ne 7f\nmov x19, x0\n7:\n\1"),
+        ("m4", "add", r"^( +push)", r"mov pc, lr\n\1"),
+        ("avx2", "add", r"^ +vpaddw (ymm\d+), (ymm\d+), (ymm\d+)", r"vpsrlw \1, \2, -1"),
+    ],
+    ids=[
+        "congruent copy",
+        "pointer as data",
+        "#if",
+        "macro",
+        "labels",
+        "spliced line",
+        "octal",
+        "one count",
+        "pc",
+        "shift",
+    ],
+)
+def test_what_an_assembler_reads_otherwise_is_not_proved(target, function, pattern, replacement, generated, copy_of):
+    bundle = copy_of(generated("ring-mlkem", **SMALL_RING))
+    replace_in(
+        bundle / f"ring_mlkem_{target}.S", pattern, replacement, f"begin_function ring_mlkem_{function}_{target}"
+    )
+    assert unproved(bundle, target, function) == {function: "failed"}
+
+
 # Each is a pattern, and what to put in its place.
 MUTATIONS = {
     "dropped reduction": (r"^(vpsubw|vpsubd|mls|vpminu[wd]|umin|smlabb|smulbt|uadd16) .*", ""),
@@ -112,7 +163,7 @@ MUTATIONS = {
     ),
 }
 MUTATED = [
-    ("ring-mlkem", {"n": 64, "layers": 5}, ["ntt", "invntt_product", "basemul", "reduce", "compress_10", "unpack"]),
+    ("ring-mlkem", SMALL_RING, ["ntt", "invntt_product", "basemul", "reduce", "compress_10", "unpack"]),
     ("ring-mldsa", {"n": 64}, ["ntt", "basemul", "add"]),
     ("mlkem-cbd-eta3", {}, ["sample"]),
     ("ublock-128-128", {"rounds": 2}, ["encrypt", "unslice"]),

@@ -13,7 +13,7 @@ from string import Formatter
 from kernwright.asm.ir import Instr, Mem, Op, Operand, Phys
 
 _ADDRESS = r"\[[^\]]*\]"
-_PATTERNS = {"m": _ADDRESS, "b": r"\w+", "i": r"-?(?:0x[0-9a-f]+|\d+)", "n": r"[\w.]+"}
+_PATTERNS = {"m": _ADDRESS, "b": r"\w+", "i": r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)", "n": r"[\w.]+"}
 
 
 class InstructionSet:

@@ -21,8 +21,8 @@ from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault, Pattern
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import code_digest, read_listing
-from kernwright.verify.walk import walk
+from kernwright.verify.listing import code_digest
+from kernwright.verify.walk import listing_for, walk
 
 Level = Literal["quick", "full"]
 
@@ -202,7 +202,7 @@ class _TargetCheck:
         subject, target = self._subject, self._subject.assembly[self._target]
         source = self._source(self._record.source)
         for abi in target.abis:
-            listing = read_listing(source, f"{subject.manifest.prefix.upper()}_{abi.switch}")
+            listing = listing_for(source, subject.manifest.prefix, target, abi)
             for contract in (
                 contract for contract in (*self._contracts, *self._record.kernels) if not contract.is_glue
             ):

@@ -18,7 +18,6 @@ from kernwright.proofs.samplers import prove_sampler
 from kernwright.spec.models import CipherSpec, KemSpec, RingSpec, SamplerSpec, Spec
 from kernwright.targets import TARGETS
 from kernwright.targets.assembly import AssemblyTarget
-from kernwright.verify.listing import code_digest
 
 Prover = Callable[[Contract], str]
 
@@ -75,11 +74,9 @@ def _kernel(code: Code, contract: Contract, prover: Prover) -> str:
 
 
 def _glue(code: Code, contract: Contract, proved: set[str]) -> str:
-    source = f"{code.manifest.prefix}.c"
     if contract.templated:
         raise UndecidedError("it is C around the kernels")
-    if code_digest(code.text(source)) != code.manifest.code.get(source):
-        raise UndecidedError(f"{source} is not what was generated")
+    code.glue()
     for call in (call for call in contract.calls if call.function not in proved):
         raise UndecidedError(f"it calls {call.function}, which is not proved")
     return prove_calls(code, contract)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class CipherClaims:
         if name in _WAYS:
             if error := self._verdict(name):
                 raise error
-            return f"between slice and unslice, {self._batches} batch(es) go through exactly the spec's rounds"
+            return f"between slice and unslice, up to {self._batches} batch(es) go through exactly the spec's rounds"
         if name in _TRANSPOSITIONS:
             self._transposition(name)
         elif name not in _KEY_KERNELS:
@@ -117,7 +117,7 @@ class CipherClaims:
         code, machine, size = self._code, self._machine, self._spec.block // 8
         found = re.search(
             rf"{code.symbol('keys_body')}\(.*?folded\[\d+\] = \{{([\d, ]+)\}}",
-            code.text(f"{code.manifest.prefix}.c"),
+            code.glue(),
             re.DOTALL,
         )
         if not found:
@@ -147,7 +147,12 @@ class CipherClaims:
     def _rounds(self, name: str) -> None:
         state = self._functions.variables(self._spec.block)
         wanted, rows = self._specified(state, name == "decrypt"), self._sliced(self._each_block(state))
+        first = partial(self._machine.content, start=0, size=self._size // self._batches)
+        alone = self._machine.allocate("one batch", self._size // self._batches, first(rows))
+        self._call(name, self._sliced_keys, alone, 1)
         self._call(name, self._sliced_keys, rows, self._batches)
+        if first(alone) is not first(rows):
+            raise ClaimError("one batch alone gives another result", None)
         self._call("unslice", out := self._machine.allocate("out", self._size), rows, self._units)
         self._expect(out, self._each_block(wanted), "is not what the spec's rounds give")
 

@@ -1,13 +1,14 @@
 """One target's assembly, read back from a bundle, and symbolic runs of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.proofs.forms import Bounds
-from kernwright.proofs.report import ClaimError
+from kernwright.proofs.report import ClaimError, UndecidedError
 from kernwright.semantics.m4 import CortexM4
 from kernwright.semantics.machine import Machine, Region
 from kernwright.semantics.neon import Neon
@@ -15,8 +16,8 @@ from kernwright.semantics.terms import NotSymbolicError, Term, Terms
 from kernwright.semantics.x86 import X86
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import Statement, read_listing
-from kernwright.verify.walk import walk
+from kernwright.verify.listing import Statement, code_digest
+from kernwright.verify.walk import listing_for, walk
 
 MACHINES: dict[str, type[Machine]] = {"x86_64": X86, "aarch64": Neon, "cortex_m4": CortexM4}
 
@@ -42,10 +43,16 @@ class Code:
         self.contracts = {contract.name: contract for contract in everything if contract.exists_on(target.name)}
         self._walked: set[str] = set()
         source = self.text(self.record.source)
-        self._listings = [read_listing(source, f"{manifest.prefix.upper()}_{abi.switch}") for abi in target.abis]
+        self._listings = [listing_for(source, manifest.prefix, target, abi) for abi in target.abis]
 
     def text(self, name: str) -> str:
         return path.read_text(errors="replace") if (path := self.folder / name).is_file() else ""
+
+    def glue(self) -> str:
+        source = f"{self.manifest.prefix}.c"
+        if code_digest(text := self.text(source)) != self.manifest.code.get(source):
+            raise UndecidedError(f"{source} is not what was generated")
+        return text
 
     def symbol(self, function: str) -> str:
         return f"{self.manifest.prefix}_{function}_{self.target.name}"
@@ -58,8 +65,10 @@ class Code:
         """The semantics assume known instructions, accesses within bounds, and a kept calling convention."""
         if contract.name in self._walked:
             return
+        is_ring_kernel = any(each.takes for each in contract.parameters)
+        counts = contract.counts if is_ring_kernel else {*contract.counts[:3], contract.counts[-1]}
         for abi, listing in zip(self.target.abis, self._listings, strict=True):
-            for count in {contract.counts[0], contract.counts[-1]}:
+            for count in counts:
                 if finding := walk(listing, self.symbol(contract.name), contract, self.target, abi, count).finding:
                     raise ClaimError(finding.reason, finding.at)
         self._walked.add(contract.name)
@@ -82,22 +91,30 @@ class Code:
             return machine.call(self.symbol(function), arguments)
         except NotSymbolicError as error:
             raise ClaimError(str(error), machine.t.origin) from None
-        except (LookupError, ValueError, ArithmeticError):  # the tables do not say which immediates can be encoded
+        except (
+            LookupError,
+            ValueError,
+            TypeError,
+            ArithmeticError,
+        ):  # the tables do not say which immediates can be encoded
             raise ClaimError("an operand is out of range", machine.t.origin) from None
 
     def runs(self, terms: Terms, contract: Contract, inputs: Mapping[str, Term], count: int) -> Iterator[Run]:
-        """Under each calling convention, and with buffers at one place wherever that could change what is read.
+        """Under each calling convention, with the buffers apart.
 
-        Where two inputs are the same buffer, that is a case of the run in which they are apart.
+        Wherever sharing a buffer could change what is read, it must give the same as equal inputs do when apart.
         """
-        first = self._run(terms, contract, inputs, count, self.target.abis[0], None)
-        yield first
-        for abi in self.target.abis[1:] if count == contract.counts[-1] else ():
-            yield self._run(terms, contract, inputs, count, abi, None)
-        for written, read in (pair for pair in contract.may_alias if pair in first.machine.read_after_write):
-            if written in inputs:
-                raise ClaimError(f"it reads `{read}` after writing `{written}`, which may be the same", None)
-            yield self._run(terms, contract, inputs, count, self.target.abis[0], (written, read))
+        usual, *others = self.target.abis
+        yield (first := self._run(terms, contract, inputs, count, usual))
+        yield from (self._run(terms, contract, inputs, count, abi) for abi in others if count == contract.counts[-1])
+        written, sharers = contract.parameters[0].name, [read for _, read in contract.may_alias]
+        if first.machine.read_after_write.isdisjoint(contract.may_alias):
+            return
+        for same in (names for size in range(len(sharers)) for names in combinations(sharers, size + 1)):
+            equal = {**inputs, **{name: inputs[same[0]] for name in (written, *same) if name in inputs}}
+            apart, shared = (self._run(terms, contract, equal, count, usual, names) for names in ((), same))
+            if apart.output(written) is not shared.output(written):
+                raise ClaimError(f"its result changes when `{written}` is `{'` and `'.join(same)}`", None)
 
     def _run(
         self,
@@ -106,13 +123,14 @@ class Code:
         inputs: Mapping[str, Term],
         count: int,
         abi: Abi,
-        same: tuple[str, str] | None,
+        same: Sequence[str] = (),
     ) -> Run:
+        """`same` are the inputs that lie where the first parameter does."""
         machine, buffers = self.machine(terms, abi), (each for each in contract.parameters if each.is_buffer)
         regions = {
             each.name: machine.allocate(each.name, each.bytes_for(count), inputs.get(each.name)) for each in buffers
         }
-        regions |= {same[0]: regions[same[1]]} if same else {}
+        regions |= dict.fromkeys([contract.parameters[0].name, *same], regions[same[0]]) if same else {}
         arguments: list[Region | Term | int] = []
         for each in contract.parameters:
             if each.kind == "int32" and machine.word_bits == 64:  # nothing is promised of the upper half

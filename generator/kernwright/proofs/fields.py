@@ -46,7 +46,7 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap, count: int = 1
         for at, result in enumerate(separator.apart(results)):
             blamed = run.writer(out.name, at * claim.output_bits // 8)
             if at == claim.fields:
-                if result.value != 0 or not result.is_constant:
+                if separator.with_fixed_bits(result) is not t.constant(0, result.width):
                     raise ClaimError(f"the last bits of `{out.name}` are not zero", blamed)
             elif not separator.sources(result) <= {fields[at].parts[0]}:
                 mixed = [term for term in cone([result]) if len(separator.sources(term)) > 1 and term.op != "concat"]
@@ -123,7 +123,7 @@ class _Separator:
             return self._t.concat(map(self._split, term.args))
         if len(self.sources(term)) < 2 or term.op not in ("add", "sub", "mul", "sext", "select", *BITWISE):
             return term
-        t, args = self._t, [self._with_fixed_bits(arg) for arg in term.args]
+        t, args = self._t, [self.with_fixed_bits(arg) for arg in term.args]
         if term.op == "sext":
             return t.concat(
                 [*args[0].parts[:-1], t.sext(top := args[0].parts[-1], term.width - args[0].width + top.width)]
@@ -142,10 +142,10 @@ class _Separator:
         for part, end in zip(x.parts, accumulate(part.width for part in x.parts), strict=True):
             alone = t.zext(part, x.width - end + part.width)
             times = t.apply("mul", alone, t.constant(factor, alone.width))
-            products.append(t.shift(t.zext(self._with_fixed_bits(times), x.width), end - part.width))
-        return reduce(lambda a, b: self._with_fixed_bits(self._sum(t.apply("add", a, b), a, b, False)), products)
+            products.append(t.shift(t.zext(self.with_fixed_bits(times), x.width), end - part.width))
+        return reduce(lambda a, b: self.with_fixed_bits(self._sum(t.apply("add", a, b), a, b, False)), products)
 
-    def _with_fixed_bits(self, x: Term) -> Term:
+    def with_fixed_bits(self, x: Term) -> Term:
         """Bits that are the same for every value of their field become constants."""
         t, parts = self._t, []
         for part in x.parts:
@@ -183,7 +183,7 @@ class _Separator:
                 return t.concat([*parts, t.extract(term, done, term.width - done)])
             x, y, carry = (t.zext(each, x.width + 1) for each in (x, y, carry))
             total, carry = t.cut(t.apply("add", t.apply("add", x, y), carry), [0, x.width - 1, x.width])
-            carry = self._with_fixed_bits(carry) if x.width <= 64 else carry
+            carry = self.with_fixed_bits(carry) if x.width <= 64 else carry
             parts.append(total)
         return t.concat(parts)
 

@@ -68,6 +68,7 @@ class KemClaims:
     def _parts(self, contract: Contract, **ranges: Bounds) -> Bounds:
         """Each part has its own constants, unless the base products have none."""
         size = contract.parameters[0].size // contract.parameters[0].item_bytes
+        self._code.walk(contract)
         kernel, hulls = Modular(self._code, contract, self._spec.q, **ranges), []
         for part in contract.counts if len(contract.parameters) > 3 else [0]:
             wanted = self._ring.products(range(part * size, (part + 1) * size), 1, contract.name == "multiply_add")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import product
 from math import prod
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ class RingClaims:
             raise UndecidedError(f"proofs stop at n = {_LONGEST}")
         if name in ("pack", "unpack", "compress", "decompress"):
             prove_fields(self._code, contract, self._encoding(contract, int(width) if width.isdigit() else 0))
+        elif name == "copy":  # chains pass a range through it, so a congruent value would not do
+            bits = 8 * contract.parameters[0].item_bytes
+            prove_fields(self._code, contract, FieldMap(self._n, bits, (1 << bits) - 1, bits, eq))
         elif name in ("norm_squared", "check_bound"):
             (prove_norm if name == "norm_squared" else prove_bound_check)(self._code, contract)
         elif any(each.kind == "residues" for each in contract.parameters):
@@ -76,7 +80,7 @@ class RingClaims:
     def _map(self, name: str, contract: Contract, count: int) -> Map:
         undo, slots = pow(self.factor, -1, self._q), self._slots
         maps: dict[str, Callable[[], Map]] = {
-            **dict.fromkeys(("reduce", "center", "copy"), lambda: self.sums(contract, a=1)),
+            **dict.fromkeys(("reduce", "center"), lambda: self.sums(contract, a=1)),
             "wipe": lambda: self.sums(contract),
             "add": lambda: self.sums(contract, a=1, b=1),
             "sub": lambda: self.sums(contract, a=1, b=-1),

@@ -143,8 +143,8 @@ class Machine(ABC):
     def _run(self, statements: Sequence[Statement]) -> None:
         labels: dict[str, list[int]] = {}
         for index, statement in enumerate(statements):
-            if statement.text.endswith(":"):
-                labels.setdefault(statement.text[:-1], []).append(index)
+            if statement.label:
+                labels.setdefault(statement.label, []).append(index)
         index = 0
         for _ in range(_MOST_STEPS):
             if self.has_returned or index == len(statements):
@@ -156,7 +156,7 @@ class Machine(ABC):
             elif mnemonic in self.branches:
                 if self.condition("zero").known == self.branches[mnemonic]:
                     index = destination(labels, operands[0], index)
-            elif not mnemonic.endswith(":"):
+            elif not statement.label:
                 raise NotSymbolicError("this instruction has no semantics")
         if not self.has_returned:
             raise NotSymbolicError("the function does not return")

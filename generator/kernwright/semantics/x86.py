@@ -35,8 +35,8 @@ def _address(operand: str) -> _Address:
         name, _, scale = word.partition("*")
         if name in _REGISTERS:
             scaled.append((name, int(scale or 1)))
-        elif name.lstrip("-").isdigit():
-            offset += int(name)
+        elif name[0] in "-0123456789":
+            offset += int(name, 0)
         elif name != "rip":
             symbol = name
     return _Address(_SIZES.get(size.partition(" ")[0], 0), symbol, offset, tuple(scaled))

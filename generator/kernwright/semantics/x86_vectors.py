@@ -21,7 +21,7 @@ def _lanewise(bits: int, lane: Lane, reads_result: bool = False) -> Handler:
     """With no `bits`, on the whole register. A last operand that is a number is passed on as one."""
 
     def handle(m: "X86", to: str, *sources: str) -> None:
-        width, numbers = m.bits(to), [int(sources[-1])] if sources[-1].lstrip("-").isdigit() else []
+        width, numbers = m.bits(to), [int(sources[-1], 0) & 255] if sources[-1][0] in "-0123456789" else []
         vectors = [m.read(x, width) for x in (to,) * reads_result + sources[: len(sources) - len(numbers)]]
         m.write(
             to,

@@ -17,7 +17,7 @@ def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, S
         return f"[{names[address.base.number]}{f', #{address.offset}' if address.offset else ''}]"
 
     def parse_address(text: str) -> Mem | None:
-        match = re.fullmatch(r"\[(\w+)(?:, #(-?\d+))?\]", text)
+        match = re.fullmatch(r"\[(\w+)(?:, #(0|-?[1-9]\d*))?\]", text)
         return Mem(Phys(bank, names.index(match[1])), int(match[2] or 0)) if match and match[1] in names else None
 
     return InstructionSet(ops, styles, format_address, parse_address)

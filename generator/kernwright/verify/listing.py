@@ -4,18 +4,22 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import NamedTuple
 
 from kernwright.verify.state import Violation
 
 _WORD_BYTES = {".short": 2, ".long": 4, ".quad": 8}
-_UNWIND = (".cfi_", "cfi ", "seh ")
+_UNWIND = re.compile(r"((cfi )?\.cfi_|seh \.seh_)[^;\\]*")
+_NUMBER = re.compile(r" ?-?(0x[0-9a-fA-F]+|0|[1-9]\d*)")
 
 
 class Statement(NamedTuple):
     line: int
     text: str
+
+    @property
+    def label(self) -> str:
+        return self.text[:-1] if self.text[-1] == ":" and self.text[:-1].isdigit() else ""
 
 
 @dataclass
@@ -25,7 +29,12 @@ class Listing:
 
 
 def _statements(source: str) -> Iterator[Statement]:
-    bare = re.sub(r"/\*.*?\*/|//[^\n]*", lambda comment: " " + "\n" * comment[0].count("\n"), source, flags=re.DOTALL)
+    bare = re.sub(
+        r"/\*.*?\*/|//(?:\\[ \t\r]*\n|[^\n])*",
+        lambda comment: " " + "\n" * comment[0].count("\n"),
+        source,
+        flags=re.DOTALL,
+    )
     for number, line in enumerate(bare.split("\n"), 1):
         if text := " ".join(line.split()):
             yield Statement(number, text)
@@ -36,9 +45,10 @@ def code_digest(source: str) -> str:
     return hashlib.sha256("\n".join(statement.text for statement in _statements(source)).encode()).hexdigest()
 
 
-def _data(words: str, size: int) -> bytes:
-    """A word that is not a plain number ends the line, so that the table is too short for whatever reads it."""
-    numbers = takewhile(re.compile(r" ?-?(0x[0-9a-fA-F]+|0|[1-9]\d*)").fullmatch, words.split(",")) if size else ()
+def _data(words: str, size: int) -> bytes | None:
+    """None unless every word is a plain number."""
+    if not (size and all(map(_NUMBER.fullmatch, numbers := words.split(",")))):
+        return None
     return b"".join((int(number, 0) % 256**size).to_bytes(size, "little") for number in numbers)
 
 
@@ -53,24 +63,30 @@ def destination(labels: Mapping[str, list[int]], reference: str, index: int) -> 
     return found[0]
 
 
-def read_listing(source: str, defined: str = "") -> Listing:
-    """Within functions, `defined` is the one macro that `#if defined(...)` finds."""
+def read_listing(source: str, switch: str = "", is_defined: bool = False) -> Listing:
+    """Within functions, `switch` is the one macro that `#if defined(...)` may ask for.
+
+    Whatever else a function holds is kept as a statement, for a checker to refuse. A table ends at such a line.
+    """
     listing = Listing()
     body: list[Statement] | None = None
     table = ""
-    active = True
+    branch: bool | None = None  # within an `#if`, whether its lines count
     for statement in _statements(source):
         word, _, rest = statement.text.partition(" ")
         if word == "begin_function":
-            body, table = listing.functions.setdefault(rest.partition(",")[0], []), ""
+            body, table, branch = listing.functions.setdefault(rest.partition(",")[0], []), "", None
         elif word == "end_function":
             body = None
         elif body is None:
-            table = rest if word == "begin_table" else table if word in _WORD_BYTES else ""
+            data = b"" if word == "begin_table" else _data(rest, _WORD_BYTES.get(word, 0))
+            table = rest if word == "begin_table" else table * (data is not None)
             if table:
-                listing.tables[table] = listing.tables.get(table, b"") + _data(rest, _WORD_BYTES.get(word, 0))
-        elif word in ("#if", "#else", "#endif"):
-            active = rest == f"defined({defined})" if word == "#if" else word == "#endif" or not active
-        elif active and not statement.text.startswith(_UNWIND):
+                listing.tables[table] = listing.tables.get(table, b"") + (data or b"")
+        elif branch is None and statement.text == f"#if defined({switch})":
+            branch = is_defined
+        elif branch is not None and statement.text in ("#else", "#endif"):
+            branch = not branch if word == "#else" else None
+        elif word[0] == "#" or (branch is not False and not _UNWIND.fullmatch(statement.text)):
             body.append(statement)
     return listing

@@ -44,7 +44,7 @@ def join(values: Iterable[Value]) -> Taint:
     for value in values:
         if value is Taint.SECRET:
             result = Taint.SECRET
-        elif value is Taint.UNDEFINED or type(value) is Entry:
+        elif value is Taint.UNDEFINED or type(value) in (Entry, Address):
             return Taint.UNDEFINED
     return result
 

@@ -12,7 +12,7 @@ from kernwright.asm.ir import Instr, Mem, Operand, Phys
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import Listing, Statement, destination
+from kernwright.verify.listing import Listing, Statement, destination, read_listing
 from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint, Value, Violation, join
 
 _MOST_STEPS = 200_000_000
@@ -51,6 +51,10 @@ class _Step:
     is_plain: bool  # only moves taint between registers
 
 
+def listing_for(source: str, prefix: str, target: AssemblyTarget, abi: Abi) -> Listing:
+    return read_listing(source, f"{prefix.upper()}_{target.abis[-1].switch}", bool(abi.switch))
+
+
 def walk(listing: Listing, symbol: str, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> Walked:
     if symbol not in listing.functions:
         return Walked(finding=Finding("instructions", "the source has no such function"))
@@ -65,6 +69,7 @@ class _Walker:
     def __init__(self, listing: Listing, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> None:
         self._contract, self._target, self._abi, self._tables = contract, target, abi, listing.tables
         self.at: Statement | None = None
+        self._may_index = not _MAY_INDEX.isdisjoint(contract.timing_exceptions)
         banks = dict(reversed(list(target.instruction_set.styles.values())))
         places = [Phys(bank, number) for bank, names in banks.items() for number in range(len(names))]
         self._registers: dict[Operand, Value] = {place: Entry(place) for place in places}
@@ -98,7 +103,7 @@ class _Walker:
             self.at, op = step.statement, step.instr.op
             index, executed, upper_dirty = index + 1, executed + op.count, upper_dirty or step.is_wide
             if step.is_plain:
-                registers[step.results[0]] = join([registers.get(source, 0) for source in step.sources])
+                registers[step.results[0]] = self._mixed([registers.get(source, 0) for source in step.sources])
             elif op.meaning in ("branch_zero", "branch_nonzero"):
                 if self._is_zero() == (op.meaning == "branch_zero"):
                     index = destination(labels, str(step.sources[0]), index)
@@ -118,8 +123,8 @@ class _Walker:
         labels: dict[str, list[int]] = {}
         for statement in statements:
             self.at = statement
-            if statement.text.endswith(":"):
-                labels.setdefault(statement.text[:-1], []).append(len(steps))
+            if statement.label:
+                labels.setdefault(statement.label, []).append(len(steps))
                 continue
             instr = self._target.instruction_set.parse(statement.text)
             if instr is None or instr.op.feature not in self._target.features:
@@ -128,6 +133,8 @@ class _Walker:
             if any(place in named for place in self._abi.forbidden):
                 raise Violation("registers", "this register is reserved for the platform")
             steps.append(_decoded(statement, instr, self._abi))
+            if self._abi.program_counter in named and instr.op.stack <= 0 and self._abi.program_counter:
+                raise Violation("instructions", "only a pop may name the program counter")
         return steps, labels
 
     def _is_zero(self) -> bool:
@@ -140,7 +147,7 @@ class _Walker:
     def _execute(self, step: _Step) -> None:
         op, registers = step.instr.op, self._registers
         values = [registers.get(x, x if isinstance(x, int) else 0) for x in step.sources]
-        if op.meaning == "look_up" and _MAY_INDEX.isdisjoint(self._contract.timing_exceptions):
+        if op.meaning == "look_up" and not self._may_index:
             raise Violation("constant time", "its contract does not let it compute an index")
         if op.stack < 0:
             self._move_stack(op.stack)
@@ -161,7 +168,7 @@ class _Walker:
             return values[0]
         if meaning == "address":
             return self._table(str(step.sources[0]))
-        if meaning == "index" and not _MAY_INDEX.isdisjoint(self._contract.timing_exceptions):
+        if meaning == "index" and self._may_index:
             return values[0]  # as if the index were 0; the other extreme is left to the guard pages of a real run
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
@@ -172,7 +179,11 @@ class _Walker:
                 return values[0] + amount
             if isinstance(values[0], Address):
                 return Address(values[0].region, values[0].offset + amount)
-        return join([*values, self._flags] if step.instr.op.flags == "r" else values)
+        return self._mixed([*values, self._flags] if step.instr.op.flags == "r" else values)
+
+    def _mixed(self, values: list[Value]) -> Taint:
+        """Only a kernel that computes indices has a use for an address's bits: it takes one from another."""
+        return join(x for x in values if type(x) is not Address) if self._may_index else join(values)
 
     def _table(self, symbol: str) -> Address:
         if symbol not in self._tables:

@@ -18,6 +18,7 @@ TABLE_BITS = 72
 
 _WORDS = {"scheme": ["hufu"], "xof": ["shake256", "aes256"], "encoding": ["v1.0", "padded"]}
 _LARGEST_CENTRE = 32000.0  # so that a rounded one fits 16 bits
+_LAX_SHARE = 0.1  # the published sets have about 0.015
 _EXP_DEGREE = 13  # within half of ln 2, the rest of the series is below 2^-57
 
 
@@ -30,6 +31,11 @@ def define_hufu(spec: HufuSpec) -> Parameters:
             remedy = f"The nearest that works is {key} = {round(size / 16) * 16}."
             raise spec.error(key, f"{key} = {size} is not a multiple of 16", remedy)
     return Parameters(spec.m, spec.n, spec.bits, spec.xof, spec.encoding)
+
+
+def is_bound_lax(scheme: Parameters) -> bool:
+    """Against the mean squared norm that the signature of all zeros leaves."""
+    return 12 * scheme.bound**2 > _LAX_SHARE * scheme.m * scheme.modulus**2
 
 
 def matrix_bytes(scheme: Parameters, columns: int) -> int:

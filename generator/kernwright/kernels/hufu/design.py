@@ -1,5 +1,6 @@
 """HuFu's public functions, and its code for every target."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from kernwright.kernels.hufu.definition import (
     constants,
     define_hufu,
     expanded_key_bytes,
+    is_bound_lax,
     perturbation_bytes,
 )
 from kernwright.kernels.kem.interface import RANDOM_SOURCE, ZEROED, size_line
@@ -34,6 +36,9 @@ _ERROR_MEANINGS = {
 
 def design_hufu(spec: HufuSpec, targets: Sequence[Target]) -> Design:
     scheme = define_hufu(spec)
+    if is_bound_lax(scheme):
+        cause = "the norm bound is so large that signatures may be found without the key"
+        warnings.warn(f"{spec.file}: {cause}; give a larger `m`, or a smaller `n`", stacklevel=2)
     built = {target.name: HufuCode(spec, scheme, target) for target in targets}
     areas = {"KEYPAIR": ("base", "stream", "keygen"), "SIGN": ("base", "stream", "signer"), "OPEN": ("base",)}
     work = {name: max(code.area_bytes(*parts) for code in built.values()) for name, parts in areas.items()}
@@ -54,7 +59,7 @@ def design_hufu(spec: HufuSpec, targets: Sequence[Target]) -> Design:
     choices["work_bytes"] = {name.lower(): size for name, size in work.items()}
     small = max((code.area_bytes("base") for name, code in built.items() if name in ("c", "m4")), default=work["OPEN"])
     glue = {"scheme": scheme, "constants": constants(scheme), "open_work_bytes": (small, work["OPEN"])}
-    glue |= {"internal_coeff_bits": 16, "needs_aes": scheme.xof == "aes256"}
+    glue |= {"internal_coeff_bits": 16, "least_alignment": 8, "needs_aes": scheme.xof == "aes256"}
     code = {name: each.finished(contracts) for name, each in built.items()}
     title = f"HuFu with m = {spec.m} and n = {spec.n}, modulo 2^{spec.bits}"
     return Design(spec, title, contracts, macros, code, choices, glue=glue)

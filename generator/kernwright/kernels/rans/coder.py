@@ -1,4 +1,4 @@
-"""rANS kernels. They have no branch on the data, and `rans/coder.c.j2` sees to it that their buffers suffice.
+"""rANS kernels. They have no branch on the data, and `templates/rans/` sees to it that their buffers suffice.
 
 `state` holds each stream's state, then a position in the bytes, then the number of symbols that cannot be encoded.
 """

@@ -266,7 +266,7 @@ def _format_address(address: Mem) -> str:
 
 
 def _parse_address(text: str) -> Mem | None:
-    match = re.fullmatch(r"\[(?:rip\+(\w+)|(\w+))([+-]\d+)?\]", text)
+    match = re.fullmatch(r"\[(?:rip\+(\w+)|(\w+))([+-][1-9]\d*)?\]", text)
     if not match or not (match[1] or match[2] in _QUADS):
         return None
     return Mem(Phys("gpr", _QUADS.index(match[2])) if match[2] else None, int(match[3] or 0), match[1] or "")
