@@ -38,7 +38,7 @@
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #define KECCAK_ALIGN 16
 #else
-#define KECCAK_ALIGN 4
+#define KECCAK_ALIGN 8
 #endif
 
 #ifndef __ASSEMBLER__

@@ -34,7 +34,7 @@
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #define MLKEM_SAMPLE_NTT_ALIGN 16
 #else
-#define MLKEM_SAMPLE_NTT_ALIGN 4
+#define MLKEM_SAMPLE_NTT_ALIGN 8
 #endif
 
 #ifndef __ASSEMBLER__

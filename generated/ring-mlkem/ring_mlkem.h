@@ -45,7 +45,7 @@
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #define RING_MLKEM_ALIGN 16
 #else
-#define RING_MLKEM_ALIGN 4
+#define RING_MLKEM_ALIGN 8
 #endif
 
 #ifndef __ASSEMBLER__

@@ -39,7 +39,7 @@
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #define UBLOCK_128_128_ALIGN 16
 #else
-#define UBLOCK_128_128_ALIGN 4
+#define UBLOCK_128_128_ALIGN 8
 #endif
 
 #ifndef __ASSEMBLER__

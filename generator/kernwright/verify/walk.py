@@ -16,7 +16,7 @@ from kernwright.verify.listing import Listing, Statement, destination, read_list
 from kernwright.verify.state import STACK, Address, Entry, Memory, Region, Taint, Value, Violation, join
 
 _MOST_STEPS = 200_000_000
-_BUFFER_ALIGNMENT = 4  # the least that P_ALIGN is on any CPU
+_BUFFER_ALIGNMENT = 4  # the most that an instruction may rely on
 _RETURN_ADDRESS_BYTES = 8
 _MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time", "rans"})
 

@@ -59,7 +59,7 @@ def design_hufu(spec: HufuSpec, targets: Sequence[Target]) -> Design:
     choices["work_bytes"] = {name.lower(): size for name, size in work.items()}
     small = max((code.area_bytes("base") for name, code in built.items() if name in ("c", "m4")), default=work["OPEN"])
     glue = {"scheme": scheme, "constants": constants(scheme), "open_work_bytes": (small, work["OPEN"])}
-    glue |= {"internal_coeff_bits": 16, "least_alignment": 8, "needs_aes": scheme.xof == "aes256"}
+    glue |= {"internal_coeff_bits": 16, "needs_aes": scheme.xof == "aes256"}
     code = {name: each.finished(contracts) for name, each in built.items()}
     title = f"HuFu with m = {spec.m} and n = {spec.n}, modulo 2^{spec.bits}"
     return Design(spec, title, contracts, macros, code, choices, glue=glue)
