@@ -9,8 +9,7 @@ import pytest
 from kernwright.contracts import Contract
 from kernwright.spec.load import load_spec
 from kernwright.targets import TARGETS
-from kernwright.verify.listing import read_listing
-from kernwright.verify.walk import walk
+from kernwright.verify.walk import listing_for, walk
 from support import findings, kernwright_cli, manifest_of, replace_in
 
 
@@ -81,9 +80,14 @@ def test_static_analysis(original, target, inserted, check, message):
     contract = next(Contract(**entry) for entry in manifest_of(original)["contracts"] if entry["name"] == "add")
     model, symbol = TARGETS[target](load_spec("ring-mlkem")), f"ring_add_{target}"
     source = (original / f"ring_{target}.S").read_text()
-    assert walk(read_listing(source), symbol, contract, model, model.abis[0], 1).finding is None
+    assert (
+        walk(listing_for(source, "ring", model, model.abis[0]), symbol, contract, model, model.abis[0], 1).finding
+        is None
+    )
     damaged = re.sub(rf"(begin_function {symbol}, public\n( +(endbr64|hint).*\n)?)", rf"\1{inserted}\n", source)
-    finding = walk(read_listing(damaged), symbol, contract, model, model.abis[0], 1).finding
+    finding = walk(
+        listing_for(damaged, "ring", model, model.abis[0]), symbol, contract, model, model.abis[0], 1
+    ).finding
     assert finding.check == check and message in finding.message
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kernwright.asm.copies import drop_copies
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract, buffer, count, internal
-from kernwright.targets.c.target import GLUE_BYTES, wiped_bytes
+from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.target import Kernel, Target
 
@@ -26,7 +26,7 @@ def glue_stack(target: Target, kernels: Iterable[Kernel], in_frames: int) -> Glu
     wiped = in_frames + (_M4_GLUE_BYTES if target.name == "m4" else GLUE_BYTES)
     wiped += wiped_bytes(largest) * (target.name == "c")
     wiped += -wiped % 64
-    deepest = wiped + GLUE_BYTES + largest.stack_bytes * (target.name != "c")
+    deepest = wiped + GLUE_BYTES + CALL_BYTES + largest.stack_bytes * (target.name != "c")
     facts = {"wiped_bytes": wiped, "unoptimised_bytes": wiped + GLUE_BYTES}
     return GlueStack(deepest // (2 if target.name == "m4" else 1), facts)
 
