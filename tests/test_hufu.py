@@ -88,7 +88,7 @@ def test_secrets_decide_only_what_the_contract_says(build, generated, tmp_path):
     found = re.findall(r"== (\w+) [^\n]*uninitialised[^\n]*\n[^\n]* at \w+: (\S+) \(([^:)]*):?(\d*)", report)
     assert any(kind == "Use" for kind, *_ in found), "rANS does look up its symbols"
     for kind, function, file, number in (each for each in found if not re.search(RANS_AND_FRAMING, each[1])):
-        line = "".join(lines[int(number) - 1 : int(number) + 1]) if file == "small.c" and number else ""
+        line = lines[int(number) - 1] if Path(file).name == "small.c" and number else ""
         assert kind == "Conditional" and re.search(DECIDING_LINES, line), (function, number, line)
 
 
