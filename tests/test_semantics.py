@@ -20,7 +20,7 @@ from kernwright.harness.native import NativeMachine
 from kernwright.harness.toolchain import build_image
 from kernwright.proofs.code import MACHINES
 from kernwright.proofs.deciding import formula
-from kernwright.semantics.terms import NotSymbolicError, Terms, cone
+from kernwright.semantics.terms import NotSymbolicError, Terms
 from kernwright.targets import TARGETS
 from kernwright.verify.listing import read_listing
 from support import attempt, run
@@ -51,11 +51,10 @@ def computed(target, listing, name, state, symbolic=False):
         t.concat(values) if symbolic else t.constant(int.from_bytes(state, "little"), 8 * len(state)),
     )
     machine.call(name, [region])
-    result, known = machine.content(region, 0, len(state)), {x: t.constant(value, 64) for x, value in values.items()}
-    for term in cone([result], known):
-        args = [known[arg] for arg in term.args]
-        known[term] = t.rebuilt(term, args)
-    return known[result].known.to_bytes(len(state), "little")
+    result = t.substituted(
+        machine.content(region, 0, len(state)), lambda x: t.constant(values[x], 64) if x in values else x, {}
+    )
+    return result.known.to_bytes(len(state), "little")
 
 
 @pytest.mark.parametrize("name", ["avx2", "avx512", "neon", "m4"])

@@ -95,6 +95,10 @@ class Contract(Record):
         return self.templated or bool(self.calls)
 
     @property
+    def has_secrets(self) -> bool:
+        return any(parameter.secret for parameter in self.parameters)
+
+    @property
     def counts(self) -> range:
         """Every value of the count parameter, or just 1 where there is none."""
         return next((range(p.size + 1) for p in self.parameters if p.kind == "count"), range(1, 2))

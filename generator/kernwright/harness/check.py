@@ -133,8 +133,7 @@ class _TargetCheck:
         stated = self._record.functions[contract.name].stack_bytes + CALL_BYTES * dispatched
         fault = comparison.first_fault(suite.trials(caller, self._target, contract, depth), stated)
         self._report.calls += comparison.calls
-        has_secrets = any(parameter.secret for parameter in contract.parameters)
-        if fault or not (has_secrets and self._is_light(caller, contract)):
+        if fault or not (contract.has_secrets and self._is_light(caller, contract)):
             return fault
         with suppress(CrashError):
             return comparison.leftover_secrets(*suite.two_secrets(self._target, contract))
@@ -241,8 +240,7 @@ class _TargetCheck:
 
 def _claims_constant_time(contract: Contract) -> bool:
     """A suite's look-alikes share their public data, their rejection pattern and their refills."""
-    has_secrets = any(parameter.secret for parameter in contract.parameters)
-    return has_secrets and set(contract.timing_exceptions) <= {
+    return contract.has_secrets and set(contract.timing_exceptions) <= {
         "public-data",
         "rejection-pattern",
         "key-generation-refill",

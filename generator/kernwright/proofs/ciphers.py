@@ -42,8 +42,10 @@ class CipherClaims:
             if error := self._verdict(name):
                 raise error
             return f"between slice and unslice, up to {self._batches} batch(es) go through exactly the spec's rounds"
-        if name in _TRANSPOSITIONS:
-            self._transposition(name)
+        if name == "slice":
+            self._slicing()
+        elif name in _TRANSPOSITIONS:
+            self._unslicing(name)
         elif name not in _KEY_KERNELS:
             raise UndecidedError("no proof covers it")
         if any(map(self._verdict, _WAYS)):
@@ -90,16 +92,23 @@ class CipherClaims:
         self._call("slice", rows := self._machine.allocate("rows", self._size), self._buffer(bits), self._units)
         return rows
 
-    def _transposition(self, name: str) -> None:
-        """Both in place, as the glue may call them, and not."""
-        bits, other = (self._each_block(self._functions.variables(self._spec.block)) for _ in range(2))
+    def _sliced_both_ways(self) -> tuple[list[int], Region, Region]:
+        """New blocks, and their rows: made elsewhere, and in place as the glue may ask."""
+        bits = self._each_block(self._functions.variables(self._spec.block))
         rows, same = self._sliced(bits), self._buffer(bits)
         self._call("slice", same, same, self._units)
-        if name == "slice":
-            left, moved = dict.fromkeys(bits, True), self._bits(rows)
-            for at in (at for at, bit in enumerate(moved) if not left.pop(bit, False)):
-                raise ClaimError("it does not only move bits", rows.writers.get(at // 8))
-            return self._expect(same, moved, "differs when it works in place")
+        return bits, rows, same
+
+    def _slicing(self) -> None:
+        bits, rows, same = self._sliced_both_ways()
+        left, moved = dict.fromkeys(bits, True), self._bits(rows)
+        for at in (at for at, bit in enumerate(moved) if not left.pop(bit, False)):
+            raise ClaimError("it does not only move bits", rows.writers.get(at // 8))
+        self._expect(same, moved, "differs when it works in place")
+
+    def _unslicing(self, name: str) -> None:
+        bits, rows, same = self._sliced_both_ways()
+        other = self._each_block(self._functions.variables(self._spec.block))
         added = [self._buffer(other) for _ in range(2)] if name == "unslice_xor" else []
         wanted = list(map(self._functions.xor, bits, other)) if added else bits
         places = (
@@ -109,7 +118,6 @@ class CipherClaims:
         for out, *sources in places:
             self._call(name, out, *sources, self._units)
             self._expect(out, wanted, "does not come back to its place")
-        return None
 
     @cached_property
     def _sliced_keys(self) -> Region:

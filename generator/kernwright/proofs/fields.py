@@ -33,13 +33,13 @@ class FieldMap(NamedTuple):
     affine: Callable[[int], int] | None = None  # the function itself, if it is a weighted sum of the input's bits
 
 
-def prove_fields(code: Code, contract: Contract, claim: FieldMap, count: int = 1) -> None:
+def prove_fields(code: Code, contract: Contract, claim: FieldMap) -> None:
     t, (out, source) = Terms(), contract.parameters[:2]
     fields = [t.zext(t.variable("in", at, claim.largest.bit_length()), claim.input_bits) for at in range(claim.fields)]
     spare = 8 * source.size - claim.fields * claim.input_bits
     data = t.concat([*fields, *[t.variable("spare", 0, spare)] * bool(spare)])
     separator, proved, used = _Separator(t, claim.largest), set[Term](), claim.fields * claim.output_bits
-    for run in code.runs(t, contract, {source.name: data}, count):
+    for run in code.runs(t, contract, {source.name: data}, 1):
         results = t.cut(
             run.output(out.name), [*range(0, used + 1, claim.output_bits), *[8 * out.size] * (used < 8 * out.size)]
         )
@@ -64,12 +64,13 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap, count: int = 1
 
 def _is_weighted_sum(t: Terms, shape: Term, function: Callable[[int], int], width: int) -> bool:
     """With each bit as an unknown, counting them is linear, which is hard for a solver to see."""
-    bits, spelled = [t.variable("bit", at, 1) for at in range(width)], dict[Term, Term]()
-    for term in cone([shape]):
-        spelled[term] = t.concat(bits) if term.op == "var" else t.rebuilt(term, [spelled[arg] for arg in term.args])
-    integers = Integers(None, 0, dict.fromkeys(bits, (0, 1)))
-    integers.evaluate([spelled[shape]])
-    rest = integers.forms[spelled[shape]].plus(Form.constant(function(0)), -1)
+    bits = [t.variable("bit", at, 1) for at in range(width)]
+    spelled, integers = (
+        t.substituted(shape, lambda _: t.concat(bits), {}),
+        Integers(None, 0, dict.fromkeys(bits, (0, 1))),
+    )
+    integers.evaluate([spelled])
+    rest = integers.forms[spelled].plus(Form.constant(function(0)), -1)
     for at, bit in enumerate(bits):
         rest = rest.plus(integers.forms[bit], function(0) - function(1 << at))
     return not rest.canonical(shape.width).terms
@@ -107,10 +108,7 @@ class _Separator:
 
     def shape(self, root: Term) -> Term:
         """The same function of the first field."""
-        for term in cone([root], self._shapes):
-            first = self._t.variable("in", 0, term.width) if term.op == "var" else None
-            self._shapes[term] = first or self._t.rebuilt(term, [self._shapes[arg] for arg in term.args])
-        return self._shapes[root]
+        return self._t.substituted(root, lambda x: self._t.variable("in", 0, x.width), self._shapes)
 
     def apart(self, roots: list[Term]) -> list[Term]:
         for term in cone(roots, self._apart):

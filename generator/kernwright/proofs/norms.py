@@ -82,10 +82,7 @@ class _Fold:
         own = [term for term in cone([leaf]) if term.op == "var" and term is not self._bound]
         if len(own) != 1 or own[0].value[0] != "a":
             raise ClaimError("this does not depend on exactly one coefficient", leaf.origin)
-        renamed = {own[0]: self._lanes[0]}
-        for term in cone([leaf], renamed):
-            renamed[term] = self._t.rebuilt(term, [renamed[arg] for arg in term.args])
-        return own[0], renamed[leaf]
+        return own[0], self._t.substituted(leaf, lambda x: self._lanes[0] if x is own[0] else x, {})
 
     def prove(self, limits: tuple[int, int]) -> None:
         shapes: dict[Term, set[Term]] = {lane: set() for lane in self._lanes}

@@ -109,6 +109,12 @@ class Terms:
             else self.apply(term.op, *args)
         )
 
+    def substituted(self, root: Term, replacement: Callable[[Term], Term], done: dict[Term, Term]) -> Term:
+        """With each variable replaced. `done` keeps the results, for later calls with the same replacement."""
+        for term in cone([root], done):
+            done[term] = replacement(term) if term.op == "var" else self.rebuilt(term, [done[arg] for arg in term.args])
+        return done[root]
+
     def extract(self, x: Term, low: int, width: int) -> Term:
         if width == x.width:
             return x

@@ -251,7 +251,7 @@ class VectorNumbers(Numbers):
 
     def _shuffled(self, x: Reg, sources: Sequence[int]) -> Reg:
         """The same bytes of each chunk, then zeros."""
-        order = _words(bytes(sources).ljust(16, b"\x80") * (self.lanes // 4))
+        order = words_of(bytes(sources).ljust(16, b"\x80") * (self.lanes // 4))
         return self.code.value("shuffle_bytes", x, self.constant(order))
 
     @abstractmethod
@@ -259,7 +259,7 @@ class VectorNumbers(Numbers):
         """In general registers: a bit for each negative lane, and twice their number."""
 
     def _order(self, purpose: str, orders: Sequence[bytes], pattern: Reg) -> Pointer:
-        table = self.rows.lasting_table(purpose, 4, _words(b"".join(orders)))
+        table = self.rows.lasting_table(purpose, 4, words_of(b"".join(orders)))
         index = self.scalars.shift(pattern, len(orders[0]).bit_length() - 4)
         return self.at(replace(table, element_bytes=8), index)
 
@@ -300,5 +300,5 @@ class VectorNumbers(Numbers):
         self.code.emit(f"store_low{8 * size * self.lanes}", address, self._narrowed(x, size))
 
 
-def _words(data: bytes) -> list[int]:
+def words_of(data: bytes) -> list[int]:
     return [int.from_bytes(data[at : at + 4], "little") for at in range(0, len(data), 4)]

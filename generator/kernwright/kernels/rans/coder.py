@@ -13,7 +13,7 @@ from kernwright.asm.ir import Reg
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.kernels.collection import Collection
 from kernwright.targets.control import Pointer
-from kernwright.targets.numbers import Numbers
+from kernwright.targets.numbers import Numbers, words_of
 
 ALPHABET = 256
 MOST_DECODED, MOST_ENCODED = 1024, 256  # symbols in one call
@@ -88,7 +88,7 @@ class RansKernels:
         if bits <= _PACKED_SLOT_BITS:
             entries = table("slots", 4, [symbol | offset << 8 | less << 20 for symbol, offset, less in slots])
         else:
-            names = table("symbols", 4, _words_of([symbol for symbol, _, _ in slots]))
+            names = table("symbols", 4, words_of(bytes(symbol for symbol, _, _ in slots)))
             by_symbol = [start | (size - 1) << 16 if size else 0 for start, size in spans]
             entries = table("spans", 4, by_symbol if saves_memory else [at | less << 16 for _, at, less in slots])
 
@@ -235,7 +235,3 @@ class _InterleavedEncoder:
         scaled = numbers.mul(quotient, numbers.sub(numbers.constant((1 << rans.slot_bits) - 1), less))
         is_refused = numbers.shift(numbers.add(numbers.shift(reciprocal, -1), -1), -31)
         return numbers.add(numbers.add(x, numbers.field(span, 0, 16)), scaled), position, is_refused
-
-
-def _words_of(symbols: Sequence[int]) -> list[int]:
-    return [int.from_bytes(bytes(symbols[at : at + 4]), "little") for at in range(0, len(symbols), 4)]
