@@ -212,7 +212,7 @@ class _Allocator:
         initials = [carry.initial for carry in loop.carries]
         for instr, weight in instructions([*loop.body, *loop.latch]):
             written.update(instr.writes())
-            for reg in instr.reads() + instr.writes():
+            for reg in instr.reads() + 2 * instr.writes():  # in memory, a write costs a reload and a spill
                 if self._live.first[reg] < start:
                     uses[reg] += weight
         held = [reg for reg in dict.fromkeys([*uses, *self._resident]) if reg not in initials]

@@ -76,6 +76,8 @@ def remove_dead_code(items: list[Item], needed: set[Reg] | None = None) -> list[
             needed.update(reg for carry in item.carries for reg in (carry.initial, carry.following))
             item.body = remove_dead_code(item.body, needed)
         elif _is_dead(item, needed):
+            if kept and isinstance(kept[-1], Instr):
+                kept[-1].heading = item.heading + kept[-1].heading
             continue
         else:
             needed.update(item.reads())

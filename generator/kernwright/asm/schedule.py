@@ -8,7 +8,7 @@ from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from kernwright.asm.ir import Function, Instr, Item, Loop, Mem, Reg
 from kernwright.asm.liveness import Liveness
@@ -22,28 +22,44 @@ class Core:
     issue_width: int
     budget: Mapping[str, int]  # registers per bank
     window: int = 96  # how far ahead of the oldest waiting instruction to look
+    chain_urgency: int = (
+        0  # in long chains, the places in the builder's order that a cycle of remaining latency is worth
+    )
+    chain_slack: int = 0  # and the cycles by which the slowest CPU's arithmetic is later than the table's
 
 
 def schedule(function: Function, core: Core) -> None:
     core = replace(core, window=min(core.window, function.window or core.window))
-    function.body = _schedule_items(function.body, core, Liveness(function))
+    if not function.has_long_chains:
+        core = replace(core, chain_urgency=0, chain_slack=0)
+    function.body = _schedule_items(function.body, core, Liveness(function), function.has_long_chains)
 
 
-def _schedule_items(items: list[Item], core: Core, live: Liveness) -> list[Item]:
+def _schedule_items(items: list[Item], core: Core, live: Liveness, by_heading: bool) -> list[Item]:
     result: list[Item] = []
     for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
         group = list(run)
         if is_loop:
             for loop in group:
                 assert isinstance(loop, Loop)
-                loop.body = _schedule_items(loop.body, core, live)
+                loop.body = _schedule_items(loop.body, core, live, by_heading)
             result += group
         else:
-            result += _schedule_block([item for item in group if isinstance(item, Instr)], core, live)
+            block = [item for item in group if isinstance(item, Instr)]
+            starts = [index for index, instr in enumerate(block) if not index or (by_heading and instr.heading)]
+            for start, end in pairwise([*starts, len(block)]):
+                result += _with_headings_in_place(block[start:end], _schedule_block(block[start:end], core, live))
     return result
 
 
-def _dependencies(block: list[Instr]) -> list[dict[int, int]]:
+def _with_headings_in_place(block: list[Instr], order: list[Instr]) -> list[Instr]:
+    """A heading stands for the code that follows it, of which only a little moves ahead."""
+    for instr, heading in zip(order, [instr.heading for instr in block], strict=True):
+        instr.heading = heading
+    return order
+
+
+def _dependencies(block: list[Instr], slack: int) -> list[dict[int, int]]:
     """For each instruction, those that must precede it, with the cycles that must lie between."""
     writer: dict[Reg | str, int] = {}
     readers: dict[Reg | str, list[int]] = defaultdict(list)
@@ -67,7 +83,8 @@ def _dependencies(block: list[Instr]) -> list[dict[int, int]]:
                 accesses[operand.space].append((low, high, stores, index))
         for name in reads:
             if name in writer:
-                after[writer[name]] = block[writer[name]].op.timing.latency
+                source = block[writer[name]].op
+                after[writer[name]] = source.timing.latency + slack * ("l" not in source.roles)
             readers[name].append(index)
         for name in writes:
             writer[name] = index
@@ -142,11 +159,15 @@ class _Pressure:
 
 
 def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Instr]:
-    dependencies = _dependencies(block)
+    dependencies = _dependencies(block, core.chain_slack)
     dependants: list[list[tuple[int, int]]] = [[] for _ in block]
     for index, after in enumerate(dependencies):
         for earlier, latency in after.items():
             dependants[earlier].append((index, latency))
+    remaining = [0] * len(block)  # cycles from each instruction to the block's end
+    for index in reversed(range(len(block))) if core.chain_urgency else ():
+        remaining[index] = max((latency + remaining[later] for later, latency in dependants[index]), default=0)
+    ranks = [index - core.chain_urgency * cycles for index, cycles in enumerate(remaining)]
     missing = [len(after) for after in dependencies]
     is_load = ["l" in instr.op.roles for instr in block]
     missing_work = [sum(not is_load[earlier] for earlier in after) for after in dependencies]
@@ -158,8 +179,13 @@ def _schedule_block(block: list[Instr], core: Core, live: Liveness) -> list[Inst
     cycle = 0
     while ready:
         issued = 0
-        for index in ready.copy():
-            if issued == core.issue_width or index > ready[0] + core.window:
+        waiting = sorted(ready, key=ranks.__getitem__) if core.chain_urgency else ready.copy()
+        for index in waiting:
+            if issued == core.issue_width:
+                break
+            if index > ready[0] + core.window:
+                if core.chain_urgency:
+                    continue
                 break
             timing = block[index].op.timing
             if earliest[index] > cycle:

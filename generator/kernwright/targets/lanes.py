@@ -51,6 +51,8 @@ class Shape:
     body_budget: int  # the vector operations that one loop body should hold, about
     running_sums: int  # vectors of double-width sums that fit beside a product's operands
     narrows_each_up_to: int = 1  # a sum of so few products is cheaper if each is narrowed on its own
+    chained_layers: int | None = None  # more in a pass that shuffles make a longer chain than the CPU looks past
+    vectors_told_apart: int = 0  # a pass may be unrolled over so many, to reduce only those that need it
     multiplies_pairs: bool = False  # it has a dot product of adjacent lanes, so pairs need not be taken apart
 
 

@@ -42,7 +42,8 @@ class WayBack:
         self.each_product = each if streamed and total.plus(factors).within(modular.lane) else None
         self.limit = total if self.each_product else self.limit
         scale = pow(tree.splitting.residues * modular.product_factor, -1, tree.q)
-        self.inverse = plan_transform(tree, domain.layout.inverse, modular, self.limit, scale)
+        told_apart = domain.shape.vectors_told_apart
+        self.inverse = plan_transform(tree, domain.layout.inverse, modular, self.limit, scale, told_apart=told_apart)
 
     def products(self, lanes: Lanes, plan: ProductPlan) -> Products:
         return Products(lanes, self.domain.tree, self.domain.layout.order, plan, self.limit)

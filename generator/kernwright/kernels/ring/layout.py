@@ -30,6 +30,7 @@ class Pass:
     route: Route
     entry: Integers
     exit: Integers
+    cuts: tuple[int, ...] = ()  # before these stages of the route, all blocks go back to memory
 
     @property
     def vectors(self) -> int:
@@ -38,6 +39,12 @@ class Pass:
     @property
     def span(self) -> int:
         return self.vectors * self.stride
+
+    def unrolled(self) -> "Pass":
+        """The same layers, with every vector of a block told apart."""
+        lanes = self.entry.shape[1]
+        slots = np.arange(self.span).reshape(-1, lanes)
+        return Pass(lanes, self.route, slots, slots)
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ def plan_layout(tree: FactorTree, shape: Shape) -> Layout:
     held = min(shape.shuffled_layers, shape.merged_layers) - (odd.bit_length() if odd > 1 else 0)
     block_bits = 0 if in_place else min(lane_bits + max(held, base, 1), twos_in(tree.n))
     inner = [layer for layer in tree.layers if layer.is_butterflies and layer.distance < odd << block_bits]
+    inner, legs = _cut_short(tree, inner, shape, odd << block_bits)
     forward = list(_plain_passes([layer for layer in tree.layers if layer not in inner], shape))
     inverse = [Pass(p.stride, p.route[::-1], p.exit, p.entry) for p in reversed(forward)]
     if in_place:
@@ -71,13 +79,37 @@ def plan_layout(tree: FactorTree, shape: Shape) -> Layout:
 
     found = routes(Block(shape.shuffles, block_bits, tuple(twos_in(each.distance) for each in inner), base, odd > 1))
     standard, own = np.arange(odd << block_bits).reshape(-1, shape.lanes), _slots(found.final, block_bits, odd)
+    down, up = by_distance(found.forward), by_distance(found.inverse)
     return Layout(
-        [*forward, Pass(shape.lanes, by_distance(found.forward), standard, own)],
-        [Pass(shape.lanes, by_distance(found.inverse), own, standard), *inverse],
+        [*forward, Pass(shape.lanes, down, standard, own, _cuts(down, legs))],
+        [Pass(shape.lanes, up, own, standard, _cuts(up, legs)), *inverse],
         Pass(shape.lanes, by_distance(found.to_standard), own, standard),
         Pass(shape.lanes, by_distance(found.from_standard), standard, own),
         own.ravel(),
     )
+
+
+def _cut_short(tree: FactorTree, inner: list[Layer], shape: Shape, block: int) -> tuple[list[Layer], int]:
+    """The layers that stay with the shuffles, and how many passes they take.
+
+    An out-of-order CPU overlaps the short chains of several blocks, but waits through a long one.
+    """
+    if not shape.chained_layers or block == tree.n:
+        return inner, 1
+    longest, across = shape.chained_layers, sum(layer.distance % shape.lanes == 0 for layer in inner)
+
+    def passes(kept: list[Layer]) -> tuple[int, int]:
+        legs = max(-(-len(kept) // longest), 1)
+        return legs + len(list(_plain_passes([layer for layer in tree.layers if layer not in kept], shape))), legs
+
+    kept = min((inner[moved:] for moved in range(across, -1, -1)), key=lambda kept: passes(kept)[0])
+    return kept, passes(kept)[1]
+
+
+def _cuts(route: Route, legs: int) -> tuple[int, ...]:
+    """After a layer, so that each leg has an even share of them."""
+    ends = [index + 1 for index, stage in enumerate(route) if not isinstance(stage, Move)]
+    return tuple(ends[len(ends) * leg // legs - 1] for leg in range(1, legs))
 
 
 def _plain_passes(layers: Sequence[Layer], shape: Shape) -> Iterator[Pass]:

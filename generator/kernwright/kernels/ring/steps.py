@@ -75,6 +75,7 @@ class Shrink:
 
 
 Step = Butterfly | Assignment | Exchange | Shrink
+Outline = tuple[list[list[Step]], list[int]]  # the steps of each stage of a route, and each vector's place at the end
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,8 @@ class PassPlan:
     destinations: list[int]  # where in the block each vector is stored
 
 
-def outline(
-    tree: FactorTree, layout: Pass, modular: Modular, scale: int | None, half_empty: bool = False
-) -> tuple[list[list[Step]], list[int]]:
-    """A list of steps per stage of the route, and each vector's place at the end. A `scale` means the inverse.
+def outline(tree: FactorTree, layout: Pass, modular: Modular, scale: int | None, half_empty: bool = False) -> Outline:
+    """A `scale` means the inverse.
 
     If the input's upper half is taken to be zero, the first layer is a copy, and that half is never read.
     """
@@ -117,6 +116,15 @@ def outline(
                 stages[-1] += make(tree.cube_root, *vectors)
     places = {lanes.tobytes(): place for place, lanes in enumerate(layout.exit)}
     return stages, [places[lanes.tobytes()] for lanes in slots]
+
+
+def group_by_group(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Finishes the vectors that meet each other before it begins others, so that few are in registers at once."""
+    groups: dict[int, frozenset[int]] = {}
+    for step in steps:
+        joined = frozenset(step.vectors).union(*(groups.get(vector, ()) for vector in step.vectors))
+        groups.update(dict.fromkeys(joined, joined))
+    return tuple(sorted(steps, key=lambda step: min(groups[step.vectors[0]])))
 
 
 def _partners(slots: Sequence[Integers], distance: int, radix: int) -> Iterator[list[int]]:

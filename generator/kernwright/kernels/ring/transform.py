@@ -22,6 +22,7 @@ def emit_transform(
 
     In a long transform, the passes over short blocks finish one part before they begin the next.
     """
+    lanes.code.function.has_long_chains = True
     on_load = None if prescale is None else lambda x: lanes.times(x, lanes.fixed_factor(prescale))
     for is_cached, group in groupby(plan.passes, lambda each: each.layout.span * lanes.lane_bytes <= _CACHED_BYTES):
         passes = list(group)

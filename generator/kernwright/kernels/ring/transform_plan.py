@@ -7,6 +7,7 @@ plain sums are multiplied by it, and that product stands in for a reduction.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,7 +17,18 @@ from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.reductions import Reduction
 from kernwright.kernels.ring.layout import Pass
 from kernwright.kernels.ring.ranges import reductions_before, sum_and_difference
-from kernwright.kernels.ring.steps import TEMPORARIES, Assignment, Butterfly, Exchange, PassPlan, Shrink, Step, outline
+from kernwright.kernels.ring.steps import (
+    TEMPORARIES,
+    Assignment,
+    Butterfly,
+    Exchange,
+    Outline,
+    PassPlan,
+    Shrink,
+    Step,
+    group_by_group,
+    outline,
+)
 
 
 @dataclass(frozen=True)
@@ -42,20 +54,45 @@ def plan_transform(
     inputs: Interval,
     scale: int | None = None,
     half_empty: bool = False,
+    told_apart: int = 0,
 ) -> TransformPlan:
-    outlines = [outline(tree, p, modular, scale, half_empty) for p in passes]
-    finished = [
-        state
-        for preferred in modular.reductions
-        for state in _Search(modular, preferred, scale).run(passes, [stages for stages, _ in outlines], inputs)
+    """The second pass is unrolled over up to `told_apart` vectors, if that saves reductions."""
+    choices = [list(passes)]
+    if len(passes) > 1 and _can_tell_apart(passes[0], passes[1], told_apart):
+        choices.append([passes[0], passes[1].unrolled(), *passes[2:]])
+    finished = []
+    for layouts in choices:
+        outlines = [outline(tree, layout, modular, scale, half_empty) for layout in layouts]
+        for preferred in modular.reductions:
+            states = _Search(modular, preferred, scale).run(layouts, outlines, inputs)
+            finished += [(state, layouts, outlines) for state in states]
+    best, layouts, outlines = min(finished, key=lambda each: (each[0].price, _hull(each[0].bounds).magnitude))
+    legs = [
+        (layout, destinations)
+        for layout, (_, ends) in zip(layouts, outlines, strict=True)
+        for destinations in [*[list(range(layout.vectors))] * len(layout.cuts), ends]
     ]
-    best = min(finished, key=lambda state: (state.price, _hull(state.bounds).magnitude))
-    plans = [PassPlan(p, steps, ends) for p, steps, (_, ends) in zip(passes, best.steps, outlines, strict=True)]
+    plans = [
+        PassPlan(layout, group_by_group(steps), ends) for (layout, ends), steps in zip(legs, best.steps, strict=True)
+    ]
     return TransformPlan(tree.n, plans, scale, _hull(best.bounds))
+
+
+def _can_tell_apart(first: Pass, second: Pass, most_vectors: int) -> bool:
+    lanes = first.entry.shape[1]
+    has_columns = first.stride == lanes < second.stride and second.span % first.span == 0
+    return has_columns and second.span <= most_vectors * lanes and second.vectors & (second.vectors - 1) == 0
 
 
 def _hull(bounds: Sequence[Interval]) -> Interval:
     return reduce(Interval.hull, bounds)
+
+
+def _handed_on(bounds: Sequence[Interval], places: Sequence[int], done: Pass, following: Pass) -> tuple[Interval, ...]:
+    """The bound of each vector of the following pass: its own, if that pass knows where each comes from."""
+    if following.stride != done.stride or following.vectors % done.vectors:
+        return (_hull(bounds),) * following.vectors
+    return tuple(bounds[places.index(vector % done.vectors)] for vector in range(following.vectors))
 
 
 class _Search:
@@ -66,20 +103,23 @@ class _Search:
         self.modular, self.preferred, self.is_inverse = modular, preferred, scale is not None
         self.scale_growth = modular.growth(np.array([scale or 1]))
 
-    def run(self, passes: Sequence[Pass], outlines: Sequence[list[list[Step]]], inputs: Interval) -> list[_State]:
-        states = [_State((inputs,), frozenset(range(passes[0].vectors if self.is_inverse else 0)), 0, ())]
-        for layout, stages in zip(passes, outlines, strict=True):
+    def run(self, passes: Sequence[Pass], outlines: Sequence[Outline], inputs: Interval) -> list[_State]:
+        unscaled = frozenset(range(passes[0].vectors if self.is_inverse else 0))
+        states = [_State((inputs,) * passes[0].vectors, unscaled, 0, ())]
+        for layout, (stages, destinations), following in zip_longest(passes, outlines, passes[1:]):
             weight = 1 / layout.vectors
-            states = _cheapest(
-                [replace(s, bounds=(_hull(s.bounds),) * layout.vectors, steps=(*s.steps, ())) for s in states]
-            )
-            for stage in stages:
-                if isinstance(stage[0], Exchange):
+            for index, stage in enumerate(stages or [[]]):
+                if index in (0, *layout.cuts):
+                    states = [replace(state, steps=(*state.steps, ())) for state in states]
+                if stage and isinstance(stage[0], Exchange):
                     states = [variant for state in states for variant in self._levelled(state, weight, "a shuffle")]
                 states = _cheapest([_Walk(self, state, weight).through(stage) for state in states])
             states = [_Walk(self, state, weight).scale_the_rest() for state in states]
-            if layout is not passes[-1]:
+            if following:
                 states = [variant for state in states for variant in self._levelled(state, weight, "the next pass")]
+                states = _cheapest(
+                    [replace(s, bounds=_handed_on(s.bounds, destinations, layout, following)) for s in states]
+                )
         return states
 
     def _levelled(self, state: _State, weight: float, before: str) -> Iterator[_State]:

@@ -25,8 +25,9 @@ class M4Lanes(M4Control, WordLanes):
         merged_layers=3,
         shuffled_layers=2,
         held_factors=3,
-        body_budget=160,
+        body_budget=192,
         running_sums=1,
+        vectors_told_apart=32,
         multiplies_pairs=True,
     )
 

@@ -49,6 +49,7 @@ def shape_for(lane_bits: int, vector_bits: int) -> Shape:
         body_budget=512,
         running_sums=4 if is_avx512 else 2,
         narrows_each_up_to=2 if lane_bits == 16 else 1,
+        chained_layers=3 if is_avx512 else 2,
     )
 
 

@@ -54,7 +54,8 @@ class _X86(AssemblyTarget):
 
     def __init__(self, vectors: Sequence[int]) -> None:
         self._vector_bytes = 1 << self.alignment
-        self.core = Core(issue_width=6, budget={"vec": len(vectors), "gpr": len(_SCRATCH + _SAVED)}, window=160)
+        budget = {"vec": len(vectors), "gpr": len(_SCRATCH + _SAVED)}
+        self.core = Core(issue_width=6, budget=budget, window=160, chain_urgency=10, chain_slack=1)
         self.registers = RegisterFile(
             order={"gpr": [place.number for place in _SCRATCH + _SAVED], "vec": vectors},
             slot_bytes={"gpr": 8, "vec": self._vector_bytes},
