@@ -46,7 +46,8 @@ class Neon(AssemblyTarget):
     alignment = 4
     abis = (AAPCS64,)
     instruction_set = INSTRUCTIONS
-    core = Core(issue_width=3, budget={"vec": 23, "gpr": 16})  # stays clear of v8 to v15, which would have to be saved
+    # The budget stays clear of v8 to v15, which would have to be saved.
+    core = Core(issue_width=3, budget={"vec": 23, "gpr": 16}, chain_urgency=3, chain_slack=1)
     registers = RegisterFile(
         order={"gpr": range(16), "vec": [*range(16, 32), *range(7, -1, -1), *range(8, 16)]},
         slot_bytes={"gpr": 8, "vec": 16},
