@@ -65,7 +65,7 @@ class _CrowdedError(Exception):
 
 class _Allocator:
     def __init__(self, function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> None:
-        self._registers, self._most_kept = registers, kept
+        self._registers, self._most_kept, self._copy = registers, kept, function.copy
         self._kept: list[Reg] = []  # constants that give way only when nothing else can
         self._live = Liveness(function)
         places = zip(function.arguments, argument_places, strict=True)
@@ -287,7 +287,8 @@ class _Allocator:
                 continue
             place = Phys(reg.bank, homes[reg] if ready else free[0])
             if reg in self._resident:
-                self._out.append(self._registers.move(place, Phys(reg.bank, self._resident[reg])))
+                move = self._registers.move(place, Phys(reg.bank, self._resident[reg]))
+                self._out.append(replace(move, op=self._copy) if self._copy and reg.bank == "vec" else move)
             else:
                 self._transfer(reg, place, stores=False)
             self._resident[reg] = place.number

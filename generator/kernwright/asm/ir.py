@@ -140,6 +140,7 @@ class Function:
     body: list[Item] = field(default_factory=list)
     scratch_bytes: int = 0  # of its frame, below the spills
     window: int | None = None  # how far the scheduler may look ahead, if not as far as the core allows
+    copy: Op | None = None  # how the allocator should move its vectors, if not whole
     has_long_chains: bool = False  # of dependent products; then nothing is scheduled across a heading
 
 

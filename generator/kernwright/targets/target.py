@@ -100,7 +100,7 @@ class Target(ABC):
         """Its rows as lanes of at least this many bits."""
 
     def words(self, contract: Contract, tables: TablePool) -> Rows:
-        """Like `rows`, in the general registers."""
+        """Like `rows`, with rows of one word."""
         return self.rows(contract, tables)
 
     @abstractmethod

@@ -209,6 +209,16 @@ _WIDE = {
     **{name: _VECTOR[name] for name in ("store_low32", "store_low64", "load.x", "store.x", "clear_upper")},
 }
 
+# AVX-512 on one 64-bit word. Intel has a third port for these, and AMD's Zen 4 twice the rate.
+_ONE_WORD = {
+    **{
+        name: replace(_WIDE[name], syntax=_WIDE[name].syntax.replace(":z", ":x"), size=0, folds=None)
+        for name in ("xor", "andn", "ternary", "rotate64", "copy_vector")
+    },
+    "load": Op("vmovq {0:x}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "store": _VECTOR["store_low64"],
+}
+
 _GENERAL = {
     "copy": Op("mov {0:q}, {1:q}", "wr", _SCALAR, "copy"),
     "constant": Op("mov {0:d}, {1:i}", "wi", _SCALAR, "copy"),
@@ -293,7 +303,13 @@ def _instruction_set(vector_ops: Mapping[str, Op], styles: str, registers: int) 
 
 _AVX2 = _needing("avx2", _VECTOR)
 INSTRUCTIONS = _instruction_set(_AVX2, "yx", 16)
+_AVX512_WORDS = _needing("avx512", _ONE_WORD)
+WORD_INSTRUCTIONS = _instruction_set(_AVX512_WORDS, "x", 32)
 # An AVX-512 source file also holds kernels whose vectors have to be shorter.
 WIDE_INSTRUCTIONS = _instruction_set(
-    _needing("avx512", _WIDE) | {f"avx2.{name}": op for name, op in _AVX2.items()}, "zyx", 32
+    _needing("avx512", _WIDE)
+    | {f"avx2.{name}": op for name, op in _AVX2.items()}
+    | {f"word.{name}": op for name, op in _AVX512_WORDS.items()},
+    "zyx",
+    32,
 )

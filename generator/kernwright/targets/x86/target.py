@@ -23,7 +23,7 @@ from kernwright.targets.x86.lanes import PRICES, X86Lanes, shape_for
 from kernwright.targets.x86.lanes32 import X86Lanes32
 from kernwright.targets.x86.numbers import Avx2Numbers, Avx512Numbers
 from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
-from kernwright.targets.x86.words import X86Words
+from kernwright.targets.x86.words import Avx512Words, X86Words
 
 _SAVED = [x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15]
 _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI]
@@ -191,6 +191,9 @@ class Avx512(_X86):
 
     def rows(self, contract: Contract, tables: TablePool) -> Rows:
         return Avx512Rows(WIDE_INSTRUCTIONS, contract, tables)
+
+    def words(self, contract: Contract, tables: TablePool) -> Rows:
+        return Avx512Words(contract, tables)
 
     def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
         return Avx512Numbers(self.rows(contract, tables))

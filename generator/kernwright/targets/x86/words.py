@@ -1,16 +1,23 @@
-"""Rows in the general registers, with BMI's three-operand forms."""
+"""Rows of one 64-bit word."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from kernwright.asm.ir import Mem, Reg
+from kernwright.asm.tables import TablePool
+from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
 from kernwright.targets.rows import RowShape
 from kernwright.targets.word_rows import WordRows
 from kernwright.targets.x86.control import X86Control
+from kernwright.targets.x86.instructions import WORD_INSTRUCTIONS
+from kernwright.targets.x86.rows import Avx512Rows
 
 
 class X86Words(X86Control, WordRows):
+    """In the general registers, with BMI's three-operand forms."""
+
     shape = RowShape(64, 13, "avx2", (), rotates=True, pipes=4, latency=1, most_chunk_bytes=0)
     _just_loaded: Reg | None = None
 
@@ -31,3 +38,13 @@ class X86Words(X86Control, WordRows):
 
     def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
         self.code.emit("store_scalar", address, value)
+
+
+class Avx512Words(Avx512Rows):
+    """In the vector registers, which are twice as many and have logic of three operands."""
+
+    shape = replace(Avx512Rows.shape, width=64)
+
+    def __init__(self, contract: Contract, tables: TablePool) -> None:
+        super().__init__(WORD_INSTRUCTIONS, contract, tables)
+        self.code.function.copy = WORD_INSTRUCTIONS.ops["copy_vector"]
