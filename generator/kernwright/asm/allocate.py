@@ -38,8 +38,11 @@ class Allocation:
 
 def allocate(function: Function, registers: RegisterFile, argument_places: Sequence[Phys]) -> Allocation:
     """In a loop that carries values, a spill may be cheaper than reading a constant from memory at each use."""
-    carries = registers.load_constant and any(loop.carries for loop in loops(function.body))
-    attempts = (_attempt(function, registers, argument_places, kept) for kept in (_KEPT_CONSTANTS if carries else (0,)))
+    live = Liveness(function)
+    carrying = [loop for loop in loops(function.body) if loop.carries]
+    constants = {reg for instr, _ in instructions([*carrying]) for reg in instr.reads() if reg.home}
+    choices = dict.fromkeys(min(kept, len(constants)) for kept in _KEPT_CONSTANTS)
+    attempts = (_attempt(function, _Allocator(function, live, registers, argument_places, kept)) for kept in choices)
     return min(attempts, key=lambda allocation: _work(allocation.body))
 
 
@@ -47,11 +50,9 @@ def _work(body: list[Item]) -> int:
     return sum(weight * (1 + any(isinstance(x, Mem) for x in instr.operands)) for instr, weight in instructions(body))
 
 
-def _attempt(function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> Allocation:
-    allocator = _Allocator(function, registers, argument_places, kept)
+def _attempt(function: Function, allocator: "_Allocator") -> Allocation:
     body = allocator.place_items(function.body)
-    reserved = function.scratch_bytes and registers.off_stack_bytes + function.scratch_bytes
-    spill_bytes, spills = allocator.assign_slots(body, reserved)
+    spill_bytes, spills = allocator.assign_slots(body, function.scratch_bytes)
     used = {x for instr, _ in instructions(body) for x in instr.operands if isinstance(x, Phys)}
     return Allocation(body, frozenset(used), spill_bytes, spills)
 
@@ -64,10 +65,12 @@ class _CrowdedError(Exception):
 
 
 class _Allocator:
-    def __init__(self, function: Function, registers: RegisterFile, argument_places: Sequence[Phys], kept: int) -> None:
+    def __init__(
+        self, function: Function, live: Liveness, registers: RegisterFile, argument_places: Sequence[Phys], kept: int
+    ) -> None:
         self._registers, self._most_kept, self._copy = registers, kept, function.copy
         self._kept: list[Reg] = []  # constants that give way only when nothing else can
-        self._live = Liveness(function)
+        self._live = live
         places = zip(function.arguments, argument_places, strict=True)
         self._resident: dict[Reg, int] = {reg: place.number for reg, place in places if reg in self._live.last}
         self._saved: set[Reg] = set()  # memory holds the current value
@@ -76,7 +79,7 @@ class _Allocator:
         self._transfers: dict[Instr, tuple[Reg, bool]] = {}
         self._out: list[Item] = []
         self._hints: dict[Reg, int] = {}
-        self._wanted_from: dict[Phys, int] = {}  # the position at which a carried value is due in it
+        self._wanted_from: dict[tuple[str, int], int] = {}  # the position at which a carried value is due in it
 
     def place_items(self, items: list[Item]) -> list[Item]:
         outer, self._out = self._out, []
@@ -94,9 +97,10 @@ class _Allocator:
 
     def _place(self, instr: Instr) -> Instr:
         now = self._live.position[instr]
-        constants = [reg for reg in instr.reads() if reg.home]
-        instr = self._fold_constant(instr, now)
         reads, writes = instr.reads(), instr.writes()
+        if constants := [reg for reg in reads if reg.home]:
+            instr = self._fold_constant(instr, now)
+            reads = instr.reads()
         for reg in reads:
             self._make_resident(reg, now, keep=reads)
         sources = {reg: self._resident[reg] for reg in reads}
@@ -112,7 +116,8 @@ class _Allocator:
             self._resident.update(zip(writes, sorted(self._resident[reg] for reg in writes), strict=True))
         places = sources | {reg: self._resident[reg] for reg in writes}
         self._release([*reads, *writes], now)
-        return replace(instr, operands=tuple(_physical(operand, places) for operand in instr.operands))
+        operands = tuple(_physical(operand, places) for operand in instr.operands)
+        return Instr(instr.op, operands, instr.comment, instr.heading, instr.stage)
 
     def _fold_constant(self, instr: Instr, now: int) -> Instr:
         """Reads a constant straight from its table where it is not worth a register."""
@@ -153,12 +158,10 @@ class _Allocator:
 
     def _best_of(self, free: list[int], reg: Reg) -> int:
         """Its hint, or the tightest fit among the registers that no carried value wants before it dies."""
-
-        def slack(number: int) -> tuple[bool, int]:
-            spare = self._wanted_from.get(Phys(reg.bank, number), _NEVER) - self._live.last[reg]
-            return spare < 0, abs(spare)
-
-        return self._hints[reg] if self._hints.get(reg) in free else min(free, key=slack)
+        if self._hints.get(reg) in free:
+            return self._hints[reg]
+        spares = [self._wanted_from.get((reg.bank, number), _NEVER) - self._live.last[reg] for number in free]
+        return free[spares.index(min((spare for spare in spares if spare >= 0), default=max(spares)))]
 
     def _take_neighbours(self, pair: Sequence[Reg]) -> None:
         order, bank = self._registers.order[pair[0].bank], pair[0].bank
@@ -293,8 +296,9 @@ class _Allocator:
                 self._transfer(reg, place, stores=False)
             self._resident[reg] = place.number
 
-    def assign_slots(self, body: list[Item], size: int) -> tuple[int, int]:
-        """Above `size`. Values whose lives do not overlap share a slot. Returns the new size, and the transfers."""
+    def assign_slots(self, body: list[Item], scratch_bytes: int) -> tuple[int, int]:
+        """Above the scratch area. Values whose lives do not overlap share a slot. Returns the bytes and transfers."""
+        size = scratch_bytes and self._registers.off_stack_bytes + scratch_bytes
         transfers = [instr for instr, _ in instructions(body) if instr in self._transfers]
         spilled = sorted(
             dict.fromkeys(self._transfers[instr][0] for instr in transfers), key=self._live.first.__getitem__
@@ -323,5 +327,6 @@ def _physical(operand: Operand, places: Mapping[Reg, int]) -> Operand:
     if isinstance(operand, Reg):
         return Phys(operand.bank, places[operand])
     if isinstance(operand, Mem) and isinstance(operand.base, Reg):
-        return replace(operand, base=Phys(operand.base.bank, places[operand.base]))
+        base = Phys(operand.base.bank, places[operand.base])
+        return Mem(base, operand.offset, operand.symbol, operand.space, operand.position)
     return operand

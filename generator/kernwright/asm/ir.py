@@ -69,6 +69,12 @@ class Op:
     ascending: bool = False  # its written registers must be in rising order
     adjacent: bool = False  # its two written registers must be neighbours
     count: int = 1  # machine instructions that it stands for
+    read_operands: tuple[int, ...] = field(init=False)
+    written_operands: tuple[int, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        for name, roles in (("read_operands", "rxils"), ("written_operands", "wx")):
+            object.__setattr__(self, name, tuple(index for index, role in enumerate(self.roles) if role in roles))
 
 
 @dataclass(eq=False, slots=True)
@@ -81,17 +87,20 @@ class Instr:
 
     def reads(self) -> list[Reg]:
         found = []
-        for role, operand in zip(self.op.roles, self.operands, strict=True):
-            if isinstance(operand, Reg):
-                if role != "w":
-                    found.append(operand)
-            elif isinstance(operand, Mem) and isinstance(operand.base, Reg):
+        for index in self.op.read_operands:
+            operand = self.operands[index]
+            if type(operand) is Reg:
+                found.append(operand)
+            elif type(operand) is Mem and type(operand.base) is Reg:
                 found.append(operand.base)
         return found
 
     def writes(self) -> list[Reg]:
-        pairs = zip(self.op.roles, self.operands, strict=True)
-        return [operand for role, operand in pairs if role in "wx" and isinstance(operand, Reg)]
+        found = []
+        for index in self.op.written_operands:
+            if type(operand := self.operands[index]) is Reg:
+                found.append(operand)
+        return found
 
 
 class Carry(NamedTuple):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from kernwright.asm.graph import Node
 from kernwright.targets.rows import Moves, Rows
@@ -17,6 +18,20 @@ def packed_indices(gather: Sequence[int | None]) -> int:
     return int.from_bytes(bytes(_NO_BYTE if source is None else source for source in gather), "little")
 
 
+@cache
+def _gathers(moves: Moves, columns: int, row_bytes: int) -> list[Gather]:
+    """As few as can be: a byte that has several sources needs as many."""
+    sources: dict[int, list[int]] = defaultdict(list)
+    offsets = [byte for byte in range(row_bytes) if not byte & columns >> 3]
+    for to, source in sorted(moves, key=lambda move: (move[0] ^ move[1]) & BYTE_BITS):
+        for offset in offsets:
+            sources[to >> 3 | offset].append((source >> 3 | offset) % 16)
+    return [
+        tuple(sources[byte][layer] if layer < len(sources[byte]) else None for byte in range(row_bytes))
+        for layer in range(max(map(len, sources.values()), default=0))
+    ]
+
+
 class VectorRows(Rows):
     def mix(self, terms: Sequence[tuple[Node, Moves]], columns: int) -> Node:
         parts = [part for x, moves in terms for part in self._moved(x, moves, columns)]
@@ -27,16 +42,7 @@ class VectorRows(Rows):
         """Parts whose XOR is `x` moved."""
 
     def _gathers(self, moves: Sequence[tuple[int, int]], columns: int) -> list[Gather]:
-        """As few as can be: a byte that has several sources needs as many."""
-        sources: dict[int, list[int]] = defaultdict(list)
-        offsets = [byte for byte in range(self.row_bytes) if not byte & columns >> 3]
-        for to, source in sorted(moves, key=lambda move: (move[0] ^ move[1]) & BYTE_BITS):
-            for offset in offsets:
-                sources[to >> 3 | offset].append((source >> 3 | offset) % 16)
-        return [
-            tuple(sources[byte][layer] if layer < len(sources[byte]) else None for byte in range(self.row_bytes))
-            for layer in range(max(map(len, sources.values()), default=0))
-        ]
+        return _gathers(tuple(moves), columns, self.row_bytes)
 
     def indices(self, moves: Moves, columns: int) -> int:
         """The 16 bytes with which one shuffle makes these moves, in which no column has two sources."""

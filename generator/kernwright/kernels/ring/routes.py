@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
+from math import inf
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -46,10 +47,7 @@ class Routes(NamedTuple):
     from_standard: BitRoute
 
 
-class _Place(NamedTuple):
-    lanes: LaneBits
-    raw: int
-    done: int  # layers
+_Place = tuple[LaneBits, int, int]  # the lanes, how many of them are raw, and the layers done
 
 
 @cache
@@ -75,7 +73,7 @@ def _arrivals(block: Block, backwards: bool, detours: int | None) -> Iterator[tu
     A detour is a shuffle that leaves no fewer bits to bring out of the lanes.
     """
     width = len(block.shuffles[0].sources) - 1
-    start = _Place(tuple(range(width)), width * block.has_odd_factor, 0)
+    start = tuple(range(width)), width * block.has_odd_factor, 0
     tick = count()
     queue: list[tuple[float, int, _Place, BitRoute]] = [(0.0, next(tick), start, ())]
     best = {start: 0.0}
@@ -85,15 +83,25 @@ def _arrivals(block: Block, backwards: bool, detours: int | None) -> Iterator[tu
     ]
     waiting = [{*range(block.base), *block.layers[done:]} for done in range(len(block.layers) + 1)]
 
-    def to_leave(place: _Place) -> int:
-        return sum(bit < place.raw or bit in waiting[place.done] for bit in place.lanes)
+    @cache
+    def to_leave(lanes: LaneBits, raw: int, done: int) -> int:
+        return sum(bit < raw or bit in waiting[done] for bit in lanes)
 
-    def offer(cost: float, place: _Place, route: BitRoute, stage: int | Trade) -> None:
-        if cost < best.get(place, float("inf")):
-            shuffled = len(route) + 1 - place.done
-            if detours is None or shuffled + to_leave(place) <= width + detours:
-                best[place] = cost
-                heapq.heappush(queue, (cost, next(tick), place, (*route, stage)))
+    @cache
+    def trades(lanes: LaneBits) -> list[tuple[Shuffle, int, LaneBits, int]]:
+        """Each shuffle with each register bit, the lanes that they give, and the bit that leaves them."""
+        registers = [bit for bit in range(block.bits) if bit not in lanes]
+        moved = ((shuffle, bit, permute((*lanes, bit))) for shuffle, permute in moves for bit in registers)
+        return [(shuffle, bit, bits[:-1], bits[-1]) for shuffle, bit, bits in moved]
+
+    def improves(cost: float, place: _Place, stages: int) -> bool:
+        if cost >= best.get(place, inf):
+            return False
+        return detours is None or stages - place[2] + to_leave(*place) <= width + detours
+
+    def offer(cost: float, place: _Place, route: BitRoute) -> None:
+        best[place] = cost
+        heapq.heappush(queue, (cost, next(tick), place, route))
 
     while queue:
         cost, _, place, route = heapq.heappop(queue)
@@ -102,15 +110,16 @@ def _arrivals(block: Block, backwards: bool, detours: int | None) -> Iterator[tu
         lanes, raw, done = place
         registers = [bit for bit in range(block.bits) if bit not in lanes]
         if done == len(block.layers):
-            if not to_leave(place):
+            if not to_leave(*place):
                 yield lanes, cost, route[::-1] if backwards else route
         elif (layer := block.layers[done]) in registers:
             factors = 1 << sum(bit > layer for bit in registers)
-            offer(cost + factors * (1 if max(lanes) > layer else 0.5), _Place(lanes, raw, done + 1), route, layer)
-        for shuffle, permute in moves:
-            for bit in registers:
-                *new, leaving = permute((*lanes, bit))
-                if leaving >= raw - 1:
-                    price = shuffle.price * (1 << len(registers))
-                    trade = Trade(shuffle, leaving if backwards else bit, backwards and leaving < raw)
-                    offer(cost + price, _Place(tuple(new), min(raw, leaving), done), route, trade)
+            total = cost + factors * (1 if max(lanes) > layer else 0.5)
+            if improves(total, after := (lanes, raw, done + 1), len(route) + 1):
+                offer(total, after, (*route, layer))
+        for shuffle, bit, new, leaving in trades(lanes):
+            total = cost + shuffle.price * (1 << len(registers))
+            if leaving >= raw - 1 and improves(total, after := (new, min(raw, leaving), done), len(route) + 1):
+                offer(
+                    total, after, (*route, Trade(shuffle, leaving if backwards else bit, backwards and leaving < raw))
+                )

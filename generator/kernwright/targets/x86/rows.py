@@ -14,6 +14,11 @@ from kernwright.targets.x86.control import X86Control
 _CHUNK = 128
 _SWAP_CHUNKS = 0b01_00_11_10
 _COLUMN_BITS = (3, 4, 5, 6, 7)
+_ROTATIONS: dict[Gather, tuple[str, int]] = {
+    tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(64)): (f"rotate{8 * size}", 8 * right)
+    for size in (4, 8)
+    for right in range(1, size)
+}
 _TWO_OPERANDS = {Gate(op, (0, 1)).function: op for op in ("and", "or", "xor", "andn")}
 
 
@@ -90,9 +95,9 @@ class Avx512Rows(_X86Rows):
         return self.gate(select, (mask, a, up)), self.gate(select, (mask, down, b))
 
     def _shuffled(self, x: Node, gather: Gather) -> Node:
-        for size, right in ((word, turn) for word in (4, 8) for turn in range(1, word)):
-            if gather == tuple((byte // size * size + (byte + right) % size) % 16 for byte in range(len(gather))):
-                return self.node(f"rotate{8 * size}", x, 8 * right)
+        if gather in _ROTATIONS:
+            name, right = _ROTATIONS[gather]
+            return self.node(name, x, right)
         return super()._shuffled(x, gather)
 
     def _rotated_left(self, x: Node, left: int) -> Node:
