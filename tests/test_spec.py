@@ -54,6 +54,9 @@ def test_same_as_clean(load, content):
         ("[4]", "[12]", 4, "Use 11"),
         ("compress", "compres", 4, "Did you mean `compress`"),
         ("m4.fpu", "m4.fpy", 5, "Did you mean `m4.fpu`"),
+        ("n = 256", "degree = 256", 3, "Did you mean `n`"),
+        ("m4.fpu = true", 'targets = ["m4"]', 5, "--target"),
+        ("q = 3329\nn = 256", "", 1, "q = 3329. Also missing, with examples: n = 256"),
         ('"ring"', '"rnig"', 1, "Did you mean `ring`"),
         ("3329", "1", 2, "q = 2"),
         ("3329", '"2^30 + 1"', 2, "q = 1073741824"),
@@ -97,6 +100,28 @@ def test_refused(load, old, new, line, words):
 def test_not_a_spec(load, content):
     with pytest.raises(kernwright.SpecError):
         load(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [
+        ("mine", "Did you mean `mine.toml`?"),
+        ("bundle", "Did you mean `bundle/spec.toml`?"),
+        (".", "Name a .toml file."),
+        ("ring", "kernwright new ring > my-ring.toml"),
+        ("m4", "--target avx2,m4."),
+        ("mlkem768", "Did you mean `ml-kem-768`? `kernwright list` shows the shipped specs."),
+        pytest.param("x" * 5000, "  `kernwright list` shows the shipped specs.", id="overlong"),
+    ],
+)
+def test_no_such_spec(tmp_path, monkeypatch, name, remedy):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bundle").mkdir()
+    for file in ("mine.toml", "bundle/spec.toml"):
+        (tmp_path / file).write_text(CLEAN)
+    with pytest.raises(kernwright.InputError) as caught:
+        kernwright.load_spec(name)
+    assert str(caught.value).endswith(remedy)
 
 
 def test_one_impossible_spec_writes_nothing(tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,10 @@ from kernwright.errors import InputError, SpecError
 from kernwright.paths import data_folder
 from kernwright.spec.models import FORMAT, KINDS, SCHEMES, Source, Spec
 from kernwright.spec.text import normal_key, normal_path, parse_toml, read_text
-from kernwright.spec.values import BadValueError, show, suggestion
+from kernwright.spec.values import BadValueError, guess, show, suggestion, target_named
+
+# What papers and standards call a key. By spelling alone, eta2 would be taken for eta_s.
+_OTHER_NAMES = {"degree": "n", "prime": "q", "k": "rank", "eta1": "eta_s", "eta2": "eta_e"}
 
 
 def shipped_specs() -> dict[str, Path]:
@@ -44,13 +47,23 @@ def with_settings(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
 
 
 def _locate(name: str) -> Path:
-    shipped = shipped_specs()
-    if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (Path raises on overlong names)
+    shipped, is_folder = shipped_specs(), os.path.isdir(name)  # noqa: PTH112 (Path raises on overlong names)
+    if os.path.exists(name) and not is_folder:  # noqa: PTH110
         return Path(name)
     if found := shipped.get(name.lower().replace("_", "-")):
         return found
-    cause = "is a folder, not a spec" if os.path.isdir(name) else "is neither a file nor a shipped spec"  # noqa: PTH112
-    raise InputError(f"{name!r} {cause}\n  {suggestion(name, shipped)}")
+    if nearby := list(filter(os.path.isfile, (f"{name}.toml", Path(name, "spec.toml")))):
+        remedy = f"Did you mean `{nearby[0]}`?"
+    elif is_folder:
+        remedy = "Name a .toml file."
+    elif name in KINDS:
+        remedy = f"That is a kind. Start a spec with: kernwright new {name} > my-{name}.toml"
+    elif target_named(name):
+        remedy = "That is a target. Join targets with commas and no spaces, as in --target avx2,m4."
+    else:
+        remedy = f"{guess(name, shipped)}`kernwright list` shows the shipped specs."
+    cause = "is a folder, not a spec" if is_folder else "is neither a file nor a shipped spec"
+    raise InputError(f"{name!r} {cause}\n  {remedy}")
 
 
 def spec_from_tables(
@@ -123,22 +136,31 @@ def _refuse_unknown_keys(data: Mapping[str, Any], model: type[BaseModel], source
     for name, value in data.items():
         is_table = isinstance(value, dict) and name not in known
         for key in [f"{name}.{inner}" for inner in value] if is_table else [name]:
-            if key in known:
-                continue
-            remedy = suggestion(key, known)
-            if is_table and (inner := key.partition(".")[2]) in known:
-                remedy = f"Move `{inner}` above the [{name}] line: it belongs to no table."
-            raise source.error(key, f"unknown key {show(key)}", remedy)
+            if key not in known:
+                raise source.error(key, f"unknown key {show(key)}", _key_remedy(key, known))
         if is_table and name not in tables:
-            raise source.error(name, f"unknown table {show(name)}", suggestion(name, known))
+            raise source.error(name, f"unknown table {show(name)}", suggestion(name, tables))
+
+
+def _key_remedy(key: str, known: Sequence[str]) -> str:
+    table, _, inner = key.partition(".")
+    if key in ("target", "targets"):
+        return "A spec serves every target. Choose some on the command line, as in --target avx2,m4."
+    if inner in known:
+        return f"Move `{inner}` above the [{table}] line: it belongs to no table."
+    meant = _OTHER_NAMES[key] if _OTHER_NAMES.get(key) in known else key
+    distinct = [name for name in known if name.partition(".")[2] not in known]  # not each target's tuning keys again
+    return f"{guess(meant, known if inner else distinct)}The choices are: {', '.join(distinct)}."
 
 
 def _first_error(error: ValidationError, model: type[BaseModel], source: Source) -> SpecError:
     details = error.errors()[0]
     key = ".".join(map(str, details["loc"]))
     if details["type"] == "missing":
-        example = (model.model_fields[key].examples or ["..."])[0]
-        return source.error(key, f"the key `{key}` is missing", f"Add it, as in {key} = {example}.")
+        missing = [str(each["loc"][0]) for each in error.errors() if each["type"] == "missing"]
+        first, *others = (f"{name} = {(model.model_fields[name].examples or ['...'])[0]}" for name in missing)
+        remedy = f"Add it, as in {first}." + f" Also missing, with examples: {'; '.join(others)}." * bool(others)
+        return source.error(key, f"the key `{key}` is missing", remedy)
     reason = details.get("ctx", {}).get("error")
     if isinstance(reason, BadValueError):
         return source.error(key, f"`{key}` {reason.cause}", reason.remedy)

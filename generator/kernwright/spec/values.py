@@ -47,10 +47,14 @@ def show(value: object) -> str:
     return reprlib.repr(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
 
 
+def guess(word: str, choices: Iterable[str]) -> str:
+    """A question that names the closest choice, or nothing if none is close."""
+    return "".join(f"Did you mean `{close}`? " for close in difflib.get_close_matches(word[:100].lower(), choices, n=1))
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
-    close = difflib.get_close_matches(word[:100].lower(), choices, n=1, cutoff=0.5)
-    return (f"Did you mean `{close[0]}`? " if close else "") + f"The choices are: {', '.join(choices)}."
+    return f"{guess(word, choices)}The choices are: {', '.join(choices)}."
 
 
 def target_named(text: str) -> str | None:
