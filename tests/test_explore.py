@@ -26,7 +26,24 @@ def test_ranks_reports_and_pins(tmp_path):
         assert report["winners"][target].items() <= kernwright.load_spec(spec).as_data()[target].items()
     assert spec.read_text().startswith(SPEC)
     text = page.read_text()
+    assert text.startswith("<!DOCTYPE html>") and text.count("<th>S-box</th>") == 2
     assert text.count("<svg") == 2 and "r = 8: 8 registers" in text and not re.search(r"https?:|src=", text)
+
+
+def test_stages_fit_a_terminal(tmp_path):
+    (tmp_path / "mine.toml").write_text(SPEC)
+    printed = kernwright_cli("explore", tmp_path / "mine.toml", "--target=m4", "--vary=r=4").stdout
+    lines = printed.partition("Instructions per block:\n")[2].splitlines()
+    assert max(map(len, lines)) <= 80 and lines[0].split()[-2:] == ["other", "total"]
+    for line, kind in zip(lines[2:], ("arithmetic", "memory"), strict=True):
+        rank, named, *stages, total = line.split()
+        assert (rank, named) == ("1", kind) and sum(map(float, stages)) == pytest.approx(float(total), abs=0.3)
+
+
+def test_says_when_there_is_nothing_to_pin(tmp_path):
+    (tmp_path / "mine.toml").write_text('kind = "sampler"\nmethod = "cbd"\neta = 2\nn = 16\n')
+    done = kernwright_cli("explore", tmp_path / "mine.toml", "--target=m4", "--write")
+    assert done.returncode == 0 and "no tuning key" in done.stdout and "nothing to pin" in done.stderr
 
 
 def test_the_default_sweep_holds_what_is_set():
@@ -84,7 +101,7 @@ def test_pinning_keeps_the_file_as_it_was_saved(encoding, table, tmp_path):
     ("options", "message"),
     [
         (["--vary", "r=4,3"], "no power of two"),
-        (["--vary", "ratio=4"], "unknown key"),
+        (["--vary", "ratio=4"], "--vary ratio: unknown key"),
         (["--vary", "r"], "KEY=V1,V2"),
         (["--write"], "of your own"),
         (["--write", "--vary", "rounds=1,2"], "no tuning key"),

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
+from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table
-from kernwright.cli.report_path import check_report_path
+from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError
 
 _FIGURES = ("instructions", "code_bytes", "stack_bytes", "spills")
 
 
 def explain(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file, or the name of a shipped spec.")],
+    spec: OneSpec,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Plot a sampler's distribution.")] = None,
     settings: Settings = None,
     targets: Targets = None,
@@ -33,7 +33,7 @@ def explain(
     if report:
         from kernwright.exploration.page import render_distribution
 
-        report.write_text(render_distribution(facts), encoding="utf-8")
+        write_report(report, render_distribution(facts))
     if as_json:
         print_json(facts)
         return

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from kernwright.cli.options import AsJson, Settings, Targets, load_specs
+from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, load_specs
 from kernwright.cli.output import print_json, print_table, progress_line, say
-from kernwright.cli.report_path import check_report_path
+from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError, TargetUnavailableError
 
 
 def explore(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file, or the name of a shipped spec.")],
+    spec: OneSpec,
     vary: Annotated[
         list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Sweep only these keys. Repeatable.")
     ] = None,
@@ -25,7 +25,7 @@ def explore(
 ) -> None:
     """Build, check and rank variants. By default, every tuning key is swept."""
     from kernwright import api
-    from kernwright.exploration.columns import table_of
+    from kernwright.exploration.columns import notes_on, ranking_of, stages_of
 
     if report:
         check_report_path(report)
@@ -35,15 +35,19 @@ def explore(
         found = api.explore(loaded, targets=named, vary=_values(vary or []), write=write, progress=progress)
     if as_json:
         print_json(found.as_data())
-    for target, variants in () if as_json else groupby(found.variants, lambda variant: variant.target):
-        headers, rows, notes = table_of(list(variants))
-        print_table(headers, rows, f"{found.name} on {target}, ranked by {found.function}")
-        print(*notes, sep="\n")
+    for target, group in () if as_json else groupby(found.variants, lambda variant: variant.target):
+        variants = list(group)
+        print_table(*ranking_of(variants), f"{found.name} on {target}, ranked by {found.function}")
+        for note in notes_on(variants):
+            print(note)
+        headers, rows = stages_of(variants)
+        if rows:
+            print_table(headers, rows, "Instructions per block:")
     if report:
-        report.write_text(found.as_html(), encoding="utf-8")
-        say(f"wrote {report}")
-    if write and found.winners:
-        say(f"pinned the winners for {', '.join(found.winners)} in {loaded.file}")
+        write_report(report, found.as_html())
+    if write:
+        pinned = ", ".join(target for target, winner in found.winners.items() if winner.settings)
+        say(f"pinned the winners for {pinned} in {loaded.file}" if pinned else "there was nothing to pin")
     if any(variant.status == "failed" for variant in found.variants):
         raise typer.Exit(1)
     for variant in (variant for variant in found.variants if targets and variant.status == "not run"):

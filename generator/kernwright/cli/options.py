@@ -10,7 +10,9 @@ from kernwright.cli.output import say
 if TYPE_CHECKING:
     from kernwright.spec.models import Spec
 
-Specs = Annotated[list[str], typer.Argument(metavar="SPEC...", help="A spec file, or the name of a shipped spec.")]
+_SPEC = "A spec file, or the name of a shipped spec."
+OneSpec = Annotated[str, typer.Argument(metavar="SPEC", help=_SPEC)]
+Specs = Annotated[list[str], typer.Argument(metavar="SPEC", help=_SPEC)]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key. Repeatable.")]
 Targets = Annotated[
     list[str] | None,

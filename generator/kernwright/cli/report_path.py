@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kernwright.cli.output import say
 from kernwright.errors import InputError
 
 
@@ -14,3 +15,8 @@ def check_report_path(path: Path) -> None:
     if not path.exists():
         path.touch()
         path.unlink()
+
+
+def write_report(path: Path, page: str) -> None:
+    path.write_text(page, encoding="utf-8")
+    say(f"wrote {path}")

@@ -1,19 +1,14 @@
-"""The table of variants, for the terminal and the page."""
+"""The tables of one target's variants, for the terminal and the page."""
 
 from collections.abc import Sequence
 
 from kernwright.exploration.variants import Variant
 
-Cell = str | int | float
+Table = tuple[list[str], list[list[str | int | float]]]  # headers and rows
 
 
-def _stages(variant: Variant, kind: str) -> str:
-    stages = dict(variant.per_block[kind])
-    return f"{stages.pop('total'):.1f} = {' + '.join(f'{count:.1f}' for count in stages.values())}"
-
-
-def table_of(variants: Sequence[Variant]) -> tuple[list[str], list[list[Cell]], list[str]]:
-    """Headers, rows and notes, for one target. A column that no variant has a figure for is left out."""
+def ranking_of(variants: Sequence[Variant]) -> Table:
+    """A column that no variant has a figure for is left out."""
     how = next((variant.cycles_are for variant in variants if variant.cycles_are), "")
     records = [
         {
@@ -24,15 +19,27 @@ def table_of(variants: Sequence[Variant]) -> tuple[list[str], list[list[Cell]], 
             f"cycles, {how}": None if variant.cycles_per_byte else variant.cycles_per_call,
             "ns": None if variant.cycles_are == "measured" else variant.nanoseconds_per_call,
             "blocks/call": variant.blocks_per_call,
-            **{f"{kind}/block": _stages(variant, kind) for kind in variant.per_block},
             "spills": variant.spills,
             "code bytes": variant.code_bytes,
         }
         for variant in variants
     ]
-    headers = [key for key in max(records, key=len) if any(record.get(key) is not None for record in records)]
-    rows = [["" if (cell := record.get(key)) is None else cell for key in headers] for record in records]
-    stages = next((list(variant.per_block["memory"])[:-1] for variant in variants if variant.per_block), [])
-    notes = [f"Instructions per block: total = {' + '.join(stages)}."] * bool(stages)
-    notes += ["Measured cycles are ticks of the time-stamp counter."] * (how == "measured")
-    return headers, rows, notes + list(dict.fromkeys(f"{v.status}: {v.reason}" for v in variants if v.reason))
+    headers = [key for key in records[0] if any(record[key] is not None for record in records)]
+    return headers, [["" if (cell := record[key]) is None else cell for key in headers] for record in records]
+
+
+def stages_of(variants: Sequence[Variant]) -> Table:
+    """A cipher's instructions per block; no rows for another kind. Ranks stand for variants, to fit 80 columns."""
+    stages = next((list(counts) for variant in variants for counts in variant.per_block.values()), [])
+    return ["rank", "kind", *stages], [
+        [variant.rank or variant.label, kind, *(float(counts[stage]) for stage in stages)]
+        for variant in variants
+        for kind, counts in variant.per_block.items()
+    ]
+
+
+def notes_on(variants: Sequence[Variant]) -> list[str]:
+    is_measured = any(variant.cycles_are == "measured" for variant in variants)
+    notes = ["Measured cycles are ticks of the time-stamp counter."] * is_measured
+    notes += ["There is no tuning key to sweep here; --vary takes any key."] * (not variants[0].settings)
+    return notes + list(dict.fromkeys(f"{v.status}: {v.reason}" for v in variants if v.reason))

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from kernwright.bundle.render import templates
-from kernwright.exploration.columns import table_of
+from kernwright.exploration.columns import notes_on, ranking_of, stages_of
 from kernwright.exploration.variants import Variant
 from kernwright.kernels.sampler.distribution import summary
 from kernwright.version import VERSION
@@ -22,7 +22,8 @@ def render_page(name: str, function: str, variants: Sequence[Variant]) -> str:
         own = list(group)
         layouts = {str(variant.layout): variant for variant in reversed(own) if variant.layout}
         distinct = [variant for variant in own if any(variant is kept for kept in layouts.values())]
-        sections.append({"target": target, "table": table_of(own), "plot": _plot(target, own), "layouts": distinct})
+        tables = {"ranking": ranking_of(own), "stages": stages_of(own), "notes": notes_on(own)}
+        sections.append({"target": target, "plot": _plot(target, own), "layouts": distinct, **tables})
     page = templates().get_template("explore/report.html.j2")
     return page.render(name=name, function=function, sections=sections, version=VERSION)
 

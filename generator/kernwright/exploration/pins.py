@@ -33,6 +33,8 @@ def writable_path(spec: Spec) -> Path:
 
 def pin_winners(spec: Spec, winners: Mapping[str, Variant]) -> None:
     pins = {f"{target}.{key}": value for target, winner in winners.items() for key, value in winner.settings.items()}
+    if not pins:
+        return
     path = writable_path(spec)
     original, wanted = path.read_bytes(), with_settings(load_spec(path), pins).as_data()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kernwright-") as scratch:

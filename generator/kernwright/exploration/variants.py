@@ -59,8 +59,11 @@ def is_tuning_key(spec: Spec, target: str, key: str) -> bool:
 
 
 def spec_of(spec: Spec, variant: Variant) -> Spec:
-    own = {key: f"{variant.target}.{key}" for key in variant.settings if is_tuning_key(spec, variant.target, key)}
-    return with_settings(spec, {own.get(key, key): value for key, value in variant.settings.items()})
+    varied = spec
+    for key, value in variant.settings.items():
+        own = f"{variant.target}.{key}" if is_tuning_key(spec, variant.target, key) else key
+        varied = with_settings(varied, {own: value}, "--vary" if spec.overridden.isdisjoint({key, own}) else "--set")
+    return varied
 
 
 def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only_tuning: bool) -> Iterator[Variant]:
@@ -92,7 +95,8 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     """Builds this target alone. If it runs natively, also returns a library, to be timed once the machine is quiet."""
     family, name = FAMILIES[spec.family], variant.target
     try:
-        design = family.design(spec_of(spec, variant), [TARGETS[name](spec_of(spec, variant))])
+        varied = spec_of(spec, variant)
+        design = family.design(varied, [TARGETS[name](varied)])
     except InputError as error:
         variant.reason = str(error)
         return variant, None

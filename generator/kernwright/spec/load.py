@@ -42,8 +42,9 @@ def load_spec(spec: str | os.PathLike[str], overrides: Mapping[str, Any] | None 
     return spec_from_tables(tables, Source(str(path), lines), overrides, default_name=path.stem)
 
 
-def with_settings(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
-    return spec_from_tables(spec.model_dump(exclude_unset=True), spec._source, overrides)
+def with_settings(spec: Spec, overrides: Mapping[str, Any], option: str = "--set") -> Spec:
+    """An error in one of these keys names `option` as its place."""
+    return spec_from_tables(spec.model_dump(exclude_unset=True), spec._source, overrides, option=option)
 
 
 def _locate(name: str) -> Path:
@@ -67,11 +68,15 @@ def _locate(name: str) -> Path:
 
 
 def spec_from_tables(
-    tables: Mapping[str, Any], source: Source, overrides: Mapping[str, Any] | None = None, default_name: str = ""
+    tables: Mapping[str, Any],
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    default_name: str = "",
+    option: str = "--set",
 ) -> Spec:
     data = _normal_keys(tables, source)
     settings = {normal_path(key): value for key, value in (overrides or {}).items()}
-    source = replace(source, overridden=source.overridden.union(settings))
+    source = replace(source, overridden={**source.overridden, **dict.fromkeys(settings, option)})
     for key, value in settings.items():
         _override(data, key, value, source)
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:

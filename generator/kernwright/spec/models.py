@@ -27,14 +27,14 @@ class Source:
 
     file: str = "spec"
     lines: Mapping[str, int] = field(default_factory=dict)
-    overridden: frozenset[str] = frozenset()
+    overridden: Mapping[str, str] = field(default_factory=dict)  # the option that gave each
     are_options: bool = False  # of a command, not keys of a file
 
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
         if self.are_options:
             return SpecError(f"--{key}", None, cause, remedy)
         if key in self.overridden:
-            return SpecError(f"{self.file}: --set {key}", None, cause, remedy)
+            return SpecError(f"{self.file}: {self.overridden[key]} {key}", None, cause, remedy)
         return SpecError(self.file, self.lines.get(key) or self.lines.get(key.partition(".")[0], 1), cause, remedy)
 
 
@@ -87,7 +87,7 @@ class Spec(Keys):
     @property
     def overridden(self) -> frozenset[str]:
         """The dotted keys that did not come from the file."""
-        return self._source.overridden
+        return frozenset(self._source.overridden)
 
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
         return self._source.error(key, cause, remedy)
