@@ -169,4 +169,4 @@ def _first_error(error: ValidationError, model: type[BaseModel], source: Source)
     reason = details.get("ctx", {}).get("error")
     if isinstance(reason, BadValueError):
         return source.error(key, f"`{key}` {reason.cause}", reason.remedy)
-    return source.error(key, f"`{key}`: {details['msg']}", "`kernwright new` prints an example of every key.")
+    return source.error(key, f"`{key}`: {details['msg']}", "`kernwright new KIND` prints an example.")

@@ -15,10 +15,6 @@ LARGEST_RANK = 64
 MOST_MERGED_LAYERS = 4
 MOST_ROUNDS = 128
 MOST_SAMPLES, MOST_TABLE_ROWS = 16384, 1024
-_FEASIBILITY_DECIDES = (
-    -(1 << values.MOST_BITS),
-    1 << values.MOST_BITS,
-)  # the family knows a better remedy than the nearest limit
 
 
 @dataclass(frozen=True)
@@ -42,9 +38,14 @@ def _integer(low: int, high: int) -> BeforeValidator:
     return BeforeValidator(values.integer_within(low, high))
 
 
-_Number = Annotated[int, _integer(*_FEASIBILITY_DECIDES)]
+# Its family sets the limits, and knows a better remedy than the nearest of them.
+_any_integer = values.integer_within(-(1 << values.MOST_BITS), 1 << values.MOST_BITS)
 
-
+_Number = Annotated[int, BeforeValidator(_any_integer)]
+_NumberSet = Annotated[tuple[int, ...], BeforeValidator(values.integer_set(_any_integer))]
+_Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
+_Word = Annotated[str, BeforeValidator(values.word)]
+_Flag = Annotated[bool, BeforeValidator(values.boolean)]
 _Kind = TypeVar("_Kind", bound="Spec")
 
 
@@ -53,8 +54,8 @@ class Keys(BaseModel):
 
 
 class M4Options(Keys):
-    fpu: Annotated[bool, BeforeValidator(values.boolean)] = False
-    reserve_r9: Annotated[bool, BeforeValidator(values.boolean)] = False
+    fpu: _Flag = False
+    reserve_r9: _Flag = False
 
 
 class Spec(Keys):
@@ -106,11 +107,6 @@ class Spec(Keys):
         return tomlkit.dumps(self.as_data())
 
 
-_NumberSet = Annotated[
-    tuple[int, ...], BeforeValidator(values.integer_set(values.integer_within(*_FEASIBILITY_DECIDES)))
-]
-
-
 class RingTuning(Keys):
     layers: _Number | None = None
     merge: Annotated[int, _integer(1, MOST_MERGED_LAYERS)] | None = None
@@ -122,8 +118,8 @@ class RingM4(RingTuning, M4Options):
 
 
 class RingSpec(RingTuning, Spec):
-    q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
-    n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[256])]
+    q: Annotated[_Number, Field(examples=[3329])]
+    n: Annotated[_Number, Field(examples=[256])]
     modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
     root: _Number | None = None
     compress: _NumberSet = ()
@@ -148,10 +144,10 @@ class CipherM4(CipherTuning, M4Options):
 
 
 class CipherSpec(CipherTuning, Spec):
-    block: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[128])]
+    block: Annotated[_Number, Field(examples=[128])]
     rounds: Annotated[int, _integer(1, MOST_ROUNDS), Field(examples=[16])]
     sbox: Annotated[Any, Field(examples=['"749cbad8fe160325"'])]
-    key_schedule: Annotated[str, BeforeValidator(values.word)] | None = None
+    key_schedule: _Word | None = None
     key: _Number | None = None
     linear: Annotated[tuple[Any, ...], BeforeValidator(values.listed), Field(examples=["[{ bits = [...] }]"])]
     c: CipherTuning = CipherTuning()
@@ -162,7 +158,7 @@ class CipherSpec(CipherTuning, Spec):
 
 
 class NeonOptions(Keys):
-    sha3: Annotated[bool, BeforeValidator(values.boolean)] = False
+    sha3: _Flag = False
 
 
 class _HashingSpec(Spec):
@@ -178,28 +174,28 @@ class KeccakSpec(_HashingSpec):
 
 
 class KemSpec(_HashingSpec):
-    scheme: Annotated[str, BeforeValidator(values.word), Field(examples=['"ml-kem"'])]
-    q: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[3329])]
+    scheme: Annotated[_Word, Field(examples=['"ml-kem"'])]
+    q: Annotated[_Number, Field(examples=[3329])]
     n: _Number = 256
     rank: Annotated[int, _integer(1, LARGEST_RANK), Field(examples=[3])]
     eta_s: Annotated[int, _integer(1, 16), Field(examples=[2])]
     eta_e: Annotated[int, _integer(1, 16), Field(examples=[2])]
     d_t: _Number | None = None
-    d_u: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[10])]
-    d_v: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[4])]
+    d_u: Annotated[_Number, Field(examples=[10])]
+    d_v: Annotated[_Number, Field(examples=[4])]
     layers: _Number | None = None
     root: _Number | None = None
-    hash: Annotated[str, BeforeValidator(values.word)] = "shake"
+    hash: _Word = "shake"
 
 
 class LizarMongSpec(_HashingSpec):
-    scheme: Annotated[str, BeforeValidator(values.word)]
-    n: Annotated[int, _integer(*_FEASIBILITY_DECIDES), Field(examples=[512])]
+    scheme: _Word
+    n: Annotated[_Number, Field(examples=[512])]
     weight: _Number = 128
     p: _Number = 64
     k: _Number = 16
-    variant: Annotated[str, BeforeValidator(values.word)] = "reference"
-    constant_time: Annotated[bool, BeforeValidator(values.boolean)] = True
+    variant: _Word = "reference"
+    constant_time: _Flag = True
     layers: _Number | None = None
 
     @property
@@ -207,11 +203,8 @@ class LizarMongSpec(_HashingSpec):
         return "lizarmong"
 
 
-_Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
-
-
 class SamplerSpec(Spec):
-    method: Annotated[str, BeforeValidator(values.word), Field(examples=['"cbd"'])]
+    method: Annotated[_Word, Field(examples=['"cbd"'])]
     n: Annotated[int, _integer(1, MOST_SAMPLES), Field(examples=[256])]
     bits: _Number | None = None
     keep_bits: _Number | None = None
@@ -221,7 +214,7 @@ class SamplerSpec(Spec):
     eta: _Number | None = None
     offset: _Number | None = None
     weight: _Number | None = None
-    convention: Annotated[str, BeforeValidator(values.word)] | None = None
+    convention: _Word | None = None
     table: Annotated[_Numbers, PlainSerializer(lambda rows: list(map(str, rows)))] | None = None  # TOML stops at 2^63
     sigma: Annotated[str, BeforeValidator(values.decimal_within(0.2, 400))] | None = None
     depth: Annotated[int, _integer(1, MOST_TABLE_ROWS)] | None = None
@@ -258,12 +251,12 @@ class RansSpec(Spec):
 
 
 class HufuSpec(_HashingSpec):
-    scheme: Annotated[str, BeforeValidator(values.word), Field(examples=['"hufu"'])]
+    scheme: Annotated[_Word, Field(examples=['"hufu"'])]
     m: Annotated[int, _integer(16, 4096), Field(examples=[736])]
     n: Annotated[int, _integer(16, 4096), Field(examples=[848])]
     bits: Annotated[int, _integer(16, 17)] = 16
-    xof: Annotated[str, BeforeValidator(values.word)] = "shake256"
-    encoding: Annotated[str, BeforeValidator(values.word)] = "v1.0"
+    xof: _Word = "shake256"
+    encoding: _Word = "v1.0"
 
     @property
     def family(self) -> str:

@@ -120,10 +120,13 @@ def zero_or_one(value: object) -> int:
     return int(value) if isinstance(value, bool) else integer_within(0, 1)(value)
 
 
+def _numbers(value: object, most: int = MOST_LIST_ITEMS) -> tuple[object, ...]:
+    return listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
+
+
 def integer_list(most: int) -> Callable[[object], tuple[int, ...]]:
     def read_all(value: object) -> tuple[int, ...]:
-        items = listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
-        if not items:
+        if not (items := _numbers(value, most)):
             raise BadValueError("is empty", "Give at least one number.")
         return tuple(map(integer, items))
 
@@ -143,12 +146,7 @@ def decimal_within(low: float, high: float) -> Callable[[object], str]:
 
 
 def integer_set(read: Callable[[object], int]) -> Callable[[object], tuple[int, ...]]:
-    def read_all(value: object) -> tuple[int, ...]:
-        if isinstance(value, str):
-            value = [item for item in value.split(",") if item.strip()]
-        return tuple(sorted({read(item) for item in listed(value)}))
-
-    return read_all
+    return lambda value: tuple(sorted(set(map(read, _numbers(value)))))
 
 
 def boolean(value: object) -> bool:
