@@ -1,9 +1,15 @@
 """Specs as people save them, and specs that cannot work."""
 
+import re
+import tomllib
+
 import pytest
 
 import kernwright
+from kernwright.kernels import FAMILIES
 from kernwright.kernels.ring.definition import define
+from kernwright.spec.models import KINDS, SCHEMES, Spec
+from kernwright.targets import TARGETS
 from support import kernwright_cli
 
 CLEAN = 'kind = "ring"\nq = 3329\nn = 256\ncompress = [4]\nm4.fpu = true\n'
@@ -122,6 +128,19 @@ def test_no_such_spec(tmp_path, monkeypatch, name, remedy):
     with pytest.raises(kernwright.InputError) as caught:
         kernwright.load_spec(name)
     assert str(caught.value).endswith(remedy)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_starter_names_every_key_and_its_hints_work(tmp_path, kind):
+    starter, path = kernwright.new_spec(kind), tmp_path / "mine.toml"
+    models = [KINDS[kind], *(model for (of, _), model in SCHEMES.items() if of == kind)]
+    own_keys = {key for model in models for key in model.model_fields} - Spec.model_fields.keys() - TARGETS.keys()
+    assert own_keys <= set(re.findall(r"\w+", starter))
+    for paragraph in starter.split("\n\n"):
+        if hints := tomllib.loads("\n".join(re.findall(r"^# ([\w.]+ = .*)", paragraph, re.MULTILINE))):
+            path.write_text(re.sub(r"\neta = .*", "", starter) if "method" in hints else starter)
+            spec = kernwright.load_spec(path, hints)
+            assert FAMILIES[spec.family].design(spec, [TARGETS["c"](spec)]).contracts
 
 
 def test_one_impossible_spec_writes_nothing(tmp_path):
