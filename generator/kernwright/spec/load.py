@@ -53,7 +53,7 @@ def _locate(name: str) -> Path:
         return Path(name)
     if found := shipped.get(name.lower().replace("_", "-")):
         return found
-    if nearby := list(filter(os.path.isfile, (f"{name}.toml", Path(name, "spec.toml")))):
+    if nearby := [path for path in (Path(f"{name}.toml"), Path(name, "spec.toml")) if os.path.isfile(path)]:  # noqa: PTH113
         remedy = f"Did you mean `{nearby[0]}`?"
     elif is_folder:
         remedy = "Name a .toml file."
