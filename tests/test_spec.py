@@ -1,9 +1,15 @@
 """Specs as people save them, and specs that cannot work."""
 
+import re
+import tomllib
+
 import pytest
 
 import kernwright
+from kernwright.kernels import FAMILIES
 from kernwright.kernels.ring.definition import define
+from kernwright.spec.models import KINDS, SCHEMES, Spec
+from kernwright.targets import TARGETS
 from support import kernwright_cli
 
 CLEAN = 'kind = "ring"\nq = 3329\nn = 256\ncompress = [4]\nm4.fpu = true\n'
@@ -54,6 +60,9 @@ def test_same_as_clean(load, content):
         ("[4]", "[12]", 4, "Use 11"),
         ("compress", "compres", 4, "Did you mean `compress`"),
         ("m4.fpu", "m4.fpy", 5, "Did you mean `m4.fpu`"),
+        ("n = 256", "degree = 256", 3, "Did you mean `n`"),
+        ("m4.fpu = true", 'targets = ["m4"]', 5, "--target"),
+        ("q = 3329\nn = 256", "", 1, "q = 3329. Also missing, with examples: n = 256"),
         ('"ring"', '"rnig"', 1, "Did you mean `ring`"),
         ("3329", "1", 2, "q = 2"),
         ("3329", '"2^30 + 1"', 2, "q = 1073741824"),
@@ -97,6 +106,41 @@ def test_refused(load, old, new, line, words):
 def test_not_a_spec(load, content):
     with pytest.raises(kernwright.SpecError):
         load(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [
+        ("mine", "Did you mean `mine.toml`?"),
+        ("bundle", "Did you mean `bundle/spec.toml`?"),
+        (".", "Name a .toml file."),
+        ("ring", "kernwright new ring > my-ring.toml"),
+        ("m4", "--target avx2,m4."),
+        ("mlkem768", "Did you mean `ml-kem-768`? `kernwright list` shows the shipped specs."),
+        pytest.param("x" * 5000, "  `kernwright list` shows the shipped specs.", id="overlong"),
+    ],
+)
+def test_no_such_spec(tmp_path, monkeypatch, name, remedy):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bundle").mkdir()
+    for file in ("mine.toml", "bundle/spec.toml"):
+        (tmp_path / file).write_text(CLEAN)
+    with pytest.raises(kernwright.InputError) as caught:
+        kernwright.load_spec(name)
+    assert str(caught.value).endswith(remedy)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_starter_names_every_key_and_its_hints_work(tmp_path, kind):
+    starter, path = kernwright.new_spec(kind), tmp_path / "mine.toml"
+    models = [KINDS[kind], *(model for (of, _), model in SCHEMES.items() if of == kind)]
+    own_keys = {key for model in models for key in model.model_fields} - Spec.model_fields.keys() - TARGETS.keys()
+    assert own_keys <= set(re.findall(r"\w+", starter))
+    for paragraph in starter.split("\n\n"):
+        if hints := tomllib.loads("\n".join(re.findall(r"^# ([\w.]+ = .*)", paragraph, re.MULTILINE))):
+            path.write_text(re.sub(r"\neta = .*", "", starter) if "method" in hints else starter)
+            spec = kernwright.load_spec(path, hints)
+            assert FAMILIES[spec.family].design(spec, [TARGETS["c"](spec)]).contracts
 
 
 def test_one_impossible_spec_writes_nothing(tmp_path):

@@ -47,10 +47,14 @@ def show(value: object) -> str:
     return reprlib.repr(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
 
 
+def guess(word: str, choices: Iterable[str]) -> str:
+    """A question that names the closest choice, or nothing if none is close."""
+    return "".join(f"Did you mean `{close}`? " for close in difflib.get_close_matches(word[:100].lower(), choices, n=1))
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
-    close = difflib.get_close_matches(word[:100].lower(), choices, n=1, cutoff=0.5)
-    return (f"Did you mean `{close[0]}`? " if close else "") + f"The choices are: {', '.join(choices)}."
+    return f"{guess(word, choices)}The choices are: {', '.join(choices)}."
 
 
 def target_named(text: str) -> str | None:
@@ -116,10 +120,13 @@ def zero_or_one(value: object) -> int:
     return int(value) if isinstance(value, bool) else integer_within(0, 1)(value)
 
 
+def _numbers(value: object, most: int = MOST_LIST_ITEMS) -> tuple[object, ...]:
+    return listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
+
+
 def integer_list(most: int) -> Callable[[object], tuple[int, ...]]:
     def read_all(value: object) -> tuple[int, ...]:
-        items = listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
-        if not items:
+        if not (items := _numbers(value, most)):
             raise BadValueError("is empty", "Give at least one number.")
         return tuple(map(integer, items))
 
@@ -139,12 +146,7 @@ def decimal_within(low: float, high: float) -> Callable[[object], str]:
 
 
 def integer_set(read: Callable[[object], int]) -> Callable[[object], tuple[int, ...]]:
-    def read_all(value: object) -> tuple[int, ...]:
-        if isinstance(value, str):
-            value = [item for item in value.split(",") if item.strip()]
-        return tuple(sorted({read(item) for item in listed(value)}))
-
-    return read_all
+    return lambda value: tuple(sorted(set(map(read, _numbers(value)))))
 
 
 def boolean(value: object) -> bool:
