@@ -118,7 +118,7 @@ const char *keccak_target(void);
 /*
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
- * Stack bytes: 3840 (c), 320 (avx2), 384 (avx512), 400 (neon), 460 (m4).
+ * Stack bytes: 3840 (c), 320 (avx2), 176 (avx512), 400 (neon), 460 (m4).
  */
 void keccak_permute(uint64_t *state);
 
@@ -128,14 +128,14 @@ void keccak_permute(uint64_t *state);
  *   outlen: any number, 0 included; public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 6144 (c), 3312 (avx2), 2688 (avx512), 2704 (neon), 2764 (m4).
+ * Stack bytes: 6144 (c), 3312 (avx2), 2480 (avx512), 2704 (neon), 2764 (m4).
  */
 void keccak_shake128(uint8_t *out, size_t outlen, const uint8_t *in, size_t inlen);
 
 /*
  * Begins SHAKE128.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_init(keccak_shake128_state *state);
 
@@ -144,14 +144,14 @@ void keccak_shake128_init(keccak_shake128_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_absorb(keccak_shake128_state *state, const uint8_t *in, size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_finalize(keccak_shake128_state *state);
 
@@ -160,7 +160,7 @@ void keccak_shake128_finalize(keccak_shake128_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_squeeze(keccak_shake128_state *state, uint8_t *out, size_t outlen);
 
@@ -170,14 +170,14 @@ void keccak_shake128_squeeze(keccak_shake128_state *state, uint8_t *out, size_t 
  *   outlen: any number, 0 included; public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 6144 (c), 3312 (avx2), 2688 (avx512), 2704 (neon), 2764 (m4).
+ * Stack bytes: 6144 (c), 3312 (avx2), 2480 (avx512), 2704 (neon), 2764 (m4).
  */
 void keccak_shake256(uint8_t *out, size_t outlen, const uint8_t *in, size_t inlen);
 
 /*
  * Begins SHAKE256.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_init(keccak_shake256_state *state);
 
@@ -186,14 +186,14 @@ void keccak_shake256_init(keccak_shake256_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_absorb(keccak_shake256_state *state, const uint8_t *in, size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_finalize(keccak_shake256_state *state);
 
@@ -202,7 +202,7 @@ void keccak_shake256_finalize(keccak_shake256_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_squeeze(keccak_shake256_state *state, uint8_t *out, size_t outlen);
 
@@ -211,14 +211,14 @@ void keccak_shake256_squeeze(keccak_shake256_state *state, uint8_t *out, size_t 
  *   out: 32 bytes; output
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 6144 (c), 3312 (avx2), 2688 (avx512), 2704 (neon), 2764 (m4).
+ * Stack bytes: 6144 (c), 3312 (avx2), 2480 (avx512), 2704 (neon), 2764 (m4).
  */
 void keccak_sha3_256(uint8_t *out, const uint8_t *in, size_t inlen);
 
 /*
  * Begins SHA3-256.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_256_init(keccak_sha3_256_state *state);
 
@@ -227,14 +227,14 @@ void keccak_sha3_256_init(keccak_sha3_256_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_256_absorb(keccak_sha3_256_state *state, const uint8_t *in, size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_256_finalize(keccak_sha3_256_state *state);
 
@@ -243,7 +243,7 @@ void keccak_sha3_256_finalize(keccak_sha3_256_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_256_squeeze(keccak_sha3_256_state *state, uint8_t *out, size_t outlen);
 
@@ -252,14 +252,14 @@ void keccak_sha3_256_squeeze(keccak_sha3_256_state *state, uint8_t *out, size_t 
  *   out: 64 bytes; output
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 6144 (c), 3312 (avx2), 2688 (avx512), 2704 (neon), 2764 (m4).
+ * Stack bytes: 6144 (c), 3312 (avx2), 2480 (avx512), 2704 (neon), 2764 (m4).
  */
 void keccak_sha3_512(uint8_t *out, const uint8_t *in, size_t inlen);
 
 /*
  * Begins SHA3-512.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_512_init(keccak_sha3_512_state *state);
 
@@ -268,14 +268,14 @@ void keccak_sha3_512_init(keccak_sha3_512_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_512_absorb(keccak_sha3_512_state *state, const uint8_t *in, size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_512_finalize(keccak_sha3_512_state *state);
 
@@ -284,14 +284,14 @@ void keccak_sha3_512_finalize(keccak_sha3_512_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_sha3_512_squeeze(keccak_sha3_512_state *state, uint8_t *out, size_t outlen);
 
 /*
  * Keccak-f[1600] on 4 states.
  *   states: 4 buffers, each of 200 bytes; input and output
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_permute_x4(uint64_t *const states[4]);
 
@@ -301,14 +301,14 @@ void keccak_permute_x4(uint64_t *const states[4]);
  *   outlen: any number, 0 included; public
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_shake128_x4(uint8_t *const out[4], size_t outlen, const uint8_t *const in[4], size_t inlen);
 
 /*
  * Begins SHAKE128, for 4 instances of equal lengths.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x4_init(keccak_shake128_x4_state *state);
 
@@ -317,14 +317,14 @@ void keccak_shake128_x4_init(keccak_shake128_x4_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x4_absorb(keccak_shake128_x4_state *state, const uint8_t *const in[4], size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x4_finalize(keccak_shake128_x4_state *state);
 
@@ -333,7 +333,7 @@ void keccak_shake128_x4_finalize(keccak_shake128_x4_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: 4 buffers, each of `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x4_squeeze(keccak_shake128_x4_state *state, uint8_t *const out[4], size_t outlen);
 
@@ -343,14 +343,14 @@ void keccak_shake128_x4_squeeze(keccak_shake128_x4_state *state, uint8_t *const 
  *   outlen: any number, 0 included; public
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_shake256_x4(uint8_t *const out[4], size_t outlen, const uint8_t *const in[4], size_t inlen);
 
 /*
  * Begins SHAKE256, for 4 instances of equal lengths.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x4_init(keccak_shake256_x4_state *state);
 
@@ -359,14 +359,14 @@ void keccak_shake256_x4_init(keccak_shake256_x4_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x4_absorb(keccak_shake256_x4_state *state, const uint8_t *const in[4], size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x4_finalize(keccak_shake256_x4_state *state);
 
@@ -375,7 +375,7 @@ void keccak_shake256_x4_finalize(keccak_shake256_x4_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: 4 buffers, each of `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x4_squeeze(keccak_shake256_x4_state *state, uint8_t *const out[4], size_t outlen);
 
@@ -384,7 +384,7 @@ void keccak_shake256_x4_squeeze(keccak_shake256_x4_state *state, uint8_t *const 
  *   out: 4 buffers, each of 32 bytes; output
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_sha3_256_x4(uint8_t *const out[4], const uint8_t *const in[4], size_t inlen);
 
@@ -393,14 +393,14 @@ void keccak_sha3_256_x4(uint8_t *const out[4], const uint8_t *const in[4], size_
  *   out: 4 buffers, each of 64 bytes; output
  *   in: 4 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_sha3_512_x4(uint8_t *const out[4], const uint8_t *const in[4], size_t inlen);
 
 /*
  * Keccak-f[1600] on 8 states.
  *   states: 8 buffers, each of 200 bytes; input and output
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_permute_x8(uint64_t *const states[8]);
 
@@ -410,14 +410,14 @@ void keccak_permute_x8(uint64_t *const states[8]);
  *   outlen: any number, 0 included; public
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_shake128_x8(uint8_t *const out[8], size_t outlen, const uint8_t *const in[8], size_t inlen);
 
 /*
  * Begins SHAKE128, for 8 instances of equal lengths.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x8_init(keccak_shake128_x8_state *state);
 
@@ -426,14 +426,14 @@ void keccak_shake128_x8_init(keccak_shake128_x8_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x8_absorb(keccak_shake128_x8_state *state, const uint8_t *const in[8], size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x8_finalize(keccak_shake128_x8_state *state);
 
@@ -442,7 +442,7 @@ void keccak_shake128_x8_finalize(keccak_shake128_x8_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: 8 buffers, each of `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake128_x8_squeeze(keccak_shake128_x8_state *state, uint8_t *const out[8], size_t outlen);
 
@@ -452,14 +452,14 @@ void keccak_shake128_x8_squeeze(keccak_shake128_x8_state *state, uint8_t *const 
  *   outlen: any number, 0 included; public
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_shake256_x8(uint8_t *const out[8], size_t outlen, const uint8_t *const in[8], size_t inlen);
 
 /*
  * Begins SHAKE256, for 8 instances of equal lengths.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x8_init(keccak_shake256_x8_state *state);
 
@@ -468,14 +468,14 @@ void keccak_shake256_x8_init(keccak_shake256_x8_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x8_absorb(keccak_shake256_x8_state *state, const uint8_t *const in[8], size_t inlen);
 
 /*
  * Ends the input.
  *   state: opaque; only how much it has taken and given is public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x8_finalize(keccak_shake256_x8_state *state);
 
@@ -484,7 +484,7 @@ void keccak_shake256_x8_finalize(keccak_shake256_x8_state *state);
  *   state: opaque; only how much it has taken and given is public
  *   out: 8 buffers, each of `outlen` bytes; output
  *   outlen: any number, 0 included; public
- * Stack bytes: 5120 (c), 2288 (avx2), 1664 (avx512), 1680 (neon), 1740 (m4).
+ * Stack bytes: 5120 (c), 2288 (avx2), 1456 (avx512), 1680 (neon), 1740 (m4).
  */
 void keccak_shake256_x8_squeeze(keccak_shake256_x8_state *state, uint8_t *const out[8], size_t outlen);
 
@@ -493,7 +493,7 @@ void keccak_shake256_x8_squeeze(keccak_shake256_x8_state *state, uint8_t *const 
  *   out: 8 buffers, each of 32 bytes; output
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_sha3_256_x8(uint8_t *const out[8], const uint8_t *const in[8], size_t inlen);
 
@@ -502,7 +502,7 @@ void keccak_sha3_256_x8(uint8_t *const out[8], const uint8_t *const in[8], size_
  *   out: 8 buffers, each of 64 bytes; output
  *   in: 8 buffers, each of `inlen` bytes; input
  *   inlen: any number, 0 included; public
- * Stack bytes: 8704 (c), 5872 (avx2), 5248 (avx512), 5264 (neon), 5324 (m4).
+ * Stack bytes: 8704 (c), 5872 (avx2), 5040 (avx512), 5264 (neon), 5324 (m4).
  */
 void keccak_sha3_512_x8(uint8_t *const out[8], const uint8_t *const in[8], size_t inlen);
 

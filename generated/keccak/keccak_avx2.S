@@ -93,6 +93,7 @@ _\name:
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 320 (avx2).
+ * Arguments: state in rdi.
  */
 begin_function keccak_permute_avx2, public
     endbr64
@@ -143,7 +144,7 @@ begin_function keccak_permute_avx2, public
     mov r9, qword ptr [rdi+176]
     mov r10, qword ptr [rdi+184]
     mov rsi, qword ptr [rdi+192]
-2:
+2:                                               /* 12 times */
     xor rsi, [rdi+152]
     xor rsi, [rdi+112]
     xor rsi, [rdi+72]
@@ -541,6 +542,7 @@ end_function keccak_permute_avx2
  * Keccak-f[1600] on 4 states, interleaved lane by lane.
  *   state: 800 bytes; input and output
  * Stack bytes: 1008 (avx2).
+ * Arguments: state in rdi.
  */
 begin_function keccak_permute_wide_avx2, hidden
     endbr64
@@ -584,7 +586,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vmovdqu ymm2, [rdi+704]
     vmovdqu ymm3, [rdi+736]
     vmovdqu ymm4, [rdi+768]
-2:
+2:                                               /* 12 times */
     vmovdqu ymm5, [rdi+128]
     vmovdqu ymm6, [rdi+32]
     vmovdqu ymm7, [rdi+96]
@@ -1067,16 +1069,16 @@ begin_function keccak_permute_wide_avx2, hidden
 end_function keccak_permute_wide_avx2
 
 begin_table keccak_avx2_round_constants_0
-    .quad 1, 32898, -9223372036854742902, -9223372034707259392
-    .quad 32907, 2147483649, -9223372034707259263, -9223372036854743031
-    .quad 138, 136, 2147516425, 2147483658
-    .quad 2147516555, -9223372036854775669, -9223372036854742903, -9223372036854743037
-    .quad -9223372036854743038, -9223372036854775680, 32778, -9223372034707292150
-    .quad -9223372034707259263, -9223372036854742912, 2147483649, -9223372034707259384
+    .quad 0x0000000000000001, 0x0000000000008082, 0x800000000000808a, 0x8000000080008000
+    .quad 0x000000000000808b, 0x0000000080000001, 0x8000000080008081, 0x8000000000008009
+    .quad 0x000000000000008a, 0x0000000000000088, 0x0000000080008009, 0x000000008000000a
+    .quad 0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003
+    .quad 0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a
+    .quad 0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008
 begin_table keccak_avx2_constant_0
-    .long 33619975, 100992003, 168364047, 235736075, 33619975, 100992003, 168364047, 235736075
+    .long 0x02010007, 0x06050403, 0x0a09080f, 0x0e0d0c0b, 0x02010007, 0x06050403, 0x0a09080f, 0x0e0d0c0b
 begin_table keccak_avx2_constant_1
-    .long 67305985, 460293, 202050057, 135204365, 67305985, 460293, 202050057, 135204365
+    .long 0x04030201, 0x00070605, 0x0c0b0a09, 0x080f0e0d, 0x04030201, 0x00070605, 0x0c0b0a09, 0x080f0e0d
 
 #endif
 

@@ -92,444 +92,238 @@ _\name:
 /*
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
- * Stack bytes: 384 (avx512).
+ * Stack bytes: 176 (avx512).
+ * Arguments: state in rdi.
  */
 begin_function keccak_permute_avx512, public
     endbr64
 #if defined(KECCAK_WINDOWS_ABI)
-    push rbx
-    seh .seh_pushreg rbx
-    push rbp
-    seh .seh_pushreg rbp
-    push r12
-    seh .seh_pushreg r12
-    push r13
-    seh .seh_pushreg r13
-    push r14
-    seh .seh_pushreg r14
-    push rsi
-    seh .seh_pushreg rsi
     push rdi
     seh .seh_pushreg rdi
-    sub rsp, 320
-    seh .seh_stackalloc 320
+    sub rsp, 160
+    seh .seh_stackalloc 160
+    vmovdqu [rsp], xmm6
+    seh .seh_savexmm xmm6, 0
+    vmovdqu [rsp+16], xmm7
+    seh .seh_savexmm xmm7, 16
+    vmovdqu [rsp+32], xmm8
+    seh .seh_savexmm xmm8, 32
+    vmovdqu [rsp+48], xmm9
+    seh .seh_savexmm xmm9, 48
+    vmovdqu [rsp+64], xmm10
+    seh .seh_savexmm xmm10, 64
+    vmovdqu [rsp+80], xmm11
+    seh .seh_savexmm xmm11, 80
+    vmovdqu [rsp+96], xmm12
+    seh .seh_savexmm xmm12, 96
+    vmovdqu [rsp+112], xmm13
+    seh .seh_savexmm xmm13, 112
+    vmovdqu [rsp+128], xmm14
+    seh .seh_savexmm xmm14, 128
+    vmovdqu [rsp+144], xmm15
+    seh .seh_savexmm xmm15, 144
     seh .seh_endprologue
     mov rdi, rcx
-#else
-    push rbx
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset rbx, 0
-    push rbp
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset rbp, 0
-    push r12
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset r12, 0
-    push r13
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset r13, 0
-    push r14
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset r14, 0
-    sub rsp, 320
-    .cfi_adjust_cfa_offset 320
 #endif
-    lea r11, [rsp+63]
-    and r11, -64
     lea rax, [rip+keccak_avx512_round_constants_0]
-    mov rcx, qword ptr [rdi+160]
-    mov rdx, qword ptr [rdi+168]
-    mov r8d, 12
-    mov r9, qword ptr [rdi+176]
-    mov r10, qword ptr [rdi+184]
-    mov rsi, qword ptr [rdi+192]
-2:
-    xor rsi, [rdi+152]
-    xor rsi, [rdi+112]
-    xor rsi, [rdi+72]
-    xor rsi, [rdi+32]
-    xor rdx, [rdi+128]
-    rorx rbx, rsi, 63
-    xor rdx, [rdi+88]
-    xor rdx, [rdi+48]
-    xor rdx, [rdi+8]
-    rorx rbp, rdx, 63
-    xor rbp, rsi
-    xor r9, [rdi+136]
-    xor r9, [rdi+96]
-    xor r9, [rdi+56]
-    xor r9, [rdi+16]
-    xor rbx, r9
-    rorx r9, r9, 63
-    xor rcx, [rdi+120]
-    xor rcx, [rdi+80]
-    xor rcx, [rdi+40]
-    xor rcx, [rdi]
-    xor r9, rcx
-    rorx rcx, rcx, 63
-    xor r10, [rdi+144]
-    xor r10, [rdi+104]
-    xor r10, [rdi+64]
-    xor r10, [rdi+24]
-    xor rcx, r10
-    rorx rsi, r10, 63
-    xor rdx, rsi
-    mov rsi, qword ptr [rdi+144]
-    xor rsi, rbx
-    mov r10, qword ptr [rdi]
-    rorx rsi, rsi, 43
-    xor r10, rbp
-    mov r12, qword ptr [rdi+192]
-    xor r12, rcx
-    rorx r12, r12, 50
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+96]
-    mov qword ptr [r11+24], r13
-    xor r14, rdx
-    rorx r13, r14, 21
-    andn r14, rsi, r12
-    xor r14, r13
-    andn rsi, r13, rsi
-    mov qword ptr [r11+16], r14
-    mov r14, qword ptr [rdi+48]
-    xor r14, r9
-    rorx r14, r14, 20
-    andn r13, r14, r13
-    xor rsi, r14
-    andn r14, r10, r14
-    mov qword ptr [r11+8], rsi
-    xor r10, r13
-    xor r12, r14
-    xor r10, [rax]
-    mov qword ptr [r11+32], r12
-    mov rsi, qword ptr [rdi+24]
-    mov qword ptr [r11], r10
-    xor rsi, rbx
-    mov r10, qword ptr [rdi+80]
-    rorx rsi, rsi, 36
-    xor r10, rbp
-    mov r12, qword ptr [rdi+72]
-    rorx r10, r10, 61
-    xor r12, rcx
-    rorx r12, r12, 44
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+128]
-    mov qword ptr [r11+40], r13
-    xor r14, r9
-    rorx r13, r14, 19
-    andn r14, r10, r13
-    xor r14, r12
-    mov qword ptr [r11+48], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+176]
-    xor r14, rdx
-    rorx r14, r14, 3
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
-    mov qword ptr [r11+72], r12
-    andn r12, r13, r14
-    mov qword ptr [r11+64], rsi
-    xor r10, r12
-    mov rsi, qword ptr [rdi+8]
-    mov qword ptr [r11+56], r10
-    xor rsi, r9
-    mov r10, qword ptr [rdi+104]
-    rorx rsi, rsi, 63
-    xor r10, rbx
-    mov r12, qword ptr [rdi+56]
-    rorx r10, r10, 39
-    xor r12, rdx
-    rorx r12, r12, 58
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+152]
-    mov qword ptr [r11+80], r13
-    xor r14, rcx
-    rorx r13, r14, 56
-    andn r14, r10, r13
-    xor r14, r12
-    mov qword ptr [r11+88], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+160]
-    xor r14, rbp
-    rorx r14, r14, 46
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
-    mov qword ptr [r11+112], r12
-    andn r12, r13, r14
-    mov qword ptr [r11+104], rsi
-    xor r10, r12
-    mov rsi, qword ptr [rdi+32]
-    mov qword ptr [r11+96], r10
-    xor rsi, rcx
-    mov r10, qword ptr [rdi+88]
-    rorx rsi, rsi, 37
-    xor r10, r9
-    mov r12, qword ptr [rdi+40]
-    rorx r10, r10, 54
-    xor r12, rbp
-    rorx r12, r12, 28
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+136]
-    mov qword ptr [r11+120], r13
-    xor r14, rdx
-    rorx r13, r14, 49
-    andn r14, r10, r13
-    xor r14, r12
-    mov qword ptr [r11+128], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+184]
-    xor r14, rbx
-    rorx r14, r14, 8
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
-    mov qword ptr [r11+152], r12
-    andn r12, r13, r14
-    mov qword ptr [r11+144], rsi
-    xor r10, r12
-    mov qword ptr [r11+136], r10
-    xor rdx, [rdi+16]
-    rorx rdx, rdx, 2
-    xor rcx, [rdi+112]
-    rorx rcx, rcx, 25
-    xor rbx, [rdi+64]
-    rorx rsi, rbx, 9
-    andn r10, rsi, rcx
-    xor r10, rdx
-    mov qword ptr [r11+160], r10
-    xor rbp, [rdi+120]
-    rorx rbx, rbp, 23
-    andn rbp, rcx, rbx
-    xor rbp, rsi
-    andn rsi, rdx, rsi
-    mov qword ptr [r11+168], rbp
-    xor r9, [rdi+168]
-    rorx r9, r9, 62
-    andn rdx, r9, rdx
-    xor rsi, r9
-    xor rdx, rbx
-    mov qword ptr [r11+192], rsi
-    andn r9, rbx, r9
-    mov qword ptr [r11+184], rdx
-    xor rcx, r9
-    mov qword ptr [r11+176], rcx
-    xor rsi, [r11+152]
-    xor rsi, [r11+112]
-    xor rsi, [r11+72]
-    xor rsi, [r11+32]
-    xor rbp, [r11+128]
-    rorx rbx, rsi, 63
-    xor rbp, [r11+88]
-    xor rbp, [r11+48]
-    xor rbp, [r11+8]
-    rorx r12, rbp, 63
-    xor r12, rsi
-    xor rcx, [r11+136]
-    xor rcx, [r11+96]
-    xor rcx, [r11+56]
-    xor rcx, [r11+16]
-    xor rbx, rcx
-    rorx r13, rcx, 63
-    xor r10, [r11+120]
-    xor r10, [r11+80]
-    xor r10, [r11+40]
-    xor r10, [r11]
-    xor r13, r10
-    rorx r9, r10, 63
-    xor rdx, [r11+144]
-    xor rdx, [r11+104]
-    xor rdx, [r11+64]
-    xor rdx, [r11+24]
-    xor r9, rdx
-    rorx rcx, rdx, 63
-    xor rbp, rcx
-    mov rcx, qword ptr [r11+144]
-    xor rcx, rbx
-    mov rdx, qword ptr [r11]
-    rorx rcx, rcx, 43
-    xor rdx, r12
-    mov rsi, qword ptr [r11+192]
-    xor rsi, r9
-    rorx rsi, rsi, 50
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+96]
-    mov qword ptr [rdi+24], r10
-    xor r14, rbp
-    rorx r10, r14, 21
-    andn r14, rcx, rsi
-    xor r14, r10
-    andn rcx, r10, rcx
-    mov qword ptr [rdi+16], r14
-    mov r14, qword ptr [r11+48]
-    xor r14, r13
-    rorx r14, r14, 20
-    andn r10, r14, r10
-    xor rcx, r14
-    andn r14, rdx, r14
-    mov qword ptr [rdi+8], rcx
-    xor rdx, r10
-    xor rsi, r14
-    xor rdx, [rax+8]
-    mov qword ptr [rdi+32], rsi
-    mov rcx, qword ptr [r11+24]
-    mov qword ptr [rdi], rdx
-    xor rcx, rbx
-    mov rdx, qword ptr [r11+80]
-    rorx rcx, rcx, 36
-    xor rdx, r12
-    mov rsi, qword ptr [r11+72]
-    rorx rdx, rdx, 61
-    xor rsi, r9
-    rorx rsi, rsi, 44
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+128]
-    mov qword ptr [rdi+40], r10
-    xor r14, r13
-    rorx r10, r14, 19
-    andn r14, rdx, r10
-    xor r14, rsi
-    mov qword ptr [rdi+48], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+176]
-    xor r14, rbp
-    rorx r14, r14, 3
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
-    mov qword ptr [rdi+72], rsi
-    andn rsi, r10, r14
-    mov qword ptr [rdi+64], rcx
-    xor rdx, rsi
-    mov rcx, qword ptr [r11+8]
-    mov qword ptr [rdi+56], rdx
-    xor rcx, r13
-    mov rdx, qword ptr [r11+104]
-    rorx rcx, rcx, 63
-    xor rdx, rbx
-    mov rsi, qword ptr [r11+56]
-    rorx rdx, rdx, 39
-    xor rsi, rbp
-    rorx rsi, rsi, 58
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+152]
-    mov qword ptr [rdi+80], r10
-    xor r14, r9
-    rorx r10, r14, 56
-    andn r14, rdx, r10
-    xor r14, rsi
-    mov qword ptr [rdi+88], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+160]
-    xor r14, r12
-    rorx r14, r14, 46
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
-    mov qword ptr [rdi+112], rsi
-    andn rsi, r10, r14
-    mov qword ptr [rdi+104], rcx
-    xor rdx, rsi
-    mov rcx, qword ptr [r11+32]
-    mov qword ptr [rdi+96], rdx
-    xor rcx, r9
-    mov rdx, qword ptr [r11+88]
-    rorx rcx, rcx, 37
-    xor rdx, r13
-    mov rsi, qword ptr [r11+40]
-    rorx rdx, rdx, 54
-    xor rsi, r12
-    rorx rsi, rsi, 28
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+136]
-    mov qword ptr [rdi+120], r10
-    xor r14, rbp
-    rorx r10, r14, 49
-    andn r14, rdx, r10
-    xor r14, rsi
-    mov qword ptr [rdi+128], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+184]
-    xor r14, rbx
-    rorx r14, r14, 8
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
-    mov qword ptr [rdi+152], rsi
-    andn rsi, r10, r14
-    mov qword ptr [rdi+144], rcx
-    xor rdx, rsi
-    mov qword ptr [rdi+136], rdx
-    xor rbp, [r11+16]
-    rorx r10, rbp, 2
-    xor r9, [r11+112]
-    rorx r9, r9, 25
-    xor rbx, [r11+64]
-    rorx rsi, rbx, 9
-    andn rcx, rsi, r9
-    xor rcx, r10
-    mov qword ptr [rdi+160], rcx
-    xor r12, [r11+120]
-    rorx rbx, r12, 23
-    andn rdx, r9, rbx
-    xor rdx, rsi
-    andn rsi, r10, rsi
-    mov qword ptr [rdi+168], rdx
-    xor r13, [r11+168]
-    rorx rbp, r13, 62
-    andn r10, rbp, r10
-    xor rsi, rbp
-    xor r10, rbx
-    mov qword ptr [rdi+192], rsi
-    andn rbx, rbx, rbp
-    mov qword ptr [rdi+184], r10
-    xor r9, rbx
-    mov qword ptr [rdi+176], r9
-    add rax, 16
-    sub r8, 1
+    vmovq xmm16, qword ptr [rdi]
+    vmovq xmm17, qword ptr [rdi+8]
+    vmovq xmm18, qword ptr [rdi+16]
+    vmovq xmm19, qword ptr [rdi+24]
+    vmovq xmm20, qword ptr [rdi+32]
+    vmovq xmm21, qword ptr [rdi+40]
+    vmovq xmm22, qword ptr [rdi+48]
+    vmovq xmm23, qword ptr [rdi+56]
+    vmovq xmm24, qword ptr [rdi+64]
+    vmovq xmm25, qword ptr [rdi+72]
+    vmovq xmm26, qword ptr [rdi+80]
+    vmovq xmm27, qword ptr [rdi+88]
+    vmovq xmm28, qword ptr [rdi+96]
+    vmovq xmm29, qword ptr [rdi+104]
+    mov ecx, 24
+    vmovq xmm30, qword ptr [rdi+112]
+    vmovq xmm31, qword ptr [rdi+120]
+    vmovq xmm0, qword ptr [rdi+128]
+    vmovq xmm1, qword ptr [rdi+136]
+    vmovq xmm2, qword ptr [rdi+144]
+    vmovq xmm3, qword ptr [rdi+152]
+    vmovq xmm4, qword ptr [rdi+160]
+    vmovq xmm5, qword ptr [rdi+168]
+    vmovq xmm6, qword ptr [rdi+176]
+    vmovq xmm7, qword ptr [rdi+184]
+    vmovq xmm8, qword ptr [rdi+192]
+2:                                               /* 24 times */
+    vmovdqa64 xmm9, xmm28
+    vmovdqa64 xmm10, xmm30
+    vmovdqa64 xmm11, xmm27
+    vpternlogq xmm9, xmm18, xmm23, 150
+    vpternlogq xmm10, xmm20, xmm25, 150
+    vpternlogq xmm11, xmm17, xmm22, 150
+    vpternlogq xmm9, xmm6, xmm1, 150
+    vpternlogq xmm10, xmm8, xmm3, 150
+    vpternlogq xmm11, xmm5, xmm0, 150
+    vprorq xmm12, xmm10, 63
+    vprorq xmm13, xmm9, 63
+    vpxorq xmm9, xmm9, xmm12
+    vprorq xmm12, xmm11, 63
+    vpxorq xmm10, xmm10, xmm12
+    vpxorq xmm12, xmm9, xmm2
+    vpxorq xmm14, xmm10, xmm16
+    vpxorq xmm15, xmm10, xmm26
+    vprorq xmm12, xmm12, 43
+    vpternlogq xmm16, xmm26, xmm21, 150
+    vpxorq xmm21, xmm10, xmm21
+    vpxorq xmm26, xmm10, xmm4
+    vprorq xmm15, xmm15, 61
+    vpxorq xmm10, xmm10, xmm31
+    vpternlogq xmm16, xmm4, xmm31, 150
+    vprorq xmm4, xmm21, 28
+    vprorq xmm31, xmm26, 46
+    vprorq xmm10, xmm10, 23
+    vpxorq xmm21, xmm16, xmm13
+    vprorq xmm26, xmm16, 63
+    vmovdqa64 xmm16, xmm29
+    vpternlogq xmm16, xmm19, xmm24, 150
+    vpxorq xmm22, xmm21, xmm22
+    vpxorq xmm0, xmm21, xmm0
+    vpxorq xmm17, xmm21, xmm17
+    vpxorq xmm27, xmm21, xmm27
+    vpxorq xmm21, xmm21, xmm5
+    vpternlogq xmm16, xmm7, xmm2, 150
+    vpxorq xmm2, xmm9, xmm7
+    vpxorq xmm29, xmm9, xmm29
+    vprorq xmm5, xmm22, 20
+    vprorq xmm13, xmm0, 19
+    vpxorq xmm19, xmm9, xmm19
+    vpxorq xmm22, xmm9, xmm24
+    vprorq xmm9, xmm17, 63
+    vprorq xmm0, xmm27, 54
+    vpxorq xmm17, xmm16, xmm26
+    vprorq xmm27, xmm21, 62
+    vprorq xmm26, xmm2, 8
+    vprorq xmm2, xmm29, 39
+    vprorq xmm21, xmm19, 36
+    vpxorq xmm29, xmm17, xmm8
+    vpxorq xmm25, xmm17, xmm25
+    vprorq xmm8, xmm22, 9
+    vpxorq xmm19, xmm17, xmm3
+    vpxorq xmm22, xmm17, xmm20
+    vpxorq xmm17, xmm17, xmm30
+    vprorq xmm30, xmm16, 63
+    vprorq xmm20, xmm29, 50
+    vprorq xmm25, xmm25, 44
+    vprorq xmm29, xmm19, 56
+    vpxorq xmm30, xmm11, xmm30
+    vprorq xmm11, xmm22, 37
+    vprorq xmm16, xmm17, 25
+    vmovdqa64 xmm19, xmm12
+    vmovdqa64 xmm17, xmm5
+    vpxorq xmm22, xmm30, xmm28
+    vpxorq xmm6, xmm30, xmm6
+    vpxorq xmm28, xmm30, xmm23
+    vpxorq xmm1, xmm30, xmm1
+    vpxorq xmm30, xmm30, xmm18
+    vpternlogq xmm19, xmm14, xmm20, 180
+    vprorq xmm22, xmm22, 21
+    vprorq xmm6, xmm6, 3
+    vmovdqa64 xmm24, xmm21
+    vprorq xmm28, xmm28, 58
+    vprorq xmm1, xmm1, 49
+    vpternlogq xmm17, xmm12, xmm22, 180
+    vpternlogq xmm24, xmm15, xmm25, 180
+    vprorq xmm30, xmm30, 2
+    vpternlogq xmm12, xmm22, xmm20, 198
+    vmovdqa64 xmm7, xmm25
+    vmovdqa64 xmm3, xmm9
+    vpternlogq xmm22, xmm14, xmm5, 156
+    vpternlogq xmm20, xmm5, xmm14, 180
+    vmovq xmm5, qword ptr [rax]
+    vpternlogq xmm7, xmm13, xmm15, 180
+    vpternlogq xmm25, xmm6, xmm21, 156
+    vpternlogq xmm15, xmm6, xmm13, 180
+    vpternlogq xmm3, xmm2, xmm28, 180
+    vmovdqa64 xmm14, xmm28
+    vpternlogq xmm13, xmm21, xmm6, 180
+    vpternlogq xmm14, xmm29, xmm2, 180
+    vpternlogq xmm28, xmm31, xmm9, 156
+    vpxorq xmm5, xmm22, xmm5
+    vpternlogq xmm2, xmm31, xmm29, 180
+    vmovdqa64 xmm22, xmm11
+    vmovdqa64 xmm21, xmm4
+    vpternlogq xmm29, xmm9, xmm31, 180
+    vpternlogq xmm22, xmm0, xmm4, 180
+    vpternlogq xmm21, xmm1, xmm0, 180
+    vmovdqa64 xmm9, xmm30
+    add rax, 8
+    vpternlogq xmm4, xmm26, xmm11, 156
+    vpternlogq xmm0, xmm26, xmm1, 180
+    vpternlogq xmm9, xmm16, xmm8, 180
+    vmovdqa64 xmm31, xmm8
+    vpternlogq xmm1, xmm11, xmm26, 180
+    vpternlogq xmm31, xmm10, xmm16, 180
+    vpternlogq xmm8, xmm27, xmm30, 156
+    vpternlogq xmm16, xmm27, xmm10, 180
+    vpternlogq xmm10, xmm30, xmm27, 180
+    vmovdqa64 xmm18, xmm12
+    vmovdqa64 xmm23, xmm15
+    vmovdqa64 xmm26, xmm3
+    vmovdqa64 xmm27, xmm14
+    vmovdqa64 xmm30, xmm28
+    vmovdqa64 xmm28, xmm2
+    vmovdqa64 xmm2, xmm1
+    vmovdqa64 xmm1, xmm0
+    vmovdqa64 xmm0, xmm21
+    vmovdqa64 xmm21, xmm24
+    vmovdqa64 xmm24, xmm13
+    vmovdqa64 xmm3, xmm4
+    vmovdqa64 xmm4, xmm9
+    vmovdqa64 xmm6, xmm16
+    vmovdqa64 xmm16, xmm5
+    vmovdqa64 xmm5, xmm31
+    vmovdqa64 xmm31, xmm22
+    vmovdqa64 xmm22, xmm7
+    vmovdqa64 xmm7, xmm10
+    sub rcx, 1
     jnz 2b
-    vpxorq zmm0, zmm0, zmm0                      /* wipe the spills */
-    vmovdqu64 [r11], zmm0
-    vmovdqu64 [r11+64], zmm0
-    vmovdqu64 [r11+128], zmm0
-    vmovdqu64 [r11+192], zmm0
+    vmovq qword ptr [rdi], xmm16
+    vmovq qword ptr [rdi+8], xmm17
+    vmovq qword ptr [rdi+16], xmm18
+    vmovq qword ptr [rdi+24], xmm19
+    vmovq qword ptr [rdi+32], xmm20
+    vmovq qword ptr [rdi+40], xmm21
+    vmovq qword ptr [rdi+48], xmm22
+    vmovq qword ptr [rdi+56], xmm23
+    vmovq qword ptr [rdi+64], xmm24
+    vmovq qword ptr [rdi+72], xmm25
+    vmovq qword ptr [rdi+80], xmm26
+    vmovq qword ptr [rdi+88], xmm27
+    vmovq qword ptr [rdi+96], xmm28
+    vmovq qword ptr [rdi+104], xmm29
+    vmovq qword ptr [rdi+112], xmm30
+    vmovq qword ptr [rdi+120], xmm31
+    vmovq qword ptr [rdi+128], xmm0
+    vmovq qword ptr [rdi+136], xmm1
+    vmovq qword ptr [rdi+144], xmm2
+    vmovq qword ptr [rdi+152], xmm3
+    vmovq qword ptr [rdi+160], xmm4
+    vmovq qword ptr [rdi+168], xmm5
+    vmovq qword ptr [rdi+176], xmm6
+    vmovq qword ptr [rdi+184], xmm7
+    vmovq qword ptr [rdi+192], xmm8
     vzeroupper
 #if defined(KECCAK_WINDOWS_ABI)
-    add rsp, 320
+    vmovdqu xmm15, [rsp+144]
+    vmovdqu xmm14, [rsp+128]
+    vmovdqu xmm13, [rsp+112]
+    vmovdqu xmm12, [rsp+96]
+    vmovdqu xmm11, [rsp+80]
+    vmovdqu xmm10, [rsp+64]
+    vmovdqu xmm9, [rsp+48]
+    vmovdqu xmm8, [rsp+32]
+    vmovdqu xmm7, [rsp+16]
+    vmovdqu xmm6, [rsp]
+    add rsp, 160
     pop rdi
-    pop rsi
-    pop r14
-    pop r13
-    pop r12
-    pop rbp
-    pop rbx
-#else
-    add rsp, 320
-    .cfi_adjust_cfa_offset -320
-    pop r14
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore r14
-    pop r13
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore r13
-    pop r12
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore r12
-    pop rbp
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore rbp
-    pop rbx
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore rbx
 #endif
     ret
 end_function keccak_permute_avx512
@@ -538,6 +332,7 @@ end_function keccak_permute_avx512
  * Keccak-f[1600] on 8 states, interleaved lane by lane.
  *   state: 1600 bytes; input and output
  * Stack bytes: 176 (avx512).
+ * Arguments: state in rdi.
  */
 begin_function keccak_permute_wide_avx512, hidden
     endbr64
@@ -596,7 +391,7 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqu64 zmm6, [rdi+1408]
     vmovdqu64 zmm7, [rdi+1472]
     vmovdqu64 zmm8, [rdi+1536]
-2:
+2:                                               /* 24 times */
     vmovdqa64 zmm9, zmm28
     vmovdqa64 zmm10, zmm30
     vmovdqa64 zmm11, zmm27
@@ -773,12 +568,12 @@ begin_function keccak_permute_wide_avx512, hidden
 end_function keccak_permute_wide_avx512
 
 begin_table keccak_avx512_round_constants_0
-    .quad 1, 32898, -9223372036854742902, -9223372034707259392
-    .quad 32907, 2147483649, -9223372034707259263, -9223372036854743031
-    .quad 138, 136, 2147516425, 2147483658
-    .quad 2147516555, -9223372036854775669, -9223372036854742903, -9223372036854743037
-    .quad -9223372036854743038, -9223372036854775680, 32778, -9223372034707292150
-    .quad -9223372034707259263, -9223372036854742912, 2147483649, -9223372034707259384
+    .quad 0x0000000000000001, 0x0000000000008082, 0x800000000000808a, 0x8000000080008000
+    .quad 0x000000000000808b, 0x0000000080000001, 0x8000000080008081, 0x8000000000008009
+    .quad 0x000000000000008a, 0x0000000000000088, 0x0000000080008009, 0x000000008000000a
+    .quad 0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003
+    .quad 0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a
+    .quad 0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008
 
 #endif
 

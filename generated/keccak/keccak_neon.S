@@ -98,6 +98,7 @@ _\name:
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 400 (neon).
+ * Arguments: state in x0.
  */
 begin_function keccak_permute_neon, public
     hint #34                                     /* bti c */
@@ -197,7 +198,7 @@ begin_function keccak_permute_neon, public
     ldr x5, [x5, #56]
     ldr x6, [sp, #352]
     ldr x2, [x2, #136]
-2:
+2:                                               /* 12 times */
     ldr x7, [sp, #200]
     ldr x8, [sp, #208]
     add x10, sp, #256
@@ -692,6 +693,7 @@ end_function keccak_permute_neon
  * Keccak-f[1600] on 2 states, interleaved lane by lane.
  *   state: 400 bytes; input and output
  * Stack bytes: 64 (neon).
+ * Arguments: state in x0.
  */
 begin_function keccak_permute_wide_neon, hidden
     hint #34                                     /* bti c */
@@ -743,7 +745,7 @@ begin_function keccak_permute_wide_neon, hidden
     ldr q1, [x0, #352]
     ldr q0, [x0, #368]
     ldr q8, [x0, #384]
-2:
+2:                                               /* 24 times */
     eor v9.16b, v18.16b, v23.16b
     eor v9.16b, v9.16b, v28.16b
     eor v9.16b, v9.16b, v6.16b
@@ -960,12 +962,12 @@ begin_function keccak_permute_wide_neon, hidden
 end_function keccak_permute_wide_neon
 
 begin_table keccak_neon_round_constants_0
-    .quad 1, 32898, -9223372036854742902, -9223372034707259392
-    .quad 32907, 2147483649, -9223372034707259263, -9223372036854743031
-    .quad 138, 136, 2147516425, 2147483658
-    .quad 2147516555, -9223372036854775669, -9223372036854742903, -9223372036854743037
-    .quad -9223372036854743038, -9223372036854775680, 32778, -9223372034707292150
-    .quad -9223372034707259263, -9223372036854742912, 2147483649, -9223372034707259384
+    .quad 0x0000000000000001, 0x0000000000008082, 0x800000000000808a, 0x8000000080008000
+    .quad 0x000000000000808b, 0x0000000080000001, 0x8000000080008081, 0x8000000000008009
+    .quad 0x000000000000008a, 0x0000000000000088, 0x0000000080008009, 0x000000008000000a
+    .quad 0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003
+    .quad 0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a
+    .quad 0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008
 
 #endif
 

@@ -96,6 +96,7 @@ _\name:
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 24 (avx512).
+ * Arguments: out in rdi, in in rsi, groups in rdx.
  */
 begin_function mlkem_sample_ntt_kernel_avx512, hidden
     endbr64
@@ -113,10 +114,10 @@ begin_function mlkem_sample_ntt_kernel_avx512, hidden
     mov rcx, rdx
     cmp rcx, 0
     vmovdqu64 zmm16, [rip+mlkem_sample_ntt_avx512_constant_0]
-    vmovdqu64 zmm17, [rip+mlkem_sample_ntt_avx512_constant_1]
-    vmovdqu64 zmm18, [rip+mlkem_sample_ntt_avx512_constant_2]
+    vmovdqu64 zmm17, [rip+mlkem_sample_ntt_avx512_all32_0x10010]
+    vmovdqu64 zmm18, [rip+mlkem_sample_ntt_avx512_all32_0xd010d01]
     jz 6f
-2:
+2:                                               /* up to 1024 times */
     vbroadcasti32x4 zmm19, xmmword ptr [rsi]
     vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+12], 1
     vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+24], 2
@@ -147,14 +148,14 @@ begin_function mlkem_sample_ntt_kernel_avx512, hidden
 end_function mlkem_sample_ntt_kernel_avx512
 
 begin_table mlkem_sample_ntt_avx512_constant_0
-    .long 33620224, 84149251, 134678278, 185207305, 33620224, 84149251, 134678278, 185207305
-    .long 33620224, 84149251, 134678278, 185207305, 100992260, 151521287, 202050314, 252579341
-begin_table mlkem_sample_ntt_avx512_constant_1
-    .long 65552, 65552, 65552, 65552, 65552, 65552, 65552, 65552
-    .long 65552, 65552, 65552, 65552, 65552, 65552, 65552, 65552
-begin_table mlkem_sample_ntt_avx512_constant_2
-    .long 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673
-    .long 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673, 218172673
+    .long 0x02010100, 0x05040403, 0x08070706, 0x0b0a0a09, 0x02010100, 0x05040403, 0x08070706, 0x0b0a0a09
+    .long 0x02010100, 0x05040403, 0x08070706, 0x0b0a0a09, 0x06050504, 0x09080807, 0x0c0b0b0a, 0x0f0e0e0d
+begin_table mlkem_sample_ntt_avx512_all32_0x10010
+    .long 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010
+    .long 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010
+begin_table mlkem_sample_ntt_avx512_all32_0xd010d01
+    .long 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01
+    .long 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01
 
 #endif
 

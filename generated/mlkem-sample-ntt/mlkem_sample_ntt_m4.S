@@ -44,6 +44,7 @@
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 4 (m4).
+ * Arguments: out in r0, in in r1, groups in r2.
  */
 begin_function mlkem_sample_ntt_kernel_m4, hidden
     push {lr}
@@ -52,7 +53,7 @@ begin_function mlkem_sample_ntt_kernel_m4, hidden
     mov r3, r0
     cmp r2, #0
     beq 6f
-2:
+2:                                               /* up to 1024 times */
     ldr r12, [r1]
     movw lr, #3329
     ubfx r12, r12, #0, #12

@@ -93,6 +93,7 @@ _\name:
  * Reduces every coefficient modulo q.
  *   a: 256 coefficients; input in [-32768, 32767]; output in [0, 3328]
  * Stack bytes: 176 (avx2).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_reduce_avx2, public
     endbr64
@@ -132,14 +133,14 @@ begin_function ring_mlkem_reduce_avx2, public
     vmovdqu ymm5, [rdi+160]
     vmovdqu ymm6, [rdi+192]
     vmovdqu ymm7, [rdi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_0]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_10]
     vpmulhrsw ymm9, ymm0, ymm8
     vpmulhrsw ymm10, ymm1, ymm8
     vmovdqu ymm11, [rdi+256]
     vmovdqu ymm12, [rdi+288]
     vpmulhrsw ymm13, ymm2, ymm8
     vpmulhrsw ymm14, ymm3, ymm8
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm9, ymm9, ymm15
     vpmullw ymm10, ymm10, ymm15
     vpmullw ymm13, ymm13, ymm15
@@ -263,6 +264,7 @@ end_function ring_mlkem_reduce_avx2
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 192 (avx2).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_add_avx2, public
     endbr64
@@ -306,17 +308,17 @@ begin_function ring_mlkem_add_avx2, public
     vmovdqu ymm5, [rdx+64]
     vmovdqu ymm6, [rsi+96]
     vmovdqu ymm7, [rdx+96]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_2]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_20159]
     vpmulhw ymm9, ymm0, ymm8
     vpmulhw ymm10, ymm1, ymm8
     vmovdqu ymm11, [rsi+128]
     vmovdqu ymm12, [rdx+128]
     vpmulhw ymm13, ymm2, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_3]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_32]
     vpmulhrsw ymm9, ymm9, ymm14
     vpmulhrsw ymm10, ymm10, ymm14
     vpmulhrsw ymm13, ymm13, ymm14
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm9, ymm9, ymm15
     vpmullw ymm10, ymm10, ymm15
     vpmullw ymm13, ymm13, ymm15
@@ -551,6 +553,7 @@ end_function ring_mlkem_add_avx2
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 192 (avx2).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_sub_avx2, public
     endbr64
@@ -594,17 +597,17 @@ begin_function ring_mlkem_sub_avx2, public
     vmovdqu ymm5, [rdx+64]
     vmovdqu ymm6, [rsi+96]
     vmovdqu ymm7, [rdx+96]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_2]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_20159]
     vpmulhw ymm9, ymm0, ymm8
     vpmulhw ymm10, ymm1, ymm8
     vmovdqu ymm11, [rsi+128]
     vmovdqu ymm12, [rdx+128]
     vpmulhw ymm13, ymm2, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_3]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_32]
     vpmulhrsw ymm9, ymm9, ymm14
     vpmulhrsw ymm10, ymm10, ymm14
     vpmulhrsw ymm13, ymm13, ymm14
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm9, ymm9, ymm15
     vpmullw ymm10, ymm10, ymm15
     vpmullw ymm13, ymm13, ymm15
@@ -836,6 +839,7 @@ end_function ring_mlkem_sub_avx2
  * Subtracts q from every coefficient above q/2.
  *   a: 256 coefficients; input in [0, 3328]; output in [-1664, 1664]
  * Stack bytes: 176 (avx2).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_center_avx2, public
     endbr64
@@ -875,12 +879,12 @@ begin_function ring_mlkem_center_avx2, public
     vmovdqu ymm5, [rdi+160]
     vmovdqu ymm6, [rdi+192]
     vmovdqu ymm7, [rdi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_4]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_1665]
     vpsubw ymm0, ymm0, ymm8
     vpsubw ymm1, ymm1, ymm8
     vmovdqu ymm9, [rdi+256]
     vmovdqu ymm10, [rdi+288]
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_all16_3329]
     vpaddw ymm12, ymm0, ymm11
     vpaddw ymm13, ymm1, ymm11
     vpsubw ymm2, ymm2, ymm8
@@ -890,7 +894,7 @@ begin_function ring_mlkem_center_avx2, public
     vpminuw ymm1, ymm1, ymm13
     vpaddw ymm12, ymm2, ymm11
     vpaddw ymm13, ymm3, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_5]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_1664]
     vpsubw ymm0, ymm0, ymm15
     vpsubw ymm1, ymm1, ymm15
     vpminuw ymm2, ymm2, ymm12
@@ -988,6 +992,7 @@ end_function ring_mlkem_center_avx2
  * Returns the sum of the stored values' squares, saturating.
  *   a: 256 coefficients; input in [-32768, 32767]
  * Stack bytes: 176 (avx2).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_norm_squared_avx2, public
     endbr64
@@ -1041,7 +1046,7 @@ begin_function ring_mlkem_norm_squared_avx2, public
     vpmaddwd ymm7, ymm7, ymm7
     vpmaddwd ymm8, ymm8, ymm8
     vpmaddwd ymm9, ymm9, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_6]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_0]
     vpand ymm15, ymm2, ymm14
     vpsrlq ymm2, ymm2, 32
     vpmaddwd ymm10, ymm10, ymm10
@@ -1147,6 +1152,7 @@ end_function ring_mlkem_norm_squared_avx2
  *   a: 256 coefficients; input in [-32768, 32767]
  *   bound: any value; public
  * Stack bytes: 160 (avx2).
+ * Arguments: a in rdi, bound in rsi.
  */
 begin_function ring_mlkem_check_bound_avx2, public
     endbr64
@@ -1261,6 +1267,7 @@ end_function ring_mlkem_check_bound_avx2
  *   out: 384 bytes; output
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx2).
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_pack_avx2, public
     endbr64
@@ -1295,7 +1302,7 @@ begin_function ring_mlkem_pack_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_7]
+    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_1]
     vpmullw ymm1, ymm0, [rsi]
     vpmullw ymm2, ymm0, [rsi+32]
     vpmullw ymm3, ymm0, [rsi+64]
@@ -1304,9 +1311,9 @@ begin_function ring_mlkem_pack_avx2, public
     vpmullw ymm6, ymm0, [rsi+160]
     vpmullw ymm7, ymm0, [rsi+192]
     vpmullw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_8]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_byte_order]
     vpshufb ymm10, ymm1, ymm9
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_9]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_byte_order_1]
     vpshufb ymm1, ymm1, ymm11
     vpmullw ymm12, ymm0, [rsi+256]
     vpmullw ymm13, ymm0, [rsi+288]
@@ -1367,8 +1374,8 @@ begin_function ring_mlkem_pack_avx2, public
     vpor ymm9, ymm9, ymm11
     vpmullw ymm0, ymm0, [rsi+480]
     vextracti128 xmmword ptr [rdi+84], ymm1, 1
-    vpshufb ymm1, ymm0, [rip+ring_mlkem_avx2_constant_10]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_11]
+    vpshufb ymm1, ymm0, [rip+ring_mlkem_avx2_byte_order_2]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_3]
     vpor ymm0, ymm1, ymm0
     vmovdqu [rdi+96], xmm4
     vextracti128 xmm1, ymm0, 1
@@ -1420,6 +1427,7 @@ end_function ring_mlkem_pack_avx2
  *   a: 256 coefficients; output in [0, 4095]
  *   in: 384 bytes; input
  * Stack bytes: 192 (avx2).
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_unpack_avx2, public
     endbr64
@@ -1463,10 +1471,10 @@ begin_function ring_mlkem_unpack_avx2, public
     vmovdqu ymm6, [rsi+140]
     vmovdqu ymm7, [rsi+164]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+12], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_14]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_5]
     vpshufb ymm1, ymm1, ymm8
     vmovdqu ymm9, [rsi+188]
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_13]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_2]
     vpmullw ymm1, ymm1, ymm10
     vpshufb ymm2, ymm2, ymm8
     vpshufb ymm3, ymm3, ymm8
@@ -1483,7 +1491,7 @@ begin_function ring_mlkem_unpack_avx2, public
     vpshufb ymm6, ymm6, ymm8
     vpshufb ymm7, ymm7, ymm8
     vmovdqu ymm15, [rsi+308]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_12]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_4]
     vpmullw ymm6, ymm6, ymm10
     vpmullw ymm7, ymm7, ymm10
     vpshufb ymm9, ymm9, ymm8
@@ -1525,7 +1533,7 @@ begin_function ring_mlkem_unpack_avx2, public
     vmovdqu [rdi+256], ymm1
     vmovdqu [rdi+288], ymm0
     vpsrlw ymm0, ymm3, 4
-    vpshufb ymm1, ymm5, [rip+ring_mlkem_avx2_constant_15]
+    vpshufb ymm1, ymm5, [rip+ring_mlkem_avx2_byte_order_6]
     vmovdqu [rdi+320], ymm0
     vpsrlw ymm0, ymm2, 4
     vpsrlw ymm2, ymm4, 4
@@ -1563,6 +1571,7 @@ end_function ring_mlkem_unpack_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 176 (avx2).
  * Method: round_sar(mul_high_unsigned(x, 315), 3)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_1_avx2, public
     endbr64
@@ -1595,7 +1604,7 @@ begin_function ring_mlkem_compress_1_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_16]
+    vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_315]
     vpmulhuw ymm1, ymm0, [rsi]
     vpmulhuw ymm2, ymm0, [rsi+32]
     vpmulhuw ymm3, ymm0, [rsi+64]
@@ -1604,7 +1613,7 @@ begin_function ring_mlkem_compress_1_avx2, public
     vpmulhuw ymm6, ymm0, [rsi+160]
     vpmulhuw ymm7, ymm0, [rsi+192]
     vpmulhuw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_17]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_4096]
     vpmulhrsw ymm1, ymm1, ymm9
     vpmulhrsw ymm2, ymm2, ymm9
     vpmulhrsw ymm3, ymm3, ymm9
@@ -1701,6 +1710,7 @@ end_function ring_mlkem_compress_1_avx2
  *   in: 32 bytes; input
  * Stack bytes: 192 (avx2).
  * Method: mul_round(shl(x, 14), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_1_avx2, public
     endbr64
@@ -1743,12 +1753,12 @@ begin_function ring_mlkem_decompress_1_avx2, public
     vpbroadcastq ymm5, qword ptr [rsi+10]
     vpbroadcastq ymm6, qword ptr [rsi+12]
     vpbroadcastq ymm7, qword ptr [rsi+14]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_18]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_7]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vpbroadcastq ymm9, qword ptr [rsi+16]
     vpbroadcastq ymm10, qword ptr [rsi+18]
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_19]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_3]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -1767,12 +1777,12 @@ begin_function ring_mlkem_decompress_1_avx2, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_20]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_16384]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -1812,12 +1822,12 @@ begin_function ring_mlkem_decompress_1_avx2, public
     vmovdqu [rdi+192], ymm6
     vpmulhrsw ymm1, ymm1, ymm15
     vpmulhrsw ymm5, ymm5, ymm15
-    vpshufb ymm6, ymm12, [rip+ring_mlkem_avx2_constant_21]
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_constant_22]
+    vpshufb ymm6, ymm12, [rip+ring_mlkem_avx2_byte_order_8]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_9]
     vmovdqu [rdi+224], ymm7
     vpmullw ymm6, ymm6, ymm11
     vpmullw ymm2, ymm2, ymm11
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_23]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_10]
     vmovdqu [rdi+256], ymm0
     vpmullw ymm0, ymm3, ymm11
     vmovdqu [rdi+288], ymm9
@@ -1860,6 +1870,7 @@ end_function ring_mlkem_decompress_1_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 176 (avx2).
  * Method: and(mul_high_unsigned(add(x, 104), 315), 15)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_4_avx2, public
     endbr64
@@ -1892,12 +1903,12 @@ begin_function ring_mlkem_compress_4_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_24]
+    vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_104]
     vpaddw ymm1, ymm0, [rsi]
     vpaddw ymm2, ymm0, [rsi+32]
     vpaddw ymm3, ymm0, [rsi+64]
     vpaddw ymm4, ymm0, [rsi+96]
-    vmovdqu ymm5, [rip+ring_mlkem_avx2_constant_16]
+    vmovdqu ymm5, [rip+ring_mlkem_avx2_all16_315]
     vpmulhuw ymm1, ymm1, ymm5
     vpmulhuw ymm2, ymm2, ymm5
     vpaddw ymm6, ymm0, [rsi+128]
@@ -1914,7 +1925,7 @@ begin_function ring_mlkem_compress_4_avx2, public
     vpmulhuw ymm9, ymm9, ymm5
     vpaddw ymm12, ymm0, [rsi+320]
     vpaddw ymm13, ymm0, [rsi+352]
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_25]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_15]
     vpand ymm1, ymm1, ymm14
     vpand ymm2, ymm2, ymm14
     vpmulhuw ymm10, ymm10, ymm5
@@ -1927,7 +1938,7 @@ begin_function ring_mlkem_compress_4_avx2, public
     vpackuswb ymm2, ymm3, ymm4
     vpand ymm3, ymm6, ymm14
     vpand ymm4, ymm7, ymm14
-    vmovdqu ymm6, [rip+ring_mlkem_avx2_constant_26]
+    vmovdqu ymm6, [rip+ring_mlkem_avx2_all16_4097]
     vpmaddubsw ymm1, ymm6, ymm1
     vpmaddubsw ymm2, ymm6, ymm2
     vpand ymm7, ymm8, ymm14
@@ -1948,7 +1959,7 @@ begin_function ring_mlkem_compress_4_avx2, public
     vpmaddubsw ymm2, ymm6, ymm7
     vpmaddubsw ymm7, ymm6, ymm8
     vpaddw ymm8, ymm0, [rsi+448]
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_27]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_4]
     vpermd ymm1, ymm11, ymm1
     vpmulhuw ymm9, ymm9, ymm5
     vpmulhuw ymm10, ymm10, ymm5
@@ -1997,6 +2008,7 @@ end_function ring_mlkem_compress_4_avx2
  *   in: 128 bytes; input
  * Stack bytes: 192 (avx2).
  * Method: mul_round(shl(x, 11), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_4_avx2, public
     endbr64
@@ -2039,12 +2051,12 @@ begin_function ring_mlkem_decompress_4_avx2, public
     vpbroadcastq ymm5, qword ptr [rsi+40]
     vpbroadcastq ymm6, qword ptr [rsi+48]
     vpbroadcastq ymm7, qword ptr [rsi+56]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_28]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_11]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vpbroadcastq ymm9, qword ptr [rsi+64]
     vpbroadcastq ymm10, qword ptr [rsi+72]
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_29]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_5]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -2063,12 +2075,12 @@ begin_function ring_mlkem_decompress_4_avx2, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_30]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_30720]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -2156,6 +2168,7 @@ end_function ring_mlkem_decompress_4_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx2).
  * Method: and(mul_round(x, 315), 31)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_5_avx2, public
     endbr64
@@ -2190,7 +2203,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_16]
+    vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_315]
     vpmulhrsw ymm1, ymm0, [rsi]
     vpmulhrsw ymm2, ymm0, [rsi+32]
     vpmulhrsw ymm3, ymm0, [rsi+64]
@@ -2199,7 +2212,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpmulhrsw ymm6, ymm0, [rsi+160]
     vpmulhrsw ymm7, ymm0, [rsi+192]
     vpmulhrsw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_31]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_31]
     vpand ymm1, ymm1, ymm9
     vpand ymm2, ymm2, ymm9
     vpmulhrsw ymm10, ymm0, [rsi+256]
@@ -2208,7 +2221,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpand ymm2, ymm3, ymm9
     vpand ymm3, ymm4, ymm9
     vpmulhrsw ymm4, ymm0, [rsi+320]
-    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_32]
+    vmovdqu ymm12, [rip+ring_mlkem_avx2_all16_8193]
     vpmaddubsw ymm1, ymm12, ymm1
     vpackuswb ymm2, ymm2, ymm3
     vpand ymm3, ymm5, ymm9
@@ -2232,7 +2245,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpmulhrsw ymm10, ymm0, [rsi+416]
     vpmulhrsw ymm11, ymm0, [rsi+448]
     vpermq ymm3, ymm3, 216
-    vmovdqu ymm13, [rip+ring_mlkem_avx2_constant_33]
+    vmovdqu ymm13, [rip+ring_mlkem_avx2_constant_6]
     vpmullw ymm1, ymm1, ymm13
     vpermq ymm5, ymm5, 216
     vpand ymm7, ymm7, ymm9
@@ -2247,9 +2260,9 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpmullw ymm5, ymm5, ymm13
     vpackuswb ymm7, ymm7, ymm8
     vpmulhrsw ymm0, ymm0, [rsi+480]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_34]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_12]
     vpshufb ymm11, ymm1, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_35]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_byte_order_13]
     vpshufb ymm1, ymm1, ymm14
     vpmullw ymm6, ymm6, ymm13
     vpmaddubsw ymm7, ymm12, ymm7
@@ -2286,8 +2299,8 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpshufb ymm6, ymm6, ymm14
     vmovdqu [rdi+40], xmm3
     vpor ymm4, ymm4, ymm6
-    vpshufb ymm6, ymm0, [rip+ring_mlkem_avx2_constant_36]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_37]
+    vpshufb ymm6, ymm0, [rip+ring_mlkem_avx2_byte_order_14]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_15]
     vpor ymm0, ymm6, ymm0
     vextracti128 xmm6, ymm0, 1
     vextracti128 xmmword ptr [rdi+50], ymm3, 1
@@ -2327,6 +2340,7 @@ end_function ring_mlkem_compress_5_avx2
  *   in: 160 bytes; input
  * Stack bytes: 192 (avx2).
  * Method: mul_round(shl(x, 10), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_5_avx2, public
     endbr64
@@ -2369,12 +2383,12 @@ begin_function ring_mlkem_decompress_5_avx2, public
     vbroadcasti128 ymm5, xmmword ptr [rsi+50]
     vbroadcasti128 ymm6, xmmword ptr [rsi+60]
     vbroadcasti128 ymm7, xmmword ptr [rsi+70]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_38]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_16]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vbroadcasti128 ymm9, xmmword ptr [rsi+80]
     vbroadcasti128 ymm10, xmmword ptr [rsi+90]
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_39]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_7]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -2393,12 +2407,12 @@ begin_function ring_mlkem_decompress_5_avx2, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_40]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_31744]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -2443,7 +2457,7 @@ begin_function ring_mlkem_decompress_5_avx2, public
     vmovdqu [rdi+224], ymm7
     vpmullw ymm6, ymm6, ymm11
     vpmullw ymm2, ymm2, ymm11
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_41]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_17]
     vmovdqu [rdi+256], ymm0
     vpmullw ymm0, ymm3, ymm11
     vmovdqu [rdi+288], ymm9
@@ -2486,6 +2500,7 @@ end_function ring_mlkem_decompress_5_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx2).
  * Method: t0 = mul_high_unsigned(x, 20158); and(sub(t0, greater(mul_sub(shl(x, 10), t0, 3329), 1664)), 1023)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_10_avx2, public
     endbr64
@@ -2528,21 +2543,21 @@ begin_function ring_mlkem_compress_10_avx2, public
     vmovdqu ymm5, [rsi+160]
     vmovdqu ymm6, [rsi+192]
     vmovdqu ymm7, [rsi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_42]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_20158]
     vpmulhuw ymm9, ymm0, ymm8
     vpsllw ymm0, ymm0, 10
     vpmulhuw ymm10, ymm1, ymm8
     vpsllw ymm1, ymm1, 10
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm12, ymm9, ymm11
     vpsubw ymm0, ymm0, ymm12
     vpmullw ymm12, ymm10, ymm11
-    vmovdqu ymm13, [rip+ring_mlkem_avx2_constant_5]
+    vmovdqu ymm13, [rip+ring_mlkem_avx2_all16_1664]
     vpcmpgtw ymm0, ymm0, ymm13
     vpsubw ymm0, ymm9, ymm0
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_43]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_1023]
     vpand ymm0, ymm0, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_33]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_6]
     vpmullw ymm0, ymm0, ymm14
     vpsubw ymm1, ymm1, ymm12
     vpmulhuw ymm12, ymm2, ymm8
@@ -2552,9 +2567,9 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmulhuw ymm10, ymm3, ymm8
     vpsllw ymm3, ymm3, 10
     vpand ymm1, ymm1, ymm9
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_34]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_byte_order_12]
     vpshufb ymm9, ymm0, ymm15
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_13]
     vpmullw ymm1, ymm1, ymm14
     vpor ymm0, ymm9, ymm0
     vpmullw ymm9, ymm12, ymm11
@@ -2563,13 +2578,13 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmullw ymm9, ymm10, ymm11
     vextracti128 xmmword ptr [rdi+10], ymm0, 1
     vpshufb ymm0, ymm1, ymm15
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_13]
     vpcmpgtw ymm2, ymm2, ymm13
     vpor ymm0, ymm0, ymm1
     vpsubw ymm1, ymm12, ymm2
     vpmulhuw ymm2, ymm4, ymm8
     vpmulhuw ymm12, ymm5, ymm8
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_all16_1023]
     vpsllw ymm4, ymm4, 10
     vpmullw ymm1, ymm1, ymm14
     vpsubw ymm3, ymm3, ymm9
@@ -2580,11 +2595,11 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsllw ymm6, ymm6, 10
     vpsubw ymm3, ymm10, ymm3
     vpmullw ymm10, ymm2, ymm11
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_all16_1023]
     vpmullw ymm3, ymm3, ymm14
     vextracti128 xmmword ptr [rdi+30], ymm0, 1
     vpshufb ymm0, ymm1, ymm15
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm0, ymm0, ymm1
     vpsubw ymm1, ymm4, ymm10
     vpmullw ymm4, ymm12, ymm11
@@ -2594,7 +2609,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmulhuw ymm2, ymm7, ymm8
     vpsllw ymm7, ymm7, 10
     vmovdqu [rdi+40], xmm0
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_all16_1023]
     vpmullw ymm1, ymm1, ymm14
     vpsubw ymm4, ymm5, ymm4
     vpsubw ymm5, ymm6, ymm10
@@ -2608,14 +2623,14 @@ begin_function ring_mlkem_compress_10_avx2, public
     vmovdqu ymm12, [rsi+320]
     vextracti128 xmmword ptr [rdi+50], ymm0, 1
     vpshufb ymm0, ymm3, ymm15
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_35]
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_constant_43]
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_constant_43]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_13]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_all16_1023]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_1023]
     vpor ymm0, ymm0, ymm3
     vpshufb ymm3, ymm1, ymm15
     vpmullw ymm4, ymm4, ymm14
     vpmullw ymm5, ymm5, ymm14
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm1, ymm3, ymm1
     vpsubw ymm3, ymm7, ymm9
     vpmulhuw ymm7, ymm6, ymm8
@@ -2626,19 +2641,19 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm2, ymm2, ymm3
     vpsllw ymm3, ymm10, 10
     vpmulhuw ymm10, ymm12, ymm8
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_all16_1023]
     vpsllw ymm12, ymm12, 10
     vpmullw ymm2, ymm2, ymm14
     vextracti128 xmmword ptr [rdi+70], ymm0, 1
     vpshufb ymm0, ymm4, ymm15
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm0, ymm0, ymm4
     vpshufb ymm4, ymm5, ymm15
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm2, ymm15
     vmovdqu [rdi+80], xmm1
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm2, ymm5, ymm2
     vpmullw ymm5, ymm7, ymm11
     vextracti128 xmmword ptr [rdi+90], ymm1, 1
@@ -2649,7 +2664,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm5, ymm7, ymm5
     vmovdqu ymm7, [rsi+352]
     vmovdqu [rdi+100], xmm0
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_1023]
     vpsubw ymm1, ymm3, ymm1
     vmovdqu ymm3, [rsi+384]
     vpmullw ymm5, ymm5, ymm14
@@ -2659,12 +2674,12 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm1, ymm9, ymm1
     vpcmpgtw ymm6, ymm6, ymm13
     vmovdqu ymm9, [rsi+448]
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx2_all16_1023]
     vpsubw ymm6, ymm10, ymm6
     vpmulhuw ymm10, ymm7, ymm8
     vextracti128 xmmword ptr [rdi+110], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpand ymm1, ymm6, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm1, ymm6, [rip+ring_mlkem_avx2_all16_1023]
     vpsllw ymm6, ymm7, 10
     vpmulhuw ymm7, ymm3, ymm8
     vpmullw ymm1, ymm1, ymm14
@@ -2672,14 +2687,14 @@ begin_function ring_mlkem_compress_10_avx2, public
     vmovdqu [rdi+120], xmm4
     vextracti128 xmmword ptr [rdi+130], ymm4, 1
     vpshufb ymm4, ymm5, ymm15
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm0, ymm15
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm0, ymm5, ymm0
     vpshufb ymm5, ymm1, ymm15
     vmovdqu [rdi+140], xmm2
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_35]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm1, ymm5, ymm1
     vpmullw ymm5, ymm10, ymm11
     vextracti128 xmmword ptr [rdi+150], ymm2, 1
@@ -2692,14 +2707,14 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmulhuw ymm10, ymm9, ymm8
     vpsllw ymm9, ymm9, 10
     vmovdqu [rdi+160], xmm4
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_1023]
     vpsubw ymm2, ymm3, ymm2
     vmovdqu ymm3, [rsi+480]
     vpmullw ymm5, ymm5, ymm14
     vpcmpgtw ymm2, ymm2, ymm13
     vpsubw ymm2, ymm7, ymm2
     vpmullw ymm7, ymm6, ymm11
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_all16_1023]
     vextracti128 xmmword ptr [rdi+170], ymm4, 1
     vpmullw ymm2, ymm2, ymm14
     vpmullw ymm4, ymm10, ymm11
@@ -2711,16 +2726,16 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm6, ymm6, ymm7
     vpsubw ymm4, ymm9, ymm4
     vpshufb ymm7, ymm5, ymm15
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_35]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_byte_order_13]
     vpshufb ymm5, ymm5, ymm9
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_all16_1023]
     vpcmpgtw ymm4, ymm4, ymm13
     vpor ymm5, ymm7, ymm5
     vpshufb ymm7, ymm2, ymm15
     vpmullw ymm6, ymm6, ymm14
     vpsubw ymm4, ymm10, ymm4
     vpshufb ymm2, ymm2, ymm9
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_all16_1023]
     vpmullw ymm10, ymm8, ymm11
     vextracti128 xmmword ptr [rdi+190], ymm0, 1
     vpor ymm0, ymm7, ymm2
@@ -2735,11 +2750,11 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpcmpgtw ymm3, ymm3, ymm13
     vpor ymm2, ymm6, ymm2
     vpsubw ymm3, ymm8, ymm3
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_constant_43]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_all16_1023]
     vpmullw ymm3, ymm3, ymm14
     vextracti128 xmmword ptr [rdi+210], ymm1, 1
-    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_constant_36]
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_37]
+    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_byte_order_14]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_15]
     vmovdqu [rdi+220], xmm5
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
@@ -2778,6 +2793,7 @@ end_function ring_mlkem_compress_10_avx2
  *   in: 320 bytes; input
  * Stack bytes: 192 (avx2).
  * Method: mul_round(shl(x, 5), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_10_avx2, public
     endbr64
@@ -2821,10 +2837,10 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vmovdqu ymm6, [rsi+114]
     vmovdqu ymm7, [rsi+134]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+10], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_47]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_19]
     vpshufb ymm1, ymm1, ymm8
     vmovdqu ymm9, [rsi+154]
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_45]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_8]
     vpmullw ymm1, ymm1, ymm10
     vpshufb ymm2, ymm2, ymm8
     vpshufb ymm3, ymm3, ymm8
@@ -2839,7 +2855,7 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vpmullw ymm5, ymm5, ymm10
     vpshufb ymm6, ymm6, ymm8
     vpshufb ymm7, ymm7, ymm8
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_44]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_18]
     vpmullw ymm6, ymm6, ymm10
     vpmullw ymm7, ymm7, ymm10
     vpshufb ymm9, ymm9, ymm8
@@ -2847,11 +2863,11 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vpsrlw ymm1, ymm1, 1
     vpmullw ymm9, ymm9, ymm10
     vpshufb ymm11, ymm11, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_46]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_32736]
     vpand ymm1, ymm1, ymm14
     vpsrlw ymm2, ymm2, 1
     vpmullw ymm11, ymm11, ymm10
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
     vpsrlw ymm3, ymm3, 1
@@ -2918,7 +2934,7 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vpsrlw ymm4, ymm6, 1
     vpmulhrsw ymm3, ymm3, ymm15
     vpand ymm4, ymm4, ymm14
-    vpshufb ymm5, ymm7, [rip+ring_mlkem_avx2_constant_48]
+    vpshufb ymm5, ymm7, [rip+ring_mlkem_avx2_byte_order_20]
     vmovdqu [rdi+320], ymm0
     vpmulhrsw ymm0, ymm4, ymm15
     vpmullw ymm4, ymm5, ymm10
@@ -2955,6 +2971,7 @@ end_function ring_mlkem_decompress_10_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx2).
  * Method: t0 = mul_high_unsigned(x, 40317); and(sub(t0, greater(mul_sub(shl(x, 11), t0, 3329), 1664)), 2047)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_11_avx2, public
     endbr64
@@ -2997,23 +3014,23 @@ begin_function ring_mlkem_compress_11_avx2, public
     vmovdqu ymm5, [rsi+160]
     vmovdqu ymm6, [rsi+192]
     vmovdqu ymm7, [rsi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_49]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_minus_25219]
     vpmulhuw ymm9, ymm0, ymm8
     vpsllw ymm0, ymm0, 11
     vpmulhuw ymm10, ymm1, ymm8
     vpsllw ymm1, ymm1, 11
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm12, ymm9, ymm11
     vpsubw ymm0, ymm0, ymm12
     vpmullw ymm12, ymm10, ymm11
-    vmovdqu ymm13, [rip+ring_mlkem_avx2_constant_5]
+    vmovdqu ymm13, [rip+ring_mlkem_avx2_all16_1664]
     vpcmpgtw ymm0, ymm0, ymm13
     vpsubw ymm0, ymm9, ymm0
-    vmovdqu ymm9, [rip+ring_mlkem_avx2_constant_50]
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_2047]
     vpand ymm0, ymm0, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_51]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_9]
     vpmullw ymm15, ymm0, ymm14
-    vpmulhuw ymm0, ymm0, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm0, ymm0, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm1, ymm1, ymm12
     vpsllw ymm12, ymm2, 11
     vpcmpgtw ymm1, ymm1, ymm13
@@ -3022,14 +3039,14 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmulhuw ymm10, ymm3, ymm8
     vpsllw ymm3, ymm3, 11
     vpand ymm1, ymm1, ymm9
-    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx2_constant_52]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx2_byte_order_21]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm0, ymm15, ymm0
     vpmullw ymm15, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_10]
     vmovdqu [rdi], xmm0
-    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx2_constant_52]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx2_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_22]
     vextracti128 xmmword ptr [rdi+11], ymm0, 1
     vpor ymm0, ymm15, ymm1
     vpmullw ymm1, ymm2, ymm11
@@ -3049,19 +3066,19 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpand ymm2, ymm2, ymm9
     vextracti128 xmmword ptr [rdi+33], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_10]
     vpsllw ymm4, ymm4, 11
     vpsllw ymm5, ymm5, 11
     vpsllw ymm6, ymm6, 11
     vpsllw ymm7, ymm7, 11
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_52]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm0, ymm0, ymm1
     vpmullw ymm1, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_10]
     vmovdqu [rdi+44], xmm0
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_52]
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_21]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_22]
     vextracti128 xmmword ptr [rdi+55], ymm0, 1
     vpor ymm0, ymm1, ymm2
     vpmullw ymm1, ymm12, ymm11
@@ -3081,12 +3098,12 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpand ymm2, ymm2, ymm9
     vextracti128 xmmword ptr [rdi+77], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm4, ymm6, ymm4
     vpsubw ymm5, ymm7, ymm5
     vmovdqu ymm6, [rsi+320]
     vpmullw ymm7, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_10]
     vpcmpgtw ymm4, ymm4, ymm13
     vpcmpgtw ymm5, ymm5, ymm13
     vpsubw ymm3, ymm3, ymm4
@@ -3095,28 +3112,28 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmulhuw ymm10, ymm15, ymm8
     vpand ymm3, ymm3, ymm9
     vpand ymm4, ymm4, ymm9
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_52]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm0, ymm0, ymm1
-    vmovdqu ymm1, [rip+ring_mlkem_avx2_constant_52]
+    vmovdqu ymm1, [rip+ring_mlkem_avx2_byte_order_21]
     vpshufb ymm7, ymm7, ymm1
     vpmullw ymm9, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_10]
     vmovdqu [rdi+88], xmm0
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_22]
     vpsllw ymm12, ymm12, 11
     vpor ymm2, ymm7, ymm2
     vpmullw ymm7, ymm4, ymm14
-    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx2_constant_10]
     vpsllw ymm15, ymm15, 11
     vpshufb ymm9, ymm9, ymm1
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_22]
     vextracti128 xmmword ptr [rdi+99], ymm0, 1
     vpor ymm0, ymm9, ymm3
     vpmullw ymm3, ymm5, ymm11
     vpmullw ymm9, ymm10, ymm11
     vpshufb ymm7, ymm7, ymm1
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm4, ymm7, ymm4
     vpmulhuw ymm7, ymm6, ymm8
     vpsllw ymm6, ymm6, 11
@@ -3131,35 +3148,35 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpsubw ymm5, ymm10, ymm9
     vpmullw ymm9, ymm7, ymm11
     vmovdqu ymm10, [rsi+416]
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_constant_50]
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_all16_2047]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_2047]
     vextracti128 xmmword ptr [rdi+121], ymm2, 1
     vpmullw ymm2, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm6, ymm6, ymm9
     vpmulhuw ymm9, ymm12, ymm8
     vpsllw ymm12, ymm12, 11
     vpcmpgtw ymm6, ymm6, ymm13
     vmovdqu [rdi+132], xmm0
     vpshufb ymm2, ymm2, ymm1
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_22]
     vpsubw ymm6, ymm7, ymm6
     vpmulhuw ymm7, ymm15, ymm8
     vpor ymm2, ymm2, ymm3
     vpmullw ymm3, ymm5, ymm14
-    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_53]
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_constant_50]
+    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_10]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_all16_2047]
     vpsllw ymm15, ymm15, 11
     vextracti128 xmmword ptr [rdi+143], ymm0, 1
     vpmullw ymm0, ymm6, ymm14
-    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx2_constant_10]
     vpshufb ymm3, ymm3, ymm1
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm3, ymm3, ymm5
     vpmullw ymm5, ymm9, ymm11
     vmovdqu [rdi+154], xmm4
     vpshufb ymm0, ymm0, ymm1
-    vpshufb ymm6, ymm6, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm6, ymm6, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm0, ymm0, ymm6
     vpmullw ymm6, ymm7, ymm11
     vpsubw ymm5, ymm12, ymm5
@@ -3170,20 +3187,20 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpsubw ymm4, ymm9, ymm5
     vmovdqu ymm5, [rsi+448]
     vmovdqu ymm9, [rsi+480]
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx2_all16_2047]
     vpsubw ymm6, ymm15, ymm6
     vpmullw ymm15, ymm4, ymm14
-    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx2_constant_10]
     vpcmpgtw ymm6, ymm6, ymm13
     vpsubw ymm6, ymm7, ymm6
     vpmullw ymm7, ymm12, ymm11
     vmovdqu [rdi+176], xmm2
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx2_all16_2047]
     vpshufb ymm15, ymm15, ymm1
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_constant_54]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm4, ymm15, ymm4
     vpmullw ymm15, ymm6, ymm14
-    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm7, ymm10, ymm7
     vextracti128 xmmword ptr [rdi+187], ymm2, 1
     vpcmpgtw ymm2, ymm7, ymm13
@@ -3192,12 +3209,12 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmulhuw ymm8, ymm9, ymm8
     vpsubw ymm2, ymm12, ymm2
     vpsllw ymm9, ymm9, 11
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx2_all16_2047]
     vpshufb ymm10, ymm15, ymm1
-    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_54]
+    vmovdqu ymm12, [rip+ring_mlkem_avx2_byte_order_22]
     vpshufb ymm6, ymm6, ymm12
     vpmullw ymm15, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_10]
     vmovdqu [rdi+198], xmm3
     vpor ymm6, ymm10, ymm6
     vpmullw ymm10, ymm7, ymm11
@@ -3209,23 +3226,23 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmullw ymm5, ymm8, ymm11
     vpcmpgtw ymm3, ymm3, ymm13
     vpsubw ymm3, ymm7, ymm3
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx2_all16_2047]
     vmovdqu [rdi+220], xmm0
     vpmullw ymm7, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm5, ymm9, ymm5
     vpcmpgtw ymm5, ymm5, ymm13
     vpsubw ymm5, ymm8, ymm5
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_constant_50]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_2047]
     vextracti128 xmmword ptr [rdi+231], ymm0, 1
     vpshufb ymm0, ymm7, ymm1
     vpshufb ymm1, ymm3, ymm12
     vpmullw ymm3, ymm5, ymm14
-    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_53]
+    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_10]
     vpor ymm0, ymm0, ymm1
     vmovdqu [rdi+242], xmm4
-    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_constant_55]
-    vpshufb ymm3, ymm5, [rip+ring_mlkem_avx2_constant_56]
+    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_byte_order_23]
+    vpshufb ymm3, ymm5, [rip+ring_mlkem_avx2_byte_order_24]
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
     vextracti128 xmmword ptr [rdi+253], ymm4, 1
@@ -3263,6 +3280,7 @@ end_function ring_mlkem_compress_11_avx2
  *   in: 352 bytes; input
  * Stack bytes: 192 (avx2).
  * Method: mul_round(shl(x, 4), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_11_avx2, public
     endbr64
@@ -3306,16 +3324,16 @@ begin_function ring_mlkem_decompress_11_avx2, public
     vmovdqu ymm6, [rsi+127]
     vmovdqu ymm7, [rsi+149]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+11], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_61]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_byte_order_27]
     vpshufb ymm9, ymm1, ymm8
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_62]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_byte_order_28]
     vpshufb ymm1, ymm1, ymm10
     vmovdqu ymm11, [rsi+171]
-    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_58]
+    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_11]
     vpmullw ymm9, ymm9, ymm12
     vpmulhuw ymm1, ymm1, ymm12
-    vpshufb ymm13, ymm0, [rip+ring_mlkem_avx2_constant_57]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_constant_59]
+    vpshufb ymm13, ymm0, [rip+ring_mlkem_avx2_byte_order_25]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_26]
     vpmullw ymm13, ymm13, ymm12
     vpmulhuw ymm0, ymm0, ymm12
     vpor ymm1, ymm9, ymm1
@@ -3323,10 +3341,10 @@ begin_function ring_mlkem_decompress_11_avx2, public
     vpsrlw ymm1, ymm1, 1
     vpmullw ymm9, ymm9, ymm12
     vpshufb ymm2, ymm2, ymm10
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_60]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_32752]
     vpand ymm1, ymm1, ymm14
     vpmulhuw ymm2, ymm2, ymm12
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhrsw ymm1, ymm1, ymm15
     vpor ymm0, ymm13, ymm0
     vpshufb ymm13, ymm3, ymm8
@@ -3440,14 +3458,14 @@ begin_function ring_mlkem_decompress_11_avx2, public
     vpmulhuw ymm5, ymm7, ymm12
     vpmulhrsw ymm0, ymm0, ymm15
     vpsrlw ymm2, ymm2, 1
-    vpshufb ymm7, ymm13, [rip+ring_mlkem_avx2_constant_63]
+    vpshufb ymm7, ymm13, [rip+ring_mlkem_avx2_byte_order_29]
     vmovdqu [rdi+320], ymm1
     vpand ymm1, ymm2, ymm14
     vpor ymm2, ymm6, ymm4
     vpmullw ymm4, ymm7, ymm12
     vpmulhrsw ymm1, ymm1, ymm15
     vpsrlw ymm2, ymm2, 1
-    vpshufb ymm6, ymm13, [rip+ring_mlkem_avx2_constant_64]
+    vpshufb ymm6, ymm13, [rip+ring_mlkem_avx2_byte_order_30]
     vpand ymm2, ymm2, ymm14
     vpor ymm3, ymm3, ymm5
     vpmulhuw ymm5, ymm6, ymm12
@@ -3487,15 +3505,18 @@ end_function ring_mlkem_decompress_11_avx2
  * The forward transform.
  *   a: 256 coefficients; input in [-3328, 3328]; output in [-17934, 17934], in the target's order
  * Stack bytes: 176 (avx2).
- * Pass 1: 2 vectors at a time
+ * Method: butterflies give a + b w and a - b w; x w is high(x u) - high(low(x v) q) (Montgomery).
+ * Pass 1: blocks of 8 vectors
  *   after layer 1: |x| <= 5030
- * Pass 2: 8 vectors at a time, 32 shuffles
  *   after layer 2: |x| <= 6810
- *   after layer 3: |x| <= 8629
- *   after layer 4: |x| <= 10501
- *   after layer 5: |x| <= 12422
- *   after layer 6: |x| <= 14393
- *   after layer 7: |x| <= 16421
+ *   after layer 3: |x| <= 8539
+ * Pass 2: blocks of 8 vectors, 24 shuffles
+ *   after layer 4: |x| <= 10408
+ *   after layer 5: |x| <= 12326
+ * Pass 3: blocks of 8 vectors, 8 shuffles
+ *   after layer 6: |x| <= 14294
+ *   after layer 7: |x| <= 16320
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_ntt_avx2, public
     endbr64
@@ -3527,509 +3548,560 @@ begin_function ring_mlkem_ntt_avx2, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
-    /* Pass 1: layer 1 */
+
+    /* Pass 1: layers 1, 2, 3 */
     lea rax, [rip+ring_mlkem_avx2_forward_twiddles_0]
-    vmovdqu ymm0, [rdi+256]
-    vmovdqu ymm1, [rdi+288]
-    /* Pass 2: layers 2, 3, 4, 5, 6, 7 */
-    lea rcx, [rip+ring_mlkem_avx2_forward_twiddles_1]
-    vpbroadcastd ymm2, dword ptr [rax+4]
-    vpbroadcastd ymm3, dword ptr [rax]
-    vmovdqu ymm4, [rdi]
-    vmovdqu ymm5, [rdi+320]
-    vmovdqu ymm6, [rdi+352]
-    vmovdqu ymm7, [rdi+384]
-    vmovdqu ymm8, [rdi+416]
-    vmovdqu ymm9, [rdi+448]
-    vpmullw ymm10, ymm0, ymm2
-    vpmulhw ymm0, ymm0, ymm3
-    vmovdqu ymm11, [rdi+480]
-    vpbroadcastd ymm12, dword ptr [rcx+4]
-    vpmullw ymm13, ymm1, ymm2
-    vpmulhw ymm1, ymm1, ymm3
-    vpbroadcastd ymm14, dword ptr [rcx]
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
-    vpmulhw ymm10, ymm10, ymm15
-    vpmulhw ymm13, ymm13, ymm15
-    vpsubw ymm0, ymm0, ymm10
-    vpaddw ymm10, ymm4, ymm0                     /* layer 1: [-5030, 5030] */
-    vpsubw ymm0, ymm4, ymm0                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm1, ymm1, ymm13
-    vpmullw ymm4, ymm5, ymm2
-    vmovdqu [rdi], ymm10
-    vmovdqu ymm10, [rdi+32]
-    vpmulhw ymm5, ymm5, ymm3
-    vpmullw ymm13, ymm6, ymm2
-    vmovdqu [rdi+256], ymm0
-    vpmulhw ymm0, ymm6, ymm3
-    vpmulhw ymm4, ymm4, ymm15
-    vpaddw ymm6, ymm10, ymm1                     /* layer 1: [-5030, 5030] */
-    vpsubw ymm1, ymm10, ymm1                     /* layer 1: [-5030, 5030] */
-    vpmulhw ymm10, ymm13, ymm15
-    vpmullw ymm13, ymm7, ymm2
-    vmovdqu [rdi+32], ymm6
-    vpmulhw ymm6, ymm7, ymm3
-    vpmullw ymm7, ymm8, ymm2
-    vmovdqu [rdi+288], ymm1
-    vmovdqu ymm1, [rdi+64]
-    vpmulhw ymm8, ymm8, ymm3
+    vmovdqu ymm0, [rdi+448]
+    vmovdqu ymm1, [rdi+480]
+    vmovdqu ymm2, [rdi+320]
+    vmovdqu ymm3, [rdi+384]
+    vpbroadcastd ymm4, dword ptr [rax+4]
+    vpbroadcastd ymm5, dword ptr [rax]
+    vpbroadcastd ymm6, dword ptr [rax+4]
+    vpbroadcastd ymm7, dword ptr [rax]
+    vmovdqu ymm8, [rdi+352]
+    vmovdqu ymm9, [rdi+256]
+    vmovdqu ymm10, [rdi]
+    vpmullw ymm11, ymm0, ymm4
+    vpmulhw ymm0, ymm0, ymm5
+    vpmullw ymm12, ymm2, ymm4
+    vpmullw ymm13, ymm3, ymm4
+    vpmulhw ymm2, ymm2, ymm5
+    vpmulhw ymm3, ymm3, ymm5
+    vpmullw ymm4, ymm9, ymm4
+    vpmulhw ymm5, ymm9, ymm5
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_3329]
+    vpmulhw ymm11, ymm11, ymm9
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm13, ymm13, ymm9
+    vpmulhw ymm4, ymm4, ymm9
+    vpsubw ymm0, ymm0, ymm11
+    vmovdqu ymm11, [rdi+192]
+    vpsubw ymm2, ymm2, ymm12
+    vpsubw ymm3, ymm3, ymm13
+    vmovdqu ymm12, [rdi+64]
+    vmovdqu ymm13, [rdi+128]
     vpsubw ymm4, ymm5, ymm4
-    vpsubw ymm0, ymm0, ymm10
-    vpmulhw ymm5, ymm13, ymm15
-    vpmullw ymm10, ymm9, ymm2
-    vpmulhw ymm7, ymm7, ymm15
-    vpmulhw ymm9, ymm9, ymm3
-    vpaddw ymm13, ymm1, ymm4                     /* layer 1: [-5030, 5030] */
-    vpsubw ymm1, ymm1, ymm4                      /* layer 1: [-5030, 5030] */
-    vmovdqu ymm4, [rdi+96]
-    vpmullw ymm2, ymm11, ymm2
-    vpmulhw ymm3, ymm11, ymm3
-    vmovdqu [rdi+64], ymm13
-    vmovdqu [rdi+320], ymm1
-    vpsubw ymm1, ymm6, ymm5
-    vpmulhw ymm5, ymm10, ymm15
-    vmovdqu ymm6, [rdi+128]
-    vpsubw ymm7, ymm8, ymm7
-    vpaddw ymm8, ymm4, ymm0                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm0, ymm4, ymm0                      /* layer 1: [-5030, 5030] */
-    vmovdqu ymm4, [rdi+160]
-    vpmulhw ymm2, ymm2, ymm15
-    vmovdqu [rdi+96], ymm8
-    vmovdqu [rdi+352], ymm0
-    vpsubw ymm0, ymm9, ymm5
-    vpaddw ymm5, ymm6, ymm1                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm1, ymm6, ymm1                      /* layer 1: [-5030, 5030] */
-    vmovdqu ymm6, [rdi+192]
-    vmovdqu [rdi+128], ymm5
-    vpaddw ymm5, ymm4, ymm7                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm4, ymm4, ymm7                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm2, ymm3, ymm2
-    vmovdqu [rdi+384], ymm1
-    vmovdqu ymm1, [rdi+224]
-    vmovdqu [rdi+160], ymm5
-    vmovdqu [rdi+416], ymm4
-    vpaddw ymm3, ymm6, ymm0                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm0, ymm6, ymm0                      /* layer 1: [-5030, 5030] */
-    vmovdqu [rdi+192], ymm3
-    vmovdqu ymm3, [rdi+128]
-    vmovdqu [rdi+448], ymm0
-    vpaddw ymm0, ymm1, ymm2                      /* layer 1: [-5030, 5030] */
-    vpsubw ymm1, ymm1, ymm2                      /* layer 1: [-5030, 5030] */
-    vmovdqu [rdi+224], ymm0
-    vmovdqu ymm0, [rdi+160]
-    vmovdqu [rdi+480], ymm1
-    vmovdqu ymm1, [rdi]
-    vpmullw ymm2, ymm3, ymm12
-    vpmulhw ymm3, ymm3, ymm14
-    vmovdqu ymm4, [rdi+192]
-    vpmullw ymm5, ymm0, ymm12
-    vpmulhw ymm0, ymm0, ymm14
-    vmovdqu ymm6, [rdi+224]
-    vpmulhw ymm2, ymm2, ymm15
-    vpmullw ymm7, ymm4, ymm12
-    vpmulhw ymm4, ymm4, ymm14
-    vpmulhw ymm5, ymm5, ymm15
-    vpmullw ymm8, ymm6, ymm12
-    vpmulhw ymm6, ymm6, ymm14
-    vpsubw ymm2, ymm3, ymm2
-    vpmulhw ymm3, ymm7, ymm15
-    vpaddw ymm7, ymm1, ymm2                      /* layer 2: [-6810, 6810] */
-    vpsubw ymm1, ymm1, ymm2                      /* layer 2: [-6810, 6810] */
-    vmovdqu ymm2, [rdi+32]
-    vpsubw ymm0, ymm0, ymm5
-    vpmulhw ymm5, ymm8, ymm15
-    vpsubw ymm3, ymm4, ymm3
+    vpaddw ymm5, ymm11, ymm0                     /* layer 1: [-5030, 5030] */
+    vpsubw ymm0, ymm11, ymm0                     /* layer 1: [-5030, 5030] */
+    vpbroadcastd ymm11, dword ptr [rax+8]
+    vpaddw ymm14, ymm10, ymm4                    /* layer 1: [-5030, 5030] */
+    vpsubw ymm4, ymm10, ymm4                     /* layer 1: [-5030, 5030] */
+    vpbroadcastd ymm10, dword ptr [rax+12]
+    vpaddw ymm15, ymm12, ymm2                    /* layer 1: [-5030, 5030] */
+    vpsubw ymm2, ymm12, ymm2                     /* layer 1: [-5030, 5030] */
+    vpaddw ymm12, ymm13, ymm3                    /* layer 1: [-5030, 5030] */
+    vpsubw ymm3, ymm13, ymm3                     /* layer 1: [-5030, 5030] */
+    vpmulhw ymm13, ymm12, ymm11
+    vpmulhw ymm11, ymm5, ymm11
+    vpmullw ymm12, ymm12, ymm10
+    vpmullw ymm5, ymm5, ymm10
+    vpbroadcastd ymm10, dword ptr [rax+16]
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm5, ymm5, ymm9
+    vpsubw ymm12, ymm13, ymm12
+    vpsubw ymm5, ymm11, ymm5
+    vpmulhw ymm11, ymm3, ymm10
+    vpmulhw ymm10, ymm0, ymm10
+    vpaddw ymm13, ymm14, ymm12                   /* layer 2: [-6722, 6722] */
+    vpsubw ymm12, ymm14, ymm12                   /* layer 2: [-6722, 6722] */
+    vpaddw ymm14, ymm15, ymm5                    /* layer 2: [-6722, 6722] */
+    vpsubw ymm5, ymm15, ymm5                     /* layer 2: [-6722, 6722] */
+    vpbroadcastd ymm15, dword ptr [rax+20]
+    vpmullw ymm0, ymm0, ymm15
+    vpmullw ymm3, ymm3, ymm15
+    vpbroadcastd ymm15, dword ptr [rax+36]
+    vpmullw ymm15, ymm5, ymm15
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm3, ymm3, ymm9
+    vpmulhw ymm15, ymm15, ymm9
+    vpsubw ymm0, ymm10, ymm0
+    vpbroadcastd ymm10, dword ptr [rax+28]
+    vpsubw ymm3, ymm11, ymm3
+    vpaddw ymm11, ymm4, ymm3                     /* layer 2: [-6810, 6810] */
+    vpsubw ymm3, ymm4, ymm3                      /* layer 2: [-6810, 6810] */
     vpaddw ymm4, ymm2, ymm0                      /* layer 2: [-6810, 6810] */
     vpsubw ymm0, ymm2, ymm0                      /* layer 2: [-6810, 6810] */
-    vmovdqu ymm2, [rdi+64]
-    vpsubw ymm5, ymm6, ymm5
-    vmovdqu ymm6, [rdi+96]
-    vpaddw ymm8, ymm2, ymm3                      /* layer 2: [-6810, 6810] */
-    vpsubw ymm2, ymm2, ymm3                      /* layer 2: [-6810, 6810] */
-    vpbroadcastd ymm3, dword ptr [rcx+12]
-    vpbroadcastd ymm9, dword ptr [rcx+8]
-    vpbroadcastd ymm10, dword ptr [rcx+20]
-    vpbroadcastd ymm11, dword ptr [rcx+16]
-    vpaddw ymm12, ymm6, ymm5                     /* layer 2: [-6810, 6810] */
-    vpsubw ymm5, ymm6, ymm5                      /* layer 2: [-6810, 6810] */
-    vpmullw ymm6, ymm8, ymm3
-    vpmulhw ymm8, ymm8, ymm9
-    vpmullw ymm3, ymm12, ymm3
-    vpmulhw ymm9, ymm12, ymm9
+    vpbroadcastd ymm2, dword ptr [rax+24]
+    vpmullw ymm10, ymm14, ymm10
+    vpmulhw ymm2, ymm14, ymm2
+    vpmullw ymm14, ymm1, ymm6
+    vpmulhw ymm1, ymm1, ymm7
+    vpmulhw ymm10, ymm10, ymm9
+    vpmulhw ymm14, ymm14, ymm9
+    vpsubw ymm2, ymm2, ymm10
+    vpaddw ymm10, ymm13, ymm2                    /* layer 3: [-8539, 8539] */
+    vpsubw ymm2, ymm13, ymm2                     /* layer 3: [-8539, 8539] */
+    vmovdqu ymm13, [rdi+416]
+    vpsubw ymm1, ymm1, ymm14
+    vpmullw ymm14, ymm8, ymm6
+    vpmulhw ymm8, ymm8, ymm7
+    vmovdqu [rdi], ymm10
+    vmovdqu ymm10, [rdi+224]
+    vmovdqu [rdi+64], ymm2
+    vpbroadcastd ymm2, dword ptr [rax+32]
+    vpmulhw ymm14, ymm14, ymm9
+    vpmulhw ymm2, ymm5, ymm2
+    vpmullw ymm5, ymm13, ymm6
+    vpmulhw ymm13, ymm13, ymm7
+    vpsubw ymm8, ymm8, ymm14
+    vpbroadcastd ymm14, dword ptr [rax+40]
+    vpsubw ymm2, ymm2, ymm15
+    vpmulhw ymm5, ymm5, ymm9
+    vpaddw ymm15, ymm12, ymm2                    /* layer 3: [-8532, 8532] */
+    vpsubw ymm2, ymm12, ymm2                     /* layer 3: [-8532, 8532] */
+    vpaddw ymm12, ymm10, ymm1                    /* layer 1: [-5030, 5030] */
+    vpsubw ymm1, ymm10, ymm1                     /* layer 1: [-5030, 5030] */
+    vpbroadcastd ymm10, dword ptr [rax+8]
+    vpmulhw ymm14, ymm4, ymm14
+    vmovdqu [rdi+128], ymm15
+    vpbroadcastd ymm15, dword ptr [rax+12]
+    vmovdqu [rdi+192], ymm2
+    vpbroadcastd ymm2, dword ptr [rax+44]
+    vpsubw ymm5, ymm13, ymm5
+    vpbroadcastd ymm13, dword ptr [rax+48]
+    vpmullw ymm2, ymm4, ymm2
+    vpmulhw ymm4, ymm0, ymm13
+    vpbroadcastd ymm13, dword ptr [rax+20]
+    vpmulhw ymm2, ymm2, ymm9
+    vpsubw ymm2, ymm14, ymm2
+    vpaddw ymm14, ymm11, ymm2                    /* layer 3: [-8504, 8504] */
+    vpsubw ymm2, ymm11, ymm2                     /* layer 3: [-8504, 8504] */
+    vpmullw ymm11, ymm12, ymm15
+    vpmulhw ymm12, ymm12, ymm10
+    vmovdqu [rdi+256], ymm14
+    vpmullw ymm14, ymm1, ymm13
+    vmovdqu [rdi+320], ymm2
+    vpbroadcastd ymm2, dword ptr [rax+52]
+    vpmulhw ymm11, ymm11, ymm9
+    vpmulhw ymm14, ymm14, ymm9
+    vpmullw ymm0, ymm0, ymm2
+    vpbroadcastd ymm2, dword ptr [rax+16]
+    vpsubw ymm11, ymm12, ymm11
+    vmovdqu ymm12, [rdi+288]
+    vpmulhw ymm1, ymm1, ymm2
+    vpmulhw ymm0, ymm0, ymm9
+    vpmullw ymm6, ymm12, ymm6
+    vpmulhw ymm7, ymm12, ymm7
+    vmovdqu ymm12, [rdi+96]
+    vpsubw ymm1, ymm1, ymm14
+    vpsubw ymm0, ymm4, ymm0
+    vmovdqu ymm4, [rdi+160]
+    vpaddw ymm14, ymm3, ymm0                     /* layer 3: [-8495, 8495] */
+    vpsubw ymm0, ymm3, ymm0                      /* layer 3: [-8495, 8495] */
+    vpaddw ymm3, ymm12, ymm8                     /* layer 1: [-5030, 5030] */
+    vpsubw ymm8, ymm12, ymm8                     /* layer 1: [-5030, 5030] */
+    vpmulhw ymm6, ymm6, ymm9
+    vmovdqu [rdi+384], ymm14
+    vpaddw ymm12, ymm4, ymm5                     /* layer 1: [-5030, 5030] */
+    vpsubw ymm4, ymm4, ymm5                      /* layer 1: [-5030, 5030] */
+    vpaddw ymm5, ymm3, ymm11                     /* layer 2: [-6722, 6722] */
+    vpsubw ymm3, ymm3, ymm11                     /* layer 2: [-6722, 6722] */
+    vpbroadcastd ymm11, dword ptr [rax+36]
+    vpbroadcastd ymm14, dword ptr [rax+24]
+    vmovdqu [rdi+448], ymm0
+    vpmullw ymm0, ymm12, ymm15
+    vpmullw ymm13, ymm4, ymm13
+    vmovdqu ymm15, [rdi+32]
+    vpsubw ymm6, ymm7, ymm6
+    vpmulhw ymm7, ymm12, ymm10
+    vpmulhw ymm2, ymm4, ymm2
+    vpbroadcastd ymm4, dword ptr [rax+32]
+    vpbroadcastd ymm10, dword ptr [rax+28]
+    vpmullw ymm11, ymm3, ymm11
+    vpmulhw ymm12, ymm5, ymm14
+    vpaddw ymm14, ymm15, ymm6                    /* layer 1: [-5030, 5030] */
+    vpsubw ymm6, ymm15, ymm6                     /* layer 1: [-5030, 5030] */
+    vpaddw ymm15, ymm8, ymm1                     /* layer 2: [-6810, 6810] */
+    vpsubw ymm1, ymm8, ymm1                      /* layer 2: [-6810, 6810] */
+    vpbroadcastd ymm8, dword ptr [rax+44]
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm13, ymm13, ymm9
+    vpmullw ymm5, ymm5, ymm10
+    vpbroadcastd ymm10, dword ptr [rax+40]
+    vpmulhw ymm3, ymm3, ymm4
+    vpbroadcastd ymm4, dword ptr [rax+52]
+    vpmulhw ymm11, ymm11, ymm9
+    vpmullw ymm8, ymm15, ymm8
+    vpsubw ymm0, ymm7, ymm0
+    vpsubw ymm2, ymm2, ymm13
+    vpmulhw ymm7, ymm15, ymm10
+    vpmullw ymm4, ymm1, ymm4
+    vpbroadcastd ymm10, dword ptr [rax+48]
+    vpmulhw ymm5, ymm5, ymm9
+    vpaddw ymm13, ymm14, ymm0                    /* layer 2: [-6722, 6722] */
+    vpsubw ymm0, ymm14, ymm0                     /* layer 2: [-6722, 6722] */
+    vpaddw ymm14, ymm6, ymm2                     /* layer 2: [-6810, 6810] */
+    vpsubw ymm2, ymm6, ymm2                      /* layer 2: [-6810, 6810] */
+    vpsubw ymm3, ymm3, ymm11
+    vpmulhw ymm6, ymm8, ymm9
+    vpmulhw ymm1, ymm1, ymm10
+    vpaddw ymm8, ymm0, ymm3                      /* layer 3: [-8532, 8532] */
+    vpsubw ymm0, ymm0, ymm3                      /* layer 3: [-8532, 8532] */
+    vpmulhw ymm3, ymm4, ymm9
+    vpsubw ymm4, ymm12, ymm5
+    vmovdqu [rdi+160], ymm8
+    vpaddw ymm5, ymm13, ymm4                     /* layer 3: [-8539, 8539] */
+    vpsubw ymm4, ymm13, ymm4                     /* layer 3: [-8539, 8539] */
+    vmovdqu [rdi+224], ymm0
+    vpsubw ymm0, ymm7, ymm6
+    vmovdqu [rdi+32], ymm5
+    vpsubw ymm1, ymm1, ymm3
+    vpaddw ymm3, ymm14, ymm0                     /* layer 3: [-8504, 8504] */
+    vpsubw ymm0, ymm14, ymm0                     /* layer 3: [-8504, 8504] */
+    vmovdqu [rdi+96], ymm4
+    vpaddw ymm4, ymm2, ymm1                      /* layer 3: [-8495, 8495] */
+    vpsubw ymm1, ymm2, ymm1                      /* layer 3: [-8495, 8495] */
+    vmovdqu [rdi+288], ymm3
+    vmovdqu [rdi+352], ymm0
+    vmovdqu [rdi+416], ymm4
+    vmovdqu [rdi+480], ymm1
+
+    /* Pass 2: layers 4, 5 */
+    vmovdqu ymm0, [rdi+32]
+    vmovdqu ymm1, [rdi+96]
+    lea rax, [rip+ring_mlkem_avx2_forward_twiddles_1]
+    vmovdqu ymm2, [rdi+160]
+    vmovdqu ymm3, [rdi+224]
+    vmovdqu ymm4, [rdi+288]
+    vmovdqu ymm5, [rdi+352]
+    vmovdqu ymm6, [rdi+416]
+    vmovdqu ymm7, [rdi+480]
+    vpunpcklwd ymm8, ymm0, ymm1
+    vpunpckhwd ymm0, ymm0, ymm1
+    vmovdqu ymm1, [rdi]
+    vmovdqu ymm10, [rdi+64]
+    vpunpcklwd ymm11, ymm2, ymm3
+    vpunpckhwd ymm2, ymm2, ymm3
+    vmovdqu ymm3, [rdi+128]
+    vmovdqu ymm12, [rdi+192]
+    vpunpckldq ymm13, ymm8, ymm11
+    vpunpckhdq ymm8, ymm8, ymm11
+    vmovdqu ymm11, [rax]
+    vmovdqu ymm14, [rax+32]
+    vpunpcklwd ymm15, ymm1, ymm10
+    vpunpckhwd ymm1, ymm1, ymm10
+    vpunpcklwd ymm10, ymm3, ymm12
+    vpunpckhwd ymm3, ymm3, ymm12
+    vpunpckldq ymm12, ymm15, ymm10
+    vpunpckhdq ymm10, ymm15, ymm10
+    vpunpckldq ymm15, ymm1, ymm3
+    vpunpckhdq ymm1, ymm1, ymm3
+    vpunpckldq ymm3, ymm0, ymm2
+    vpunpckhdq ymm0, ymm0, ymm2
+    vpmullw ymm2, ymm13, ymm14
+    vpmulhw ymm13, ymm13, ymm11
+    vpmulhw ymm2, ymm2, ymm9
+    vpsubw ymm2, ymm13, ymm2
+    vpaddw ymm13, ymm12, ymm2                    /* layer 4: [-10408, 10408] */
+    vpsubw ymm2, ymm12, ymm2                     /* layer 4: [-10408, 10408] */
+    vpmullw ymm12, ymm8, ymm14
+    vpmulhw ymm8, ymm8, ymm11
+    vpmulhw ymm12, ymm12, ymm9
+    vpsubw ymm8, ymm8, ymm12
+    vpaddw ymm12, ymm10, ymm8                    /* layer 4: [-10408, 10408] */
+    vpsubw ymm8, ymm10, ymm8                     /* layer 4: [-10408, 10408] */
+    vpmullw ymm10, ymm3, ymm14
+    vpmullw ymm14, ymm0, ymm14
+    vpmulhw ymm3, ymm3, ymm11
+    vpmulhw ymm0, ymm0, ymm11
+    vperm2i128 ymm11, ymm13, ymm2, 49
+    vinserti128 ymm2, ymm13, xmm2, 1
+    vperm2i128 ymm13, ymm12, ymm8, 49
+    vinserti128 ymm8, ymm12, xmm8, 1
+    vmovdqu ymm12, [rax+96]
+    vpmulhw ymm10, ymm10, ymm9
+    vpmulhw ymm14, ymm14, ymm9
+    vpsubw ymm3, ymm3, ymm10
+    vpsubw ymm0, ymm0, ymm14
+    vpmullw ymm10, ymm11, ymm12
+    vpaddw ymm14, ymm15, ymm3                    /* layer 4: [-10408, 10408] */
+    vpsubw ymm3, ymm15, ymm3                     /* layer 4: [-10408, 10408] */
+    vpaddw ymm15, ymm1, ymm0                     /* layer 4: [-10408, 10408] */
+    vpsubw ymm0, ymm1, ymm0                      /* layer 4: [-10408, 10408] */
+    vperm2i128 ymm1, ymm14, ymm3, 49
+    vinserti128 ymm3, ymm14, xmm3, 1
+    vperm2i128 ymm14, ymm15, ymm0, 49
+    vpmulhw ymm10, ymm10, ymm9
+    vinserti128 ymm0, ymm15, xmm0, 1
+    vmovdqu ymm15, [rax+64]
+    vpmulhw ymm11, ymm11, ymm15
+    vpsubw ymm10, ymm11, ymm10
+    vpaddw ymm11, ymm2, ymm10                    /* layer 5: [-12326, 12326] */
+    vpsubw ymm2, ymm2, ymm10                     /* layer 5: [-12326, 12326] */
+    vpunpcklwd ymm10, ymm4, ymm5
+    vpunpckhwd ymm4, ymm4, ymm5
+    vmovdqu ymm5, [rdi+256]
+    vmovdqu [rdi], ymm11
+    vpunpcklwd ymm11, ymm6, ymm7
+    vpunpckhwd ymm6, ymm6, ymm7
+    vmovdqu ymm7, [rdi+320]
+    vmovdqu [rdi+32], ymm2
+    vpmullw ymm2, ymm13, ymm12
+    vpmulhw ymm13, ymm13, ymm15
+    vpmulhw ymm2, ymm2, ymm9
+    vpsubw ymm2, ymm13, ymm2
+    vpaddw ymm13, ymm8, ymm2                     /* layer 5: [-12326, 12326] */
+    vpsubw ymm2, ymm8, ymm2                      /* layer 5: [-12326, 12326] */
+    vpunpckldq ymm8, ymm10, ymm11
+    vpunpckhdq ymm10, ymm10, ymm11
+    vmovdqu ymm11, [rax+128]
+    vmovdqu [rdi+128], ymm13
+    vmovdqu ymm13, [rax+160]
+    vmovdqu [rdi+160], ymm2
+    vpmullw ymm2, ymm1, ymm12
+    vpmullw ymm12, ymm14, ymm12
+    vpmulhw ymm1, ymm1, ymm15
+    vpmulhw ymm14, ymm14, ymm15
+    vpunpckldq ymm15, ymm4, ymm6
+    vpunpckhdq ymm4, ymm4, ymm6
+    vmovdqu ymm6, [rdi+384]
+    vpmulhw ymm2, ymm2, ymm9
+    vpmulhw ymm12, ymm12, ymm9
+    vpsubw ymm1, ymm1, ymm2
+    vpsubw ymm2, ymm14, ymm12
+    vpmullw ymm12, ymm8, ymm13
+    vpmulhw ymm8, ymm8, ymm11
+    vpaddw ymm14, ymm3, ymm1                     /* layer 5: [-12326, 12326] */
+    vpsubw ymm1, ymm3, ymm1                      /* layer 5: [-12326, 12326] */
+    vpaddw ymm3, ymm0, ymm2                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm0, ymm0, ymm2                      /* layer 5: [-12326, 12326] */
+    vpmullw ymm2, ymm10, ymm13
+    vpmulhw ymm10, ymm10, ymm11
+    vmovdqu [rdi+64], ymm14
+    vpmullw ymm14, ymm15, ymm13
+    vpmullw ymm13, ymm4, ymm13
+    vmovdqu [rdi+96], ymm1
+    vmovdqu ymm1, [rdi+448]
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm15, ymm15, ymm11
+    vmovdqu [rdi+192], ymm3
+    vpunpcklwd ymm3, ymm5, ymm7
+    vpunpckhwd ymm5, ymm5, ymm7
+    vpmulhw ymm4, ymm4, ymm11
+    vmovdqu [rdi+224], ymm0
+    vpmulhw ymm0, ymm2, ymm9
+    vpunpcklwd ymm2, ymm6, ymm1
+    vpmulhw ymm7, ymm14, ymm9
+    vpunpckhwd ymm1, ymm6, ymm1
+    vpmulhw ymm6, ymm13, ymm9
+    vpsubw ymm8, ymm8, ymm12
+    vpunpckldq ymm11, ymm3, ymm2
+    vpunpckhdq ymm2, ymm3, ymm2
+    vpunpckldq ymm3, ymm5, ymm1
+    vpunpckhdq ymm1, ymm5, ymm1
+    vpsubw ymm0, ymm10, ymm0
+    vpaddw ymm5, ymm11, ymm8                     /* layer 4: [-10408, 10408] */
+    vpsubw ymm8, ymm11, ymm8                     /* layer 4: [-10408, 10408] */
+    vpsubw ymm7, ymm15, ymm7
+    vpsubw ymm4, ymm4, ymm6
+    vpaddw ymm6, ymm2, ymm0                      /* layer 4: [-10408, 10408] */
+    vpsubw ymm0, ymm2, ymm0                      /* layer 4: [-10408, 10408] */
+    vperm2i128 ymm2, ymm5, ymm8, 49
+    vmovdqu ymm10, [rax+224]
+    vmovdqu ymm11, [rax+192]
+    vinserti128 ymm5, ymm5, xmm8, 1
+    vpaddw ymm8, ymm3, ymm7                      /* layer 4: [-10408, 10408] */
+    vpsubw ymm3, ymm3, ymm7                      /* layer 4: [-10408, 10408] */
+    vpaddw ymm7, ymm1, ymm4                      /* layer 4: [-10408, 10408] */
+    vpsubw ymm1, ymm1, ymm4                      /* layer 4: [-10408, 10408] */
+    vperm2i128 ymm4, ymm6, ymm0, 49
+    vinserti128 ymm0, ymm6, xmm0, 1
+    vperm2i128 ymm6, ymm8, ymm3, 49
+    vinserti128 ymm3, ymm8, xmm3, 1
+    vperm2i128 ymm8, ymm7, ymm1, 49
     vpmullw ymm12, ymm2, ymm10
     vpmulhw ymm2, ymm2, ymm11
-    vpmullw ymm10, ymm5, ymm10
-    vpmulhw ymm5, ymm5, ymm11
-    vpmulhw ymm6, ymm6, ymm15
-    vpmulhw ymm3, ymm3, ymm15
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm10, ymm10, ymm15
-    vpsubw ymm6, ymm8, ymm6
-    vpaddw ymm8, ymm7, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm6, ymm7, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm3, ymm9, ymm3
-    vpaddw ymm7, ymm4, ymm3                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm3, ymm4, ymm3                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm2, ymm2, ymm11
-    vmovdqu ymm4, [rdi+384]
-    vpbroadcastd ymm9, dword ptr [rcx+356]
-    vpaddw ymm11, ymm1, ymm2                     /* layer 3: [-8622, 8622] */
-    vpsubw ymm1, ymm1, ymm2                      /* layer 3: [-8622, 8622] */
-    vpsubw ymm2, ymm5, ymm10
-    vpbroadcastd ymm5, dword ptr [rcx+352]
-    vmovdqu ymm10, [rdi+416]
-    vpaddw ymm12, ymm0, ymm2                     /* layer 3: [-8622, 8622] */
-    vpsubw ymm0, ymm0, ymm2                      /* layer 3: [-8622, 8622] */
-    vpunpcklwd ymm2, ymm8, ymm6
-    vpunpckhwd ymm6, ymm8, ymm6
-    vpunpcklwd ymm8, ymm7, ymm3
-    vpunpckhwd ymm3, ymm7, ymm3
-    vpunpcklwd ymm7, ymm11, ymm1
-    vpunpckhwd ymm1, ymm11, ymm1
-    vpunpcklwd ymm11, ymm12, ymm0
-    vpunpckhwd ymm0, ymm12, ymm0
-    vpunpckldq ymm12, ymm2, ymm7
-    vpunpckhdq ymm2, ymm2, ymm7
-    vpunpckldq ymm7, ymm6, ymm1
-    vpunpckhdq ymm1, ymm6, ymm1
-    vpunpckldq ymm6, ymm8, ymm11
-    vpunpckhdq ymm8, ymm8, ymm11
-    vmovdqu ymm11, [rcx+64]
-    vmovdqu ymm13, [rcx+32]
-    vpunpckldq ymm14, ymm3, ymm0
-    vpunpckhdq ymm0, ymm3, ymm0
-    vpmullw ymm3, ymm6, ymm11
-    vpmulhw ymm6, ymm6, ymm13
-    vpmulhw ymm3, ymm3, ymm15
-    vpsubw ymm3, ymm6, ymm3
-    vpaddw ymm6, ymm12, ymm3                     /* layer 4: [-10501, 10501] */
-    vpsubw ymm3, ymm12, ymm3                     /* layer 4: [-10501, 10501] */
-    vpmullw ymm12, ymm8, ymm11
-    vpmulhw ymm8, ymm8, ymm13
-    vpmulhw ymm12, ymm12, ymm15
-    vpsubw ymm8, ymm8, ymm12
-    vpaddw ymm12, ymm2, ymm8                     /* layer 4: [-10501, 10501] */
-    vpsubw ymm2, ymm2, ymm8                      /* layer 4: [-10501, 10501] */
-    vpmullw ymm8, ymm14, ymm11
-    vpmulhw ymm14, ymm14, ymm13
-    vpmullw ymm11, ymm0, ymm11
-    vpmulhw ymm0, ymm0, ymm13
-    vinserti128 ymm13, ymm6, xmm3, 1
-    vperm2i128 ymm3, ymm6, ymm3, 49
-    vmovdqu ymm6, [rcx+128]
-    vpmulhw ymm8, ymm8, ymm15
-    vpmulhw ymm11, ymm11, ymm15
-    vpsubw ymm8, ymm14, ymm8
-    vpaddw ymm14, ymm7, ymm8                     /* layer 4: [-10501, 10501] */
-    vpsubw ymm7, ymm7, ymm8                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm0, ymm0, ymm11
-    vmovdqu ymm8, [rcx+96]
-    vpaddw ymm11, ymm1, ymm0                     /* layer 4: [-10501, 10501] */
-    vpsubw ymm0, ymm1, ymm0                      /* layer 4: [-10501, 10501] */
-    vinserti128 ymm1, ymm12, xmm2, 1
-    vperm2i128 ymm2, ymm12, ymm2, 49
-    vinserti128 ymm12, ymm14, xmm7, 1
-    vperm2i128 ymm7, ymm14, ymm7, 49
-    vinserti128 ymm14, ymm11, xmm0, 1
-    vperm2i128 ymm0, ymm11, ymm0, 49
-    vpmullw ymm11, ymm3, ymm6
-    vpmulhw ymm3, ymm3, ymm8
-    vpmulhw ymm11, ymm11, ymm15
-    vpsubw ymm3, ymm3, ymm11
-    vpaddw ymm11, ymm13, ymm3                    /* layer 5: [-12422, 12422] */
-    vpsubw ymm3, ymm13, ymm3                     /* layer 5: [-12422, 12422] */
-    vpmullw ymm13, ymm2, ymm6
-    vpmulhw ymm2, ymm2, ymm8
-    vpmulhw ymm13, ymm13, ymm15
-    vpsubw ymm2, ymm2, ymm13
-    vpaddw ymm13, ymm1, ymm2                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm1, ymm1, ymm2                      /* layer 5: [-12422, 12422] */
-    vpmullw ymm2, ymm7, ymm6
-    vpmulhw ymm7, ymm7, ymm8
-    vpmullw ymm6, ymm0, ymm6
-    vpmulhw ymm0, ymm0, ymm8
-    vpunpcklqdq ymm8, ymm11, ymm3
-    vpunpckhqdq ymm3, ymm11, ymm3
-    vpunpcklqdq ymm11, ymm13, ymm1
-    vpunpckhqdq ymm1, ymm13, ymm1
-    vpmulhw ymm2, ymm2, ymm15
-    vpmulhw ymm6, ymm6, ymm15
-    vpsubw ymm2, ymm7, ymm2
-    vpaddw ymm7, ymm12, ymm2                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm2, ymm12, ymm2                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm0, ymm0, ymm6
-    vpaddw ymm6, ymm14, ymm0                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm0, ymm14, ymm0                     /* layer 5: [-12422, 12422] */
-    vpunpcklqdq ymm12, ymm7, ymm2
-    vpunpckhqdq ymm2, ymm7, ymm2
-    vmovdqu ymm7, [rcx+192]
-    vmovdqu ymm13, [rcx+160]
-    vpunpcklqdq ymm14, ymm6, ymm0
-    vpunpckhqdq ymm0, ymm6, ymm0
-    vpmullw ymm6, ymm12, ymm7
-    vpmulhw ymm12, ymm12, ymm13
-    vpmulhw ymm6, ymm6, ymm15
-    vpsubw ymm6, ymm12, ymm6
-    vpaddw ymm12, ymm8, ymm6                     /* layer 6: [-14393, 14393] */
-    vpsubw ymm6, ymm8, ymm6                      /* layer 6: [-14393, 14393] */
-    vpmullw ymm8, ymm2, ymm7
-    vpmulhw ymm2, ymm2, ymm13
-    vpmulhw ymm8, ymm8, ymm15
-    vpsubw ymm2, ymm2, ymm8
-    vpaddw ymm8, ymm3, ymm2                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm2, ymm3, ymm2                      /* layer 6: [-14393, 14393] */
-    vpmullw ymm3, ymm14, ymm7
-    vpmulhw ymm14, ymm14, ymm13
-    vpmullw ymm7, ymm0, ymm7
-    vpmulhw ymm0, ymm0, ymm13
-    vpmulhw ymm3, ymm3, ymm15
-    vpmulhw ymm7, ymm7, ymm15
-    vpsubw ymm3, ymm14, ymm3
-    vpaddw ymm13, ymm11, ymm3                    /* layer 6: [-14393, 14393] */
-    vpsubw ymm3, ymm11, ymm3                     /* layer 6: [-14393, 14393] */
-    vpsubw ymm0, ymm0, ymm7
-    vmovdqu ymm7, [rcx+256]
-    vmovdqu ymm11, [rcx+224]
-    vpaddw ymm14, ymm1, ymm0                     /* layer 6: [-14393, 14393] */
-    vpsubw ymm0, ymm1, ymm0                      /* layer 6: [-14393, 14393] */
-    vpmullw ymm1, ymm13, ymm7
-    vpmulhw ymm13, ymm13, ymm11
-    vpmullw ymm7, ymm14, ymm7
-    vpmulhw ymm11, ymm14, ymm11
-    vmovdqu ymm14, [rcx+320]
-    vpmulhw ymm1, ymm1, ymm15
-    vpmulhw ymm7, ymm7, ymm15
-    vpsubw ymm1, ymm13, ymm1
-    vpaddw ymm13, ymm12, ymm1                    /* layer 7: [-16406, 16406] */
-    vpsubw ymm1, ymm12, ymm1                     /* layer 7: [-16406, 16406] */
-    vpsubw ymm7, ymm11, ymm7
-    vmovdqu ymm11, [rcx+288]
-    vpmullw ymm12, ymm3, ymm14
-    vmovdqu [rdi], ymm13
-    vpaddw ymm13, ymm8, ymm7                     /* layer 7: [-16406, 16406] */
-    vpsubw ymm7, ymm8, ymm7                      /* layer 7: [-16406, 16406] */
-    vpmullw ymm8, ymm0, ymm14
-    vpmullw ymm14, ymm4, ymm9
-    vmovdqu [rdi+64], ymm1
-    vpmulhw ymm1, ymm4, ymm5
-    vpmullw ymm4, ymm10, ymm9
-    vmovdqu [rdi+32], ymm13
-    vpmulhw ymm10, ymm10, ymm5
-    vmovdqu ymm13, [rdi+448]
-    vmovdqu [rdi+96], ymm7
-    vpmulhw ymm3, ymm3, ymm11
-    vpmulhw ymm7, ymm12, ymm15
-    vmovdqu ymm12, [rdi+480]
-    vpmulhw ymm0, ymm0, ymm11
-    vpmulhw ymm8, ymm8, ymm15
-    vpmulhw ymm11, ymm14, ymm15
-    vpmulhw ymm4, ymm4, ymm15
-    vpmullw ymm14, ymm13, ymm9
-    vpmulhw ymm13, ymm13, ymm5
-    vpsubw ymm3, ymm3, ymm7
-    vpmullw ymm7, ymm12, ymm9
-    vpmulhw ymm5, ymm12, ymm5
-    vpaddw ymm9, ymm6, ymm3                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm3, ymm6, ymm3                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm0, ymm0, ymm8
-    vmovdqu [rdi+128], ymm9
-    vpaddw ymm6, ymm2, ymm0                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm0, ymm2, ymm0                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm1, ymm1, ymm11
-    vpsubw ymm2, ymm10, ymm4
-    vmovdqu [rdi+192], ymm3
-    vmovdqu ymm3, [rdi+256]
-    vmovdqu ymm4, [rdi+288]
-    vpmulhw ymm8, ymm14, ymm15
-    vmovdqu [rdi+160], ymm6
-    vpmulhw ymm6, ymm7, ymm15
-    vmovdqu [rdi+224], ymm0
-    vpaddw ymm0, ymm3, ymm1                      /* layer 2: [-6810, 6810] */
-    vpsubw ymm1, ymm3, ymm1                      /* layer 2: [-6810, 6810] */
-    vpaddw ymm3, ymm4, ymm2                      /* layer 2: [-6810, 6810] */
-    vpsubw ymm2, ymm4, ymm2                      /* layer 2: [-6810, 6810] */
-    vmovdqu ymm4, [rdi+320]
-    vpsubw ymm7, ymm13, ymm8
-    vpsubw ymm5, ymm5, ymm6
-    vmovdqu ymm6, [rdi+352]
-    vpaddw ymm8, ymm4, ymm7                      /* layer 2: [-6810, 6810] */
-    vpsubw ymm4, ymm4, ymm7                      /* layer 2: [-6810, 6810] */
-    vpbroadcastd ymm7, dword ptr [rcx+364]
-    vpbroadcastd ymm9, dword ptr [rcx+360]
-    vpbroadcastd ymm10, dword ptr [rcx+372]
-    vpbroadcastd ymm11, dword ptr [rcx+368]
-    vpaddw ymm12, ymm6, ymm5                     /* layer 2: [-6810, 6810] */
-    vpsubw ymm5, ymm6, ymm5                      /* layer 2: [-6810, 6810] */
-    vpmullw ymm6, ymm8, ymm7
-    vpmulhw ymm8, ymm8, ymm9
-    vpmullw ymm7, ymm12, ymm7
-    vpmulhw ymm9, ymm12, ymm9
-    vpmullw ymm12, ymm4, ymm10
+    vinserti128 ymm1, ymm7, xmm1, 1
+    vpmullw ymm7, ymm4, ymm10
     vpmulhw ymm4, ymm4, ymm11
-    vpmullw ymm10, ymm5, ymm10
-    vpmulhw ymm5, ymm5, ymm11
-    vpmulhw ymm6, ymm6, ymm15
-    vpmulhw ymm7, ymm7, ymm15
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm10, ymm10, ymm15
-    vpsubw ymm6, ymm8, ymm6
-    vpaddw ymm8, ymm0, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm0, ymm0, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm6, ymm9, ymm7
-    vpaddw ymm7, ymm3, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm3, ymm3, ymm6                      /* layer 3: [-8629, 8629] */
-    vpsubw ymm4, ymm4, ymm11
-    vpaddw ymm6, ymm1, ymm4                      /* layer 3: [-8622, 8622] */
-    vpsubw ymm1, ymm1, ymm4                      /* layer 3: [-8622, 8622] */
-    vpsubw ymm4, ymm5, ymm10
-    vpaddw ymm5, ymm2, ymm4                      /* layer 3: [-8622, 8622] */
-    vpsubw ymm2, ymm2, ymm4                      /* layer 3: [-8622, 8622] */
-    vpunpcklwd ymm4, ymm8, ymm0
-    vpunpckhwd ymm0, ymm8, ymm0
-    vpunpcklwd ymm8, ymm7, ymm3
-    vpunpckhwd ymm3, ymm7, ymm3
-    vpunpcklwd ymm7, ymm6, ymm1
-    vpunpckhwd ymm1, ymm6, ymm1
-    vpunpcklwd ymm6, ymm5, ymm2
-    vpunpckhwd ymm2, ymm5, ymm2
-    vpunpckldq ymm5, ymm4, ymm7
-    vpunpckhdq ymm4, ymm4, ymm7
-    vpunpckldq ymm7, ymm0, ymm1
-    vpunpckhdq ymm0, ymm0, ymm1
-    vpunpckldq ymm1, ymm8, ymm6
-    vpunpckhdq ymm6, ymm8, ymm6
-    vmovdqu ymm8, [rcx+416]
-    vmovdqu ymm9, [rcx+384]
-    vpunpckldq ymm10, ymm3, ymm2
-    vpunpckhdq ymm2, ymm3, ymm2
-    vpmullw ymm3, ymm1, ymm8
-    vpmulhw ymm1, ymm1, ymm9
-    vpmullw ymm11, ymm6, ymm8
-    vpmulhw ymm6, ymm6, ymm9
-    vpmullw ymm12, ymm10, ymm8
+    vpmullw ymm13, ymm6, ymm10
+    vpmulhw ymm6, ymm6, ymm11
+    vpmullw ymm10, ymm8, ymm10
+    vpmulhw ymm8, ymm8, ymm11
+    vpmulhw ymm11, ymm12, ymm9
+    vpmulhw ymm7, ymm7, ymm9
+    vpmulhw ymm12, ymm13, ymm9
     vpmulhw ymm10, ymm10, ymm9
-    vpmullw ymm8, ymm2, ymm8
-    vpmulhw ymm2, ymm2, ymm9
-    vpmulhw ymm3, ymm3, ymm15
-    vpmulhw ymm9, ymm11, ymm15
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm8, ymm8, ymm15
-    vpsubw ymm1, ymm1, ymm3
-    vpaddw ymm3, ymm5, ymm1                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm1, ymm5, ymm1                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm5, ymm6, ymm9
-    vpaddw ymm6, ymm4, ymm5                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm4, ymm4, ymm5                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm5, ymm10, ymm11
-    vpaddw ymm9, ymm7, ymm5                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm5, ymm7, ymm5                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm2, ymm2, ymm8
-    vpaddw ymm7, ymm0, ymm2                      /* layer 4: [-10501, 10501] */
-    vpsubw ymm0, ymm0, ymm2                      /* layer 4: [-10501, 10501] */
-    vinserti128 ymm2, ymm3, xmm1, 1
-    vperm2i128 ymm1, ymm3, ymm1, 49
-    vmovdqu ymm3, [rcx+480]
-    vmovdqu ymm8, [rcx+448]
-    vinserti128 ymm10, ymm6, xmm4, 1
-    vperm2i128 ymm4, ymm6, ymm4, 49
-    vinserti128 ymm6, ymm9, xmm5, 1
-    vperm2i128 ymm5, ymm9, ymm5, 49
-    vinserti128 ymm9, ymm7, xmm0, 1
-    vperm2i128 ymm0, ymm7, ymm0, 49
-    vpmullw ymm7, ymm1, ymm3
-    vpmulhw ymm1, ymm1, ymm8
-    vpmullw ymm11, ymm4, ymm3
-    vpmulhw ymm4, ymm4, ymm8
-    vpmullw ymm12, ymm5, ymm3
-    vpmulhw ymm5, ymm5, ymm8
-    vpmullw ymm3, ymm0, ymm3
-    vpmulhw ymm0, ymm0, ymm8
-    vpmulhw ymm7, ymm7, ymm15
-    vpmulhw ymm8, ymm11, ymm15
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm3, ymm3, ymm15
-    vpsubw ymm1, ymm1, ymm7
-    vpaddw ymm7, ymm2, ymm1                      /* layer 5: [-12422, 12422] */
-    vpsubw ymm1, ymm2, ymm1                      /* layer 5: [-12422, 12422] */
-    vpsubw ymm2, ymm4, ymm8
-    vpaddw ymm4, ymm10, ymm2                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm2, ymm10, ymm2                     /* layer 5: [-12422, 12422] */
-    vpsubw ymm5, ymm5, ymm11
-    vpaddw ymm8, ymm6, ymm5                      /* layer 5: [-12422, 12422] */
-    vpsubw ymm5, ymm6, ymm5                      /* layer 5: [-12422, 12422] */
-    vpsubw ymm0, ymm0, ymm3
-    vpaddw ymm3, ymm9, ymm0                      /* layer 5: [-12422, 12422] */
-    vpsubw ymm0, ymm9, ymm0                      /* layer 5: [-12422, 12422] */
-    vpunpcklqdq ymm6, ymm7, ymm1
-    vpunpckhqdq ymm1, ymm7, ymm1
-    vpunpcklqdq ymm7, ymm4, ymm2
-    vpunpckhqdq ymm2, ymm4, ymm2
-    vpunpcklqdq ymm4, ymm8, ymm5
-    vpunpckhqdq ymm5, ymm8, ymm5
-    vmovdqu ymm8, [rcx+544]
-    vmovdqu ymm9, [rcx+512]
-    vpunpcklqdq ymm10, ymm3, ymm0
-    vpunpckhqdq ymm0, ymm3, ymm0
-    vpmullw ymm3, ymm4, ymm8
-    vpmulhw ymm4, ymm4, ymm9
-    vpmullw ymm11, ymm5, ymm8
-    vpmulhw ymm5, ymm5, ymm9
-    vpmullw ymm12, ymm10, ymm8
-    vpmulhw ymm10, ymm10, ymm9
-    vpmullw ymm8, ymm0, ymm8
-    vpmulhw ymm0, ymm0, ymm9
-    vpmulhw ymm3, ymm3, ymm15
-    vpmulhw ymm9, ymm11, ymm15
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm8, ymm8, ymm15
-    vpsubw ymm3, ymm4, ymm3
-    vpaddw ymm4, ymm6, ymm3                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm3, ymm6, ymm3                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm5, ymm5, ymm9
-    vpaddw ymm6, ymm1, ymm5                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm1, ymm1, ymm5                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm5, ymm10, ymm11
-    vpaddw ymm9, ymm7, ymm5                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm5, ymm7, ymm5                      /* layer 6: [-14393, 14393] */
-    vpsubw ymm0, ymm0, ymm8
-    vmovdqu ymm7, [rcx+608]
-    vmovdqu ymm8, [rcx+576]
-    vpaddw ymm10, ymm2, ymm0                     /* layer 6: [-14393, 14393] */
-    vpsubw ymm0, ymm2, ymm0                      /* layer 6: [-14393, 14393] */
-    vmovdqu ymm2, [rcx+672]
-    vmovdqu ymm11, [rcx+640]
-    vpmullw ymm12, ymm9, ymm7
-    vpmulhw ymm9, ymm9, ymm8
-    vpmullw ymm7, ymm10, ymm7
-    vpmulhw ymm8, ymm10, ymm8
-    vpmullw ymm10, ymm5, ymm2
-    vpmulhw ymm5, ymm5, ymm11
-    vpmullw ymm2, ymm0, ymm2
-    vpmulhw ymm0, ymm0, ymm11
-    vpmulhw ymm11, ymm12, ymm15
-    vpmulhw ymm7, ymm7, ymm15
-    vpmulhw ymm10, ymm10, ymm15
-    vpmulhw ymm2, ymm2, ymm15
-    vpsubw ymm9, ymm9, ymm11
-    vpaddw ymm11, ymm4, ymm9                     /* layer 7: [-16406, 16406] */
-    vpsubw ymm4, ymm4, ymm9                      /* layer 7: [-16406, 16406] */
-    vpsubw ymm7, ymm8, ymm7
-    vmovdqu [rdi+256], ymm11
-    vpaddw ymm8, ymm6, ymm7                      /* layer 7: [-16406, 16406] */
-    vpsubw ymm6, ymm6, ymm7                      /* layer 7: [-16406, 16406] */
-    vpsubw ymm5, ymm5, ymm10
+    vpsubw ymm2, ymm2, ymm11
+    vpsubw ymm4, ymm4, ymm7
+    vpaddw ymm7, ymm5, ymm2                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm2, ymm5, ymm2                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm5, ymm6, ymm12
+    vpsubw ymm6, ymm8, ymm10
+    vpaddw ymm8, ymm0, ymm4                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm0, ymm0, ymm4                      /* layer 5: [-12326, 12326] */
+    vmovdqu [rdi+256], ymm7
+    vpaddw ymm4, ymm3, ymm5                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm3, ymm3, ymm5                      /* layer 5: [-12326, 12326] */
+    vmovdqu [rdi+288], ymm2
+    vpaddw ymm2, ymm1, ymm6                      /* layer 5: [-12326, 12326] */
+    vpsubw ymm1, ymm1, ymm6                      /* layer 5: [-12326, 12326] */
+    vmovdqu [rdi+384], ymm8
+    vmovdqu [rdi+416], ymm0
     vmovdqu [rdi+320], ymm4
-    vpaddw ymm4, ymm3, ymm5                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm3, ymm3, ymm5                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm0, ymm0, ymm2
-    vmovdqu [rdi+288], ymm8
-    vpaddw ymm2, ymm1, ymm0                      /* layer 7: [-16421, 16421] */
-    vpsubw ymm0, ymm1, ymm0                      /* layer 7: [-16421, 16421] */
+    vmovdqu [rdi+352], ymm3
+    vmovdqu [rdi+448], ymm2
+    vmovdqu [rdi+480], ymm1
+
+    /* Pass 3: layers 6, 7 */
+    lea rax, [rip+ring_mlkem_avx2_forward_twiddles_2]
+    vmovdqu ymm0, [rdi+192]
+    vmovdqu ymm1, [rdi+224]
+    vmovdqu ymm2, [rdi+448]
+    vmovdqu ymm3, [rdi+480]
+    vmovdqu ymm4, [rdi+128]
+    vmovdqu ymm5, [rdi+160]
+    vmovdqu ymm6, [rdi+64]
+    vmovdqu ymm7, [rdi+96]
+    vpunpcklqdq ymm8, ymm0, ymm1
+    vpunpckhqdq ymm0, ymm0, ymm1
+    vmovdqu ymm1, [rax]
+    vmovdqu ymm10, [rdi+384]
+    vmovdqu ymm11, [rax+32]
+    vpunpcklqdq ymm12, ymm2, ymm3
+    vpunpckhqdq ymm2, ymm2, ymm3
+    vmovdqu ymm3, [rax+192]
+    vmovdqu ymm13, [rdi]
+    vmovdqu ymm14, [rdi+32]
+    vpunpcklqdq ymm15, ymm13, ymm14
+    vpunpckhqdq ymm13, ymm13, ymm14
+    vpunpcklqdq ymm14, ymm4, ymm5
+    vpunpckhqdq ymm4, ymm4, ymm5
+    vpunpcklqdq ymm5, ymm6, ymm7
+    vpunpckhqdq ymm6, ymm6, ymm7
+    vpmullw ymm7, ymm5, ymm11
+    vpmulhw ymm5, ymm5, ymm1
+    vpmulhw ymm7, ymm7, ymm9
+    vpsubw ymm5, ymm5, ymm7
+    vpaddw ymm7, ymm15, ymm5                     /* layer 6: [-14294, 14294] */
+    vpsubw ymm5, ymm15, ymm5                     /* layer 6: [-14294, 14294] */
+    vpmullw ymm15, ymm6, ymm11
+    vpmulhw ymm6, ymm6, ymm1
+    vpmulhw ymm15, ymm15, ymm9
+    vpsubw ymm6, ymm6, ymm15
+    vpaddw ymm15, ymm13, ymm6                    /* layer 6: [-14294, 14294] */
+    vpsubw ymm6, ymm13, ymm6                     /* layer 6: [-14294, 14294] */
+    vpmullw ymm13, ymm8, ymm11
+    vpmullw ymm11, ymm0, ymm11
+    vpmulhw ymm8, ymm8, ymm1
+    vpmulhw ymm0, ymm0, ymm1
+    vpmulhw ymm1, ymm13, ymm9
+    vpmulhw ymm11, ymm11, ymm9
+    vpsubw ymm1, ymm8, ymm1
+    vpsubw ymm0, ymm0, ymm11
+    vpaddw ymm8, ymm14, ymm1                     /* layer 6: [-14294, 14294] */
+    vpsubw ymm1, ymm14, ymm1                     /* layer 6: [-14294, 14294] */
+    vpaddw ymm11, ymm4, ymm0                     /* layer 6: [-14294, 14294] */
+    vpsubw ymm0, ymm4, ymm0                      /* layer 6: [-14294, 14294] */
+    vmovdqu ymm4, [rax+64]
+    vmovdqu ymm13, [rax+96]
+    vpmulhw ymm14, ymm8, ymm4
+    vpmulhw ymm4, ymm11, ymm4
+    vpmullw ymm8, ymm8, ymm13
+    vpmullw ymm11, ymm11, ymm13
+    vmovdqu ymm13, [rax+128]
+    vpmulhw ymm8, ymm8, ymm9
+    vpmulhw ymm11, ymm11, ymm9
+    vpsubw ymm8, ymm14, ymm8
+    vpsubw ymm4, ymm4, ymm11
+    vmovdqu ymm11, [rax+224]
+    vpaddw ymm14, ymm7, ymm8                     /* layer 7: [-16305, 16305] */
+    vpsubw ymm7, ymm7, ymm8                      /* layer 7: [-16305, 16305] */
+    vpaddw ymm8, ymm15, ymm4                     /* layer 7: [-16305, 16305] */
+    vpsubw ymm4, ymm15, ymm4                     /* layer 7: [-16305, 16305] */
+    vmovdqu ymm15, [rdi+416]
+    vmovdqu [rdi], ymm14
+    vpmullw ymm14, ymm12, ymm11
+    vpmulhw ymm12, ymm12, ymm3
+    vmovdqu [rdi+64], ymm7
+    vpmullw ymm7, ymm2, ymm11
+    vpmulhw ymm2, ymm2, ymm3
+    vmovdqu [rdi+32], ymm8
+    vmovdqu ymm8, [rax+160]
+    vmovdqu [rdi+96], ymm4
+    vpmulhw ymm4, ymm1, ymm13
+    vpmulhw ymm13, ymm0, ymm13
+    vpmulhw ymm14, ymm14, ymm9
+    vpmulhw ymm7, ymm7, ymm9
+    vpmullw ymm1, ymm1, ymm8
+    vpmullw ymm0, ymm0, ymm8
+    vmovdqu ymm8, [rdi+256]
+    vpsubw ymm12, ymm12, ymm14
+    vmovdqu ymm14, [rdi+288]
+    vpsubw ymm2, ymm2, ymm7
+    vpmulhw ymm1, ymm1, ymm9
+    vmovdqu ymm7, [rdi+320]
+    vpmulhw ymm0, ymm0, ymm9
+    vpsubw ymm1, ymm4, ymm1
+    vpsubw ymm0, ymm13, ymm0
+    vmovdqu ymm4, [rdi+352]
+    vpaddw ymm13, ymm5, ymm1                     /* layer 7: [-16320, 16320] */
+    vpsubw ymm1, ymm5, ymm1                      /* layer 7: [-16320, 16320] */
+    vpunpcklqdq ymm5, ymm10, ymm15
+    vpunpckhqdq ymm10, ymm10, ymm15
+    vpaddw ymm15, ymm6, ymm0                     /* layer 7: [-16320, 16320] */
+    vpsubw ymm0, ymm6, ymm0                      /* layer 7: [-16320, 16320] */
+    vpunpcklqdq ymm6, ymm8, ymm14
+    vpunpckhqdq ymm8, ymm8, ymm14
+    vmovdqu [rdi+128], ymm13
+    vpaddw ymm13, ymm5, ymm12                    /* layer 6: [-14294, 14294] */
+    vpsubw ymm5, ymm5, ymm12                     /* layer 6: [-14294, 14294] */
+    vpaddw ymm12, ymm10, ymm2                    /* layer 6: [-14294, 14294] */
+    vmovdqu ymm14, [rax+352]
+    vpsubw ymm2, ymm10, ymm2                     /* layer 6: [-14294, 14294] */
+    vmovdqu ymm10, [rax+256]
+    vmovdqu [rdi+192], ymm1
+    vpunpcklqdq ymm1, ymm7, ymm4
+    vpunpckhqdq ymm4, ymm7, ymm4
+    vmovdqu ymm7, [rax+288]
+    vmovdqu [rdi+160], ymm15
+    vmovdqu ymm15, [rax+320]
+    vmovdqu [rdi+224], ymm0
+    vpmullw ymm0, ymm1, ymm11
+    vpmullw ymm11, ymm4, ymm11
+    vpmulhw ymm1, ymm1, ymm3
+    vpmulhw ymm3, ymm4, ymm3
+    vpmullw ymm4, ymm13, ymm7
+    vpmullw ymm7, ymm12, ymm7
+    vpmulhw ymm13, ymm13, ymm10
+    vpmulhw ymm10, ymm12, ymm10
+    vpmullw ymm12, ymm5, ymm14
+    vpmullw ymm14, ymm2, ymm14
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm11, ymm11, ymm9
+    vpmulhw ymm5, ymm5, ymm15
+    vpmulhw ymm2, ymm2, ymm15
+    vpmulhw ymm4, ymm4, ymm9
+    vpmulhw ymm7, ymm7, ymm9
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm9, ymm14, ymm9
+    vpsubw ymm0, ymm1, ymm0
+    vpsubw ymm1, ymm3, ymm11
+    vpaddw ymm3, ymm6, ymm0                      /* layer 6: [-14294, 14294] */
+    vpsubw ymm0, ymm6, ymm0                      /* layer 6: [-14294, 14294] */
+    vpaddw ymm6, ymm8, ymm1                      /* layer 6: [-14294, 14294] */
+    vpsubw ymm1, ymm8, ymm1                      /* layer 6: [-14294, 14294] */
+    vpsubw ymm4, ymm13, ymm4
+    vpsubw ymm7, ymm10, ymm7
+    vpsubw ymm5, ymm5, ymm12
+    vpsubw ymm2, ymm2, ymm9
+    vpaddw ymm8, ymm3, ymm4                      /* layer 7: [-16305, 16305] */
+    vpsubw ymm3, ymm3, ymm4                      /* layer 7: [-16305, 16305] */
+    vpaddw ymm4, ymm6, ymm7                      /* layer 7: [-16305, 16305] */
+    vpsubw ymm6, ymm6, ymm7                      /* layer 7: [-16305, 16305] */
+    vpaddw ymm7, ymm0, ymm5                      /* layer 7: [-16320, 16320] */
+    vpsubw ymm0, ymm0, ymm5                      /* layer 7: [-16320, 16320] */
+    vpaddw ymm5, ymm1, ymm2                      /* layer 7: [-16320, 16320] */
+    vpsubw ymm1, ymm1, ymm2                      /* layer 7: [-16320, 16320] */
+    vmovdqu [rdi+256], ymm8
+    vmovdqu [rdi+320], ymm3
+    vmovdqu [rdi+288], ymm4
     vmovdqu [rdi+352], ymm6
-    vmovdqu [rdi+384], ymm4
-    vmovdqu [rdi+448], ymm3
-    vmovdqu [rdi+416], ymm2
-    vmovdqu [rdi+480], ymm0
+    vmovdqu [rdi+384], ymm7
+    vmovdqu [rdi+448], ymm0
+    vmovdqu [rdi+416], ymm5
+    vmovdqu [rdi+480], ymm1
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
     vmovdqu xmm15, [rsp+144]
@@ -4050,9 +4122,10 @@ end_function ring_mlkem_ntt_avx2
 
 /*
  * Undoes ntt, modulo q.
- *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-14680, 14680]
+ *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-30572, 30572]
  * Stack bytes: 176 (avx2).
  * Multiplies by 169, then goes on as invntt_product.
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_invntt_avx2, public
     endbr64
@@ -4084,627 +4157,678 @@ begin_function ring_mlkem_invntt_avx2, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
-    /* Pass 1: layers 7, 6, 5, 4, 3, 2 */
-    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_0]
+
+    /* Pass 1: layers 7, 6 */
     vmovdqu ymm0, [rdi]
     vmovdqu ymm1, [rdi+64]
-    vmovdqu ymm2, [rdi+32]
+    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_0]
+    vmovdqu ymm2, [rdi+128]
+    vmovdqu ymm3, [rdi+192]
+    vmovdqu ymm4, [rip+ring_mlkem_avx2_all16_minus_3327]
+    vpmullw ymm5, ymm0, ymm4
+    vpmullw ymm6, ymm1, ymm4
+    vpmullw ymm7, ymm2, ymm4
+    vpmullw ymm8, ymm3, ymm4
+    vmovdqu ymm9, [rip+ring_mlkem_avx2_all16_1]
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm1, ymm1, ymm9
+    vpmulhw ymm2, ymm2, ymm9
+    vpmulhw ymm3, ymm3, ymm9
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_all16_3329]
+    vpmulhw ymm5, ymm5, ymm10
+    vpmulhw ymm6, ymm6, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpmulhw ymm8, ymm8, ymm10
+    vpsubw ymm0, ymm0, ymm5
+    vpsubw ymm1, ymm1, ymm6
+    vpsubw ymm2, ymm2, ymm7
+    vpsubw ymm3, ymm3, ymm8
+    vpsubw ymm5, ymm0, ymm1
+    vpaddw ymm0, ymm0, ymm1                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm1, [rax]
+    vmovdqu ymm6, [rax+32]
+    vpsubw ymm7, ymm2, ymm3
+    vpaddw ymm2, ymm2, ymm3                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm3, [rax+64]
+    vmovdqu ymm8, [rax+96]
+    vmovdqu ymm11, [rip+ring_mlkem_avx2_all16_minus_10079]
+    vpmullw ymm12, ymm0, ymm11
+    vmovdqu ymm13, [rip+ring_mlkem_avx2_all16_1441]
+    vpmulhw ymm0, ymm0, ymm13
+    vpmullw ymm14, ymm2, ymm11
+    vpmulhw ymm2, ymm2, ymm13
+    vpmulhw ymm15, ymm5, ymm1
+    vpmullw ymm5, ymm5, ymm6
+    vpmulhw ymm12, ymm12, ymm10
+    vpmulhw ymm14, ymm14, ymm10
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm0, ymm0, ymm12                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpmullw ymm12, ymm7, ymm8
+    vpmulhw ymm7, ymm7, ymm3
+    vpsubw ymm2, ymm2, ymm14                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm5, ymm15, ymm5                     /* layer 7: [-2310, 2310] */
+    vpsubw ymm14, ymm0, ymm2
+    vmovdqu ymm15, [rax+128]
+    vpaddw ymm0, ymm0, ymm2                      /* layer 6: [-4484, 4484] */
+    vmovdqu ymm2, [rax+160]
+    vmovdqu [rdi], ymm0
+    vmovdqu ymm0, [rdi+32]
+    vpmulhw ymm12, ymm12, ymm10
+    vpsubw ymm7, ymm7, ymm12                     /* layer 7: [-2328, 2328] */
+    vpmullw ymm12, ymm14, ymm2
+    vpmulhw ymm14, ymm14, ymm15
+    vpmulhw ymm12, ymm12, ymm10
+    vpsubw ymm12, ymm14, ymm12                   /* layer 6: [-1775, 1775] */
+    vpaddw ymm14, ymm5, ymm7                     /* layer 6: [-4638, 4638] */
+    vpsubw ymm5, ymm5, ymm7
+    vmovdqu ymm7, [rdi+96]
+    vmovdqu [rdi+128], ymm12
+    vpmullw ymm12, ymm5, ymm2
+    vpmulhw ymm5, ymm5, ymm15
+    vmovdqu [rdi+64], ymm14
+    vmovdqu ymm14, [rdi+160]
+    vpmulhw ymm12, ymm12, ymm10
+    vpsubw ymm5, ymm5, ymm12                     /* layer 6: [-1779, 1779] */
+    vmovdqu ymm12, [rdi+224]
+    vmovdqu [rdi+192], ymm5
+    vpmullw ymm5, ymm0, ymm4
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm0, ymm0, ymm5
+    vpmullw ymm5, ymm7, ymm4
+    vpmulhw ymm7, ymm7, ymm9
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm5, ymm7, ymm5
+    vpsubw ymm7, ymm0, ymm5
+    vpaddw ymm0, ymm0, ymm5                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm5, [rdi+256]
+    vpmullw ymm6, ymm7, ymm6
+    vpmulhw ymm1, ymm7, ymm1
+    vpmullw ymm7, ymm14, ymm4
+    vpmulhw ymm14, ymm14, ymm9
+    vpmulhw ymm6, ymm6, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpsubw ymm1, ymm1, ymm6                      /* layer 7: [-2310, 2310] */
+    vmovdqu ymm6, [rdi+320]
+    vpsubw ymm7, ymm14, ymm7
+    vpmullw ymm14, ymm12, ymm4
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm14, ymm14, ymm10
+    vpsubw ymm12, ymm12, ymm14
+    vpsubw ymm14, ymm7, ymm12
+    vpaddw ymm7, ymm7, ymm12                     /* layer 7: [-26288, 26288] */
+    vpmullw ymm12, ymm0, ymm11
+    vpmulhw ymm0, ymm0, ymm13
+    vpmullw ymm8, ymm14, ymm8
+    vpmulhw ymm3, ymm14, ymm3
+    vmovdqu ymm14, [rdi+384]
+    vpmulhw ymm12, ymm12, ymm10
+    vpmulhw ymm8, ymm8, ymm10
+    vpsubw ymm0, ymm0, ymm12                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vmovdqu ymm12, [rdi+448]
+    vpsubw ymm3, ymm3, ymm8                      /* layer 7: [-2328, 2328] */
+    vpmullw ymm8, ymm7, ymm11
+    vpmulhw ymm7, ymm7, ymm13
+    vpmulhw ymm8, ymm8, ymm10
+    vpsubw ymm7, ymm7, ymm8                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm8, ymm0, ymm7
+    vpaddw ymm0, ymm0, ymm7                      /* layer 6: [-4484, 4484] */
+    vpmullw ymm7, ymm8, ymm2
+    vpmulhw ymm8, ymm8, ymm15
+    vmovdqu [rdi+32], ymm0
+    vpmullw ymm0, ymm5, ymm4
+    vpmulhw ymm5, ymm5, ymm9
+    vpmulhw ymm7, ymm7, ymm10
+    vpmulhw ymm0, ymm0, ymm10
+    vpsubw ymm7, ymm8, ymm7                      /* layer 6: [-1775, 1775] */
+    vpaddw ymm8, ymm1, ymm3                      /* layer 6: [-4638, 4638] */
+    vpsubw ymm0, ymm5, ymm0
+    vpsubw ymm1, ymm1, ymm3
+    vpmullw ymm3, ymm6, ymm4
+    vpmullw ymm5, ymm14, ymm4
+    vmovdqu [rdi+160], ymm7
+    vpmullw ymm7, ymm12, ymm4
+    vpmulhw ymm6, ymm6, ymm9
+    vmovdqu [rdi+96], ymm8
+    vpmulhw ymm8, ymm14, ymm9
+    vpmulhw ymm12, ymm12, ymm9
+    vpmullw ymm2, ymm1, ymm2
+    vpmulhw ymm1, ymm1, ymm15
+    vpmulhw ymm3, ymm3, ymm10
+    vpmulhw ymm5, ymm5, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpmulhw ymm2, ymm2, ymm10
+    vpsubw ymm3, ymm6, ymm3
+    vpsubw ymm5, ymm8, ymm5
+    vpsubw ymm6, ymm12, ymm7
+    vpsubw ymm7, ymm0, ymm3
+    vpaddw ymm0, ymm0, ymm3                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm3, [rax+192]
+    vmovdqu ymm8, [rax+224]
+    vpsubw ymm12, ymm5, ymm6
+    vpaddw ymm5, ymm5, ymm6                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm6, [rax+256]
+    vpsubw ymm1, ymm1, ymm2                      /* layer 6: [-1779, 1779] */
+    vmovdqu ymm2, [rax+288]
+    vpmullw ymm14, ymm0, ymm11
+    vpmulhw ymm0, ymm0, ymm13
+    vpmullw ymm15, ymm5, ymm11
+    vpmulhw ymm5, ymm5, ymm13
+    vmovdqu [rdi+224], ymm1
+    vpmulhw ymm1, ymm7, ymm3
+    vpmullw ymm7, ymm7, ymm8
+    vpmulhw ymm14, ymm14, ymm10
+    vpmulhw ymm15, ymm15, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpsubw ymm0, ymm0, ymm14                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpmullw ymm14, ymm12, ymm2
+    vpmulhw ymm12, ymm12, ymm6
+    vpsubw ymm5, ymm5, ymm15                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm1, ymm1, ymm7                      /* layer 7: [-2310, 2310] */
+    vpsubw ymm7, ymm0, ymm5
+    vmovdqu ymm15, [rax+320]
+    vpaddw ymm0, ymm0, ymm5                      /* layer 6: [-4484, 4484] */
+    vmovdqu ymm5, [rax+352]
+    vmovdqu [rdi+256], ymm0
+    vmovdqu ymm0, [rdi+288]
+    vpmulhw ymm14, ymm14, ymm10
+    vpsubw ymm12, ymm12, ymm14                   /* layer 7: [-2328, 2328] */
+    vpmullw ymm14, ymm7, ymm5
+    vpmulhw ymm7, ymm7, ymm15
+    vpmulhw ymm14, ymm14, ymm10
+    vpsubw ymm7, ymm7, ymm14                     /* layer 6: [-1775, 1775] */
+    vpaddw ymm14, ymm1, ymm12                    /* layer 6: [-4638, 4638] */
+    vpsubw ymm1, ymm1, ymm12
+    vmovdqu ymm12, [rdi+352]
+    vmovdqu [rdi+384], ymm7
+    vpmullw ymm7, ymm1, ymm5
+    vpmulhw ymm1, ymm1, ymm15
+    vmovdqu [rdi+320], ymm14
+    vmovdqu ymm14, [rdi+416]
+    vpmulhw ymm7, ymm7, ymm10
+    vpsubw ymm1, ymm1, ymm7                      /* layer 6: [-1779, 1779] */
+    vmovdqu ymm7, [rdi+480]
+    vmovdqu [rdi+448], ymm1
+    vpmullw ymm1, ymm0, ymm4
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm1, ymm1, ymm10
+    vpsubw ymm0, ymm0, ymm1
+    vpmullw ymm1, ymm12, ymm4
+    vpmulhw ymm12, ymm12, ymm9
+    vpmulhw ymm1, ymm1, ymm10
+    vpsubw ymm1, ymm12, ymm1
+    vpsubw ymm12, ymm0, ymm1
+    vpaddw ymm0, ymm0, ymm1                      /* layer 7: [-26288, 26288] */
+    vpmullw ymm1, ymm14, ymm4
+    vpmulhw ymm14, ymm14, ymm9
+    vpmullw ymm8, ymm12, ymm8
+    vpmulhw ymm3, ymm12, ymm3
+    vpmullw ymm4, ymm7, ymm4
+    vpmulhw ymm7, ymm7, ymm9
+    vpmulhw ymm1, ymm1, ymm10
+    vpmulhw ymm8, ymm8, ymm10
+    vpmulhw ymm4, ymm4, ymm10
+    vpsubw ymm1, ymm14, ymm1
+    vpmullw ymm9, ymm0, ymm11
+    vpmulhw ymm0, ymm0, ymm13
+    vpsubw ymm3, ymm3, ymm8                      /* layer 7: [-2310, 2310] */
+    vpsubw ymm4, ymm7, ymm4
+    vpsubw ymm7, ymm1, ymm4
+    vpaddw ymm1, ymm1, ymm4                      /* layer 7: [-26288, 26288] */
+    vpmulhw ymm4, ymm9, ymm10
+    vpmullw ymm2, ymm7, ymm2
+    vpmullw ymm8, ymm1, ymm11
+    vpmulhw ymm6, ymm7, ymm6
+    vpmulhw ymm1, ymm1, ymm13
+    vpsubw ymm0, ymm0, ymm4                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpmulhw ymm2, ymm2, ymm10
+    vpmulhw ymm4, ymm8, ymm10
+    vpsubw ymm2, ymm6, ymm2                      /* layer 7: [-2328, 2328] */
+    vpsubw ymm1, ymm1, ymm4                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm4, ymm0, ymm1
+    vpsubw ymm6, ymm3, ymm2
+    vpaddw ymm0, ymm0, ymm1                      /* layer 6: [-4484, 4484] */
+    vpaddw ymm1, ymm3, ymm2                      /* layer 6: [-4638, 4638] */
+    vpmullw ymm2, ymm4, ymm5
+    vpmullw ymm3, ymm6, ymm5
+    vmovdqu [rdi+288], ymm0
+    vpmulhw ymm0, ymm4, ymm15
+    vpmulhw ymm4, ymm6, ymm15
+    vmovdqu [rdi+352], ymm1
+    vpmulhw ymm1, ymm2, ymm10
+    vpmulhw ymm2, ymm3, ymm10
+    vpsubw ymm0, ymm0, ymm1                      /* layer 6: [-1775, 1775] */
+    vpsubw ymm1, ymm4, ymm2                      /* layer 6: [-1779, 1779] */
+    vmovdqu [rdi+416], ymm0
+    vmovdqu [rdi+480], ymm1
+
+    /* Pass 2: layers 5, 4 */
+    vmovdqu ymm0, [rdi]
+    vmovdqu ymm1, [rdi+32]
+    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_1]
+    vmovdqu ymm2, [rdi+64]
     vmovdqu ymm3, [rdi+96]
     vmovdqu ymm4, [rdi+128]
-    vmovdqu ymm5, [rdi+192]
-    vmovdqu ymm6, [rdi+160]
+    vmovdqu ymm5, [rdi+160]
+    vmovdqu ymm6, [rdi+192]
     vmovdqu ymm7, [rdi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_66]
-    vpmullw ymm9, ymm0, ymm8
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_65]
-    vpmulhw ymm0, ymm0, ymm10
-    vpmullw ymm11, ymm1, ymm8
-    vpmulhw ymm1, ymm1, ymm10
-    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_1]
-    vpmulhw ymm9, ymm9, ymm12
-    vpmulhw ymm11, ymm11, ymm12
-    vpsubw ymm0, ymm0, ymm9
-    vpsubw ymm1, ymm1, ymm11
-    vpsubw ymm9, ymm0, ymm1
-    vpaddw ymm0, ymm0, ymm1                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm1, [rax+32]
-    vmovdqu ymm11, [rax]
-    vpmullw ymm13, ymm9, ymm1
-    vpmulhw ymm9, ymm9, ymm11
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm9, ymm9, ymm13                     /* layer 7: [-2310, 2310] */
-    vpmullw ymm13, ymm2, ymm8
-    vpmulhw ymm2, ymm2, ymm10
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm2, ymm2, ymm13
-    vpmullw ymm13, ymm3, ymm8
-    vpmulhw ymm3, ymm3, ymm10
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm3, ymm3, ymm13
-    vpsubw ymm13, ymm2, ymm3
-    vpaddw ymm2, ymm2, ymm3                      /* layer 7: [-26288, 26288] */
-    vpmullw ymm3, ymm4, ymm8
-    vpmulhw ymm4, ymm4, ymm10
-    vpmullw ymm1, ymm13, ymm1
-    vpmulhw ymm11, ymm13, ymm11
-    vpmullw ymm13, ymm5, ymm8
-    vpmulhw ymm5, ymm5, ymm10
-    vpmulhw ymm3, ymm3, ymm12
-    vpmulhw ymm1, ymm1, ymm12
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm3, ymm4, ymm3
-    vpsubw ymm1, ymm11, ymm1                     /* layer 7: [-2310, 2310] */
-    vpsubw ymm4, ymm5, ymm13
-    vpsubw ymm5, ymm3, ymm4
-    vpaddw ymm3, ymm3, ymm4                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm4, [rax+96]
-    vmovdqu ymm11, [rax+64]
-    vpmullw ymm13, ymm5, ymm4
-    vpmulhw ymm5, ymm5, ymm11
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm5, ymm5, ymm13                     /* layer 7: [-2328, 2328] */
-    vpmullw ymm13, ymm6, ymm8
-    vpmulhw ymm6, ymm6, ymm10
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm6, ymm6, ymm13
-    vpmullw ymm13, ymm7, ymm8
-    vpmulhw ymm7, ymm7, ymm10
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm7, ymm7, ymm13
-    vpsubw ymm13, ymm6, ymm7
-    vpaddw ymm6, ymm6, ymm7                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm7, [rip+ring_mlkem_avx2_constant_68]
-    vpmullw ymm14, ymm0, ymm7
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_67]
-    vpmulhw ymm0, ymm0, ymm15
-    vpmullw ymm4, ymm13, ymm4
-    vpmulhw ymm11, ymm13, ymm11
-    vpmullw ymm13, ymm3, ymm7
-    vpmulhw ymm3, ymm3, ymm15
-    vpmulhw ymm14, ymm14, ymm12
-    vpmulhw ymm4, ymm4, ymm12
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm0, ymm0, ymm14                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm4, ymm11, ymm4                     /* layer 7: [-2328, 2328] */
-    vpsubw ymm3, ymm3, ymm13                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm11, ymm0, ymm3
-    vpaddw ymm0, ymm0, ymm3                      /* layer 6: [-4484, 4484] */
-    vmovdqu ymm3, [rax+160]
-    vmovdqu ymm13, [rax+128]
-    vpmullw ymm14, ymm11, ymm3
-    vpmulhw ymm11, ymm11, ymm13
-    vpmulhw ymm14, ymm14, ymm12
-    vpsubw ymm11, ymm11, ymm14                   /* layer 6: [-1775, 1775] */
-    vpmullw ymm14, ymm2, ymm7
-    vpmulhw ymm2, ymm2, ymm15
-    vpmulhw ymm14, ymm14, ymm12
-    vpsubw ymm2, ymm2, ymm14                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm14, ymm6, ymm7
-    vpmulhw ymm6, ymm6, ymm15
-    vpmulhw ymm14, ymm14, ymm12
-    vpsubw ymm6, ymm6, ymm14                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm14, ymm2, ymm6
-    vpaddw ymm2, ymm2, ymm6                      /* layer 6: [-4484, 4484] */
-    vpmullw ymm6, ymm14, ymm3
-    vpmulhw ymm14, ymm14, ymm13
-    vpmulhw ymm6, ymm6, ymm12
-    vpsubw ymm6, ymm14, ymm6                     /* layer 6: [-1775, 1775] */
-    vpsubw ymm14, ymm9, ymm5
-    vpaddw ymm5, ymm9, ymm5                      /* layer 6: [-4638, 4638] */
-    vpmullw ymm9, ymm14, ymm3
-    vpmulhw ymm14, ymm14, ymm13
-    vpmulhw ymm9, ymm9, ymm12
-    vpsubw ymm9, ymm14, ymm9                     /* layer 6: [-1779, 1779] */
-    vpsubw ymm14, ymm1, ymm4
-    vpaddw ymm1, ymm1, ymm4                      /* layer 6: [-4638, 4638] */
-    vpmullw ymm3, ymm14, ymm3
-    vpmulhw ymm4, ymm14, ymm13
-    vpunpcklwd ymm13, ymm0, ymm2
-    vpunpckhwd ymm0, ymm0, ymm2
-    vpunpcklwd ymm2, ymm5, ymm1
-    vpunpckhwd ymm1, ymm5, ymm1
-    vpsubw ymm5, ymm13, ymm0
-    vpaddw ymm0, ymm13, ymm0                     /* layer 5: [-8968, 8968] */
-    vmovdqu ymm13, [rax+224]
-    vmovdqu ymm14, [rax+192]
-    vpmulhw ymm3, ymm3, ymm12
-    vpsubw ymm3, ymm4, ymm3                      /* layer 6: [-1779, 1779] */
-    vpunpcklwd ymm4, ymm11, ymm6
-    vpunpckhwd ymm6, ymm11, ymm6
-    vpunpcklwd ymm11, ymm9, ymm3
-    vpunpckhwd ymm3, ymm9, ymm3
-    vpmullw ymm9, ymm5, ymm13
-    vpmulhw ymm5, ymm5, ymm14
-    vpmulhw ymm9, ymm9, ymm12
-    vpsubw ymm5, ymm5, ymm9                      /* layer 5: [-1883, 1883] */
-    vpsubw ymm9, ymm2, ymm1
-    vpaddw ymm1, ymm2, ymm1                      /* layer 5: [-9276, 9276] */
-    vpmullw ymm2, ymm9, ymm13
-    vpmulhw ymm9, ymm9, ymm14
-    vpmulhw ymm2, ymm2, ymm12
-    vpsubw ymm2, ymm9, ymm2                      /* layer 5: [-1891, 1891] */
-    vpsubw ymm9, ymm4, ymm6
-    vpaddw ymm4, ymm4, ymm6                      /* layer 5: [-3550, 3550] */
-    vpmullw ymm6, ymm9, ymm13
-    vpmulhw ymm9, ymm9, ymm14
-    vpmulhw ymm6, ymm6, ymm12
-    vpsubw ymm6, ymm9, ymm6                      /* layer 5: [-1751, 1751] */
-    vpsubw ymm9, ymm11, ymm3
-    vpaddw ymm3, ymm11, ymm3                     /* layer 5: [-3558, 3558] */
-    vmovdqu ymm11, [rip+ring_mlkem_avx2_constant_0]
-    vpmulhrsw ymm15, ymm1, ymm11
-    vpmullw ymm13, ymm9, ymm13
-    vpmulhw ymm9, ymm9, ymm14
-    vinserti128 ymm14, ymm4, xmm6, 1
-    vperm2i128 ymm4, ymm4, ymm6, 49
-    vpmulhrsw ymm6, ymm0, ymm11
-    vpmullw ymm15, ymm15, ymm12
-    vpmulhw ymm13, ymm13, ymm12
-    vpmullw ymm6, ymm6, ymm12
-    vpsubw ymm1, ymm1, ymm15                     /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vpsubw ymm9, ymm9, ymm13                     /* layer 5: [-1751, 1751] */
-    vinserti128 ymm13, ymm1, xmm2, 1
-    vpsubw ymm0, ymm0, ymm6                      /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vinserti128 ymm6, ymm3, xmm9, 1
-    vinserti128 ymm15, ymm0, xmm5, 1
-    vperm2i128 ymm0, ymm0, ymm5, 49
-    vperm2i128 ymm1, ymm1, ymm2, 49
-    vperm2i128 ymm2, ymm3, ymm9, 49
-    vpsubw ymm3, ymm15, ymm0
-    vpaddw ymm0, ymm15, ymm0                     /* layer 4: [-3766, 3766] */
-    vmovdqu ymm5, [rax+288]
-    vmovdqu ymm9, [rax+256]
-    vpmullw ymm15, ymm3, ymm5
-    vpmulhw ymm3, ymm3, ymm9
-    vpmulhw ymm15, ymm15, ymm12
-    vpsubw ymm3, ymm3, ymm15                     /* layer 4: [-1755, 1755] */
-    vpsubw ymm15, ymm13, ymm1
-    vpaddw ymm1, ymm13, ymm1                     /* layer 4: [-3782, 3782] */
-    vpmullw ymm13, ymm15, ymm5
-    vpmulhw ymm15, ymm15, ymm9
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm13, ymm15, ymm13                   /* layer 4: [-1755, 1755] */
-    vpsubw ymm15, ymm14, ymm4
-    vpaddw ymm4, ymm14, ymm4                     /* layer 4: [-7100, 7100] */
-    vpmullw ymm14, ymm15, ymm5
-    vpmulhw ymm15, ymm15, ymm9
-    vpmulhw ymm14, ymm14, ymm12
-    vpsubw ymm14, ymm15, ymm14                   /* layer 4: [-1835, 1835] */
-    vpsubw ymm15, ymm6, ymm2
-    vpaddw ymm2, ymm6, ymm2                      /* layer 4: [-7116, 7116] */
-    vpmullw ymm5, ymm15, ymm5
-    vpmulhw ymm6, ymm15, ymm9
-    vpunpckldq ymm9, ymm0, ymm1
-    vpunpckhdq ymm0, ymm0, ymm1
-    vpunpckldq ymm1, ymm4, ymm2
-    vpunpckhdq ymm2, ymm4, ymm2
-    vpunpckldq ymm4, ymm3, ymm13
-    vpunpckhdq ymm3, ymm3, ymm13
-    vpunpcklqdq ymm13, ymm9, ymm1
-    vpunpckhqdq ymm1, ymm9, ymm1
-    vpmulhw ymm5, ymm5, ymm12
-    vpunpcklqdq ymm9, ymm0, ymm2
-    vpunpckhqdq ymm0, ymm0, ymm2
-    vpsubw ymm2, ymm13, ymm1
-    vpbroadcastd ymm15, dword ptr [rax+324]
-    vpaddw ymm1, ymm13, ymm1                     /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm13, dword ptr [rax+320]
-    vpsubw ymm5, ymm6, ymm5                      /* layer 4: [-1835, 1835] */
-    vpunpckldq ymm6, ymm14, ymm5
-    vpunpckhdq ymm5, ymm14, ymm5
-    vpunpcklqdq ymm14, ymm4, ymm6
-    vpunpckhqdq ymm4, ymm4, ymm6
-    vpunpcklqdq ymm6, ymm3, ymm5
-    vpunpckhqdq ymm3, ymm3, ymm5
-    vpmullw ymm5, ymm2, ymm15
-    vpmulhw ymm2, ymm2, ymm13
-    vpmulhw ymm5, ymm5, ymm12
-    vpsubw ymm2, ymm2, ymm5                      /* layer 3: [-1973, 1973] */
-    vpsubw ymm5, ymm14, ymm4
-    vpaddw ymm4, ymm14, ymm4                     /* layer 3: [-3670, 3670] */
-    vpsubw ymm14, ymm9, ymm0
-    vpmullw ymm15, ymm5, ymm15
-    vpmulhw ymm5, ymm5, ymm13
-    vpaddw ymm0, ymm9, ymm0                      /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm9, dword ptr [rax+332]
-    vpbroadcastd ymm13, dword ptr [rax+328]
-    vpmulhw ymm15, ymm15, ymm12
-    vpsubw ymm5, ymm5, ymm15                     /* layer 3: [-1744, 1744] */
-    vpmullw ymm15, ymm14, ymm9
-    vpmulhw ymm14, ymm14, ymm13
-    vpmulhw ymm15, ymm15, ymm12
-    vpsubw ymm14, ymm14, ymm15                   /* layer 3: [-1988, 1988] */
-    vpsubw ymm15, ymm6, ymm3
-    vpaddw ymm3, ymm6, ymm3                      /* layer 3: [-3670, 3670] */
-    vpsubw ymm6, ymm1, ymm0
-    vpmullw ymm9, ymm15, ymm9
-    vpmulhw ymm13, ymm15, ymm13
-    vpaddw ymm0, ymm1, ymm0                      /* layer 2: [-28464, 28464] */
-    vpbroadcastd ymm1, dword ptr [rax+340]
-    vpbroadcastd ymm15, dword ptr [rax+336]
-    vpmulhw ymm9, ymm9, ymm12
-    vpsubw ymm9, ymm13, ymm9                     /* layer 3: [-1748, 1748] */
-    vpmullw ymm13, ymm6, ymm1
-    vpmulhw ymm6, ymm6, ymm15
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm6, ymm6, ymm13                     /* layer 2: [-2323, 2323] */
-    vpsubw ymm13, ymm4, ymm3
-    vpaddw ymm3, ymm4, ymm3                      /* layer 2: [-7340, 7340] */
-    vpsubw ymm4, ymm2, ymm14
-    vmovdqu [rdi+128], ymm6
-    vpmullw ymm6, ymm13, ymm1
-    vpmulhw ymm13, ymm13, ymm15
-    vpaddw ymm2, ymm2, ymm14                     /* layer 2: [-3961, 3961] */
-    vpsubw ymm14, ymm5, ymm9
-    vmovdqu [rdi+32], ymm3
-    vpmullw ymm3, ymm4, ymm1
-    vpmulhw ymm4, ymm4, ymm15
-    vpaddw ymm5, ymm5, ymm9                      /* layer 2: [-3492, 3492] */
-    vmovdqu ymm9, [rdi+256]
-    vmovdqu [rdi+64], ymm2
-    vpmullw ymm1, ymm14, ymm1
-    vpmulhw ymm2, ymm14, ymm15
-    vmovdqu ymm14, [rdi+320]
-    vmovdqu ymm15, [rdi+288]
-    vmovdqu [rdi+96], ymm5
-    vpmulhrsw ymm5, ymm0, ymm11
-    vpmulhw ymm6, ymm6, ymm12
-    vpmulhw ymm3, ymm3, ymm12
-    vpmulhw ymm1, ymm1, ymm12
-    vpmullw ymm5, ymm5, ymm12
-    vpsubw ymm6, ymm13, ymm6                     /* layer 2: [-1834, 1834] */
-    vpmullw ymm13, ymm9, ymm8
-    vpmulhw ymm9, ymm9, ymm10
-    vmovdqu [rdi+160], ymm6
-    vpsubw ymm3, ymm4, ymm3                      /* layer 2: [-1756, 1756] */
-    vpmullw ymm4, ymm14, ymm8
-    vpmulhw ymm6, ymm14, ymm10
-    vmovdqu ymm14, [rdi+352]
-    vmovdqu [rdi+192], ymm3
-    vpsubw ymm1, ymm2, ymm1                      /* layer 2: [-1745, 1745] */
-    vpmullw ymm2, ymm15, ymm8
-    vpmulhw ymm3, ymm15, ymm10
-    vmovdqu ymm15, [rdi+384]
-    vmovdqu [rdi+224], ymm1
-    vpsubw ymm0, ymm0, ymm5                      /* reduced to [-2108, 2108]: its bound would spread in the next pass */
-    vmovdqu ymm1, [rdi+448]
-    vmovdqu ymm5, [rdi+416]
-    vmovdqu [rdi], ymm0
-    vpmulhw ymm0, ymm13, ymm12
-    vpmulhw ymm4, ymm4, ymm12
-    vpmulhw ymm2, ymm2, ymm12
-    vpsubw ymm0, ymm9, ymm0
-    vpsubw ymm4, ymm6, ymm4
-    vpsubw ymm6, ymm0, ymm4
-    vpaddw ymm0, ymm0, ymm4                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm4, [rax+384]
-    vmovdqu ymm9, [rax+352]
-    vpsubw ymm2, ymm3, ymm2
-    vpmullw ymm3, ymm14, ymm8
-    vpmulhw ymm13, ymm14, ymm10
-    vpmullw ymm14, ymm6, ymm4
-    vpmulhw ymm6, ymm6, ymm9
-    vpmulhw ymm3, ymm3, ymm12
-    vpmulhw ymm14, ymm14, ymm12
-    vpsubw ymm3, ymm13, ymm3
-    vpmullw ymm13, ymm15, ymm8
-    vpmulhw ymm15, ymm15, ymm10
-    vpsubw ymm6, ymm6, ymm14                     /* layer 7: [-2310, 2310] */
-    vpsubw ymm14, ymm2, ymm3
-    vpaddw ymm2, ymm2, ymm3                      /* layer 7: [-26288, 26288] */
-    vpmullw ymm3, ymm1, ymm8
-    vpmullw ymm4, ymm14, ymm4
-    vpmulhw ymm9, ymm14, ymm9
-    vmovdqu ymm14, [rdi+480]
-    vpmulhw ymm13, ymm13, ymm12
-    vpmulhw ymm1, ymm1, ymm10
-    vpmulhw ymm3, ymm3, ymm12
-    vpmulhw ymm4, ymm4, ymm12
-    vpsubw ymm13, ymm15, ymm13
-    vpsubw ymm1, ymm1, ymm3
-    vpsubw ymm3, ymm9, ymm4                      /* layer 7: [-2310, 2310] */
-    vpsubw ymm4, ymm13, ymm1
-    vpaddw ymm1, ymm13, ymm1                     /* layer 7: [-26288, 26288] */
-    vmovdqu ymm9, [rax+448]
-    vmovdqu ymm13, [rax+416]
-    vpmullw ymm15, ymm4, ymm9
-    vpmulhw ymm4, ymm4, ymm13
-    vpmulhw ymm15, ymm15, ymm12
-    vpsubw ymm4, ymm4, ymm15                     /* layer 7: [-2328, 2328] */
-    vpmullw ymm15, ymm5, ymm8
-    vpmulhw ymm5, ymm5, ymm10
-    vpmulhw ymm15, ymm15, ymm12
-    vpsubw ymm5, ymm5, ymm15
-    vpmullw ymm8, ymm14, ymm8
-    vpmulhw ymm10, ymm14, ymm10
-    vpmulhw ymm8, ymm8, ymm12
-    vpsubw ymm8, ymm10, ymm8
-    vpsubw ymm10, ymm5, ymm8
-    vpaddw ymm5, ymm5, ymm8                      /* layer 7: [-26288, 26288] */
-    vpmullw ymm8, ymm0, ymm7
-    vpmulhw ymm0, ymm0, [rip+ring_mlkem_avx2_constant_67]
-    vpmullw ymm9, ymm10, ymm9
-    vpmulhw ymm10, ymm10, ymm13
-    vpmullw ymm13, ymm1, ymm7
-    vpmulhw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_67]
-    vpmulhw ymm8, ymm8, ymm12
-    vpmulhw ymm9, ymm9, ymm12
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm0, ymm0, ymm8                      /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm8, ymm10, ymm9                     /* layer 7: [-2328, 2328] */
-    vpsubw ymm1, ymm1, ymm13                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm9, ymm0, ymm1
-    vpaddw ymm0, ymm0, ymm1                      /* layer 6: [-4484, 4484] */
-    vmovdqu ymm1, [rax+512]
-    vmovdqu ymm10, [rax+480]
-    vpmullw ymm13, ymm9, ymm1
-    vpmulhw ymm9, ymm9, ymm10
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm9, ymm9, ymm13                     /* layer 6: [-1775, 1775] */
-    vpmullw ymm13, ymm2, ymm7
-    vpmulhw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_67]
-    vpmulhw ymm13, ymm13, ymm12
-    vpsubw ymm2, ymm2, ymm13                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm7, ymm5, ymm7
-    vpmulhw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_67]
-    vpmulhw ymm7, ymm7, ymm12
-    vpsubw ymm5, ymm5, ymm7                      /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm7, ymm2, ymm5
-    vpaddw ymm2, ymm2, ymm5                      /* layer 6: [-4484, 4484] */
-    vpmullw ymm5, ymm7, ymm1
-    vpmulhw ymm7, ymm7, ymm10
-    vpmulhw ymm5, ymm5, ymm12
-    vpsubw ymm5, ymm7, ymm5                      /* layer 6: [-1775, 1775] */
-    vpsubw ymm7, ymm6, ymm4
-    vpaddw ymm4, ymm6, ymm4                      /* layer 6: [-4638, 4638] */
-    vpmullw ymm6, ymm7, ymm1
-    vpmulhw ymm7, ymm7, ymm10
-    vpmulhw ymm6, ymm6, ymm12
-    vpsubw ymm6, ymm7, ymm6                      /* layer 6: [-1779, 1779] */
-    vpsubw ymm7, ymm3, ymm8
-    vpaddw ymm3, ymm3, ymm8                      /* layer 6: [-4638, 4638] */
-    /* Pass 2: layer 1 */
-    lea rcx, [rip+ring_mlkem_avx2_inverse_twiddles_1]
-    vpmullw ymm1, ymm7, ymm1
-    vpmulhw ymm7, ymm7, ymm10
-    vpunpcklwd ymm8, ymm0, ymm2
-    vpunpckhwd ymm0, ymm0, ymm2
-    vpunpcklwd ymm2, ymm4, ymm3
-    vpunpckhwd ymm3, ymm4, ymm3
-    vpsubw ymm4, ymm8, ymm0
+    vpunpcklwd ymm8, ymm0, ymm1
+    vpunpckhwd ymm0, ymm0, ymm1
+    vmovdqu ymm1, [rdi+256]
+    vmovdqu ymm9, [rdi+288]
+    vpunpcklwd ymm11, ymm2, ymm3
+    vpunpckhwd ymm2, ymm2, ymm3
+    vmovdqu ymm3, [rdi+320]
+    vmovdqu ymm12, [rdi+352]
+    vpunpcklwd ymm13, ymm4, ymm5
+    vpunpckhwd ymm4, ymm4, ymm5
+    vpsubw ymm5, ymm8, ymm0
+    vmovdqu ymm14, [rax]
     vpaddw ymm0, ymm8, ymm0                      /* layer 5: [-8968, 8968] */
-    vmovdqu ymm8, [rax+576]
-    vmovdqu ymm10, [rax+544]
-    vpmulhw ymm1, ymm1, ymm12
-    vpsubw ymm1, ymm7, ymm1                      /* layer 6: [-1779, 1779] */
-    vpunpcklwd ymm7, ymm9, ymm5
-    vpunpckhwd ymm5, ymm9, ymm5
-    vpunpcklwd ymm9, ymm6, ymm1
-    vpunpckhwd ymm1, ymm6, ymm1
-    vpmullw ymm6, ymm4, ymm8
-    vpmulhw ymm4, ymm4, ymm10
-    vpmulhw ymm6, ymm6, ymm12
-    vpsubw ymm4, ymm4, ymm6                      /* layer 5: [-1883, 1883] */
-    vpsubw ymm6, ymm2, ymm3
-    vpaddw ymm2, ymm2, ymm3                      /* layer 5: [-9276, 9276] */
-    vpmullw ymm3, ymm6, ymm8
-    vpmulhw ymm6, ymm6, ymm10
-    vpmulhw ymm3, ymm3, ymm12
-    vpsubw ymm3, ymm6, ymm3                      /* layer 5: [-1891, 1891] */
-    vpsubw ymm6, ymm7, ymm5
-    vpaddw ymm5, ymm7, ymm5                      /* layer 5: [-3550, 3550] */
-    vpmullw ymm7, ymm6, ymm8
-    vpmulhw ymm6, ymm6, ymm10
-    vpmulhw ymm7, ymm7, ymm12
-    vpsubw ymm6, ymm6, ymm7                      /* layer 5: [-1751, 1751] */
-    vpsubw ymm7, ymm9, ymm1
-    vpaddw ymm1, ymm9, ymm1                      /* layer 5: [-3558, 3558] */
-    vpmulhrsw ymm9, ymm2, ymm11
-    vpmullw ymm8, ymm7, ymm8
+    vpunpcklwd ymm8, ymm6, ymm7
+    vpunpckhwd ymm6, ymm6, ymm7
+    vmovdqu ymm7, [rax+32]
+    vpmulhw ymm15, ymm5, ymm14
+    vpmullw ymm5, ymm5, ymm7
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm5, ymm15, ymm5                     /* layer 5: [-1883, 1883] */
+    vpaddw ymm15, ymm11, ymm2                    /* layer 5: [-9276, 9276] */
+    vpsubw ymm2, ymm11, ymm2
+    vpmullw ymm11, ymm2, ymm7
+    vpmulhw ymm2, ymm2, ymm14
+    vpmulhw ymm11, ymm11, ymm10
+    vpsubw ymm2, ymm2, ymm11                     /* layer 5: [-1891, 1891] */
+    vpaddw ymm11, ymm13, ymm4                    /* layer 5: [-3550, 3550] */
+    vpsubw ymm4, ymm13, ymm4
+    vpmullw ymm13, ymm4, ymm7
+    vpmulhw ymm4, ymm4, ymm14
+    vpmulhw ymm13, ymm13, ymm10
+    vpsubw ymm4, ymm4, ymm13                     /* layer 5: [-1751, 1751] */
+    vpaddw ymm13, ymm8, ymm6                     /* layer 5: [-3558, 3558] */
+    vpsubw ymm6, ymm8, ymm6
+    vinserti128 ymm8, ymm0, xmm5, 1
+    vperm2i128 ymm0, ymm0, ymm5, 49
+    vinserti128 ymm5, ymm15, xmm2, 1
+    vpmullw ymm7, ymm6, ymm7
+    vpmulhw ymm6, ymm6, ymm14
+    vperm2i128 ymm2, ymm15, ymm2, 49
+    vinserti128 ymm14, ymm11, xmm4, 1
+    vperm2i128 ymm4, ymm11, ymm4, 49
+    vpsubw ymm11, ymm8, ymm0
+    vpaddw ymm0, ymm8, ymm0                      /* layer 4: [-17936, 17936] */
+    vmovdqu ymm8, [rax+64]
+    vmovdqu ymm15, [rax+96]
     vpmulhw ymm7, ymm7, ymm10
-    vinserti128 ymm10, ymm5, xmm6, 1
-    vperm2i128 ymm5, ymm5, ymm6, 49
-    vpmulhrsw ymm6, ymm0, ymm11
-    vpmullw ymm9, ymm9, ymm12
-    vpmulhw ymm8, ymm8, ymm12
-    vpmullw ymm6, ymm6, ymm12
-    vpsubw ymm2, ymm2, ymm9                      /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vpsubw ymm7, ymm7, ymm8                      /* layer 5: [-1751, 1751] */
-    vinserti128 ymm8, ymm2, xmm3, 1
-    vpsubw ymm0, ymm0, ymm6                      /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vinserti128 ymm6, ymm1, xmm7, 1
-    vinserti128 ymm9, ymm0, xmm4, 1
-    vperm2i128 ymm0, ymm0, ymm4, 49
-    vperm2i128 ymm2, ymm2, ymm3, 49
-    vperm2i128 ymm1, ymm1, ymm7, 49
-    vpsubw ymm3, ymm9, ymm0
-    vpaddw ymm0, ymm9, ymm0                      /* layer 4: [-3766, 3766] */
-    vmovdqu ymm4, [rax+640]
-    vmovdqu ymm7, [rax+608]
-    vpmullw ymm9, ymm3, ymm4
-    vpmulhw ymm3, ymm3, ymm7
-    vpmulhw ymm9, ymm9, ymm12
-    vpsubw ymm3, ymm3, ymm9                      /* layer 4: [-1755, 1755] */
-    vpsubw ymm9, ymm8, ymm2
-    vpaddw ymm2, ymm8, ymm2                      /* layer 4: [-3782, 3782] */
-    vpmullw ymm8, ymm9, ymm4
-    vpmulhw ymm9, ymm9, ymm7
-    vpmulhw ymm8, ymm8, ymm12
-    vpsubw ymm8, ymm9, ymm8                      /* layer 4: [-1755, 1755] */
-    vpsubw ymm9, ymm10, ymm5
-    vpaddw ymm5, ymm10, ymm5                     /* layer 4: [-7100, 7100] */
-    vpmullw ymm10, ymm9, ymm4
-    vpmulhw ymm9, ymm9, ymm7
-    vpmulhw ymm10, ymm10, ymm12
-    vpsubw ymm9, ymm9, ymm10                     /* layer 4: [-1835, 1835] */
-    vpsubw ymm10, ymm6, ymm1
-    vpaddw ymm1, ymm6, ymm1                      /* layer 4: [-7116, 7116] */
-    vpmullw ymm4, ymm10, ymm4
-    vpmulhw ymm6, ymm10, ymm7
+    vpsubw ymm6, ymm6, ymm7                      /* layer 5: [-1751, 1751] */
+    vperm2i128 ymm7, ymm13, ymm6, 49
+    vinserti128 ymm6, ymm13, xmm6, 1
+    vpmullw ymm13, ymm11, ymm15
+    vpmulhw ymm11, ymm11, ymm8
+    vpmulhw ymm13, ymm13, ymm10
+    vpsubw ymm11, ymm11, ymm13                   /* layer 4: [-2096, 2096] */
+    vpsubw ymm13, ymm5, ymm2
+    vpaddw ymm2, ymm5, ymm2                      /* layer 4: [-18552, 18552] */
+    vpmullw ymm5, ymm13, ymm15
+    vpmulhw ymm13, ymm13, ymm8
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm5, ymm13, ymm5                     /* layer 4: [-2110, 2110] */
+    vpaddw ymm13, ymm14, ymm4                    /* layer 4: [-7100, 7100] */
+    vpsubw ymm4, ymm14, ymm4
+    vpmullw ymm14, ymm4, ymm15
+    vpmulhw ymm4, ymm4, ymm8
+    vpmulhw ymm14, ymm14, ymm10
+    vpsubw ymm4, ymm4, ymm14                     /* layer 4: [-1835, 1835] */
+    vpaddw ymm14, ymm6, ymm7                     /* layer 4: [-7116, 7116] */
+    vpsubw ymm6, ymm6, ymm7
     vpunpckldq ymm7, ymm0, ymm2
     vpunpckhdq ymm0, ymm0, ymm2
-    vpunpckldq ymm2, ymm5, ymm1
-    vpunpckhdq ymm1, ymm5, ymm1
-    vpunpckldq ymm5, ymm3, ymm8
-    vpunpckhdq ymm3, ymm3, ymm8
-    vpunpcklqdq ymm8, ymm7, ymm2
-    vpunpckhqdq ymm2, ymm7, ymm2
-    vpmulhw ymm4, ymm4, ymm12
-    vpunpcklqdq ymm7, ymm0, ymm1
-    vpunpckhqdq ymm0, ymm0, ymm1
-    vpsubw ymm1, ymm8, ymm2
-    vpbroadcastd ymm10, dword ptr [rax+676]
-    vpaddw ymm2, ymm8, ymm2                      /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm8, dword ptr [rax+672]
-    vpsubw ymm4, ymm6, ymm4                      /* layer 4: [-1835, 1835] */
-    vpunpckldq ymm6, ymm9, ymm4
-    vpunpckhdq ymm4, ymm9, ymm4
-    vpunpcklqdq ymm9, ymm5, ymm6
-    vpunpckhqdq ymm5, ymm5, ymm6
-    vpunpcklqdq ymm6, ymm3, ymm4
-    vpunpckhqdq ymm3, ymm3, ymm4
-    vpmullw ymm4, ymm1, ymm10
-    vpmulhw ymm1, ymm1, ymm8
-    vpmulhw ymm4, ymm4, ymm12
-    vpsubw ymm1, ymm1, ymm4                      /* layer 3: [-1973, 1973] */
-    vpsubw ymm4, ymm9, ymm5
-    vpaddw ymm5, ymm9, ymm5                      /* layer 3: [-3670, 3670] */
-    vpsubw ymm9, ymm7, ymm0
-    vpmullw ymm10, ymm4, ymm10
-    vpmulhw ymm4, ymm4, ymm8
-    vpaddw ymm0, ymm7, ymm0                      /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm7, dword ptr [rax+684]
-    vpbroadcastd ymm8, dword ptr [rax+680]
-    vpmulhw ymm10, ymm10, ymm12
-    vpsubw ymm4, ymm4, ymm10                     /* layer 3: [-1744, 1744] */
-    vpmullw ymm10, ymm9, ymm7
-    vpmulhw ymm9, ymm9, ymm8
-    vpmulhw ymm10, ymm10, ymm12
-    vpsubw ymm9, ymm9, ymm10                     /* layer 3: [-1988, 1988] */
-    vpsubw ymm10, ymm6, ymm3
-    vpaddw ymm3, ymm6, ymm3                      /* layer 3: [-3670, 3670] */
-    vpsubw ymm6, ymm2, ymm0
-    vpmullw ymm7, ymm10, ymm7
-    vpmulhw ymm8, ymm10, ymm8
-    vpaddw ymm0, ymm2, ymm0                      /* layer 2: [-28464, 28464] */
-    vpbroadcastd ymm2, dword ptr [rax+692]
-    vpbroadcastd ymm10, dword ptr [rax+688]
-    vpmulhw ymm7, ymm7, ymm12
-    vpsubw ymm7, ymm8, ymm7                      /* layer 3: [-1748, 1748] */
-    vpmullw ymm8, ymm6, ymm2
-    vpmulhw ymm6, ymm6, ymm10
-    vpmulhw ymm8, ymm8, ymm12
-    vpsubw ymm6, ymm6, ymm8                      /* layer 2: [-2323, 2323] */
-    vpsubw ymm8, ymm5, ymm3
-    vpaddw ymm3, ymm5, ymm3                      /* layer 2: [-7340, 7340] */
-    vpsubw ymm5, ymm1, ymm9
-    vmovdqu [rdi+384], ymm6
-    vpmullw ymm6, ymm8, ymm2
-    vpmulhw ymm8, ymm8, ymm10
-    vpaddw ymm1, ymm1, ymm9                      /* layer 2: [-3961, 3961] */
-    vpsubw ymm9, ymm4, ymm7
-    vmovdqu [rdi+288], ymm3
-    vpmullw ymm3, ymm5, ymm2
+    vpunpckldq ymm2, ymm13, ymm14
+    vpmullw ymm15, ymm6, ymm15
+    vpmulhw ymm6, ymm6, ymm8
+    vpunpckhdq ymm8, ymm13, ymm14
+    vpunpckldq ymm13, ymm11, ymm5
+    vmovdqu ymm14, [rdi+384]
+    vpunpckhdq ymm5, ymm11, ymm5
+    vmovdqu ymm11, [rdi+416]
+    vpmulhw ymm15, ymm15, ymm10
+    vpsubw ymm6, ymm6, ymm15                     /* layer 4: [-1835, 1835] */
+    vpunpckldq ymm15, ymm4, ymm6
+    vpunpckhdq ymm4, ymm4, ymm6
+    vmovdqu ymm6, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhrsw ymm6, ymm7, ymm6
+    vpmullw ymm6, ymm6, ymm10
+    vpsubw ymm6, ymm7, ymm6                      /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpmulhrsw ymm7, ymm0, [rip+ring_mlkem_avx2_all16_10]
+    vpmullw ymm7, ymm7, ymm10
+    vpsubw ymm0, ymm0, ymm7                      /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpunpcklqdq ymm7, ymm6, ymm2
+    vpunpckhqdq ymm2, ymm6, ymm2
+    vpunpcklqdq ymm6, ymm13, ymm15
+    vpunpckhqdq ymm13, ymm13, ymm15
+    vpunpcklqdq ymm15, ymm0, ymm8
+    vmovdqu [rdi], ymm7
+    vmovdqu ymm7, [rdi+448]
+    vpunpckhqdq ymm0, ymm0, ymm8
+    vpunpcklqdq ymm8, ymm5, ymm4
+    vmovdqu [rdi+64], ymm2
+    vmovdqu ymm2, [rdi+480]
+    vpunpckhqdq ymm4, ymm5, ymm4
+    vmovdqu [rdi+32], ymm6
+    vpunpcklwd ymm5, ymm1, ymm9
+    vpunpckhwd ymm1, ymm1, ymm9
+    vmovdqu [rdi+96], ymm13
+    vpunpcklwd ymm6, ymm3, ymm12
+    vpunpckhwd ymm3, ymm3, ymm12
+    vmovdqu [rdi+128], ymm15
+    vpunpcklwd ymm9, ymm14, ymm11
+    vpunpckhwd ymm11, ymm14, ymm11
+    vpsubw ymm12, ymm5, ymm1
+    vmovdqu ymm13, [rax+128]
+    vpaddw ymm1, ymm5, ymm1                      /* layer 5: [-8968, 8968] */
+    vmovdqu [rdi+192], ymm0
+    vpunpcklwd ymm0, ymm7, ymm2
+    vpunpckhwd ymm2, ymm7, ymm2
+    vmovdqu ymm5, [rax+160]
+    vpsubw ymm7, ymm6, ymm3
+    vpaddw ymm3, ymm6, ymm3                      /* layer 5: [-9276, 9276] */
+    vmovdqu [rdi+160], ymm8
+    vpsubw ymm6, ymm9, ymm11
+    vpaddw ymm8, ymm9, ymm11                     /* layer 5: [-3550, 3550] */
+    vmovdqu [rdi+224], ymm4
+    vpsubw ymm4, ymm0, ymm2
+    vpaddw ymm0, ymm0, ymm2                      /* layer 5: [-3558, 3558] */
+    vpmulhw ymm2, ymm12, ymm13
+    vpmulhw ymm9, ymm7, ymm13
+    vpmullw ymm11, ymm12, ymm5
+    vpmullw ymm7, ymm7, ymm5
+    vpmullw ymm12, ymm6, ymm5
+    vpmullw ymm5, ymm4, ymm5
+    vpmulhw ymm6, ymm6, ymm13
+    vpmulhw ymm4, ymm4, ymm13
+    vpmulhw ymm11, ymm11, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpmulhw ymm12, ymm12, ymm10
     vpmulhw ymm5, ymm5, ymm10
-    vpaddw ymm4, ymm4, ymm7                      /* layer 2: [-3492, 3492] */
-    vmovdqu ymm7, [rdi]
-    vmovdqu [rdi+320], ymm1
-    vpmullw ymm1, ymm9, ymm2
-    vpmulhw ymm2, ymm9, ymm10
-    vmovdqu ymm9, [rdi+32]
-    vmovdqu ymm10, [rdi+64]
-    vmovdqu [rdi+352], ymm4
-    vpmulhrsw ymm4, ymm0, ymm11
-    vpmulhw ymm6, ymm6, ymm12
-    vpmulhw ymm3, ymm3, ymm12
-    vpmulhw ymm1, ymm1, ymm12
-    vpmullw ymm4, ymm4, ymm12
-    vpsubw ymm6, ymm8, ymm6                      /* layer 2: [-1834, 1834] */
-    vmovdqu ymm8, [rdi+288]
-    vmovdqu [rdi+416], ymm6
-    vpsubw ymm3, ymm5, ymm3                      /* layer 2: [-1756, 1756] */
+    vpsubw ymm2, ymm2, ymm11                     /* layer 5: [-1883, 1883] */
+    vpsubw ymm7, ymm9, ymm7                      /* layer 5: [-1891, 1891] */
+    vpsubw ymm6, ymm6, ymm12                     /* layer 5: [-1751, 1751] */
+    vpsubw ymm4, ymm4, ymm5                      /* layer 5: [-1751, 1751] */
+    vperm2i128 ymm5, ymm1, ymm2, 49
+    vinserti128 ymm1, ymm1, xmm2, 1
+    vperm2i128 ymm2, ymm3, ymm7, 49
+    vinserti128 ymm3, ymm3, xmm7, 1
+    vperm2i128 ymm7, ymm8, ymm6, 49
+    vinserti128 ymm6, ymm8, xmm6, 1
+    vperm2i128 ymm8, ymm0, ymm4, 49
+    vinserti128 ymm0, ymm0, xmm4, 1
+    vpsubw ymm4, ymm1, ymm5
+    vpaddw ymm1, ymm1, ymm5                      /* layer 4: [-17936, 17936] */
+    vmovdqu ymm5, [rax+192]
+    vmovdqu ymm9, [rax+224]
+    vpsubw ymm11, ymm3, ymm2
+    vpaddw ymm2, ymm3, ymm2                      /* layer 4: [-18552, 18552] */
+    vpsubw ymm3, ymm6, ymm7
+    vpaddw ymm6, ymm6, ymm7                      /* layer 4: [-7100, 7100] */
+    vpsubw ymm7, ymm0, ymm8
+    vpunpckldq ymm12, ymm1, ymm2
+    vpaddw ymm0, ymm0, ymm8                      /* layer 4: [-7116, 7116] */
+    vpunpckhdq ymm1, ymm1, ymm2
+    vpmulhw ymm2, ymm4, ymm5
+    vpmulhw ymm8, ymm11, ymm5
+    vpmullw ymm4, ymm4, ymm9
+    vpmullw ymm11, ymm11, ymm9
+    vpunpckldq ymm13, ymm6, ymm0
+    vpunpckhdq ymm0, ymm6, ymm0
+    vpmullw ymm6, ymm3, ymm9
+    vpmullw ymm9, ymm7, ymm9
+    vpmulhrsw ymm14, ymm12, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhrsw ymm15, ymm1, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhw ymm3, ymm3, ymm5
+    vpmulhw ymm5, ymm7, ymm5
+    vpmulhw ymm4, ymm4, ymm10
+    vpmulhw ymm7, ymm11, ymm10
+    vpmulhw ymm6, ymm6, ymm10
+    vpmulhw ymm9, ymm9, ymm10
+    vpmullw ymm11, ymm14, ymm10
+    vpmullw ymm14, ymm15, ymm10
+    vpsubw ymm2, ymm2, ymm4                      /* layer 4: [-2096, 2096] */
+    vpsubw ymm4, ymm8, ymm7                      /* layer 4: [-2110, 2110] */
+    vpsubw ymm3, ymm3, ymm6                      /* layer 4: [-1835, 1835] */
+    vpsubw ymm5, ymm5, ymm9                      /* layer 4: [-1835, 1835] */
+    vpunpckldq ymm6, ymm2, ymm4
+    vpunpckhdq ymm2, ymm2, ymm4
+    vpsubw ymm4, ymm12, ymm11                    /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpsubw ymm1, ymm1, ymm14                     /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpunpckldq ymm7, ymm3, ymm5
+    vpunpckhdq ymm3, ymm3, ymm5
+    vpunpcklqdq ymm5, ymm4, ymm13
+    vpunpckhqdq ymm4, ymm4, ymm13
+    vpunpcklqdq ymm8, ymm6, ymm7
+    vpunpckhqdq ymm6, ymm6, ymm7
+    vpunpcklqdq ymm7, ymm1, ymm0
+    vpunpckhqdq ymm0, ymm1, ymm0
+    vmovdqu [rdi+256], ymm5
+    vpunpcklqdq ymm1, ymm2, ymm3
+    vpunpckhqdq ymm2, ymm2, ymm3
+    vmovdqu [rdi+320], ymm4
+    vmovdqu [rdi+288], ymm8
+    vmovdqu [rdi+352], ymm6
+    vmovdqu [rdi+384], ymm7
+    vmovdqu [rdi+448], ymm0
+    vmovdqu [rdi+416], ymm1
+    vmovdqu [rdi+480], ymm2
+
+    /* Pass 3: layers 3, 2, 1 */
+    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_2]
+    vmovdqu ymm0, [rdi]
+    vmovdqu ymm1, [rdi+64]
+    vmovdqu ymm2, [rdi+128]
+    vmovdqu ymm3, [rdi+192]
+    vmovdqu ymm4, [rdi+256]
     vmovdqu ymm5, [rdi+320]
-    vmovdqu ymm6, [rdi+96]
-    vmovdqu [rdi+448], ymm3
-    vpsubw ymm1, ymm2, ymm1                      /* layer 2: [-1745, 1745] */
-    vmovdqu ymm2, [rdi+352]
-    vmovdqu [rdi+480], ymm1
-    vpsubw ymm0, ymm0, ymm4                      /* reduced to [-2108, 2108]: its bound would spread in the next pass */
-    vmovdqu [rdi+256], ymm0
-    vpbroadcastd ymm0, dword ptr [rcx+4]
-    vpbroadcastd ymm1, dword ptr [rcx]
-    vmovdqu ymm3, [rdi+256]
-    vpsubw ymm4, ymm7, ymm3
-    vpaddw ymm3, ymm7, ymm3                      /* layer 1: [-14680, 14680] */
-    vpmullw ymm7, ymm4, ymm0
-    vpmulhw ymm4, ymm4, ymm1
-    vmovdqu [rdi], ymm3
-    vpsubw ymm3, ymm9, ymm8
-    vpaddw ymm8, ymm9, ymm8                      /* layer 1: [-14680, 14680] */
-    vmovdqu ymm9, [rdi+128]
-    vmovdqu [rdi+32], ymm8
-    vpsubw ymm8, ymm10, ymm5
-    vpaddw ymm5, ymm10, ymm5                     /* layer 1: [-14680, 14680] */
-    vpsubw ymm10, ymm6, ymm2
-    vpaddw ymm2, ymm6, ymm2                      /* layer 1: [-14680, 14680] */
     vmovdqu ymm6, [rdi+384]
-    vmovdqu [rdi+64], ymm5
-    vpmullw ymm5, ymm10, ymm0
-    vpmulhw ymm10, ymm10, ymm1
-    vmovdqu [rdi+96], ymm2
-    vmovdqu ymm2, [rdi+160]
-    vpmulhw ymm7, ymm7, ymm12
-    vpmulhw ymm5, ymm5, ymm12
-    vpsubw ymm4, ymm4, ymm7                      /* layer 1: [-1834, 1834] */
-    vpmullw ymm7, ymm3, ymm0
-    vpmulhw ymm3, ymm3, ymm1
-    vmovdqu [rdi+256], ymm4
-    vpmullw ymm4, ymm8, ymm0
-    vpmulhw ymm8, ymm8, ymm1
-    vpsubw ymm5, ymm10, ymm5                     /* layer 1: [-1834, 1834] */
-    vpsubw ymm10, ymm9, ymm6
-    vpaddw ymm6, ymm9, ymm6                      /* layer 1: [-14680, 14680] */
-    vmovdqu ymm9, [rdi+416]
-    vmovdqu [rdi+352], ymm5
-    vpmullw ymm5, ymm10, ymm0
-    vpmulhw ymm10, ymm10, ymm1
-    vpmulhw ymm7, ymm7, ymm12
-    vmovdqu [rdi+128], ymm6
-    vmovdqu ymm6, [rdi+192]
-    vpmulhw ymm4, ymm4, ymm12
-    vpmulhw ymm5, ymm5, ymm12
-    vpsubw ymm3, ymm3, ymm7                      /* layer 1: [-1834, 1834] */
-    vpsubw ymm7, ymm2, ymm9
-    vpaddw ymm2, ymm2, ymm9                      /* layer 1: [-14680, 14680] */
-    vmovdqu ymm9, [rdi+448]
-    vmovdqu [rdi+288], ymm3
-    vpsubw ymm3, ymm8, ymm4                      /* layer 1: [-1834, 1834] */
-    vpmullw ymm4, ymm7, ymm0
-    vpmulhw ymm7, ymm7, ymm1
-    vmovdqu ymm8, [rdi+224]
-    vmovdqu [rdi+320], ymm3
-    vmovdqu ymm3, [rdi+480]
-    vpsubw ymm5, ymm10, ymm5                     /* layer 1: [-1834, 1834] */
-    vmovdqu [rdi+160], ymm2
-    vmovdqu [rdi+384], ymm5
-    vpsubw ymm2, ymm6, ymm9
-    vpaddw ymm5, ymm6, ymm9                      /* layer 1: [-14680, 14680] */
-    vpmulhw ymm4, ymm4, ymm12
-    vpmullw ymm6, ymm2, ymm0
-    vmovdqu [rdi+192], ymm5
-    vpmulhw ymm2, ymm2, ymm1
-    vpsubw ymm5, ymm8, ymm3
-    vpaddw ymm3, ymm8, ymm3                      /* layer 1: [-14680, 14680] */
-    vpmullw ymm0, ymm5, ymm0
-    vpmulhw ymm1, ymm5, ymm1
-    vmovdqu [rdi+224], ymm3
-    vpsubw ymm3, ymm7, ymm4                      /* layer 1: [-1834, 1834] */
-    vpmulhw ymm4, ymm6, ymm12
-    vmovdqu [rdi+416], ymm3
-    vpmulhw ymm0, ymm0, ymm12
-    vpsubw ymm2, ymm2, ymm4                      /* layer 1: [-1834, 1834] */
-    vmovdqu [rdi+448], ymm2
-    vpsubw ymm0, ymm1, ymm0                      /* layer 1: [-1834, 1834] */
+    vmovdqu ymm7, [rdi+448]
+    vpsubw ymm8, ymm0, ymm1
+    vpbroadcastd ymm9, dword ptr [rax]
+    vmovdqu ymm11, [rdi+32]
+    vpaddw ymm0, ymm0, ymm1                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm1, dword ptr [rax+4]
+    vpsubw ymm12, ymm2, ymm3
+    vpbroadcastd ymm13, dword ptr [rax+8]
+    vpaddw ymm2, ymm2, ymm3                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm3, dword ptr [rax+12]
+    vpsubw ymm14, ymm4, ymm5
+    vpbroadcastd ymm15, dword ptr [rax+16]
+    vpaddw ymm4, ymm4, ymm5                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm5, dword ptr [rax+20]
+    vpmulhw ymm9, ymm8, ymm9
+    vpmullw ymm1, ymm8, ymm1
+    vpsubw ymm8, ymm6, ymm7
+    vpmulhw ymm13, ymm12, ymm13
+    vpaddw ymm6, ymm6, ymm7                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm7, dword ptr [rax+28]
+    vpmullw ymm3, ymm12, ymm3
+    vpbroadcastd ymm12, dword ptr [rax+24]
+    vpmulhw ymm15, ymm14, ymm15
+    vpmullw ymm5, ymm14, ymm5
+    vmovdqu ymm14, [rdi+96]
+    vpmullw ymm7, ymm8, ymm7
+    vpmulhw ymm1, ymm1, ymm10
+    vpmulhw ymm3, ymm3, ymm10
+    vpmulhw ymm8, ymm8, ymm12
+    vpsubw ymm12, ymm11, ymm14
+    vpaddw ymm11, ymm11, ymm14                   /* layer 3: [-14232, 14232] */
+    vmovdqu ymm14, [rdi+160]
+    vpmulhw ymm5, ymm5, ymm10
+    vpmulhw ymm7, ymm7, ymm10
+    vpsubw ymm1, ymm9, ymm1                      /* layer 3: [-1708, 1708] */
+    vpbroadcastd ymm9, dword ptr [rax]
+    vpsubw ymm3, ymm13, ymm3                     /* layer 3: [-1726, 1726] */
+    vpsubw ymm13, ymm0, ymm2
+    vpaddw ymm0, ymm0, ymm2                      /* layer 2: [-28464, 28464] */
+    vpsubw ymm2, ymm15, ymm5                     /* layer 3: [-1973, 1973] */
+    vpbroadcastd ymm5, dword ptr [rax+36]
+    vpbroadcastd ymm15, dword ptr [rax+32]
+    vpmulhw ymm9, ymm12, ymm9
+    vpsubw ymm7, ymm8, ymm7                      /* layer 3: [-1988, 1988] */
+    vpmullw ymm8, ymm13, ymm5
+    vpmulhw ymm13, ymm13, ymm15
+    vpmulhw ymm8, ymm8, ymm10
+    vpsubw ymm8, ymm13, ymm8                     /* layer 2: [-2323, 2323] */
+    vpaddw ymm13, ymm1, ymm3                     /* layer 2: [-3434, 3434] */
+    vpsubw ymm1, ymm1, ymm3
+    vpsubw ymm3, ymm4, ymm6
+    vpaddw ymm4, ymm4, ymm6                      /* layer 2: [-28464, 28464] */
+    vpbroadcastd ymm6, dword ptr [rax+40]
+    vpmullw ymm5, ymm1, ymm5
+    vpmulhw ymm1, ymm1, ymm15
+    vpbroadcastd ymm15, dword ptr [rax+44]
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm1, ymm1, ymm5                      /* layer 2: [-1743, 1743] */
+    vpmullw ymm5, ymm3, ymm15
+    vpmulhw ymm3, ymm3, ymm6
+    vpmulhw ymm5, ymm5, ymm10
+    vpsubw ymm3, ymm3, ymm5                      /* layer 2: [-1820, 1820] */
+    vpaddw ymm5, ymm2, ymm7                      /* layer 2: [-3961, 3961] */
+    vpsubw ymm2, ymm2, ymm7
+    vpmulhrsw ymm7, ymm4, [rip+ring_mlkem_avx2_all16_10]
+    vpmullw ymm15, ymm2, ymm15
+    vpmulhw ymm2, ymm2, ymm6
+    vpmullw ymm6, ymm7, ymm10
+    vpmulhw ymm7, ymm15, ymm10
+    vpsubw ymm4, ymm4, ymm6                      /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpsubw ymm2, ymm2, ymm7                      /* layer 2: [-1686, 1686] */
+    vpsubw ymm6, ymm0, ymm4
+    vpbroadcastd ymm7, dword ptr [rax+48]
+    vpaddw ymm0, ymm0, ymm4                      /* layer 1: [-30572, 30572] */
+    vpbroadcastd ymm4, dword ptr [rax+52]
+    vmovdqu [rdi], ymm0
+    vmovdqu ymm0, [rdi+224]
+    vpmulhw ymm15, ymm6, ymm7
+    vpmullw ymm6, ymm6, ymm4
+    vpmulhw ymm6, ymm6, ymm10
+    vpsubw ymm6, ymm15, ymm6                     /* layer 1: [-2018, 2018] */
+    vpaddw ymm15, ymm13, ymm5                    /* layer 1: [-7395, 7395] */
+    vpsubw ymm5, ymm13, ymm5
+    vpsubw ymm13, ymm8, ymm3
+    vpaddw ymm3, ymm8, ymm3                      /* layer 1: [-4143, 4143] */
+    vpaddw ymm8, ymm1, ymm2                      /* layer 1: [-3429, 3429] */
+    vpsubw ymm1, ymm1, ymm2
+    vmovdqu [rdi+256], ymm6
+    vmovdqu ymm2, [rdi+288]
+    vpmullw ymm6, ymm5, ymm4
+    vpmulhw ymm5, ymm5, ymm7
+    vmovdqu [rdi+64], ymm15
+    vmovdqu ymm15, [rdi+352]
+    vmovdqu [rdi+128], ymm3
+    vpbroadcastd ymm3, dword ptr [rax+4]
+    vmovdqu [rdi+192], ymm8
+    vmovdqu ymm8, [rdi+416]
+    vpmulhw ymm6, ymm6, ymm10
+    vpmullw ymm3, ymm12, ymm3
+    vpaddw ymm12, ymm14, ymm0                    /* layer 3: [-14232, 14232] */
+    vpsubw ymm0, ymm14, ymm0
+    vpsubw ymm14, ymm2, ymm15
+    vpaddw ymm2, ymm2, ymm15                     /* layer 3: [-14232, 14232] */
+    vpmullw ymm15, ymm13, ymm4
+    vpmullw ymm4, ymm1, ymm4
+    vpmulhw ymm13, ymm13, ymm7
+    vpmulhw ymm1, ymm1, ymm7
+    vmovdqu ymm7, [rdi+480]
+    vpsubw ymm5, ymm5, ymm6                      /* layer 1: [-1750, 1750] */
+    vpbroadcastd ymm6, dword ptr [rax+12]
+    vpmulhw ymm3, ymm3, ymm10
+    vpmulhw ymm15, ymm15, ymm10
+    vmovdqu [rdi+320], ymm5
+    vpbroadcastd ymm5, dword ptr [rax+20]
+    vpmulhw ymm4, ymm4, ymm10
+    vpmullw ymm6, ymm0, ymm6
+    vpsubw ymm3, ymm9, ymm3                      /* layer 3: [-1708, 1708] */
+    vpaddw ymm9, ymm8, ymm7                      /* layer 3: [-14232, 14232] */
+    vpsubw ymm7, ymm8, ymm7
+    vpbroadcastd ymm8, dword ptr [rax+8]
+    vpmullw ymm5, ymm14, ymm5
+    vpsubw ymm13, ymm13, ymm15                   /* layer 1: [-1712, 1712] */
+    vpbroadcastd ymm15, dword ptr [rax+28]
+    vpsubw ymm1, ymm1, ymm4                      /* layer 1: [-1704, 1704] */
+    vpbroadcastd ymm4, dword ptr [rax+16]
+    vmovdqu [rdi+384], ymm13
+    vpbroadcastd ymm13, dword ptr [rax+24]
+    vpmulhw ymm6, ymm6, ymm10
+    vmovdqu [rdi+448], ymm1
+    vpmulhw ymm0, ymm0, ymm8
+    vpsubw ymm1, ymm11, ymm12
+    vpsubw ymm8, ymm2, ymm9
+    vpaddw ymm2, ymm2, ymm9                      /* layer 2: [-28464, 28464] */
+    vpbroadcastd ymm9, dword ptr [rax+32]
+    vpmullw ymm15, ymm7, ymm15
+    vpmulhw ymm5, ymm5, ymm10
+    vpaddw ymm11, ymm11, ymm12                   /* layer 2: [-28464, 28464] */
+    vpmulhw ymm4, ymm14, ymm4
+    vpbroadcastd ymm12, dword ptr [rax+36]
+    vpbroadcastd ymm14, dword ptr [rax+44]
+    vpmulhw ymm7, ymm7, ymm13
+    vpbroadcastd ymm13, dword ptr [rax+40]
+    vpsubw ymm0, ymm0, ymm6                      /* layer 3: [-1726, 1726] */
+    vpmulhrsw ymm6, ymm2, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhw ymm15, ymm15, ymm10
+    vpsubw ymm4, ymm4, ymm5                      /* layer 3: [-1973, 1973] */
+    vpsubw ymm5, ymm3, ymm0
+    vpaddw ymm0, ymm3, ymm0                      /* layer 2: [-3434, 3434] */
+    vpmullw ymm3, ymm1, ymm12
+    vpmulhw ymm1, ymm1, ymm9
+    vpmullw ymm12, ymm5, ymm12
+    vpmulhw ymm5, ymm5, ymm9
+    vpmullw ymm9, ymm8, ymm14
+    vpmulhw ymm8, ymm8, ymm13
+    vpsubw ymm7, ymm7, ymm15                     /* layer 3: [-1988, 1988] */
+    vpmullw ymm6, ymm6, ymm10
+    vpsubw ymm15, ymm4, ymm7
+    vpmulhw ymm3, ymm3, ymm10
+    vpaddw ymm4, ymm4, ymm7                      /* layer 2: [-3961, 3961] */
+    vpmulhw ymm7, ymm12, ymm10
+    vpmullw ymm12, ymm15, ymm14
+    vpmulhw ymm9, ymm9, ymm10
+    vpsubw ymm14, ymm0, ymm4
+    vpaddw ymm0, ymm0, ymm4                      /* layer 1: [-7395, 7395] */
+    vpmulhw ymm4, ymm15, ymm13
+    vpsubw ymm2, ymm2, ymm6                      /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpbroadcastd ymm6, dword ptr [rax+52]
+    vpbroadcastd ymm13, dword ptr [rax+48]
+    vmovdqu [rdi+96], ymm0
+    vpsubw ymm0, ymm1, ymm3                      /* layer 2: [-2323, 2323] */
+    vpsubw ymm1, ymm11, ymm2
+    vpaddw ymm2, ymm11, ymm2                     /* layer 1: [-30572, 30572] */
+    vpsubw ymm3, ymm5, ymm7                      /* layer 2: [-1743, 1743] */
+    vpmulhw ymm5, ymm12, ymm10
+    vpsubw ymm7, ymm8, ymm9                      /* layer 2: [-1820, 1820] */
+    vpmullw ymm8, ymm1, ymm6
+    vmovdqu [rdi+32], ymm2
+    vpmullw ymm2, ymm14, ymm6
+    vpmulhw ymm1, ymm1, ymm13
+    vpsubw ymm9, ymm0, ymm7
+    vpmulhw ymm11, ymm14, ymm13
+    vpaddw ymm0, ymm0, ymm7                      /* layer 1: [-4143, 4143] */
+    vpmullw ymm7, ymm9, ymm6
+    vpmulhw ymm9, ymm9, ymm13
+    vmovdqu [rdi+160], ymm0
+    vpsubw ymm0, ymm4, ymm5                      /* layer 2: [-1686, 1686] */
+    vpmulhw ymm4, ymm8, ymm10
+    vpmulhw ymm2, ymm2, ymm10
+    vpsubw ymm5, ymm3, ymm0
+    vpaddw ymm0, ymm3, ymm0                      /* layer 1: [-3429, 3429] */
+    vpmullw ymm3, ymm5, ymm6
+    vpmulhw ymm6, ymm7, ymm10
+    vmovdqu [rdi+224], ymm0
+    vpmulhw ymm0, ymm5, ymm13
+    vpsubw ymm1, ymm1, ymm4                      /* layer 1: [-2018, 2018] */
+    vpsubw ymm2, ymm11, ymm2                     /* layer 1: [-1750, 1750] */
+    vmovdqu [rdi+288], ymm1
+    vmovdqu [rdi+352], ymm2
+    vpmulhw ymm1, ymm3, ymm10
+    vpsubw ymm2, ymm9, ymm6                      /* layer 1: [-1712, 1712] */
+    vmovdqu [rdi+416], ymm2
+    vpsubw ymm0, ymm0, ymm1                      /* layer 1: [-1704, 1704] */
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
@@ -4732,6 +4856,7 @@ end_function ring_mlkem_invntt_avx2
  * r may be a or b.
  * Stack bytes: 192 (avx2).
  * Method: operands as they come; each term narrowed at once to [-6572, 6572]
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_basemul_avx2, public
     endbr64
@@ -4776,7 +4901,7 @@ begin_function ring_mlkem_basemul_avx2, public
     vmovdqu ymm5, [rsi+96]
     vmovdqu ymm6, [rdx+64]
     vmovdqu ymm7, [rdx+96]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_66]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_minus_3327]
     vpmullw ymm9, ymm0, ymm8
     vpmullw ymm10, ymm1, ymm8
     vmovdqu ymm11, [rsi+128]
@@ -4785,7 +4910,7 @@ begin_function ring_mlkem_basemul_avx2, public
     vpmulhw ymm14, ymm2, ymm0
     vpmulhw ymm0, ymm3, ymm0
     vpmullw ymm3, ymm3, ymm9
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhw ymm12, ymm12, ymm15
     vpmullw ymm9, ymm2, ymm9
     vpmulhw ymm3, ymm3, ymm15
@@ -5037,6 +5162,7 @@ end_function ring_mlkem_basemul_avx2
  *   k: 0 to 4; public
  * Stack bytes: 176 (avx2).
  * Method: b reduced first; all k products narrowed at once to [-5821, 5821]
+ * Arguments: r in rdi, a in rsi, b in rdx, k in rcx.
  */
 begin_function ring_mlkem_basemul_acc_avx2, public
     endbr64
@@ -5079,11 +5205,11 @@ begin_function ring_mlkem_basemul_acc_avx2, public
 #endif
     lea rax, [rip+ring_mlkem_avx2_base_constants_0]
     mov r8d, 8
-    vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_1]
-    vmovdqu ymm1, [rip+ring_mlkem_avx2_constant_0]
-    vmovdqu ymm2, [rip+ring_mlkem_avx2_constant_69]
-    vmovdqu ymm3, [rip+ring_mlkem_avx2_constant_66]
-2:
+    vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_3329]
+    vmovdqu ymm1, [rip+ring_mlkem_avx2_all16_10]
+    vmovdqu ymm2, [rip+ring_mlkem_avx2_byte_order_31]
+    vmovdqu ymm3, [rip+ring_mlkem_avx2_all16_minus_3327]
+2:                                               /* 8 times */
     vpxor ymm4, ymm4, ymm4
     vpxor ymm5, ymm5, ymm5
     vpxor ymm6, ymm6, ymm6
@@ -5093,7 +5219,7 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     mov rbx, rcx
     cmp rbx, 0
     jz 7f
-3:
+3:                                               /* up to 4 times */
     vmovdqu ymm8, [r9]
     vmovdqu ymm9, [r9+32]
     vmovdqu ymm10, [r10]
@@ -5179,6 +5305,7 @@ end_function ring_mlkem_basemul_acc_avx2
  *   b: 256 coefficients; input in [-17934, 17934], in the target's order
  * r may be a or b.
  * Stack bytes: 192 (avx2).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_basemul_add_avx2, public
     endbr64
@@ -5223,7 +5350,7 @@ begin_function ring_mlkem_basemul_add_avx2, public
     vmovdqu ymm5, [rsi+96]
     vmovdqu ymm6, [rdx+64]
     vmovdqu ymm7, [rdx+96]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_66]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_minus_3327]
     vpmullw ymm9, ymm0, ymm8
     vpmullw ymm10, ymm1, ymm8
     vpmullw ymm11, ymm3, [rax+32]
@@ -5231,7 +5358,7 @@ begin_function ring_mlkem_basemul_add_avx2, public
     vpmulhw ymm13, ymm2, ymm0
     vpmulhw ymm0, ymm3, ymm0
     vpmullw ymm3, ymm3, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm14, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhw ymm11, ymm11, ymm14
     vpmullw ymm9, ymm2, ymm9
     vpmulhw ymm3, ymm3, ymm14
@@ -5263,7 +5390,7 @@ begin_function ring_mlkem_basemul_add_avx2, public
     vmovdqu ymm4, [rsi+128]
     vmovdqu ymm7, [rsi+160]
     vpaddw ymm9, ymm9, [rdi]
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_0]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_all16_10]
     vpmulhrsw ymm15, ymm9, ymm10
     vpmulhw ymm12, ymm12, ymm14
     vpmulhw ymm13, ymm13, ymm14
@@ -5543,20 +5670,23 @@ end_function ring_mlkem_basemul_add_avx2
 
 /*
  * The inverse transform of a base product, with the product factor cancelled.
- *   a: 256 coefficients; input in [-13144, 13144], in the target's order; output in [-14680, 14680]
+ *   a: 256 coefficients; input in [-13144, 13144], in the target's order; output in [-30572, 30572]
  * Stack bytes: 176 (avx2).
- * Pass 1: 8 vectors at a time, 32 shuffles
+ * Method: butterflies give a + b and (a - b) w; x w is high(x u) - high(low(x v) q) (Montgomery).
+ * Pass 1: blocks of 8 vectors
  *   after layer 7: |x| <= 26288
  *   after layer 6: |x| <= 4638
+ *   scaling on 4 of them: layer 6 would overflow
+ * Pass 2: blocks of 8 vectors, 32 shuffles
  *   after layer 5: |x| <= 9276
- *   after layer 4: |x| <= 7116
+ *   after layer 4: |x| <= 18552
+ *   Barrett, short on 2 of them: its bound would spread in a shuffle
+ * Pass 3: blocks of 8 vectors
  *   after layer 3: |x| <= 14232
  *   after layer 2: |x| <= 28464
- *   scaling on 4 of them: layer 6 would overflow
- *   Barrett, short on 2 of them: its bound would spread in a shuffle
- *   Barrett, short on 1 of them: its bound would spread in the next pass
- * Pass 2: 2 vectors at a time
- *   after layer 1: |x| <= 14680
+ *   after layer 1: |x| <= 30572
+ *   Barrett, short on 1 of them: layer 1 would overflow
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_invntt_product_avx2, public
     endbr64
@@ -5588,561 +5718,612 @@ begin_function ring_mlkem_invntt_product_avx2, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
-    /* Pass 1: layers 7, 6, 5, 4, 3, 2 */
+
+    /* Pass 1: layers 7, 6 */
     lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_0]
     vmovdqu ymm0, [rdi]
     vmovdqu ymm1, [rdi+64]
-    vmovdqu ymm2, [rdi+32]
+    vmovdqu ymm2, [rdi+128]
+    vmovdqu ymm3, [rdi+192]
+    vmovdqu ymm4, [rdi+32]
+    vmovdqu ymm5, [rdi+96]
+    vpsubw ymm6, ymm0, ymm1
+    vpaddw ymm0, ymm0, ymm1                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm1, [rax]
+    vmovdqu ymm7, [rax+32]
+    vpsubw ymm8, ymm2, ymm3
+    vpaddw ymm2, ymm2, ymm3                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm3, [rax+64]
+    vmovdqu ymm9, [rax+96]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_all16_minus_10079]
+    vpmullw ymm11, ymm0, ymm10
+    vmovdqu ymm12, [rip+ring_mlkem_avx2_all16_1441]
+    vpmulhw ymm0, ymm0, ymm12
+    vpmullw ymm13, ymm2, ymm10
+    vpmulhw ymm2, ymm2, ymm12
+    vpmulhw ymm14, ymm6, ymm1
+    vpmullw ymm6, ymm6, ymm7
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
+    vpmulhw ymm11, ymm11, ymm15
+    vpmulhw ymm13, ymm13, ymm15
+    vpmulhw ymm6, ymm6, ymm15
+    vpsubw ymm0, ymm0, ymm11                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpmullw ymm11, ymm8, ymm9
+    vpmulhw ymm8, ymm8, ymm3
+    vpsubw ymm2, ymm2, ymm13                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm6, ymm14, ymm6                     /* layer 7: [-2310, 2310] */
+    vpsubw ymm13, ymm0, ymm2
+    vmovdqu ymm14, [rax+128]
+    vpaddw ymm0, ymm0, ymm2                      /* layer 6: [-4484, 4484] */
+    vmovdqu ymm2, [rax+160]
+    vmovdqu [rdi], ymm0
+    vmovdqu ymm0, [rdi+160]
+    vpmulhw ymm11, ymm11, ymm15
+    vpsubw ymm8, ymm8, ymm11                     /* layer 7: [-2328, 2328] */
+    vpmullw ymm11, ymm13, ymm2
+    vpmulhw ymm13, ymm13, ymm14
+    vpmulhw ymm11, ymm11, ymm15
+    vpsubw ymm11, ymm13, ymm11                   /* layer 6: [-1775, 1775] */
+    vpaddw ymm13, ymm6, ymm8                     /* layer 6: [-4638, 4638] */
+    vpsubw ymm6, ymm6, ymm8
+    vmovdqu ymm8, [rdi+224]
+    vmovdqu [rdi+128], ymm11
+    vpmullw ymm11, ymm6, ymm2
+    vpmulhw ymm6, ymm6, ymm14
+    vmovdqu [rdi+64], ymm13
+    vmovdqu ymm13, [rdi+256]
+    vpmulhw ymm11, ymm11, ymm15
+    vpsubw ymm6, ymm6, ymm11                     /* layer 6: [-1779, 1779] */
+    vmovdqu ymm11, [rdi+320]
+    vmovdqu [rdi+192], ymm6
+    vpsubw ymm6, ymm4, ymm5
+    vpaddw ymm4, ymm4, ymm5                      /* layer 7: [-26288, 26288] */
+    vpsubw ymm5, ymm0, ymm8
+    vpaddw ymm0, ymm0, ymm8                      /* layer 7: [-26288, 26288] */
+    vmovdqu ymm8, [rdi+448]
+    vpmullw ymm7, ymm6, ymm7
+    vpmullw ymm9, ymm5, ymm9
+    vpmulhw ymm1, ymm6, ymm1
+    vpmulhw ymm3, ymm5, ymm3
+    vmovdqu ymm5, [rdi+384]
+    vpmullw ymm6, ymm4, ymm10
+    vpmulhw ymm4, ymm4, ymm12
+    vpmulhw ymm7, ymm7, ymm15
+    vpmulhw ymm9, ymm9, ymm15
+    vpmulhw ymm6, ymm6, ymm15
+    vpsubw ymm1, ymm1, ymm7                      /* layer 7: [-2310, 2310] */
+    vpsubw ymm3, ymm3, ymm9                      /* layer 7: [-2328, 2328] */
+    vpmullw ymm7, ymm0, ymm10
+    vpsubw ymm9, ymm13, ymm11
+    vpaddw ymm11, ymm13, ymm11                   /* layer 7: [-26288, 26288] */
+    vmovdqu ymm13, [rdi+288]
+    vpmulhw ymm0, ymm0, ymm12
+    vpsubw ymm4, ymm4, ymm6                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm6, ymm1, ymm3
+    vpaddw ymm1, ymm1, ymm3                      /* layer 6: [-4638, 4638] */
+    vmovdqu ymm3, [rax+224]
+    vmovdqu [rdi+96], ymm1
+    vmovdqu ymm1, [rdi+352]
+    vpmulhw ymm7, ymm7, ymm15
+    vpsubw ymm0, ymm0, ymm7                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm7, ymm4, ymm0
+    vpaddw ymm0, ymm4, ymm0                      /* layer 6: [-4484, 4484] */
+    vpmullw ymm4, ymm6, ymm2
+    vpmulhw ymm6, ymm6, ymm14
+    vpmullw ymm2, ymm7, ymm2
+    vpmulhw ymm7, ymm7, ymm14
+    vmovdqu [rdi+32], ymm0
+    vpsubw ymm0, ymm5, ymm8
+    vpaddw ymm5, ymm5, ymm8                      /* layer 7: [-26288, 26288] */
+    vpmullw ymm8, ymm9, ymm3
+    vmovdqu ymm14, [rax+192]
+    vpmulhw ymm4, ymm4, ymm15
+    vpmulhw ymm9, ymm9, ymm14
+    vpmulhw ymm2, ymm2, ymm15
+    vpmulhw ymm8, ymm8, ymm15
+    vpsubw ymm4, ymm6, ymm4                      /* layer 6: [-1779, 1779] */
+    vmovdqu ymm6, [rax+288]
+    vpsubw ymm2, ymm7, ymm2                      /* layer 6: [-1775, 1775] */
+    vpmullw ymm7, ymm11, ymm10
+    vpmulhw ymm11, ymm11, ymm12
+    vpsubw ymm8, ymm9, ymm8                      /* layer 7: [-2310, 2310] */
+    vmovdqu [rdi+224], ymm4
+    vpmullw ymm4, ymm5, ymm10
+    vmovdqu ymm9, [rax+256]
+    vpmulhw ymm5, ymm5, ymm12
+    vmovdqu [rdi+160], ymm2
+    vpmullw ymm2, ymm0, ymm6
+    vpmulhw ymm0, ymm0, ymm9
+    vpmulhw ymm7, ymm7, ymm15
+    vpmulhw ymm4, ymm4, ymm15
+    vpmulhw ymm2, ymm2, ymm15
+    vpsubw ymm7, ymm11, ymm7                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm4, ymm5, ymm4                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm0, ymm0, ymm2                      /* layer 7: [-2328, 2328] */
+    vpsubw ymm2, ymm7, ymm4
+    vmovdqu ymm5, [rax+320]
+    vpaddw ymm4, ymm7, ymm4                      /* layer 6: [-4484, 4484] */
+    vmovdqu ymm7, [rax+352]
+    vmovdqu [rdi+256], ymm4
+    vmovdqu ymm4, [rdi+416]
+    vpmulhw ymm11, ymm2, ymm5
+    vpmullw ymm2, ymm2, ymm7
+    vpmulhw ymm2, ymm2, ymm15
+    vpsubw ymm2, ymm11, ymm2                     /* layer 6: [-1775, 1775] */
+    vpaddw ymm11, ymm8, ymm0                     /* layer 6: [-4638, 4638] */
+    vpsubw ymm0, ymm8, ymm0
+    vmovdqu ymm8, [rdi+480]
+    vmovdqu [rdi+384], ymm2
+    vpmullw ymm2, ymm0, ymm7
+    vpmulhw ymm0, ymm0, ymm5
+    vmovdqu [rdi+320], ymm11
+    vpsubw ymm11, ymm13, ymm1
+    vpaddw ymm1, ymm13, ymm1                     /* layer 7: [-26288, 26288] */
+    vpsubw ymm13, ymm4, ymm8
+    vpaddw ymm4, ymm4, ymm8                      /* layer 7: [-26288, 26288] */
+    vpmullw ymm3, ymm11, ymm3
+    vpmullw ymm8, ymm1, ymm10
+    vpmulhw ymm11, ymm11, ymm14
+    vpmulhw ymm1, ymm1, ymm12
+    vpmullw ymm6, ymm13, ymm6
+    vpmullw ymm10, ymm4, ymm10
+    vpmulhw ymm9, ymm13, ymm9
+    vpmulhw ymm4, ymm4, ymm12
+    vpmulhw ymm2, ymm2, ymm15
+    vpmulhw ymm3, ymm3, ymm15
+    vpmulhw ymm8, ymm8, ymm15
+    vpmulhw ymm6, ymm6, ymm15
+    vpmulhw ymm10, ymm10, ymm15
+    vpsubw ymm0, ymm0, ymm2                      /* layer 6: [-1779, 1779] */
+    vpsubw ymm2, ymm11, ymm3                     /* layer 7: [-2310, 2310] */
+    vpsubw ymm1, ymm1, ymm8                      /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vmovdqu [rdi+448], ymm0
+    vpsubw ymm0, ymm9, ymm6                      /* layer 7: [-2328, 2328] */
+    vpsubw ymm3, ymm4, ymm10                     /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw ymm4, ymm1, ymm3
+    vpsubw ymm6, ymm2, ymm0
+    vpaddw ymm1, ymm1, ymm3                      /* layer 6: [-4484, 4484] */
+    vpaddw ymm0, ymm2, ymm0                      /* layer 6: [-4638, 4638] */
+    vpmullw ymm2, ymm4, ymm7
+    vpmullw ymm3, ymm6, ymm7
+    vmovdqu [rdi+288], ymm1
+    vpmulhw ymm1, ymm4, ymm5
+    vpmulhw ymm4, ymm6, ymm5
+    vmovdqu [rdi+352], ymm0
+    vpmulhw ymm0, ymm2, ymm15
+    vpmulhw ymm2, ymm3, ymm15
+    vpsubw ymm0, ymm1, ymm0                      /* layer 6: [-1775, 1775] */
+    vpsubw ymm1, ymm4, ymm2                      /* layer 6: [-1779, 1779] */
+    vmovdqu [rdi+416], ymm0
+    vmovdqu [rdi+480], ymm1
+
+    /* Pass 2: layers 5, 4 */
+    vmovdqu ymm0, [rdi]
+    vmovdqu ymm1, [rdi+32]
+    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_1]
+    vmovdqu ymm2, [rdi+64]
     vmovdqu ymm3, [rdi+96]
     vmovdqu ymm4, [rdi+128]
-    vmovdqu ymm5, [rdi+192]
-    vmovdqu ymm6, [rdi+160]
+    vmovdqu ymm5, [rdi+160]
+    vmovdqu ymm6, [rdi+192]
     vmovdqu ymm7, [rdi+224]
-    vpsubw ymm8, ymm0, ymm1
-    vpaddw ymm0, ymm0, ymm1                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm1, [rax+32]
-    vmovdqu ymm9, [rax]
-    vpsubw ymm10, ymm2, ymm3
-    vpaddw ymm2, ymm2, ymm3                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm3, [rip+ring_mlkem_avx2_constant_68]
-    vpmullw ymm11, ymm0, ymm3
-    vmovdqu ymm12, [rip+ring_mlkem_avx2_constant_67]
-    vpmulhw ymm0, ymm0, ymm12
-    vpmullw ymm13, ymm8, ymm1
-    vpmulhw ymm8, ymm8, ymm9
-    vpmullw ymm1, ymm10, ymm1
-    vpmulhw ymm9, ymm10, ymm9
-    vpsubw ymm10, ymm4, ymm5
-    vpaddw ymm4, ymm4, ymm5                      /* layer 7: [-26288, 26288] */
-    vmovdqu ymm5, [rax+96]
-    vmovdqu ymm14, [rip+ring_mlkem_avx2_constant_1]
-    vpmulhw ymm11, ymm11, ymm14
-    vpmulhw ymm13, ymm13, ymm14
-    vpmulhw ymm1, ymm1, ymm14
-    vpsubw ymm0, ymm0, ymm11                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm11, ymm4, ymm3
-    vpmulhw ymm4, ymm4, ymm12
-    vpsubw ymm8, ymm8, ymm13                     /* layer 7: [-2310, 2310] */
-    vmovdqu ymm13, [rax+64]
-    vpsubw ymm1, ymm9, ymm1                      /* layer 7: [-2310, 2310] */
-    vpmullw ymm9, ymm10, ymm5
-    vpmulhw ymm11, ymm11, ymm14
-    vpmulhw ymm10, ymm10, ymm13
-    vpmulhw ymm9, ymm9, ymm14
-    vpsubw ymm4, ymm4, ymm11                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm11, ymm2, ymm3
-    vpmulhw ymm2, ymm2, ymm12
-    vpsubw ymm9, ymm10, ymm9                     /* layer 7: [-2328, 2328] */
-    vpsubw ymm10, ymm6, ymm7
-    vpaddw ymm6, ymm6, ymm7                      /* layer 7: [-26288, 26288] */
-    vpsubw ymm7, ymm0, ymm4
-    vpmullw ymm5, ymm10, ymm5
-    vpmulhw ymm10, ymm10, ymm13
-    vpaddw ymm0, ymm0, ymm4                      /* layer 6: [-4484, 4484] */
-    vmovdqu ymm4, [rax+160]
-    vmovdqu ymm13, [rax+128]
-    vpmulhw ymm11, ymm11, ymm14
-    vpmulhw ymm5, ymm5, ymm14
-    vpsubw ymm2, ymm2, ymm11                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm11, ymm6, ymm3
-    vpmulhw ymm6, ymm6, ymm12
-    vpsubw ymm5, ymm10, ymm5                     /* layer 7: [-2328, 2328] */
-    vpmullw ymm10, ymm7, ymm4
-    vpmulhw ymm7, ymm7, ymm13
-    vpmulhw ymm11, ymm11, ymm14
-    vpmulhw ymm10, ymm10, ymm14
-    vpsubw ymm6, ymm6, ymm11                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm11, ymm8, ymm9
-    vpaddw ymm8, ymm8, ymm9                      /* layer 6: [-4638, 4638] */
-    vpsubw ymm9, ymm1, ymm5
-    vpaddw ymm1, ymm1, ymm5                      /* layer 6: [-4638, 4638] */
-    vpmullw ymm5, ymm9, ymm4
-    vpmulhw ymm9, ymm9, ymm13
-    vpsubw ymm7, ymm7, ymm10                     /* layer 6: [-1775, 1775] */
-    vpsubw ymm10, ymm2, ymm6
-    vpaddw ymm2, ymm2, ymm6                      /* layer 6: [-4484, 4484] */
-    vpmullw ymm6, ymm11, ymm4
-    vpmullw ymm4, ymm10, ymm4
-    vpmulhw ymm10, ymm10, ymm13
-    vpmulhw ymm11, ymm11, ymm13
-    vpmulhw ymm5, ymm5, ymm14
-    vpunpcklwd ymm13, ymm0, ymm2
-    vpunpckhwd ymm0, ymm0, ymm2
-    vpunpcklwd ymm2, ymm8, ymm1
-    vpunpckhwd ymm1, ymm8, ymm1
-    vpsubw ymm8, ymm13, ymm0
-    vpaddw ymm0, ymm13, ymm0                     /* layer 5: [-8968, 8968] */
-    vmovdqu ymm13, [rax+224]
-    vpmulhw ymm6, ymm6, ymm14
-    vpmulhw ymm4, ymm4, ymm14
-    vpsubw ymm5, ymm9, ymm5                      /* layer 6: [-1779, 1779] */
-    vmovdqu ymm9, [rax+192]
-    vpsubw ymm6, ymm11, ymm6                     /* layer 6: [-1779, 1779] */
-    vpmullw ymm11, ymm8, ymm13
-    vpsubw ymm4, ymm10, ymm4                     /* layer 6: [-1775, 1775] */
-    vpunpcklwd ymm10, ymm7, ymm4
-    vpunpckhwd ymm4, ymm7, ymm4
-    vpmulhw ymm7, ymm8, ymm9
-    vpunpcklwd ymm8, ymm6, ymm5
-    vpunpckhwd ymm5, ymm6, ymm5
-    vpsubw ymm6, ymm2, ymm1
-    vpaddw ymm1, ymm2, ymm1                      /* layer 5: [-9276, 9276] */
-    vmovdqu ymm2, [rdi+256]
-    vpmulhw ymm11, ymm11, ymm14
-    vpsubw ymm7, ymm7, ymm11                     /* layer 5: [-1883, 1883] */
-    vpmullw ymm11, ymm6, ymm13
-    vpmulhw ymm6, ymm6, ymm9
-    vpmulhw ymm11, ymm11, ymm14
-    vpsubw ymm6, ymm6, ymm11                     /* layer 5: [-1891, 1891] */
-    vpsubw ymm11, ymm10, ymm4
-    vpaddw ymm4, ymm10, ymm4                     /* layer 5: [-3550, 3550] */
-    vpmullw ymm10, ymm11, ymm13
-    vpmulhw ymm11, ymm11, ymm9
-    vpmulhw ymm10, ymm10, ymm14
-    vpsubw ymm10, ymm11, ymm10                   /* layer 5: [-1751, 1751] */
-    vpsubw ymm11, ymm8, ymm5
-    vpaddw ymm5, ymm8, ymm5                      /* layer 5: [-3558, 3558] */
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_0]
-    vpmulhrsw ymm15, ymm1, ymm8
-    vpmullw ymm13, ymm11, ymm13
-    vpmulhw ymm9, ymm11, ymm9
-    vinserti128 ymm11, ymm4, xmm10, 1
-    vperm2i128 ymm4, ymm4, ymm10, 49
-    vpmulhrsw ymm10, ymm0, ymm8
-    vpmullw ymm15, ymm15, ymm14
-    vpmulhw ymm13, ymm13, ymm14
-    vpmullw ymm10, ymm10, ymm14
-    vpsubw ymm1, ymm1, ymm15                     /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vpsubw ymm9, ymm9, ymm13                     /* layer 5: [-1751, 1751] */
-    vinserti128 ymm13, ymm1, xmm6, 1
-    vpsubw ymm0, ymm0, ymm10                     /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vinserti128 ymm10, ymm5, xmm9, 1
-    vinserti128 ymm15, ymm0, xmm7, 1
-    vperm2i128 ymm0, ymm0, ymm7, 49
-    vperm2i128 ymm1, ymm1, ymm6, 49
-    vperm2i128 ymm5, ymm5, ymm9, 49
-    vpsubw ymm6, ymm15, ymm0
-    vpaddw ymm0, ymm15, ymm0                     /* layer 4: [-3766, 3766] */
-    vmovdqu ymm7, [rax+288]
-    vmovdqu ymm9, [rax+256]
-    vpmullw ymm15, ymm6, ymm7
-    vpmulhw ymm6, ymm6, ymm9
-    vpmulhw ymm15, ymm15, ymm14
-    vpsubw ymm6, ymm6, ymm15                     /* layer 4: [-1755, 1755] */
-    vpsubw ymm15, ymm13, ymm1
-    vpaddw ymm1, ymm13, ymm1                     /* layer 4: [-3782, 3782] */
-    vpmullw ymm13, ymm15, ymm7
-    vpmulhw ymm15, ymm15, ymm9
-    vpmulhw ymm13, ymm13, ymm14
-    vpsubw ymm13, ymm15, ymm13                   /* layer 4: [-1755, 1755] */
-    vpsubw ymm15, ymm11, ymm4
-    vpaddw ymm4, ymm11, ymm4                     /* layer 4: [-7100, 7100] */
-    vpmullw ymm11, ymm15, ymm7
-    vpmulhw ymm15, ymm15, ymm9
-    vpmulhw ymm11, ymm11, ymm14
-    vpsubw ymm11, ymm15, ymm11                   /* layer 4: [-1835, 1835] */
-    vpsubw ymm15, ymm10, ymm5
-    vpaddw ymm5, ymm10, ymm5                     /* layer 4: [-7116, 7116] */
-    vpmullw ymm7, ymm15, ymm7
-    vpmulhw ymm9, ymm15, ymm9
-    vpunpckldq ymm10, ymm0, ymm1
-    vpunpckhdq ymm0, ymm0, ymm1
-    vpunpckldq ymm1, ymm4, ymm5
-    vpunpckhdq ymm4, ymm4, ymm5
-    vpunpckldq ymm5, ymm6, ymm13
-    vpunpckhdq ymm6, ymm6, ymm13
-    vpunpcklqdq ymm13, ymm10, ymm1
-    vpunpckhqdq ymm1, ymm10, ymm1
-    vpmulhw ymm7, ymm7, ymm14
-    vpunpcklqdq ymm10, ymm0, ymm4
-    vpunpckhqdq ymm0, ymm0, ymm4
-    vpsubw ymm4, ymm13, ymm1
-    vpbroadcastd ymm15, dword ptr [rax+324]
-    vpaddw ymm1, ymm13, ymm1                     /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm13, dword ptr [rax+320]
-    vpsubw ymm7, ymm9, ymm7                      /* layer 4: [-1835, 1835] */
-    vpunpckldq ymm9, ymm11, ymm7
-    vpunpckhdq ymm7, ymm11, ymm7
-    vpunpcklqdq ymm11, ymm5, ymm9
-    vpunpckhqdq ymm5, ymm5, ymm9
-    vpunpcklqdq ymm9, ymm6, ymm7
-    vpunpckhqdq ymm6, ymm6, ymm7
-    vpmullw ymm7, ymm4, ymm15
+    vpunpcklwd ymm8, ymm0, ymm1
+    vpunpckhwd ymm0, ymm0, ymm1
+    vmovdqu ymm1, [rdi+256]
+    vmovdqu ymm9, [rdi+288]
+    vpunpcklwd ymm10, ymm2, ymm3
+    vpunpckhwd ymm2, ymm2, ymm3
+    vmovdqu ymm3, [rdi+320]
+    vmovdqu ymm11, [rdi+352]
+    vpunpcklwd ymm12, ymm4, ymm5
+    vpunpckhwd ymm4, ymm4, ymm5
+    vpsubw ymm5, ymm8, ymm0
+    vmovdqu ymm13, [rax]
+    vpaddw ymm0, ymm8, ymm0                      /* layer 5: [-8968, 8968] */
+    vpunpcklwd ymm8, ymm6, ymm7
+    vpunpckhwd ymm6, ymm6, ymm7
+    vmovdqu ymm7, [rax+32]
+    vpmulhw ymm14, ymm5, ymm13
+    vpmullw ymm5, ymm5, ymm7
+    vpmulhw ymm5, ymm5, ymm15
+    vpsubw ymm5, ymm14, ymm5                     /* layer 5: [-1883, 1883] */
+    vpaddw ymm14, ymm10, ymm2                    /* layer 5: [-9276, 9276] */
+    vpsubw ymm2, ymm10, ymm2
+    vpmullw ymm10, ymm2, ymm7
+    vpmulhw ymm2, ymm2, ymm13
+    vpmulhw ymm10, ymm10, ymm15
+    vpsubw ymm2, ymm2, ymm10                     /* layer 5: [-1891, 1891] */
+    vpaddw ymm10, ymm12, ymm4                    /* layer 5: [-3550, 3550] */
+    vpsubw ymm4, ymm12, ymm4
+    vpmullw ymm12, ymm4, ymm7
     vpmulhw ymm4, ymm4, ymm13
-    vpmulhw ymm7, ymm7, ymm14
-    vpsubw ymm4, ymm4, ymm7                      /* layer 3: [-1973, 1973] */
-    vpsubw ymm7, ymm11, ymm5
-    vpaddw ymm5, ymm11, ymm5                     /* layer 3: [-3670, 3670] */
-    vpsubw ymm11, ymm10, ymm0
-    vpmullw ymm15, ymm7, ymm15
-    vpmulhw ymm7, ymm7, ymm13
-    vpaddw ymm0, ymm10, ymm0                     /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm10, dword ptr [rax+332]
-    vpbroadcastd ymm13, dword ptr [rax+328]
-    vpmulhw ymm15, ymm15, ymm14
-    vpsubw ymm7, ymm7, ymm15                     /* layer 3: [-1744, 1744] */
-    vpmullw ymm15, ymm11, ymm10
-    vpmulhw ymm11, ymm11, ymm13
-    vpmulhw ymm15, ymm15, ymm14
-    vpsubw ymm11, ymm11, ymm15                   /* layer 3: [-1988, 1988] */
-    vpsubw ymm15, ymm9, ymm6
-    vpaddw ymm6, ymm9, ymm6                      /* layer 3: [-3670, 3670] */
-    vpsubw ymm9, ymm1, ymm0
-    vpmullw ymm10, ymm15, ymm10
-    vpmulhw ymm13, ymm15, ymm13
-    vpaddw ymm0, ymm1, ymm0                      /* layer 2: [-28464, 28464] */
-    vpbroadcastd ymm1, dword ptr [rax+340]
-    vpbroadcastd ymm15, dword ptr [rax+336]
-    vpmulhw ymm10, ymm10, ymm14
-    vpsubw ymm10, ymm13, ymm10                   /* layer 3: [-1748, 1748] */
-    vpmullw ymm13, ymm9, ymm1
-    vpmulhw ymm9, ymm9, ymm15
-    vpmulhw ymm13, ymm13, ymm14
-    vpsubw ymm9, ymm9, ymm13                     /* layer 2: [-2323, 2323] */
-    vpsubw ymm13, ymm5, ymm6
-    vpaddw ymm5, ymm5, ymm6                      /* layer 2: [-7340, 7340] */
-    vpsubw ymm6, ymm4, ymm11
-    vmovdqu [rdi+128], ymm9
-    vpmullw ymm9, ymm13, ymm1
+    vpmulhw ymm12, ymm12, ymm15
+    vpsubw ymm4, ymm4, ymm12                     /* layer 5: [-1751, 1751] */
+    vpaddw ymm12, ymm8, ymm6                     /* layer 5: [-3558, 3558] */
+    vpsubw ymm6, ymm8, ymm6
+    vinserti128 ymm8, ymm0, xmm5, 1
+    vperm2i128 ymm0, ymm0, ymm5, 49
+    vinserti128 ymm5, ymm14, xmm2, 1
+    vpmullw ymm7, ymm6, ymm7
+    vpmulhw ymm6, ymm6, ymm13
+    vperm2i128 ymm2, ymm14, ymm2, 49
+    vinserti128 ymm13, ymm10, xmm4, 1
+    vperm2i128 ymm4, ymm10, ymm4, 49
+    vpsubw ymm10, ymm8, ymm0
+    vpaddw ymm0, ymm8, ymm0                      /* layer 4: [-17936, 17936] */
+    vmovdqu ymm8, [rax+64]
+    vmovdqu ymm14, [rax+96]
+    vpmulhw ymm7, ymm7, ymm15
+    vpsubw ymm6, ymm6, ymm7                      /* layer 5: [-1751, 1751] */
+    vperm2i128 ymm7, ymm12, ymm6, 49
+    vinserti128 ymm6, ymm12, xmm6, 1
+    vpmullw ymm12, ymm10, ymm14
+    vpmulhw ymm10, ymm10, ymm8
+    vpmulhw ymm12, ymm12, ymm15
+    vpsubw ymm10, ymm10, ymm12                   /* layer 4: [-2096, 2096] */
+    vpsubw ymm12, ymm5, ymm2
+    vpaddw ymm2, ymm5, ymm2                      /* layer 4: [-18552, 18552] */
+    vpmullw ymm5, ymm12, ymm14
+    vpmulhw ymm12, ymm12, ymm8
+    vpmulhw ymm5, ymm5, ymm15
+    vpsubw ymm5, ymm12, ymm5                     /* layer 4: [-2110, 2110] */
+    vpaddw ymm12, ymm13, ymm4                    /* layer 4: [-7100, 7100] */
+    vpsubw ymm4, ymm13, ymm4
+    vpmullw ymm13, ymm4, ymm14
+    vpmulhw ymm4, ymm4, ymm8
     vpmulhw ymm13, ymm13, ymm15
-    vpaddw ymm4, ymm4, ymm11                     /* layer 2: [-3961, 3961] */
-    vpsubw ymm11, ymm7, ymm10
-    vmovdqu [rdi+32], ymm5
-    vpmullw ymm5, ymm6, ymm1
-    vpmulhw ymm6, ymm6, ymm15
-    vpaddw ymm7, ymm7, ymm10                     /* layer 2: [-3492, 3492] */
-    vmovdqu ymm10, [rdi+320]
-    vmovdqu [rdi+64], ymm4
-    vpmullw ymm1, ymm11, ymm1
-    vpmulhw ymm4, ymm11, ymm15
-    vmovdqu ymm11, [rdi+288]
-    vmovdqu ymm15, [rdi+352]
-    vmovdqu [rdi+96], ymm7
-    vpmulhrsw ymm7, ymm0, ymm8
-    vpmulhw ymm9, ymm9, ymm14
-    vpmulhw ymm5, ymm5, ymm14
-    vpmulhw ymm1, ymm1, ymm14
-    vpmullw ymm7, ymm7, ymm14
-    vpsubw ymm9, ymm13, ymm9                     /* layer 2: [-1834, 1834] */
-    vpsubw ymm13, ymm2, ymm10
-    vpaddw ymm2, ymm2, ymm10                     /* layer 7: [-26288, 26288] */
-    vmovdqu ymm10, [rax+384]
-    vmovdqu [rdi+160], ymm9
-    vpsubw ymm5, ymm6, ymm5                      /* layer 2: [-1756, 1756] */
-    vmovdqu ymm6, [rax+352]
-    vpsubw ymm9, ymm11, ymm15
-    vpaddw ymm11, ymm11, ymm15                   /* layer 7: [-26288, 26288] */
-    vmovdqu ymm15, [rdi+384]
-    vmovdqu [rdi+192], ymm5
-    vpsubw ymm1, ymm4, ymm1                      /* layer 2: [-1745, 1745] */
-    vmovdqu ymm4, [rdi+448]
-    vmovdqu ymm5, [rdi+416]
-    vmovdqu [rdi+224], ymm1
-    vpsubw ymm0, ymm0, ymm7                      /* reduced to [-2108, 2108]: its bound would spread in the next pass */
-    vmovdqu ymm1, [rdi+480]
-    vpmullw ymm7, ymm2, ymm3
-    vpmulhw ymm2, ymm2, ymm12
-    vmovdqu [rdi], ymm0
-    vpmullw ymm0, ymm13, ymm10
-    vpmullw ymm10, ymm9, ymm10
-    vpmulhw ymm13, ymm13, ymm6
-    vpmulhw ymm6, ymm9, ymm6
-    vpsubw ymm9, ymm15, ymm4
-    vpaddw ymm4, ymm15, ymm4                     /* layer 7: [-26288, 26288] */
-    vmovdqu ymm15, [rax+448]
-    vpmulhw ymm7, ymm7, ymm14
-    vpmulhw ymm0, ymm0, ymm14
-    vpmulhw ymm10, ymm10, ymm14
-    vpsubw ymm2, ymm2, ymm7                      /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm7, ymm4, ymm3
-    vpmulhw ymm4, ymm4, ymm12
-    vpsubw ymm0, ymm13, ymm0                     /* layer 7: [-2310, 2310] */
-    vpsubw ymm6, ymm6, ymm10                     /* layer 7: [-2310, 2310] */
-    vmovdqu ymm10, [rax+416]
-    vpmullw ymm13, ymm9, ymm15
-    vpmulhw ymm7, ymm7, ymm14
-    vpmulhw ymm9, ymm9, ymm10
-    vpmulhw ymm13, ymm13, ymm14
-    vpsubw ymm4, ymm4, ymm7                      /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm7, ymm11, ymm3
-    vpmulhw ymm11, ymm11, ymm12
-    vpsubw ymm9, ymm9, ymm13                     /* layer 7: [-2328, 2328] */
-    vpsubw ymm13, ymm5, ymm1
-    vpaddw ymm1, ymm5, ymm1                      /* layer 7: [-26288, 26288] */
-    vpsubw ymm5, ymm2, ymm4
-    vpmullw ymm15, ymm13, ymm15
-    vpmulhw ymm10, ymm13, ymm10
-    vpaddw ymm2, ymm2, ymm4                      /* layer 6: [-4484, 4484] */
-    vmovdqu ymm4, [rax+512]
-    vmovdqu ymm13, [rax+480]
-    vpmulhw ymm7, ymm7, ymm14
-    vpmulhw ymm15, ymm15, ymm14
-    vpsubw ymm7, ymm11, ymm7                     /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw ymm3, ymm1, ymm3
-    vpmulhw ymm1, ymm1, ymm12
-    vpsubw ymm10, ymm10, ymm15                   /* layer 7: [-2328, 2328] */
-    vpmullw ymm11, ymm5, ymm4
-    vpmulhw ymm5, ymm5, ymm13
-    vpmulhw ymm3, ymm3, ymm14
-    vpmulhw ymm11, ymm11, ymm14
-    vpsubw ymm1, ymm1, ymm3                      /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw ymm3, ymm0, ymm9
-    vpaddw ymm0, ymm0, ymm9                      /* layer 6: [-4638, 4638] */
-    vpsubw ymm9, ymm6, ymm10
-    vpaddw ymm6, ymm6, ymm10                     /* layer 6: [-4638, 4638] */
-    vpmullw ymm10, ymm9, ymm4
-    vpmulhw ymm9, ymm9, ymm13
-    vpsubw ymm5, ymm5, ymm11                     /* layer 6: [-1775, 1775] */
-    vpsubw ymm11, ymm7, ymm1
-    vpaddw ymm1, ymm7, ymm1                      /* layer 6: [-4484, 4484] */
-    vpmullw ymm7, ymm3, ymm4
-    vpmullw ymm4, ymm11, ymm4
-    vpmulhw ymm11, ymm11, ymm13
-    vpmulhw ymm3, ymm3, ymm13
-    vpunpcklwd ymm12, ymm2, ymm1
-    vpunpckhwd ymm1, ymm2, ymm1
-    vpmulhw ymm2, ymm10, ymm14
-    vpunpcklwd ymm10, ymm0, ymm6
-    vpunpckhwd ymm0, ymm0, ymm6
-    vpsubw ymm6, ymm12, ymm1
-    vpmulhw ymm7, ymm7, ymm14
-    vpaddw ymm1, ymm12, ymm1                     /* layer 5: [-8968, 8968] */
-    vmovdqu ymm12, [rax+576]
-    vpmulhw ymm4, ymm4, ymm14
-    vpsubw ymm2, ymm9, ymm2                      /* layer 6: [-1779, 1779] */
-    vmovdqu ymm9, [rax+544]
-    vpsubw ymm3, ymm3, ymm7                      /* layer 6: [-1779, 1779] */
-    vpmullw ymm7, ymm6, ymm12
-    vpsubw ymm4, ymm11, ymm4                     /* layer 6: [-1775, 1775] */
-    /* Pass 2: layer 1 */
-    lea rcx, [rip+ring_mlkem_avx2_inverse_twiddles_1]
-    vpunpcklwd ymm11, ymm5, ymm4
-    vpunpckhwd ymm4, ymm5, ymm4
-    vpunpcklwd ymm5, ymm3, ymm2
-    vpunpckhwd ymm2, ymm3, ymm2
-    vpmulhw ymm3, ymm6, ymm9
-    vpsubw ymm6, ymm10, ymm0
-    vpmulhw ymm7, ymm7, ymm14
-    vpaddw ymm0, ymm10, ymm0                     /* layer 5: [-9276, 9276] */
-    vpmullw ymm10, ymm6, ymm12
-    vpmulhw ymm6, ymm6, ymm9
-    vpsubw ymm3, ymm3, ymm7                      /* layer 5: [-1883, 1883] */
-    vpmulhw ymm7, ymm10, ymm14
-    vpsubw ymm10, ymm11, ymm4
-    vpaddw ymm4, ymm11, ymm4                     /* layer 5: [-3550, 3550] */
-    vmovdqu ymm11, [rdi]
-    vpsubw ymm6, ymm6, ymm7                      /* layer 5: [-1891, 1891] */
-    vpmullw ymm7, ymm10, ymm12
-    vpmulhw ymm10, ymm10, ymm9
-    vpmulhw ymm7, ymm7, ymm14
-    vpsubw ymm7, ymm10, ymm7                     /* layer 5: [-1751, 1751] */
-    vpsubw ymm10, ymm5, ymm2
-    vpaddw ymm2, ymm5, ymm2                      /* layer 5: [-3558, 3558] */
-    vpmulhrsw ymm5, ymm0, ymm8
-    vpmullw ymm12, ymm10, ymm12
-    vpmulhw ymm9, ymm10, ymm9
-    vinserti128 ymm10, ymm4, xmm7, 1
-    vperm2i128 ymm4, ymm4, ymm7, 49
-    vpmulhrsw ymm7, ymm1, ymm8
-    vpmullw ymm5, ymm5, ymm14
-    vpmulhw ymm12, ymm12, ymm14
-    vpmullw ymm7, ymm7, ymm14
-    vpsubw ymm0, ymm0, ymm5                      /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vpsubw ymm5, ymm9, ymm12                     /* layer 5: [-1751, 1751] */
-    vinserti128 ymm9, ymm0, xmm6, 1
-    vpsubw ymm1, ymm1, ymm7                      /* reduced to [-1795, 1794]: its bound would spread in a shuffle */
-    vinserti128 ymm7, ymm2, xmm5, 1
-    vinserti128 ymm12, ymm1, xmm3, 1
-    vperm2i128 ymm1, ymm1, ymm3, 49
-    vperm2i128 ymm0, ymm0, ymm6, 49
-    vperm2i128 ymm2, ymm2, ymm5, 49
-    vpsubw ymm3, ymm12, ymm1
-    vpaddw ymm1, ymm12, ymm1                     /* layer 4: [-3766, 3766] */
-    vmovdqu ymm5, [rax+640]
-    vmovdqu ymm6, [rax+608]
-    vpmullw ymm12, ymm3, ymm5
-    vpmulhw ymm3, ymm3, ymm6
-    vpmulhw ymm12, ymm12, ymm14
-    vpsubw ymm3, ymm3, ymm12                     /* layer 4: [-1755, 1755] */
-    vpsubw ymm12, ymm9, ymm0
-    vpaddw ymm0, ymm9, ymm0                      /* layer 4: [-3782, 3782] */
-    vpmullw ymm9, ymm12, ymm5
-    vpmulhw ymm12, ymm12, ymm6
-    vpmulhw ymm9, ymm9, ymm14
-    vpsubw ymm9, ymm12, ymm9                     /* layer 4: [-1755, 1755] */
-    vpsubw ymm12, ymm10, ymm4
-    vpaddw ymm4, ymm10, ymm4                     /* layer 4: [-7100, 7100] */
-    vpmullw ymm10, ymm12, ymm5
-    vpmulhw ymm12, ymm12, ymm6
-    vpmulhw ymm10, ymm10, ymm14
-    vpsubw ymm10, ymm12, ymm10                   /* layer 4: [-1835, 1835] */
-    vpsubw ymm12, ymm7, ymm2
-    vpaddw ymm2, ymm7, ymm2                      /* layer 4: [-7116, 7116] */
-    vpmullw ymm5, ymm12, ymm5
-    vpmulhw ymm6, ymm12, ymm6
-    vpunpckldq ymm7, ymm1, ymm0
-    vpunpckhdq ymm0, ymm1, ymm0
-    vpunpckldq ymm1, ymm4, ymm2
-    vpunpckhdq ymm2, ymm4, ymm2
-    vpunpckldq ymm4, ymm3, ymm9
-    vpunpckhdq ymm3, ymm3, ymm9
-    vpunpcklqdq ymm9, ymm7, ymm1
-    vpunpckhqdq ymm1, ymm7, ymm1
-    vpmulhw ymm5, ymm5, ymm14
-    vpunpcklqdq ymm7, ymm0, ymm2
-    vpunpckhqdq ymm0, ymm0, ymm2
-    vpsubw ymm2, ymm9, ymm1
-    vpbroadcastd ymm12, dword ptr [rax+676]
-    vpaddw ymm1, ymm9, ymm1                      /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm9, dword ptr [rax+672]
-    vpsubw ymm5, ymm6, ymm5                      /* layer 4: [-1835, 1835] */
-    vpunpckldq ymm6, ymm10, ymm5
+    vpsubw ymm4, ymm4, ymm13                     /* layer 4: [-1835, 1835] */
+    vpaddw ymm13, ymm6, ymm7                     /* layer 4: [-7116, 7116] */
+    vpsubw ymm6, ymm6, ymm7
+    vpunpckldq ymm7, ymm0, ymm2
+    vpunpckhdq ymm0, ymm0, ymm2
+    vpunpckldq ymm2, ymm12, ymm13
+    vpmullw ymm14, ymm6, ymm14
+    vpmulhw ymm6, ymm6, ymm8
+    vpunpckhdq ymm8, ymm12, ymm13
+    vpunpckldq ymm12, ymm10, ymm5
+    vmovdqu ymm13, [rdi+384]
     vpunpckhdq ymm5, ymm10, ymm5
-    vpunpcklqdq ymm10, ymm4, ymm6
-    vpunpckhqdq ymm4, ymm4, ymm6
-    vpunpcklqdq ymm6, ymm3, ymm5
-    vpunpckhqdq ymm3, ymm3, ymm5
-    vpmullw ymm5, ymm2, ymm12
-    vpmulhw ymm2, ymm2, ymm9
-    vpmulhw ymm5, ymm5, ymm14
-    vpsubw ymm2, ymm2, ymm5                      /* layer 3: [-1973, 1973] */
-    vpsubw ymm5, ymm10, ymm4
-    vpaddw ymm4, ymm10, ymm4                     /* layer 3: [-3670, 3670] */
-    vpsubw ymm10, ymm7, ymm0
-    vpmullw ymm12, ymm5, ymm12
-    vpmulhw ymm5, ymm5, ymm9
-    vpaddw ymm0, ymm7, ymm0                      /* layer 3: [-14232, 14232] */
-    vpbroadcastd ymm7, dword ptr [rax+684]
-    vpbroadcastd ymm9, dword ptr [rax+680]
-    vpmulhw ymm12, ymm12, ymm14
-    vpsubw ymm5, ymm5, ymm12                     /* layer 3: [-1744, 1744] */
-    vpmullw ymm12, ymm10, ymm7
-    vpmulhw ymm10, ymm10, ymm9
-    vpmulhw ymm12, ymm12, ymm14
-    vpsubw ymm10, ymm10, ymm12                   /* layer 3: [-1988, 1988] */
-    vpsubw ymm12, ymm6, ymm3
-    vpaddw ymm3, ymm6, ymm3                      /* layer 3: [-3670, 3670] */
-    vpsubw ymm6, ymm1, ymm0
-    vpmullw ymm7, ymm12, ymm7
-    vpmulhw ymm9, ymm12, ymm9
-    vpaddw ymm0, ymm1, ymm0                      /* layer 2: [-28464, 28464] */
-    vpbroadcastd ymm1, dword ptr [rax+692]
-    vpbroadcastd ymm12, dword ptr [rax+688]
-    vpmulhw ymm7, ymm7, ymm14
-    vpsubw ymm7, ymm9, ymm7                      /* layer 3: [-1748, 1748] */
-    vpmullw ymm9, ymm6, ymm1
-    vpmulhw ymm6, ymm6, ymm12
-    vpmulhw ymm9, ymm9, ymm14
-    vpsubw ymm6, ymm6, ymm9                      /* layer 2: [-2323, 2323] */
-    vpsubw ymm9, ymm4, ymm3
-    vpaddw ymm3, ymm4, ymm3                      /* layer 2: [-7340, 7340] */
-    vpsubw ymm4, ymm2, ymm10
-    vmovdqu [rdi+384], ymm6
-    vpmullw ymm6, ymm9, ymm1
-    vpmulhw ymm9, ymm9, ymm12
-    vpaddw ymm2, ymm2, ymm10                     /* layer 2: [-3961, 3961] */
-    vpsubw ymm10, ymm5, ymm7
-    vmovdqu [rdi+288], ymm3
-    vpmullw ymm3, ymm4, ymm1
-    vpmulhw ymm4, ymm4, ymm12
-    vpaddw ymm5, ymm5, ymm7                      /* layer 2: [-3492, 3492] */
-    vmovdqu ymm7, [rdi+32]
-    vmovdqu [rdi+320], ymm2
-    vpmullw ymm1, ymm10, ymm1
-    vpmulhw ymm2, ymm10, ymm12
-    vmovdqu ymm10, [rdi+64]
-    vmovdqu ymm12, [rdi+96]
-    vmovdqu [rdi+352], ymm5
-    vpmulhrsw ymm5, ymm0, ymm8
-    vpmulhw ymm6, ymm6, ymm14
-    vpmulhw ymm3, ymm3, ymm14
-    vpmulhw ymm1, ymm1, ymm14
-    vpmullw ymm5, ymm5, ymm14
-    vpsubw ymm6, ymm9, ymm6                      /* layer 2: [-1834, 1834] */
-    vmovdqu ymm8, [rdi+288]
-    vmovdqu [rdi+416], ymm6
-    vpsubw ymm3, ymm4, ymm3                      /* layer 2: [-1756, 1756] */
-    vmovdqu ymm4, [rdi+320]
-    vmovdqu ymm6, [rdi+352]
-    vmovdqu [rdi+448], ymm3
-    vpsubw ymm1, ymm2, ymm1                      /* layer 2: [-1745, 1745] */
-    vmovdqu ymm2, [rdi+128]
-    vmovdqu [rdi+480], ymm1
-    vpsubw ymm0, ymm0, ymm5                      /* reduced to [-2108, 2108]: its bound would spread in the next pass */
-    vmovdqu [rdi+256], ymm0
-    vpbroadcastd ymm0, dword ptr [rcx+4]
-    vpbroadcastd ymm1, dword ptr [rcx]
-    vmovdqu ymm3, [rdi+256]
-    vpsubw ymm5, ymm11, ymm3
-    vpaddw ymm3, ymm11, ymm3                     /* layer 1: [-14680, 14680] */
-    vpmullw ymm9, ymm5, ymm0
-    vpmulhw ymm5, ymm5, ymm1
-    vmovdqu [rdi], ymm3
-    vpsubw ymm3, ymm7, ymm8
-    vpaddw ymm7, ymm7, ymm8                      /* layer 1: [-14680, 14680] */
-    vmovdqu ymm8, [rdi+384]
-    vmovdqu [rdi+32], ymm7
-    vpsubw ymm7, ymm10, ymm4
-    vpaddw ymm4, ymm10, ymm4                     /* layer 1: [-14680, 14680] */
-    vpsubw ymm10, ymm12, ymm6
-    vpaddw ymm6, ymm12, ymm6                     /* layer 1: [-14680, 14680] */
-    vmovdqu ymm11, [rdi+160]
-    vmovdqu [rdi+64], ymm4
-    vpmullw ymm4, ymm10, ymm0
-    vpmulhw ymm10, ymm10, ymm1
-    vmovdqu [rdi+96], ymm6
-    vmovdqu ymm6, [rdi+416]
-    vpmulhw ymm9, ymm9, ymm14
-    vpmulhw ymm4, ymm4, ymm14
-    vpsubw ymm5, ymm5, ymm9                      /* layer 1: [-1834, 1834] */
-    vpmullw ymm9, ymm3, ymm0
-    vpmulhw ymm3, ymm3, ymm1
-    vmovdqu [rdi+256], ymm5
-    vpmullw ymm5, ymm7, ymm0
-    vpmulhw ymm7, ymm7, ymm1
-    vpsubw ymm4, ymm10, ymm4                     /* layer 1: [-1834, 1834] */
-    vpsubw ymm10, ymm2, ymm8
-    vpaddw ymm2, ymm2, ymm8                      /* layer 1: [-14680, 14680] */
-    vpsubw ymm8, ymm11, ymm6
-    vmovdqu [rdi+352], ymm4
-    vpmullw ymm4, ymm10, ymm0
-    vpmulhw ymm10, ymm10, ymm1
-    vpaddw ymm6, ymm11, ymm6                     /* layer 1: [-14680, 14680] */
-    vmovdqu ymm11, [rdi+192]
-    vpmulhw ymm9, ymm9, ymm14
-    vmovdqu [rdi+128], ymm2
-    vpmullw ymm2, ymm8, ymm0
-    vpmulhw ymm5, ymm5, ymm14
-    vpmulhw ymm8, ymm8, ymm1
-    vmovdqu [rdi+160], ymm6
-    vmovdqu ymm6, [rdi+448]
-    vpmulhw ymm4, ymm4, ymm14
-    vpsubw ymm3, ymm3, ymm9                      /* layer 1: [-1834, 1834] */
-    vpmulhw ymm2, ymm2, ymm14
-    vmovdqu ymm9, [rdi+224]
-    vmovdqu [rdi+288], ymm3
-    vpsubw ymm3, ymm7, ymm5                      /* layer 1: [-1834, 1834] */
-    vpsubw ymm5, ymm11, ymm6
-    vpaddw ymm6, ymm11, ymm6                     /* layer 1: [-14680, 14680] */
-    vmovdqu ymm7, [rdi+480]
-    vmovdqu [rdi+320], ymm3
-    vpmullw ymm3, ymm5, ymm0
-    vpmulhw ymm5, ymm5, ymm1
-    vpsubw ymm4, ymm10, ymm4                     /* layer 1: [-1834, 1834] */
-    vmovdqu [rdi+192], ymm6
-    vmovdqu [rdi+384], ymm4
-    vpsubw ymm2, ymm8, ymm2                      /* layer 1: [-1834, 1834] */
-    vmovdqu [rdi+416], ymm2
-    vpsubw ymm2, ymm9, ymm7
-    vpaddw ymm4, ymm9, ymm7                      /* layer 1: [-14680, 14680] */
-    vpmulhw ymm3, ymm3, ymm14
-    vpmullw ymm0, ymm2, ymm0
+    vmovdqu ymm10, [rdi+416]
+    vpmulhw ymm14, ymm14, ymm15
+    vpsubw ymm6, ymm6, ymm14                     /* layer 4: [-1835, 1835] */
+    vpunpckldq ymm14, ymm4, ymm6
+    vpunpckhdq ymm4, ymm4, ymm6
+    vmovdqu ymm6, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhrsw ymm6, ymm7, ymm6
+    vpmullw ymm6, ymm6, ymm15
+    vpsubw ymm6, ymm7, ymm6                      /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpmulhrsw ymm7, ymm0, [rip+ring_mlkem_avx2_all16_10]
+    vpmullw ymm7, ymm7, ymm15
+    vpsubw ymm0, ymm0, ymm7                      /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpunpcklqdq ymm7, ymm6, ymm2
+    vpunpckhqdq ymm2, ymm6, ymm2
+    vpunpcklqdq ymm6, ymm12, ymm14
+    vpunpckhqdq ymm12, ymm12, ymm14
+    vpunpcklqdq ymm14, ymm0, ymm8
+    vmovdqu [rdi], ymm7
+    vmovdqu ymm7, [rdi+448]
+    vpunpckhqdq ymm0, ymm0, ymm8
+    vpunpcklqdq ymm8, ymm5, ymm4
+    vmovdqu [rdi+64], ymm2
+    vmovdqu ymm2, [rdi+480]
+    vpunpckhqdq ymm4, ymm5, ymm4
+    vmovdqu [rdi+32], ymm6
+    vpunpcklwd ymm5, ymm1, ymm9
+    vpunpckhwd ymm1, ymm1, ymm9
+    vmovdqu [rdi+96], ymm12
+    vpunpcklwd ymm6, ymm3, ymm11
+    vpunpckhwd ymm3, ymm3, ymm11
+    vmovdqu [rdi+128], ymm14
+    vpunpcklwd ymm9, ymm13, ymm10
+    vpunpckhwd ymm10, ymm13, ymm10
+    vpsubw ymm11, ymm5, ymm1
+    vmovdqu ymm12, [rax+128]
+    vpaddw ymm1, ymm5, ymm1                      /* layer 5: [-8968, 8968] */
+    vmovdqu [rdi+192], ymm0
+    vpunpcklwd ymm0, ymm7, ymm2
+    vpunpckhwd ymm2, ymm7, ymm2
+    vmovdqu ymm5, [rax+160]
+    vpsubw ymm7, ymm6, ymm3
+    vpaddw ymm3, ymm6, ymm3                      /* layer 5: [-9276, 9276] */
+    vmovdqu [rdi+160], ymm8
+    vpsubw ymm6, ymm9, ymm10
+    vpaddw ymm8, ymm9, ymm10                     /* layer 5: [-3550, 3550] */
     vmovdqu [rdi+224], ymm4
-    vpmulhw ymm1, ymm2, ymm1
-    vpsubw ymm2, ymm5, ymm3                      /* layer 1: [-1834, 1834] */
-    vpmulhw ymm0, ymm0, ymm14
-    vmovdqu [rdi+448], ymm2
-    vpsubw ymm0, ymm1, ymm0                      /* layer 1: [-1834, 1834] */
+    vpsubw ymm4, ymm0, ymm2
+    vpaddw ymm0, ymm0, ymm2                      /* layer 5: [-3558, 3558] */
+    vpmulhw ymm2, ymm11, ymm12
+    vpmulhw ymm9, ymm7, ymm12
+    vpmullw ymm10, ymm11, ymm5
+    vpmullw ymm7, ymm7, ymm5
+    vpmullw ymm11, ymm6, ymm5
+    vpmullw ymm5, ymm4, ymm5
+    vpmulhw ymm6, ymm6, ymm12
+    vpmulhw ymm4, ymm4, ymm12
+    vpmulhw ymm10, ymm10, ymm15
+    vpmulhw ymm7, ymm7, ymm15
+    vpmulhw ymm11, ymm11, ymm15
+    vpmulhw ymm5, ymm5, ymm15
+    vpsubw ymm2, ymm2, ymm10                     /* layer 5: [-1883, 1883] */
+    vpsubw ymm7, ymm9, ymm7                      /* layer 5: [-1891, 1891] */
+    vpsubw ymm6, ymm6, ymm11                     /* layer 5: [-1751, 1751] */
+    vpsubw ymm4, ymm4, ymm5                      /* layer 5: [-1751, 1751] */
+    vperm2i128 ymm5, ymm1, ymm2, 49
+    vinserti128 ymm1, ymm1, xmm2, 1
+    vperm2i128 ymm2, ymm3, ymm7, 49
+    vinserti128 ymm3, ymm3, xmm7, 1
+    vperm2i128 ymm7, ymm8, ymm6, 49
+    vinserti128 ymm6, ymm8, xmm6, 1
+    vperm2i128 ymm8, ymm0, ymm4, 49
+    vinserti128 ymm0, ymm0, xmm4, 1
+    vpsubw ymm4, ymm1, ymm5
+    vpaddw ymm1, ymm1, ymm5                      /* layer 4: [-17936, 17936] */
+    vmovdqu ymm5, [rax+192]
+    vmovdqu ymm9, [rax+224]
+    vpsubw ymm10, ymm3, ymm2
+    vpaddw ymm2, ymm3, ymm2                      /* layer 4: [-18552, 18552] */
+    vpsubw ymm3, ymm6, ymm7
+    vpaddw ymm6, ymm6, ymm7                      /* layer 4: [-7100, 7100] */
+    vpsubw ymm7, ymm0, ymm8
+    vpunpckldq ymm11, ymm1, ymm2
+    vpaddw ymm0, ymm0, ymm8                      /* layer 4: [-7116, 7116] */
+    vpunpckhdq ymm1, ymm1, ymm2
+    vpmulhw ymm2, ymm4, ymm5
+    vpmulhw ymm8, ymm10, ymm5
+    vpmullw ymm4, ymm4, ymm9
+    vpmullw ymm10, ymm10, ymm9
+    vpunpckldq ymm12, ymm6, ymm0
+    vpunpckhdq ymm0, ymm6, ymm0
+    vpmullw ymm6, ymm3, ymm9
+    vpmullw ymm9, ymm7, ymm9
+    vpmulhrsw ymm13, ymm11, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhrsw ymm14, ymm1, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhw ymm3, ymm3, ymm5
+    vpmulhw ymm5, ymm7, ymm5
+    vpmulhw ymm4, ymm4, ymm15
+    vpmulhw ymm7, ymm10, ymm15
+    vpmulhw ymm6, ymm6, ymm15
+    vpmulhw ymm9, ymm9, ymm15
+    vpmullw ymm10, ymm13, ymm15
+    vpmullw ymm13, ymm14, ymm15
+    vpsubw ymm2, ymm2, ymm4                      /* layer 4: [-2096, 2096] */
+    vpsubw ymm4, ymm8, ymm7                      /* layer 4: [-2110, 2110] */
+    vpsubw ymm3, ymm3, ymm6                      /* layer 4: [-1835, 1835] */
+    vpsubw ymm5, ymm5, ymm9                      /* layer 4: [-1835, 1835] */
+    vpunpckldq ymm6, ymm2, ymm4
+    vpunpckhdq ymm2, ymm2, ymm4
+    vpsubw ymm4, ymm11, ymm10                    /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpsubw ymm1, ymm1, ymm13                     /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpunpckldq ymm7, ymm3, ymm5
+    vpunpckhdq ymm3, ymm3, ymm5
+    vpunpcklqdq ymm5, ymm4, ymm12
+    vpunpckhqdq ymm4, ymm4, ymm12
+    vpunpcklqdq ymm8, ymm6, ymm7
+    vpunpckhqdq ymm6, ymm6, ymm7
+    vpunpcklqdq ymm7, ymm1, ymm0
+    vpunpckhqdq ymm0, ymm1, ymm0
+    vmovdqu [rdi+256], ymm5
+    vpunpcklqdq ymm1, ymm2, ymm3
+    vpunpckhqdq ymm2, ymm2, ymm3
+    vmovdqu [rdi+320], ymm4
+    vmovdqu [rdi+288], ymm8
+    vmovdqu [rdi+352], ymm6
+    vmovdqu [rdi+384], ymm7
+    vmovdqu [rdi+448], ymm0
+    vmovdqu [rdi+416], ymm1
+    vmovdqu [rdi+480], ymm2
+
+    /* Pass 3: layers 3, 2, 1 */
+    lea rax, [rip+ring_mlkem_avx2_inverse_twiddles_2]
+    vmovdqu ymm0, [rdi]
+    vmovdqu ymm1, [rdi+64]
+    vmovdqu ymm2, [rdi+128]
+    vmovdqu ymm3, [rdi+192]
+    vmovdqu ymm4, [rdi+256]
+    vmovdqu ymm5, [rdi+320]
+    vmovdqu ymm6, [rdi+384]
+    vmovdqu ymm7, [rdi+448]
+    vpsubw ymm8, ymm0, ymm1
+    vpbroadcastd ymm9, dword ptr [rax]
+    vmovdqu ymm10, [rdi+32]
+    vpaddw ymm0, ymm0, ymm1                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm1, dword ptr [rax+4]
+    vpsubw ymm11, ymm2, ymm3
+    vpbroadcastd ymm12, dword ptr [rax+8]
+    vpaddw ymm2, ymm2, ymm3                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm3, dword ptr [rax+12]
+    vpsubw ymm13, ymm4, ymm5
+    vpbroadcastd ymm14, dword ptr [rax+16]
+    vpaddw ymm4, ymm4, ymm5                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm5, dword ptr [rax+20]
+    vpmulhw ymm9, ymm8, ymm9
+    vpmullw ymm1, ymm8, ymm1
+    vpsubw ymm8, ymm6, ymm7
+    vpmulhw ymm12, ymm11, ymm12
+    vpaddw ymm6, ymm6, ymm7                      /* layer 3: [-14232, 14232] */
+    vpbroadcastd ymm7, dword ptr [rax+28]
+    vpmullw ymm3, ymm11, ymm3
+    vpbroadcastd ymm11, dword ptr [rax+24]
+    vpmulhw ymm14, ymm13, ymm14
+    vpmullw ymm5, ymm13, ymm5
+    vmovdqu ymm13, [rdi+96]
+    vpmullw ymm7, ymm8, ymm7
+    vpmulhw ymm1, ymm1, ymm15
+    vpmulhw ymm3, ymm3, ymm15
+    vpmulhw ymm8, ymm8, ymm11
+    vpsubw ymm11, ymm10, ymm13
+    vpaddw ymm10, ymm10, ymm13                   /* layer 3: [-14232, 14232] */
+    vmovdqu ymm13, [rdi+160]
+    vpmulhw ymm5, ymm5, ymm15
+    vpmulhw ymm7, ymm7, ymm15
+    vpsubw ymm1, ymm9, ymm1                      /* layer 3: [-1708, 1708] */
+    vpbroadcastd ymm9, dword ptr [rax]
+    vpsubw ymm3, ymm12, ymm3                     /* layer 3: [-1726, 1726] */
+    vpsubw ymm12, ymm0, ymm2
+    vpaddw ymm0, ymm0, ymm2                      /* layer 2: [-28464, 28464] */
+    vpsubw ymm2, ymm14, ymm5                     /* layer 3: [-1973, 1973] */
+    vpbroadcastd ymm5, dword ptr [rax+36]
+    vpbroadcastd ymm14, dword ptr [rax+32]
+    vpmulhw ymm9, ymm11, ymm9
+    vpsubw ymm7, ymm8, ymm7                      /* layer 3: [-1988, 1988] */
+    vpmullw ymm8, ymm12, ymm5
+    vpmulhw ymm12, ymm12, ymm14
+    vpmulhw ymm8, ymm8, ymm15
+    vpsubw ymm8, ymm12, ymm8                     /* layer 2: [-2323, 2323] */
+    vpaddw ymm12, ymm1, ymm3                     /* layer 2: [-3434, 3434] */
+    vpsubw ymm1, ymm1, ymm3
+    vpsubw ymm3, ymm4, ymm6
+    vpaddw ymm4, ymm4, ymm6                      /* layer 2: [-28464, 28464] */
+    vpbroadcastd ymm6, dword ptr [rax+40]
+    vpmullw ymm5, ymm1, ymm5
+    vpmulhw ymm1, ymm1, ymm14
+    vpbroadcastd ymm14, dword ptr [rax+44]
+    vpmulhw ymm5, ymm5, ymm15
+    vpsubw ymm1, ymm1, ymm5                      /* layer 2: [-1743, 1743] */
+    vpmullw ymm5, ymm3, ymm14
+    vpmulhw ymm3, ymm3, ymm6
+    vpmulhw ymm5, ymm5, ymm15
+    vpsubw ymm3, ymm3, ymm5                      /* layer 2: [-1820, 1820] */
+    vpaddw ymm5, ymm2, ymm7                      /* layer 2: [-3961, 3961] */
+    vpsubw ymm2, ymm2, ymm7
+    vpmulhrsw ymm7, ymm4, [rip+ring_mlkem_avx2_all16_10]
+    vpmullw ymm14, ymm2, ymm14
+    vpmulhw ymm2, ymm2, ymm6
+    vpmullw ymm6, ymm7, ymm15
+    vpmulhw ymm7, ymm14, ymm15
+    vpsubw ymm4, ymm4, ymm6                      /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpsubw ymm2, ymm2, ymm7                      /* layer 2: [-1686, 1686] */
+    vpsubw ymm6, ymm0, ymm4
+    vpbroadcastd ymm7, dword ptr [rax+48]
+    vpaddw ymm0, ymm0, ymm4                      /* layer 1: [-30572, 30572] */
+    vpbroadcastd ymm4, dword ptr [rax+52]
+    vmovdqu [rdi], ymm0
+    vmovdqu ymm0, [rdi+224]
+    vpmulhw ymm14, ymm6, ymm7
+    vpmullw ymm6, ymm6, ymm4
+    vpmulhw ymm6, ymm6, ymm15
+    vpsubw ymm6, ymm14, ymm6                     /* layer 1: [-2018, 2018] */
+    vpaddw ymm14, ymm12, ymm5                    /* layer 1: [-7395, 7395] */
+    vpsubw ymm5, ymm12, ymm5
+    vpsubw ymm12, ymm8, ymm3
+    vpaddw ymm3, ymm8, ymm3                      /* layer 1: [-4143, 4143] */
+    vpaddw ymm8, ymm1, ymm2                      /* layer 1: [-3429, 3429] */
+    vpsubw ymm1, ymm1, ymm2
+    vmovdqu [rdi+256], ymm6
+    vmovdqu ymm2, [rdi+288]
+    vpmullw ymm6, ymm5, ymm4
+    vpmulhw ymm5, ymm5, ymm7
+    vmovdqu [rdi+64], ymm14
+    vmovdqu ymm14, [rdi+352]
+    vmovdqu [rdi+128], ymm3
+    vpbroadcastd ymm3, dword ptr [rax+4]
+    vmovdqu [rdi+192], ymm8
+    vmovdqu ymm8, [rdi+416]
+    vpmulhw ymm6, ymm6, ymm15
+    vpmullw ymm3, ymm11, ymm3
+    vpaddw ymm11, ymm13, ymm0                    /* layer 3: [-14232, 14232] */
+    vpsubw ymm0, ymm13, ymm0
+    vpsubw ymm13, ymm2, ymm14
+    vpaddw ymm2, ymm2, ymm14                     /* layer 3: [-14232, 14232] */
+    vpmullw ymm14, ymm12, ymm4
+    vpmullw ymm4, ymm1, ymm4
+    vpmulhw ymm12, ymm12, ymm7
+    vpmulhw ymm1, ymm1, ymm7
+    vmovdqu ymm7, [rdi+480]
+    vpsubw ymm5, ymm5, ymm6                      /* layer 1: [-1750, 1750] */
+    vpbroadcastd ymm6, dword ptr [rax+12]
+    vpmulhw ymm3, ymm3, ymm15
+    vpmulhw ymm14, ymm14, ymm15
+    vmovdqu [rdi+320], ymm5
+    vpbroadcastd ymm5, dword ptr [rax+20]
+    vpmulhw ymm4, ymm4, ymm15
+    vpmullw ymm6, ymm0, ymm6
+    vpsubw ymm3, ymm9, ymm3                      /* layer 3: [-1708, 1708] */
+    vpaddw ymm9, ymm8, ymm7                      /* layer 3: [-14232, 14232] */
+    vpsubw ymm7, ymm8, ymm7
+    vpbroadcastd ymm8, dword ptr [rax+8]
+    vpmullw ymm5, ymm13, ymm5
+    vpsubw ymm12, ymm12, ymm14                   /* layer 1: [-1712, 1712] */
+    vpbroadcastd ymm14, dword ptr [rax+28]
+    vpsubw ymm1, ymm1, ymm4                      /* layer 1: [-1704, 1704] */
+    vpbroadcastd ymm4, dword ptr [rax+16]
+    vmovdqu [rdi+384], ymm12
+    vpbroadcastd ymm12, dword ptr [rax+24]
+    vpmulhw ymm6, ymm6, ymm15
+    vmovdqu [rdi+448], ymm1
+    vpmulhw ymm0, ymm0, ymm8
+    vpsubw ymm1, ymm10, ymm11
+    vpsubw ymm8, ymm2, ymm9
+    vpaddw ymm2, ymm2, ymm9                      /* layer 2: [-28464, 28464] */
+    vpbroadcastd ymm9, dword ptr [rax+32]
+    vpmullw ymm14, ymm7, ymm14
+    vpmulhw ymm5, ymm5, ymm15
+    vpaddw ymm10, ymm10, ymm11                   /* layer 2: [-28464, 28464] */
+    vpmulhw ymm4, ymm13, ymm4
+    vpbroadcastd ymm11, dword ptr [rax+36]
+    vpbroadcastd ymm13, dword ptr [rax+44]
+    vpmulhw ymm7, ymm7, ymm12
+    vpbroadcastd ymm12, dword ptr [rax+40]
+    vpsubw ymm0, ymm0, ymm6                      /* layer 3: [-1726, 1726] */
+    vpmulhrsw ymm6, ymm2, [rip+ring_mlkem_avx2_all16_10]
+    vpmulhw ymm14, ymm14, ymm15
+    vpsubw ymm4, ymm4, ymm5                      /* layer 3: [-1973, 1973] */
+    vpsubw ymm5, ymm3, ymm0
+    vpaddw ymm0, ymm3, ymm0                      /* layer 2: [-3434, 3434] */
+    vpmullw ymm3, ymm1, ymm11
+    vpmulhw ymm1, ymm1, ymm9
+    vpmullw ymm11, ymm5, ymm11
+    vpmulhw ymm5, ymm5, ymm9
+    vpmullw ymm9, ymm8, ymm13
+    vpmulhw ymm8, ymm8, ymm12
+    vpsubw ymm7, ymm7, ymm14                     /* layer 3: [-1988, 1988] */
+    vpmullw ymm6, ymm6, ymm15
+    vpsubw ymm14, ymm4, ymm7
+    vpmulhw ymm3, ymm3, ymm15
+    vpaddw ymm4, ymm4, ymm7                      /* layer 2: [-3961, 3961] */
+    vpmulhw ymm7, ymm11, ymm15
+    vpmullw ymm11, ymm14, ymm13
+    vpmulhw ymm9, ymm9, ymm15
+    vpsubw ymm13, ymm0, ymm4
+    vpaddw ymm0, ymm0, ymm4                      /* layer 1: [-7395, 7395] */
+    vpmulhw ymm4, ymm14, ymm12
+    vpsubw ymm2, ymm2, ymm6                      /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpbroadcastd ymm6, dword ptr [rax+52]
+    vpbroadcastd ymm12, dword ptr [rax+48]
+    vmovdqu [rdi+96], ymm0
+    vpsubw ymm0, ymm1, ymm3                      /* layer 2: [-2323, 2323] */
+    vpsubw ymm1, ymm10, ymm2
+    vpaddw ymm2, ymm10, ymm2                     /* layer 1: [-30572, 30572] */
+    vpsubw ymm3, ymm5, ymm7                      /* layer 2: [-1743, 1743] */
+    vpmulhw ymm5, ymm11, ymm15
+    vpsubw ymm7, ymm8, ymm9                      /* layer 2: [-1820, 1820] */
+    vpmullw ymm8, ymm1, ymm6
+    vmovdqu [rdi+32], ymm2
+    vpmullw ymm2, ymm13, ymm6
+    vpmulhw ymm1, ymm1, ymm12
+    vpsubw ymm9, ymm0, ymm7
+    vpmulhw ymm10, ymm13, ymm12
+    vpaddw ymm0, ymm0, ymm7                      /* layer 1: [-4143, 4143] */
+    vpmullw ymm7, ymm9, ymm6
+    vpmulhw ymm9, ymm9, ymm12
+    vmovdqu [rdi+160], ymm0
+    vpsubw ymm0, ymm4, ymm5                      /* layer 2: [-1686, 1686] */
+    vpmulhw ymm4, ymm8, ymm15
+    vpmulhw ymm2, ymm2, ymm15
+    vpsubw ymm5, ymm3, ymm0
+    vpaddw ymm0, ymm3, ymm0                      /* layer 1: [-3429, 3429] */
+    vpmullw ymm3, ymm5, ymm6
+    vpmulhw ymm6, ymm7, ymm15
+    vmovdqu [rdi+224], ymm0
+    vpmulhw ymm0, ymm5, ymm12
+    vpsubw ymm1, ymm1, ymm4                      /* layer 1: [-2018, 2018] */
+    vpsubw ymm2, ymm10, ymm2                     /* layer 1: [-1750, 1750] */
+    vmovdqu [rdi+288], ymm1
+    vmovdqu [rdi+352], ymm2
+    vpmulhw ymm1, ymm3, ymm15
+    vpsubw ymm2, ymm9, ymm6                      /* layer 1: [-1712, 1712] */
+    vmovdqu [rdi+416], ymm2
+    vpsubw ymm0, ymm0, ymm1                      /* layer 1: [-1704, 1704] */
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
@@ -6168,6 +6349,7 @@ end_function ring_mlkem_invntt_product_avx2
  *   a: 256 coefficients; input in [-32768, 32767], in the target's order
  * r may be a.
  * Stack bytes: 192 (avx2).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_ntt_export_avx2, public
     endbr64
@@ -6210,14 +6392,14 @@ begin_function ring_mlkem_ntt_export_avx2, public
     vmovdqu ymm5, [rsi+160]
     vmovdqu ymm6, [rsi+192]
     vmovdqu ymm7, [rsi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_0]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_10]
     vpmulhrsw ymm9, ymm0, ymm8
     vpmulhrsw ymm10, ymm1, ymm8
     vmovdqu ymm11, [rsi+256]
     vmovdqu ymm12, [rsi+288]
     vpmulhrsw ymm13, ymm2, ymm8
     vpmulhrsw ymm14, ymm3, ymm8
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmullw ymm9, ymm9, ymm15
     vpmullw ymm10, ymm10, ymm15
     vpmullw ymm13, ymm13, ymm15
@@ -6405,6 +6587,7 @@ end_function ring_mlkem_ntt_export_avx2
  *   a: 256 coefficients; input in [0, 3328]
  * r may be a.
  * Stack bytes: 192 (avx2).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_ntt_import_avx2, public
     endbr64
@@ -6558,6 +6741,7 @@ end_function ring_mlkem_ntt_import_avx2
  * Cancels the product factor, to give what ntt would for the product.
  *   a: 256 coefficients; input in [-13144, 13144], in the target's order; output in [0, 3328], in the target's order
  * Stack bytes: 176 (avx2).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_from_product_avx2, public
     endbr64
@@ -6597,16 +6781,16 @@ begin_function ring_mlkem_from_product_avx2, public
     vmovdqu ymm5, [rdi+160]
     vmovdqu ymm6, [rdi+192]
     vmovdqu ymm7, [rdi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx2_constant_71]
+    vmovdqu ymm8, [rip+ring_mlkem_avx2_all16_20553]
     vpmullw ymm9, ymm0, ymm8
-    vmovdqu ymm10, [rip+ring_mlkem_avx2_constant_70]
+    vmovdqu ymm10, [rip+ring_mlkem_avx2_all16_1353]
     vpmulhw ymm0, ymm0, ymm10
     vmovdqu ymm11, [rdi+256]
     vmovdqu ymm12, [rdi+288]
     vpmullw ymm13, ymm1, ymm8
     vpmulhw ymm1, ymm1, ymm10
     vmovdqu ymm14, [rdi+320]
-    vmovdqu ymm15, [rip+ring_mlkem_avx2_constant_1]
+    vmovdqu ymm15, [rip+ring_mlkem_avx2_all16_3329]
     vpmulhw ymm9, ymm9, ymm15
     vpmulhw ymm13, ymm13, ymm15
     vpsubw ymm0, ymm0, ymm9
@@ -6744,6 +6928,7 @@ end_function ring_mlkem_from_product_avx2
  *   a: 256 coefficients; input in [-32768, 32767]
  * r may be a.
  * Stack bytes: 128 (avx2).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_copy_avx2, hidden
     endbr64
@@ -6821,6 +7006,7 @@ end_function ring_mlkem_copy_avx2
  * r = 0.
  *   r: 256 coefficients; output in [0, 0]
  * Stack bytes: 16 (avx2).
+ * Arguments: r in rdi.
  */
 begin_function ring_mlkem_wipe_avx2, hidden
     endbr64
@@ -6854,169 +7040,204 @@ begin_function ring_mlkem_wipe_avx2, hidden
     ret
 end_function ring_mlkem_wipe_avx2
 
-begin_table ring_mlkem_avx2_constant_0
+begin_table ring_mlkem_avx2_all16_10
     .short 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10
-begin_table ring_mlkem_avx2_constant_1
+begin_table ring_mlkem_avx2_all16_3329
     .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
-begin_table ring_mlkem_avx2_constant_2
+begin_table ring_mlkem_avx2_all16_20159
     .short 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159
-begin_table ring_mlkem_avx2_constant_3
+begin_table ring_mlkem_avx2_all16_32
     .short 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32
-begin_table ring_mlkem_avx2_constant_4
+begin_table ring_mlkem_avx2_all16_1665
     .short 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665
-begin_table ring_mlkem_avx2_constant_5
+begin_table ring_mlkem_avx2_all16_1664
     .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
-begin_table ring_mlkem_avx2_constant_6
-    .short -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0
-begin_table ring_mlkem_avx2_constant_7
+begin_table ring_mlkem_avx2_constant_0
+    .long -1, 0, -1, 0, -1, 0, -1, 0
+begin_table ring_mlkem_avx2_constant_1
     .short 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16
-begin_table ring_mlkem_avx2_constant_8
-    .short 512, 1279, -250, 2568, 3327, -242, -1, -1, 512, 1279, -250, 2568, 3327, -242, -1, -1
-begin_table ring_mlkem_avx2_constant_9
-    .short 511, -253, 1797, 2559, -245, 3853, -1, -1, 511, -253, 1797, 2559, -245, 3853, -1, -1
-begin_table ring_mlkem_avx2_constant_10
-    .short 512, 1279, -250, 2568, 3327, -242, -1, -1, 512, 1279, -250, 2568, -250, 2568, 3327, -242
-begin_table ring_mlkem_avx2_constant_11
-    .short 511, -253, 1797, 2559, -245, 3853, -1, -1, 511, -253, 1797, 2559, 1797, 2559, -245, 3853
-begin_table ring_mlkem_avx2_constant_12
-    .short 256, 513, 1027, 1284, 1798, 2055, 2569, 2826, 256, 513, 1027, 1284, 1798, 2055, 2569, 2826
-begin_table ring_mlkem_avx2_constant_13
+begin_table ring_mlkem_avx2_byte_order
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_2
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, 6, -1, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_avx2_byte_order_3
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 5, 7, -1, 9, 11, -1, 13, 15
+begin_table ring_mlkem_avx2_byte_order_4
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+begin_table ring_mlkem_avx2_constant_2
     .short 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1
-begin_table ring_mlkem_avx2_constant_14
-    .short 1284, 1541, 2055, 2312, 2826, 3083, 3597, 3854, 256, 513, 1027, 1284, 1798, 2055, 2569, 2826
-begin_table ring_mlkem_avx2_constant_15
-    .short 256, 513, 1027, 1284, 1798, 2055, 2569, 2826, 1284, 1541, 2055, 2312, 2826, 3083, 3597, 3854
-begin_table ring_mlkem_avx2_constant_16
+begin_table ring_mlkem_avx2_byte_order_5
+    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+begin_table ring_mlkem_avx2_byte_order_6
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+begin_table ring_mlkem_avx2_all16_315
     .short 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315
-begin_table ring_mlkem_avx2_constant_17
+begin_table ring_mlkem_avx2_all16_4096
     .short 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096
-begin_table ring_mlkem_avx2_constant_18
-    .short -256, -256, -256, -256, -256, -256, -256, -256, -255, -255, -255, -255, -255, -255, -255, -255
-begin_table ring_mlkem_avx2_constant_19
+begin_table ring_mlkem_avx2_byte_order_7
+    .byte 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1
+    .byte 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1
+begin_table ring_mlkem_avx2_constant_3
     .short 16384, 8192, 4096, 2048, 1024, 512, 256, 128, 16384, 8192, 4096, 2048, 1024, 512, 256, 128
-begin_table ring_mlkem_avx2_constant_20
+begin_table ring_mlkem_avx2_all16_16384
     .short 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384
-begin_table ring_mlkem_avx2_constant_21
-    .short -254, -254, -254, -254, -254, -254, -254, -254, -253, -253, -253, -253, -253, -253, -253, -253
-begin_table ring_mlkem_avx2_constant_22
-    .short -252, -252, -252, -252, -252, -252, -252, -252, -251, -251, -251, -251, -251, -251, -251, -251
-begin_table ring_mlkem_avx2_constant_23
-    .short -250, -250, -250, -250, -250, -250, -250, -250, -249, -249, -249, -249, -249, -249, -249, -249
-begin_table ring_mlkem_avx2_constant_24
+begin_table ring_mlkem_avx2_byte_order_8
+    .byte 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1
+    .byte 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1
+begin_table ring_mlkem_avx2_byte_order_9
+    .byte 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1
+    .byte 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1
+begin_table ring_mlkem_avx2_byte_order_10
+    .byte 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1
+    .byte 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1
+begin_table ring_mlkem_avx2_all16_104
     .short 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104
-begin_table ring_mlkem_avx2_constant_25
+begin_table ring_mlkem_avx2_all16_15
     .short 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15
-begin_table ring_mlkem_avx2_constant_26
+begin_table ring_mlkem_avx2_all16_4097
     .short 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097
-begin_table ring_mlkem_avx2_constant_27
-    .short 0, 0, 4, 0, 1, 0, 5, 0, 2, 0, 6, 0, 3, 0, 7, 0
-begin_table ring_mlkem_avx2_constant_28
-    .short -256, -256, -255, -255, -254, -254, -253, -253, -252, -252, -251, -251, -250, -250, -249, -249
-begin_table ring_mlkem_avx2_constant_29
+begin_table ring_mlkem_avx2_constant_4
+    .long 0, 4, 1, 5, 2, 6, 3, 7
+begin_table ring_mlkem_avx2_byte_order_11
+    .byte 0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 3, -1, 3, -1
+    .byte 4, -1, 4, -1, 5, -1, 5, -1, 6, -1, 6, -1, 7, -1, 7, -1
+begin_table ring_mlkem_avx2_constant_5
     .short 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128
-begin_table ring_mlkem_avx2_constant_30
+begin_table ring_mlkem_avx2_all16_30720
     .short 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720
-begin_table ring_mlkem_avx2_constant_31
+begin_table ring_mlkem_avx2_all16_31
     .short 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31
-begin_table ring_mlkem_avx2_constant_32
+begin_table ring_mlkem_avx2_all16_8193
     .short 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193
-begin_table ring_mlkem_avx2_constant_33
+begin_table ring_mlkem_avx2_constant_6
     .short 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64
-begin_table ring_mlkem_avx2_constant_34
-    .short 512, 1540, 2303, 3082, -242, -1, -1, -1, 512, 1540, 2303, 3082, -242, -1, -1, -1
-begin_table ring_mlkem_avx2_constant_35
-    .short 511, 1283, -249, 2825, 3853, -1, -1, -1, 511, 1283, -249, 2825, 3853, -1, -1, -1
-begin_table ring_mlkem_avx2_constant_36
-    .short 512, 1540, 2303, 3082, -242, -1, -1, -1, 512, 1540, 2303, 3082, 1540, 2303, 3082, -242
-begin_table ring_mlkem_avx2_constant_37
-    .short 511, 1283, -249, 2825, 3853, -1, -1, -1, 511, 1283, -249, 2825, 1283, -249, 2825, 3853
-begin_table ring_mlkem_avx2_constant_38
-    .short -256, 256, -255, 513, 770, -253, 1027, -252, -251, 1541, -250, 1798, 2055, -248, 2312, -247
-begin_table ring_mlkem_avx2_constant_39
+begin_table ring_mlkem_avx2_byte_order_12
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_13
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_14
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 4, 6, -1, 8, 10, 12, 14, -1
+begin_table ring_mlkem_avx2_byte_order_15
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 3, 5, 7, -1, 9, 11, 13, 15
+begin_table ring_mlkem_avx2_byte_order_16
+    .byte 0, -1, 0, 1, 1, -1, 1, 2, 2, 3, 3, -1, 3, 4, 4, -1
+    .byte 5, -1, 5, 6, 6, -1, 6, 7, 7, 8, 8, -1, 8, 9, 9, -1
+begin_table ring_mlkem_avx2_constant_7
     .short 1024, 32, 256, 8, 64, 512, 16, 128, 1024, 32, 256, 8, 64, 512, 16, 128
-begin_table ring_mlkem_avx2_constant_40
+begin_table ring_mlkem_avx2_all16_31744
     .short 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744
-begin_table ring_mlkem_avx2_constant_41
-    .short -250, 1798, -249, 2055, 2312, -247, 2569, -246, -245, 3083, -244, 3340, 3597, -242, 3854, -241
-begin_table ring_mlkem_avx2_constant_42
+begin_table ring_mlkem_avx2_byte_order_17
+    .byte 6, -1, 6, 7, 7, -1, 7, 8, 8, 9, 9, -1, 9, 10, 10, -1
+    .byte 11, -1, 11, 12, 12, -1, 12, 13, 13, 14, 14, -1, 14, 15, 15, -1
+begin_table ring_mlkem_avx2_all16_20158
     .short 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158
-begin_table ring_mlkem_avx2_constant_43
+begin_table ring_mlkem_avx2_all16_1023
     .short 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023
-begin_table ring_mlkem_avx2_constant_44
-    .short 256, 513, 770, 1027, 1541, 1798, 2055, 2312, 256, 513, 770, 1027, 1541, 1798, 2055, 2312
-begin_table ring_mlkem_avx2_constant_45
+begin_table ring_mlkem_avx2_byte_order_18
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+begin_table ring_mlkem_avx2_constant_8
     .short 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1
-begin_table ring_mlkem_avx2_constant_46
+begin_table ring_mlkem_avx2_all16_32736
     .short 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736
-begin_table ring_mlkem_avx2_constant_47
-    .short 1798, 2055, 2312, 2569, 3083, 3340, 3597, 3854, 256, 513, 770, 1027, 1541, 1798, 2055, 2312
-begin_table ring_mlkem_avx2_constant_48
-    .short 256, 513, 770, 1027, 1541, 1798, 2055, 2312, 1798, 2055, 2312, 2569, 3083, 3340, 3597, 3854
-begin_table ring_mlkem_avx2_constant_49
+begin_table ring_mlkem_avx2_byte_order_19
+    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+begin_table ring_mlkem_avx2_byte_order_20
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_avx2_all16_minus_25219
     .short -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219
-begin_table ring_mlkem_avx2_constant_50
+begin_table ring_mlkem_avx2_all16_2047
     .short 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047
-begin_table ring_mlkem_avx2_constant_51
+begin_table ring_mlkem_avx2_constant_9
     .short 1, 8, 64, 2, 16, 128, 4, 32, 1, 8, 64, 2, 16, 128, 4, 32
-begin_table ring_mlkem_avx2_constant_52
-    .short 512, -252, 2054, -246, 3596, -1, -1, -1, 512, -252, 2054, -246, 3596, -1, -1, -1
-begin_table ring_mlkem_avx2_constant_53
+begin_table ring_mlkem_avx2_byte_order_21
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_constant_10
     .short 256, 2048, 16384, 512, 4096, -32768, 1024, 8192, 256, 2048, 16384, 512, 4096, -32768, 1024, 8192
-begin_table ring_mlkem_avx2_constant_54
-    .short 255, 1026, 1541, 2568, 3083, -242, -1, -1, 255, 1026, 1541, 2568, 3083, -242, -1, -1
-begin_table ring_mlkem_avx2_constant_55
-    .short 512, -252, 2054, -246, 3596, -1, -1, -1, 512, -252, 2054, -246, 1791, 2568, 3327, -242
-begin_table ring_mlkem_avx2_constant_56
-    .short 255, 1026, 1541, 2568, 3083, -242, -1, -1, 255, 1026, 1541, 2568, 1284, 2054, 2826, 3596
-begin_table ring_mlkem_avx2_constant_57
-    .short 256, 513, 1027, 1284, 1541, 2055, 2312, 2569, 256, 513, 1027, 1284, 1541, 2055, 2312, 2569
-begin_table ring_mlkem_avx2_constant_58
+begin_table ring_mlkem_avx2_byte_order_22
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_23
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, -1, 6, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_avx2_byte_order_24
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 4, 5, 6, 8, 10, 11, 12, 14
+begin_table ring_mlkem_avx2_byte_order_25
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+begin_table ring_mlkem_avx2_constant_11
     .short 32, 4, 128, 16, 2, 64, 8, 1, 32, 4, 128, 16, 2, 64, 8, 1
-begin_table ring_mlkem_avx2_constant_59
-    .short -1, -1, 767, -1, -1, 1791, -1, -1, -1, -1, 767, -1, -1, 1791, -1, -1
-begin_table ring_mlkem_avx2_constant_60
+begin_table ring_mlkem_avx2_byte_order_26
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_all16_32752
     .short 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752
-begin_table ring_mlkem_avx2_constant_61
-    .short 1541, 1798, 2312, 2569, 2826, 3340, 3597, 3854, 256, 513, 1027, 1284, 1541, 2055, 2312, 2569
-begin_table ring_mlkem_avx2_constant_62
-    .short -1, -1, 2047, -1, -1, 3071, -1, -1, -1, -1, 767, -1, -1, 1791, -1, -1
-begin_table ring_mlkem_avx2_constant_63
-    .short 256, 513, 1027, 1284, 1541, 2055, 2312, 2569, 1541, 1798, 2312, 2569, 2826, 3340, 3597, 3854
-begin_table ring_mlkem_avx2_constant_64
-    .short -1, -1, 767, -1, -1, 1791, -1, -1, -1, -1, 2047, -1, -1, 3071, -1, -1
+begin_table ring_mlkem_avx2_byte_order_27
+    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+begin_table ring_mlkem_avx2_byte_order_28
+    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+begin_table ring_mlkem_avx2_byte_order_29
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_avx2_byte_order_30
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_forward_twiddles_0
-    .short -758, -758, 31498, 31498
+    .short -758, -758, 31498, 31498, -359, -359, 14745, 14745, -1517, -1517, 787, 787, 1493, 1493, 13525, 13525
+    .short 1422, 1422, -12402, -12402, 287, 287, 28191, 28191, 202, 202, -16694, -16694
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_forward_twiddles_1
-    .short -359, -359, 14745, 14745, 1493, 1493, 13525, 13525, 1422, 1422, -12402, -12402, 0, 0, 0, 0
     .short -171, 622, 1577, 182, -171, 622, 1577, 182, -171, 622, 1577, 182, -171, 622, 1577, 182
     .short -20907, 27758, -3799, -15690, -20907, 27758, -3799, -15690, -20907, 27758, -3799, -15690, -20907, 27758, -3799, -15690
     .short 573, 264, -829, -1602, 573, 264, -829, -1602, -1325, 383, 1458, -130, -1325, 383, 1458, -130
     .short -5827, -26360, 5571, 21438, -5827, -26360, 5571, 21438, 17363, -29057, -1102, -26242, 17363, -29057, -1102, -26242
+    .short 962, -1202, -1474, 1468, 962, -1202, -1474, 1468, 962, -1202, -1474, 1468, 962, -1202, -1474, 1468
+    .short 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164
+    .short -681, 732, -1542, -205, -681, 732, -1542, -205, 1017, 608, 411, -1571, 1017, 608, 411, -1571
+    .short -28073, -10532, 18426, 26675, -28073, -10532, 18426, 26675, 24313, 8800, 8859, -16163, 24313, 8800, 8859, -16163
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
+begin_table ring_mlkem_avx2_forward_twiddles_2
     .short 1223, -1293, 516, -1618, 652, 1491, -8, -1162, -552, -282, -320, 126, 1015, -1544, -666, 1469
     .short -5689, -23565, -12796, 9134, -6516, 20179, 26616, -650, 1496, 20710, 16064, -25986, 30967, 25080, -12442, 27837
     .short -1103, 422, -246, -1590, 555, 177, 1159, -872, -1251, -291, -777, 418, 1550, 1574, -602, -156
     .short -335, -27738, 32010, -18486, -11477, 945, 10631, 17560, -32227, -14883, 29175, -14430, 20494, 6182, -28762, -5276
     .short 430, 587, 778, 644, 843, -235, -147, 349, 871, -460, 1483, 329, 105, 1653, 1119, -75
     .short 11182, 13131, -32502, 20100, 13387, -4587, 30317, 18525, -14233, 23092, -18741, 19529, -21655, 5493, 12639, -12619
-    .short -1517, -1517, 787, 787, 287, 287, 28191, 28191, 202, 202, -16694, -16694, 0, 0, 0, 0
-    .short 962, -1202, -1474, 1468, 962, -1202, -1474, 1468, 962, -1202, -1474, 1468, 962, -1202, -1474, 1468
-    .short 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164, 10690, 1358, -11202, 31164
-    .short -681, 732, -1542, -205, -681, 732, -1542, -205, 1017, 608, 411, -1571, 1017, 608, 411, -1571
-    .short -28073, -10532, 18426, 26675, -28073, -10532, 18426, 26675, 24313, 8800, 8859, -16163, 24313, 8800, 8859, -16163
     .short -853, 107, -398, 448, -90, -1421, 961, -1065, -271, -247, -1508, 677, 830, -951, -725, -1275
     .short 19883, -28309, 13426, 16832, -28250, 9075, 14017, 4311, -15887, -30199, -29156, -24155, -8898, 18249, -12757, -17915
     .short 817, -1215, -1185, -108, 603, 1218, -1278, 996, 1322, -874, -1510, 958, -1465, -1187, -870, 1522
     .short -31183, -20927, 10335, 31636, 25435, 10946, -7934, 28644, -7382, 24214, -22502, 23998, 24391, 16989, 10906, -17422
     .short 1097, -136, -1530, -308, 610, -1335, 794, 991, -1285, 220, -854, -1460, 384, -1659, 478, 1628
     .short 20297, -6280, -21498, -23860, 2146, -14903, -20198, -20257, 15355, -11044, 23210, 7756, -32384, 14469, -17442, 23132
-begin_table ring_mlkem_avx2_constant_65
+begin_table ring_mlkem_avx2_all16_1
     .short 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
-begin_table ring_mlkem_avx2_constant_66
+begin_table ring_mlkem_avx2_all16_minus_3327
     .short -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327
-begin_table ring_mlkem_avx2_constant_67
+begin_table ring_mlkem_avx2_all16_1441
     .short 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441
-begin_table ring_mlkem_avx2_constant_68
+begin_table ring_mlkem_avx2_all16_minus_10079
     .short -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_inverse_twiddles_0
     .short -1286, 1610, 513, -197, -1505, 1149, 546, -1222, -1384, -390, 1075, 606, 1233, 1045, -277, 937
     .short 18682, 17482, -2815, 59, 26399, -21635, 18466, 2362, 17048, -13190, 27955, 15454, 26577, -3307, 4075, 28329
@@ -7024,24 +7245,27 @@ begin_table ring_mlkem_avx2_inverse_twiddles_0
     .short 7402, -13446, 17737, 28959, -31597, -13544, -11398, -21301, 14489, -1221, 31931, 19037, -10257, 16714, 32069, -24962
     .short 1275, 725, 951, -830, -677, 1508, 247, 271, 1065, -961, 1421, 90, -448, 398, -107, 853
     .short 17915, 12757, -18249, 8898, 24155, 29156, 30199, 15887, -4311, -14017, -9075, 28250, -16832, -13426, 28309, -19883
-    .short 1571, 1571, -411, -411, -608, -608, -1017, -1017, 205, 205, 1542, 1542, -732, -732, 681, 681
-    .short 16163, 16163, -8859, -8859, -8800, -8800, -24313, -24313, -26675, -26675, -18426, -18426, 10532, 10532, 28073, 28073
-    .short -1468, -1468, 1474, 1474, 1202, 1202, -962, -962, -1468, -1468, 1474, 1474, 1202, 1202, -962, -962
-    .short -31164, -31164, 11202, 11202, -1358, -1358, -10690, -10690, -31164, -31164, 11202, 11202, -1358, -1358, -10690, -10690
-    .short -202, -202, 16694, 16694, -287, -287, -28191, -28191, 1517, 1517, -787, -787, 0, 0, 0, 0
     .short -1548, -340, -770, -496, 1331, -284, -839, 134, 1078, -1303, 476, 1154, -157, 1144, -934, -446
     .short -27148, 17068, 5886, 11792, 28211, 27364, -26695, 12934, 17974, 9705, -10788, 27266, -1949, -5000, 27226, -23486
     .short -24, -1373, -270, -1298, -960, -1656, -813, 1344, 378, -846, -741, -1195, -1525, -550, 321, -1194
     .short 14312, -19549, -19214, -6930, -17344, 4488, 17875, -15040, -12422, -3406, -25061, -21931, 27403, -5158, -19391, -25258
     .short -1469, 666, 1544, -1015, -126, 320, 282, 552, 1162, 8, -1491, -652, 1618, -516, 1293, -1223
     .short -27837, 12442, -25080, -30967, 25986, -16064, -20710, -1496, 650, -26616, -20179, 6516, -9134, 12796, 23565, 5689
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
+begin_table ring_mlkem_avx2_inverse_twiddles_1
+    .short 1571, 1571, -411, -411, -608, -608, -1017, -1017, 205, 205, 1542, 1542, -732, -732, 681, 681
+    .short 16163, 16163, -8859, -8859, -8800, -8800, -24313, -24313, -26675, -26675, -18426, -18426, 10532, 10532, 28073, 28073
+    .short -1468, -1468, 1474, 1474, 1202, 1202, -962, -962, -1468, -1468, 1474, 1474, 1202, 1202, -962, -962
+    .short -31164, -31164, 11202, 11202, -1358, -1358, -10690, -10690, -31164, -31164, 11202, 11202, -1358, -1358, -10690, -10690
     .short 130, 130, -1458, -1458, -383, -383, 1325, 1325, 1602, 1602, 829, 829, -264, -264, -573, -573
     .short 26242, 26242, 1102, 1102, 29057, 29057, -17363, -17363, -21438, -21438, -5571, -5571, 26360, 26360, 5827, 5827
     .short -182, -182, -1577, -1577, -622, -622, 171, 171, -182, -182, -1577, -1577, -622, -622, 171, 171
     .short 15690, 15690, 3799, 3799, -27758, -27758, 20907, 20907, 15690, 15690, 3799, 3799, -27758, -27758, 20907, 20907
-    .short -1422, -1422, 12402, 12402, -1493, -1493, -13525, -13525, 359, 359, -14745, -14745, 0, 0, 0, 0
-begin_table ring_mlkem_avx2_inverse_twiddles_1
-    .short 758, 758, -31498, -31498
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
+begin_table ring_mlkem_avx2_inverse_twiddles_2
+    .short -202, -202, 16694, 16694, -287, -287, -28191, -28191, -1422, -1422, 12402, 12402, -1493, -1493, -13525, -13525
+    .short 1517, 1517, -787, -787, 359, 359, -14745, -14745, 758, 758, -31498, -31498
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_base_constants_0
     .short -1103, 422, -246, -1590, 555, 177, 1159, -872, -1251, -291, -777, 418, 1550, 1574, -602, -156
     .short -335, -27738, 32010, -18486, -11477, 945, 10631, 17560, -32227, -14883, 29175, -14430, 20494, 6182, -28762, -5276
@@ -7059,11 +7283,12 @@ begin_table ring_mlkem_avx2_base_constants_0
     .short 20297, -6280, -21498, -23860, 2146, -14903, -20198, -20257, 15355, -11044, 23210, 7756, -32384, 14469, -17442, 23132
     .short -1097, 136, 1530, 308, -610, 1335, -794, -991, 1285, -220, 854, 1460, -384, 1659, -478, -1628
     .short -20297, 6280, 21498, 23860, -2146, 14903, 20198, 20257, -15355, 11044, -23210, -7756, 32384, -14469, 17442, -23132
-begin_table ring_mlkem_avx2_constant_69
-    .short 256, 1284, 2312, 3340, 770, 1798, 2826, 3854, 256, 1284, 2312, 3340, 770, 1798, 2826, 3854
-begin_table ring_mlkem_avx2_constant_70
+begin_table ring_mlkem_avx2_byte_order_31
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+begin_table ring_mlkem_avx2_all16_1353
     .short 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353
-begin_table ring_mlkem_avx2_constant_71
+begin_table ring_mlkem_avx2_all16_20553
     .short 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553
 
 #endif

@@ -93,6 +93,7 @@ _\name:
  * Reduces every coefficient modulo q.
  *   a: 256 coefficients; input in [-32768, 32767]; output in [0, 3328]
  * Stack bytes: 16 (avx512).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_reduce_avx512, public
     endbr64
@@ -110,7 +111,7 @@ begin_function ring_mlkem_reduce_avx512, public
     vmovdqu64 zmm21, [rdi+320]
     vmovdqu64 zmm22, [rdi+384]
     vmovdqu64 zmm23, [rdi+448]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_0]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_10]
     vpmulhrsw zmm25, zmm16, zmm24
     vpmulhrsw zmm26, zmm17, zmm24
     vpmulhrsw zmm27, zmm18, zmm24
@@ -119,7 +120,7 @@ begin_function ring_mlkem_reduce_avx512, public
     vpmulhrsw zmm30, zmm21, zmm24
     vpmulhrsw zmm31, zmm22, zmm24
     vpmulhrsw zmm24, zmm23, zmm24
-    vmovdqu64 zmm0, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm0, [rip+ring_mlkem_avx512_all16_3329]
     vpmullw zmm25, zmm25, zmm0
     vpmullw zmm26, zmm26, zmm0
     vpmullw zmm27, zmm27, zmm0
@@ -174,6 +175,7 @@ end_function ring_mlkem_reduce_avx512
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 112 (avx512).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_add_avx512, public
     endbr64
@@ -207,7 +209,7 @@ begin_function ring_mlkem_add_avx512, public
     vmovdqu64 zmm21, [rdx+128]
     vmovdqu64 zmm22, [rsi+192]
     vmovdqu64 zmm23, [rdx+192]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_2]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_20159]
     vpmulhw zmm25, zmm16, zmm24
     vpmulhw zmm26, zmm17, zmm24
     vmovdqu64 zmm27, [rsi+256]
@@ -224,7 +226,7 @@ begin_function ring_mlkem_add_avx512, public
     vpmulhw zmm6, zmm23, zmm24
     vmovdqu64 zmm7, [rsi+448]
     vmovdqu64 zmm8, [rdx+448]
-    vmovdqu64 zmm9, [rip+ring_mlkem_avx512_constant_3]
+    vmovdqu64 zmm9, [rip+ring_mlkem_avx512_all16_32]
     vpmulhrsw zmm25, zmm25, zmm9
     vpmulhrsw zmm26, zmm26, zmm9
     vpmulhrsw zmm29, zmm29, zmm9
@@ -233,7 +235,7 @@ begin_function ring_mlkem_add_avx512, public
     vpmulhrsw zmm2, zmm2, zmm9
     vpmulhrsw zmm5, zmm5, zmm9
     vpmulhrsw zmm6, zmm6, zmm9
-    vmovdqu64 zmm10, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm10, [rip+ring_mlkem_avx512_all16_3329]
     vpmullw zmm25, zmm25, zmm10
     vpmullw zmm26, zmm26, zmm10
     vpmullw zmm29, zmm29, zmm10
@@ -335,6 +337,7 @@ end_function ring_mlkem_add_avx512
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 112 (avx512).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_sub_avx512, public
     endbr64
@@ -368,7 +371,7 @@ begin_function ring_mlkem_sub_avx512, public
     vmovdqu64 zmm21, [rdx+128]
     vmovdqu64 zmm22, [rsi+192]
     vmovdqu64 zmm23, [rdx+192]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_2]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_20159]
     vpmulhw zmm25, zmm16, zmm24
     vpmulhw zmm26, zmm17, zmm24
     vmovdqu64 zmm27, [rsi+256]
@@ -385,7 +388,7 @@ begin_function ring_mlkem_sub_avx512, public
     vpmulhw zmm6, zmm23, zmm24
     vmovdqu64 zmm7, [rsi+448]
     vmovdqu64 zmm8, [rdx+448]
-    vmovdqu64 zmm9, [rip+ring_mlkem_avx512_constant_3]
+    vmovdqu64 zmm9, [rip+ring_mlkem_avx512_all16_32]
     vpmulhrsw zmm25, zmm25, zmm9
     vpmulhrsw zmm26, zmm26, zmm9
     vpmulhrsw zmm29, zmm29, zmm9
@@ -394,7 +397,7 @@ begin_function ring_mlkem_sub_avx512, public
     vpmulhrsw zmm2, zmm2, zmm9
     vpmulhrsw zmm5, zmm5, zmm9
     vpmulhrsw zmm6, zmm6, zmm9
-    vmovdqu64 zmm10, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm10, [rip+ring_mlkem_avx512_all16_3329]
     vpmullw zmm25, zmm25, zmm10
     vpmullw zmm26, zmm26, zmm10
     vpmullw zmm29, zmm29, zmm10
@@ -493,6 +496,7 @@ end_function ring_mlkem_sub_avx512
  * Subtracts q from every coefficient above q/2.
  *   a: 256 coefficients; input in [0, 3328]; output in [-1664, 1664]
  * Stack bytes: 16 (avx512).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_center_avx512, public
     endbr64
@@ -510,10 +514,10 @@ begin_function ring_mlkem_center_avx512, public
     vmovdqu64 zmm21, [rdi+320]
     vmovdqu64 zmm22, [rdi+384]
     vmovdqu64 zmm23, [rdi+448]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_4]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_1665]
     vpsubw zmm16, zmm16, zmm24
     vpsubw zmm17, zmm17, zmm24
-    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_all16_3329]
     vpaddw zmm26, zmm16, zmm25
     vpaddw zmm27, zmm17, zmm25
     vpsubw zmm18, zmm18, zmm24
@@ -522,7 +526,7 @@ begin_function ring_mlkem_center_avx512, public
     vpminuw zmm17, zmm17, zmm27
     vpaddw zmm26, zmm18, zmm25
     vpaddw zmm27, zmm19, zmm25
-    vmovdqu64 zmm28, [rip+ring_mlkem_avx512_constant_5]
+    vmovdqu64 zmm28, [rip+ring_mlkem_avx512_all16_1664]
     vpsubw zmm16, zmm16, zmm28
     vpsubw zmm17, zmm17, zmm28
     vpminuw zmm18, zmm18, zmm26
@@ -564,6 +568,7 @@ end_function ring_mlkem_center_avx512
  * Returns the sum of the stored values' squares, saturating.
  *   a: 256 coefficients; input in [-32768, 32767]
  * Stack bytes: 176 (avx512).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_norm_squared_avx512, public
     endbr64
@@ -617,7 +622,7 @@ begin_function ring_mlkem_norm_squared_avx512, public
     vpmaddwd ymm7, ymm7, ymm7
     vpmaddwd ymm8, ymm8, ymm8
     vpmaddwd ymm9, ymm9, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_6]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_0]
     vpand ymm15, ymm2, ymm14
     vpsrlq ymm2, ymm2, 32
     vpmaddwd ymm10, ymm10, ymm10
@@ -723,6 +728,7 @@ end_function ring_mlkem_norm_squared_avx512
  *   a: 256 coefficients; input in [-32768, 32767]
  *   bound: any value; public
  * Stack bytes: 160 (avx512).
+ * Arguments: a in rdi, bound in rsi.
  */
 begin_function ring_mlkem_check_bound_avx512, public
     endbr64
@@ -837,6 +843,7 @@ end_function ring_mlkem_check_bound_avx512
  *   out: 384 bytes; output
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx512).
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_pack_avx512, public
     endbr64
@@ -871,7 +878,7 @@ begin_function ring_mlkem_pack_avx512, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_7]
+    vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_1]
     vpmullw ymm1, ymm0, [rsi]
     vpmullw ymm2, ymm0, [rsi+32]
     vpmullw ymm3, ymm0, [rsi+64]
@@ -880,9 +887,9 @@ begin_function ring_mlkem_pack_avx512, public
     vpmullw ymm6, ymm0, [rsi+160]
     vpmullw ymm7, ymm0, [rsi+192]
     vpmullw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_8]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_byte_order]
     vpshufb ymm10, ymm1, ymm9
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_9]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_byte_order_1]
     vpshufb ymm1, ymm1, ymm11
     vpmullw ymm12, ymm0, [rsi+256]
     vpmullw ymm13, ymm0, [rsi+288]
@@ -943,8 +950,8 @@ begin_function ring_mlkem_pack_avx512, public
     vpor ymm9, ymm9, ymm11
     vpmullw ymm0, ymm0, [rsi+480]
     vextracti128 xmmword ptr [rdi+84], ymm1, 1
-    vpshufb ymm1, ymm0, [rip+ring_mlkem_avx512_constant_10]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_11]
+    vpshufb ymm1, ymm0, [rip+ring_mlkem_avx512_byte_order_2]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_3]
     vpor ymm0, ymm1, ymm0
     vmovdqu [rdi+96], xmm4
     vextracti128 xmm1, ymm0, 1
@@ -996,6 +1003,7 @@ end_function ring_mlkem_pack_avx512
  *   a: 256 coefficients; output in [0, 4095]
  *   in: 384 bytes; input
  * Stack bytes: 192 (avx512).
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_unpack_avx512, public
     endbr64
@@ -1039,10 +1047,10 @@ begin_function ring_mlkem_unpack_avx512, public
     vmovdqu ymm6, [rsi+140]
     vmovdqu ymm7, [rsi+164]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+12], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_14]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_5]
     vpshufb ymm1, ymm1, ymm8
     vmovdqu ymm9, [rsi+188]
-    vmovdqu ymm10, [rip+ring_mlkem_avx512_constant_13]
+    vmovdqu ymm10, [rip+ring_mlkem_avx512_constant_2]
     vpmullw ymm1, ymm1, ymm10
     vpshufb ymm2, ymm2, ymm8
     vpshufb ymm3, ymm3, ymm8
@@ -1059,7 +1067,7 @@ begin_function ring_mlkem_unpack_avx512, public
     vpshufb ymm6, ymm6, ymm8
     vpshufb ymm7, ymm7, ymm8
     vmovdqu ymm15, [rsi+308]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_12]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_4]
     vpmullw ymm6, ymm6, ymm10
     vpmullw ymm7, ymm7, ymm10
     vpshufb ymm9, ymm9, ymm8
@@ -1101,7 +1109,7 @@ begin_function ring_mlkem_unpack_avx512, public
     vmovdqu [rdi+256], ymm1
     vmovdqu [rdi+288], ymm0
     vpsrlw ymm0, ymm3, 4
-    vpshufb ymm1, ymm5, [rip+ring_mlkem_avx512_constant_15]
+    vpshufb ymm1, ymm5, [rip+ring_mlkem_avx512_byte_order_6]
     vmovdqu [rdi+320], ymm0
     vpsrlw ymm0, ymm2, 4
     vpsrlw ymm2, ymm4, 4
@@ -1139,6 +1147,7 @@ end_function ring_mlkem_unpack_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 176 (avx512).
  * Method: round_sar(mul_high_unsigned(x, 315), 3)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_1_avx512, public
     endbr64
@@ -1171,7 +1180,7 @@ begin_function ring_mlkem_compress_1_avx512, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_16]
+    vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_315]
     vpmulhuw ymm1, ymm0, [rsi]
     vpmulhuw ymm2, ymm0, [rsi+32]
     vpmulhuw ymm3, ymm0, [rsi+64]
@@ -1180,7 +1189,7 @@ begin_function ring_mlkem_compress_1_avx512, public
     vpmulhuw ymm6, ymm0, [rsi+160]
     vpmulhuw ymm7, ymm0, [rsi+192]
     vpmulhuw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_17]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_all16_4096]
     vpmulhrsw ymm1, ymm1, ymm9
     vpmulhrsw ymm2, ymm2, ymm9
     vpmulhrsw ymm3, ymm3, ymm9
@@ -1277,6 +1286,7 @@ end_function ring_mlkem_compress_1_avx512
  *   in: 32 bytes; input
  * Stack bytes: 192 (avx512).
  * Method: mul_round(shl(x, 14), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_1_avx512, public
     endbr64
@@ -1319,12 +1329,12 @@ begin_function ring_mlkem_decompress_1_avx512, public
     vpbroadcastq ymm5, qword ptr [rsi+10]
     vpbroadcastq ymm6, qword ptr [rsi+12]
     vpbroadcastq ymm7, qword ptr [rsi+14]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_18]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_7]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vpbroadcastq ymm9, qword ptr [rsi+16]
     vpbroadcastq ymm10, qword ptr [rsi+18]
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_19]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_3]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -1343,12 +1353,12 @@ begin_function ring_mlkem_decompress_1_avx512, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_20]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_16384]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -1388,12 +1398,12 @@ begin_function ring_mlkem_decompress_1_avx512, public
     vmovdqu [rdi+192], ymm6
     vpmulhrsw ymm1, ymm1, ymm15
     vpmulhrsw ymm5, ymm5, ymm15
-    vpshufb ymm6, ymm12, [rip+ring_mlkem_avx512_constant_22]
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_constant_23]
+    vpshufb ymm6, ymm12, [rip+ring_mlkem_avx512_byte_order_8]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_byte_order_9]
     vmovdqu [rdi+224], ymm7
     vpmullw ymm6, ymm6, ymm11
     vpmullw ymm2, ymm2, ymm11
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_24]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_10]
     vmovdqu [rdi+256], ymm0
     vpmullw ymm0, ymm3, ymm11
     vmovdqu [rdi+288], ymm9
@@ -1436,6 +1446,7 @@ end_function ring_mlkem_decompress_1_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 176 (avx512).
  * Method: and(mul_high_unsigned(add(x, 104), 315), 15)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_4_avx512, public
     endbr64
@@ -1468,12 +1479,12 @@ begin_function ring_mlkem_compress_4_avx512, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_25]
+    vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_104]
     vpaddw ymm1, ymm0, [rsi]
     vpaddw ymm2, ymm0, [rsi+32]
     vpaddw ymm3, ymm0, [rsi+64]
     vpaddw ymm4, ymm0, [rsi+96]
-    vmovdqu ymm5, [rip+ring_mlkem_avx512_constant_16]
+    vmovdqu ymm5, [rip+ring_mlkem_avx512_all16_315]
     vpmulhuw ymm1, ymm1, ymm5
     vpmulhuw ymm2, ymm2, ymm5
     vpaddw ymm6, ymm0, [rsi+128]
@@ -1490,7 +1501,7 @@ begin_function ring_mlkem_compress_4_avx512, public
     vpmulhuw ymm9, ymm9, ymm5
     vpaddw ymm12, ymm0, [rsi+320]
     vpaddw ymm13, ymm0, [rsi+352]
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_26]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_15]
     vpand ymm1, ymm1, ymm14
     vpand ymm2, ymm2, ymm14
     vpmulhuw ymm10, ymm10, ymm5
@@ -1503,7 +1514,7 @@ begin_function ring_mlkem_compress_4_avx512, public
     vpackuswb ymm2, ymm3, ymm4
     vpand ymm3, ymm6, ymm14
     vpand ymm4, ymm7, ymm14
-    vmovdqu ymm6, [rip+ring_mlkem_avx512_constant_27]
+    vmovdqu ymm6, [rip+ring_mlkem_avx512_all16_4097]
     vpmaddubsw ymm1, ymm6, ymm1
     vpmaddubsw ymm2, ymm6, ymm2
     vpand ymm7, ymm8, ymm14
@@ -1524,7 +1535,7 @@ begin_function ring_mlkem_compress_4_avx512, public
     vpmaddubsw ymm2, ymm6, ymm7
     vpmaddubsw ymm7, ymm6, ymm8
     vpaddw ymm8, ymm0, [rsi+448]
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_28]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_4]
     vpermd ymm1, ymm11, ymm1
     vpmulhuw ymm9, ymm9, ymm5
     vpmulhuw ymm10, ymm10, ymm5
@@ -1573,6 +1584,7 @@ end_function ring_mlkem_compress_4_avx512
  *   in: 128 bytes; input
  * Stack bytes: 192 (avx512).
  * Method: mul_round(shl(x, 11), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_4_avx512, public
     endbr64
@@ -1615,12 +1627,12 @@ begin_function ring_mlkem_decompress_4_avx512, public
     vpbroadcastq ymm5, qword ptr [rsi+40]
     vpbroadcastq ymm6, qword ptr [rsi+48]
     vpbroadcastq ymm7, qword ptr [rsi+56]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_29]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_11]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vpbroadcastq ymm9, qword ptr [rsi+64]
     vpbroadcastq ymm10, qword ptr [rsi+72]
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_30]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_5]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -1639,12 +1651,12 @@ begin_function ring_mlkem_decompress_4_avx512, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_31]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_30720]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -1732,6 +1744,7 @@ end_function ring_mlkem_decompress_4_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx512).
  * Method: and(mul_round(x, 315), 31)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_5_avx512, public
     endbr64
@@ -1766,7 +1779,7 @@ begin_function ring_mlkem_compress_5_avx512, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_16]
+    vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_315]
     vpmulhrsw ymm1, ymm0, [rsi]
     vpmulhrsw ymm2, ymm0, [rsi+32]
     vpmulhrsw ymm3, ymm0, [rsi+64]
@@ -1775,7 +1788,7 @@ begin_function ring_mlkem_compress_5_avx512, public
     vpmulhrsw ymm6, ymm0, [rsi+160]
     vpmulhrsw ymm7, ymm0, [rsi+192]
     vpmulhrsw ymm8, ymm0, [rsi+224]
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_32]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_all16_31]
     vpand ymm1, ymm1, ymm9
     vpand ymm2, ymm2, ymm9
     vpmulhrsw ymm10, ymm0, [rsi+256]
@@ -1784,7 +1797,7 @@ begin_function ring_mlkem_compress_5_avx512, public
     vpand ymm2, ymm3, ymm9
     vpand ymm3, ymm4, ymm9
     vpmulhrsw ymm4, ymm0, [rsi+320]
-    vmovdqu ymm12, [rip+ring_mlkem_avx512_constant_33]
+    vmovdqu ymm12, [rip+ring_mlkem_avx512_all16_8193]
     vpmaddubsw ymm1, ymm12, ymm1
     vpackuswb ymm2, ymm2, ymm3
     vpand ymm3, ymm5, ymm9
@@ -1808,7 +1821,7 @@ begin_function ring_mlkem_compress_5_avx512, public
     vpmulhrsw ymm10, ymm0, [rsi+416]
     vpmulhrsw ymm11, ymm0, [rsi+448]
     vpermq ymm3, ymm3, 216
-    vmovdqu ymm13, [rip+ring_mlkem_avx512_constant_34]
+    vmovdqu ymm13, [rip+ring_mlkem_avx512_constant_6]
     vpmullw ymm1, ymm1, ymm13
     vpermq ymm5, ymm5, 216
     vpand ymm7, ymm7, ymm9
@@ -1823,9 +1836,9 @@ begin_function ring_mlkem_compress_5_avx512, public
     vpmullw ymm5, ymm5, ymm13
     vpackuswb ymm7, ymm7, ymm8
     vpmulhrsw ymm0, ymm0, [rsi+480]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_35]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_12]
     vpshufb ymm11, ymm1, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_36]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_byte_order_13]
     vpshufb ymm1, ymm1, ymm14
     vpmullw ymm6, ymm6, ymm13
     vpmaddubsw ymm7, ymm12, ymm7
@@ -1862,8 +1875,8 @@ begin_function ring_mlkem_compress_5_avx512, public
     vpshufb ymm6, ymm6, ymm14
     vmovdqu [rdi+40], xmm3
     vpor ymm4, ymm4, ymm6
-    vpshufb ymm6, ymm0, [rip+ring_mlkem_avx512_constant_37]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_38]
+    vpshufb ymm6, ymm0, [rip+ring_mlkem_avx512_byte_order_14]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_15]
     vpor ymm0, ymm6, ymm0
     vextracti128 xmm6, ymm0, 1
     vextracti128 xmmword ptr [rdi+50], ymm3, 1
@@ -1903,6 +1916,7 @@ end_function ring_mlkem_compress_5_avx512
  *   in: 160 bytes; input
  * Stack bytes: 192 (avx512).
  * Method: mul_round(shl(x, 10), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_5_avx512, public
     endbr64
@@ -1945,12 +1959,12 @@ begin_function ring_mlkem_decompress_5_avx512, public
     vbroadcasti128 ymm5, xmmword ptr [rsi+50]
     vbroadcasti128 ymm6, xmmword ptr [rsi+60]
     vbroadcasti128 ymm7, xmmword ptr [rsi+70]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_39]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_16]
     vpshufb ymm0, ymm0, ymm8
     vpshufb ymm1, ymm1, ymm8
     vbroadcasti128 ymm9, xmmword ptr [rsi+80]
     vbroadcasti128 ymm10, xmmword ptr [rsi+90]
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_40]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_7]
     vpmullw ymm0, ymm0, ymm11
     vpmullw ymm1, ymm1, ymm11
     vpshufb ymm2, ymm2, ymm8
@@ -1969,12 +1983,12 @@ begin_function ring_mlkem_decompress_5_avx512, public
     vpmullw ymm7, ymm7, ymm11
     vpshufb ymm9, ymm9, ymm8
     vpshufb ymm10, ymm10, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_41]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_31744]
     vpand ymm0, ymm0, ymm14
     vpand ymm1, ymm1, ymm14
     vpmullw ymm9, ymm9, ymm11
     vpmullw ymm10, ymm10, ymm11
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmulhrsw ymm0, ymm0, ymm15
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
@@ -2019,7 +2033,7 @@ begin_function ring_mlkem_decompress_5_avx512, public
     vmovdqu [rdi+224], ymm7
     vpmullw ymm6, ymm6, ymm11
     vpmullw ymm2, ymm2, ymm11
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_42]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_17]
     vmovdqu [rdi+256], ymm0
     vpmullw ymm0, ymm3, ymm11
     vmovdqu [rdi+288], ymm9
@@ -2062,6 +2076,7 @@ end_function ring_mlkem_decompress_5_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx512).
  * Method: t0 = mul_high_unsigned(x, 20158); and(sub(t0, greater(mul_sub(shl(x, 10), t0, 3329), 1664)), 1023)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_10_avx512, public
     endbr64
@@ -2104,21 +2119,21 @@ begin_function ring_mlkem_compress_10_avx512, public
     vmovdqu ymm5, [rsi+160]
     vmovdqu ymm6, [rsi+192]
     vmovdqu ymm7, [rsi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_43]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_all16_20158]
     vpmulhuw ymm9, ymm0, ymm8
     vpsllw ymm0, ymm0, 10
     vpmulhuw ymm10, ymm1, ymm8
     vpsllw ymm1, ymm1, 10
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmullw ymm12, ymm9, ymm11
     vpsubw ymm0, ymm0, ymm12
     vpmullw ymm12, ymm10, ymm11
-    vmovdqu ymm13, [rip+ring_mlkem_avx512_constant_44]
+    vmovdqu ymm13, [rip+ring_mlkem_avx512_all16_1664_1]
     vpcmpgtw ymm0, ymm0, ymm13
     vpsubw ymm0, ymm9, ymm0
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_45]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_all16_1023]
     vpand ymm0, ymm0, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_34]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_6]
     vpmullw ymm0, ymm0, ymm14
     vpsubw ymm1, ymm1, ymm12
     vpmulhuw ymm12, ymm2, ymm8
@@ -2128,9 +2143,9 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpmulhuw ymm10, ymm3, ymm8
     vpsllw ymm3, ymm3, 10
     vpand ymm1, ymm1, ymm9
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_35]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_byte_order_12]
     vpshufb ymm9, ymm0, ymm15
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_13]
     vpmullw ymm1, ymm1, ymm14
     vpor ymm0, ymm9, ymm0
     vpmullw ymm9, ymm12, ymm11
@@ -2139,13 +2154,13 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpmullw ymm9, ymm10, ymm11
     vextracti128 xmmword ptr [rdi+10], ymm0, 1
     vpshufb ymm0, ymm1, ymm15
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_13]
     vpcmpgtw ymm2, ymm2, ymm13
     vpor ymm0, ymm0, ymm1
     vpsubw ymm1, ymm12, ymm2
     vpmulhuw ymm2, ymm4, ymm8
     vpmulhuw ymm12, ymm5, ymm8
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_all16_1023]
     vpsllw ymm4, ymm4, 10
     vpmullw ymm1, ymm1, ymm14
     vpsubw ymm3, ymm3, ymm9
@@ -2156,11 +2171,11 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpsllw ymm6, ymm6, 10
     vpsubw ymm3, ymm10, ymm3
     vpmullw ymm10, ymm2, ymm11
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_all16_1023]
     vpmullw ymm3, ymm3, ymm14
     vextracti128 xmmword ptr [rdi+30], ymm0, 1
     vpshufb ymm0, ymm1, ymm15
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm0, ymm0, ymm1
     vpsubw ymm1, ymm4, ymm10
     vpmullw ymm4, ymm12, ymm11
@@ -2170,7 +2185,7 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpmulhuw ymm2, ymm7, ymm8
     vpsllw ymm7, ymm7, 10
     vmovdqu [rdi+40], xmm0
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_all16_1023]
     vpmullw ymm1, ymm1, ymm14
     vpsubw ymm4, ymm5, ymm4
     vpsubw ymm5, ymm6, ymm10
@@ -2184,14 +2199,14 @@ begin_function ring_mlkem_compress_10_avx512, public
     vmovdqu ymm12, [rsi+320]
     vextracti128 xmmword ptr [rdi+50], ymm0, 1
     vpshufb ymm0, ymm3, ymm15
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_36]
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_constant_45]
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_constant_45]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_13]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_all16_1023]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_all16_1023]
     vpor ymm0, ymm0, ymm3
     vpshufb ymm3, ymm1, ymm15
     vpmullw ymm4, ymm4, ymm14
     vpmullw ymm5, ymm5, ymm14
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm1, ymm3, ymm1
     vpsubw ymm3, ymm7, ymm9
     vpmulhuw ymm7, ymm6, ymm8
@@ -2202,19 +2217,19 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpsubw ymm2, ymm2, ymm3
     vpsllw ymm3, ymm10, 10
     vpmulhuw ymm10, ymm12, ymm8
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_all16_1023]
     vpsllw ymm12, ymm12, 10
     vpmullw ymm2, ymm2, ymm14
     vextracti128 xmmword ptr [rdi+70], ymm0, 1
     vpshufb ymm0, ymm4, ymm15
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm0, ymm0, ymm4
     vpshufb ymm4, ymm5, ymm15
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm2, ymm15
     vmovdqu [rdi+80], xmm1
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm2, ymm5, ymm2
     vpmullw ymm5, ymm7, ymm11
     vextracti128 xmmword ptr [rdi+90], ymm1, 1
@@ -2225,7 +2240,7 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpsubw ymm5, ymm7, ymm5
     vmovdqu ymm7, [rsi+352]
     vmovdqu [rdi+100], xmm0
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_all16_1023]
     vpsubw ymm1, ymm3, ymm1
     vmovdqu ymm3, [rsi+384]
     vpmullw ymm5, ymm5, ymm14
@@ -2235,12 +2250,12 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpsubw ymm1, ymm9, ymm1
     vpcmpgtw ymm6, ymm6, ymm13
     vmovdqu ymm9, [rsi+448]
-    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm1, ymm1, [rip+ring_mlkem_avx512_all16_1023]
     vpsubw ymm6, ymm10, ymm6
     vpmulhuw ymm10, ymm7, ymm8
     vextracti128 xmmword ptr [rdi+110], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpand ymm1, ymm6, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm1, ymm6, [rip+ring_mlkem_avx512_all16_1023]
     vpsllw ymm6, ymm7, 10
     vpmulhuw ymm7, ymm3, ymm8
     vpmullw ymm1, ymm1, ymm14
@@ -2248,14 +2263,14 @@ begin_function ring_mlkem_compress_10_avx512, public
     vmovdqu [rdi+120], xmm4
     vextracti128 xmmword ptr [rdi+130], ymm4, 1
     vpshufb ymm4, ymm5, ymm15
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm0, ymm15
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm0, ymm5, ymm0
     vpshufb ymm5, ymm1, ymm15
     vmovdqu [rdi+140], xmm2
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_36]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_13]
     vpor ymm1, ymm5, ymm1
     vpmullw ymm5, ymm10, ymm11
     vextracti128 xmmword ptr [rdi+150], ymm2, 1
@@ -2268,14 +2283,14 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpmulhuw ymm10, ymm9, ymm8
     vpsllw ymm9, ymm9, 10
     vmovdqu [rdi+160], xmm4
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_all16_1023]
     vpsubw ymm2, ymm3, ymm2
     vmovdqu ymm3, [rsi+480]
     vpmullw ymm5, ymm5, ymm14
     vpcmpgtw ymm2, ymm2, ymm13
     vpsubw ymm2, ymm7, ymm2
     vpmullw ymm7, ymm6, ymm11
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_all16_1023]
     vextracti128 xmmword ptr [rdi+170], ymm4, 1
     vpmullw ymm2, ymm2, ymm14
     vpmullw ymm4, ymm10, ymm11
@@ -2287,16 +2302,16 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpsubw ymm6, ymm6, ymm7
     vpsubw ymm4, ymm9, ymm4
     vpshufb ymm7, ymm5, ymm15
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_36]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_byte_order_13]
     vpshufb ymm5, ymm5, ymm9
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_all16_1023]
     vpcmpgtw ymm4, ymm4, ymm13
     vpor ymm5, ymm7, ymm5
     vpshufb ymm7, ymm2, ymm15
     vpmullw ymm6, ymm6, ymm14
     vpsubw ymm4, ymm10, ymm4
     vpshufb ymm2, ymm2, ymm9
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_all16_1023]
     vpmullw ymm10, ymm8, ymm11
     vextracti128 xmmword ptr [rdi+190], ymm0, 1
     vpor ymm0, ymm7, ymm2
@@ -2311,11 +2326,11 @@ begin_function ring_mlkem_compress_10_avx512, public
     vpcmpgtw ymm3, ymm3, ymm13
     vpor ymm2, ymm6, ymm2
     vpsubw ymm3, ymm8, ymm3
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_constant_45]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_all16_1023]
     vpmullw ymm3, ymm3, ymm14
     vextracti128 xmmword ptr [rdi+210], ymm1, 1
-    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx512_constant_37]
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_38]
+    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx512_byte_order_14]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_15]
     vmovdqu [rdi+220], xmm5
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
@@ -2354,6 +2369,7 @@ end_function ring_mlkem_compress_10_avx512
  *   in: 320 bytes; input
  * Stack bytes: 192 (avx512).
  * Method: mul_round(shl(x, 5), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_10_avx512, public
     endbr64
@@ -2397,10 +2413,10 @@ begin_function ring_mlkem_decompress_10_avx512, public
     vmovdqu ymm6, [rsi+114]
     vmovdqu ymm7, [rsi+134]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+10], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_49]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_19]
     vpshufb ymm1, ymm1, ymm8
     vmovdqu ymm9, [rsi+154]
-    vmovdqu ymm10, [rip+ring_mlkem_avx512_constant_47]
+    vmovdqu ymm10, [rip+ring_mlkem_avx512_constant_8]
     vpmullw ymm1, ymm1, ymm10
     vpshufb ymm2, ymm2, ymm8
     vpshufb ymm3, ymm3, ymm8
@@ -2415,7 +2431,7 @@ begin_function ring_mlkem_decompress_10_avx512, public
     vpmullw ymm5, ymm5, ymm10
     vpshufb ymm6, ymm6, ymm8
     vpshufb ymm7, ymm7, ymm8
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_46]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_18]
     vpmullw ymm6, ymm6, ymm10
     vpmullw ymm7, ymm7, ymm10
     vpshufb ymm9, ymm9, ymm8
@@ -2423,11 +2439,11 @@ begin_function ring_mlkem_decompress_10_avx512, public
     vpsrlw ymm1, ymm1, 1
     vpmullw ymm9, ymm9, ymm10
     vpshufb ymm11, ymm11, ymm8
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_48]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_32736]
     vpand ymm1, ymm1, ymm14
     vpsrlw ymm2, ymm2, 1
     vpmullw ymm11, ymm11, ymm10
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmulhrsw ymm1, ymm1, ymm15
     vpand ymm2, ymm2, ymm14
     vpsrlw ymm3, ymm3, 1
@@ -2494,7 +2510,7 @@ begin_function ring_mlkem_decompress_10_avx512, public
     vpsrlw ymm4, ymm6, 1
     vpmulhrsw ymm3, ymm3, ymm15
     vpand ymm4, ymm4, ymm14
-    vpshufb ymm5, ymm7, [rip+ring_mlkem_avx512_constant_50]
+    vpshufb ymm5, ymm7, [rip+ring_mlkem_avx512_byte_order_20]
     vmovdqu [rdi+320], ymm0
     vpmulhrsw ymm0, ymm4, ymm15
     vpmullw ymm4, ymm5, ymm10
@@ -2531,6 +2547,7 @@ end_function ring_mlkem_decompress_10_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 192 (avx512).
  * Method: t0 = mul_high_unsigned(x, 40317); and(sub(t0, greater(mul_sub(shl(x, 11), t0, 3329), 1664)), 2047)
+ * Arguments: out in rdi, a in rsi.
  */
 begin_function ring_mlkem_compress_11_avx512, public
     endbr64
@@ -2573,23 +2590,23 @@ begin_function ring_mlkem_compress_11_avx512, public
     vmovdqu ymm5, [rsi+160]
     vmovdqu ymm6, [rsi+192]
     vmovdqu ymm7, [rsi+224]
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_51]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_all16_minus_25219]
     vpmulhuw ymm9, ymm0, ymm8
     vpsllw ymm0, ymm0, 11
     vpmulhuw ymm10, ymm1, ymm8
     vpsllw ymm1, ymm1, 11
-    vmovdqu ymm11, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm11, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmullw ymm12, ymm9, ymm11
     vpsubw ymm0, ymm0, ymm12
     vpmullw ymm12, ymm10, ymm11
-    vmovdqu ymm13, [rip+ring_mlkem_avx512_constant_44]
+    vmovdqu ymm13, [rip+ring_mlkem_avx512_all16_1664_1]
     vpcmpgtw ymm0, ymm0, ymm13
     vpsubw ymm0, ymm9, ymm0
-    vmovdqu ymm9, [rip+ring_mlkem_avx512_constant_52]
+    vmovdqu ymm9, [rip+ring_mlkem_avx512_all16_2047]
     vpand ymm0, ymm0, ymm9
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_53]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_9]
     vpmullw ymm15, ymm0, ymm14
-    vpmulhuw ymm0, ymm0, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm0, ymm0, [rip+ring_mlkem_avx512_constant_10]
     vpsubw ymm1, ymm1, ymm12
     vpsllw ymm12, ymm2, 11
     vpcmpgtw ymm1, ymm1, ymm13
@@ -2598,14 +2615,14 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpmulhuw ymm10, ymm3, ymm8
     vpsllw ymm3, ymm3, 11
     vpand ymm1, ymm1, ymm9
-    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx512_constant_54]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx512_byte_order_21]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm0, ymm15, ymm0
     vpmullw ymm15, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_10]
     vmovdqu [rdi], xmm0
-    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx512_constant_54]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm15, ymm15, [rip+ring_mlkem_avx512_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_22]
     vextracti128 xmmword ptr [rdi+11], ymm0, 1
     vpor ymm0, ymm15, ymm1
     vpmullw ymm1, ymm2, ymm11
@@ -2625,19 +2642,19 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpand ymm2, ymm2, ymm9
     vextracti128 xmmword ptr [rdi+33], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_10]
     vpsllw ymm4, ymm4, 11
     vpsllw ymm5, ymm5, 11
     vpsllw ymm6, ymm6, 11
     vpsllw ymm7, ymm7, 11
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_54]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm0, ymm0, ymm1
     vpmullw ymm1, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_10]
     vmovdqu [rdi+44], xmm0
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_54]
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_21]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_byte_order_22]
     vextracti128 xmmword ptr [rdi+55], ymm0, 1
     vpor ymm0, ymm1, ymm2
     vpmullw ymm1, ymm12, ymm11
@@ -2657,12 +2674,12 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpand ymm2, ymm2, ymm9
     vextracti128 xmmword ptr [rdi+77], ymm0, 1
     vpmullw ymm0, ymm1, ymm14
-    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx512_constant_10]
     vpsubw ymm4, ymm6, ymm4
     vpsubw ymm5, ymm7, ymm5
     vmovdqu ymm6, [rsi+320]
     vpmullw ymm7, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_10]
     vpcmpgtw ymm4, ymm4, ymm13
     vpcmpgtw ymm5, ymm5, ymm13
     vpsubw ymm3, ymm3, ymm4
@@ -2671,28 +2688,28 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpmulhuw ymm10, ymm15, ymm8
     vpand ymm3, ymm3, ymm9
     vpand ymm4, ymm4, ymm9
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_54]
-    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_21]
+    vpshufb ymm1, ymm1, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm0, ymm0, ymm1
-    vmovdqu ymm1, [rip+ring_mlkem_avx512_constant_54]
+    vmovdqu ymm1, [rip+ring_mlkem_avx512_byte_order_21]
     vpshufb ymm7, ymm7, ymm1
     vpmullw ymm9, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_10]
     vmovdqu [rdi+88], xmm0
-    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm2, ymm2, [rip+ring_mlkem_avx512_byte_order_22]
     vpsllw ymm12, ymm12, 11
     vpor ymm2, ymm7, ymm2
     vpmullw ymm7, ymm4, ymm14
-    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx512_constant_10]
     vpsllw ymm15, ymm15, 11
     vpshufb ymm9, ymm9, ymm1
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_22]
     vextracti128 xmmword ptr [rdi+99], ymm0, 1
     vpor ymm0, ymm9, ymm3
     vpmullw ymm3, ymm5, ymm11
     vpmullw ymm9, ymm10, ymm11
     vpshufb ymm7, ymm7, ymm1
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm4, ymm7, ymm4
     vpmulhuw ymm7, ymm6, ymm8
     vpsllw ymm6, ymm6, 11
@@ -2707,35 +2724,35 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpsubw ymm5, ymm10, ymm9
     vpmullw ymm9, ymm7, ymm11
     vmovdqu ymm10, [rsi+416]
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_constant_52]
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_all16_2047]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_all16_2047]
     vextracti128 xmmword ptr [rdi+121], ymm2, 1
     vpmullw ymm2, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_10]
     vpsubw ymm6, ymm6, ymm9
     vpmulhuw ymm9, ymm12, ymm8
     vpsllw ymm12, ymm12, 11
     vpcmpgtw ymm6, ymm6, ymm13
     vmovdqu [rdi+132], xmm0
     vpshufb ymm2, ymm2, ymm1
-    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm3, ymm3, [rip+ring_mlkem_avx512_byte_order_22]
     vpsubw ymm6, ymm7, ymm6
     vpmulhuw ymm7, ymm15, ymm8
     vpor ymm2, ymm2, ymm3
     vpmullw ymm3, ymm5, ymm14
-    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx512_constant_55]
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_constant_52]
+    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx512_constant_10]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_all16_2047]
     vpsllw ymm15, ymm15, 11
     vextracti128 xmmword ptr [rdi+143], ymm0, 1
     vpmullw ymm0, ymm6, ymm14
-    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx512_constant_10]
     vpshufb ymm3, ymm3, ymm1
-    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm5, ymm5, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm3, ymm3, ymm5
     vpmullw ymm5, ymm9, ymm11
     vmovdqu [rdi+154], xmm4
     vpshufb ymm0, ymm0, ymm1
-    vpshufb ymm6, ymm6, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm6, ymm6, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm0, ymm0, ymm6
     vpmullw ymm6, ymm7, ymm11
     vpsubw ymm5, ymm12, ymm5
@@ -2746,20 +2763,20 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpsubw ymm4, ymm9, ymm5
     vmovdqu ymm5, [rsi+448]
     vmovdqu ymm9, [rsi+480]
-    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm4, ymm4, [rip+ring_mlkem_avx512_all16_2047]
     vpsubw ymm6, ymm15, ymm6
     vpmullw ymm15, ymm4, ymm14
-    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm4, ymm4, [rip+ring_mlkem_avx512_constant_10]
     vpcmpgtw ymm6, ymm6, ymm13
     vpsubw ymm6, ymm7, ymm6
     vpmullw ymm7, ymm12, ymm11
     vmovdqu [rdi+176], xmm2
-    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm6, ymm6, [rip+ring_mlkem_avx512_all16_2047]
     vpshufb ymm15, ymm15, ymm1
-    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_constant_56]
+    vpshufb ymm4, ymm4, [rip+ring_mlkem_avx512_byte_order_22]
     vpor ymm4, ymm15, ymm4
     vpmullw ymm15, ymm6, ymm14
-    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm6, ymm6, [rip+ring_mlkem_avx512_constant_10]
     vpsubw ymm7, ymm10, ymm7
     vextracti128 xmmword ptr [rdi+187], ymm2, 1
     vpcmpgtw ymm2, ymm7, ymm13
@@ -2768,12 +2785,12 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpmulhuw ymm8, ymm9, ymm8
     vpsubw ymm2, ymm12, ymm2
     vpsllw ymm9, ymm9, 11
-    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm2, ymm2, [rip+ring_mlkem_avx512_all16_2047]
     vpshufb ymm10, ymm15, ymm1
-    vmovdqu ymm12, [rip+ring_mlkem_avx512_constant_56]
+    vmovdqu ymm12, [rip+ring_mlkem_avx512_byte_order_22]
     vpshufb ymm6, ymm6, ymm12
     vpmullw ymm15, ymm2, ymm14
-    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx512_constant_10]
     vmovdqu [rdi+198], xmm3
     vpor ymm6, ymm10, ymm6
     vpmullw ymm10, ymm7, ymm11
@@ -2785,23 +2802,23 @@ begin_function ring_mlkem_compress_11_avx512, public
     vpmullw ymm5, ymm8, ymm11
     vpcmpgtw ymm3, ymm3, ymm13
     vpsubw ymm3, ymm7, ymm3
-    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm3, ymm3, [rip+ring_mlkem_avx512_all16_2047]
     vmovdqu [rdi+220], xmm0
     vpmullw ymm7, ymm3, ymm14
-    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx512_constant_10]
     vpsubw ymm5, ymm9, ymm5
     vpcmpgtw ymm5, ymm5, ymm13
     vpsubw ymm5, ymm8, ymm5
-    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_constant_52]
+    vpand ymm5, ymm5, [rip+ring_mlkem_avx512_all16_2047]
     vextracti128 xmmword ptr [rdi+231], ymm0, 1
     vpshufb ymm0, ymm7, ymm1
     vpshufb ymm1, ymm3, ymm12
     vpmullw ymm3, ymm5, ymm14
-    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx512_constant_55]
+    vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx512_constant_10]
     vpor ymm0, ymm0, ymm1
     vmovdqu [rdi+242], xmm4
-    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx512_constant_57]
-    vpshufb ymm3, ymm5, [rip+ring_mlkem_avx512_constant_58]
+    vpshufb ymm1, ymm3, [rip+ring_mlkem_avx512_byte_order_23]
+    vpshufb ymm3, ymm5, [rip+ring_mlkem_avx512_byte_order_24]
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
     vextracti128 xmmword ptr [rdi+253], ymm4, 1
@@ -2839,6 +2856,7 @@ end_function ring_mlkem_compress_11_avx512
  *   in: 352 bytes; input
  * Stack bytes: 192 (avx512).
  * Method: mul_round(shl(x, 4), 3329)
+ * Arguments: a in rdi, in in rsi.
  */
 begin_function ring_mlkem_decompress_11_avx512, public
     endbr64
@@ -2882,16 +2900,16 @@ begin_function ring_mlkem_decompress_11_avx512, public
     vmovdqu ymm6, [rsi+127]
     vmovdqu ymm7, [rsi+149]
     vinserti128 ymm0, ymm0, xmmword ptr [rsi+11], 1
-    vmovdqu ymm8, [rip+ring_mlkem_avx512_constant_63]
+    vmovdqu ymm8, [rip+ring_mlkem_avx512_byte_order_27]
     vpshufb ymm9, ymm1, ymm8
-    vmovdqu ymm10, [rip+ring_mlkem_avx512_constant_64]
+    vmovdqu ymm10, [rip+ring_mlkem_avx512_byte_order_28]
     vpshufb ymm1, ymm1, ymm10
     vmovdqu ymm11, [rsi+171]
-    vmovdqu ymm12, [rip+ring_mlkem_avx512_constant_60]
+    vmovdqu ymm12, [rip+ring_mlkem_avx512_constant_11]
     vpmullw ymm9, ymm9, ymm12
     vpmulhuw ymm1, ymm1, ymm12
-    vpshufb ymm13, ymm0, [rip+ring_mlkem_avx512_constant_59]
-    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_constant_61]
+    vpshufb ymm13, ymm0, [rip+ring_mlkem_avx512_byte_order_25]
+    vpshufb ymm0, ymm0, [rip+ring_mlkem_avx512_byte_order_26]
     vpmullw ymm13, ymm13, ymm12
     vpmulhuw ymm0, ymm0, ymm12
     vpor ymm1, ymm9, ymm1
@@ -2899,10 +2917,10 @@ begin_function ring_mlkem_decompress_11_avx512, public
     vpsrlw ymm1, ymm1, 1
     vpmullw ymm9, ymm9, ymm12
     vpshufb ymm2, ymm2, ymm10
-    vmovdqu ymm14, [rip+ring_mlkem_avx512_constant_62]
+    vmovdqu ymm14, [rip+ring_mlkem_avx512_all16_32752]
     vpand ymm1, ymm1, ymm14
     vpmulhuw ymm2, ymm2, ymm12
-    vmovdqu ymm15, [rip+ring_mlkem_avx512_constant_21]
+    vmovdqu ymm15, [rip+ring_mlkem_avx512_all16_3329_1]
     vpmulhrsw ymm1, ymm1, ymm15
     vpor ymm0, ymm13, ymm0
     vpshufb ymm13, ymm3, ymm8
@@ -3016,14 +3034,14 @@ begin_function ring_mlkem_decompress_11_avx512, public
     vpmulhuw ymm5, ymm7, ymm12
     vpmulhrsw ymm0, ymm0, ymm15
     vpsrlw ymm2, ymm2, 1
-    vpshufb ymm7, ymm13, [rip+ring_mlkem_avx512_constant_65]
+    vpshufb ymm7, ymm13, [rip+ring_mlkem_avx512_byte_order_29]
     vmovdqu [rdi+320], ymm1
     vpand ymm1, ymm2, ymm14
     vpor ymm2, ymm6, ymm4
     vpmullw ymm4, ymm7, ymm12
     vpmulhrsw ymm1, ymm1, ymm15
     vpsrlw ymm2, ymm2, 1
-    vpshufb ymm6, ymm13, [rip+ring_mlkem_avx512_constant_66]
+    vpshufb ymm6, ymm13, [rip+ring_mlkem_avx512_byte_order_30]
     vpand ymm2, ymm2, ymm14
     vpor ymm3, ymm3, ymm5
     vpmulhuw ymm5, ymm6, ymm12
@@ -3063,7 +3081,8 @@ end_function ring_mlkem_decompress_11_avx512
  * The forward transform.
  *   a: 256 coefficients; input in [-3328, 3328]; output in [-17934, 17934], in the target's order
  * Stack bytes: 16 (avx512).
- * Pass 1: 8 vectors at a time, 40 shuffles
+ * Method: butterflies give a + b w and a - b w; x w is high(x u) - high(low(x v) q) (Montgomery).
+ * Pass 1: blocks of 8 vectors, 40 shuffles
  *   after layer 1: |x| <= 5030
  *   after layer 2: |x| <= 6810
  *   after layer 3: |x| <= 8629
@@ -3071,6 +3090,7 @@ end_function ring_mlkem_decompress_11_avx512
  *   after layer 5: |x| <= 12422
  *   after layer 6: |x| <= 14393
  *   after layer 7: |x| <= 16421
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_ntt_avx512, public
     endbr64
@@ -3080,250 +3100,251 @@ begin_function ring_mlkem_ntt_avx512, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
+
     /* Pass 1: layers 1, 2, 3, 4, 5, 6, 7 */
     lea rax, [rip+ring_mlkem_avx512_forward_twiddles_0]
-    vmovdqu64 zmm16, [rdi]
-    vmovdqu64 zmm17, [rdi+256]
-    vpbroadcastd zmm18, dword ptr [rax+4]
-    vpbroadcastd zmm19, dword ptr [rax]
-    vmovdqu64 zmm20, [rdi+320]
-    vmovdqu64 zmm21, [rdi+384]
-    vmovdqu64 zmm22, [rdi+448]
-    vpmullw zmm23, zmm17, zmm18
-    vpmulhw zmm17, zmm17, zmm19
-    vpmullw zmm24, zmm20, zmm18
-    vpmulhw zmm20, zmm20, zmm19
-    vpmullw zmm25, zmm21, zmm18
-    vpmulhw zmm21, zmm21, zmm19
-    vpmullw zmm18, zmm22, zmm18
-    vpmulhw zmm19, zmm22, zmm19
-    vmovdqu64 zmm22, [rip+ring_mlkem_avx512_constant_1]
-    vpmulhw zmm23, zmm23, zmm22
-    vpmulhw zmm24, zmm24, zmm22
-    vpmulhw zmm25, zmm25, zmm22
-    vpmulhw zmm18, zmm18, zmm22
-    vpsubw zmm17, zmm17, zmm23
-    vpaddw zmm23, zmm16, zmm17                   /* layer 1: [-5030, 5030] */
-    vpsubw zmm16, zmm16, zmm17                   /* layer 1: [-5030, 5030] */
-    vmovdqu64 zmm17, [rdi+64]
-    vpsubw zmm20, zmm20, zmm24
-    vpsubw zmm21, zmm21, zmm25
-    vmovdqu64 zmm24, [rdi+128]
-    vpsubw zmm18, zmm19, zmm18
-    vmovdqu64 zmm19, [rdi+192]
-    vpaddw zmm25, zmm17, zmm20                   /* layer 1: [-5030, 5030] */
-    vpsubw zmm17, zmm17, zmm20                   /* layer 1: [-5030, 5030] */
-    vpaddw zmm20, zmm24, zmm21                   /* layer 1: [-5030, 5030] */
-    vpsubw zmm21, zmm24, zmm21                   /* layer 1: [-5030, 5030] */
-    vpbroadcastd zmm24, dword ptr [rax+12]
-    vpbroadcastd zmm26, dword ptr [rax+8]
-    vpaddw zmm27, zmm19, zmm18                   /* layer 1: [-5030, 5030] */
-    vpsubw zmm18, zmm19, zmm18                   /* layer 1: [-5030, 5030] */
-    vpbroadcastd zmm19, dword ptr [rax+20]
-    vpbroadcastd zmm28, dword ptr [rax+16]
-    vpmullw zmm29, zmm20, zmm24
-    vpmulhw zmm20, zmm20, zmm26
-    vpmullw zmm24, zmm27, zmm24
-    vpmulhw zmm26, zmm27, zmm26
-    vpmullw zmm27, zmm21, zmm19
-    vpmulhw zmm21, zmm21, zmm28
-    vpmullw zmm19, zmm18, zmm19
-    vpmulhw zmm18, zmm18, zmm28
-    vpmulhw zmm28, zmm29, zmm22
-    vpmulhw zmm24, zmm24, zmm22
-    vpmulhw zmm27, zmm27, zmm22
-    vpmulhw zmm19, zmm19, zmm22
-    vpsubw zmm20, zmm20, zmm28
-    vpaddw zmm28, zmm23, zmm20                   /* layer 2: [-6722, 6722] */
-    vpsubw zmm20, zmm23, zmm20                   /* layer 2: [-6722, 6722] */
-    vpsubw zmm23, zmm26, zmm24
-    vpaddw zmm24, zmm25, zmm23                   /* layer 2: [-6722, 6722] */
-    vpsubw zmm23, zmm25, zmm23                   /* layer 2: [-6722, 6722] */
-    vpsubw zmm21, zmm21, zmm27
-    vpaddw zmm25, zmm16, zmm21                   /* layer 2: [-6810, 6810] */
-    vpsubw zmm16, zmm16, zmm21                   /* layer 2: [-6810, 6810] */
-    vpsubw zmm18, zmm18, zmm19
-    vpaddw zmm19, zmm17, zmm18                   /* layer 2: [-6810, 6810] */
-    vpsubw zmm17, zmm17, zmm18                   /* layer 2: [-6810, 6810] */
-    vpunpcklwd zmm18, zmm28, zmm20
-    vpunpckhwd zmm20, zmm28, zmm20
-    vpunpcklwd zmm21, zmm24, zmm23
-    vpunpckhwd zmm23, zmm24, zmm23
-    vpunpcklwd zmm24, zmm25, zmm16
-    vpunpckhwd zmm16, zmm25, zmm16
-    vpunpcklwd zmm25, zmm19, zmm17
-    vpunpckhwd zmm17, zmm19, zmm17
-    vpunpckldq zmm19, zmm18, zmm24
-    vpunpckhdq zmm18, zmm18, zmm24
-    vpunpckldq zmm24, zmm20, zmm16
-    vpunpckhdq zmm16, zmm20, zmm16
-    vpunpckldq zmm20, zmm21, zmm25
-    vpunpckhdq zmm21, zmm21, zmm25
-    vmovdqu64 zmm25, [rax+128]
-    vmovdqu64 zmm26, [rax+64]
-    vpunpckldq zmm27, zmm23, zmm17
-    vpunpckhdq zmm17, zmm23, zmm17
-    vpmullw zmm23, zmm20, zmm25
-    vpmulhw zmm20, zmm20, zmm26
-    vpmullw zmm28, zmm21, zmm25
-    vpmulhw zmm21, zmm21, zmm26
-    vpmullw zmm29, zmm27, zmm25
-    vpmulhw zmm27, zmm27, zmm26
-    vpmullw zmm25, zmm17, zmm25
-    vpmulhw zmm17, zmm17, zmm26
-    vpmulhw zmm23, zmm23, zmm22
-    vpmulhw zmm26, zmm28, zmm22
-    vpmulhw zmm28, zmm29, zmm22
-    vpmulhw zmm25, zmm25, zmm22
-    vpsubw zmm20, zmm20, zmm23
-    vpaddw zmm23, zmm19, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm19, zmm19, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm20, zmm21, zmm26
-    vpaddw zmm21, zmm18, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm18, zmm18, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm20, zmm27, zmm28
-    vpaddw zmm26, zmm24, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm20, zmm24, zmm20                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm17, zmm17, zmm25
-    vpaddw zmm24, zmm16, zmm17                   /* layer 3: [-8629, 8629] */
-    vpsubw zmm16, zmm16, zmm17                   /* layer 3: [-8629, 8629] */
-    vshufi64x2 zmm17, zmm23, zmm19, 68
-    vshufi64x2 zmm19, zmm23, zmm19, 238
-    vmovdqu64 zmm23, [rax+256]
-    vmovdqu64 zmm25, [rax+192]
-    vshufi64x2 zmm27, zmm21, zmm18, 68
-    vshufi64x2 zmm18, zmm21, zmm18, 238
-    vshufi64x2 zmm21, zmm26, zmm20, 68
-    vshufi64x2 zmm20, zmm26, zmm20, 238
-    vpmullw zmm26, zmm19, zmm23
-    vpmulhw zmm19, zmm19, zmm25
-    vshufi64x2 zmm28, zmm24, zmm16, 68
-    vpmullw zmm29, zmm18, zmm23
-    vpmulhw zmm18, zmm18, zmm25
-    vshufi64x2 zmm16, zmm24, zmm16, 238
-    vpmullw zmm24, zmm20, zmm23
-    vpmulhw zmm20, zmm20, zmm25
-    vpmulhw zmm26, zmm26, zmm22
-    vpmulhw zmm29, zmm29, zmm22
-    vpmullw zmm23, zmm16, zmm23
-    vpmulhw zmm16, zmm16, zmm25
-    vpmulhw zmm24, zmm24, zmm22
-    vpsubw zmm19, zmm19, zmm26
-    vpaddw zmm25, zmm17, zmm19                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm17, zmm17, zmm19                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm18, zmm18, zmm29
-    vpmulhw zmm19, zmm23, zmm22
-    vpaddw zmm23, zmm27, zmm18                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm18, zmm27, zmm18                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm20, zmm20, zmm24
-    vpaddw zmm24, zmm21, zmm20                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm20, zmm21, zmm20                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm16, zmm16, zmm19
-    vpaddw zmm19, zmm28, zmm16                   /* layer 4: [-10501, 10501] */
-    vpsubw zmm16, zmm28, zmm16                   /* layer 4: [-10501, 10501] */
-    vshufi64x2 zmm21, zmm25, zmm17, 136
-    vshufi64x2 zmm17, zmm25, zmm17, 221
-    vmovdqu64 zmm25, [rax+384]
-    vmovdqu64 zmm26, [rax+320]
-    vshufi64x2 zmm27, zmm23, zmm18, 136
-    vshufi64x2 zmm18, zmm23, zmm18, 221
-    vshufi64x2 zmm23, zmm24, zmm20, 136
-    vshufi64x2 zmm20, zmm24, zmm20, 221
-    vpmullw zmm24, zmm17, zmm25
-    vpmulhw zmm17, zmm17, zmm26
-    vshufi64x2 zmm28, zmm19, zmm16, 136
-    vpmullw zmm29, zmm18, zmm25
-    vpmulhw zmm18, zmm18, zmm26
-    vshufi64x2 zmm16, zmm19, zmm16, 221
-    vpmullw zmm19, zmm20, zmm25
-    vpmulhw zmm20, zmm20, zmm26
-    vpmulhw zmm24, zmm24, zmm22
-    vpmulhw zmm29, zmm29, zmm22
-    vpmullw zmm25, zmm16, zmm25
-    vpmulhw zmm16, zmm16, zmm26
-    vpmulhw zmm19, zmm19, zmm22
+    vmovdqu64 zmm16, [rdi+448]
+    vmovdqu64 zmm17, [rdi+320]
+    vmovdqu64 zmm18, [rdi+384]
+    vmovdqu64 zmm19, [rdi+256]
+    vpbroadcastd zmm20, dword ptr [rax+4]
+    vpbroadcastd zmm21, dword ptr [rax]
+    vmovdqu64 zmm22, [rdi]
+    vpmullw zmm23, zmm16, zmm20
+    vpmulhw zmm16, zmm16, zmm21
+    vpmullw zmm24, zmm17, zmm20
+    vpmullw zmm25, zmm18, zmm20
+    vpmulhw zmm17, zmm17, zmm21
+    vpmulhw zmm18, zmm18, zmm21
+    vpmullw zmm20, zmm19, zmm20
+    vpmulhw zmm19, zmm19, zmm21
+    vmovdqu64 zmm21, [rip+ring_mlkem_avx512_all16_3329]
+    vpmulhw zmm23, zmm23, zmm21
+    vpmulhw zmm24, zmm24, zmm21
+    vpmulhw zmm25, zmm25, zmm21
+    vpmulhw zmm20, zmm20, zmm21
+    vpsubw zmm16, zmm16, zmm23
+    vmovdqu64 zmm23, [rdi+192]
     vpsubw zmm17, zmm17, zmm24
-    vpaddw zmm24, zmm21, zmm17                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm17, zmm21, zmm17                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm18, zmm18, zmm29
-    vpmulhw zmm21, zmm25, zmm22
-    vpaddw zmm25, zmm27, zmm18                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm18, zmm27, zmm18                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm19, zmm20, zmm19
-    vpunpcklqdq zmm20, zmm24, zmm17
-    vpaddw zmm26, zmm23, zmm19                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm19, zmm23, zmm19                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm16, zmm16, zmm21
-    vpunpckhqdq zmm17, zmm24, zmm17
-    vpaddw zmm21, zmm28, zmm16                   /* layer 5: [-12422, 12422] */
-    vpsubw zmm16, zmm28, zmm16                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm18, zmm18, zmm25
+    vmovdqu64 zmm24, [rdi+64]
+    vmovdqu64 zmm25, [rdi+128]
+    vpsubw zmm19, zmm19, zmm20
+    vpaddw zmm20, zmm23, zmm16                   /* layer 1: [-5030, 5030] */
+    vpsubw zmm16, zmm23, zmm16                   /* layer 1: [-5030, 5030] */
+    vpbroadcastd zmm23, dword ptr [rax+8]
+    vpbroadcastd zmm26, dword ptr [rax+16]
+    vpaddw zmm27, zmm22, zmm19                   /* layer 1: [-5030, 5030] */
+    vpsubw zmm19, zmm22, zmm19                   /* layer 1: [-5030, 5030] */
+    vpbroadcastd zmm22, dword ptr [rax+12]
+    vpbroadcastd zmm28, dword ptr [rax+20]
+    vpaddw zmm29, zmm24, zmm17                   /* layer 1: [-5030, 5030] */
+    vpsubw zmm17, zmm24, zmm17                   /* layer 1: [-5030, 5030] */
+    vpaddw zmm24, zmm25, zmm18                   /* layer 1: [-5030, 5030] */
+    vpsubw zmm18, zmm25, zmm18                   /* layer 1: [-5030, 5030] */
+    vpmulhw zmm25, zmm20, zmm23
+    vpmulhw zmm30, zmm16, zmm26
+    vpmullw zmm20, zmm20, zmm22
+    vpmullw zmm16, zmm16, zmm28
+    vpmullw zmm22, zmm24, zmm22
+    vpmullw zmm28, zmm18, zmm28
+    vpmulhw zmm23, zmm24, zmm23
+    vpmulhw zmm18, zmm18, zmm26
+    vpmulhw zmm20, zmm20, zmm21
+    vpmulhw zmm16, zmm16, zmm21
+    vpmulhw zmm22, zmm22, zmm21
+    vpmulhw zmm24, zmm28, zmm21
+    vpsubw zmm20, zmm25, zmm20
+    vpsubw zmm16, zmm30, zmm16
+    vpsubw zmm22, zmm23, zmm22
+    vpsubw zmm18, zmm18, zmm24
+    vpaddw zmm23, zmm29, zmm20                   /* layer 2: [-6722, 6722] */
+    vpsubw zmm20, zmm29, zmm20                   /* layer 2: [-6722, 6722] */
+    vpaddw zmm24, zmm17, zmm16                   /* layer 2: [-6810, 6810] */
+    vpsubw zmm16, zmm17, zmm16                   /* layer 2: [-6810, 6810] */
+    vpaddw zmm17, zmm27, zmm22                   /* layer 2: [-6722, 6722] */
+    vpsubw zmm22, zmm27, zmm22                   /* layer 2: [-6722, 6722] */
+    vpaddw zmm25, zmm19, zmm18                   /* layer 2: [-6810, 6810] */
+    vpsubw zmm18, zmm19, zmm18                   /* layer 2: [-6810, 6810] */
+    vpunpckhwd zmm19, zmm23, zmm20
+    vpunpckhwd zmm26, zmm24, zmm16
+    vpunpckhwd zmm27, zmm17, zmm22
+    vpunpcklwd zmm20, zmm23, zmm20
+    vpunpckhdq zmm23, zmm19, zmm26
+    vmovdqu64 zmm28, [rax+64]
+    vpunpckhwd zmm29, zmm25, zmm18
+    vmovdqu64 zmm30, [rax+128]
+    vpunpcklwd zmm16, zmm24, zmm16
+    vpunpckldq zmm19, zmm19, zmm26
+    vpunpckhdq zmm24, zmm27, zmm29
+    vpunpcklwd zmm17, zmm17, zmm22
+    vpunpckhdq zmm22, zmm20, zmm16
+    vpunpcklwd zmm18, zmm25, zmm18
+    vpmulhw zmm25, zmm23, zmm28
+    vpmulhw zmm26, zmm19, zmm28
+    vpunpckldq zmm27, zmm27, zmm29
+    vpunpckldq zmm16, zmm20, zmm16
+    vpmullw zmm20, zmm23, zmm30
+    vpmullw zmm23, zmm22, zmm30
+    vpunpckhdq zmm29, zmm17, zmm18
+    vpunpckldq zmm17, zmm17, zmm18
+    vpmullw zmm18, zmm19, zmm30
+    vpmulhw zmm19, zmm22, zmm28
+    vpmullw zmm22, zmm16, zmm30
+    vpmulhw zmm16, zmm16, zmm28
+    vpmulhw zmm20, zmm20, zmm21
+    vpmulhw zmm23, zmm23, zmm21
+    vpmulhw zmm18, zmm18, zmm21
+    vpmulhw zmm22, zmm22, zmm21
+    vpsubw zmm20, zmm25, zmm20
+    vpsubw zmm19, zmm19, zmm23
+    vpsubw zmm18, zmm26, zmm18
+    vpaddw zmm23, zmm24, zmm20                   /* layer 3: [-8629, 8629] */
+    vpsubw zmm20, zmm24, zmm20                   /* layer 3: [-8629, 8629] */
+    vpaddw zmm24, zmm29, zmm19                   /* layer 3: [-8629, 8629] */
+    vpsubw zmm19, zmm29, zmm19                   /* layer 3: [-8629, 8629] */
+    vpaddw zmm25, zmm27, zmm18                   /* layer 3: [-8629, 8629] */
+    vpsubw zmm18, zmm27, zmm18                   /* layer 3: [-8629, 8629] */
+    vpsubw zmm16, zmm16, zmm22
+    vshufi64x2 zmm22, zmm23, zmm20, 238
+    vmovdqu64 zmm26, [rax+256]
+    vmovdqu64 zmm27, [rax+192]
+    vshufi64x2 zmm28, zmm24, zmm19, 238
+    vpaddw zmm29, zmm17, zmm16                   /* layer 3: [-8629, 8629] */
+    vpsubw zmm16, zmm17, zmm16                   /* layer 3: [-8629, 8629] */
+    vshufi64x2 zmm17, zmm25, zmm18, 238
+    vshufi64x2 zmm20, zmm23, zmm20, 68
+    vpmullw zmm23, zmm22, zmm26
+    vpmulhw zmm22, zmm22, zmm27
+    vshufi64x2 zmm30, zmm29, zmm16, 238
+    vpmullw zmm31, zmm28, zmm26
+    vpmulhw zmm28, zmm28, zmm27
+    vshufi64x2 zmm19, zmm24, zmm19, 68
+    vpmullw zmm24, zmm17, zmm26
+    vpmulhw zmm17, zmm17, zmm27
+    vshufi64x2 zmm18, zmm25, zmm18, 68
+    vshufi64x2 zmm16, zmm29, zmm16, 68
+    vpmullw zmm25, zmm30, zmm26
+    vpmulhw zmm26, zmm30, zmm27
+    vpmulhw zmm23, zmm23, zmm21
+    vpmulhw zmm27, zmm31, zmm21
+    vpmulhw zmm24, zmm24, zmm21
+    vpmulhw zmm25, zmm25, zmm21
+    vpsubw zmm22, zmm22, zmm23
+    vpsubw zmm23, zmm28, zmm27
+    vpaddw zmm27, zmm20, zmm22                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm20, zmm20, zmm22                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm17, zmm17, zmm24
+    vpaddw zmm22, zmm19, zmm23                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm19, zmm19, zmm23                   /* layer 4: [-10501, 10501] */
+    vshufi64x2 zmm23, zmm27, zmm20, 221
+    vmovdqu64 zmm24, [rax+384]
+    vmovdqu64 zmm28, [rax+320]
+    vpaddw zmm29, zmm18, zmm17                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm17, zmm18, zmm17                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm18, zmm26, zmm25
+    vshufi64x2 zmm25, zmm22, zmm19, 221
+    vshufi64x2 zmm26, zmm29, zmm17, 221
+    vpaddw zmm30, zmm16, zmm18                   /* layer 4: [-10501, 10501] */
+    vpsubw zmm16, zmm16, zmm18                   /* layer 4: [-10501, 10501] */
+    vshufi64x2 zmm18, zmm27, zmm20, 136
+    vpmullw zmm20, zmm23, zmm24
+    vpmulhw zmm23, zmm23, zmm28
+    vshufi64x2 zmm27, zmm30, zmm16, 221
+    vpmullw zmm31, zmm25, zmm24
+    vpmulhw zmm25, zmm25, zmm28
+    vshufi64x2 zmm19, zmm22, zmm19, 136
+    vpmullw zmm22, zmm26, zmm24
+    vpmulhw zmm26, zmm26, zmm28
+    vshufi64x2 zmm17, zmm29, zmm17, 136
+    vshufi64x2 zmm16, zmm30, zmm16, 136
+    vpmullw zmm24, zmm27, zmm24
+    vpmulhw zmm27, zmm27, zmm28
+    vpmulhw zmm20, zmm20, zmm21
+    vpmulhw zmm28, zmm31, zmm21
+    vpmulhw zmm22, zmm22, zmm21
+    vpmulhw zmm24, zmm24, zmm21
+    vpsubw zmm20, zmm23, zmm20
+    vpsubw zmm23, zmm25, zmm28
+    vpaddw zmm25, zmm18, zmm20                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm18, zmm18, zmm20                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm20, zmm26, zmm22
+    vpaddw zmm22, zmm19, zmm23                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm19, zmm19, zmm23                   /* layer 5: [-12422, 12422] */
     vpunpcklqdq zmm23, zmm25, zmm18
     vpunpckhqdq zmm18, zmm25, zmm18
-    vpunpcklqdq zmm24, zmm26, zmm19
-    vpunpckhqdq zmm19, zmm26, zmm19
-    vmovdqu64 zmm25, [rax+512]
-    vmovdqu64 zmm26, [rax+448]
-    vpunpcklqdq zmm27, zmm21, zmm16
-    vpunpckhqdq zmm16, zmm21, zmm16
-    vpmullw zmm21, zmm24, zmm25
-    vpmulhw zmm24, zmm24, zmm26
-    vpmullw zmm28, zmm19, zmm25
-    vpmulhw zmm19, zmm19, zmm26
-    vpmullw zmm29, zmm27, zmm25
-    vpmulhw zmm27, zmm27, zmm26
-    vpmullw zmm25, zmm16, zmm25
-    vpmulhw zmm16, zmm16, zmm26
-    vpmulhw zmm21, zmm21, zmm22
-    vpmulhw zmm26, zmm28, zmm22
-    vpmulhw zmm28, zmm29, zmm22
-    vpmulhw zmm25, zmm25, zmm22
-    vpsubw zmm21, zmm24, zmm21
-    vpaddw zmm24, zmm20, zmm21                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm20, zmm20, zmm21                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm19, zmm19, zmm26
-    vpaddw zmm21, zmm17, zmm19                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm17, zmm17, zmm19                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm19, zmm27, zmm28
-    vpaddw zmm26, zmm23, zmm19                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm19, zmm23, zmm19                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm16, zmm16, zmm25
-    vmovdqu64 zmm23, [rax+640]
-    vmovdqu64 zmm25, [rax+576]
-    vpaddw zmm27, zmm18, zmm16                   /* layer 6: [-14393, 14393] */
-    vpsubw zmm16, zmm18, zmm16                   /* layer 6: [-14393, 14393] */
-    vmovdqu64 zmm18, [rax+768]
-    vmovdqu64 zmm28, [rax+704]
-    vpmullw zmm29, zmm26, zmm23
-    vpmulhw zmm26, zmm26, zmm25
-    vpmullw zmm23, zmm27, zmm23
-    vpmulhw zmm25, zmm27, zmm25
-    vpmullw zmm27, zmm19, zmm18
-    vpmulhw zmm19, zmm19, zmm28
-    vpmullw zmm18, zmm16, zmm18
-    vpmulhw zmm16, zmm16, zmm28
-    vpmulhw zmm28, zmm29, zmm22
-    vpmulhw zmm23, zmm23, zmm22
-    vpmulhw zmm27, zmm27, zmm22
-    vpmulhw zmm18, zmm18, zmm22
-    vpsubw zmm22, zmm26, zmm28
-    vpaddw zmm26, zmm24, zmm22                   /* layer 7: [-16406, 16406] */
-    vpsubw zmm22, zmm24, zmm22                   /* layer 7: [-16406, 16406] */
-    vpsubw zmm23, zmm25, zmm23
-    vmovdqu64 [rdi], zmm26
-    vpaddw zmm24, zmm21, zmm23                   /* layer 7: [-16406, 16406] */
-    vpsubw zmm21, zmm21, zmm23                   /* layer 7: [-16406, 16406] */
-    vpsubw zmm19, zmm19, zmm27
-    vmovdqu64 [rdi+128], zmm22
-    vpaddw zmm22, zmm20, zmm19                   /* layer 7: [-16421, 16421] */
-    vpsubw zmm19, zmm20, zmm19                   /* layer 7: [-16421, 16421] */
-    vpsubw zmm16, zmm16, zmm18
-    vmovdqu64 [rdi+64], zmm24
-    vpaddw zmm18, zmm17, zmm16                   /* layer 7: [-16421, 16421] */
-    vpsubw zmm16, zmm17, zmm16                   /* layer 7: [-16421, 16421] */
-    vmovdqu64 [rdi+192], zmm21
-    vmovdqu64 [rdi+256], zmm22
-    vmovdqu64 [rdi+384], zmm19
-    vmovdqu64 [rdi+320], zmm18
+    vmovdqu64 zmm25, [rax+448]
+    vpaddw zmm26, zmm17, zmm20                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm17, zmm17, zmm20                   /* layer 5: [-12422, 12422] */
+    vmovdqu64 zmm20, [rax+512]
+    vpunpcklqdq zmm28, zmm22, zmm19
+    vpunpckhqdq zmm19, zmm22, zmm19
+    vpsubw zmm22, zmm27, zmm24
+    vpunpcklqdq zmm24, zmm26, zmm17
+    vpunpckhqdq zmm17, zmm26, zmm17
+    vpaddw zmm26, zmm16, zmm22                   /* layer 5: [-12422, 12422] */
+    vpsubw zmm16, zmm16, zmm22                   /* layer 5: [-12422, 12422] */
+    vpmulhw zmm22, zmm23, zmm25
+    vpmulhw zmm27, zmm18, zmm25
+    vpmullw zmm23, zmm23, zmm20
+    vpmullw zmm18, zmm18, zmm20
+    vpunpcklqdq zmm29, zmm26, zmm16
+    vpunpckhqdq zmm16, zmm26, zmm16
+    vpmullw zmm26, zmm24, zmm20
+    vpmullw zmm20, zmm17, zmm20
+    vpmulhw zmm24, zmm24, zmm25
+    vpmulhw zmm17, zmm17, zmm25
+    vpmulhw zmm23, zmm23, zmm21
+    vpmulhw zmm18, zmm18, zmm21
+    vpmulhw zmm25, zmm26, zmm21
+    vpmulhw zmm20, zmm20, zmm21
+    vpsubw zmm22, zmm22, zmm23
+    vpsubw zmm18, zmm27, zmm18
+    vpsubw zmm23, zmm24, zmm25
+    vpsubw zmm17, zmm17, zmm20
+    vpaddw zmm20, zmm28, zmm22                   /* layer 6: [-14393, 14393] */
+    vpsubw zmm22, zmm28, zmm22                   /* layer 6: [-14393, 14393] */
+    vpaddw zmm24, zmm19, zmm18                   /* layer 6: [-14393, 14393] */
+    vmovdqu64 zmm25, [rax+768]
+    vpsubw zmm18, zmm19, zmm18                   /* layer 6: [-14393, 14393] */
+    vmovdqu64 zmm19, [rax+576]
+    vmovdqu64 zmm26, [rax+640]
+    vmovdqu64 zmm27, [rax+704]
+    vpaddw zmm28, zmm29, zmm23                   /* layer 6: [-14393, 14393] */
+    vpsubw zmm23, zmm29, zmm23                   /* layer 6: [-14393, 14393] */
+    vpaddw zmm29, zmm16, zmm17                   /* layer 6: [-14393, 14393] */
+    vpsubw zmm16, zmm16, zmm17                   /* layer 6: [-14393, 14393] */
+    vpmullw zmm17, zmm22, zmm25
+    vpmullw zmm25, zmm18, zmm25
+    vpmullw zmm30, zmm20, zmm26
+    vpmullw zmm26, zmm24, zmm26
+    vpmulhw zmm20, zmm20, zmm19
+    vpmulhw zmm19, zmm24, zmm19
+    vpmulhw zmm22, zmm22, zmm27
+    vpmulhw zmm18, zmm18, zmm27
+    vpmulhw zmm17, zmm17, zmm21
+    vpmulhw zmm24, zmm25, zmm21
+    vpmulhw zmm25, zmm30, zmm21
+    vpmulhw zmm21, zmm26, zmm21
+    vpsubw zmm17, zmm22, zmm17
+    vpsubw zmm18, zmm18, zmm24
+    vpsubw zmm20, zmm20, zmm25
+    vpsubw zmm19, zmm19, zmm21
+    vpaddw zmm21, zmm23, zmm17                   /* layer 7: [-16421, 16421] */
+    vpsubw zmm17, zmm23, zmm17                   /* layer 7: [-16421, 16421] */
+    vpaddw zmm22, zmm16, zmm18                   /* layer 7: [-16421, 16421] */
+    vpsubw zmm16, zmm16, zmm18                   /* layer 7: [-16421, 16421] */
+    vpaddw zmm18, zmm28, zmm20                   /* layer 7: [-16406, 16406] */
+    vpsubw zmm20, zmm28, zmm20                   /* layer 7: [-16406, 16406] */
+    vpaddw zmm23, zmm29, zmm19                   /* layer 7: [-16406, 16406] */
+    vpsubw zmm19, zmm29, zmm19                   /* layer 7: [-16406, 16406] */
+    vmovdqu64 [rdi+256], zmm21
+    vmovdqu64 [rdi], zmm18
+    vmovdqu64 [rdi+128], zmm20
+    vmovdqu64 [rdi+64], zmm23
+    vmovdqu64 [rdi+192], zmm19
+    vmovdqu64 [rdi+384], zmm17
+    vmovdqu64 [rdi+320], zmm22
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
@@ -3337,6 +3358,7 @@ end_function ring_mlkem_ntt_avx512
  *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-30572, 30572]
  * Stack bytes: 16 (avx512).
  * Multiplies by 169, then goes on as invntt_product.
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_invntt_avx512, public
     endbr64
@@ -3346,312 +3368,313 @@ begin_function ring_mlkem_invntt_avx512, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
+
     /* Pass 1: layers 7, 6, 5, 4, 3, 2, 1 */
-    lea rax, [rip+ring_mlkem_avx512_inverse_twiddles_0]
     vmovdqu64 zmm16, [rdi]
     vmovdqu64 zmm17, [rdi+128]
+    lea rax, [rip+ring_mlkem_avx512_inverse_twiddles_0]
     vmovdqu64 zmm18, [rdi+64]
     vmovdqu64 zmm19, [rdi+192]
     vmovdqu64 zmm20, [rdi+256]
     vmovdqu64 zmm21, [rdi+384]
     vmovdqu64 zmm22, [rdi+320]
     vmovdqu64 zmm23, [rdi+448]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_68]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_minus_3327]
     vpmullw zmm25, zmm16, zmm24
-    vmovdqu64 zmm26, [rip+ring_mlkem_avx512_constant_67]
-    vpmulhw zmm16, zmm16, zmm26
-    vpmullw zmm27, zmm17, zmm24
-    vpmulhw zmm17, zmm17, zmm26
-    vpmullw zmm28, zmm18, zmm24
-    vpmulhw zmm18, zmm18, zmm26
-    vpmullw zmm29, zmm19, zmm24
-    vpmulhw zmm19, zmm19, zmm26
-    vmovdqu64 zmm30, [rip+ring_mlkem_avx512_constant_1]
-    vpmulhw zmm25, zmm25, zmm30
-    vpmullw zmm31, zmm20, zmm24
-    vpmulhw zmm27, zmm27, zmm30
-    vpmulhw zmm20, zmm20, zmm26
-    vpmulhw zmm28, zmm28, zmm30
-    vpmullw zmm0, zmm21, zmm24
-    vpmulhw zmm29, zmm29, zmm30
-    vpmulhw zmm21, zmm21, zmm26
-    vpsubw zmm16, zmm16, zmm25
-    vpmulhw zmm25, zmm31, zmm30
-    vpmullw zmm31, zmm22, zmm24
-    vpsubw zmm17, zmm17, zmm27
-    vpmulhw zmm22, zmm22, zmm26
+    vpmullw zmm26, zmm17, zmm24
+    vpmullw zmm27, zmm18, zmm24
+    vpmullw zmm28, zmm19, zmm24
+    vpmullw zmm29, zmm20, zmm24
+    vpmullw zmm30, zmm21, zmm24
+    vmovdqu64 zmm31, [rip+ring_mlkem_avx512_all16_1]
+    vpmulhw zmm16, zmm16, zmm31
+    vpmullw zmm0, zmm22, zmm24
+    vpmulhw zmm17, zmm17, zmm31
     vpmullw zmm24, zmm23, zmm24
-    vpsubw zmm27, zmm16, zmm17
-    vpaddw zmm16, zmm16, zmm17                   /* layer 7: [-26288, 26288] */
-    vmovdqu64 zmm17, [rax+64]
-    vmovdqu64 zmm1, [rax]
-    vpsubw zmm18, zmm18, zmm28
-    vpmulhw zmm28, zmm0, zmm30
-    vpsubw zmm19, zmm19, zmm29
-    vpmulhw zmm23, zmm23, zmm26
-    vmovdqu64 zmm26, [rip+ring_mlkem_avx512_constant_70]
-    vpmullw zmm29, zmm16, zmm26
-    vpsubw zmm0, zmm18, zmm19
-    vpaddw zmm18, zmm18, zmm19                   /* layer 7: [-26288, 26288] */
-    vpsubw zmm19, zmm20, zmm25
-    vpmulhw zmm20, zmm31, zmm30
-    vpmulhw zmm24, zmm24, zmm30
-    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_constant_69]
-    vpmulhw zmm16, zmm16, zmm25
-    vpmullw zmm31, zmm27, zmm17
+    vmovdqu64 zmm1, [rip+ring_mlkem_avx512_all16_3329]
+    vpmulhw zmm25, zmm25, zmm1
+    vpmulhw zmm26, zmm26, zmm1
+    vpmulhw zmm18, zmm18, zmm31
     vpmulhw zmm27, zmm27, zmm1
-    vpsubw zmm21, zmm21, zmm28
-    vpmullw zmm17, zmm0, zmm17
-    vpmulhw zmm28, zmm0, zmm1
-    vpsubw zmm0, zmm19, zmm21
-    vpaddw zmm19, zmm19, zmm21                   /* layer 7: [-26288, 26288] */
-    vmovdqu64 zmm21, [rax+192]
-    vmovdqu64 zmm1, [rax+128]
-    vpsubw zmm20, zmm22, zmm20
-    vpmulhw zmm22, zmm29, zmm30
-    vpmullw zmm29, zmm19, zmm26
+    vpmulhw zmm19, zmm19, zmm31
+    vpmulhw zmm28, zmm28, zmm1
+    vpmulhw zmm20, zmm20, zmm31
+    vpmulhw zmm29, zmm29, zmm1
+    vpmulhw zmm21, zmm21, zmm31
+    vpmulhw zmm30, zmm30, zmm1
+    vpsubw zmm16, zmm16, zmm25
+    vpmulhw zmm22, zmm22, zmm31
+    vpmulhw zmm25, zmm0, zmm1
+    vpsubw zmm17, zmm17, zmm26
+    vpmulhw zmm23, zmm23, zmm31
+    vpmulhw zmm24, zmm24, zmm1
+    vpsubw zmm18, zmm18, zmm27
+    vpsubw zmm19, zmm19, zmm28
+    vpsubw zmm26, zmm16, zmm17
+    vpaddw zmm16, zmm16, zmm17                   /* layer 7: [-26288, 26288] */
+    vmovdqu64 zmm17, [rax]
+    vmovdqu64 zmm27, [rax+64]
+    vpsubw zmm20, zmm20, zmm29
+    vpsubw zmm21, zmm21, zmm30
+    vpsubw zmm28, zmm18, zmm19
+    vpaddw zmm18, zmm18, zmm19                   /* layer 7: [-26288, 26288] */
+    vmovdqu64 zmm19, [rip+ring_mlkem_avx512_all16_minus_10079]
+    vpmullw zmm29, zmm16, zmm19
+    vpsubw zmm22, zmm22, zmm25
+    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_all16_1441]
+    vpmulhw zmm16, zmm16, zmm25
     vpsubw zmm23, zmm23, zmm24
-    vpmulhw zmm19, zmm19, zmm25
-    vpmullw zmm24, zmm18, zmm26
-    vpmulhw zmm31, zmm31, zmm30
-    vpsubw zmm2, zmm20, zmm23
-    vpaddw zmm20, zmm20, zmm23                   /* layer 7: [-26288, 26288] */
-    vpmulhw zmm18, zmm18, zmm25
-    vpmulhw zmm17, zmm17, zmm30
-    vpmullw zmm23, zmm0, zmm21
-    vpmulhw zmm0, zmm0, zmm1
-    vpmullw zmm21, zmm2, zmm21
-    vpsubw zmm16, zmm16, zmm22                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmulhw zmm22, zmm2, zmm1
-    vpmulhw zmm29, zmm29, zmm30
-    vpsubw zmm27, zmm27, zmm31                   /* layer 7: [-2310, 2310] */
-    vpmulhw zmm24, zmm24, zmm30
-    vpmullw zmm26, zmm20, zmm26
-    vpsubw zmm17, zmm28, zmm17                   /* layer 7: [-2310, 2310] */
-    vpmulhw zmm23, zmm23, zmm30
+    vpsubw zmm24, zmm20, zmm21
+    vpaddw zmm20, zmm20, zmm21                   /* layer 7: [-26288, 26288] */
+    vmovdqu64 zmm21, [rax+128]
+    vpmulhw zmm30, zmm26, zmm17
+    vmovdqu64 zmm31, [rax+192]
+    vpmullw zmm26, zmm26, zmm27
+    vpmullw zmm27, zmm28, zmm27
+    vpsubw zmm0, zmm22, zmm23
+    vpaddw zmm22, zmm22, zmm23                   /* layer 7: [-26288, 26288] */
+    vpmullw zmm23, zmm20, zmm19
+    vpmulhw zmm17, zmm28, zmm17
+    vpmullw zmm28, zmm18, zmm19
+    vpmulhw zmm29, zmm29, zmm1
+    vpmullw zmm19, zmm22, zmm19
+    vpmulhw zmm2, zmm24, zmm21
+    vpmullw zmm24, zmm24, zmm31
+    vpmullw zmm31, zmm0, zmm31
+    vpmulhw zmm26, zmm26, zmm1
+    vpmulhw zmm27, zmm27, zmm1
+    vpmulhw zmm21, zmm0, zmm21
     vpmulhw zmm20, zmm20, zmm25
-    vpmulhw zmm21, zmm21, zmm30
-    vpsubw zmm19, zmm19, zmm29                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw zmm25, zmm16, zmm19
-    vpaddw zmm16, zmm16, zmm19                   /* layer 6: [-4484, 4484] */
-    vmovdqu64 zmm19, [rax+320]
-    vmovdqu64 zmm28, [rax+256]
-    vpsubw zmm18, zmm18, zmm24                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmulhw zmm24, zmm26, zmm30
-    vpsubw zmm23, zmm0, zmm23                    /* layer 7: [-2328, 2328] */
-    vpsubw zmm21, zmm22, zmm21                   /* layer 7: [-2328, 2328] */
-    vpsubw zmm22, zmm27, zmm23
-    vpaddw zmm23, zmm27, zmm23                   /* layer 6: [-4638, 4638] */
-    vpsubw zmm26, zmm17, zmm21
+    vpmulhw zmm23, zmm23, zmm1
+    vpmulhw zmm18, zmm18, zmm25
+    vpsubw zmm16, zmm16, zmm29                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpmulhw zmm28, zmm28, zmm1
+    vpmulhw zmm22, zmm22, zmm25
+    vpmulhw zmm24, zmm24, zmm1
+    vpmulhw zmm25, zmm31, zmm1
+    vpsubw zmm26, zmm30, zmm26                   /* layer 7: [-2310, 2310] */
+    vpsubw zmm17, zmm17, zmm27                   /* layer 7: [-2310, 2310] */
+    vpmulhw zmm19, zmm19, zmm1
+    vpsubw zmm20, zmm20, zmm23                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm18, zmm18, zmm28                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm23, zmm2, zmm24                    /* layer 7: [-2328, 2328] */
+    vpsubw zmm21, zmm21, zmm25                   /* layer 7: [-2328, 2328] */
+    vpsubw zmm24, zmm16, zmm20
+    vmovdqu64 zmm25, [rax+256]
+    vpaddw zmm16, zmm16, zmm20                   /* layer 6: [-4484, 4484] */
+    vmovdqu64 zmm20, [rax+320]
+    vpsubw zmm19, zmm22, zmm19                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm22, zmm26, zmm23
+    vpsubw zmm27, zmm17, zmm21
+    vpaddw zmm23, zmm26, zmm23                   /* layer 6: [-4638, 4638] */
     vpaddw zmm17, zmm17, zmm21                   /* layer 6: [-4638, 4638] */
-    vpmullw zmm21, zmm25, zmm19
-    vpmulhw zmm25, zmm25, zmm28
-    vpsubw zmm20, zmm20, zmm24                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpunpcklwd zmm24, zmm23, zmm17
-    vpsubw zmm27, zmm18, zmm20
-    vpaddw zmm18, zmm18, zmm20                   /* layer 6: [-4484, 4484] */
-    vpmullw zmm20, zmm22, zmm19
-    vpmulhw zmm22, zmm22, zmm28
-    vpmullw zmm29, zmm27, zmm19
-    vpmulhw zmm27, zmm27, zmm28
-    vpunpcklwd zmm31, zmm16, zmm18
-    vpunpckhwd zmm16, zmm16, zmm18
-    vpmullw zmm18, zmm26, zmm19
-    vpmulhw zmm19, zmm26, zmm28
+    vpsubw zmm21, zmm18, zmm19
+    vpaddw zmm18, zmm18, zmm19                   /* layer 6: [-4484, 4484] */
+    vpmulhw zmm19, zmm24, zmm25
+    vpmulhw zmm26, zmm22, zmm25
+    vpunpcklwd zmm28, zmm23, zmm17
     vpunpckhwd zmm17, zmm23, zmm17
-    vpsubw zmm23, zmm31, zmm16
-    vmovdqu64 zmm26, [rax+448]
-    vmovdqu64 zmm28, [rax+384]
-    vpmulhw zmm21, zmm21, zmm30
-    vpaddw zmm16, zmm31, zmm16                   /* layer 5: [-8968, 8968] */
-    vpsubw zmm31, zmm24, zmm17
-    vpaddw zmm17, zmm24, zmm17                   /* layer 5: [-9276, 9276] */
+    vpmullw zmm23, zmm24, zmm20
+    vpmullw zmm24, zmm21, zmm20
+    vpunpcklwd zmm29, zmm16, zmm18
+    vpunpckhwd zmm16, zmm16, zmm18
+    vpmullw zmm18, zmm22, zmm20
+    vpmullw zmm20, zmm27, zmm20
+    vpsubw zmm22, zmm28, zmm17
+    vmovdqu64 zmm30, [rax+384]
+    vpaddw zmm17, zmm28, zmm17                   /* layer 5: [-9276, 9276] */
+    vpmulhw zmm21, zmm21, zmm25
+    vpmulhw zmm25, zmm27, zmm25
+    vmovdqu64 zmm27, [rax+448]
+    vpsubw zmm28, zmm29, zmm16
+    vpaddw zmm16, zmm29, zmm16                   /* layer 5: [-8968, 8968] */
+    vpmulhw zmm23, zmm23, zmm1
+    vpmulhw zmm24, zmm24, zmm1
+    vpmulhw zmm18, zmm18, zmm1
+    vpmulhw zmm20, zmm20, zmm1
+    vpmullw zmm29, zmm28, zmm27
+    vpmullw zmm31, zmm22, zmm27
+    vpmulhw zmm28, zmm28, zmm30
+    vpmulhw zmm22, zmm22, zmm30
+    vpsubw zmm19, zmm19, zmm23                   /* layer 6: [-1775, 1775] */
+    vpsubw zmm21, zmm21, zmm24                   /* layer 6: [-1775, 1775] */
+    vpsubw zmm18, zmm26, zmm18                   /* layer 6: [-1779, 1779] */
+    vpsubw zmm20, zmm25, zmm20                   /* layer 6: [-1779, 1779] */
+    vpunpcklwd zmm23, zmm19, zmm21
+    vpunpckhwd zmm19, zmm19, zmm21
+    vpmulhw zmm21, zmm29, zmm1
+    vpmulhw zmm24, zmm31, zmm1
+    vpunpcklwd zmm25, zmm18, zmm20
+    vpunpckhwd zmm18, zmm18, zmm20
+    vpsubw zmm20, zmm23, zmm19
+    vpaddw zmm19, zmm23, zmm19                   /* layer 5: [-3550, 3550] */
+    vpsubw zmm23, zmm25, zmm18
+    vpaddw zmm18, zmm25, zmm18                   /* layer 5: [-3558, 3558] */
+    vpmullw zmm25, zmm20, zmm27
     vpmulhw zmm20, zmm20, zmm30
-    vpmulhw zmm24, zmm29, zmm30
-    vpmulhw zmm18, zmm18, zmm30
-    vpmullw zmm29, zmm23, zmm26
-    vpsubw zmm21, zmm25, zmm21                   /* layer 6: [-1775, 1775] */
-    vpmulhw zmm23, zmm23, zmm28
-    vpmullw zmm25, zmm31, zmm26
-    vpsubw zmm20, zmm22, zmm20                   /* layer 6: [-1779, 1779] */
-    vpmulhw zmm22, zmm31, zmm28
-    vpsubw zmm24, zmm27, zmm24                   /* layer 6: [-1775, 1775] */
-    vpsubw zmm18, zmm19, zmm18                   /* layer 6: [-1779, 1779] */
-    vpunpcklwd zmm19, zmm21, zmm24
-    vpmulhw zmm27, zmm29, zmm30
-    vpunpckhwd zmm21, zmm21, zmm24
-    vpunpcklwd zmm24, zmm20, zmm18
-    vpmulhw zmm25, zmm25, zmm30
-    vpunpckhwd zmm18, zmm20, zmm18
-    vpsubw zmm20, zmm19, zmm21
-    vpaddw zmm19, zmm19, zmm21                   /* layer 5: [-3550, 3550] */
-    vpmullw zmm21, zmm20, zmm26
-    vpmulhw zmm20, zmm20, zmm28
-    vpsubw zmm29, zmm24, zmm18
-    vpaddw zmm18, zmm24, zmm18                   /* layer 5: [-3558, 3558] */
-    vpsubw zmm23, zmm23, zmm27                   /* layer 5: [-1883, 1883] */
-    vpmullw zmm24, zmm29, zmm26
-    vpmulhw zmm26, zmm29, zmm28
-    vpsubw zmm22, zmm22, zmm25                   /* layer 5: [-1891, 1891] */
-    vshufi64x2 zmm25, zmm16, zmm23, 68
-    vpmulhw zmm21, zmm21, zmm30
-    vshufi64x2 zmm16, zmm16, zmm23, 238
-    vpmulhw zmm23, zmm24, zmm30
-    vshufi64x2 zmm24, zmm17, zmm22, 68
-    vshufi64x2 zmm17, zmm17, zmm22, 238
-    vpsubw zmm22, zmm25, zmm16
-    vpaddw zmm16, zmm25, zmm16                   /* layer 4: [-17936, 17936] */
-    vmovdqu64 zmm25, [rax+576]
-    vmovdqu64 zmm27, [rax+512]
-    vpsubw zmm20, zmm20, zmm21                   /* layer 5: [-1751, 1751] */
-    vmovdqu64 zmm21, [rip+ring_mlkem_avx512_constant_0]
-    vpmulhrsw zmm28, zmm16, zmm21
-    vpsubw zmm23, zmm26, zmm23                   /* layer 5: [-1751, 1751] */
-    vpsubw zmm26, zmm24, zmm17
-    vpaddw zmm17, zmm24, zmm17                   /* layer 4: [-18552, 18552] */
-    vshufi64x2 zmm24, zmm19, zmm20, 68
-    vpmulhrsw zmm29, zmm17, zmm21
-    vshufi64x2 zmm19, zmm19, zmm20, 238
-    vpmullw zmm20, zmm22, zmm25
-    vpmulhw zmm22, zmm22, zmm27
-    vshufi64x2 zmm31, zmm18, zmm23, 68
-    vpmullw zmm0, zmm26, zmm25
-    vpmulhw zmm26, zmm26, zmm27
-    vshufi64x2 zmm18, zmm18, zmm23, 238
-    vpmullw zmm23, zmm28, zmm30
-    vpsubw zmm28, zmm24, zmm19
-    vpaddw zmm19, zmm24, zmm19                   /* layer 4: [-7100, 7100] */
-    vpmullw zmm24, zmm29, zmm30
-    vpmulhw zmm20, zmm20, zmm30
-    vpmullw zmm29, zmm28, zmm25
-    vpmulhw zmm0, zmm0, zmm30
-    vpmulhw zmm28, zmm28, zmm27
-    vpsubw zmm1, zmm31, zmm18
-    vpaddw zmm18, zmm31, zmm18                   /* layer 4: [-7116, 7116] */
-    vpmullw zmm25, zmm1, zmm25
-    vpmulhw zmm27, zmm1, zmm27
-    vpsubw zmm16, zmm16, zmm23                   /* reduced to [-1899, 1899]: its bound would spread in a shuffle */
-    vpsubw zmm17, zmm17, zmm24                   /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
-    vpsubw zmm20, zmm22, zmm20                   /* layer 4: [-2096, 2096] */
-    vpmulhw zmm22, zmm29, zmm30
-    vpsubw zmm23, zmm26, zmm0                    /* layer 4: [-2110, 2110] */
-    vpmulhw zmm24, zmm25, zmm30
-    vshufi64x2 zmm25, zmm16, zmm20, 136
-    vshufi64x2 zmm16, zmm16, zmm20, 221
-    vpsubw zmm20, zmm28, zmm22                   /* layer 4: [-1835, 1835] */
-    vshufi64x2 zmm22, zmm17, zmm23, 136
-    vpsubw zmm24, zmm27, zmm24                   /* layer 4: [-1835, 1835] */
-    vpsubw zmm26, zmm25, zmm16
-    vpaddw zmm16, zmm25, zmm16                   /* layer 3: [-4192, 4192] */
-    vmovdqu64 zmm25, [rax+704]
-    vmovdqu64 zmm27, [rax+640]
-    vshufi64x2 zmm17, zmm17, zmm23, 221
-    vshufi64x2 zmm23, zmm19, zmm20, 136
-    vshufi64x2 zmm19, zmm19, zmm20, 221
-    vshufi64x2 zmm20, zmm18, zmm24, 136
-    vpmullw zmm28, zmm26, zmm25
-    vpmulhw zmm26, zmm26, zmm27
-    vpsubw zmm29, zmm22, zmm17
-    vshufi64x2 zmm18, zmm18, zmm24, 221
-    vpaddw zmm17, zmm22, zmm17                   /* layer 3: [-4220, 4220] */
-    vpmullw zmm22, zmm29, zmm25
-    vpmulhw zmm24, zmm29, zmm27
-    vpsubw zmm29, zmm23, zmm19
-    vpaddw zmm19, zmm23, zmm19                   /* layer 3: [-14200, 14200] */
-    vpmullw zmm23, zmm29, zmm25
-    vpmulhw zmm29, zmm29, zmm27
-    vpunpckldq zmm31, zmm16, zmm17
-    vpunpckhdq zmm16, zmm16, zmm17
-    vpmulhw zmm17, zmm28, zmm30
-    vpsubw zmm28, zmm20, zmm18
-    vpaddw zmm18, zmm20, zmm18                   /* layer 3: [-14232, 14232] */
-    vpmulhw zmm20, zmm22, zmm30
-    vpmullw zmm22, zmm28, zmm25
-    vpunpckldq zmm25, zmm19, zmm18
-    vpunpckhdq zmm18, zmm19, zmm18
-    vpmulhw zmm19, zmm28, zmm27
-    vpunpcklqdq zmm27, zmm31, zmm25
-    vpunpckhqdq zmm25, zmm31, zmm25
+    vpmullw zmm26, zmm23, zmm27
     vpmulhw zmm23, zmm23, zmm30
+    vpsubw zmm21, zmm28, zmm21                   /* layer 5: [-1883, 1883] */
+    vpsubw zmm22, zmm22, zmm24                   /* layer 5: [-1891, 1891] */
+    vshufi64x2 zmm24, zmm16, zmm21, 68
+    vshufi64x2 zmm16, zmm16, zmm21, 238
+    vpmulhw zmm21, zmm25, zmm1
+    vshufi64x2 zmm25, zmm17, zmm22, 68
+    vpmulhw zmm26, zmm26, zmm1
+    vshufi64x2 zmm17, zmm17, zmm22, 238
+    vpsubw zmm22, zmm24, zmm16
+    vpaddw zmm16, zmm24, zmm16                   /* layer 4: [-17936, 17936] */
+    vmovdqu64 zmm24, [rax+512]
+    vmovdqu64 zmm27, [rax+576]
+    vpsubw zmm20, zmm20, zmm21                   /* layer 5: [-1751, 1751] */
+    vpsubw zmm21, zmm25, zmm17
+    vpaddw zmm17, zmm25, zmm17                   /* layer 4: [-18552, 18552] */
+    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_all16_10]
+    vpmulhrsw zmm28, zmm16, zmm25
+    vpsubw zmm23, zmm23, zmm26                   /* layer 5: [-1751, 1751] */
+    vshufi64x2 zmm26, zmm19, zmm20, 68
+    vpmulhrsw zmm29, zmm17, zmm25
+    vpmulhw zmm30, zmm22, zmm24
+    vshufi64x2 zmm19, zmm19, zmm20, 238
+    vpmullw zmm20, zmm22, zmm27
+    vpmullw zmm22, zmm21, zmm27
+    vshufi64x2 zmm31, zmm18, zmm23, 68
+    vpmulhw zmm21, zmm21, zmm24
+    vshufi64x2 zmm18, zmm18, zmm23, 238
+    vpmullw zmm23, zmm28, zmm1
+    vpsubw zmm28, zmm26, zmm19
+    vpmullw zmm29, zmm29, zmm1
+    vpaddw zmm19, zmm26, zmm19                   /* layer 4: [-7100, 7100] */
+    vpmulhw zmm20, zmm20, zmm1
+    vpmulhw zmm22, zmm22, zmm1
+    vpsubw zmm26, zmm31, zmm18
+    vpmullw zmm0, zmm28, zmm27
+    vpmulhw zmm28, zmm28, zmm24
+    vpaddw zmm18, zmm31, zmm18                   /* layer 4: [-7116, 7116] */
+    vpsubw zmm16, zmm16, zmm23                   /* reduced to [-1899, 1899]: its bound would spread in a shuffle */
+    vpmullw zmm23, zmm26, zmm27
+    vpmulhw zmm24, zmm26, zmm24
+    vpsubw zmm17, zmm17, zmm29                   /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpsubw zmm20, zmm30, zmm20                   /* layer 4: [-2096, 2096] */
+    vpsubw zmm21, zmm21, zmm22                   /* layer 4: [-2110, 2110] */
+    vpmulhw zmm22, zmm0, zmm1
+    vshufi64x2 zmm26, zmm16, zmm20, 136
+    vpmulhw zmm23, zmm23, zmm1
+    vshufi64x2 zmm16, zmm16, zmm20, 221
+    vshufi64x2 zmm20, zmm17, zmm21, 136
+    vshufi64x2 zmm17, zmm17, zmm21, 221
+    vpsubw zmm21, zmm28, zmm22                   /* layer 4: [-1835, 1835] */
+    vpsubw zmm22, zmm26, zmm16
+    vmovdqu64 zmm27, [rax+640]
+    vpaddw zmm16, zmm26, zmm16                   /* layer 3: [-4192, 4192] */
+    vpsubw zmm23, zmm24, zmm23                   /* layer 4: [-1835, 1835] */
+    vmovdqu64 zmm24, [rax+704]
+    vshufi64x2 zmm26, zmm19, zmm21, 136
+    vpsubw zmm28, zmm20, zmm17
+    vpaddw zmm17, zmm20, zmm17                   /* layer 3: [-4220, 4220] */
+    vshufi64x2 zmm19, zmm19, zmm21, 221
+    vshufi64x2 zmm20, zmm18, zmm23, 136
+    vpmulhw zmm21, zmm22, zmm27
+    vpmulhw zmm29, zmm28, zmm27
+    vpunpckldq zmm30, zmm16, zmm17
+    vshufi64x2 zmm18, zmm18, zmm23, 221
+    vpmullw zmm22, zmm22, zmm24
+    vpmullw zmm23, zmm28, zmm24
+    vpunpckhdq zmm16, zmm16, zmm17
+    vpsubw zmm17, zmm26, zmm19
+    vpaddw zmm19, zmm26, zmm19                   /* layer 3: [-14200, 14200] */
+    vpsubw zmm26, zmm20, zmm18
+    vpmullw zmm28, zmm17, zmm24
+    vpmulhw zmm17, zmm17, zmm27
+    vpaddw zmm18, zmm20, zmm18                   /* layer 3: [-14232, 14232] */
+    vpmulhw zmm20, zmm22, zmm1
+    vpmulhw zmm22, zmm23, zmm1
+    vpmullw zmm23, zmm26, zmm24
+    vpmulhw zmm24, zmm26, zmm27
+    vpunpckldq zmm26, zmm19, zmm18
+    vpunpckhdq zmm18, zmm19, zmm18
+    vpunpcklqdq zmm19, zmm30, zmm26
+    vpunpckhqdq zmm26, zmm30, zmm26
+    vpmulhw zmm27, zmm28, zmm1
     vpunpcklqdq zmm28, zmm16, zmm18
     vpunpckhqdq zmm16, zmm16, zmm18
-    vpsubw zmm18, zmm27, zmm25
-    vpbroadcastd zmm31, dword ptr [rax+772]
-    vpbroadcastd zmm0, dword ptr [rax+768]
-    vpsubw zmm17, zmm26, zmm17                   /* layer 3: [-1759, 1759] */
-    vpaddw zmm25, zmm27, zmm25                   /* layer 2: [-28464, 28464] */
-    vpsubw zmm26, zmm28, zmm16
+    vpsubw zmm18, zmm21, zmm20                   /* layer 3: [-1759, 1759] */
+    vpsubw zmm20, zmm29, zmm22                   /* layer 3: [-1760, 1760] */
+    vpsubw zmm21, zmm19, zmm26
+    vpbroadcastd zmm22, dword ptr [rax+768]
+    vpaddw zmm19, zmm19, zmm26                   /* layer 2: [-28464, 28464] */
+    vpmulhw zmm23, zmm23, zmm1
+    vpbroadcastd zmm26, dword ptr [rax+772]
+    vpsubw zmm29, zmm28, zmm16
     vpaddw zmm16, zmm28, zmm16                   /* layer 2: [-28464, 28464] */
-    vpbroadcastd zmm27, dword ptr [rax+780]
     vpbroadcastd zmm28, dword ptr [rax+776]
-    vpsubw zmm20, zmm24, zmm20                   /* layer 3: [-1760, 1760] */
-    vpmulhw zmm22, zmm22, zmm30
-    vpmulhrsw zmm21, zmm16, zmm21
-    vpunpckldq zmm24, zmm17, zmm20
-    vpunpckhdq zmm17, zmm17, zmm20
-    vpsubw zmm20, zmm29, zmm23                   /* layer 3: [-1987, 1987] */
-    vpmullw zmm23, zmm18, zmm31
-    vpmulhw zmm18, zmm18, zmm0
-    vpmullw zmm29, zmm26, zmm27
-    vpmulhw zmm26, zmm26, zmm28
-    vpsubw zmm19, zmm19, zmm22                   /* layer 3: [-1988, 1988] */
-    vpmullw zmm21, zmm21, zmm30
-    vpunpckldq zmm22, zmm20, zmm19
-    vpunpckhdq zmm19, zmm20, zmm19
-    vpunpcklqdq zmm20, zmm24, zmm22
-    vpunpckhqdq zmm22, zmm24, zmm22
-    vpmulhw zmm23, zmm23, zmm30
-    vpunpcklqdq zmm24, zmm17, zmm19
-    vpunpckhqdq zmm17, zmm17, zmm19
-    vpsubw zmm19, zmm20, zmm22
-    vpaddw zmm20, zmm20, zmm22                   /* layer 2: [-3976, 3976] */
-    vpmullw zmm22, zmm19, zmm31
-    vpmulhw zmm19, zmm19, zmm0
-    vpsubw zmm31, zmm24, zmm17
-    vpaddw zmm17, zmm24, zmm17                   /* layer 2: [-3976, 3976] */
-    vpmulhw zmm24, zmm29, zmm30
-    vpmullw zmm27, zmm31, zmm27
-    vpsubw zmm16, zmm16, zmm21                   /* reduced to [-2108, 2108]: layer 1 would overflow */
-    vpsubw zmm21, zmm20, zmm17
-    vpsubw zmm18, zmm18, zmm23                   /* layer 2: [-2323, 2323] */
-    vpmulhw zmm23, zmm31, zmm28
-    vpsubw zmm28, zmm25, zmm16
-    vpaddw zmm16, zmm25, zmm16                   /* layer 1: [-30572, 30572] */
-    vpbroadcastd zmm25, dword ptr [rax+788]
-    vpbroadcastd zmm29, dword ptr [rax+784]
+    vpunpckldq zmm30, zmm18, zmm20
+    vpunpckhdq zmm18, zmm18, zmm20
+    vpbroadcastd zmm20, dword ptr [rax+780]
+    vpmulhrsw zmm25, zmm16, zmm25
+    vpsubw zmm17, zmm17, zmm27                   /* layer 3: [-1987, 1987] */
+    vpmulhw zmm27, zmm21, zmm22
+    vpmullw zmm21, zmm21, zmm26
+    vpmulhw zmm31, zmm29, zmm28
+    vpsubw zmm23, zmm24, zmm23                   /* layer 3: [-1988, 1988] */
+    vpmullw zmm24, zmm29, zmm20
+    vpunpckldq zmm29, zmm17, zmm23
+    vpunpckhdq zmm17, zmm17, zmm23
+    vpmullw zmm23, zmm25, zmm1
+    vpunpcklqdq zmm25, zmm30, zmm29
+    vpunpckhqdq zmm29, zmm30, zmm29
+    vpmulhw zmm21, zmm21, zmm1
+    vpunpcklqdq zmm30, zmm18, zmm17
+    vpunpckhqdq zmm17, zmm18, zmm17
+    vpmulhw zmm18, zmm24, zmm1
+    vpsubw zmm24, zmm25, zmm29
+    vpaddw zmm25, zmm25, zmm29                   /* layer 2: [-3976, 3976] */
+    vpsubw zmm29, zmm30, zmm17
+    vpaddw zmm17, zmm30, zmm17                   /* layer 2: [-3976, 3976] */
+    vpsubw zmm16, zmm16, zmm23                   /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpmullw zmm23, zmm24, zmm26
+    vpmulhw zmm22, zmm24, zmm22
+    vpmullw zmm20, zmm29, zmm20
+    vpmulhw zmm24, zmm29, zmm28
+    vpsubw zmm21, zmm27, zmm21                   /* layer 2: [-2323, 2323] */
+    vpsubw zmm26, zmm19, zmm16
+    vpbroadcastd zmm27, dword ptr [rax+784]
+    vpsubw zmm18, zmm31, zmm18                   /* layer 2: [-1820, 1820] */
+    vpbroadcastd zmm28, dword ptr [rax+788]
+    vpsubw zmm29, zmm25, zmm17
+    vpaddw zmm16, zmm19, zmm16                   /* layer 1: [-30572, 30572] */
+    vpaddw zmm17, zmm25, zmm17                   /* layer 1: [-7952, 7952] */
+    vpsubw zmm19, zmm21, zmm18
+    vpaddw zmm18, zmm21, zmm18                   /* layer 1: [-4143, 4143] */
     vmovdqu64 [rdi], zmm16
-    vpaddw zmm16, zmm20, zmm17                   /* layer 1: [-7952, 7952] */
-    vpmulhw zmm17, zmm22, zmm30
-    vmovdqu64 [rdi+64], zmm16
-    vpsubw zmm16, zmm26, zmm24                   /* layer 2: [-1820, 1820] */
-    vpmulhw zmm20, zmm27, zmm30
-    vpmullw zmm22, zmm28, zmm25
-    vpmulhw zmm24, zmm28, zmm29
-    vpsubw zmm26, zmm18, zmm16
-    vpaddw zmm16, zmm18, zmm16                   /* layer 1: [-4143, 4143] */
-    vpmullw zmm18, zmm21, zmm25
-    vpmulhw zmm21, zmm21, zmm29
-    vmovdqu64 [rdi+128], zmm16
-    vpsubw zmm16, zmm19, zmm17                   /* layer 2: [-1756, 1756] */
-    vpmullw zmm17, zmm26, zmm25
-    vpmulhw zmm19, zmm26, zmm29
-    vpsubw zmm20, zmm23, zmm20                   /* layer 2: [-1686, 1686] */
-    vpmulhw zmm22, zmm22, zmm30
-    vpsubw zmm23, zmm16, zmm20
-    vpaddw zmm16, zmm16, zmm20                   /* layer 1: [-3442, 3442] */
-    vpmulhw zmm18, zmm18, zmm30
-    vpmullw zmm20, zmm23, zmm25
+    vpmulhw zmm16, zmm23, zmm1
+    vpmulhw zmm21, zmm26, zmm27
+    vmovdqu64 [rdi+64], zmm17
+    vpmulhw zmm17, zmm20, zmm1
+    vpmullw zmm20, zmm26, zmm28
+    vmovdqu64 [rdi+128], zmm18
+    vpmullw zmm18, zmm29, zmm28
+    vpmullw zmm23, zmm19, zmm28
+    vpmulhw zmm25, zmm29, zmm27
+    vpmulhw zmm19, zmm19, zmm27
+    vpsubw zmm16, zmm22, zmm16                   /* layer 2: [-1756, 1756] */
+    vpsubw zmm17, zmm24, zmm17                   /* layer 2: [-1686, 1686] */
+    vpmulhw zmm20, zmm20, zmm1
+    vpmulhw zmm18, zmm18, zmm1
+    vpmulhw zmm22, zmm23, zmm1
+    vpsubw zmm23, zmm16, zmm17
+    vpaddw zmm16, zmm16, zmm17                   /* layer 1: [-3442, 3442] */
+    vpmullw zmm17, zmm23, zmm28
+    vpmulhw zmm23, zmm23, zmm27
     vmovdqu64 [rdi+192], zmm16
-    vpmulhw zmm16, zmm17, zmm30
-    vpmulhw zmm17, zmm23, zmm29
-    vpsubw zmm22, zmm24, zmm22                   /* layer 1: [-2018, 2018] */
-    vmovdqu64 [rdi+256], zmm22
-    vpsubw zmm18, zmm21, zmm18                   /* layer 1: [-1756, 1756] */
-    vpmulhw zmm20, zmm20, zmm30
+    vpsubw zmm16, zmm21, zmm20                   /* layer 1: [-2018, 2018] */
+    vpsubw zmm18, zmm25, zmm18                   /* layer 1: [-1756, 1756] */
+    vpsubw zmm19, zmm19, zmm22                   /* layer 1: [-1712, 1712] */
+    vmovdqu64 [rdi+256], zmm16
     vmovdqu64 [rdi+320], zmm18
-    vpsubw zmm16, zmm19, zmm16                   /* layer 1: [-1712, 1712] */
-    vmovdqu64 [rdi+384], zmm16
-    vpsubw zmm16, zmm17, zmm20                   /* layer 1: [-1704, 1704] */
+    vpmulhw zmm16, zmm17, zmm1
+    vmovdqu64 [rdi+384], zmm19
+    vpsubw zmm16, zmm23, zmm16                   /* layer 1: [-1704, 1704] */
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
@@ -3668,6 +3691,7 @@ end_function ring_mlkem_invntt_avx512
  * r may be a or b.
  * Stack bytes: 128 (avx512).
  * Method: operands as they come; each term narrowed at once to [-6572, 6572]
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_basemul_avx512, public
     endbr64
@@ -3704,7 +3728,7 @@ begin_function ring_mlkem_basemul_avx512, public
     vmovdqu64 zmm21, [rsi+192]
     vmovdqu64 zmm22, [rdx+128]
     vmovdqu64 zmm23, [rdx+192]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_68]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_minus_3327]
     vpmullw zmm25, zmm16, zmm24
     vpmullw zmm26, zmm17, zmm24
     vmovdqu64 zmm27, [rsi+256]
@@ -3723,7 +3747,7 @@ begin_function ring_mlkem_basemul_avx512, public
     vmovdqu64 zmm7, [rdx+448]
     vpmullw zmm8, zmm18, zmm25
     vpmullw zmm19, zmm19, zmm25
-    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_all16_3329]
     vpmulhw zmm29, zmm29, zmm25
     vpmullw zmm18, zmm18, zmm26
     vpmulhw zmm9, zmm23, [rax+128]
@@ -3841,6 +3865,7 @@ end_function ring_mlkem_basemul_avx512
  *   k: 0 to 4; public
  * Stack bytes: 96 (avx512).
  * Method: b reduced first; all k products narrowed at once to [-5821, 5821]
+ * Arguments: r in rdi, a in rsi, b in rdx, k in rcx.
  */
 begin_function ring_mlkem_basemul_acc_avx512, public
     endbr64
@@ -3873,11 +3898,11 @@ begin_function ring_mlkem_basemul_acc_avx512, public
 #endif
     lea rax, [rip+ring_mlkem_avx512_base_constants_0]
     mov r8d, 2
-    vmovdqu64 zmm16, [rip+ring_mlkem_avx512_constant_1]
-    vmovdqu64 zmm17, [rip+ring_mlkem_avx512_constant_0]
-    vmovdqu64 zmm18, [rip+ring_mlkem_avx512_constant_71]
-    vmovdqu64 zmm19, [rip+ring_mlkem_avx512_constant_68]
-2:
+    vmovdqu64 zmm16, [rip+ring_mlkem_avx512_all16_3329]
+    vmovdqu64 zmm17, [rip+ring_mlkem_avx512_all16_10]
+    vmovdqu64 zmm18, [rip+ring_mlkem_avx512_byte_order_31]
+    vmovdqu64 zmm19, [rip+ring_mlkem_avx512_all16_minus_3327]
+2:                                               /* 2 times */
     vpxorq zmm20, zmm20, zmm20
     vpxorq zmm21, zmm21, zmm21
     vpxorq zmm22, zmm22, zmm22
@@ -3891,7 +3916,7 @@ begin_function ring_mlkem_basemul_acc_avx512, public
     mov rbx, rcx
     cmp rbx, 0
     jz 7f
-3:
+3:                                               /* up to 4 times */
     vmovdqu64 zmm28, [r9]
     vmovdqu64 zmm29, [r9+64]
     vmovdqu64 zmm30, [r10]
@@ -4016,6 +4041,7 @@ end_function ring_mlkem_basemul_acc_avx512
  *   b: 256 coefficients; input in [-17934, 17934], in the target's order
  * r may be a or b.
  * Stack bytes: 128 (avx512).
+ * Arguments: r in rdi, a in rsi, b in rdx.
  */
 begin_function ring_mlkem_basemul_add_avx512, public
     endbr64
@@ -4052,7 +4078,7 @@ begin_function ring_mlkem_basemul_add_avx512, public
     vmovdqu64 zmm21, [rsi+192]
     vmovdqu64 zmm22, [rdx+128]
     vmovdqu64 zmm23, [rdx+192]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_68]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_minus_3327]
     vpmullw zmm25, zmm16, zmm24
     vpmullw zmm26, zmm17, zmm24
     vmovdqu64 zmm27, [rsi+256]
@@ -4071,7 +4097,7 @@ begin_function ring_mlkem_basemul_add_avx512, public
     vmovdqu64 zmm7, [rdx+448]
     vpmullw zmm8, zmm18, zmm25
     vpmullw zmm19, zmm19, zmm25
-    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm25, [rip+ring_mlkem_avx512_all16_3329]
     vpmulhw zmm29, zmm29, zmm25
     vpmullw zmm18, zmm18, zmm26
     vpmulhw zmm9, zmm23, [rax+128]
@@ -4101,7 +4127,7 @@ begin_function ring_mlkem_basemul_add_avx512, public
     vpaddw zmm16, zmm16, [rdi+64]
     vpmulhw zmm21, zmm5, zmm25
     vpmulhw zmm22, zmm9, zmm25
-    vmovdqu64 zmm30, [rip+ring_mlkem_avx512_constant_0]
+    vmovdqu64 zmm30, [rip+ring_mlkem_avx512_all16_10]
     vpmulhrsw zmm4, zmm16, zmm30
     vpmullw zmm5, zmm0, [rax+320]
     vpmulhw zmm23, zmm23, zmm25
@@ -4218,7 +4244,8 @@ end_function ring_mlkem_basemul_add_avx512
  * The inverse transform of a base product, with the product factor cancelled.
  *   a: 256 coefficients; input in [-13144, 13144], in the target's order; output in [-30572, 30572]
  * Stack bytes: 16 (avx512).
- * Pass 1: 8 vectors at a time, 40 shuffles
+ * Method: butterflies give a + b and (a - b) w; x w is high(x u) - high(low(x v) q) (Montgomery).
+ * Pass 1: blocks of 8 vectors, 40 shuffles
  *   after layer 7: |x| <= 26288
  *   after layer 6: |x| <= 4638
  *   after layer 5: |x| <= 9276
@@ -4229,6 +4256,7 @@ end_function ring_mlkem_basemul_add_avx512
  *   scaling on 4 of them: layer 6 would overflow
  *   Barrett, short on 2 of them: its bound would spread in a shuffle
  *   Barrett, short on 1 of them: layer 1 would overflow
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_invntt_product_avx512, public
     endbr64
@@ -4238,6 +4266,7 @@ begin_function ring_mlkem_invntt_product_avx512, public
     seh .seh_endprologue
     mov rdi, rcx
 #endif
+
     /* Pass 1: layers 7, 6, 5, 4, 3, 2, 1 */
     lea rax, [rip+ring_mlkem_avx512_inverse_twiddles_0]
     vmovdqu64 zmm16, [rdi]
@@ -4250,266 +4279,266 @@ begin_function ring_mlkem_invntt_product_avx512, public
     vmovdqu64 zmm23, [rdi+448]
     vpsubw zmm24, zmm16, zmm17
     vpaddw zmm16, zmm16, zmm17                   /* layer 7: [-26288, 26288] */
-    vmovdqu64 zmm17, [rax+64]
-    vmovdqu64 zmm25, [rax]
+    vmovdqu64 zmm17, [rax]
+    vmovdqu64 zmm25, [rax+64]
     vpsubw zmm26, zmm18, zmm19
     vpaddw zmm18, zmm18, zmm19                   /* layer 7: [-26288, 26288] */
-    vmovdqu64 zmm19, [rip+ring_mlkem_avx512_constant_70]
-    vpmullw zmm27, zmm16, zmm19
-    vmovdqu64 zmm28, [rip+ring_mlkem_avx512_constant_69]
-    vpmulhw zmm16, zmm16, zmm28
-    vpsubw zmm29, zmm20, zmm21
+    vpsubw zmm19, zmm20, zmm21
     vpaddw zmm20, zmm20, zmm21                   /* layer 7: [-26288, 26288] */
-    vmovdqu64 zmm21, [rax+192]
-    vmovdqu64 zmm30, [rax+128]
-    vpmullw zmm31, zmm18, zmm19
-    vpmulhw zmm18, zmm18, zmm28
-    vpsubw zmm0, zmm22, zmm23
+    vmovdqu64 zmm21, [rax+128]
+    vmovdqu64 zmm27, [rip+ring_mlkem_avx512_all16_minus_10079]
+    vpmullw zmm28, zmm16, zmm27
+    vmovdqu64 zmm29, [rip+ring_mlkem_avx512_all16_1441]
+    vpmulhw zmm16, zmm16, zmm29
+    vmovdqu64 zmm30, [rax+192]
+    vpsubw zmm31, zmm22, zmm23
     vpaddw zmm22, zmm22, zmm23                   /* layer 7: [-26288, 26288] */
-    vpmullw zmm23, zmm20, zmm19
-    vpmulhw zmm20, zmm20, zmm28
-    vpmullw zmm1, zmm24, zmm17
-    vpmulhw zmm24, zmm24, zmm25
-    vpmullw zmm17, zmm26, zmm17
-    vpmulhw zmm25, zmm26, zmm25
-    vpmullw zmm26, zmm29, zmm21
-    vpmulhw zmm29, zmm29, zmm30
-    vpmullw zmm21, zmm0, zmm21
-    vpmulhw zmm30, zmm0, zmm30
-    vmovdqu64 zmm0, [rip+ring_mlkem_avx512_constant_1]
-    vpmulhw zmm1, zmm1, zmm0
-    vpmulhw zmm27, zmm27, zmm0
-    vpmulhw zmm17, zmm17, zmm0
-    vpmulhw zmm23, zmm23, zmm0
-    vpmulhw zmm26, zmm26, zmm0
-    vpmulhw zmm31, zmm31, zmm0
-    vpmulhw zmm21, zmm21, zmm0
-    vpmullw zmm19, zmm22, zmm19
-    vpsubw zmm24, zmm24, zmm1                    /* layer 7: [-2310, 2310] */
-    vpsubw zmm16, zmm16, zmm27                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmulhw zmm22, zmm22, zmm28
-    vpsubw zmm17, zmm25, zmm17                   /* layer 7: [-2310, 2310] */
-    vpsubw zmm20, zmm20, zmm23                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw zmm23, zmm29, zmm26                   /* layer 7: [-2328, 2328] */
-    vpsubw zmm25, zmm16, zmm20
+    vpmullw zmm23, zmm18, zmm27
+    vpmulhw zmm18, zmm18, zmm29
+    vpmullw zmm0, zmm20, zmm27
+    vpmulhw zmm1, zmm24, zmm17
+    vpmullw zmm24, zmm24, zmm25
+    vpmullw zmm25, zmm26, zmm25
+    vpmullw zmm27, zmm22, zmm27
+    vpmulhw zmm17, zmm26, zmm17
+    vpmullw zmm26, zmm19, zmm30
+    vpmullw zmm30, zmm31, zmm30
+    vpmulhw zmm19, zmm19, zmm21
+    vpmulhw zmm21, zmm31, zmm21
+    vmovdqu64 zmm31, [rip+ring_mlkem_avx512_all16_3329]
+    vpmulhw zmm28, zmm28, zmm31
+    vpmulhw zmm20, zmm20, zmm29
+    vpmulhw zmm24, zmm24, zmm31
+    vpmulhw zmm25, zmm25, zmm31
+    vpmulhw zmm0, zmm0, zmm31
+    vpmulhw zmm23, zmm23, zmm31
+    vpmulhw zmm26, zmm26, zmm31
+    vpmulhw zmm30, zmm30, zmm31
+    vpmulhw zmm22, zmm22, zmm29
+    vpmulhw zmm27, zmm27, zmm31
+    vpsubw zmm16, zmm16, zmm28                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm24, zmm1, zmm24                    /* layer 7: [-2310, 2310] */
+    vpsubw zmm17, zmm17, zmm25                   /* layer 7: [-2310, 2310] */
+    vpsubw zmm20, zmm20, zmm0                    /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm18, zmm18, zmm23                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm19, zmm19, zmm26                   /* layer 7: [-2328, 2328] */
+    vpsubw zmm21, zmm21, zmm30                   /* layer 7: [-2328, 2328] */
+    vpsubw zmm22, zmm22, zmm27                   /* scaled to [-2242, 2242]: layer 6 would overflow */
+    vpsubw zmm23, zmm16, zmm20
+    vmovdqu64 zmm25, [rax+256]
     vpaddw zmm16, zmm16, zmm20                   /* layer 6: [-4484, 4484] */
     vmovdqu64 zmm20, [rax+320]
-    vmovdqu64 zmm26, [rax+256]
-    vpsubw zmm18, zmm18, zmm31                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpsubw zmm21, zmm30, zmm21                   /* layer 7: [-2328, 2328] */
-    vpmulhw zmm19, zmm19, zmm0
-    vpsubw zmm27, zmm24, zmm23
-    vpaddw zmm23, zmm24, zmm23                   /* layer 6: [-4638, 4638] */
-    vpsubw zmm24, zmm17, zmm21
+    vpsubw zmm26, zmm24, zmm19
+    vpsubw zmm27, zmm17, zmm21
+    vpaddw zmm19, zmm24, zmm19                   /* layer 6: [-4638, 4638] */
     vpaddw zmm17, zmm17, zmm21                   /* layer 6: [-4638, 4638] */
-    vpunpcklwd zmm21, zmm23, zmm17
-    vpunpckhwd zmm17, zmm23, zmm17
-    vpmullw zmm23, zmm25, zmm20
-    vpmulhw zmm25, zmm25, zmm26
-    vpsubw zmm28, zmm21, zmm17
-    vpaddw zmm17, zmm21, zmm17                   /* layer 5: [-9276, 9276] */
-    vpsubw zmm19, zmm22, zmm19                   /* scaled to [-2242, 2242]: layer 6 would overflow */
-    vpmullw zmm21, zmm27, zmm20
-    vpmulhw zmm22, zmm27, zmm26
-    vmovdqu64 zmm27, [rax+448]
-    vmovdqu64 zmm29, [rax+384]
-    vpsubw zmm30, zmm18, zmm19
-    vpaddw zmm18, zmm18, zmm19                   /* layer 6: [-4484, 4484] */
-    vpmullw zmm19, zmm24, zmm20
-    vpmulhw zmm24, zmm24, zmm26
-    vpmullw zmm20, zmm30, zmm20
-    vpmulhw zmm26, zmm30, zmm26
-    vpunpcklwd zmm30, zmm16, zmm18
+    vpsubw zmm21, zmm18, zmm22
+    vpaddw zmm18, zmm18, zmm22                   /* layer 6: [-4484, 4484] */
+    vpunpcklwd zmm22, zmm19, zmm17
+    vpunpckhwd zmm17, zmm19, zmm17
+    vpmulhw zmm19, zmm23, zmm25
+    vpmulhw zmm24, zmm21, zmm25
+    vpunpcklwd zmm28, zmm16, zmm18
     vpunpckhwd zmm16, zmm16, zmm18
-    vpmulhw zmm18, zmm23, zmm0
-    vpsubw zmm23, zmm30, zmm16
-    vpaddw zmm16, zmm30, zmm16                   /* layer 5: [-8968, 8968] */
-    vpmulhw zmm21, zmm21, zmm0
-    vpmullw zmm30, zmm23, zmm27
-    vpmulhw zmm19, zmm19, zmm0
-    vpmulhw zmm23, zmm23, zmm29
-    vpmulhw zmm20, zmm20, zmm0
-    vpmullw zmm31, zmm28, zmm27
-    vpsubw zmm18, zmm25, zmm18                   /* layer 6: [-1775, 1775] */
-    vpmulhw zmm25, zmm28, zmm29
-    vpsubw zmm21, zmm22, zmm21                   /* layer 6: [-1779, 1779] */
-    vpmulhw zmm22, zmm30, zmm0
-    vpsubw zmm19, zmm24, zmm19                   /* layer 6: [-1779, 1779] */
-    vpsubw zmm20, zmm26, zmm20                   /* layer 6: [-1775, 1775] */
-    vpunpcklwd zmm24, zmm21, zmm19
-    vpmulhw zmm26, zmm31, zmm0
-    vpunpcklwd zmm28, zmm18, zmm20
-    vpunpckhwd zmm18, zmm18, zmm20
-    vpunpckhwd zmm19, zmm21, zmm19
-    vpsubw zmm20, zmm23, zmm22                   /* layer 5: [-1883, 1883] */
-    vpsubw zmm21, zmm28, zmm18
-    vpaddw zmm18, zmm28, zmm18                   /* layer 5: [-3550, 3550] */
-    vpmullw zmm22, zmm21, zmm27
+    vpmullw zmm18, zmm23, zmm20
+    vpmullw zmm21, zmm21, zmm20
+    vpsubw zmm23, zmm22, zmm17
+    vmovdqu64 zmm29, [rax+384]
+    vpaddw zmm17, zmm22, zmm17                   /* layer 5: [-9276, 9276] */
+    vpmullw zmm22, zmm26, zmm20
+    vpmullw zmm20, zmm27, zmm20
+    vmovdqu64 zmm30, [rax+448]
+    vpsubw zmm0, zmm28, zmm16
+    vpaddw zmm16, zmm28, zmm16                   /* layer 5: [-8968, 8968] */
+    vpmulhw zmm26, zmm26, zmm25
+    vpmulhw zmm25, zmm27, zmm25
+    vpmulhw zmm27, zmm0, zmm29
+    vpmulhw zmm28, zmm23, zmm29
+    vpmulhw zmm18, zmm18, zmm31
+    vpmulhw zmm21, zmm21, zmm31
+    vpmulhw zmm22, zmm22, zmm31
+    vpmulhw zmm20, zmm20, zmm31
+    vpmullw zmm0, zmm0, zmm30
+    vpmullw zmm23, zmm23, zmm30
+    vpsubw zmm18, zmm19, zmm18                   /* layer 6: [-1775, 1775] */
+    vpsubw zmm19, zmm24, zmm21                   /* layer 6: [-1775, 1775] */
+    vpsubw zmm21, zmm26, zmm22                   /* layer 6: [-1779, 1779] */
+    vpsubw zmm20, zmm25, zmm20                   /* layer 6: [-1779, 1779] */
+    vpunpcklwd zmm22, zmm18, zmm19
+    vpunpckhwd zmm18, zmm18, zmm19
+    vpmulhw zmm19, zmm0, zmm31
+    vpmulhw zmm23, zmm23, zmm31
+    vpunpcklwd zmm24, zmm21, zmm20
+    vpunpckhwd zmm20, zmm21, zmm20
+    vpsubw zmm21, zmm22, zmm18
+    vpaddw zmm18, zmm22, zmm18                   /* layer 5: [-3550, 3550] */
+    vpsubw zmm22, zmm24, zmm20
+    vpaddw zmm20, zmm24, zmm20                   /* layer 5: [-3558, 3558] */
+    vpmullw zmm24, zmm21, zmm30
     vpmulhw zmm21, zmm21, zmm29
-    vpsubw zmm23, zmm24, zmm19
-    vpaddw zmm19, zmm24, zmm19                   /* layer 5: [-3558, 3558] */
-    vpsubw zmm24, zmm25, zmm26                   /* layer 5: [-1891, 1891] */
-    vpmullw zmm25, zmm23, zmm27
-    vpmulhw zmm23, zmm23, zmm29
-    vshufi64x2 zmm26, zmm16, zmm20, 68
-    vshufi64x2 zmm16, zmm16, zmm20, 238
-    vpmulhw zmm20, zmm22, zmm0
-    vshufi64x2 zmm22, zmm17, zmm24, 68
-    vpmulhw zmm25, zmm25, zmm0
-    vshufi64x2 zmm17, zmm17, zmm24, 238
-    vpsubw zmm24, zmm26, zmm16
+    vpmullw zmm25, zmm22, zmm30
+    vpmulhw zmm22, zmm22, zmm29
+    vpsubw zmm19, zmm27, zmm19                   /* layer 5: [-1883, 1883] */
+    vpsubw zmm23, zmm28, zmm23                   /* layer 5: [-1891, 1891] */
+    vshufi64x2 zmm26, zmm16, zmm19, 68
+    vshufi64x2 zmm16, zmm16, zmm19, 238
+    vpmulhw zmm19, zmm24, zmm31
+    vshufi64x2 zmm24, zmm17, zmm23, 68
+    vpmulhw zmm25, zmm25, zmm31
+    vshufi64x2 zmm17, zmm17, zmm23, 238
+    vpsubw zmm23, zmm26, zmm16
     vpaddw zmm16, zmm26, zmm16                   /* layer 4: [-17936, 17936] */
-    vmovdqu64 zmm26, [rax+576]
-    vmovdqu64 zmm27, [rax+512]
-    vmovdqu64 zmm28, [rip+ring_mlkem_avx512_constant_0]
-    vpmulhrsw zmm29, zmm16, zmm28
-    vpsubw zmm20, zmm21, zmm20                   /* layer 5: [-1751, 1751] */
-    vpsubw zmm21, zmm22, zmm17
-    vpaddw zmm17, zmm22, zmm17                   /* layer 4: [-18552, 18552] */
-    vpsubw zmm22, zmm23, zmm25                   /* layer 5: [-1751, 1751] */
-    vpmulhrsw zmm23, zmm17, zmm28
-    vshufi64x2 zmm25, zmm18, zmm20, 68
-    vpmullw zmm30, zmm24, zmm26
-    vpmulhw zmm24, zmm24, zmm27
-    vshufi64x2 zmm18, zmm18, zmm20, 238
-    vpmullw zmm20, zmm21, zmm26
-    vpmulhw zmm21, zmm21, zmm27
-    vshufi64x2 zmm31, zmm19, zmm22, 68
-    vpmullw zmm29, zmm29, zmm0
-    vshufi64x2 zmm19, zmm19, zmm22, 238
-    vpmullw zmm22, zmm23, zmm0
-    vpmulhw zmm23, zmm30, zmm0
-    vpsubw zmm30, zmm25, zmm18
+    vmovdqu64 zmm26, [rax+512]
+    vmovdqu64 zmm27, [rax+576]
+    vpsubw zmm19, zmm21, zmm19                   /* layer 5: [-1751, 1751] */
+    vpsubw zmm21, zmm24, zmm17
+    vpaddw zmm17, zmm24, zmm17                   /* layer 4: [-18552, 18552] */
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_10]
+    vpmulhrsw zmm28, zmm16, zmm24
+    vpsubw zmm22, zmm22, zmm25                   /* layer 5: [-1751, 1751] */
+    vshufi64x2 zmm25, zmm18, zmm19, 68
+    vpmulhrsw zmm29, zmm17, zmm24
+    vpmulhw zmm30, zmm23, zmm26
+    vshufi64x2 zmm18, zmm18, zmm19, 238
+    vpmullw zmm19, zmm23, zmm27
+    vpmullw zmm23, zmm21, zmm27
+    vshufi64x2 zmm0, zmm20, zmm22, 68
+    vpmulhw zmm21, zmm21, zmm26
+    vshufi64x2 zmm20, zmm20, zmm22, 238
+    vpmullw zmm22, zmm28, zmm31
+    vpsubw zmm28, zmm25, zmm18
+    vpmullw zmm29, zmm29, zmm31
     vpaddw zmm18, zmm25, zmm18                   /* layer 4: [-7100, 7100] */
-    vpmulhw zmm20, zmm20, zmm0
-    vpmullw zmm25, zmm30, zmm26
-    vpmulhw zmm30, zmm30, zmm27
-    vpsubw zmm1, zmm31, zmm19
-    vpaddw zmm19, zmm31, zmm19                   /* layer 4: [-7116, 7116] */
-    vpsubw zmm16, zmm16, zmm29                   /* reduced to [-1899, 1899]: its bound would spread in a shuffle */
-    vpmullw zmm26, zmm1, zmm26
-    vpmulhw zmm27, zmm1, zmm27
-    vpsubw zmm17, zmm17, zmm22                   /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
-    vpsubw zmm22, zmm24, zmm23                   /* layer 4: [-2096, 2096] */
-    vpsubw zmm20, zmm21, zmm20                   /* layer 4: [-2110, 2110] */
-    vpmulhw zmm21, zmm25, zmm0
-    vshufi64x2 zmm23, zmm16, zmm22, 136
-    vpmulhw zmm24, zmm26, zmm0
-    vshufi64x2 zmm16, zmm16, zmm22, 221
-    vshufi64x2 zmm22, zmm17, zmm20, 136
-    vpsubw zmm21, zmm30, zmm21                   /* layer 4: [-1835, 1835] */
-    vshufi64x2 zmm17, zmm17, zmm20, 221
-    vpsubw zmm20, zmm23, zmm16
-    vpaddw zmm16, zmm23, zmm16                   /* layer 3: [-4192, 4192] */
-    vmovdqu64 zmm23, [rax+704]
-    vmovdqu64 zmm25, [rax+640]
-    vpsubw zmm24, zmm27, zmm24                   /* layer 4: [-1835, 1835] */
+    vpmulhw zmm19, zmm19, zmm31
+    vpmulhw zmm23, zmm23, zmm31
+    vpsubw zmm25, zmm0, zmm20
+    vpmullw zmm1, zmm28, zmm27
+    vpmulhw zmm28, zmm28, zmm26
+    vpaddw zmm20, zmm0, zmm20                    /* layer 4: [-7116, 7116] */
+    vpsubw zmm16, zmm16, zmm22                   /* reduced to [-1899, 1899]: its bound would spread in a shuffle */
+    vpmullw zmm22, zmm25, zmm27
+    vpmulhw zmm25, zmm25, zmm26
+    vpsubw zmm17, zmm17, zmm29                   /* reduced to [-1951, 1951]: its bound would spread in a shuffle */
+    vpsubw zmm19, zmm30, zmm19                   /* layer 4: [-2096, 2096] */
+    vpsubw zmm21, zmm21, zmm23                   /* layer 4: [-2110, 2110] */
+    vpmulhw zmm23, zmm1, zmm31
+    vshufi64x2 zmm26, zmm16, zmm19, 136
+    vpmulhw zmm22, zmm22, zmm31
+    vshufi64x2 zmm16, zmm16, zmm19, 221
+    vshufi64x2 zmm19, zmm17, zmm21, 136
+    vshufi64x2 zmm17, zmm17, zmm21, 221
+    vpsubw zmm21, zmm28, zmm23                   /* layer 4: [-1835, 1835] */
+    vpsubw zmm23, zmm26, zmm16
+    vmovdqu64 zmm27, [rax+640]
+    vpaddw zmm16, zmm26, zmm16                   /* layer 3: [-4192, 4192] */
+    vpsubw zmm22, zmm25, zmm22                   /* layer 4: [-1835, 1835] */
+    vmovdqu64 zmm25, [rax+704]
     vshufi64x2 zmm26, zmm18, zmm21, 136
+    vpsubw zmm28, zmm19, zmm17
+    vpaddw zmm17, zmm19, zmm17                   /* layer 3: [-4220, 4220] */
     vshufi64x2 zmm18, zmm18, zmm21, 221
-    vpsubw zmm21, zmm22, zmm17
-    vpaddw zmm17, zmm22, zmm17                   /* layer 3: [-4220, 4220] */
-    vshufi64x2 zmm22, zmm19, zmm24, 136
-    vpmullw zmm27, zmm20, zmm23
-    vpmulhw zmm20, zmm20, zmm25
-    vpunpckldq zmm29, zmm16, zmm17
-    vshufi64x2 zmm19, zmm19, zmm24, 221
-    vpmullw zmm24, zmm21, zmm23
-    vpmulhw zmm21, zmm21, zmm25
+    vshufi64x2 zmm19, zmm20, zmm22, 136
+    vpmulhw zmm21, zmm23, zmm27
+    vpmulhw zmm29, zmm28, zmm27
+    vpunpckldq zmm30, zmm16, zmm17
+    vshufi64x2 zmm20, zmm20, zmm22, 221
+    vpmullw zmm22, zmm23, zmm25
+    vpmullw zmm23, zmm28, zmm25
     vpunpckhdq zmm16, zmm16, zmm17
     vpsubw zmm17, zmm26, zmm18
     vpaddw zmm18, zmm26, zmm18                   /* layer 3: [-14200, 14200] */
-    vpmullw zmm26, zmm17, zmm23
-    vpmulhw zmm17, zmm17, zmm25
-    vpmulhw zmm27, zmm27, zmm0
-    vpsubw zmm30, zmm22, zmm19
-    vpaddw zmm19, zmm22, zmm19                   /* layer 3: [-14232, 14232] */
-    vpmulhw zmm22, zmm24, zmm0
-    vpmullw zmm23, zmm30, zmm23
-    vpunpckldq zmm24, zmm18, zmm19
+    vpsubw zmm26, zmm19, zmm20
+    vpmullw zmm28, zmm17, zmm25
+    vpmulhw zmm17, zmm17, zmm27
+    vpaddw zmm19, zmm19, zmm20                   /* layer 3: [-14232, 14232] */
+    vpmulhw zmm20, zmm22, zmm31
+    vpmulhw zmm22, zmm23, zmm31
+    vpmullw zmm23, zmm26, zmm25
+    vpmulhw zmm25, zmm26, zmm27
+    vpunpckldq zmm26, zmm18, zmm19
     vpunpckhdq zmm18, zmm18, zmm19
-    vpmulhw zmm19, zmm30, zmm25
-    vpunpcklqdq zmm25, zmm29, zmm24
-    vpunpckhqdq zmm24, zmm29, zmm24
-    vpmulhw zmm26, zmm26, zmm0
-    vpunpcklqdq zmm29, zmm16, zmm18
+    vpunpcklqdq zmm19, zmm30, zmm26
+    vpunpckhqdq zmm26, zmm30, zmm26
+    vpmulhw zmm27, zmm28, zmm31
+    vpunpcklqdq zmm28, zmm16, zmm18
     vpunpckhqdq zmm16, zmm16, zmm18
-    vpsubw zmm18, zmm25, zmm24
-    vpbroadcastd zmm30, dword ptr [rax+772]
-    vpbroadcastd zmm31, dword ptr [rax+768]
-    vpsubw zmm20, zmm20, zmm27                   /* layer 3: [-1759, 1759] */
-    vpaddw zmm24, zmm25, zmm24                   /* layer 2: [-28464, 28464] */
-    vpsubw zmm25, zmm29, zmm16
-    vpaddw zmm16, zmm29, zmm16                   /* layer 2: [-28464, 28464] */
-    vpbroadcastd zmm27, dword ptr [rax+780]
-    vpbroadcastd zmm29, dword ptr [rax+776]
-    vpsubw zmm21, zmm21, zmm22                   /* layer 3: [-1760, 1760] */
-    vpmulhw zmm22, zmm23, zmm0
-    vpmulhrsw zmm23, zmm16, zmm28
-    vpunpckldq zmm28, zmm20, zmm21
-    vpunpckhdq zmm20, zmm20, zmm21
-    vpsubw zmm17, zmm17, zmm26                   /* layer 3: [-1987, 1987] */
-    vpmullw zmm21, zmm18, zmm30
-    vpmulhw zmm18, zmm18, zmm31
-    vpmullw zmm26, zmm25, zmm27
-    vpmulhw zmm25, zmm25, zmm29
-    vpsubw zmm19, zmm19, zmm22                   /* layer 3: [-1988, 1988] */
-    vpmullw zmm22, zmm23, zmm0
-    vpunpckldq zmm23, zmm17, zmm19
-    vpunpckhdq zmm17, zmm17, zmm19
-    vpunpcklqdq zmm19, zmm28, zmm23
-    vpunpckhqdq zmm23, zmm28, zmm23
-    vpmulhw zmm21, zmm21, zmm0
-    vpunpcklqdq zmm28, zmm20, zmm17
-    vpunpckhqdq zmm17, zmm20, zmm17
-    vpsubw zmm20, zmm19, zmm23
-    vpaddw zmm19, zmm19, zmm23                   /* layer 2: [-3976, 3976] */
-    vpmullw zmm23, zmm20, zmm30
-    vpmulhw zmm20, zmm20, zmm31
-    vpsubw zmm30, zmm28, zmm17
-    vpaddw zmm17, zmm28, zmm17                   /* layer 2: [-3976, 3976] */
-    vpmulhw zmm26, zmm26, zmm0
-    vpmullw zmm27, zmm30, zmm27
-    vpsubw zmm16, zmm16, zmm22                   /* reduced to [-2108, 2108]: layer 1 would overflow */
-    vpsubw zmm22, zmm19, zmm17
-    vpsubw zmm18, zmm18, zmm21                   /* layer 2: [-2323, 2323] */
-    vpmulhw zmm21, zmm30, zmm29
-    vpsubw zmm28, zmm24, zmm16
-    vpaddw zmm16, zmm24, zmm16                   /* layer 1: [-30572, 30572] */
-    vpbroadcastd zmm24, dword ptr [rax+788]
-    vpbroadcastd zmm29, dword ptr [rax+784]
+    vpsubw zmm18, zmm21, zmm20                   /* layer 3: [-1759, 1759] */
+    vpsubw zmm20, zmm29, zmm22                   /* layer 3: [-1760, 1760] */
+    vpsubw zmm21, zmm19, zmm26
+    vpbroadcastd zmm22, dword ptr [rax+768]
+    vpaddw zmm19, zmm19, zmm26                   /* layer 2: [-28464, 28464] */
+    vpmulhw zmm23, zmm23, zmm31
+    vpbroadcastd zmm26, dword ptr [rax+772]
+    vpsubw zmm29, zmm28, zmm16
+    vpaddw zmm16, zmm28, zmm16                   /* layer 2: [-28464, 28464] */
+    vpbroadcastd zmm28, dword ptr [rax+776]
+    vpunpckldq zmm30, zmm18, zmm20
+    vpunpckhdq zmm18, zmm18, zmm20
+    vpbroadcastd zmm20, dword ptr [rax+780]
+    vpmulhrsw zmm24, zmm16, zmm24
+    vpsubw zmm17, zmm17, zmm27                   /* layer 3: [-1987, 1987] */
+    vpmulhw zmm27, zmm21, zmm22
+    vpmullw zmm21, zmm21, zmm26
+    vpmulhw zmm0, zmm29, zmm28
+    vpsubw zmm23, zmm25, zmm23                   /* layer 3: [-1988, 1988] */
+    vpmullw zmm25, zmm29, zmm20
+    vpunpckldq zmm29, zmm17, zmm23
+    vpunpckhdq zmm17, zmm17, zmm23
+    vpmullw zmm23, zmm24, zmm31
+    vpunpcklqdq zmm24, zmm30, zmm29
+    vpunpckhqdq zmm29, zmm30, zmm29
+    vpmulhw zmm21, zmm21, zmm31
+    vpunpcklqdq zmm30, zmm18, zmm17
+    vpunpckhqdq zmm17, zmm18, zmm17
+    vpmulhw zmm18, zmm25, zmm31
+    vpsubw zmm25, zmm24, zmm29
+    vpaddw zmm24, zmm24, zmm29                   /* layer 2: [-3976, 3976] */
+    vpsubw zmm29, zmm30, zmm17
+    vpaddw zmm17, zmm30, zmm17                   /* layer 2: [-3976, 3976] */
+    vpsubw zmm16, zmm16, zmm23                   /* reduced to [-2108, 2108]: layer 1 would overflow */
+    vpmullw zmm23, zmm25, zmm26
+    vpmulhw zmm22, zmm25, zmm22
+    vpmullw zmm20, zmm29, zmm20
+    vpmulhw zmm25, zmm29, zmm28
+    vpsubw zmm21, zmm27, zmm21                   /* layer 2: [-2323, 2323] */
+    vpsubw zmm26, zmm19, zmm16
+    vpbroadcastd zmm27, dword ptr [rax+784]
+    vpsubw zmm18, zmm0, zmm18                    /* layer 2: [-1820, 1820] */
+    vpbroadcastd zmm28, dword ptr [rax+788]
+    vpsubw zmm29, zmm24, zmm17
+    vpaddw zmm16, zmm19, zmm16                   /* layer 1: [-30572, 30572] */
+    vpaddw zmm17, zmm24, zmm17                   /* layer 1: [-7952, 7952] */
+    vpsubw zmm19, zmm21, zmm18
+    vpaddw zmm18, zmm21, zmm18                   /* layer 1: [-4143, 4143] */
     vmovdqu64 [rdi], zmm16
-    vpaddw zmm16, zmm19, zmm17                   /* layer 1: [-7952, 7952] */
-    vpmulhw zmm17, zmm23, zmm0
-    vmovdqu64 [rdi+64], zmm16
-    vpsubw zmm16, zmm25, zmm26                   /* layer 2: [-1820, 1820] */
-    vpmulhw zmm19, zmm27, zmm0
-    vpmullw zmm23, zmm28, zmm24
-    vpmulhw zmm25, zmm28, zmm29
-    vpsubw zmm26, zmm18, zmm16
-    vpaddw zmm16, zmm18, zmm16                   /* layer 1: [-4143, 4143] */
-    vpmullw zmm18, zmm22, zmm24
-    vpmulhw zmm22, zmm22, zmm29
-    vmovdqu64 [rdi+128], zmm16
-    vpsubw zmm16, zmm20, zmm17                   /* layer 2: [-1756, 1756] */
-    vpmullw zmm17, zmm26, zmm24
-    vpmulhw zmm20, zmm26, zmm29
-    vpsubw zmm19, zmm21, zmm19                   /* layer 2: [-1686, 1686] */
-    vpmulhw zmm21, zmm23, zmm0
-    vpsubw zmm23, zmm16, zmm19
-    vpaddw zmm16, zmm16, zmm19                   /* layer 1: [-3442, 3442] */
-    vpmulhw zmm18, zmm18, zmm0
-    vpmullw zmm19, zmm23, zmm24
+    vpmulhw zmm16, zmm23, zmm31
+    vpmulhw zmm21, zmm26, zmm27
+    vmovdqu64 [rdi+64], zmm17
+    vpmulhw zmm17, zmm20, zmm31
+    vpmullw zmm20, zmm26, zmm28
+    vmovdqu64 [rdi+128], zmm18
+    vpmullw zmm18, zmm29, zmm28
+    vpmullw zmm23, zmm19, zmm28
+    vpmulhw zmm24, zmm29, zmm27
+    vpmulhw zmm19, zmm19, zmm27
+    vpsubw zmm16, zmm22, zmm16                   /* layer 2: [-1756, 1756] */
+    vpsubw zmm17, zmm25, zmm17                   /* layer 2: [-1686, 1686] */
+    vpmulhw zmm20, zmm20, zmm31
+    vpmulhw zmm18, zmm18, zmm31
+    vpmulhw zmm22, zmm23, zmm31
+    vpsubw zmm23, zmm16, zmm17
+    vpaddw zmm16, zmm16, zmm17                   /* layer 1: [-3442, 3442] */
+    vpmullw zmm17, zmm23, zmm28
+    vpmulhw zmm23, zmm23, zmm27
     vmovdqu64 [rdi+192], zmm16
-    vpmulhw zmm16, zmm17, zmm0
-    vpmulhw zmm17, zmm23, zmm29
-    vpsubw zmm21, zmm25, zmm21                   /* layer 1: [-2018, 2018] */
-    vmovdqu64 [rdi+256], zmm21
-    vpsubw zmm18, zmm22, zmm18                   /* layer 1: [-1756, 1756] */
-    vpmulhw zmm19, zmm19, zmm0
+    vpsubw zmm16, zmm21, zmm20                   /* layer 1: [-2018, 2018] */
+    vpsubw zmm18, zmm24, zmm18                   /* layer 1: [-1756, 1756] */
+    vpsubw zmm19, zmm19, zmm22                   /* layer 1: [-1712, 1712] */
+    vmovdqu64 [rdi+256], zmm16
     vmovdqu64 [rdi+320], zmm18
-    vpsubw zmm16, zmm20, zmm16                   /* layer 1: [-1712, 1712] */
-    vmovdqu64 [rdi+384], zmm16
-    vpsubw zmm16, zmm17, zmm19                   /* layer 1: [-1704, 1704] */
+    vpmulhw zmm16, zmm17, zmm31
+    vmovdqu64 [rdi+384], zmm19
+    vpsubw zmm16, zmm23, zmm16                   /* layer 1: [-1704, 1704] */
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
@@ -4524,6 +4553,7 @@ end_function ring_mlkem_invntt_product_avx512
  *   a: 256 coefficients; input in [-32768, 32767], in the target's order
  * r may be a.
  * Stack bytes: 24 (avx512).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_ntt_export_avx512, public
     endbr64
@@ -4544,7 +4574,7 @@ begin_function ring_mlkem_ntt_export_avx512, public
     vmovdqu64 zmm21, [rsi+320]
     vmovdqu64 zmm22, [rsi+384]
     vmovdqu64 zmm23, [rsi+448]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_0]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_10]
     vpmulhrsw zmm25, zmm16, zmm24
     vpmulhrsw zmm26, zmm17, zmm24
     vpmulhrsw zmm27, zmm18, zmm24
@@ -4553,7 +4583,7 @@ begin_function ring_mlkem_ntt_export_avx512, public
     vpmulhrsw zmm30, zmm21, zmm24
     vpmulhrsw zmm31, zmm22, zmm24
     vpmulhrsw zmm24, zmm23, zmm24
-    vmovdqu64 zmm0, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm0, [rip+ring_mlkem_avx512_all16_3329]
     vpmullw zmm25, zmm25, zmm0
     vpmullw zmm26, zmm26, zmm0
     vpmullw zmm27, zmm27, zmm0
@@ -4648,6 +4678,7 @@ end_function ring_mlkem_ntt_export_avx512
  *   a: 256 coefficients; input in [0, 3328]
  * r may be a.
  * Stack bytes: 24 (avx512).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_ntt_import_avx512, public
     endbr64
@@ -4728,6 +4759,7 @@ end_function ring_mlkem_ntt_import_avx512
  * Cancels the product factor, to give what ntt would for the product.
  *   a: 256 coefficients; input in [-13144, 13144], in the target's order; output in [0, 3328], in the target's order
  * Stack bytes: 16 (avx512).
+ * Arguments: a in rdi.
  */
 begin_function ring_mlkem_from_product_avx512, public
     endbr64
@@ -4745,9 +4777,9 @@ begin_function ring_mlkem_from_product_avx512, public
     vmovdqu64 zmm21, [rdi+320]
     vmovdqu64 zmm22, [rdi+384]
     vmovdqu64 zmm23, [rdi+448]
-    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_constant_73]
+    vmovdqu64 zmm24, [rip+ring_mlkem_avx512_all16_20553]
     vpmullw zmm25, zmm16, zmm24
-    vmovdqu64 zmm26, [rip+ring_mlkem_avx512_constant_72]
+    vmovdqu64 zmm26, [rip+ring_mlkem_avx512_all16_1353]
     vpmulhw zmm16, zmm16, zmm26
     vpmullw zmm27, zmm17, zmm24
     vpmulhw zmm17, zmm17, zmm26
@@ -4755,7 +4787,7 @@ begin_function ring_mlkem_from_product_avx512, public
     vpmulhw zmm18, zmm18, zmm26
     vpmullw zmm29, zmm19, zmm24
     vpmulhw zmm19, zmm19, zmm26
-    vmovdqu64 zmm30, [rip+ring_mlkem_avx512_constant_1]
+    vmovdqu64 zmm30, [rip+ring_mlkem_avx512_all16_3329]
     vpmulhw zmm25, zmm25, zmm30
     vpmullw zmm31, zmm20, zmm24
     vpmulhw zmm27, zmm27, zmm30
@@ -4817,6 +4849,7 @@ end_function ring_mlkem_from_product_avx512
  *   a: 256 coefficients; input in [-32768, 32767]
  * r may be a.
  * Stack bytes: 24 (avx512).
+ * Arguments: r in rdi, a in rsi.
  */
 begin_function ring_mlkem_copy_avx512, hidden
     endbr64
@@ -4857,6 +4890,7 @@ end_function ring_mlkem_copy_avx512
  * r = 0.
  *   r: 256 coefficients; output in [0, 0]
  * Stack bytes: 16 (avx512).
+ * Arguments: r in rdi.
  */
 begin_function ring_mlkem_wipe_avx512, hidden
     endbr64
@@ -4882,146 +4916,178 @@ begin_function ring_mlkem_wipe_avx512, hidden
     ret
 end_function ring_mlkem_wipe_avx512
 
+begin_table ring_mlkem_avx512_all16_10
+    .short 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10
+    .short 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10
+begin_table ring_mlkem_avx512_all16_3329
+    .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
+    .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
+begin_table ring_mlkem_avx512_all16_20159
+    .short 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159
+    .short 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159
+begin_table ring_mlkem_avx512_all16_32
+    .short 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32
+    .short 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32
+begin_table ring_mlkem_avx512_all16_1665
+    .short 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665
+    .short 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665
+begin_table ring_mlkem_avx512_all16_1664
+    .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
+    .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
 begin_table ring_mlkem_avx512_constant_0
-    .short 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10
-    .short 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10
+    .long -1, 0, -1, 0, -1, 0, -1, 0
 begin_table ring_mlkem_avx512_constant_1
-    .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
-    .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
-begin_table ring_mlkem_avx512_constant_2
-    .short 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159
-    .short 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159, 20159
-begin_table ring_mlkem_avx512_constant_3
-    .short 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32
-    .short 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32, 32
-begin_table ring_mlkem_avx512_constant_4
-    .short 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665
-    .short 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665, 1665
-begin_table ring_mlkem_avx512_constant_5
-    .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
-    .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
-begin_table ring_mlkem_avx512_constant_6
-    .short -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0
-begin_table ring_mlkem_avx512_constant_7
     .short 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16
-begin_table ring_mlkem_avx512_constant_8
-    .short 512, 1279, -250, 2568, 3327, -242, -1, -1, 512, 1279, -250, 2568, 3327, -242, -1, -1
-begin_table ring_mlkem_avx512_constant_9
-    .short 511, -253, 1797, 2559, -245, 3853, -1, -1, 511, -253, 1797, 2559, -245, 3853, -1, -1
-begin_table ring_mlkem_avx512_constant_10
-    .short 512, 1279, -250, 2568, 3327, -242, -1, -1, 512, 1279, -250, 2568, -250, 2568, 3327, -242
-begin_table ring_mlkem_avx512_constant_11
-    .short 511, -253, 1797, 2559, -245, 3853, -1, -1, 511, -253, 1797, 2559, 1797, 2559, -245, 3853
-begin_table ring_mlkem_avx512_constant_12
-    .short 256, 513, 1027, 1284, 1798, 2055, 2569, 2826, 256, 513, 1027, 1284, 1798, 2055, 2569, 2826
-begin_table ring_mlkem_avx512_constant_13
+begin_table ring_mlkem_avx512_byte_order
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_2
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, 6, -1, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_avx512_byte_order_3
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 5, 7, -1, 9, 11, -1, 13, 15
+begin_table ring_mlkem_avx512_byte_order_4
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+begin_table ring_mlkem_avx512_constant_2
     .short 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1
-begin_table ring_mlkem_avx512_constant_14
-    .short 1284, 1541, 2055, 2312, 2826, 3083, 3597, 3854, 256, 513, 1027, 1284, 1798, 2055, 2569, 2826
-begin_table ring_mlkem_avx512_constant_15
-    .short 256, 513, 1027, 1284, 1798, 2055, 2569, 2826, 1284, 1541, 2055, 2312, 2826, 3083, 3597, 3854
-begin_table ring_mlkem_avx512_constant_16
+begin_table ring_mlkem_avx512_byte_order_5
+    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+begin_table ring_mlkem_avx512_byte_order_6
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+begin_table ring_mlkem_avx512_all16_315
     .short 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315
-begin_table ring_mlkem_avx512_constant_17
+begin_table ring_mlkem_avx512_all16_4096
     .short 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096
-begin_table ring_mlkem_avx512_constant_18
-    .short -256, -256, -256, -256, -256, -256, -256, -256, -255, -255, -255, -255, -255, -255, -255, -255
-begin_table ring_mlkem_avx512_constant_19
+begin_table ring_mlkem_avx512_byte_order_7
+    .byte 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1
+    .byte 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1
+begin_table ring_mlkem_avx512_constant_3
     .short 16384, 8192, 4096, 2048, 1024, 512, 256, 128, 16384, 8192, 4096, 2048, 1024, 512, 256, 128
-begin_table ring_mlkem_avx512_constant_20
+begin_table ring_mlkem_avx512_all16_16384
     .short 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384
-begin_table ring_mlkem_avx512_constant_21
+begin_table ring_mlkem_avx512_all16_3329_1
     .short 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329, 3329
-begin_table ring_mlkem_avx512_constant_22
-    .short -254, -254, -254, -254, -254, -254, -254, -254, -253, -253, -253, -253, -253, -253, -253, -253
-begin_table ring_mlkem_avx512_constant_23
-    .short -252, -252, -252, -252, -252, -252, -252, -252, -251, -251, -251, -251, -251, -251, -251, -251
-begin_table ring_mlkem_avx512_constant_24
-    .short -250, -250, -250, -250, -250, -250, -250, -250, -249, -249, -249, -249, -249, -249, -249, -249
-begin_table ring_mlkem_avx512_constant_25
+begin_table ring_mlkem_avx512_byte_order_8
+    .byte 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1
+    .byte 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1
+begin_table ring_mlkem_avx512_byte_order_9
+    .byte 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1
+    .byte 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1
+begin_table ring_mlkem_avx512_byte_order_10
+    .byte 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1
+    .byte 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1
+begin_table ring_mlkem_avx512_all16_104
     .short 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104
-begin_table ring_mlkem_avx512_constant_26
+begin_table ring_mlkem_avx512_all16_15
     .short 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15
-begin_table ring_mlkem_avx512_constant_27
+begin_table ring_mlkem_avx512_all16_4097
     .short 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097
-begin_table ring_mlkem_avx512_constant_28
-    .short 0, 0, 4, 0, 1, 0, 5, 0, 2, 0, 6, 0, 3, 0, 7, 0
-begin_table ring_mlkem_avx512_constant_29
-    .short -256, -256, -255, -255, -254, -254, -253, -253, -252, -252, -251, -251, -250, -250, -249, -249
-begin_table ring_mlkem_avx512_constant_30
+begin_table ring_mlkem_avx512_constant_4
+    .long 0, 4, 1, 5, 2, 6, 3, 7
+begin_table ring_mlkem_avx512_byte_order_11
+    .byte 0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 3, -1, 3, -1
+    .byte 4, -1, 4, -1, 5, -1, 5, -1, 6, -1, 6, -1, 7, -1, 7, -1
+begin_table ring_mlkem_avx512_constant_5
     .short 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128
-begin_table ring_mlkem_avx512_constant_31
+begin_table ring_mlkem_avx512_all16_30720
     .short 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720, 30720
-begin_table ring_mlkem_avx512_constant_32
+begin_table ring_mlkem_avx512_all16_31
     .short 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31, 31
-begin_table ring_mlkem_avx512_constant_33
+begin_table ring_mlkem_avx512_all16_8193
     .short 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193, 8193
-begin_table ring_mlkem_avx512_constant_34
+begin_table ring_mlkem_avx512_constant_6
     .short 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64
-begin_table ring_mlkem_avx512_constant_35
-    .short 512, 1540, 2303, 3082, -242, -1, -1, -1, 512, 1540, 2303, 3082, -242, -1, -1, -1
-begin_table ring_mlkem_avx512_constant_36
-    .short 511, 1283, -249, 2825, 3853, -1, -1, -1, 511, 1283, -249, 2825, 3853, -1, -1, -1
-begin_table ring_mlkem_avx512_constant_37
-    .short 512, 1540, 2303, 3082, -242, -1, -1, -1, 512, 1540, 2303, 3082, 1540, 2303, 3082, -242
-begin_table ring_mlkem_avx512_constant_38
-    .short 511, 1283, -249, 2825, 3853, -1, -1, -1, 511, 1283, -249, 2825, 1283, -249, 2825, 3853
-begin_table ring_mlkem_avx512_constant_39
-    .short -256, 256, -255, 513, 770, -253, 1027, -252, -251, 1541, -250, 1798, 2055, -248, 2312, -247
-begin_table ring_mlkem_avx512_constant_40
+begin_table ring_mlkem_avx512_byte_order_12
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_13
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_14
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 4, 6, -1, 8, 10, 12, 14, -1
+begin_table ring_mlkem_avx512_byte_order_15
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 3, 5, 7, -1, 9, 11, 13, 15
+begin_table ring_mlkem_avx512_byte_order_16
+    .byte 0, -1, 0, 1, 1, -1, 1, 2, 2, 3, 3, -1, 3, 4, 4, -1
+    .byte 5, -1, 5, 6, 6, -1, 6, 7, 7, 8, 8, -1, 8, 9, 9, -1
+begin_table ring_mlkem_avx512_constant_7
     .short 1024, 32, 256, 8, 64, 512, 16, 128, 1024, 32, 256, 8, 64, 512, 16, 128
-begin_table ring_mlkem_avx512_constant_41
+begin_table ring_mlkem_avx512_all16_31744
     .short 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744
-begin_table ring_mlkem_avx512_constant_42
-    .short -250, 1798, -249, 2055, 2312, -247, 2569, -246, -245, 3083, -244, 3340, 3597, -242, 3854, -241
-begin_table ring_mlkem_avx512_constant_43
+begin_table ring_mlkem_avx512_byte_order_17
+    .byte 6, -1, 6, 7, 7, -1, 7, 8, 8, 9, 9, -1, 9, 10, 10, -1
+    .byte 11, -1, 11, 12, 12, -1, 12, 13, 13, 14, 14, -1, 14, 15, 15, -1
+begin_table ring_mlkem_avx512_all16_20158
     .short 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158
-begin_table ring_mlkem_avx512_constant_44
+begin_table ring_mlkem_avx512_all16_1664_1
     .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
-begin_table ring_mlkem_avx512_constant_45
+begin_table ring_mlkem_avx512_all16_1023
     .short 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023
-begin_table ring_mlkem_avx512_constant_46
-    .short 256, 513, 770, 1027, 1541, 1798, 2055, 2312, 256, 513, 770, 1027, 1541, 1798, 2055, 2312
-begin_table ring_mlkem_avx512_constant_47
+begin_table ring_mlkem_avx512_byte_order_18
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+begin_table ring_mlkem_avx512_constant_8
     .short 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1
-begin_table ring_mlkem_avx512_constant_48
+begin_table ring_mlkem_avx512_all16_32736
     .short 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736
-begin_table ring_mlkem_avx512_constant_49
-    .short 1798, 2055, 2312, 2569, 3083, 3340, 3597, 3854, 256, 513, 770, 1027, 1541, 1798, 2055, 2312
-begin_table ring_mlkem_avx512_constant_50
-    .short 256, 513, 770, 1027, 1541, 1798, 2055, 2312, 1798, 2055, 2312, 2569, 3083, 3340, 3597, 3854
-begin_table ring_mlkem_avx512_constant_51
+begin_table ring_mlkem_avx512_byte_order_19
+    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+begin_table ring_mlkem_avx512_byte_order_20
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_avx512_all16_minus_25219
     .short -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219
-begin_table ring_mlkem_avx512_constant_52
+begin_table ring_mlkem_avx512_all16_2047
     .short 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047, 2047
-begin_table ring_mlkem_avx512_constant_53
+begin_table ring_mlkem_avx512_constant_9
     .short 1, 8, 64, 2, 16, 128, 4, 32, 1, 8, 64, 2, 16, 128, 4, 32
-begin_table ring_mlkem_avx512_constant_54
-    .short 512, -252, 2054, -246, 3596, -1, -1, -1, 512, -252, 2054, -246, 3596, -1, -1, -1
-begin_table ring_mlkem_avx512_constant_55
+begin_table ring_mlkem_avx512_byte_order_21
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_constant_10
     .short 256, 2048, 16384, 512, 4096, -32768, 1024, 8192, 256, 2048, 16384, 512, 4096, -32768, 1024, 8192
-begin_table ring_mlkem_avx512_constant_56
-    .short 255, 1026, 1541, 2568, 3083, -242, -1, -1, 255, 1026, 1541, 2568, 3083, -242, -1, -1
-begin_table ring_mlkem_avx512_constant_57
-    .short 512, -252, 2054, -246, 3596, -1, -1, -1, 512, -252, 2054, -246, 1791, 2568, 3327, -242
-begin_table ring_mlkem_avx512_constant_58
-    .short 255, 1026, 1541, 2568, 3083, -242, -1, -1, 255, 1026, 1541, 2568, 1284, 2054, 2826, 3596
-begin_table ring_mlkem_avx512_constant_59
-    .short 256, 513, 1027, 1284, 1541, 2055, 2312, 2569, 256, 513, 1027, 1284, 1541, 2055, 2312, 2569
-begin_table ring_mlkem_avx512_constant_60
+begin_table ring_mlkem_avx512_byte_order_22
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_23
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, -1, 6, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_avx512_byte_order_24
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 4, 5, 6, 8, 10, 11, 12, 14
+begin_table ring_mlkem_avx512_byte_order_25
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+begin_table ring_mlkem_avx512_constant_11
     .short 32, 4, 128, 16, 2, 64, 8, 1, 32, 4, 128, 16, 2, 64, 8, 1
-begin_table ring_mlkem_avx512_constant_61
-    .short -1, -1, 767, -1, -1, 1791, -1, -1, -1, -1, 767, -1, -1, 1791, -1, -1
-begin_table ring_mlkem_avx512_constant_62
+begin_table ring_mlkem_avx512_byte_order_26
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_all16_32752
     .short 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752
-begin_table ring_mlkem_avx512_constant_63
-    .short 1541, 1798, 2312, 2569, 2826, 3340, 3597, 3854, 256, 513, 1027, 1284, 1541, 2055, 2312, 2569
-begin_table ring_mlkem_avx512_constant_64
-    .short -1, -1, 2047, -1, -1, 3071, -1, -1, -1, -1, 767, -1, -1, 1791, -1, -1
-begin_table ring_mlkem_avx512_constant_65
-    .short 256, 513, 1027, 1284, 1541, 2055, 2312, 2569, 1541, 1798, 2312, 2569, 2826, 3340, 3597, 3854
-begin_table ring_mlkem_avx512_constant_66
-    .short -1, -1, 767, -1, -1, 1791, -1, -1, -1, -1, 2047, -1, -1, 3071, -1, -1
+begin_table ring_mlkem_avx512_byte_order_27
+    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+begin_table ring_mlkem_avx512_byte_order_28
+    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+begin_table ring_mlkem_avx512_byte_order_29
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_avx512_byte_order_30
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx512_forward_twiddles_0
     .short -758, -758, 31498, 31498, -359, -359, 14745, 14745, -1517, -1517, 787, 787, 0, 0, 0, 0
     .short 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
@@ -5049,18 +5115,19 @@ begin_table ring_mlkem_avx512_forward_twiddles_0
     .short 871, 1483, -1285, -854, 105, 1119, 384, 478, -460, 329, 220, -1460, 1653, -75, -1659, 1628
     .short 11182, -32502, 20297, -21498, 13387, 30317, 2146, -20198, 13131, 20100, -6280, -23860, -4587, 18525, -14903, -20257
     .short -14233, -18741, 15355, 23210, -21655, 12639, -32384, -17442, 23092, 19529, -11044, 7756, 5493, -12619, 14469, 23132
-begin_table ring_mlkem_avx512_constant_67
+begin_table ring_mlkem_avx512_all16_1
     .short 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
     .short 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
-begin_table ring_mlkem_avx512_constant_68
+begin_table ring_mlkem_avx512_all16_minus_3327
     .short -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327
     .short -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327
-begin_table ring_mlkem_avx512_constant_69
+begin_table ring_mlkem_avx512_all16_1441
     .short 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441
     .short 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441
-begin_table ring_mlkem_avx512_constant_70
+begin_table ring_mlkem_avx512_all16_minus_10079
     .short -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079
     .short -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx512_inverse_twiddles_0
     .short -1286, 513, -1548, -770, -1505, 546, 1331, -839, 1610, -197, -340, -496, 1149, -1222, -284, 134
     .short -1384, 1075, 1078, 476, 1233, -277, -157, -934, -390, 606, -1303, 1154, 1045, 937, 1144, -446
@@ -5088,6 +5155,7 @@ begin_table ring_mlkem_avx512_inverse_twiddles_0
     .short 16694, 16694, -28191, -28191, 12402, 12402, -13525, -13525, 16694, 16694, -28191, -28191, 12402, 12402, -13525, -13525
     .short 1517, 1517, -787, -787, 359, 359, -14745, -14745, 758, 758, -31498, -31498, 0, 0, 0, 0
     .short 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+/* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx512_base_constants_0
     .short -1103, -246, 817, -1185, 555, 1159, 603, -1278, 422, -1590, -1215, -108, 177, -872, 1218, 996
     .short -1251, -777, 1322, -1510, 1550, -602, -1465, -870, -291, 418, -874, 958, 1574, -156, -1187, 1522
@@ -5105,13 +5173,15 @@ begin_table ring_mlkem_avx512_base_constants_0
     .short -871, -1483, 1285, 854, -105, -1119, -384, -478, 460, -329, -220, 1460, -1653, 75, 1659, -1628
     .short -11182, 32502, -20297, 21498, -13387, -30317, -2146, 20198, -13131, -20100, 6280, 23860, 4587, -18525, 14903, 20257
     .short 14233, 18741, -15355, -23210, 21655, -12639, 32384, 17442, -23092, -19529, 11044, -7756, -5493, 12619, -14469, -23132
-begin_table ring_mlkem_avx512_constant_71
-    .short 256, 1284, 2312, 3340, 770, 1798, 2826, 3854, 256, 1284, 2312, 3340, 770, 1798, 2826, 3854
-    .short 256, 1284, 2312, 3340, 770, 1798, 2826, 3854, 256, 1284, 2312, 3340, 770, 1798, 2826, 3854
-begin_table ring_mlkem_avx512_constant_72
+begin_table ring_mlkem_avx512_byte_order_31
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+begin_table ring_mlkem_avx512_all16_1353
     .short 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353
     .short 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353
-begin_table ring_mlkem_avx512_constant_73
+begin_table ring_mlkem_avx512_all16_20553
     .short 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553
     .short 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553, 20553
 

@@ -1131,15 +1131,16 @@ void ring_mlkem_decompress_11_c(ring_mlkem_coeff *a, const uint8_t *in)
  * The forward transform.
  *   a: 256 coefficients; input in [-3328, 3328]; output in [-17934, 17934], in the target's order
  * Stack bytes: 1792 (c).
- * Pass 1: 2 vectors at a time
+ * Method: butterflies give a + b w and a - b w; x w is high(high(x v mod 2^32) q + bias) (Plantard).
+ * Pass 1: blocks of 2 vectors
  *   after layer 1: |x| <= 4993
- * Pass 2: 4 vectors at a time
+ * Pass 2: blocks of 4 vectors
  *   after layer 2: |x| <= 6658
  *   after layer 3: |x| <= 8323
- * Pass 3: 4 vectors at a time
+ * Pass 3: blocks of 4 vectors
  *   after layer 4: |x| <= 9988
  *   after layer 5: |x| <= 11653
- * Pass 4: 4 vectors at a time
+ * Pass 4: blocks of 4 vectors
  *   after layer 6: |x| <= 13318
  *   after layer 7: |x| <= 14983
  */
@@ -1598,18 +1599,19 @@ void ring_mlkem_basemul_add_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, co
  * The inverse transform of a base product, with the product factor cancelled.
  *   a: 256 coefficients; input in [-3328, 3328], in the target's order; output in [-26640, 26624]
  * Stack bytes: 2304 (c).
- * Pass 1: 4 vectors at a time
+ * Method: butterflies give a + b and (a - b) w; x w is high(high(x v mod 2^32) q + bias) (Plantard).
+ * Pass 1: blocks of 4 vectors
  *   after layer 7: |x| <= 6656
  *   after layer 6: |x| <= 13312
  *   scaling on 1 of them: no twiddle has scaled it
- * Pass 2: 4 vectors at a time
+ * Pass 2: blocks of 4 vectors
  *   after layer 5: |x| <= 6660
  *   after layer 4: |x| <= 13320
  *   Plantard on 1 of them: its bound would spread in the next pass
- * Pass 3: 4 vectors at a time
+ * Pass 3: blocks of 4 vectors
  *   after layer 3: |x| <= 6660
  *   after layer 2: |x| <= 13320
- * Pass 4: 2 vectors at a time
+ * Pass 4: blocks of 2 vectors
  *   after layer 1: |x| <= 26640
  */
 static RING_MLKEM_NOINLINE void ring_mlkem_invntt_product_c_body(ring_mlkem_coeff *a)

@@ -41,6 +41,7 @@
  * Reduces every coefficient modulo q.
  *   a: 256 coefficients; input in [-32768, 32767]; output in [0, 3328]
  * Stack bytes: 12 (m4).
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_reduce_m4, public
     push {r4, r5, lr}
@@ -56,7 +57,7 @@ begin_function ring_mlkem_reduce_m4, public
     movw r12, #1
     movt r12, #1
     movw lr, #3329
-2:
+2:                                               /* 16 times */
     ldr r4, [r0]
     smlawb r5, r2, r4, r3
     smlawt r4, r2, r4, r3
@@ -150,6 +151,7 @@ end_function ring_mlkem_reduce_m4
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 24 (m4).
+ * Arguments: r in r0, a in r1, b in r2.
  */
 begin_function ring_mlkem_add_m4, public
     push {r4, r5, r6, r7, r8, lr}
@@ -168,7 +170,7 @@ begin_function ring_mlkem_add_m4, public
     movw r4, #1
     movt r4, #1
     movw r5, #3329
-2:
+2:                                               /* 32 times */
     ldr r6, [r1]
     ldr r7, [r2]
     smlawb r8, r12, r6, lr
@@ -252,6 +254,7 @@ end_function ring_mlkem_add_m4
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 24 (m4).
+ * Arguments: r in r0, a in r1, b in r2.
  */
 begin_function ring_mlkem_sub_m4, public
     push {r4, r5, r6, r7, r8, lr}
@@ -270,7 +273,7 @@ begin_function ring_mlkem_sub_m4, public
     movw r4, #1
     movt r4, #1
     movw r5, #3329
-2:
+2:                                               /* 32 times */
     ldr r6, [r1]
     ldr r7, [r2]
     smlawb r8, r12, r6, lr
@@ -351,6 +354,7 @@ end_function ring_mlkem_sub_m4
  * Subtracts q from every coefficient above q/2.
  *   a: 256 coefficients; input in [0, 3328]; output in [-1664, 1664]
  * Stack bytes: 16 (m4).
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_center_m4, public
     push {r4, r5, r6, lr}
@@ -359,7 +363,7 @@ begin_function ring_mlkem_center_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset r6, 8
     .cfi_rel_offset lr, 12
-    movw r1, #16
+    movw r1, #8
     movw r2, #1665
     movt r2, #1665
     movw r3, #1
@@ -367,7 +371,7 @@ begin_function ring_mlkem_center_m4, public
     movw r12, #3329
     movw lr, #1664
     movt lr, #1664
-2:
+2:                                               /* 8 times */
     ldr r4, [r0]
     ldr r5, [r0, #4]
     usub16 r4, r4, r2
@@ -424,7 +428,63 @@ begin_function ring_mlkem_center_m4, public
     uadd16 r4, r4, r5
     usub16 r4, r4, lr
     str r4, [r0, #28]
-    add r0, r0, #32
+    ldr r4, [r0, #32]
+    ldr r5, [r0, #36]
+    usub16 r4, r4, r2
+    and r6, r3, r4, lsr #15
+    mul r6, r6, r12
+    uadd16 r4, r4, r6
+    usub16 r4, r4, lr
+    str r4, [r0, #32]
+    usub16 r4, r5, r2
+    and r5, r3, r4, lsr #15
+    mul r5, r5, r12
+    uadd16 r4, r4, r5
+    usub16 r4, r4, lr
+    str r4, [r0, #36]
+    ldr r4, [r0, #40]
+    ldr r5, [r0, #44]
+    usub16 r4, r4, r2
+    and r6, r3, r4, lsr #15
+    mul r6, r6, r12
+    uadd16 r4, r4, r6
+    usub16 r4, r4, lr
+    str r4, [r0, #40]
+    usub16 r4, r5, r2
+    and r5, r3, r4, lsr #15
+    mul r5, r5, r12
+    uadd16 r4, r4, r5
+    usub16 r4, r4, lr
+    str r4, [r0, #44]
+    ldr r4, [r0, #48]
+    ldr r5, [r0, #52]
+    usub16 r4, r4, r2
+    and r6, r3, r4, lsr #15
+    mul r6, r6, r12
+    uadd16 r4, r4, r6
+    usub16 r4, r4, lr
+    str r4, [r0, #48]
+    usub16 r4, r5, r2
+    and r5, r3, r4, lsr #15
+    mul r5, r5, r12
+    uadd16 r4, r4, r5
+    usub16 r4, r4, lr
+    str r4, [r0, #52]
+    ldr r4, [r0, #56]
+    ldr r5, [r0, #60]
+    usub16 r4, r4, r2
+    and r6, r3, r4, lsr #15
+    mul r6, r6, r12
+    uadd16 r4, r4, r6
+    usub16 r4, r4, lr
+    str r4, [r0, #56]
+    usub16 r4, r5, r2
+    and r5, r3, r4, lsr #15
+    mul r5, r5, r12
+    uadd16 r4, r4, r5
+    usub16 r4, r4, lr
+    str r4, [r0, #60]
+    add r0, r0, #64
     subs r1, r1, #1
     bne 2b
     pop {r4, r5, r6, pc}
@@ -434,12 +494,13 @@ end_function ring_mlkem_center_m4
  * Returns the sum of the stored values' squares, saturating.
  *   a: 256 coefficients; input in [-32768, 32767]
  * Stack bytes: 0 (m4).
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_norm_squared_m4, public
     mov r1, #0
     mov r2, #0
-    movw r3, #16
-2:
+    movw r3, #8
+2:                                               /* 8 times */
     ldr r12, [r0]
     smlald r1, r2, r12, r12
     ldr r12, [r0, #4]
@@ -455,7 +516,23 @@ begin_function ring_mlkem_norm_squared_m4, public
     ldr r12, [r0, #24]
     smlald r1, r2, r12, r12
     ldr r12, [r0, #28]
-    add r0, r0, #32
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #32]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #36]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #40]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #44]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #48]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #52]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #56]
+    smlald r1, r2, r12, r12
+    ldr r12, [r0, #60]
+    add r0, r0, #64
     smlald r1, r2, r12, r12
     subs r3, r3, #1
     bne 2b
@@ -469,6 +546,7 @@ end_function ring_mlkem_norm_squared_m4
  *   a: 256 coefficients; input in [-32768, 32767]
  *   bound: any value; public
  * Stack bytes: 12 (m4).
+ * Arguments: a in r0, bound in r1.
  */
 begin_function ring_mlkem_check_bound_m4, public
     push {r4, r5, lr}
@@ -477,9 +555,9 @@ begin_function ring_mlkem_check_bound_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset lr, 8
     mov r2, #0
-    movw r3, #16
+    movw r3, #8
     movw r12, #0
-2:
+2:                                               /* 8 times */
     ldr lr, [r0]
     ldr r4, [r0, #4]
     usub16 r5, r12, lr
@@ -528,7 +606,55 @@ begin_function ring_mlkem_check_bound_m4, public
     usub16 lr, r4, lr
     uqsub16 lr, lr, r2
     uadd16 r2, r2, lr
-    add r0, r0, #32
+    ldr lr, [r0, #32]
+    ldr r4, [r0, #36]
+    usub16 r5, r12, lr
+    uqsub16 r5, lr, r5
+    usub16 lr, lr, r5
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    usub16 lr, r12, r4
+    uqsub16 lr, r4, lr
+    usub16 lr, r4, lr
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    ldr lr, [r0, #40]
+    ldr r4, [r0, #44]
+    usub16 r5, r12, lr
+    uqsub16 r5, lr, r5
+    usub16 lr, lr, r5
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    usub16 lr, r12, r4
+    uqsub16 lr, r4, lr
+    usub16 lr, r4, lr
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    ldr lr, [r0, #48]
+    ldr r4, [r0, #52]
+    usub16 r5, r12, lr
+    uqsub16 r5, lr, r5
+    usub16 lr, lr, r5
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    usub16 lr, r12, r4
+    uqsub16 lr, r4, lr
+    usub16 lr, r4, lr
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    ldr lr, [r0, #56]
+    ldr r4, [r0, #60]
+    usub16 r5, r12, lr
+    uqsub16 r5, lr, r5
+    usub16 lr, lr, r5
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    usub16 lr, r12, r4
+    uqsub16 lr, r4, lr
+    usub16 lr, r4, lr
+    uqsub16 lr, lr, r2
+    uadd16 r2, r2, lr
+    add r0, r0, #64
     subs r3, r3, #1
     bne 2b
     lsr r0, r2, #16
@@ -547,6 +673,7 @@ end_function ring_mlkem_check_bound_m4
  *   out: 384 bytes; output
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 8 (m4).
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_pack_m4, public
     push {r4, lr}
@@ -554,7 +681,7 @@ begin_function ring_mlkem_pack_m4, public
     .cfi_rel_offset r4, 0
     .cfi_rel_offset lr, 4
     movw r2, #8
-2:
+2:                                               /* 8 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ubfx lr, r3, #0, #12
@@ -663,6 +790,7 @@ end_function ring_mlkem_pack_m4
  *   a: 256 coefficients; output in [0, 4095]
  *   in: 384 bytes; input
  * Stack bytes: 8 (m4).
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_unpack_m4, public
     push {r4, lr}
@@ -670,7 +798,7 @@ begin_function ring_mlkem_unpack_m4, public
     .cfi_rel_offset r4, 0
     .cfi_rel_offset lr, 4
     movw r2, #8
-2:
+2:                                               /* 8 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ubfx lr, r3, #0, #12
@@ -776,6 +904,7 @@ end_function ring_mlkem_unpack_m4
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 16 (m4).
  * Method: (((x * 315 >> 16) + 4) >> 3) mod 2^1
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_compress_1_m4, public
     push {r4, r5, r6, lr}
@@ -787,7 +916,7 @@ begin_function ring_mlkem_compress_1_m4, public
     movw r2, #8
     movw r3, #315
     movw r12, #4
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -913,6 +1042,7 @@ end_function ring_mlkem_compress_1_m4
  *   in: 32 bytes; input
  * Stack bytes: 12 (m4).
  * Method: (x * 3329 + 1) >> 1
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_decompress_1_m4, public
     push {r4, r5, lr}
@@ -924,7 +1054,7 @@ begin_function ring_mlkem_decompress_1_m4, public
     movw r3, #32768
     movt r3, #1664
     movw r12, #32768
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ubfx r4, lr, #0, #1
     ubfx r5, lr, #1, #1
@@ -1035,6 +1165,7 @@ end_function ring_mlkem_decompress_1_m4
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 16 (m4).
  * Method: (((x * 630 >> 16) + 1) >> 1) mod 2^4
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_compress_4_m4, public
     push {r4, r5, r6, lr}
@@ -1046,7 +1177,7 @@ begin_function ring_mlkem_compress_4_m4, public
     movw r2, #8
     movw r3, #630
     movw r12, #1
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1172,6 +1303,7 @@ end_function ring_mlkem_compress_4_m4
  *   in: 128 bytes; input
  * Stack bytes: 12 (m4).
  * Method: (x * 3329 + 8) >> 4
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_decompress_4_m4, public
     push {r4, r5, lr}
@@ -1183,7 +1315,7 @@ begin_function ring_mlkem_decompress_4_m4, public
     movw r3, #4096
     movt r3, #208
     movw r12, #32768
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ubfx r4, lr, #0, #4
     ubfx r5, lr, #4, #4
@@ -1297,6 +1429,7 @@ end_function ring_mlkem_decompress_4_m4
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 16 (m4).
  * Method: (((x * 1260 >> 16) + 1) >> 1) mod 2^5
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_compress_5_m4, public
     push {r4, r5, r6, lr}
@@ -1308,7 +1441,7 @@ begin_function ring_mlkem_compress_5_m4, public
     movw r2, #8
     movw r3, #1260
     movw r12, #1
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1442,6 +1575,7 @@ end_function ring_mlkem_compress_5_m4
  *   in: 160 bytes; input
  * Stack bytes: 12 (m4).
  * Method: (x * 3329 + 16) >> 5
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_decompress_5_m4, public
     push {r4, r5, lr}
@@ -1453,7 +1587,7 @@ begin_function ring_mlkem_decompress_5_m4, public
     movw r3, #2048
     movt r3, #104
     movw r12, #32768
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ubfx r4, lr, #0, #5
     ubfx r5, lr, #5, #5
@@ -1576,6 +1710,7 @@ end_function ring_mlkem_decompress_5_m4
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 16 (m4).
  * Method: (((x * 2580335 >> 16) + 64) >> 7) mod 2^10
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_compress_10_m4, public
     push {r4, r5, r6, lr}
@@ -1588,7 +1723,7 @@ begin_function ring_mlkem_compress_10_m4, public
     movw r3, #24431
     movt r3, #39
     movw r12, #64
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1730,6 +1865,7 @@ end_function ring_mlkem_compress_10_m4
  *   in: 320 bytes; input
  * Stack bytes: 12 (m4).
  * Method: (x * 3329 + 512) >> 10
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_decompress_10_m4, public
     push {r4, r5, lr}
@@ -1741,7 +1877,7 @@ begin_function ring_mlkem_decompress_10_m4, public
     movw r3, #16448
     movt r3, #3
     movw r12, #32768
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ubfx r4, lr, #0, #10
     ubfx r5, lr, #10, #10
@@ -1877,6 +2013,7 @@ end_function ring_mlkem_decompress_10_m4
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 16 (m4).
  * Method: (((x * 2580335 >> 16) + 32) >> 6) mod 2^11
+ * Arguments: out in r0, a in r1.
  */
 begin_function ring_mlkem_compress_11_m4, public
     push {r4, r5, r6, lr}
@@ -1889,7 +2026,7 @@ begin_function ring_mlkem_compress_11_m4, public
     movw r3, #24431
     movt r3, #39
     movw r12, #32
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -2035,6 +2172,7 @@ end_function ring_mlkem_compress_11_m4
  *   in: 352 bytes; input
  * Stack bytes: 12 (m4).
  * Method: (x * 3329 + 1024) >> 11
+ * Arguments: a in r0, in in r1.
  */
 begin_function ring_mlkem_decompress_11_m4, public
     push {r4, r5, lr}
@@ -2046,7 +2184,7 @@ begin_function ring_mlkem_decompress_11_m4, public
     movw r3, #40992
     movt r3, #1
     movw r12, #32768
-2:
+2:                                               /* 8 times */
     ldr lr, [r1]
     ubfx r4, lr, #0, #11
     ubfx r5, lr, #11, #11
@@ -2185,16 +2323,18 @@ end_function ring_mlkem_decompress_11_m4
  * The forward transform.
  *   a: 256 coefficients; input in [-3328, 3328]; output in [-17934, 17934], in the target's order
  * Stack bytes: 36 (m4).
- * Pass 1: 4 vectors at a time
+ * Method: butterflies give a + b w and a - b w; x w is high(high(x v mod 2^32) q + bias) (Plantard).
+ * Pass 1: blocks of 4 vectors
  *   after layer 1: |x| <= 4993
  *   after layer 2: |x| <= 6658
- * Pass 2: 4 vectors at a time
+ * Pass 2: blocks of 4 vectors
  *   after layer 3: |x| <= 8323
  *   after layer 4: |x| <= 9988
- * Pass 3: 8 vectors at a time
+ * Pass 3: blocks of 8 vectors
  *   after layer 5: |x| <= 11653
  *   after layer 6: |x| <= 13318
  *   after layer 7: |x| <= 14983
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_ntt_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -2208,6 +2348,7 @@ begin_function ring_mlkem_ntt_m4, public
     .cfi_rel_offset r10, 24
     .cfi_rel_offset r11, 28
     .cfi_rel_offset lr, 32
+
     /* Pass 1: layers 1, 2 */
     table_address r1, ring_mlkem_m4_forward_twiddles_0
     ldr r2, [r1]
@@ -2216,7 +2357,7 @@ begin_function ring_mlkem_ntt_m4, public
     movw r12, #8
     movw lr, #2
     movt lr, #3329
-2:
+2:                                               /* 8 times */
     ldr r4, [r0]
     ldr r5, [r0, #256]
     smlawb r6, r2, r5, lr
@@ -2364,16 +2505,17 @@ begin_function ring_mlkem_ntt_m4, public
     add r0, r0, #16
     subs r12, r12, #1
     bne 2b
+
     /* Pass 2: layers 3, 4 */
     table_address r1, ring_mlkem_m4_forward_twiddles_1
     movw r2, #4
     sub r0, r0, #128
-2:
+2:                                               /* 4 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ldr r4, [r1, #8]
     movw r5, #2
-3:
+3:                                               /* 2 times */
     ldr r6, [r0]
     ldr r7, [r0, #64]
     smlawb r8, r3, r7, lr
@@ -2525,11 +2667,12 @@ begin_function ring_mlkem_ntt_m4, public
     add r1, r1, #12
     subs r2, r2, #1
     bne 2b
+
     /* Pass 3: layers 5, 6, 7 */
     table_address r1, ring_mlkem_m4_forward_twiddles_2
-    movw r2, #16
+    movw r2, #8
     sub r0, r0, #512
-2:
+2:                                               /* 8 times */
     ldm r0, {r3, r4, r5, r6, r7, r8, r10, r12}
     ldr r11, [r1]
     smlawb r9, r11, r7, lr
@@ -2630,8 +2773,109 @@ begin_function ring_mlkem_ntt_m4, public
     usub16 r3, r3, r12                           /* layer 7: [-14980, 14983] */
     str r4, [r0, #24]
     str r3, [r0, #28]
-    add r0, r0, #32
-    add r1, r1, #28
+    add r3, r0, #32
+    ldm r3, {r4, r5, r6, r7, r8, r10, r11, r12}
+    ldr r3, [r1, #28]
+    smlawb r9, r3, r8, lr
+    smlawt r8, r3, r8, lr
+    smulbt r9, r9, lr
+    smulbt r8, r8, lr
+    pkhtb r8, r8, r9, asr #16
+    uadd16 r9, r4, r8                            /* layer 5: [-11653, 11652] */
+    usub16 r4, r4, r8                            /* layer 5: [-11652, 11653] */
+    smlawb r8, r3, r10, lr
+    smlawt r10, r3, r10, lr
+    smulbt r8, r8, lr
+    smulbt r10, r10, lr
+    pkhtb r8, r10, r8, asr #16
+    uadd16 r10, r5, r8                           /* layer 5: [-11653, 11652] */
+    usub16 r5, r5, r8                            /* layer 5: [-11652, 11653] */
+    smlawb r8, r3, r11, lr
+    smlawt r11, r3, r11, lr
+    smulbt r8, r8, lr
+    smulbt r11, r11, lr
+    pkhtb r8, r11, r8, asr #16
+    uadd16 r11, r6, r8                           /* layer 5: [-11653, 11652] */
+    usub16 r6, r6, r8                            /* layer 5: [-11652, 11653] */
+    smlawb r8, r3, r12, lr
+    smlawt r3, r3, r12, lr
+    smulbt r12, r8, lr
+    smulbt r3, r3, lr
+    pkhtb r3, r3, r12, asr #16
+    uadd16 r12, r7, r3                           /* layer 5: [-11653, 11652] */
+    usub16 r3, r7, r3                            /* layer 5: [-11652, 11653] */
+    ldr r7, [r1, #32]
+    smlawb r8, r7, r11, lr
+    smlawt r11, r7, r11, lr
+    smulbt r8, r8, lr
+    smulbt r11, r11, lr
+    pkhtb r8, r11, r8, asr #16
+    uadd16 r11, r9, r8                           /* layer 6: [-13318, 13316] */
+    usub16 r8, r9, r8                            /* layer 6: [-13317, 13317] */
+    smlawb r9, r7, r12, lr
+    smlawt r12, r7, r12, lr
+    smulbt r7, r9, lr
+    smulbt r12, r12, lr
+    pkhtb r12, r12, r7, asr #16
+    uadd16 r7, r10, r12                          /* layer 6: [-13318, 13316] */
+    usub16 r12, r10, r12                         /* layer 6: [-13317, 13317] */
+    ldr r10, [r1, #36]
+    smlawb r9, r10, r6, lr
+    smlawt r6, r10, r6, lr
+    smulbt r9, r9, lr
+    smulbt r6, r6, lr
+    pkhtb r6, r6, r9, asr #16
+    uadd16 r9, r4, r6                            /* layer 6: [-13317, 13317] */
+    usub16 r4, r4, r6                            /* layer 6: [-13316, 13318] */
+    smlawb r6, r10, r3, lr
+    smlawt r3, r10, r3, lr
+    smulbt r6, r6, lr
+    smulbt r3, r3, lr
+    pkhtb r3, r3, r6, asr #16
+    uadd16 r6, r5, r3                            /* layer 6: [-13317, 13317] */
+    usub16 r3, r5, r3                            /* layer 6: [-13316, 13318] */
+    ldr r5, [r1, #40]
+    smlawb r10, r5, r7, lr
+    smlawt r5, r5, r7, lr
+    smulbt r7, r10, lr
+    smulbt r5, r5, lr
+    pkhtb r5, r5, r7, asr #16
+    uadd16 r7, r11, r5                           /* layer 7: [-14983, 14980] */
+    usub16 r5, r11, r5                           /* layer 7: [-14982, 14981] */
+    str r7, [r0, #32]
+    str r5, [r0, #36]
+    ldr r5, [r1, #44]
+    smlawb r7, r5, r12, lr
+    smlawt r12, r5, r12, lr
+    smulbt r5, r7, lr
+    smulbt r12, r12, lr
+    pkhtb r12, r12, r5, asr #16
+    uadd16 r5, r8, r12                           /* layer 7: [-14982, 14981] */
+    usub16 r12, r8, r12                          /* layer 7: [-14981, 14982] */
+    str r5, [r0, #40]
+    str r12, [r0, #44]
+    ldr r12, [r1, #48]
+    smlawb r5, r12, r6, lr
+    smlawt r12, r12, r6, lr
+    smulbt r5, r5, lr
+    smulbt r12, r12, lr
+    pkhtb r12, r12, r5, asr #16
+    uadd16 r5, r9, r12                           /* layer 7: [-14982, 14981] */
+    usub16 r12, r9, r12                          /* layer 7: [-14981, 14982] */
+    str r5, [r0, #48]
+    str r12, [r0, #52]
+    ldr r12, [r1, #52]
+    smlawb r5, r12, r3, lr
+    smlawt r3, r12, r3, lr
+    smulbt r12, r5, lr
+    smulbt r3, r3, lr
+    pkhtb r3, r3, r12, asr #16
+    uadd16 r12, r4, r3                           /* layer 7: [-14981, 14982] */
+    usub16 r3, r4, r3                            /* layer 7: [-14980, 14983] */
+    str r12, [r0, #56]
+    str r3, [r0, #60]
+    add r0, r0, #64
+    add r1, r1, #56
     subs r2, r2, #1
     bne 2b
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
@@ -2639,9 +2883,10 @@ end_function ring_mlkem_ntt_m4
 
 /*
  * Undoes ntt, modulo q.
- *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-13320, 13312]
+ *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-26640, 26624]
  * Stack bytes: 44 (m4).
  * Multiplies by 1400, then goes on as invntt_product.
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_invntt_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -2657,6 +2902,7 @@ begin_function ring_mlkem_invntt_m4, public
     .cfi_rel_offset lr, 32
     sub sp, sp, #8
     .cfi_adjust_cfa_offset 8
+
     /* Pass 1: layers 7, 6, 5 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_0
     movw r2, #16
@@ -2668,7 +2914,7 @@ begin_function ring_mlkem_invntt_m4, public
     movt lr, #37167
     str r2, [sp]                                 /* spill */
     str lr, [sp, #4]                             /* spill */
-2:
+2:                                               /* 16 times */
     ldm r0, {r2, r4, r5, r6, r7, r8, r10, lr}
     smlawb r11, r3, r2, r12
     smlawt r2, r3, r2, r12
@@ -2824,189 +3070,325 @@ begin_function ring_mlkem_invntt_m4, public
     subs r2, r2, #1
     str r2, [sp]                                 /* spill */
     bne 2b
+
     /* Pass 2: layers 4, 3 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_1
     movw r2, #4
     sub r0, r0, #512
     movw r3, #44983
     movt r3, #19
-2:
-    ldr lr, [r1]
-    ldr r4, [r1, #4]
-    ldr r5, [r1, #8]
-    movw r6, #2
-3:
-    ldr r7, [r0]
-    ldr r8, [r0, #32]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r12
-    smlawt r10, lr, r10, r12
+2:                                               /* 4 times */
+    ldr lr, [r0]
+    ldr r4, [r0, #32]
+    usub16 r5, lr, r4
+    uadd16 lr, lr, r4                            /* layer 4: [-3330, 3328] */
+    ldr r4, [r1]
+    ldr r6, [r0, #64]
+    smlawb r7, r4, r5, r12
+    smlawt r5, r4, r5, r12
+    smulbt r7, r7, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r7, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r7, [r0, #96]
+    usub16 r8, r6, r7
+    uadd16 r6, r6, r7                            /* layer 4: [-3330, 3328] */
+    ldr r7, [r1, #4]
+    usub16 r10, lr, r6
+    smlawb r11, r7, r8, r12
+    smlawt r8, r7, r8, r12
+    smulbt r11, r11, r12
     smulbt r8, r8, r12
+    pkhtb r8, r8, r11, asr #16                   /* layer 4: [-1665, 1664] */
+    uadd16 lr, lr, r6                            /* layer 3: [-6660, 6656] */
+    ldr r6, [r1, #8]
+    str lr, [r0]
+    smlawb lr, r6, r10, r12
+    smlawt r10, r6, r10, r12
+    smulbt lr, lr, r12
     smulbt r10, r10, r12
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #64]
-    ldr r11, [r0, #96]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r12
-    smlawt r9, r4, r9, r12
+    pkhtb lr, r10, lr, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #64]
+    usub16 lr, r5, r8
+    uadd16 r5, r5, r8                            /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r12
+    smlawt lr, r6, lr, r12
+    smulbt r8, r8, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #32]
+    str lr, [r0, #96]
+    ldr lr, [r0, #4]
+    ldr r5, [r0, #36]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-13320, 13312] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #68]
+    ldr r10, [r0, #100]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-13320, 13312] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
     smulbt r11, r11, r12
-    smulbt r9, r9, r12
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r12
-    smlawt r9, r5, r9, r12
-    smulbt r10, r10, r12
-    smulbt r9, r9, r12
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #64]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r12
-    smlawt r10, r5, r10, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-26640, 26624] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
     smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #68]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r12
+    smlawt r8, r6, r8, r12
     smulbt r10, r10, r12
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #32]
-    str r10, [r0, #96]
-    smlawb r8, r3, r7, r12
-    smlawt r7, r3, r7, r12
+    smulbt r8, r8, r12
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #36]
+    str r8, [r0, #100]
+    smlawb r5, r3, lr, r12
+    smlawt lr, r3, lr, r12
+    smulbt r5, r5, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #4]
+    ldr lr, [r0, #8]
+    ldr r5, [r0, #40]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-6660, 6656] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #72]
+    ldr r10, [r0, #104]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-6660, 6656] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
+    smulbt r11, r11, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-13320, 13312] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
+    smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #72]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r12
+    smlawt r8, r6, r8, r12
+    smulbt r10, r10, r12
+    smulbt r8, r8, r12
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #40]
+    str r8, [r0, #104]
+    smlawb r5, r3, lr, r12
+    smlawt lr, r3, lr, r12
+    smulbt r5, r5, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #8]
+    ldr lr, [r0, #12]
+    ldr r5, [r0, #44]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-6660, 6656] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #76]
+    ldr r10, [r0, #108]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-6660, 6656] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
+    smulbt r11, r11, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-13320, 13312] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
+    smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #76]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r12
+    smlawt r8, r6, r8, r12
+    smulbt r10, r10, r12
+    smulbt r8, r8, r12
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #44]
+    str r8, [r0, #108]
+    smlawb r5, r3, lr, r12
+    smlawt lr, r3, lr, r12
+    smulbt r5, r5, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #12]
+    ldr lr, [r0, #16]
+    ldr r5, [r0, #48]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #80]
+    ldr r10, [r0, #112]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
+    smulbt r11, r11, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
+    smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #16]
+    str r8, [r0, #80]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r12
+    smlawt lr, r6, lr, r12
+    smulbt r8, r8, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #48]
+    str lr, [r0, #112]
+    ldr lr, [r0, #20]
+    ldr r5, [r0, #52]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #84]
+    ldr r10, [r0, #116]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
+    smulbt r11, r11, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
+    smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #20]
+    str r8, [r0, #84]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r12
+    smlawt lr, r6, lr, r12
+    smulbt r8, r8, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #52]
+    str lr, [r0, #116]
+    ldr lr, [r0, #24]
+    ldr r5, [r0, #56]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r12
+    smlawt r8, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r8, r8, r12
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #88]
+    ldr r10, [r0, #120]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r12
+    smlawt r11, r7, r11, r12
+    smulbt r10, r10, r12
+    smulbt r11, r11, r12
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r12
+    smlawt r11, r6, r11, r12
+    smulbt r8, r8, r12
+    smulbt r11, r11, r12
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #24]
+    str r8, [r0, #88]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r12
+    smlawt lr, r6, lr, r12
+    smulbt r8, r8, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #56]
+    str lr, [r0, #120]
+    ldr lr, [r0, #28]
+    ldr r5, [r0, #60]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r12
+    smlawt r4, r4, r8, r12
+    smulbt r5, r5, r12
+    smulbt r4, r4, r12
+    pkhtb r4, r4, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r5, [r0, #92]
+    ldr r8, [r0, #124]
+    usub16 r10, r5, r8
+    uadd16 r5, r5, r8                            /* layer 4: [-3330, 3328] */
+    smlawb r8, r7, r10, r12
+    smlawt r7, r7, r10, r12
     smulbt r8, r8, r12
     smulbt r7, r7, r12
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0]
-    ldr r7, [r0, #4]
-    ldr r8, [r0, #36]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r12
-    smlawt r10, lr, r10, r12
+    pkhtb r7, r7, r8, asr #16                    /* layer 4: [-1665, 1664] */
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 3: [-6660, 6656] */
+    smlawb r5, r6, r8, r12
+    smlawt r8, r6, r8, r12
+    smulbt r5, r5, r12
     smulbt r8, r8, r12
-    smulbt r10, r10, r12
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #68]
-    ldr r11, [r0, #100]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r12
-    smlawt r9, r4, r9, r12
-    smulbt r11, r11, r12
-    smulbt r9, r9, r12
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r12
-    smlawt r9, r5, r9, r12
-    smulbt r10, r10, r12
-    smulbt r9, r9, r12
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #68]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r12
-    smlawt r10, r5, r10, r12
-    smulbt r11, r11, r12
-    smulbt r10, r10, r12
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #36]
-    str r10, [r0, #100]
-    smlawb r8, r3, r7, r12
-    smlawt r7, r3, r7, r12
-    smulbt r8, r8, r12
-    smulbt r7, r7, r12
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #4]
-    ldr r7, [r0, #8]
-    ldr r8, [r0, #40]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r12
-    smlawt r10, lr, r10, r12
-    smulbt r8, r8, r12
-    smulbt r10, r10, r12
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #72]
-    ldr r11, [r0, #104]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r12
-    smlawt r9, r4, r9, r12
-    smulbt r11, r11, r12
-    smulbt r9, r9, r12
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r12
-    smlawt r9, r5, r9, r12
-    smulbt r10, r10, r12
-    smulbt r9, r9, r12
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #72]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r12
-    smlawt r10, r5, r10, r12
-    smulbt r11, r11, r12
-    smulbt r10, r10, r12
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #40]
-    str r10, [r0, #104]
-    smlawb r8, r3, r7, r12
-    smlawt r7, r3, r7, r12
-    smulbt r8, r8, r12
-    smulbt r7, r7, r12
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #8]
-    ldr r7, [r0, #12]
-    ldr r8, [r0, #44]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r12
-    smlawt r10, lr, r10, r12
-    smulbt r8, r8, r12
-    smulbt r10, r10, r12
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #76]
-    ldr r11, [r0, #108]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r12
-    smlawt r9, r4, r9, r12
-    smulbt r11, r11, r12
-    smulbt r9, r9, r12
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r12
-    smlawt r9, r5, r9, r12
-    smulbt r10, r10, r12
-    smulbt r9, r9, r12
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #76]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r12
-    smlawt r10, r5, r10, r12
-    smulbt r11, r11, r12
-    smulbt r10, r10, r12
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #44]
-    str r10, [r0, #108]
-    smlawb r8, r3, r7, r12
-    smlawt r7, r3, r7, r12
-    smulbt r8, r8, r12
-    smulbt r7, r7, r12
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #12]
-    add r0, r0, #16
-    subs r6, r6, #1
-    bne 3b
-    add r0, r0, #96
+    pkhtb r5, r8, r5, asr #16                    /* layer 3: [-1665, 1664] */
+    str lr, [r0, #28]
+    str r5, [r0, #92]
+    usub16 lr, r4, r7
+    uadd16 r4, r4, r7                            /* layer 3: [-3330, 3328] */
+    smlawb r5, r6, lr, r12
+    smlawt lr, r6, lr, r12
+    smulbt r5, r5, r12
+    smulbt lr, lr, r12
+    pkhtb lr, lr, r5, asr #16                    /* layer 3: [-1665, 1664] */
+    str r4, [r0, #60]
+    str lr, [r0, #124]
+    add r0, r0, #128
     add r1, r1, #12
     subs r2, r2, #1
     bne 2b
+
     /* Pass 3: layers 2, 1 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_2
     ldr r2, [r1]
@@ -3014,11 +3396,11 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r1, [r1, #8]
     movw lr, #8
     sub r0, r0, #512
-2:
+2:                                               /* 8 times */
     ldr r4, [r0]
     ldr r5, [r0, #128]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r12
     smlawt r6, r2, r6, r12
     smulbt r5, r5, r12
@@ -3027,14 +3409,14 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r6, [r0, #256]
     ldr r7, [r0, #384]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r3, r8, r12
     smlawt r8, r3, r8, r12
     smulbt r7, r7, r12
     smulbt r8, r8, r12
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r12
     smlawt r8, r1, r8, r12
     smulbt r6, r6, r12
@@ -3054,7 +3436,7 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r4, [r0, #4]
     ldr r5, [r0, #132]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r12
     smlawt r6, r2, r6, r12
     smulbt r5, r5, r12
@@ -3063,14 +3445,14 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r6, [r0, #260]
     ldr r7, [r0, #388]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r3, r8, r12
     smlawt r8, r3, r8, r12
     smulbt r7, r7, r12
     smulbt r8, r8, r12
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r12
     smlawt r8, r1, r8, r12
     smulbt r6, r6, r12
@@ -3090,7 +3472,7 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r4, [r0, #8]
     ldr r5, [r0, #136]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r12
     smlawt r6, r2, r6, r12
     smulbt r5, r5, r12
@@ -3099,14 +3481,14 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r6, [r0, #264]
     ldr r7, [r0, #392]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r3, r8, r12
     smlawt r8, r3, r8, r12
     smulbt r7, r7, r12
     smulbt r8, r8, r12
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r12
     smlawt r8, r1, r8, r12
     smulbt r6, r6, r12
@@ -3126,7 +3508,7 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r4, [r0, #12]
     ldr r5, [r0, #140]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r12
     smlawt r6, r2, r6, r12
     smulbt r5, r5, r12
@@ -3135,14 +3517,14 @@ begin_function ring_mlkem_invntt_m4, public
     ldr r6, [r0, #268]
     ldr r7, [r0, #396]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r3, r8, r12
     smlawt r8, r3, r8, r12
     smulbt r7, r7, r12
     smulbt r8, r8, r12
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r12
     smlawt r8, r1, r8, r12
     smulbt r6, r6, r12
@@ -3177,6 +3559,7 @@ end_function ring_mlkem_invntt_m4
  * r may be a or b.
  * Stack bytes: 36 (m4).
  * Method: operands as they come; each term narrowed at once to [-1665, 1665]
+ * Arguments: r in r0, a in r1, b in r2.
  */
 begin_function ring_mlkem_basemul_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -3198,7 +3581,7 @@ begin_function ring_mlkem_basemul_m4, public
     movt r4, #27560
     movw r5, #3329
     movw r6, #34432
-2:
+2:                                               /* 16 times */
     ldr r7, [r1]
     ldr r8, [r2]
     ldr r10, [r3]
@@ -3344,6 +3727,7 @@ end_function ring_mlkem_basemul_m4
  *   k: 0 to 4; public
  * Stack bytes: 60 (m4).
  * Method: b reduced first; all k products narrowed at once to [-1665, 1665]
+ * Arguments: r in r0, a in r1, b in r2, k in r3.
  */
 begin_function ring_mlkem_basemul_acc_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -3375,7 +3759,7 @@ begin_function ring_mlkem_basemul_acc_m4, public
     str r6, [sp, #12]                            /* spill */
     str r7, [sp, #16]                            /* spill */
     str r8, [sp, #20]                            /* spill */
-2:
+2:                                               /* 128 times */
     mov r0, #0
     mov r3, #0
     mov lr, r1
@@ -3384,7 +3768,7 @@ begin_function ring_mlkem_basemul_acc_m4, public
     mov r8, r7
     cmp r8, #0
     beq 7f
-3:
+3:                                               /* up to 4 times */
     ldr r7, [lr]
     ldr r10, [r6]
     smlawb r11, r4, r10, r5
@@ -3440,6 +3824,7 @@ end_function ring_mlkem_basemul_acc_m4
  *   b: 256 coefficients; input in [-17934, 17934], in the target's order
  * r may be a or b.
  * Stack bytes: 36 (m4).
+ * Arguments: r in r0, a in r1, b in r2.
  */
 begin_function ring_mlkem_basemul_add_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -3463,7 +3848,7 @@ begin_function ring_mlkem_basemul_add_m4, public
     movw r6, #34432
     movw r7, #44983
     movt r7, #19
-2:
+2:                                               /* 16 times */
     ldr r8, [r1]
     ldr r10, [r2]
     ldr r11, [r3]
@@ -3659,20 +4044,22 @@ end_function ring_mlkem_basemul_add_m4
 
 /*
  * The inverse transform of a base product, with the product factor cancelled.
- *   a: 256 coefficients; input in [-3328, 3328], in the target's order; output in [-13320, 13312]
+ *   a: 256 coefficients; input in [-3328, 3328], in the target's order; output in [-26640, 26624]
  * Stack bytes: 40 (m4).
- * Pass 1: 8 vectors at a time
+ * Method: butterflies give a + b and (a - b) w; x w is high(high(x v mod 2^32) q + bias) (Plantard).
+ * Pass 1: blocks of 8 vectors
  *   after layer 7: |x| <= 6656
  *   after layer 6: |x| <= 13312
  *   after layer 5: |x| <= 26624
  *   scaling on 1 of them: no twiddle has scaled it
- * Pass 2: 4 vectors at a time
+ * Pass 2: blocks of 32 vectors
  *   after layer 4: |x| <= 13320
  *   after layer 3: |x| <= 26640
- *   Plantard on 1 of them: its bound would spread in the next pass
- * Pass 3: 4 vectors at a time
- *   after layer 2: |x| <= 6660
- *   after layer 1: |x| <= 13320
+ *   Plantard on 3 of them: its bound would spread in the next pass
+ * Pass 3: blocks of 4 vectors
+ *   after layer 2: |x| <= 13320
+ *   after layer 1: |x| <= 26640
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_invntt_product_m4, public
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -3688,15 +4075,16 @@ begin_function ring_mlkem_invntt_product_m4, public
     .cfi_rel_offset lr, 32
     sub sp, sp, #4
     .cfi_adjust_cfa_offset 4
+
     /* Pass 1: layers 7, 6, 5 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_0
-    movw r2, #16
+    movw r2, #8
     movw r3, #2
     movt r3, #3329
     movw r12, #59551
     movt r12, #37167
     str r2, [sp]                                 /* spill */
-2:
+2:                                               /* 8 times */
     ldm r0, {r2, r4, r5, r6, r7, r8, r10, lr}
     usub16 r11, r2, r4
     uadd16 r2, r2, r4                            /* layer 7: [-6656, 6656] */
@@ -3805,195 +4193,440 @@ begin_function ring_mlkem_invntt_product_m4, public
     smulbt r2, r2, r3
     pkhtb r2, r2, lr, asr #16                    /* scaled to [-1665, 1664]: no twiddle has scaled it */
     str r2, [r0]
-    add r0, r0, #32
-    add r1, r1, #40
+    add r2, r0, #32
+    ldm r2, {r4, r5, r6, r7, r8, r10, r11, lr}
+    usub16 r2, r4, r5
+    uadd16 r4, r4, r5                            /* layer 7: [-6656, 6656] */
+    ldr r5, [r1, #40]
+    smlawb r9, r5, r2, r3
+    smlawt r2, r5, r2, r3
+    smulbt r5, r9, r3
+    smulbt r2, r2, r3
+    pkhtb r2, r2, r5, asr #16                    /* layer 7: [-1665, 1664] */
+    usub16 r5, r6, r7
+    uadd16 r6, r6, r7                            /* layer 7: [-6656, 6656] */
+    ldr r7, [r1, #44]
+    smlawb r9, r7, r5, r3
+    smlawt r5, r7, r5, r3
+    smulbt r7, r9, r3
+    smulbt r5, r5, r3
+    pkhtb r5, r5, r7, asr #16                    /* layer 7: [-1665, 1664] */
+    usub16 r7, r8, r10
+    uadd16 r8, r8, r10                           /* layer 7: [-6656, 6656] */
+    ldr r10, [r1, #48]
+    smlawb r9, r10, r7, r3
+    smlawt r7, r10, r7, r3
+    smulbt r10, r9, r3
+    smulbt r7, r7, r3
+    pkhtb r7, r7, r10, asr #16                   /* layer 7: [-1665, 1664] */
+    usub16 r10, r11, lr
+    uadd16 lr, r11, lr                           /* layer 7: [-6656, 6656] */
+    ldr r11, [r1, #52]
+    smlawb r9, r11, r10, r3
+    smlawt r10, r11, r10, r3
+    smulbt r11, r9, r3
+    smulbt r10, r10, r3
+    pkhtb r10, r10, r11, asr #16                 /* layer 7: [-1665, 1664] */
+    usub16 r11, r4, r6
+    uadd16 r4, r4, r6                            /* layer 6: [-13312, 13312] */
+    ldr r6, [r1, #56]
+    smlawb r9, r6, r11, r3
+    smlawt r6, r6, r11, r3
+    smulbt r11, r9, r3
+    smulbt r6, r6, r3
+    pkhtb r6, r6, r11, asr #16                   /* layer 6: [-1665, 1664] */
+    usub16 r11, r2, r5
+    uadd16 r2, r2, r5                            /* layer 6: [-3330, 3328] */
+    ldr r5, [r1, #60]
+    smlawb r9, r5, r11, r3
+    smlawt r5, r5, r11, r3
+    smulbt r11, r9, r3
+    smulbt r5, r5, r3
+    pkhtb r5, r5, r11, asr #16                   /* layer 6: [-1665, 1664] */
+    usub16 r11, r8, lr
+    uadd16 lr, r8, lr                            /* layer 6: [-13312, 13312] */
+    ldr r8, [r1, #64]
+    smlawb r9, r8, r11, r3
+    smlawt r8, r8, r11, r3
+    smulbt r11, r9, r3
+    smulbt r8, r8, r3
+    pkhtb r8, r8, r11, asr #16                   /* layer 6: [-1665, 1664] */
+    usub16 r11, r7, r10
+    uadd16 r7, r7, r10                           /* layer 6: [-3330, 3328] */
+    ldr r10, [r1, #68]
+    smlawb r9, r10, r11, r3
+    smlawt r10, r10, r11, r3
+    smulbt r11, r9, r3
+    smulbt r10, r10, r3
+    pkhtb r10, r10, r11, asr #16                 /* layer 6: [-1665, 1664] */
+    usub16 r11, r4, lr
+    uadd16 lr, r4, lr                            /* layer 5: [-26624, 26624] */
+    ldr r4, [r1, #72]
+    smlawb r9, r4, r11, r3
+    smlawt r4, r4, r11, r3
+    smulbt r11, r9, r3
+    smulbt r4, r4, r3
+    pkhtb r4, r4, r11, asr #16                   /* layer 5: [-1665, 1664] */
+    str r4, [r0, #48]
+    usub16 r4, r2, r7
+    uadd16 r2, r2, r7                            /* layer 5: [-6660, 6656] */
+    ldr r7, [r1, #76]
+    str r2, [r0, #36]
+    smlawb r2, r7, r4, r3
+    smlawt r4, r7, r4, r3
+    smulbt r2, r2, r3
+    smulbt r4, r4, r3
+    pkhtb r2, r4, r2, asr #16                    /* layer 5: [-1665, 1664] */
+    str r2, [r0, #52]
+    usub16 r2, r6, r8
+    uadd16 r4, r6, r8                            /* layer 5: [-3330, 3328] */
+    smlawb r6, r7, r2, r3
+    smlawt r2, r7, r2, r3
+    smulbt r6, r6, r3
+    smulbt r2, r2, r3
+    pkhtb r2, r2, r6, asr #16                    /* layer 5: [-1665, 1664] */
+    str r4, [r0, #40]
+    str r2, [r0, #56]
+    usub16 r2, r5, r10
+    uadd16 r4, r5, r10                           /* layer 5: [-3330, 3328] */
+    smlawb r5, r7, r2, r3
+    smlawt r2, r7, r2, r3
+    smulbt r5, r5, r3
+    smulbt r2, r2, r3
+    pkhtb r2, r2, r5, asr #16                    /* layer 5: [-1665, 1664] */
+    str r4, [r0, #44]
+    str r2, [r0, #60]
+    smlawb r2, r12, lr, r3
+    smlawt lr, r12, lr, r3
+    smulbt r2, r2, r3
+    smulbt lr, lr, r3
+    pkhtb r2, lr, r2, asr #16                    /* scaled to [-1665, 1664]: no twiddle has scaled it */
+    str r2, [r0, #32]
+    add r0, r0, #64
+    add r1, r1, #80
     ldr r2, [sp]                                 /* reload */
     subs r2, r2, #1
     str r2, [sp]                                 /* spill */
     bne 2b
+
     /* Pass 2: layers 4, 3 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_1
     movw r2, #4
     sub r0, r0, #512
     movw r12, #44983
     movt r12, #19
-2:
-    ldr lr, [r1]
-    ldr r4, [r1, #4]
-    ldr r5, [r1, #8]
-    movw r6, #2
-3:
-    ldr r7, [r0]
-    ldr r8, [r0, #32]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r3
-    smlawt r10, lr, r10, r3
+2:                                               /* 4 times */
+    ldr lr, [r0]
+    ldr r4, [r0, #32]
+    usub16 r5, lr, r4
+    uadd16 lr, lr, r4                            /* layer 4: [-3330, 3328] */
+    ldr r4, [r1]
+    ldr r6, [r0, #64]
+    smlawb r7, r4, r5, r3
+    smlawt r5, r4, r5, r3
+    smulbt r7, r7, r3
+    smulbt r5, r5, r3
+    pkhtb r5, r5, r7, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r7, [r0, #96]
+    usub16 r8, r6, r7
+    uadd16 r6, r6, r7                            /* layer 4: [-3330, 3328] */
+    ldr r7, [r1, #4]
+    usub16 r10, lr, r6
+    smlawb r11, r7, r8, r3
+    smlawt r8, r7, r8, r3
+    smulbt r11, r11, r3
     smulbt r8, r8, r3
+    pkhtb r8, r8, r11, asr #16                   /* layer 4: [-1665, 1664] */
+    uadd16 lr, lr, r6                            /* layer 3: [-6660, 6656] */
+    ldr r6, [r1, #8]
+    str lr, [r0]
+    smlawb lr, r6, r10, r3
+    smlawt r10, r6, r10, r3
+    smulbt lr, lr, r3
     smulbt r10, r10, r3
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #64]
-    ldr r11, [r0, #96]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r3
-    smlawt r9, r4, r9, r3
+    pkhtb lr, r10, lr, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #64]
+    usub16 lr, r5, r8
+    uadd16 r5, r5, r8                            /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r3
+    smlawt lr, r6, lr, r3
+    smulbt r8, r8, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #32]
+    str lr, [r0, #96]
+    ldr lr, [r0, #4]
+    ldr r5, [r0, #36]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-13320, 13312] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #68]
+    ldr r10, [r0, #100]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-13320, 13312] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
     smulbt r11, r11, r3
-    smulbt r9, r9, r3
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r3
-    smlawt r9, r5, r9, r3
-    smulbt r10, r10, r3
-    smulbt r9, r9, r3
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #64]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r3
-    smlawt r10, r5, r10, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-26640, 26624] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
     smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #68]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r3
+    smlawt r8, r6, r8, r3
     smulbt r10, r10, r3
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #32]
-    str r10, [r0, #96]
-    smlawb r8, r12, r7, r3
-    smlawt r7, r12, r7, r3
+    smulbt r8, r8, r3
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #36]
+    str r8, [r0, #100]
+    smlawb r5, r12, lr, r3
+    smlawt lr, r12, lr, r3
+    smulbt r5, r5, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #4]
+    ldr lr, [r0, #8]
+    ldr r5, [r0, #40]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-6660, 6656] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #72]
+    ldr r10, [r0, #104]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-6660, 6656] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
+    smulbt r11, r11, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-13320, 13312] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
+    smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #72]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r3
+    smlawt r8, r6, r8, r3
+    smulbt r10, r10, r3
+    smulbt r8, r8, r3
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #40]
+    str r8, [r0, #104]
+    smlawb r5, r12, lr, r3
+    smlawt lr, r12, lr, r3
+    smulbt r5, r5, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #8]
+    ldr lr, [r0, #12]
+    ldr r5, [r0, #44]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-6660, 6656] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #76]
+    ldr r10, [r0, #108]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-6660, 6656] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
+    smulbt r11, r11, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-13320, 13312] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
+    smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str r8, [r0, #76]
+    usub16 r8, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r10, r6, r8, r3
+    smlawt r8, r6, r8, r3
+    smulbt r10, r10, r3
+    smulbt r8, r8, r3
+    pkhtb r8, r8, r10, asr #16                   /* layer 3: [-1665, 1664] */
+    str r5, [r0, #44]
+    str r8, [r0, #108]
+    smlawb r5, r12, lr, r3
+    smlawt lr, r12, lr, r3
+    smulbt r5, r5, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r5, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+    str lr, [r0, #12]
+    ldr lr, [r0, #16]
+    ldr r5, [r0, #48]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #80]
+    ldr r10, [r0, #112]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
+    smulbt r11, r11, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
+    smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #16]
+    str r8, [r0, #80]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r3
+    smlawt lr, r6, lr, r3
+    smulbt r8, r8, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #48]
+    str lr, [r0, #112]
+    ldr lr, [r0, #20]
+    ldr r5, [r0, #52]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #84]
+    ldr r10, [r0, #116]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
+    smulbt r11, r11, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
+    smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #20]
+    str r8, [r0, #84]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r3
+    smlawt lr, r6, lr, r3
+    smulbt r8, r8, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #52]
+    str lr, [r0, #116]
+    ldr lr, [r0, #24]
+    ldr r5, [r0, #56]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r3
+    smlawt r8, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r8, r8, r3
+    pkhtb r5, r8, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r8, [r0, #88]
+    ldr r10, [r0, #120]
+    usub16 r11, r8, r10
+    uadd16 r8, r8, r10                           /* layer 4: [-3330, 3328] */
+    smlawb r10, r7, r11, r3
+    smlawt r11, r7, r11, r3
+    smulbt r10, r10, r3
+    smulbt r11, r11, r3
+    pkhtb r10, r11, r10, asr #16                 /* layer 4: [-1665, 1664] */
+    usub16 r11, lr, r8
+    uadd16 lr, lr, r8                            /* layer 3: [-6660, 6656] */
+    smlawb r8, r6, r11, r3
+    smlawt r11, r6, r11, r3
+    smulbt r8, r8, r3
+    smulbt r11, r11, r3
+    pkhtb r8, r11, r8, asr #16                   /* layer 3: [-1665, 1664] */
+    str lr, [r0, #24]
+    str r8, [r0, #88]
+    usub16 lr, r5, r10
+    uadd16 r5, r5, r10                           /* layer 3: [-3330, 3328] */
+    smlawb r8, r6, lr, r3
+    smlawt lr, r6, lr, r3
+    smulbt r8, r8, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r8, asr #16                    /* layer 3: [-1665, 1664] */
+    str r5, [r0, #56]
+    str lr, [r0, #120]
+    ldr lr, [r0, #28]
+    ldr r5, [r0, #60]
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 4: [-3330, 3328] */
+    smlawb r5, r4, r8, r3
+    smlawt r4, r4, r8, r3
+    smulbt r5, r5, r3
+    smulbt r4, r4, r3
+    pkhtb r4, r4, r5, asr #16                    /* layer 4: [-1665, 1664] */
+    ldr r5, [r0, #92]
+    ldr r8, [r0, #124]
+    usub16 r10, r5, r8
+    uadd16 r5, r5, r8                            /* layer 4: [-3330, 3328] */
+    smlawb r8, r7, r10, r3
+    smlawt r7, r7, r10, r3
     smulbt r8, r8, r3
     smulbt r7, r7, r3
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0]
-    ldr r7, [r0, #4]
-    ldr r8, [r0, #36]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r3
-    smlawt r10, lr, r10, r3
+    pkhtb r7, r7, r8, asr #16                    /* layer 4: [-1665, 1664] */
+    usub16 r8, lr, r5
+    uadd16 lr, lr, r5                            /* layer 3: [-6660, 6656] */
+    smlawb r5, r6, r8, r3
+    smlawt r8, r6, r8, r3
+    smulbt r5, r5, r3
     smulbt r8, r8, r3
-    smulbt r10, r10, r3
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #68]
-    ldr r11, [r0, #100]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r3
-    smlawt r9, r4, r9, r3
-    smulbt r11, r11, r3
-    smulbt r9, r9, r3
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r3
-    smlawt r9, r5, r9, r3
-    smulbt r10, r10, r3
-    smulbt r9, r9, r3
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #68]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r3
-    smlawt r10, r5, r10, r3
-    smulbt r11, r11, r3
-    smulbt r10, r10, r3
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #36]
-    str r10, [r0, #100]
-    smlawb r8, r12, r7, r3
-    smlawt r7, r12, r7, r3
-    smulbt r8, r8, r3
-    smulbt r7, r7, r3
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #4]
-    ldr r7, [r0, #8]
-    ldr r8, [r0, #40]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r3
-    smlawt r10, lr, r10, r3
-    smulbt r8, r8, r3
-    smulbt r10, r10, r3
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #72]
-    ldr r11, [r0, #104]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r3
-    smlawt r9, r4, r9, r3
-    smulbt r11, r11, r3
-    smulbt r9, r9, r3
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r3
-    smlawt r9, r5, r9, r3
-    smulbt r10, r10, r3
-    smulbt r9, r9, r3
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #72]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r3
-    smlawt r10, r5, r10, r3
-    smulbt r11, r11, r3
-    smulbt r10, r10, r3
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #40]
-    str r10, [r0, #104]
-    smlawb r8, r12, r7, r3
-    smlawt r7, r12, r7, r3
-    smulbt r8, r8, r3
-    smulbt r7, r7, r3
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #8]
-    ldr r7, [r0, #12]
-    ldr r8, [r0, #44]
-    usub16 r10, r7, r8
-    uadd16 r7, r7, r8                            /* layer 4: [-13320, 13312] */
-    smlawb r8, lr, r10, r3
-    smlawt r10, lr, r10, r3
-    smulbt r8, r8, r3
-    smulbt r10, r10, r3
-    pkhtb r8, r10, r8, asr #16                   /* layer 4: [-1665, 1664] */
-    ldr r10, [r0, #76]
-    ldr r11, [r0, #108]
-    usub16 r9, r10, r11
-    uadd16 r10, r10, r11                         /* layer 4: [-13320, 13312] */
-    smlawb r11, r4, r9, r3
-    smlawt r9, r4, r9, r3
-    smulbt r11, r11, r3
-    smulbt r9, r9, r3
-    pkhtb r11, r9, r11, asr #16                  /* layer 4: [-1665, 1664] */
-    usub16 r9, r7, r10
-    uadd16 r7, r7, r10                           /* layer 3: [-26640, 26624] */
-    smlawb r10, r5, r9, r3
-    smlawt r9, r5, r9, r3
-    smulbt r10, r10, r3
-    smulbt r9, r9, r3
-    pkhtb r10, r9, r10, asr #16                  /* layer 3: [-1665, 1664] */
-    str r10, [r0, #76]
-    usub16 r10, r8, r11
-    uadd16 r8, r8, r11                           /* layer 3: [-3330, 3328] */
-    smlawb r11, r5, r10, r3
-    smlawt r10, r5, r10, r3
-    smulbt r11, r11, r3
-    smulbt r10, r10, r3
-    pkhtb r10, r10, r11, asr #16                 /* layer 3: [-1665, 1664] */
-    str r8, [r0, #44]
-    str r10, [r0, #108]
-    smlawb r8, r12, r7, r3
-    smlawt r7, r12, r7, r3
-    smulbt r8, r8, r3
-    smulbt r7, r7, r3
-    pkhtb r7, r7, r8, asr #16                    /* reduced to [-1664, 1664]: its bound would spread in the next pass */
-    str r7, [r0, #12]
-    add r0, r0, #16
-    subs r6, r6, #1
-    bne 3b
-    add r0, r0, #96
+    pkhtb r5, r8, r5, asr #16                    /* layer 3: [-1665, 1664] */
+    str lr, [r0, #28]
+    str r5, [r0, #92]
+    usub16 lr, r4, r7
+    uadd16 r4, r4, r7                            /* layer 3: [-3330, 3328] */
+    smlawb r5, r6, lr, r3
+    smlawt lr, r6, lr, r3
+    smulbt r5, r5, r3
+    smulbt lr, lr, r3
+    pkhtb lr, lr, r5, asr #16                    /* layer 3: [-1665, 1664] */
+    str r4, [r0, #60]
+    str lr, [r0, #124]
+    add r0, r0, #128
     add r1, r1, #12
     subs r2, r2, #1
     bne 2b
+
     /* Pass 3: layers 2, 1 */
     table_address r1, ring_mlkem_m4_inverse_twiddles_2
     ldr r2, [r1]
@@ -4001,11 +4634,11 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r1, [r1, #8]
     movw lr, #8
     sub r0, r0, #512
-2:
+2:                                               /* 8 times */
     ldr r4, [r0]
     ldr r5, [r0, #128]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r3
     smlawt r6, r2, r6, r3
     smulbt r5, r5, r3
@@ -4014,14 +4647,14 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r6, [r0, #256]
     ldr r7, [r0, #384]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r12, r8, r3
     smlawt r8, r12, r8, r3
     smulbt r7, r7, r3
     smulbt r8, r8, r3
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r3
     smlawt r8, r1, r8, r3
     smulbt r6, r6, r3
@@ -4041,7 +4674,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r4, [r0, #4]
     ldr r5, [r0, #132]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r3
     smlawt r6, r2, r6, r3
     smulbt r5, r5, r3
@@ -4050,14 +4683,14 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r6, [r0, #260]
     ldr r7, [r0, #388]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r12, r8, r3
     smlawt r8, r12, r8, r3
     smulbt r7, r7, r3
     smulbt r8, r8, r3
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r3
     smlawt r8, r1, r8, r3
     smulbt r6, r6, r3
@@ -4077,7 +4710,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r4, [r0, #8]
     ldr r5, [r0, #136]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r3
     smlawt r6, r2, r6, r3
     smulbt r5, r5, r3
@@ -4086,14 +4719,14 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r6, [r0, #264]
     ldr r7, [r0, #392]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r12, r8, r3
     smlawt r8, r12, r8, r3
     smulbt r7, r7, r3
     smulbt r8, r8, r3
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r3
     smlawt r8, r1, r8, r3
     smulbt r6, r6, r3
@@ -4113,7 +4746,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r4, [r0, #12]
     ldr r5, [r0, #140]
     usub16 r6, r4, r5
-    uadd16 r4, r4, r5                            /* layer 2: [-6660, 6656] */
+    uadd16 r4, r4, r5                            /* layer 2: [-13320, 13312] */
     smlawb r5, r2, r6, r3
     smlawt r6, r2, r6, r3
     smulbt r5, r5, r3
@@ -4122,14 +4755,14 @@ begin_function ring_mlkem_invntt_product_m4, public
     ldr r6, [r0, #268]
     ldr r7, [r0, #396]
     usub16 r8, r6, r7
-    uadd16 r6, r6, r7                            /* layer 2: [-6660, 6656] */
+    uadd16 r6, r6, r7                            /* layer 2: [-13320, 13312] */
     smlawb r7, r12, r8, r3
     smlawt r8, r12, r8, r3
     smulbt r7, r7, r3
     smulbt r8, r8, r3
     pkhtb r7, r8, r7, asr #16                    /* layer 2: [-1665, 1664] */
     usub16 r8, r4, r6
-    uadd16 r4, r4, r6                            /* layer 1: [-13320, 13312] */
+    uadd16 r4, r4, r6                            /* layer 1: [-26640, 26624] */
     smlawb r6, r1, r8, r3
     smlawt r8, r1, r8, r3
     smulbt r6, r6, r3
@@ -4162,6 +4795,7 @@ end_function ring_mlkem_invntt_product_m4
  *   a: 256 coefficients; input in [-32768, 32767], in the target's order
  * r may be a.
  * Stack bytes: 16 (m4).
+ * Arguments: r in r0, a in r1.
  */
 begin_function ring_mlkem_ntt_export_m4, public
     push {r4, r5, r6, lr}
@@ -4170,7 +4804,7 @@ begin_function ring_mlkem_ntt_export_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset r6, 8
     .cfi_rel_offset lr, 12
-    movw r2, #8
+    movw r2, #4
     movw r3, #44983
     movt r3, #19
     movw r12, #2
@@ -4178,7 +4812,7 @@ begin_function ring_mlkem_ntt_export_m4, public
     movw lr, #1
     movt lr, #1
     movw r4, #3329
-2:
+2:                                               /* 4 times */
     ldr r5, [r1]
     smlawb r6, r3, r5, r12
     smlawt r5, r3, r5, r12
@@ -4339,8 +4973,168 @@ begin_function ring_mlkem_ntt_export_m4, public
     mul r6, r6, r4
     uadd16 r5, r5, r6
     str r5, [r0, #60]
-    add r1, r1, #64
-    add r0, r0, #64
+    ldr r5, [r1, #64]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #64]
+    ldr r5, [r1, #68]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #68]
+    ldr r5, [r1, #72]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #72]
+    ldr r5, [r1, #76]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #76]
+    ldr r5, [r1, #80]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #80]
+    ldr r5, [r1, #84]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #84]
+    ldr r5, [r1, #88]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #88]
+    ldr r5, [r1, #92]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #92]
+    ldr r5, [r1, #96]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #96]
+    ldr r5, [r1, #100]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #100]
+    ldr r5, [r1, #104]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #104]
+    ldr r5, [r1, #108]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #108]
+    ldr r5, [r1, #112]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #112]
+    ldr r5, [r1, #116]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #116]
+    ldr r5, [r1, #120]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #120]
+    ldr r5, [r1, #124]
+    smlawb r6, r3, r5, r12
+    smlawt r5, r3, r5, r12
+    smulbt r6, r6, r12
+    smulbt r5, r5, r12
+    pkhtb r5, r5, r6, asr #16                    /* reduced from [-32768, 32767] to [-1664, 1664] */
+    and r6, lr, r5, lsr #15
+    mul r6, r6, r4
+    uadd16 r5, r5, r6
+    str r5, [r0, #124]
+    add r1, r1, #128
+    add r0, r0, #128
     subs r2, r2, #1
     bne 2b
     pop {r4, r5, r6, pc}
@@ -4352,10 +5146,11 @@ end_function ring_mlkem_ntt_export_m4
  *   a: 256 coefficients; input in [0, 3328]
  * r may be a.
  * Stack bytes: 0 (m4).
+ * Arguments: r in r0, a in r1.
  */
 begin_function ring_mlkem_ntt_import_m4, public
     movw r2, #2
-2:
+2:                                               /* 2 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -4495,6 +5290,7 @@ end_function ring_mlkem_ntt_import_m4
  * Cancels the product factor, to give what ntt would for the product.
  *   a: 256 coefficients; input in [-3328, 3328], in the target's order; output in [0, 3328], in the target's order
  * Stack bytes: 12 (m4).
+ * Arguments: a in r0.
  */
 begin_function ring_mlkem_from_product_m4, public
     push {r4, r5, lr}
@@ -4510,7 +5306,7 @@ begin_function ring_mlkem_from_product_m4, public
     movw r12, #1
     movt r12, #1
     movw lr, #3329
-2:
+2:                                               /* 16 times */
     ldr r4, [r0]
     smlawb r5, r2, r4, r3
     smlawt r4, r2, r4, r3
@@ -4603,10 +5399,11 @@ end_function ring_mlkem_from_product_m4
  *   a: 256 coefficients; input in [-32768, 32767]
  * r may be a.
  * Stack bytes: 0 (m4).
+ * Arguments: r in r0, a in r1.
  */
 begin_function ring_mlkem_copy_m4, hidden
     movw r2, #8
-2:
+2:                                               /* 8 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -4650,11 +5447,12 @@ end_function ring_mlkem_copy_m4
  * r = 0.
  *   r: 256 coefficients; output in [0, 0]
  * Stack bytes: 0 (m4).
+ * Arguments: r in r0.
  */
 begin_function ring_mlkem_wipe_m4, hidden
     movw r1, #8
     mov r2, #0
-2:
+2:                                               /* 8 times */
     str r2, [r0]
     str r2, [r0, #4]
     str r2, [r0, #8]
@@ -4677,11 +5475,14 @@ begin_function ring_mlkem_wipe_m4, hidden
     bx lr
 end_function ring_mlkem_wipe_m4
 
+/* Each factor w is v = round(w 2^32 / q), in the order of use. */
 begin_table ring_mlkem_m4_forward_twiddles_0
     .long -2064267850, -966335387, -51606696
+/* Each factor w is v = round(w 2^32 / q), in the order of use: 4 records of 12 bytes. */
 begin_table ring_mlkem_m4_forward_twiddles_1
     .long -886345008, 1370157786, -1819136043, 812805466, 249002309, 1028263423, -1847519726, -700560902
     .long -89021551, 1094061961, 734105254, -2042335004
+/* Each factor w is v = round(w 2^32 / q), in the order of use: 8 records of 56 bytes. */
 begin_table ring_mlkem_m4_forward_twiddles_2
     .long 381889552, 372858380, 427045412, 21932846, -732815087, 752167598, -877313836, -1137927652
     .long -98052723, -2029433330, 2112004044, 932791035, -1343064270, 1419184147, 1727534157, 1544330385
@@ -4697,6 +5498,7 @@ begin_table ring_mlkem_m4_forward_twiddles_2
     .long 1408862808, 519937465, 1323711759, -580575333, 1910737929, 836028479, 1474661346, -1521107372
     .long -714752743, 1143088322, -1748176836, -1103093132, -282546662, -2073299022, 1563682897, -1877193576
     .long 1327582261, 1059227441, 1583035408, 1174052340, -1572714068, -508325958, 1141798155, -1515946703
+/* Each factor w is v = round(w 2^32 / q), in the order of use: 16 records of 40 bytes. */
 begin_table ring_mlkem_m4_inverse_twiddles_0
     .long 1659155285, 358666539, 1941701947, 1461759671, -407692900, -1174052340, 526388302, -1583035408
     .long 1633351937, -1059227441, 1785591690, 793452955, -1590776412, 1673347126, 872153167, 282546662
@@ -4718,11 +5520,14 @@ begin_table ring_mlkem_m4_inverse_twiddles_0
     .long 587026170, -1544330385, -1704311144, -1727534157, 639923034, 1674637294, -172882432, -1733984994
     .long 459299597, 2029433330, 439947086, 98052723, 923759863, 1137927652, -1488853187, 1541750051
     .long 575414663, 1540459883, 1192114684, -427045412, 418014240, -372858380, 547030980, -381889552
+/* Each factor w is v = round(w 2^32 / q), in the order of use: 4 records of 12 bytes. */
 begin_table ring_mlkem_m4_inverse_twiddles_1
     .long 2042335004, -734105254, -1094061961, 89021551, 700560902, 1847519726, -1028263423, -249002309
     .long -812805466, 1819136043, -1370157786, 886345008
+/* Each factor w is v = round(w 2^32 / q), in the order of use. */
 begin_table ring_mlkem_m4_inverse_twiddles_2
     .long 51606696, 966335387, 2064267850
+/* Each factor w is v = round(w 2^32 / q), in the order of use: 16 records of 32 bytes. */
 begin_table ring_mlkem_m4_base_constants_0
     .long 21932846, -21932846, -732815087, 732815087, 752167598, -752167598, -877313836, 877313836
     .long 2112004044, -2112004044, 932791035, -932791035, -1343064270, 1343064270, 1419184147, -1419184147

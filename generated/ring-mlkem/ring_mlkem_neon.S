@@ -98,6 +98,7 @@ _\name:
  * Reduces every coefficient modulo q.
  *   a: 256 coefficients; input in [-32768, 32767]; output in [0, 3328]
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_reduce_neon, public
     hint #34                                     /* bti c */
@@ -108,7 +109,7 @@ begin_function ring_mlkem_reduce_neon, public
     dup v16.8h, w2
     mov w2, #3329
     dup v17.8h, w2
-2:
+2:                                               /* 8 times */
     ldr q18, [x0]
     ldr q19, [x0, #16]
     ldr q20, [x0, #32]
@@ -146,6 +147,7 @@ end_function ring_mlkem_reduce_neon
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1, b in x2.
  */
 begin_function ring_mlkem_add_neon, public
     hint #34                                     /* bti c */
@@ -156,7 +158,7 @@ begin_function ring_mlkem_add_neon, public
     dup v16.8h, w4
     mov w4, #3329
     dup v17.8h, w4
-2:
+2:                                               /* 16 times */
     ldr q18, [x1]
     ldr q19, [x2]
     ldr q20, [x1, #16]
@@ -196,6 +198,7 @@ end_function ring_mlkem_add_neon
  *   b: 256 coefficients; input in [-32768, 32767]
  * r may be a or b.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1, b in x2.
  */
 begin_function ring_mlkem_sub_neon, public
     hint #34                                     /* bti c */
@@ -206,7 +209,7 @@ begin_function ring_mlkem_sub_neon, public
     dup v16.8h, w4
     mov w4, #3329
     dup v17.8h, w4
-2:
+2:                                               /* 16 times */
     ldr q18, [x1]
     ldr q19, [x2]
     ldr q20, [x1, #16]
@@ -243,6 +246,7 @@ end_function ring_mlkem_sub_neon
  * Subtracts q from every coefficient above q/2.
  *   a: 256 coefficients; input in [0, 3328]; output in [-1664, 1664]
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_center_neon, public
     hint #34                                     /* bti c */
@@ -255,7 +259,7 @@ begin_function ring_mlkem_center_neon, public
     mov w3, #1664
     dup v17.8h, w2
     dup v18.8h, w3
-2:
+2:                                               /* 4 times */
     ldr q19, [x0]
     ldr q20, [x0, #16]
     ldr q21, [x0, #32]
@@ -314,6 +318,7 @@ end_function ring_mlkem_center_neon
  * Returns the sum of the stored values' squares, saturating.
  *   a: 256 coefficients; input in [-32768, 32767]
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_norm_squared_neon, public
     hint #34                                     /* bti c */
@@ -322,7 +327,7 @@ begin_function ring_mlkem_norm_squared_neon, public
     movi v16.16b, #0
     movi v17.16b, #0
     mov w1, #4
-2:
+2:                                               /* 4 times */
     ldr q18, [x0]
     ldr q19, [x0, #16]
     ldr q20, [x0, #32]
@@ -377,6 +382,7 @@ end_function ring_mlkem_norm_squared_neon
  *   a: 256 coefficients; input in [-32768, 32767]
  *   bound: any value; public
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0, bound in x1.
  */
 begin_function ring_mlkem_check_bound_neon, public
     hint #34                                     /* bti c */
@@ -384,7 +390,7 @@ begin_function ring_mlkem_check_bound_neon, public
     seh .seh_endprologue
     movi v16.16b, #0
     mov w2, #4
-2:
+2:                                               /* 4 times */
     ldr q17, [x0]
     ldr q18, [x0, #16]
     ldr q19, [x0, #32]
@@ -424,6 +430,7 @@ end_function ring_mlkem_check_bound_neon
  *   out: 384 bytes; output
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_pack_neon, public
     hint #34                                     /* bti c */
@@ -432,11 +439,11 @@ begin_function ring_mlkem_pack_neon, public
     mov w2, #7
     table_address x3, ring_mlkem_neon_constant_0
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_1
-    table_address x4, ring_mlkem_neon_constant_2
+    table_address x3, ring_mlkem_neon_byte_order
+    table_address x4, ring_mlkem_neon_byte_order_1
     ldr q17, [x3]
     ldr q18, [x4]
-2:
+2:                                               /* 7 times */
     ldr q19, [x1]
     ldr q20, [x1, #16]
     ldr q21, [x1, #32]
@@ -467,10 +474,10 @@ begin_function ring_mlkem_pack_neon, public
     b.ne 2b
     ldr q19, [x1]
     ldr q20, [x1, #16]
-    table_address x2, ring_mlkem_neon_constant_3
+    table_address x2, ring_mlkem_neon_byte_order_2
     ldr q21, [x1, #32]
     ldr q22, [x1, #48]
-    table_address x1, ring_mlkem_neon_constant_4
+    table_address x1, ring_mlkem_neon_byte_order_3
     ushl v19.8h, v19.8h, v16.8h
     ushl v20.8h, v20.8h, v16.8h
     ushl v21.8h, v21.8h, v16.8h
@@ -503,19 +510,20 @@ end_function ring_mlkem_pack_neon
  *   a: 256 coefficients; output in [0, 4095]
  *   in: 384 bytes; input
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_unpack_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    table_address x3, ring_mlkem_neon_constant_5
+    table_address x3, ring_mlkem_neon_byte_order_4
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_6
+    table_address x3, ring_mlkem_neon_constant_1
     mov w4, #4095
     ldr q17, [x3]
     dup v18.8h, w4
-2:
+2:                                               /* 3 times */
     ldr q19, [x1]
     ldr q20, [x1, #12]
     ldr q21, [x1, #24]
@@ -562,7 +570,7 @@ begin_function ring_mlkem_unpack_neon, public
     b.ne 2b
     ldr q19, [x1]
     ldr q20, [x1, #12]
-    table_address x2, ring_mlkem_neon_constant_7
+    table_address x2, ring_mlkem_neon_byte_order_5
     ldr q21, [x1, #24]
     ldr q22, [x1, #36]
     ldr q23, [x1, #48]
@@ -611,6 +619,7 @@ end_function ring_mlkem_unpack_neon
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
  * Method: and(round_sar(mul_doubled_high(x, 315), 4), 1)
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_compress_1_neon, public
     hint #34                                     /* bti c */
@@ -621,7 +630,7 @@ begin_function ring_mlkem_compress_1_neon, public
     dup v16.8h, w3
     mov w3, #1
     dup v17.8h, w3
-2:
+2:                                               /* 2 times */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x1, #32]
@@ -743,6 +752,7 @@ end_function ring_mlkem_compress_1_neon
  *   in: 32 bytes; input
  * Stack bytes: 0 (neon).
  * Method: mul_round(shl(x, 14), 3329)
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_decompress_1_neon, public
     hint #34                                     /* bti c */
@@ -751,13 +761,13 @@ begin_function ring_mlkem_decompress_1_neon, public
     mov w2, #3
     mov w3, #65280
     dup v16.8h, w3
-    table_address x3, ring_mlkem_neon_constant_8
+    table_address x3, ring_mlkem_neon_constant_2
     mov w4, #16384
     ldr q17, [x3]
     dup v18.8h, w4
     mov w3, #3329
     dup v19.8h, w3
-2:
+2:                                               /* 3 times */
     ldr d20, [x1]
     ldr d21, [x1, #1]
     ldr d22, [x1, #2]
@@ -881,6 +891,7 @@ end_function ring_mlkem_decompress_1_neon
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
  * Method: and(round_sar(mul_doubled_high(x, 315), 1), 15)
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_compress_4_neon, public
     hint #34                                     /* bti c */
@@ -891,7 +902,7 @@ begin_function ring_mlkem_compress_4_neon, public
     dup v16.8h, w3
     mov w3, #15
     dup v17.8h, w3
-2:
+2:                                               /* 8 times */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x1, #32]
@@ -929,21 +940,22 @@ end_function ring_mlkem_compress_4_neon
  *   in: 128 bytes; input
  * Stack bytes: 0 (neon).
  * Method: mul_round(shl(x, 11), 3329)
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_decompress_4_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    table_address x3, ring_mlkem_neon_constant_9
+    table_address x3, ring_mlkem_neon_byte_order_6
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_10
+    table_address x3, ring_mlkem_neon_constant_3
     mov w4, #30720
     ldr q17, [x3]
     dup v18.8h, w4
     mov w3, #3329
     dup v19.8h, w3
-2:
+2:                                               /* 3 times */
     ldr d20, [x1]
     ldr d21, [x1, #4]
     ldr d22, [x1, #8]
@@ -998,7 +1010,7 @@ begin_function ring_mlkem_decompress_4_neon, public
     b.ne 2b
     ldr d20, [x1]
     ldr d21, [x1, #4]
-    table_address x2, ring_mlkem_neon_constant_11
+    table_address x2, ring_mlkem_neon_byte_order_7
     ldr d22, [x1, #8]
     ldr d23, [x1, #12]
     ldr d24, [x1, #16]
@@ -1055,6 +1067,7 @@ end_function ring_mlkem_decompress_4_neon
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
  * Method: and(mul_round(x, 315), 31)
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_compress_5_neon, public
     hint #34                                     /* bti c */
@@ -1064,14 +1077,14 @@ begin_function ring_mlkem_compress_5_neon, public
     mov w3, #315
     dup v16.8h, w3
     mov w3, #31
-    table_address x4, ring_mlkem_neon_constant_12
+    table_address x4, ring_mlkem_neon_constant_4
     dup v17.8h, w3
     ldr q18, [x4]
-    table_address x3, ring_mlkem_neon_constant_13
+    table_address x3, ring_mlkem_neon_byte_order_8
     ldr q19, [x3]
-    table_address x3, ring_mlkem_neon_constant_14
+    table_address x3, ring_mlkem_neon_byte_order_9
     ldr q20, [x3]
-2:
+2:                                               /* 7 times */
     ldr q21, [x1]
     ldr q22, [x1, #16]
     ldr q23, [x1, #32]
@@ -1106,10 +1119,10 @@ begin_function ring_mlkem_compress_5_neon, public
     b.ne 2b
     ldr q21, [x1]
     ldr q22, [x1, #16]
-    table_address x2, ring_mlkem_neon_constant_15
+    table_address x2, ring_mlkem_neon_byte_order_10
     ldr q23, [x1, #32]
     ldr q24, [x1, #48]
-    table_address x1, ring_mlkem_neon_constant_16
+    table_address x1, ring_mlkem_neon_byte_order_11
     sqrdmulh v21.8h, v21.8h, v16.8h
     sqrdmulh v22.8h, v22.8h, v16.8h
     sqrdmulh v23.8h, v23.8h, v16.8h
@@ -1147,21 +1160,22 @@ end_function ring_mlkem_compress_5_neon
  *   in: 160 bytes; input
  * Stack bytes: 0 (neon).
  * Method: mul_round(shl(x, 10), 3329)
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_decompress_5_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    table_address x3, ring_mlkem_neon_constant_17
+    table_address x3, ring_mlkem_neon_byte_order_12
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_18
+    table_address x3, ring_mlkem_neon_constant_5
     mov w4, #31744
     ldr q17, [x3]
     dup v18.8h, w4
     mov w3, #3329
     dup v19.8h, w3
-2:
+2:                                               /* 3 times */
     ldr d20, [x1]
     ldr d21, [x1, #5]
     ldr d22, [x1, #10]
@@ -1216,7 +1230,7 @@ begin_function ring_mlkem_decompress_5_neon, public
     b.ne 2b
     ldr d20, [x1]
     ldr d21, [x1, #5]
-    table_address x2, ring_mlkem_neon_constant_19
+    table_address x2, ring_mlkem_neon_byte_order_13
     ldr d22, [x1, #10]
     ldr d23, [x1, #15]
     ldr d24, [x1, #20]
@@ -1273,6 +1287,7 @@ end_function ring_mlkem_decompress_5_neon
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
  * Method: t0 = mul_doubled_high(x, 10079); and(sub(t0, greater(mul_sub(shl(x, 10), t0, 3329), 1664)), 1023)
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_compress_10_neon, public
     hint #34                                     /* bti c */
@@ -1285,15 +1300,15 @@ begin_function ring_mlkem_compress_10_neon, public
     mov w4, #1664
     dup v17.8h, w3
     mov w3, #1023
-    table_address x5, ring_mlkem_neon_constant_12
+    table_address x5, ring_mlkem_neon_constant_4
     dup v18.8h, w4
-    table_address x4, ring_mlkem_neon_constant_13
-    table_address x6, ring_mlkem_neon_constant_14
+    table_address x4, ring_mlkem_neon_byte_order_8
+    table_address x6, ring_mlkem_neon_byte_order_9
     dup v19.8h, w3
     ldr q20, [x5]
     ldr q21, [x4]
     ldr q22, [x6]
-2:
+2:                                               /* 7 times */
     ldr q23, [x1]
     ldr q24, [x1, #16]
     ldr q25, [x1, #32]
@@ -1348,10 +1363,10 @@ begin_function ring_mlkem_compress_10_neon, public
     b.ne 2b
     ldr q23, [x1]
     ldr q24, [x1, #16]
-    table_address x2, ring_mlkem_neon_constant_15
+    table_address x2, ring_mlkem_neon_byte_order_10
     ldr q25, [x1, #32]
     ldr q26, [x1, #48]
-    table_address x1, ring_mlkem_neon_constant_16
+    table_address x1, ring_mlkem_neon_byte_order_11
     sqdmulh v27.8h, v23.8h, v16.8h
     shl v23.8h, v23.8h, #10
     shl v28.8h, v24.8h, #10
@@ -1409,21 +1424,22 @@ end_function ring_mlkem_compress_10_neon
  *   in: 320 bytes; input
  * Stack bytes: 0 (neon).
  * Method: mul_round(shl(x, 5), 3329)
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_decompress_10_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    table_address x3, ring_mlkem_neon_constant_20
+    table_address x3, ring_mlkem_neon_byte_order_14
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_21
+    table_address x3, ring_mlkem_neon_constant_6
     mov w4, #32736
     ldr q17, [x3]
     dup v18.8h, w4
     mov w3, #3329
     dup v19.8h, w3
-2:
+2:                                               /* 3 times */
     ldr q20, [x1]
     ldr q21, [x1, #10]
     ldr q22, [x1, #20]
@@ -1478,7 +1494,7 @@ begin_function ring_mlkem_decompress_10_neon, public
     b.ne 2b
     ldr q20, [x1]
     ldr q21, [x1, #10]
-    table_address x2, ring_mlkem_neon_constant_22
+    table_address x2, ring_mlkem_neon_byte_order_15
     ldr q22, [x1, #20]
     ldr q23, [x1, #30]
     ldr q24, [x1, #40]
@@ -1535,6 +1551,7 @@ end_function ring_mlkem_decompress_10_neon
  *   a: 256 coefficients; input in [0, 3328]
  * Stack bytes: 0 (neon).
  * Method: t0 = mul_doubled_high(x, 20158); and(sub(t0, greater(mul_sub(shl(x, 11), t0, 3329), 1664)), 2047)
+ * Arguments: out in x0, a in x1.
  */
 begin_function ring_mlkem_compress_11_neon, public
     hint #34                                     /* bti c */
@@ -1547,17 +1564,17 @@ begin_function ring_mlkem_compress_11_neon, public
     mov w4, #1664
     dup v17.8h, w3
     mov w3, #2047
-    table_address x5, ring_mlkem_neon_constant_23
+    table_address x5, ring_mlkem_neon_constant_7
     dup v18.8h, w4
-    table_address x4, ring_mlkem_neon_constant_24
-    table_address x6, ring_mlkem_neon_constant_25
+    table_address x4, ring_mlkem_neon_byte_order_16
+    table_address x6, ring_mlkem_neon_constant_8
     dup v19.8h, w3
     ldr q20, [x5]
     ldr q21, [x4]
     ldr q22, [x6]
-    table_address x3, ring_mlkem_neon_constant_26
+    table_address x3, ring_mlkem_neon_byte_order_17
     ldr q23, [x3]
-2:
+2:                                               /* 7 times */
     ldr q24, [x1]
     ldr q25, [x1, #16]
     ldr q26, [x1, #32]
@@ -1616,10 +1633,10 @@ begin_function ring_mlkem_compress_11_neon, public
     b.ne 2b
     ldr q24, [x1]
     ldr q25, [x1, #16]
-    table_address x2, ring_mlkem_neon_constant_27
+    table_address x2, ring_mlkem_neon_byte_order_18
     ldr q26, [x1, #32]
     ldr q27, [x1, #48]
-    table_address x1, ring_mlkem_neon_constant_28
+    table_address x1, ring_mlkem_neon_byte_order_19
     sqdmulh v28.8h, v24.8h, v16.8h
     shl v24.8h, v24.8h, #11
     shl v29.8h, v25.8h, #11
@@ -1681,25 +1698,26 @@ end_function ring_mlkem_compress_11_neon
  *   in: 352 bytes; input
  * Stack bytes: 0 (neon).
  * Method: mul_round(shl(x, 4), 3329)
+ * Arguments: a in x0, in in x1.
  */
 begin_function ring_mlkem_decompress_11_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    table_address x3, ring_mlkem_neon_constant_29
+    table_address x3, ring_mlkem_neon_byte_order_20
     ldr q16, [x3]
-    table_address x3, ring_mlkem_neon_constant_30
-    table_address x4, ring_mlkem_neon_constant_31
+    table_address x3, ring_mlkem_neon_constant_9
+    table_address x4, ring_mlkem_neon_byte_order_21
     ldr q17, [x3]
     ldr q18, [x4]
-    table_address x3, ring_mlkem_neon_constant_32
+    table_address x3, ring_mlkem_neon_constant_10
     ldr q19, [x3]
     mov w3, #32752
     mov w4, #3329
     dup v20.8h, w3
     dup v21.8h, w4
-2:
+2:                                               /* 3 times */
     ldr q22, [x1]
     ldr q23, [x1, #11]
     ldr q24, [x1, #22]
@@ -1786,10 +1804,10 @@ begin_function ring_mlkem_decompress_11_neon, public
     b.ne 2b
     ldr q22, [x1]
     ldr q23, [x1, #11]
-    table_address x2, ring_mlkem_neon_constant_33
+    table_address x2, ring_mlkem_neon_byte_order_22
     ldr q24, [x1, #22]
     ldr q25, [x1, #33]
-    table_address x3, ring_mlkem_neon_constant_34
+    table_address x3, ring_mlkem_neon_byte_order_23
     ldr q26, [x1, #44]
     ldr q27, [x1, #55]
     ldr q28, [x1, #66]
@@ -1875,236 +1893,240 @@ end_function ring_mlkem_decompress_11_neon
  * The forward transform.
  *   a: 256 coefficients; input in [-3328, 3328]; output in [-17934, 17934], in the target's order
  * Stack bytes: 0 (neon).
- * Pass 1: 4 vectors at a time
+ * Method: butterflies give a + b w and a - b w; x w is x w - round(x v / 2^15) q (Barrett).
+ * Pass 1: blocks of 4 vectors
  *   after layer 1: |x| <= 5030
  *   after layer 2: |x| <= 6922
- * Pass 2: 8 vectors at a time, 24 shuffles
+ * Pass 2: blocks of 8 vectors, 24 shuffles
  *   after layer 3: |x| <= 8907
  *   after layer 4: |x| <= 11000
  *   after layer 5: |x| <= 13188
  *   after layer 6: |x| <= 15500
  *   after layer 7: |x| <= 17934
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_ntt_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
+
     /* Pass 1: layers 1, 2 */
     table_address x1, ring_mlkem_neon_forward_twiddles_0
-    mov w2, #4
+    mov w2, #3329
+    mov w3, #4
     ldr q0, [x1]
-    mov w1, #3329
-    dup v16.8h, w1
-2:
-    ldr q17, [x0]
-    ldr q18, [x0, #256]
-    ldr q19, [x0, #384]
+    dup v16.8h, w2
+2:                                               /* 4 times */
+    ldr q17, [x0, #384]
+    ldr q18, [x0, #400]
+    ldr q19, [x0, #256]
     ldr q20, [x0, #272]
-    ldr q21, [x0, #400]
-    sqrdmulh v22.8h, v18.8h, v0.h[1]
+    ldr q21, [x0]
+    sqrdmulh v22.8h, v17.8h, v0.h[1]
+    mul v17.8h, v17.8h, v0.h[0]
+    sqrdmulh v23.8h, v18.8h, v0.h[1]
+    sqrdmulh v24.8h, v19.8h, v0.h[1]
+    mls v17.8h, v22.8h, v16.8h
+    ldr q22, [x0, #128]
     mul v18.8h, v18.8h, v0.h[0]
-    sqrdmulh v23.8h, v19.8h, v0.h[1]
     mul v19.8h, v19.8h, v0.h[0]
-    mls v18.8h, v22.8h, v16.8h
+    add v25.8h, v22.8h, v17.8h                   /* layer 1: [-5030, 5030] */
+    sub v17.8h, v22.8h, v17.8h                   /* layer 1: [-5030, 5030] */
     sqrdmulh v22.8h, v20.8h, v0.h[1]
-    mls v19.8h, v23.8h, v16.8h
-    add v23.8h, v17.8h, v18.8h                   /* layer 1: [-5030, 5030] */
-    ldr q24, [x0, #128]
-    sub v17.8h, v17.8h, v18.8h                   /* layer 1: [-5030, 5030] */
-    mul v18.8h, v20.8h, v0.h[0]
-    sqrdmulh v20.8h, v21.8h, v0.h[1]
-    add v25.8h, v24.8h, v19.8h                   /* layer 1: [-5030, 5030] */
-    sub v19.8h, v24.8h, v19.8h                   /* layer 1: [-5030, 5030] */
-    mls v18.8h, v22.8h, v16.8h
-    ldr q22, [x0, #16]
+    mls v18.8h, v23.8h, v16.8h
+    ldr q23, [x0, #144]
+    mls v19.8h, v24.8h, v16.8h
     sqrdmulh v24.8h, v25.8h, v0.h[3]
     mul v25.8h, v25.8h, v0.h[2]
-    sqrdmulh v26.8h, v19.8h, v0.h[5]
-    add v27.8h, v22.8h, v18.8h                   /* layer 1: [-5030, 5030] */
-    sub v18.8h, v22.8h, v18.8h                   /* layer 1: [-5030, 5030] */
-    mul v19.8h, v19.8h, v0.h[4]
+    add v26.8h, v23.8h, v18.8h                   /* layer 1: [-5030, 5030] */
+    sub v18.8h, v23.8h, v18.8h                   /* layer 1: [-5030, 5030] */
+    sqrdmulh v23.8h, v17.8h, v0.h[5]
+    add v27.8h, v21.8h, v19.8h                   /* layer 1: [-5030, 5030] */
+    sub v19.8h, v21.8h, v19.8h                   /* layer 1: [-5030, 5030] */
+    mul v17.8h, v17.8h, v0.h[4]
+    mul v20.8h, v20.8h, v0.h[0]
     mls v25.8h, v24.8h, v16.8h
-    mul v21.8h, v21.8h, v0.h[0]
-    mls v19.8h, v26.8h, v16.8h
-    add v22.8h, v23.8h, v25.8h                   /* layer 2: [-6922, 6922] */
-    sub v23.8h, v23.8h, v25.8h                   /* layer 2: [-6922, 6922] */
-    str q22, [x0]
-    mls v21.8h, v20.8h, v16.8h
-    str q23, [x0, #128]
-    ldr q20, [x0, #144]
-    add v22.8h, v17.8h, v19.8h                   /* layer 2: [-6833, 6833] */
-    sub v17.8h, v17.8h, v19.8h                   /* layer 2: [-6833, 6833] */
-    str q22, [x0, #256]
+    mls v17.8h, v23.8h, v16.8h
+    mls v20.8h, v22.8h, v16.8h
+    ldr q21, [x0, #16]
+    sqrdmulh v22.8h, v26.8h, v0.h[3]
+    add v23.8h, v27.8h, v25.8h                   /* layer 2: [-6922, 6922] */
+    sub v24.8h, v27.8h, v25.8h                   /* layer 2: [-6922, 6922] */
+    mul v25.8h, v26.8h, v0.h[2]
+    add v26.8h, v19.8h, v17.8h                   /* layer 2: [-6833, 6833] */
+    sub v17.8h, v19.8h, v17.8h                   /* layer 2: [-6833, 6833] */
+    str q23, [x0]
+    sqrdmulh v19.8h, v18.8h, v0.h[5]
+    add v23.8h, v21.8h, v20.8h                   /* layer 1: [-5030, 5030] */
+    str q24, [x0, #128]
+    sub v20.8h, v21.8h, v20.8h                   /* layer 1: [-5030, 5030] */
+    str q26, [x0, #256]
+    mul v18.8h, v18.8h, v0.h[4]
     str q17, [x0, #384]
-    add v17.8h, v20.8h, v21.8h                   /* layer 1: [-5030, 5030] */
-    sub v19.8h, v20.8h, v21.8h                   /* layer 1: [-5030, 5030] */
-    sqrdmulh v20.8h, v17.8h, v0.h[3]
-    mul v17.8h, v17.8h, v0.h[2]
-    sqrdmulh v21.8h, v19.8h, v0.h[5]
-    mul v19.8h, v19.8h, v0.h[4]
-    mls v17.8h, v20.8h, v16.8h
-    mls v19.8h, v21.8h, v16.8h
-    add v20.8h, v27.8h, v17.8h                   /* layer 2: [-6922, 6922] */
-    sub v17.8h, v27.8h, v17.8h                   /* layer 2: [-6922, 6922] */
-    str q20, [x0, #16]
-    str q17, [x0, #144]
-    add v17.8h, v18.8h, v19.8h                   /* layer 2: [-6833, 6833] */
-    sub v18.8h, v18.8h, v19.8h                   /* layer 2: [-6833, 6833] */
+    mls v25.8h, v22.8h, v16.8h
+    mls v18.8h, v19.8h, v16.8h
+    add v17.8h, v23.8h, v25.8h                   /* layer 2: [-6922, 6922] */
+    sub v19.8h, v23.8h, v25.8h                   /* layer 2: [-6922, 6922] */
+    str q17, [x0, #16]
+    add v17.8h, v20.8h, v18.8h                   /* layer 2: [-6833, 6833] */
+    sub v18.8h, v20.8h, v18.8h                   /* layer 2: [-6833, 6833] */
+    str q19, [x0, #144]
     str q17, [x0, #272]
     str q18, [x0, #400]
     add x0, x0, #32
-    subs x2, x2, #1
+    subs x3, x3, #1
     b.ne 2b
+
     /* Pass 2: layers 3, 4, 5, 6, 7 */
     table_address x1, ring_mlkem_neon_forward_twiddles_1
     mov w2, #4
     sub x0, x0, #128
-2:
-    ldr q17, [x0]
-    ldr q18, [x0, #64]
+2:                                               /* 4 times */
     ldr q0, [x1]
-    ldr q19, [x0, #80]
-    ldr q20, [x0, #96]
-    ldr q21, [x0, #112]
-    sqrdmulh v22.8h, v18.8h, v0.h[1]
+    ldr q17, [x0, #112]
+    ldr q18, [x0, #80]
+    ldr q19, [x0, #96]
+    ldr q20, [x0, #64]
+    ldr q21, [x0]
+    sqrdmulh v22.8h, v17.8h, v0.h[1]
+    mul v17.8h, v17.8h, v0.h[0]
+    sqrdmulh v23.8h, v18.8h, v0.h[1]
     mul v18.8h, v18.8h, v0.h[0]
-    sqrdmulh v23.8h, v19.8h, v0.h[1]
-    mul v19.8h, v19.8h, v0.h[0]
-    mls v18.8h, v22.8h, v16.8h
-    sqrdmulh v22.8h, v20.8h, v0.h[1]
-    mls v19.8h, v23.8h, v16.8h
-    add v23.8h, v17.8h, v18.8h                   /* layer 3: [-8907, 8907] */
-    ldr q24, [x0, #16]
-    sub v17.8h, v17.8h, v18.8h                   /* layer 3: [-8907, 8907] */
-    mul v18.8h, v20.8h, v0.h[0]
-    sqrdmulh v20.8h, v21.8h, v0.h[1]
-    add v25.8h, v24.8h, v19.8h                   /* layer 3: [-8907, 8907] */
-    sub v19.8h, v24.8h, v19.8h                   /* layer 3: [-8907, 8907] */
-    ldr q24, [x0, #32]
-    mls v18.8h, v22.8h, v16.8h
-    mul v21.8h, v21.8h, v0.h[0]
-    add v22.8h, v24.8h, v18.8h                   /* layer 3: [-8907, 8907] */
-    sub v18.8h, v24.8h, v18.8h                   /* layer 3: [-8907, 8907] */
-    ldr q24, [x0, #48]
-    mls v21.8h, v20.8h, v16.8h
-    sqrdmulh v20.8h, v22.8h, v0.h[3]
-    mul v22.8h, v22.8h, v0.h[2]
-    add v26.8h, v24.8h, v21.8h                   /* layer 3: [-8907, 8907] */
-    sub v21.8h, v24.8h, v21.8h                   /* layer 3: [-8907, 8907] */
-    sqrdmulh v24.8h, v18.8h, v0.h[5]
-    sqrdmulh v27.8h, v26.8h, v0.h[3]
-    mls v22.8h, v20.8h, v16.8h
-    mul v20.8h, v26.8h, v0.h[2]
-    mul v18.8h, v18.8h, v0.h[4]
-    add v26.8h, v23.8h, v22.8h                   /* layer 4: [-11000, 11000] */
-    sub v22.8h, v23.8h, v22.8h                   /* layer 4: [-11000, 11000] */
-    sqrdmulh v23.8h, v21.8h, v0.h[5]
-    mls v20.8h, v27.8h, v16.8h
-    trn1 v27.8h, v26.8h, v22.8h
-    trn2 v22.8h, v26.8h, v22.8h
-    mls v18.8h, v24.8h, v16.8h
-    mul v21.8h, v21.8h, v0.h[4]
-    add v24.8h, v25.8h, v20.8h                   /* layer 4: [-11000, 11000] */
-    sub v20.8h, v25.8h, v20.8h                   /* layer 4: [-11000, 11000] */
-    add v25.8h, v17.8h, v18.8h                   /* layer 4: [-10771, 10771] */
-    sub v17.8h, v17.8h, v18.8h                   /* layer 4: [-10771, 10771] */
-    trn1 v18.8h, v24.8h, v20.8h
-    trn2 v20.8h, v24.8h, v20.8h
-    mls v21.8h, v23.8h, v16.8h
-    trn1 v23.8h, v25.8h, v17.8h
-    trn2 v17.8h, v25.8h, v17.8h
-    trn1 v24.4s, v27.4s, v23.4s
-    trn2 v23.4s, v27.4s, v23.4s
-    trn1 v25.4s, v22.4s, v17.4s
-    trn2 v17.4s, v22.4s, v17.4s
-    add v22.8h, v19.8h, v21.8h                   /* layer 4: [-10771, 10771] */
-    sub v19.8h, v19.8h, v21.8h                   /* layer 4: [-10771, 10771] */
-    trn1 v21.8h, v22.8h, v19.8h
-    trn2 v19.8h, v22.8h, v19.8h
-    trn1 v22.4s, v18.4s, v21.4s
-    trn2 v18.4s, v18.4s, v21.4s
-    ldp q21, q26, [x1, #16]
-    trn1 v27.4s, v20.4s, v19.4s
-    trn2 v19.4s, v20.4s, v19.4s
-    sqrdmulh v20.8h, v22.8h, v26.8h
-    mul v22.8h, v22.8h, v21.8h
-    sqrdmulh v28.8h, v27.8h, v26.8h
-    mul v27.8h, v27.8h, v21.8h
-    mls v22.8h, v20.8h, v16.8h
-    sqrdmulh v20.8h, v18.8h, v26.8h
-    mls v27.8h, v28.8h, v16.8h
-    add v28.8h, v24.8h, v22.8h                   /* layer 5: [-13188, 13188] */
-    sub v22.8h, v24.8h, v22.8h                   /* layer 5: [-13188, 13188] */
-    mul v18.8h, v18.8h, v21.8h
-    sqrdmulh v24.8h, v19.8h, v26.8h
-    trn1 v26.2d, v28.2d, v22.2d
-    add v29.8h, v25.8h, v27.8h                   /* layer 5: [-13188, 13188] */
-    sub v25.8h, v25.8h, v27.8h                   /* layer 5: [-13188, 13188] */
-    mul v19.8h, v19.8h, v21.8h
-    trn2 v21.2d, v28.2d, v22.2d
-    ldp q22, q27, [x1, #48]
-    mls v18.8h, v20.8h, v16.8h
-    trn1 v20.2d, v29.2d, v25.2d
-    trn2 v25.2d, v29.2d, v25.2d
-    mls v19.8h, v24.8h, v16.8h
-    add v24.8h, v23.8h, v18.8h                   /* layer 5: [-13188, 13188] */
-    sub v18.8h, v23.8h, v18.8h                   /* layer 5: [-13188, 13188] */
-    sqrdmulh v23.8h, v21.8h, v27.8h
-    trn1 v28.2d, v24.2d, v18.2d
-    add v29.8h, v17.8h, v19.8h                   /* layer 5: [-13188, 13188] */
-    sub v17.8h, v17.8h, v19.8h                   /* layer 5: [-13188, 13188] */
-    trn2 v18.2d, v24.2d, v18.2d
-    mul v19.8h, v21.8h, v22.8h
-    trn1 v21.2d, v29.2d, v17.2d
-    trn2 v17.2d, v29.2d, v17.2d
-    sqrdmulh v24.8h, v25.8h, v27.8h
-    mul v25.8h, v25.8h, v22.8h
-    mls v19.8h, v23.8h, v16.8h
-    sqrdmulh v23.8h, v18.8h, v27.8h
-    mls v25.8h, v24.8h, v16.8h
-    add v24.8h, v26.8h, v19.8h                   /* layer 6: [-15500, 15500] */
-    sub v19.8h, v26.8h, v19.8h                   /* layer 6: [-15500, 15500] */
-    mul v18.8h, v18.8h, v22.8h
-    sqrdmulh v26.8h, v17.8h, v27.8h
-    add v27.8h, v20.8h, v25.8h                   /* layer 6: [-15500, 15500] */
-    sub v20.8h, v20.8h, v25.8h                   /* layer 6: [-15500, 15500] */
-    mul v17.8h, v17.8h, v22.8h
-    mls v18.8h, v23.8h, v16.8h
-    mls v17.8h, v26.8h, v16.8h
-    add v22.8h, v28.8h, v18.8h                   /* layer 6: [-15500, 15500] */
-    sub v18.8h, v28.8h, v18.8h                   /* layer 6: [-15500, 15500] */
-    ldp q23, q25, [x1, #80]
-    ldp q26, q28, [x1, #112]
-    add x1, x1, #144
-    add v29.8h, v21.8h, v17.8h                   /* layer 6: [-15500, 15500] */
-    sub v17.8h, v21.8h, v17.8h                   /* layer 6: [-15500, 15500] */
-    sqrdmulh v21.8h, v22.8h, v25.8h
-    mul v22.8h, v22.8h, v23.8h
-    sqrdmulh v25.8h, v29.8h, v25.8h
-    mul v23.8h, v29.8h, v23.8h
-    mls v22.8h, v21.8h, v16.8h
-    sqrdmulh v21.8h, v18.8h, v28.8h
-    mls v23.8h, v25.8h, v16.8h
-    add v25.8h, v24.8h, v22.8h                   /* layer 7: [-17909, 17909] */
-    sub v22.8h, v24.8h, v22.8h                   /* layer 7: [-17909, 17909] */
-    mul v18.8h, v18.8h, v26.8h
-    str q25, [x0]
-    str q22, [x0, #32]
-    sqrdmulh v22.8h, v17.8h, v28.8h
-    add v24.8h, v27.8h, v23.8h                   /* layer 7: [-17909, 17909] */
-    sub v23.8h, v27.8h, v23.8h                   /* layer 7: [-17909, 17909] */
-    mul v17.8h, v17.8h, v26.8h
-    str q24, [x0, #16]
-    str q23, [x0, #48]
-    mls v18.8h, v21.8h, v16.8h
     mls v17.8h, v22.8h, v16.8h
-    add v21.8h, v19.8h, v18.8h                   /* layer 7: [-17934, 17934] */
-    sub v18.8h, v19.8h, v18.8h                   /* layer 7: [-17934, 17934] */
-    str q21, [x0, #64]
+    ldr q22, [x0, #48]
+    sqrdmulh v24.8h, v19.8h, v0.h[1]
+    mul v19.8h, v19.8h, v0.h[0]
+    add v25.8h, v22.8h, v17.8h                   /* layer 3: [-8907, 8907] */
+    sub v17.8h, v22.8h, v17.8h                   /* layer 3: [-8907, 8907] */
+    mls v18.8h, v23.8h, v16.8h
+    ldr q22, [x0, #16]
+    sqrdmulh v23.8h, v20.8h, v0.h[1]
+    mls v19.8h, v24.8h, v16.8h
+    ldr q24, [x0, #32]
+    mul v20.8h, v20.8h, v0.h[0]
+    add v26.8h, v22.8h, v18.8h                   /* layer 3: [-8907, 8907] */
+    sub v18.8h, v22.8h, v18.8h                   /* layer 3: [-8907, 8907] */
+    sqrdmulh v22.8h, v25.8h, v0.h[3]
+    mul v25.8h, v25.8h, v0.h[2]
+    add v27.8h, v24.8h, v19.8h                   /* layer 3: [-8907, 8907] */
+    sub v19.8h, v24.8h, v19.8h                   /* layer 3: [-8907, 8907] */
+    sqrdmulh v24.8h, v17.8h, v0.h[5]
+    mul v17.8h, v17.8h, v0.h[4]
+    mls v20.8h, v23.8h, v16.8h
+    mls v25.8h, v22.8h, v16.8h
+    mls v17.8h, v24.8h, v16.8h
+    sqrdmulh v22.8h, v27.8h, v0.h[3]
+    add v23.8h, v21.8h, v20.8h                   /* layer 3: [-8907, 8907] */
+    sub v20.8h, v21.8h, v20.8h                   /* layer 3: [-8907, 8907] */
+    mul v21.8h, v27.8h, v0.h[2]
+    add v24.8h, v26.8h, v25.8h                   /* layer 4: [-11000, 11000] */
+    sub v25.8h, v26.8h, v25.8h                   /* layer 4: [-11000, 11000] */
+    sqrdmulh v26.8h, v19.8h, v0.h[5]
+    add v27.8h, v18.8h, v17.8h                   /* layer 4: [-10771, 10771] */
+    sub v17.8h, v18.8h, v17.8h                   /* layer 4: [-10771, 10771] */
+    mul v18.8h, v19.8h, v0.h[4]
+    trn1 v19.8h, v24.8h, v25.8h
+    trn2 v24.8h, v24.8h, v25.8h
+    mls v21.8h, v22.8h, v16.8h
+    trn1 v22.8h, v27.8h, v17.8h
+    trn2 v17.8h, v27.8h, v17.8h
+    trn2 v25.4s, v19.4s, v22.4s
+    trn1 v19.4s, v19.4s, v22.4s
+    mls v18.8h, v26.8h, v16.8h
+    ldp q22, q26, [x1, #16]
+    trn2 v27.4s, v24.4s, v17.4s
+    trn1 v17.4s, v24.4s, v17.4s
+    add v24.8h, v23.8h, v21.8h                   /* layer 4: [-11000, 11000] */
+    sub v21.8h, v23.8h, v21.8h                   /* layer 4: [-11000, 11000] */
+    trn1 v23.8h, v24.8h, v21.8h
+    trn2 v21.8h, v24.8h, v21.8h
+    add v24.8h, v20.8h, v18.8h                   /* layer 4: [-10771, 10771] */
+    sub v18.8h, v20.8h, v18.8h                   /* layer 4: [-10771, 10771] */
+    sqrdmulh v20.8h, v25.8h, v26.8h
+    trn1 v28.8h, v24.8h, v18.8h
+    trn2 v18.8h, v24.8h, v18.8h
+    mul v24.8h, v25.8h, v22.8h
+    sqrdmulh v25.8h, v27.8h, v26.8h
+    trn2 v29.4s, v23.4s, v28.4s
+    trn2 v30.4s, v21.4s, v18.4s
+    mul v27.8h, v27.8h, v22.8h
+    trn1 v23.4s, v23.4s, v28.4s
+    trn1 v18.4s, v21.4s, v18.4s
+    mls v24.8h, v20.8h, v16.8h
+    sqrdmulh v20.8h, v19.8h, v26.8h
+    mls v27.8h, v25.8h, v16.8h
+    mul v19.8h, v19.8h, v22.8h
+    add v21.8h, v29.8h, v24.8h                   /* layer 5: [-13188, 13188] */
+    sub v24.8h, v29.8h, v24.8h                   /* layer 5: [-13188, 13188] */
+    sqrdmulh v25.8h, v17.8h, v26.8h
+    mul v17.8h, v17.8h, v22.8h
+    add v22.8h, v30.8h, v27.8h                   /* layer 5: [-13188, 13188] */
+    sub v26.8h, v30.8h, v27.8h                   /* layer 5: [-13188, 13188] */
+    mls v19.8h, v20.8h, v16.8h
+    trn2 v20.2d, v21.2d, v24.2d
+    ldp q27, q28, [x1, #48]
+    trn1 v21.2d, v21.2d, v24.2d
+    trn2 v24.2d, v22.2d, v26.2d
+    trn1 v22.2d, v22.2d, v26.2d
+    mls v17.8h, v25.8h, v16.8h
+    add v25.8h, v23.8h, v19.8h                   /* layer 5: [-13188, 13188] */
+    sub v19.8h, v23.8h, v19.8h                   /* layer 5: [-13188, 13188] */
+    sqrdmulh v23.8h, v20.8h, v28.8h
+    mul v20.8h, v20.8h, v27.8h
+    trn2 v26.2d, v25.2d, v19.2d
+    add v29.8h, v18.8h, v17.8h                   /* layer 5: [-13188, 13188] */
+    sub v17.8h, v18.8h, v17.8h                   /* layer 5: [-13188, 13188] */
+    sqrdmulh v18.8h, v24.8h, v28.8h
+    trn1 v19.2d, v25.2d, v19.2d
+    mul v24.8h, v24.8h, v27.8h
+    trn2 v25.2d, v29.2d, v17.2d
+    mls v20.8h, v23.8h, v16.8h
+    trn1 v17.2d, v29.2d, v17.2d
+    sqrdmulh v23.8h, v26.8h, v28.8h
+    mls v24.8h, v18.8h, v16.8h
+    mul v18.8h, v26.8h, v27.8h
+    add v26.8h, v21.8h, v20.8h                   /* layer 6: [-15500, 15500] */
+    ldp q29, q30, [x1, #80]
+    sub v20.8h, v21.8h, v20.8h                   /* layer 6: [-15500, 15500] */
+    ldp q21, q31, [x1, #112]
+    sqrdmulh v28.8h, v25.8h, v28.8h
+    add x1, x1, #144
+    mul v25.8h, v25.8h, v27.8h
+    add v27.8h, v22.8h, v24.8h                   /* layer 6: [-15500, 15500] */
+    sub v22.8h, v22.8h, v24.8h                   /* layer 6: [-15500, 15500] */
+    mls v18.8h, v23.8h, v16.8h
+    sqrdmulh v23.8h, v26.8h, v30.8h
+    mls v25.8h, v28.8h, v16.8h
+    mul v24.8h, v26.8h, v29.8h
+    add v26.8h, v19.8h, v18.8h                   /* layer 6: [-15500, 15500] */
+    sub v18.8h, v19.8h, v18.8h                   /* layer 6: [-15500, 15500] */
+    sqrdmulh v19.8h, v27.8h, v30.8h
+    mul v27.8h, v27.8h, v29.8h
+    add v28.8h, v17.8h, v25.8h                   /* layer 6: [-15500, 15500] */
+    sub v17.8h, v17.8h, v25.8h                   /* layer 6: [-15500, 15500] */
+    sqrdmulh v25.8h, v20.8h, v31.8h
+    mul v20.8h, v20.8h, v21.8h
+    mls v24.8h, v23.8h, v16.8h
+    sqrdmulh v23.8h, v22.8h, v31.8h
+    mul v21.8h, v22.8h, v21.8h
+    mls v27.8h, v19.8h, v16.8h
+    add v19.8h, v26.8h, v24.8h                   /* layer 7: [-17909, 17909] */
+    sub v22.8h, v26.8h, v24.8h                   /* layer 7: [-17909, 17909] */
+    mls v20.8h, v25.8h, v16.8h
+    str q19, [x0]
+    mls v21.8h, v23.8h, v16.8h
+    str q22, [x0, #32]
+    add v19.8h, v28.8h, v27.8h                   /* layer 7: [-17909, 17909] */
+    sub v22.8h, v28.8h, v27.8h                   /* layer 7: [-17909, 17909] */
+    add v23.8h, v18.8h, v20.8h                   /* layer 7: [-17934, 17934] */
+    sub v18.8h, v18.8h, v20.8h                   /* layer 7: [-17934, 17934] */
+    str q19, [x0, #16]
+    str q22, [x0, #48]
+    add v19.8h, v17.8h, v21.8h                   /* layer 7: [-17934, 17934] */
+    sub v17.8h, v17.8h, v21.8h                   /* layer 7: [-17934, 17934] */
+    str q23, [x0, #64]
     str q18, [x0, #96]
-    add v18.8h, v20.8h, v17.8h                   /* layer 7: [-17934, 17934] */
-    sub v17.8h, v20.8h, v17.8h                   /* layer 7: [-17934, 17934] */
-    str q18, [x0, #80]
+    str q19, [x0, #80]
     str q17, [x0, #112]
     add x0, x0, #128
     subs x2, x2, #1
@@ -2117,27 +2139,29 @@ end_function ring_mlkem_ntt_neon
  *   a: 256 coefficients; input in [-17934, 17934], in the target's order; output in [-19516, 19516]
  * Stack bytes: 0 (neon).
  * Multiplies by 169, then goes on as invntt_product.
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_invntt_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
+
     /* Pass 1: layers 7, 6, 5, 4, 3 */
-    table_address x1, ring_mlkem_neon_inverse_twiddles_0
-    mov w2, #4
-    mov w3, #169
-    mov w4, #1664
-    dup v16.8h, w3
-    mov w3, #3329
-    mov w5, #512
-    dup v17.8h, w4
-    mov w4, #5040
-    mov w6, #10
-    dup v18.8h, w3
-    dup v19.8h, w5
-    dup v20.8h, w4
-    dup v21.8h, w6
-2:
+    mov w1, #169
+    mov w2, #1664
+    table_address x3, ring_mlkem_neon_inverse_twiddles_0
+    mov w4, #3329
+    mov w5, #4
+    mov w6, #512
+    dup v16.8h, w1
+    mov w1, #5040
+    dup v17.8h, w2
+    mov w2, #10
+    dup v18.8h, w4
+    dup v19.8h, w6
+    dup v20.8h, w1
+    dup v21.8h, w2
+2:                                               /* 4 times */
     ldr q22, [x0]
     ldr q23, [x0, #32]
     ldr q24, [x0, #16]
@@ -2150,191 +2174,192 @@ begin_function ring_mlkem_invntt_neon, public
     mul v22.8h, v22.8h, v16.8h
     sqrdmulh v31.8h, v23.8h, v17.8h
     mul v23.8h, v23.8h, v16.8h
-    mls v22.8h, v30.8h, v18.8h
-    sqrdmulh v30.8h, v24.8h, v17.8h
-    mls v23.8h, v31.8h, v18.8h
+    sqrdmulh v7.8h, v24.8h, v17.8h
     mul v24.8h, v24.8h, v16.8h
-    sqrdmulh v31.8h, v25.8h, v17.8h
-    sub v7.8h, v22.8h, v23.8h
-    ldp q6, q5, [x1]
-    add v22.8h, v22.8h, v23.8h                   /* layer 7: [-22958, 22958] */
-    mul v23.8h, v25.8h, v16.8h
-    mls v24.8h, v30.8h, v18.8h
-    sqrdmulh v25.8h, v7.8h, v5.8h
-    mul v30.8h, v7.8h, v6.8h
+    sqrdmulh v6.8h, v25.8h, v17.8h
+    mul v25.8h, v25.8h, v16.8h
+    mls v22.8h, v30.8h, v18.8h
     mls v23.8h, v31.8h, v18.8h
-    sqrdmulh v31.8h, v26.8h, v17.8h
-    mls v30.8h, v25.8h, v18.8h                   /* layer 7: [-2775, 2775] */
-    sub v25.8h, v24.8h, v23.8h
-    add v23.8h, v24.8h, v23.8h                   /* layer 7: [-22958, 22958] */
-    mul v24.8h, v26.8h, v16.8h
-    sqrdmulh v26.8h, v25.8h, v5.8h
-    mul v25.8h, v25.8h, v6.8h
-    mls v24.8h, v31.8h, v18.8h
+    sqrdmulh v30.8h, v26.8h, v17.8h
+    mul v26.8h, v26.8h, v16.8h
     sqrdmulh v31.8h, v27.8h, v17.8h
-    mls v25.8h, v26.8h, v18.8h                   /* layer 7: [-2775, 2775] */
-    mul v26.8h, v27.8h, v16.8h
+    sub v5.8h, v22.8h, v23.8h
+    ldp q4, q3, [x3]
+    add v22.8h, v22.8h, v23.8h                   /* layer 7: [-22958, 22958] */
+    mul v23.8h, v27.8h, v16.8h
+    mls v24.8h, v7.8h, v18.8h
+    mls v25.8h, v6.8h, v18.8h
     sqrdmulh v27.8h, v28.8h, v17.8h
     mul v28.8h, v28.8h, v16.8h
-    mls v26.8h, v31.8h, v18.8h
-    sqrdmulh v31.8h, v29.8h, v17.8h
+    sqrdmulh v7.8h, v29.8h, v17.8h
+    sub v6.8h, v24.8h, v25.8h
+    add v24.8h, v24.8h, v25.8h                   /* layer 7: [-22958, 22958] */
+    mul v25.8h, v29.8h, v16.8h
+    mls v26.8h, v30.8h, v18.8h
+    mls v23.8h, v31.8h, v18.8h
+    sqrdmulh v29.8h, v5.8h, v3.8h
+    mul v30.8h, v5.8h, v4.8h
     mls v28.8h, v27.8h, v18.8h
-    sub v27.8h, v24.8h, v26.8h
-    ldp q7, q6, [x1, #32]
-    add v24.8h, v24.8h, v26.8h                   /* layer 7: [-22958, 22958] */
-    mul v26.8h, v29.8h, v16.8h
-    sqrdmulh v29.8h, v22.8h, v20.8h
-    sqrdmulh v5.8h, v27.8h, v6.8h
-    mul v27.8h, v27.8h, v7.8h
-    mls v26.8h, v31.8h, v18.8h
+    sub v27.8h, v26.8h, v23.8h
+    ldp q31, q5, [x3, #32]
+    add v23.8h, v26.8h, v23.8h                   /* layer 7: [-22958, 22958] */
+    mls v25.8h, v7.8h, v18.8h
+    sqrdmulh v26.8h, v6.8h, v3.8h
+    mul v7.8h, v6.8h, v4.8h
+    mls v30.8h, v29.8h, v18.8h                   /* layer 7: [-2775, 2775] */
+    sub v29.8h, v28.8h, v25.8h
+    add v25.8h, v28.8h, v25.8h                   /* layer 7: [-22958, 22958] */
+    sqrdmulh v28.8h, v27.8h, v5.8h
+    mul v27.8h, v27.8h, v31.8h
+    mls v7.8h, v26.8h, v18.8h                    /* layer 7: [-2775, 2775] */
+    sqrdmulh v26.8h, v29.8h, v5.8h
+    mul v29.8h, v29.8h, v31.8h
+    sqrdmulh v31.8h, v22.8h, v20.8h
     mul v22.8h, v22.8h, v19.8h
-    mls v27.8h, v5.8h, v18.8h                    /* layer 7: [-2718, 2718] */
-    sub v31.8h, v28.8h, v26.8h
-    add v26.8h, v28.8h, v26.8h                   /* layer 7: [-22958, 22958] */
-    sqrdmulh v28.8h, v24.8h, v20.8h
-    sqrdmulh v6.8h, v31.8h, v6.8h
-    sub v5.8h, v30.8h, v27.8h
-    mul v31.8h, v31.8h, v7.8h
-    ldp q7, q4, [x1, #64]
-    add v27.8h, v30.8h, v27.8h                   /* layer 6: [-5493, 5493] */
-    mls v22.8h, v29.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    mul v24.8h, v24.8h, v19.8h
-    mls v31.8h, v6.8h, v18.8h                    /* layer 7: [-2718, 2718] */
-    sqrdmulh v29.8h, v23.8h, v20.8h
-    mls v24.8h, v28.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    sub v28.8h, v25.8h, v31.8h
+    sqrdmulh v6.8h, v23.8h, v20.8h
+    mls v27.8h, v28.8h, v18.8h                   /* layer 7: [-2718, 2718] */
     mul v23.8h, v23.8h, v19.8h
-    add v25.8h, v25.8h, v31.8h                   /* layer 6: [-5493, 5493] */
-    sqrdmulh v30.8h, v26.8h, v20.8h
-    sub v31.8h, v22.8h, v24.8h
-    add v22.8h, v22.8h, v24.8h                   /* layer 6: [-4650, 4650] */
-    mul v24.8h, v26.8h, v19.8h
-    sqrdmulh v26.8h, v31.8h, v4.8h
-    mul v31.8h, v31.8h, v7.8h
-    mls v23.8h, v29.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    mls v24.8h, v30.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    mls v31.8h, v26.8h, v18.8h                   /* layer 6: [-1893, 1893] */
-    sqrdmulh v26.8h, v5.8h, v4.8h
-    sub v29.8h, v23.8h, v24.8h
-    add v23.8h, v23.8h, v24.8h                   /* layer 6: [-4650, 4650] */
-    mul v24.8h, v5.8h, v7.8h
-    trn1 v30.2d, v22.2d, v31.2d
-    sqrdmulh v6.8h, v29.8h, v4.8h
-    trn2 v22.2d, v22.2d, v31.2d
-    mul v29.8h, v29.8h, v7.8h
-    sub v31.8h, v30.8h, v22.8h
-    ldp q5, q3, [x1, #96]
-    add v22.8h, v30.8h, v22.8h                   /* layer 5: [-9300, 9300] */
-    mls v24.8h, v26.8h, v18.8h                   /* layer 6: [-1934, 1934] */
-    sqrdmulh v26.8h, v28.8h, v4.8h
-    mls v29.8h, v6.8h, v18.8h                    /* layer 6: [-1893, 1893] */
-    trn1 v30.2d, v27.2d, v24.2d
-    mul v28.8h, v28.8h, v7.8h
-    trn2 v24.2d, v27.2d, v24.2d
-    sqrdmulh v27.8h, v31.8h, v3.8h
-    sub v7.8h, v30.8h, v24.8h
-    trn1 v6.2d, v23.2d, v29.2d
-    trn2 v23.2d, v23.2d, v29.2d
-    mul v29.8h, v31.8h, v5.8h
-    add v24.8h, v30.8h, v24.8h                   /* layer 5: [-10986, 10986] */
-    mls v28.8h, v26.8h, v18.8h                   /* layer 6: [-1934, 1934] */
-    sub v26.8h, v6.8h, v23.8h
-    add v23.8h, v6.8h, v23.8h                    /* layer 5: [-9300, 9300] */
-    sqrdmulh v30.8h, v26.8h, v3.8h
-    trn1 v31.4s, v22.4s, v24.4s
-    trn2 v22.4s, v22.4s, v24.4s
-    mls v29.8h, v27.8h, v18.8h                   /* layer 5: [-2107, 2107] */
-    trn1 v24.2d, v25.2d, v28.2d
-    trn2 v25.2d, v25.2d, v28.2d
-    mul v26.8h, v26.8h, v5.8h
-    sqrdmulh v27.8h, v7.8h, v3.8h
-    sub v28.8h, v24.8h, v25.8h
-    add v24.8h, v24.8h, v25.8h                   /* layer 5: [-10986, 10986] */
-    mul v25.8h, v7.8h, v5.8h
-    trn1 v7.4s, v23.4s, v24.4s
-    mls v26.8h, v30.8h, v18.8h                   /* layer 5: [-2107, 2107] */
-    trn2 v23.4s, v23.4s, v24.4s
-    trn1 v24.8h, v31.8h, v7.8h
-    sqrdmulh v30.8h, v28.8h, v3.8h
-    trn2 v31.8h, v31.8h, v7.8h
-    trn1 v7.8h, v22.8h, v23.8h
-    mls v25.8h, v27.8h, v18.8h                   /* layer 5: [-2188, 2188] */
-    trn2 v22.8h, v22.8h, v23.8h
-    sub v23.8h, v24.8h, v31.8h
-    ldr q0, [x1, #128]
-    mul v27.8h, v28.8h, v5.8h
-    add v24.8h, v24.8h, v31.8h                   /* layer 4: [-21972, 21972] */
-    add x1, x1, #144
-    sub v28.8h, v7.8h, v22.8h
-    add v22.8h, v7.8h, v22.8h                    /* layer 4: [-21972, 21972] */
-    trn1 v31.4s, v29.4s, v25.4s
-    trn2 v25.4s, v29.4s, v25.4s
-    sqrdmulh v29.8h, v23.8h, v0.h[1]
-    mls v27.8h, v30.8h, v18.8h                   /* layer 5: [-2188, 2188] */
-    mul v23.8h, v23.8h, v0.h[0]
-    sqrdmulh v30.8h, v28.8h, v0.h[3]
-    trn1 v7.4s, v26.4s, v27.4s
-    trn2 v26.4s, v26.4s, v27.4s
-    mul v27.8h, v28.8h, v0.h[2]
-    trn1 v28.8h, v31.8h, v7.8h
-    trn2 v31.8h, v31.8h, v7.8h
-    trn1 v7.8h, v25.8h, v26.8h
-    trn2 v25.8h, v25.8h, v26.8h
-    mls v23.8h, v29.8h, v18.8h                   /* layer 4: [-2156, 2156] */
-    sub v26.8h, v28.8h, v31.8h
-    add v28.8h, v28.8h, v31.8h                   /* layer 4: [-4376, 4376] */
-    mls v27.8h, v30.8h, v18.8h                   /* layer 4: [-2723, 2723] */
-    sub v29.8h, v7.8h, v25.8h
-    sqrdmulh v30.8h, v26.8h, v0.h[1]
-    add v25.8h, v7.8h, v25.8h                    /* layer 4: [-4376, 4376] */
-    mul v26.8h, v26.8h, v0.h[0]
-    sub v31.8h, v28.8h, v25.8h
-    add v25.8h, v28.8h, v25.8h                   /* layer 3: [-8752, 8752] */
-    sqrdmulh v28.8h, v29.8h, v0.h[3]
-    sub v7.8h, v23.8h, v27.8h
-    add v23.8h, v23.8h, v27.8h                   /* layer 3: [-4879, 4879] */
-    mul v27.8h, v29.8h, v0.h[2]
-    str q23, [x0, #32]
-    mls v26.8h, v30.8h, v18.8h                   /* layer 4: [-1762, 1762] */
-    sqrdmulh v23.8h, v22.8h, v21.8h
-    mls v27.8h, v28.8h, v18.8h                   /* layer 4: [-1875, 1875] */
-    sqrdmulh v28.8h, v31.8h, v0.h[5]
-    mls v22.8h, v23.8h, v18.8h                   /* reduced to [-2003, 2003]: layer 3 would overflow */
-    sub v23.8h, v26.8h, v27.8h
-    mul v29.8h, v31.8h, v0.h[4]
-    add v26.8h, v26.8h, v27.8h                   /* layer 3: [-3637, 3637] */
-    sqrdmulh v27.8h, v7.8h, v0.h[5]
-    str q26, [x0, #48]
-    sub v26.8h, v24.8h, v22.8h
-    add v22.8h, v24.8h, v22.8h                   /* layer 3: [-23975, 23975] */
-    mul v24.8h, v7.8h, v0.h[4]
-    sqrdmulh v30.8h, v26.8h, v0.h[5]
+    sqrdmulh v28.8h, v24.8h, v20.8h
+    mul v24.8h, v24.8h, v19.8h
+    sub v5.8h, v30.8h, v27.8h
+    ldp q4, q3, [x3, #64]
+    add v27.8h, v30.8h, v27.8h                   /* layer 6: [-5493, 5493] */
+    sqrdmulh v30.8h, v25.8h, v20.8h
+    mul v25.8h, v25.8h, v19.8h
+    mls v29.8h, v26.8h, v18.8h                   /* layer 7: [-2718, 2718] */
+    mls v22.8h, v31.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    mls v23.8h, v6.8h, v18.8h                    /* scaled to [-2325, 2325]: layer 6 would overflow */
+    mls v24.8h, v28.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    sub v26.8h, v7.8h, v29.8h
+    add v28.8h, v7.8h, v29.8h                    /* layer 6: [-5493, 5493] */
+    mls v25.8h, v30.8h, v18.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    sub v29.8h, v22.8h, v23.8h
+    sqrdmulh v30.8h, v5.8h, v3.8h
+    add v22.8h, v22.8h, v23.8h                   /* layer 6: [-4650, 4650] */
+    mul v23.8h, v5.8h, v4.8h
+    sqrdmulh v31.8h, v29.8h, v3.8h
+    sub v7.8h, v24.8h, v25.8h
+    add v24.8h, v24.8h, v25.8h                   /* layer 6: [-4650, 4650] */
+    mul v25.8h, v29.8h, v4.8h
+    sqrdmulh v29.8h, v7.8h, v3.8h
+    mul v7.8h, v7.8h, v4.8h
+    mls v25.8h, v31.8h, v18.8h                   /* layer 6: [-1893, 1893] */
+    sqrdmulh v31.8h, v26.8h, v3.8h
+    mul v26.8h, v26.8h, v4.8h
+    mls v7.8h, v29.8h, v18.8h                    /* layer 6: [-1893, 1893] */
+    trn1 v29.2d, v22.2d, v25.2d
+    trn2 v22.2d, v22.2d, v25.2d
+    mls v23.8h, v30.8h, v18.8h                   /* layer 6: [-1934, 1934] */
+    mls v26.8h, v31.8h, v18.8h                   /* layer 6: [-1934, 1934] */
+    sub v25.8h, v29.8h, v22.8h
+    ldp q30, q31, [x3, #96]
+    add v22.8h, v29.8h, v22.8h                   /* layer 5: [-9300, 9300] */
+    trn1 v29.2d, v24.2d, v7.2d
+    trn2 v24.2d, v24.2d, v7.2d
+    trn1 v7.2d, v27.2d, v23.2d
+    trn2 v23.2d, v27.2d, v23.2d
+    sub v27.8h, v29.8h, v24.8h
+    add v24.8h, v29.8h, v24.8h                   /* layer 5: [-9300, 9300] */
+    trn1 v29.2d, v28.2d, v26.2d
+    trn2 v26.2d, v28.2d, v26.2d
+    sub v28.8h, v7.8h, v23.8h
+    sqrdmulh v6.8h, v25.8h, v31.8h
+    add v23.8h, v7.8h, v23.8h                    /* layer 5: [-10986, 10986] */
+    mul v25.8h, v25.8h, v30.8h
+    sub v7.8h, v29.8h, v26.8h
+    add v26.8h, v29.8h, v26.8h                   /* layer 5: [-10986, 10986] */
+    sqrdmulh v29.8h, v27.8h, v31.8h
+    trn1 v5.4s, v22.4s, v23.4s
+    trn2 v22.4s, v22.4s, v23.4s
+    mul v23.8h, v27.8h, v30.8h
+    trn1 v27.4s, v24.4s, v26.4s
+    trn2 v24.4s, v24.4s, v26.4s
+    sqrdmulh v26.8h, v28.8h, v31.8h
+    trn1 v4.8h, v5.8h, v27.8h
+    mul v28.8h, v28.8h, v30.8h
+    trn2 v27.8h, v5.8h, v27.8h
+    trn1 v5.8h, v22.8h, v24.8h
+    sqrdmulh v31.8h, v7.8h, v31.8h
+    trn2 v22.8h, v22.8h, v24.8h
+    sub v24.8h, v4.8h, v27.8h
+    mul v30.8h, v7.8h, v30.8h
+    ldr q0, [x3, #128]
+    add v27.8h, v4.8h, v27.8h                    /* layer 4: [-21972, 21972] */
+    sub v7.8h, v5.8h, v22.8h
+    add x3, x3, #144
+    mls v25.8h, v6.8h, v18.8h                    /* layer 5: [-2107, 2107] */
+    add v22.8h, v5.8h, v22.8h                    /* layer 4: [-21972, 21972] */
+    mls v23.8h, v29.8h, v18.8h                   /* layer 5: [-2107, 2107] */
+    mls v28.8h, v26.8h, v18.8h                   /* layer 5: [-2188, 2188] */
+    mls v30.8h, v31.8h, v18.8h                   /* layer 5: [-2188, 2188] */
+    sqrdmulh v26.8h, v24.8h, v0.h[1]
+    trn1 v29.4s, v25.4s, v28.4s
+    trn2 v25.4s, v25.4s, v28.4s
+    mul v24.8h, v24.8h, v0.h[0]
+    trn1 v28.4s, v23.4s, v30.4s
+    trn2 v23.4s, v23.4s, v30.4s
+    sqrdmulh v30.8h, v7.8h, v0.h[3]
+    trn1 v31.8h, v29.8h, v28.8h
+    trn2 v28.8h, v29.8h, v28.8h
+    trn1 v29.8h, v25.8h, v23.8h
+    trn2 v23.8h, v25.8h, v23.8h
+    mul v25.8h, v7.8h, v0.h[2]
+    sub v7.8h, v31.8h, v28.8h
+    sub v6.8h, v29.8h, v23.8h
+    sqrdmulh v5.8h, v22.8h, v21.8h
+    add v28.8h, v31.8h, v28.8h                   /* layer 4: [-4376, 4376] */
+    sqrdmulh v31.8h, v7.8h, v0.h[1]
+    add v23.8h, v29.8h, v23.8h                   /* layer 4: [-4376, 4376] */
+    mul v29.8h, v7.8h, v0.h[0]
+    sub v7.8h, v28.8h, v23.8h
+    sqrdmulh v4.8h, v6.8h, v0.h[3]
+    add v23.8h, v28.8h, v23.8h                   /* layer 3: [-8752, 8752] */
+    mul v28.8h, v6.8h, v0.h[2]
+    mls v24.8h, v26.8h, v18.8h                   /* layer 4: [-2156, 2156] */
+    mls v29.8h, v31.8h, v18.8h                   /* layer 4: [-1762, 1762] */
+    mls v25.8h, v30.8h, v18.8h                   /* layer 4: [-2723, 2723] */
+    mls v28.8h, v4.8h, v18.8h                    /* layer 4: [-1875, 1875] */
+    mls v22.8h, v5.8h, v18.8h                    /* reduced to [-2003, 2003]: layer 3 would overflow */
+    sub v26.8h, v24.8h, v25.8h
+    sqrdmulh v30.8h, v7.8h, v0.h[5]
+    add v24.8h, v24.8h, v25.8h                   /* layer 3: [-4879, 4879] */
+    mul v25.8h, v7.8h, v0.h[4]
+    sub v31.8h, v29.8h, v28.8h
+    add v28.8h, v29.8h, v28.8h                   /* layer 3: [-3637, 3637] */
+    sub v29.8h, v27.8h, v22.8h
+    add v22.8h, v27.8h, v22.8h                   /* layer 3: [-23975, 23975] */
+    str q24, [x0, #32]
+    sqrdmulh v24.8h, v26.8h, v0.h[5]
+    str q28, [x0, #48]
+    sqrdmulh v27.8h, v29.8h, v0.h[5]
+    mul v28.8h, v29.8h, v0.h[4]
     mul v26.8h, v26.8h, v0.h[4]
-    mls v29.8h, v28.8h, v18.8h                   /* layer 3: [-2070, 2070] */
-    mls v24.8h, v27.8h, v18.8h                   /* layer 3: [-1890, 1890] */
-    mls v26.8h, v30.8h, v18.8h                   /* layer 3: [-2777, 2777] */
-    str q29, [x0, #80]
-    sqrdmulh v27.8h, v23.8h, v0.h[5]
-    str q24, [x0, #96]
-    mul v23.8h, v23.8h, v0.h[4]
-    str q26, [x0, #64]
-    sqrdmulh v24.8h, v22.8h, v21.8h
-    sqrdmulh v26.8h, v25.8h, v21.8h
-    mls v23.8h, v27.8h, v18.8h                   /* layer 3: [-1833, 1833] */
-    mls v22.8h, v24.8h, v18.8h                   /* reduced to [-2003, 2003]: its bound would spread in the next pass */
-    mls v25.8h, v26.8h, v18.8h                   /* reduced to [-1795, 1794]: its bound would spread in the next pass */
-    str q23, [x0, #112]
+    sqrdmulh v29.8h, v31.8h, v0.h[5]
+    mls v28.8h, v27.8h, v18.8h                   /* layer 3: [-2777, 2777] */
+    mul v27.8h, v31.8h, v0.h[4]
+    sqrdmulh v31.8h, v22.8h, v21.8h
+    mls v25.8h, v30.8h, v18.8h                   /* layer 3: [-2070, 2070] */
+    str q28, [x0, #64]
+    sqrdmulh v28.8h, v23.8h, v21.8h
+    mls v26.8h, v24.8h, v18.8h                   /* layer 3: [-1890, 1890] */
+    mls v27.8h, v29.8h, v18.8h                   /* layer 3: [-1833, 1833] */
+    str q25, [x0, #80]
+    mls v22.8h, v31.8h, v18.8h                   /* reduced to [-2003, 2003]: its bound would spread in the next pass */
+    mls v23.8h, v28.8h, v18.8h                   /* reduced to [-1795, 1794]: its bound would spread in the next pass */
+    str q26, [x0, #96]
+    str q27, [x0, #112]
     str q22, [x0]
-    str q25, [x0, #16]
+    str q23, [x0, #16]
     add x0, x0, #128
-    subs x2, x2, #1
+    subs x5, x5, #1
     b.ne 2b
+
     /* Pass 2: layers 2, 1 */
     table_address x1, ring_mlkem_neon_inverse_twiddles_1
     mov w2, #4
-    ldr q0, [x1]
     sub x0, x0, #512
-2:
+    ldr q0, [x1]
+2:                                               /* 4 times */
     ldr q16, [x0]
     ldr q17, [x0, #128]
     ldr q19, [x0, #256]
@@ -2347,50 +2372,50 @@ begin_function ring_mlkem_invntt_neon, public
     add v16.8h, v16.8h, v17.8h                   /* layer 2: [-9758, 9758] */
     sub v17.8h, v19.8h, v20.8h
     add v19.8h, v19.8h, v20.8h                   /* layer 2: [-9758, 9758] */
-    sqrdmulh v20.8h, v25.8h, v0.h[1]
-    sub v26.8h, v21.8h, v22.8h
+    sub v20.8h, v21.8h, v22.8h
+    add v21.8h, v21.8h, v22.8h                   /* layer 2: [-9758, 9758] */
+    sqrdmulh v22.8h, v25.8h, v0.h[1]
+    sub v26.8h, v23.8h, v24.8h
     sub v27.8h, v16.8h, v19.8h
     mul v25.8h, v25.8h, v0.h[0]
+    add v23.8h, v23.8h, v24.8h                   /* layer 2: [-9758, 9758] */
     add v16.8h, v16.8h, v19.8h                   /* layer 1: [-19516, 19516] */
-    add v19.8h, v21.8h, v22.8h                   /* layer 2: [-9758, 9758] */
-    sqrdmulh v21.8h, v17.8h, v0.h[3]
-    str q16, [x0]
-    sub v16.8h, v23.8h, v24.8h
-    add v22.8h, v23.8h, v24.8h                   /* layer 2: [-9758, 9758] */
+    sqrdmulh v19.8h, v17.8h, v0.h[3]
+    sub v24.8h, v21.8h, v23.8h
     mul v17.8h, v17.8h, v0.h[2]
-    sub v23.8h, v19.8h, v22.8h
-    mls v25.8h, v20.8h, v18.8h                   /* layer 2: [-1934, 1934] */
-    add v19.8h, v19.8h, v22.8h                   /* layer 1: [-19516, 19516] */
-    sqrdmulh v20.8h, v27.8h, v0.h[5]
-    str q19, [x0, #16]
-    mls v17.8h, v21.8h, v18.8h                   /* layer 2: [-2106, 2106] */
-    mul v19.8h, v27.8h, v0.h[4]
-    sqrdmulh v21.8h, v26.8h, v0.h[1]
+    str q16, [x0]
+    add v16.8h, v21.8h, v23.8h                   /* layer 1: [-19516, 19516] */
+    mls v25.8h, v22.8h, v18.8h                   /* layer 2: [-1934, 1934] */
+    str q16, [x0, #16]
+    sqrdmulh v16.8h, v20.8h, v0.h[1]
+    mls v17.8h, v19.8h, v18.8h                   /* layer 2: [-2106, 2106] */
+    mul v19.8h, v20.8h, v0.h[0]
+    sqrdmulh v20.8h, v26.8h, v0.h[3]
+    mul v21.8h, v26.8h, v0.h[2]
     sub v22.8h, v25.8h, v17.8h
     add v17.8h, v25.8h, v17.8h                   /* layer 1: [-4040, 4040] */
-    mul v24.8h, v26.8h, v0.h[0]
-    mls v19.8h, v20.8h, v18.8h                   /* layer 1: [-1890, 1890] */
+    mls v19.8h, v16.8h, v18.8h                   /* layer 2: [-1934, 1934] */
+    sqrdmulh v16.8h, v27.8h, v0.h[5]
     str q17, [x0, #128]
-    sqrdmulh v17.8h, v22.8h, v0.h[5]
-    mul v20.8h, v22.8h, v0.h[4]
-    str q19, [x0, #256]
-    mls v24.8h, v21.8h, v18.8h                   /* layer 2: [-1934, 1934] */
-    sqrdmulh v19.8h, v16.8h, v0.h[3]
-    mls v20.8h, v17.8h, v18.8h                   /* layer 1: [-1711, 1711] */
-    mul v16.8h, v16.8h, v0.h[2]
+    mls v21.8h, v20.8h, v18.8h                   /* layer 2: [-2106, 2106] */
+    mul v17.8h, v27.8h, v0.h[4]
+    sqrdmulh v20.8h, v22.8h, v0.h[5]
+    mul v22.8h, v22.8h, v0.h[4]
+    sub v23.8h, v19.8h, v21.8h
+    add v19.8h, v19.8h, v21.8h                   /* layer 1: [-4040, 4040] */
+    mls v17.8h, v16.8h, v18.8h                   /* layer 1: [-1890, 1890] */
+    sqrdmulh v16.8h, v24.8h, v0.h[5]
+    str q19, [x0, #144]
+    mls v22.8h, v20.8h, v18.8h                   /* layer 1: [-1711, 1711] */
+    mul v19.8h, v24.8h, v0.h[4]
+    str q17, [x0, #256]
     sqrdmulh v17.8h, v23.8h, v0.h[5]
-    str q20, [x0, #384]
     mul v20.8h, v23.8h, v0.h[4]
-    mls v16.8h, v19.8h, v18.8h                   /* layer 2: [-2106, 2106] */
-    mls v20.8h, v17.8h, v18.8h                   /* layer 1: [-1890, 1890] */
-    sub v17.8h, v24.8h, v16.8h
-    add v16.8h, v24.8h, v16.8h                   /* layer 1: [-4040, 4040] */
-    sqrdmulh v19.8h, v17.8h, v0.h[5]
-    str q16, [x0, #144]
-    str q20, [x0, #272]
-    mul v16.8h, v17.8h, v0.h[4]
-    mls v16.8h, v19.8h, v18.8h                   /* layer 1: [-1711, 1711] */
-    str q16, [x0, #400]
+    str q22, [x0, #384]
+    mls v19.8h, v16.8h, v18.8h                   /* layer 1: [-1890, 1890] */
+    mls v20.8h, v17.8h, v18.8h                   /* layer 1: [-1711, 1711] */
+    str q19, [x0, #272]
+    str q20, [x0, #400]
     add x0, x0, #32
     subs x2, x2, #1
     b.ne 2b
@@ -2405,6 +2430,7 @@ end_function ring_mlkem_invntt_neon
  * r may be a or b.
  * Stack bytes: 0 (neon).
  * Method: operands as they come; 2 terms narrowed at once to [-11479, 11479]
+ * Arguments: r in x0, a in x1, b in x2.
  */
 begin_function ring_mlkem_basemul_neon, public
     hint #34                                     /* bti c */
@@ -2416,7 +2442,7 @@ begin_function ring_mlkem_basemul_neon, public
     mov w6, #62209
     dup v16.8h, w5
     dup v17.8h, w6
-2:
+2:                                               /* 8 times */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x2]
@@ -2490,6 +2516,7 @@ end_function ring_mlkem_basemul_neon
  *   k: 0 to 4; public
  * Stack bytes: 0 (neon).
  * Method: b reduced first; all k products narrowed at once to [-5821, 5821]
+ * Arguments: r in x0, a in x1, b in x2, k in x3.
  */
 begin_function ring_mlkem_basemul_acc_neon, public
     hint #34                                     /* bti c */
@@ -2503,7 +2530,7 @@ begin_function ring_mlkem_basemul_acc_neon, public
     mov w6, #62209
     dup v17.8h, w7
     dup v18.8h, w6
-2:
+2:                                               /* 8 times */
     movi v19.16b, #0
     movi v20.16b, #0
     mov x6, x1
@@ -2517,7 +2544,7 @@ begin_function ring_mlkem_basemul_acc_neon, public
     movi v26.16b, #0
     cmp x8, #0
     b.eq 7f
-3:
+3:                                               /* up to 4 times */
     ldr q27, [x6]
     ldr q28, [x6, #16]
     ldr q29, [x7]
@@ -2603,6 +2630,7 @@ end_function ring_mlkem_basemul_acc_neon
  *   b: 256 coefficients; input in [-17934, 17934], in the target's order
  * r may be a or b.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1, b in x2.
  */
 begin_function ring_mlkem_basemul_add_neon, public
     hint #34                                     /* bti c */
@@ -2616,7 +2644,7 @@ begin_function ring_mlkem_basemul_add_neon, public
     mov w5, #10
     dup v17.8h, w6
     dup v18.8h, w5
-2:
+2:                                               /* 8 times */
     ldr q19, [x1]
     ldr q20, [x1, #16]
     ldr q21, [x2]
@@ -2702,7 +2730,8 @@ end_function ring_mlkem_basemul_add_neon
  * The inverse transform of a base product, with the product factor cancelled.
  *   a: 256 coefficients; input in [-11479, 11479], in the target's order; output in [-19516, 19516]
  * Stack bytes: 0 (neon).
- * Pass 1: 8 vectors at a time, 24 shuffles
+ * Method: butterflies give a + b and (a - b) w; x w is x w - round(x v / 2^15) q (Barrett).
+ * Pass 1: blocks of 8 vectors, 24 shuffles
  *   after layer 7: |x| <= 22958
  *   after layer 6: |x| <= 5493
  *   after layer 5: |x| <= 10986
@@ -2711,26 +2740,28 @@ end_function ring_mlkem_basemul_add_neon
  *   scaling on 4 of them: layer 6 would overflow
  *   Barrett, short on 1 of them: layer 3 would overflow
  *   Barrett, short on 2 of them: its bound would spread in the next pass
- * Pass 2: 4 vectors at a time
+ * Pass 2: blocks of 4 vectors
  *   after layer 2: |x| <= 9758
  *   after layer 1: |x| <= 19516
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_invntt_product_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
+
     /* Pass 1: layers 7, 6, 5, 4, 3 */
-    table_address x1, ring_mlkem_neon_inverse_twiddles_0
-    mov w2, #4
-    mov w3, #3329
-    mov w4, #512
-    dup v16.8h, w3
-    mov w3, #5040
-    mov w5, #10
-    dup v17.8h, w4
-    dup v18.8h, w3
-    dup v19.8h, w5
-2:
+    mov w1, #3329
+    mov w2, #512
+    table_address x3, ring_mlkem_neon_inverse_twiddles_0
+    mov w4, #5040
+    mov w5, #4
+    mov w6, #10
+    dup v16.8h, w1
+    dup v17.8h, w2
+    dup v18.8h, w4
+    dup v19.8h, w6
+2:                                               /* 4 times */
     ldr q20, [x0]
     ldr q21, [x0, #32]
     ldr q22, [x0, #16]
@@ -2741,12 +2772,12 @@ begin_function ring_mlkem_invntt_product_neon, public
     ldr q27, [x0, #112]
     sub v28.8h, v20.8h, v21.8h
     add v20.8h, v20.8h, v21.8h                   /* layer 7: [-22958, 22958] */
-    ldp q21, q29, [x1]
+    ldp q21, q29, [x3]
     sub v30.8h, v22.8h, v23.8h
     add v22.8h, v22.8h, v23.8h                   /* layer 7: [-22958, 22958] */
     sub v23.8h, v24.8h, v25.8h
     add v24.8h, v24.8h, v25.8h                   /* layer 7: [-22958, 22958] */
-    ldp q25, q31, [x1, #32]
+    ldp q25, q31, [x3, #32]
     sub v7.8h, v26.8h, v27.8h
     add v26.8h, v26.8h, v27.8h                   /* layer 7: [-22958, 22958] */
     sqrdmulh v27.8h, v20.8h, v18.8h
@@ -2754,156 +2785,157 @@ begin_function ring_mlkem_invntt_product_neon, public
     mul v28.8h, v28.8h, v21.8h
     sqrdmulh v29.8h, v30.8h, v29.8h
     mul v21.8h, v30.8h, v21.8h
-    mls v28.8h, v6.8h, v16.8h                    /* layer 7: [-2775, 2775] */
     sqrdmulh v30.8h, v23.8h, v31.8h
-    mls v21.8h, v29.8h, v16.8h                   /* layer 7: [-2775, 2775] */
     mul v23.8h, v23.8h, v25.8h
-    sqrdmulh v29.8h, v7.8h, v31.8h
+    mls v28.8h, v6.8h, v16.8h                    /* layer 7: [-2775, 2775] */
+    sqrdmulh v31.8h, v7.8h, v31.8h
     mul v25.8h, v7.8h, v25.8h
-    mls v23.8h, v30.8h, v16.8h                   /* layer 7: [-2718, 2718] */
     mul v20.8h, v20.8h, v17.8h
-    mls v25.8h, v29.8h, v16.8h                   /* layer 7: [-2718, 2718] */
-    sub v29.8h, v28.8h, v23.8h
-    sqrdmulh v30.8h, v24.8h, v18.8h
-    ldp q31, q7, [x1, #64]
-    add v23.8h, v28.8h, v23.8h                   /* layer 6: [-5493, 5493] */
-    mls v20.8h, v27.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    sub v27.8h, v21.8h, v25.8h
+    mls v21.8h, v29.8h, v16.8h                   /* layer 7: [-2775, 2775] */
+    sqrdmulh v29.8h, v24.8h, v18.8h
     mul v24.8h, v24.8h, v17.8h
-    add v21.8h, v21.8h, v25.8h                   /* layer 6: [-5493, 5493] */
-    sqrdmulh v25.8h, v22.8h, v18.8h
+    mls v23.8h, v30.8h, v16.8h                   /* layer 7: [-2718, 2718] */
+    sqrdmulh v30.8h, v22.8h, v18.8h
     mul v22.8h, v22.8h, v17.8h
-    mls v24.8h, v30.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    sqrdmulh v28.8h, v26.8h, v18.8h
-    mls v22.8h, v25.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    sqrdmulh v7.8h, v26.8h, v18.8h
+    sub v6.8h, v28.8h, v23.8h
+    ldp q5, q4, [x3, #64]
+    add v23.8h, v28.8h, v23.8h                   /* layer 6: [-5493, 5493] */
+    mul v26.8h, v26.8h, v17.8h
+    mls v25.8h, v31.8h, v16.8h                   /* layer 7: [-2718, 2718] */
+    mls v20.8h, v27.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    mls v24.8h, v29.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    mls v22.8h, v30.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
+    sub v27.8h, v21.8h, v25.8h
+    add v21.8h, v21.8h, v25.8h                   /* layer 6: [-5493, 5493] */
+    mls v26.8h, v7.8h, v16.8h                    /* scaled to [-2325, 2325]: layer 6 would overflow */
     sub v25.8h, v20.8h, v24.8h
+    sqrdmulh v28.8h, v6.8h, v4.8h
     add v20.8h, v20.8h, v24.8h                   /* layer 6: [-4650, 4650] */
-    mul v24.8h, v26.8h, v17.8h
-    sqrdmulh v26.8h, v25.8h, v7.8h
-    mul v25.8h, v25.8h, v31.8h
-    mls v24.8h, v28.8h, v16.8h                   /* scaled to [-2325, 2325]: layer 6 would overflow */
-    sqrdmulh v28.8h, v29.8h, v7.8h
-    mls v25.8h, v26.8h, v16.8h                   /* layer 6: [-1893, 1893] */
-    sub v26.8h, v22.8h, v24.8h
-    add v22.8h, v22.8h, v24.8h                   /* layer 6: [-4650, 4650] */
-    mul v24.8h, v29.8h, v31.8h
-    sqrdmulh v29.8h, v26.8h, v7.8h
-    trn1 v30.2d, v20.2d, v25.2d
-    mul v26.8h, v26.8h, v31.8h
+    mul v24.8h, v6.8h, v5.8h
+    sqrdmulh v29.8h, v25.8h, v4.8h
+    sub v30.8h, v22.8h, v26.8h
+    add v22.8h, v22.8h, v26.8h                   /* layer 6: [-4650, 4650] */
+    mul v25.8h, v25.8h, v5.8h
+    sqrdmulh v26.8h, v30.8h, v4.8h
+    mul v30.8h, v30.8h, v5.8h
+    mls v25.8h, v29.8h, v16.8h                   /* layer 6: [-1893, 1893] */
+    sqrdmulh v29.8h, v27.8h, v4.8h
+    mul v27.8h, v27.8h, v5.8h
+    mls v30.8h, v26.8h, v16.8h                   /* layer 6: [-1893, 1893] */
+    trn1 v26.2d, v20.2d, v25.2d
     trn2 v20.2d, v20.2d, v25.2d
     mls v24.8h, v28.8h, v16.8h                   /* layer 6: [-1934, 1934] */
-    sub v25.8h, v30.8h, v20.8h
-    ldp q28, q6, [x1, #96]
-    add v20.8h, v30.8h, v20.8h                   /* layer 5: [-9300, 9300] */
-    sqrdmulh v30.8h, v27.8h, v7.8h
-    mls v26.8h, v29.8h, v16.8h                   /* layer 6: [-1893, 1893] */
-    trn1 v29.2d, v23.2d, v24.2d
-    mul v27.8h, v27.8h, v31.8h
+    mls v27.8h, v29.8h, v16.8h                   /* layer 6: [-1934, 1934] */
+    sub v25.8h, v26.8h, v20.8h
+    ldp q28, q29, [x3, #96]
+    add v20.8h, v26.8h, v20.8h                   /* layer 5: [-9300, 9300] */
+    trn1 v26.2d, v22.2d, v30.2d
+    trn2 v22.2d, v22.2d, v30.2d
+    trn1 v30.2d, v23.2d, v24.2d
     trn2 v23.2d, v23.2d, v24.2d
-    sqrdmulh v24.8h, v25.8h, v6.8h
-    sub v31.8h, v29.8h, v23.8h
-    trn1 v7.2d, v22.2d, v26.2d
-    trn2 v22.2d, v22.2d, v26.2d
-    mul v25.8h, v25.8h, v28.8h
-    add v23.8h, v29.8h, v23.8h                   /* layer 5: [-10986, 10986] */
-    mls v27.8h, v30.8h, v16.8h                   /* layer 6: [-1934, 1934] */
-    sub v26.8h, v7.8h, v22.8h
-    add v22.8h, v7.8h, v22.8h                    /* layer 5: [-9300, 9300] */
-    sqrdmulh v29.8h, v26.8h, v6.8h
-    trn1 v30.4s, v20.4s, v23.4s
-    trn2 v20.4s, v20.4s, v23.4s
-    mls v25.8h, v24.8h, v16.8h                   /* layer 5: [-2107, 2107] */
-    trn1 v23.2d, v21.2d, v27.2d
+    sub v24.8h, v26.8h, v22.8h
+    add v22.8h, v26.8h, v22.8h                   /* layer 5: [-9300, 9300] */
+    trn1 v26.2d, v21.2d, v27.2d
     trn2 v21.2d, v21.2d, v27.2d
-    mul v24.8h, v26.8h, v28.8h
-    sqrdmulh v26.8h, v31.8h, v6.8h
-    sub v27.8h, v23.8h, v21.8h
-    add v21.8h, v23.8h, v21.8h                   /* layer 5: [-10986, 10986] */
-    mul v23.8h, v31.8h, v28.8h
-    trn1 v31.4s, v22.4s, v21.4s
-    mls v24.8h, v29.8h, v16.8h                   /* layer 5: [-2107, 2107] */
-    trn2 v21.4s, v22.4s, v21.4s
-    trn1 v22.8h, v30.8h, v31.8h
-    sqrdmulh v29.8h, v27.8h, v6.8h
-    trn2 v30.8h, v30.8h, v31.8h
-    trn1 v31.8h, v20.8h, v21.8h
-    mls v23.8h, v26.8h, v16.8h                   /* layer 5: [-2188, 2188] */
-    trn2 v20.8h, v20.8h, v21.8h
-    sub v21.8h, v22.8h, v30.8h
-    ldr q0, [x1, #128]
-    mul v26.8h, v27.8h, v28.8h
-    add v22.8h, v22.8h, v30.8h                   /* layer 4: [-21972, 21972] */
-    add x1, x1, #144
-    sub v27.8h, v31.8h, v20.8h
-    add v20.8h, v31.8h, v20.8h                   /* layer 4: [-21972, 21972] */
-    trn1 v28.4s, v25.4s, v23.4s
-    trn2 v23.4s, v25.4s, v23.4s
-    sqrdmulh v25.8h, v21.8h, v0.h[1]
-    mls v26.8h, v29.8h, v16.8h                   /* layer 5: [-2188, 2188] */
-    mul v21.8h, v21.8h, v0.h[0]
-    sqrdmulh v29.8h, v27.8h, v0.h[3]
-    trn1 v30.4s, v24.4s, v26.4s
-    trn2 v24.4s, v24.4s, v26.4s
-    mul v26.8h, v27.8h, v0.h[2]
-    trn1 v27.8h, v28.8h, v30.8h
-    trn2 v28.8h, v28.8h, v30.8h
-    trn1 v30.8h, v23.8h, v24.8h
-    trn2 v23.8h, v23.8h, v24.8h
-    mls v21.8h, v25.8h, v16.8h                   /* layer 4: [-2156, 2156] */
-    sub v24.8h, v27.8h, v28.8h
-    add v25.8h, v27.8h, v28.8h                   /* layer 4: [-4376, 4376] */
-    mls v26.8h, v29.8h, v16.8h                   /* layer 4: [-2723, 2723] */
     sub v27.8h, v30.8h, v23.8h
-    sqrdmulh v28.8h, v24.8h, v0.h[1]
-    add v23.8h, v30.8h, v23.8h                   /* layer 4: [-4376, 4376] */
-    mul v24.8h, v24.8h, v0.h[0]
-    sub v29.8h, v25.8h, v23.8h
-    add v23.8h, v25.8h, v23.8h                   /* layer 3: [-8752, 8752] */
-    sqrdmulh v25.8h, v27.8h, v0.h[3]
-    sub v30.8h, v21.8h, v26.8h
-    add v21.8h, v21.8h, v26.8h                   /* layer 3: [-4879, 4879] */
-    mul v26.8h, v27.8h, v0.h[2]
+    sqrdmulh v31.8h, v25.8h, v29.8h
+    add v23.8h, v30.8h, v23.8h                   /* layer 5: [-10986, 10986] */
+    mul v25.8h, v25.8h, v28.8h
+    sub v30.8h, v26.8h, v21.8h
+    add v21.8h, v26.8h, v21.8h                   /* layer 5: [-10986, 10986] */
+    sqrdmulh v26.8h, v24.8h, v29.8h
+    trn1 v7.4s, v20.4s, v23.4s
+    trn2 v20.4s, v20.4s, v23.4s
+    mul v23.8h, v24.8h, v28.8h
+    trn1 v24.4s, v22.4s, v21.4s
+    trn2 v21.4s, v22.4s, v21.4s
+    sqrdmulh v22.8h, v27.8h, v29.8h
+    trn1 v6.8h, v7.8h, v24.8h
+    mul v27.8h, v27.8h, v28.8h
+    trn2 v24.8h, v7.8h, v24.8h
+    trn1 v7.8h, v20.8h, v21.8h
+    sqrdmulh v29.8h, v30.8h, v29.8h
+    trn2 v20.8h, v20.8h, v21.8h
+    sub v21.8h, v6.8h, v24.8h
+    mul v28.8h, v30.8h, v28.8h
+    ldr q0, [x3, #128]
+    add v24.8h, v6.8h, v24.8h                    /* layer 4: [-21972, 21972] */
+    sub v30.8h, v7.8h, v20.8h
+    add x3, x3, #144
+    mls v25.8h, v31.8h, v16.8h                   /* layer 5: [-2107, 2107] */
+    add v20.8h, v7.8h, v20.8h                    /* layer 4: [-21972, 21972] */
+    mls v23.8h, v26.8h, v16.8h                   /* layer 5: [-2107, 2107] */
+    mls v27.8h, v22.8h, v16.8h                   /* layer 5: [-2188, 2188] */
+    mls v28.8h, v29.8h, v16.8h                   /* layer 5: [-2188, 2188] */
+    sqrdmulh v22.8h, v21.8h, v0.h[1]
+    trn1 v26.4s, v25.4s, v27.4s
+    trn2 v25.4s, v25.4s, v27.4s
+    mul v21.8h, v21.8h, v0.h[0]
+    trn1 v27.4s, v23.4s, v28.4s
+    trn2 v23.4s, v23.4s, v28.4s
+    sqrdmulh v28.8h, v30.8h, v0.h[3]
+    trn1 v29.8h, v26.8h, v27.8h
+    trn2 v26.8h, v26.8h, v27.8h
+    trn1 v27.8h, v25.8h, v23.8h
+    trn2 v23.8h, v25.8h, v23.8h
+    mul v25.8h, v30.8h, v0.h[2]
+    sub v30.8h, v29.8h, v26.8h
+    sub v31.8h, v27.8h, v23.8h
+    sqrdmulh v7.8h, v20.8h, v19.8h
+    add v26.8h, v29.8h, v26.8h                   /* layer 4: [-4376, 4376] */
+    sqrdmulh v29.8h, v30.8h, v0.h[1]
+    add v23.8h, v27.8h, v23.8h                   /* layer 4: [-4376, 4376] */
+    mul v27.8h, v30.8h, v0.h[0]
+    sub v30.8h, v26.8h, v23.8h
+    sqrdmulh v6.8h, v31.8h, v0.h[3]
+    add v23.8h, v26.8h, v23.8h                   /* layer 3: [-8752, 8752] */
+    mul v26.8h, v31.8h, v0.h[2]
+    mls v21.8h, v22.8h, v16.8h                   /* layer 4: [-2156, 2156] */
+    mls v27.8h, v29.8h, v16.8h                   /* layer 4: [-1762, 1762] */
+    mls v25.8h, v28.8h, v16.8h                   /* layer 4: [-2723, 2723] */
+    mls v26.8h, v6.8h, v16.8h                    /* layer 4: [-1875, 1875] */
+    mls v20.8h, v7.8h, v16.8h                    /* reduced to [-2003, 2003]: layer 3 would overflow */
+    sub v22.8h, v21.8h, v25.8h
+    sqrdmulh v28.8h, v30.8h, v0.h[5]
+    add v21.8h, v21.8h, v25.8h                   /* layer 3: [-4879, 4879] */
+    mul v25.8h, v30.8h, v0.h[4]
+    sub v29.8h, v27.8h, v26.8h
+    add v26.8h, v27.8h, v26.8h                   /* layer 3: [-3637, 3637] */
+    sub v27.8h, v24.8h, v20.8h
+    add v20.8h, v24.8h, v20.8h                   /* layer 3: [-23975, 23975] */
     str q21, [x0, #32]
-    mls v24.8h, v28.8h, v16.8h                   /* layer 4: [-1762, 1762] */
-    sqrdmulh v21.8h, v20.8h, v19.8h
-    mls v26.8h, v25.8h, v16.8h                   /* layer 4: [-1875, 1875] */
-    sqrdmulh v25.8h, v29.8h, v0.h[5]
-    mls v20.8h, v21.8h, v16.8h                   /* reduced to [-2003, 2003]: layer 3 would overflow */
-    sub v21.8h, v24.8h, v26.8h
-    mul v27.8h, v29.8h, v0.h[4]
-    add v24.8h, v24.8h, v26.8h                   /* layer 3: [-3637, 3637] */
-    sqrdmulh v26.8h, v30.8h, v0.h[5]
-    str q24, [x0, #48]
-    sub v24.8h, v22.8h, v20.8h
-    add v20.8h, v22.8h, v20.8h                   /* layer 3: [-23975, 23975] */
-    mul v22.8h, v30.8h, v0.h[4]
-    sqrdmulh v28.8h, v24.8h, v0.h[5]
-    mul v24.8h, v24.8h, v0.h[4]
-    mls v27.8h, v25.8h, v16.8h                   /* layer 3: [-2070, 2070] */
-    mls v22.8h, v26.8h, v16.8h                   /* layer 3: [-1890, 1890] */
-    mls v24.8h, v28.8h, v16.8h                   /* layer 3: [-2777, 2777] */
-    str q27, [x0, #80]
-    sqrdmulh v25.8h, v21.8h, v0.h[5]
+    sqrdmulh v21.8h, v22.8h, v0.h[5]
+    str q26, [x0, #48]
+    sqrdmulh v24.8h, v27.8h, v0.h[5]
+    mul v26.8h, v27.8h, v0.h[4]
+    mul v22.8h, v22.8h, v0.h[4]
+    sqrdmulh v27.8h, v29.8h, v0.h[5]
+    mls v26.8h, v24.8h, v16.8h                   /* layer 3: [-2777, 2777] */
+    mul v24.8h, v29.8h, v0.h[4]
+    sqrdmulh v29.8h, v20.8h, v19.8h
+    mls v25.8h, v28.8h, v16.8h                   /* layer 3: [-2070, 2070] */
+    str q26, [x0, #64]
+    sqrdmulh v26.8h, v23.8h, v19.8h
+    mls v22.8h, v21.8h, v16.8h                   /* layer 3: [-1890, 1890] */
+    mls v24.8h, v27.8h, v16.8h                   /* layer 3: [-1833, 1833] */
+    str q25, [x0, #80]
+    mls v20.8h, v29.8h, v16.8h                   /* reduced to [-2003, 2003]: its bound would spread in the next pass */
+    mls v23.8h, v26.8h, v16.8h                   /* reduced to [-1795, 1794]: its bound would spread in the next pass */
     str q22, [x0, #96]
-    mul v21.8h, v21.8h, v0.h[4]
-    str q24, [x0, #64]
-    sqrdmulh v22.8h, v20.8h, v19.8h
-    sqrdmulh v24.8h, v23.8h, v19.8h
-    mls v21.8h, v25.8h, v16.8h                   /* layer 3: [-1833, 1833] */
-    mls v20.8h, v22.8h, v16.8h                   /* reduced to [-2003, 2003]: its bound would spread in the next pass */
-    mls v23.8h, v24.8h, v16.8h                   /* reduced to [-1795, 1794]: its bound would spread in the next pass */
-    str q21, [x0, #112]
+    str q24, [x0, #112]
     str q20, [x0]
     str q23, [x0, #16]
     add x0, x0, #128
-    subs x2, x2, #1
+    subs x5, x5, #1
     b.ne 2b
+
     /* Pass 2: layers 2, 1 */
     table_address x1, ring_mlkem_neon_inverse_twiddles_1
     mov w2, #4
-    ldr q0, [x1]
     sub x0, x0, #512
-2:
+    ldr q0, [x1]
+2:                                               /* 4 times */
     ldr q17, [x0]
     ldr q18, [x0, #128]
     ldr q19, [x0, #256]
@@ -2916,50 +2948,50 @@ begin_function ring_mlkem_invntt_product_neon, public
     add v17.8h, v17.8h, v18.8h                   /* layer 2: [-9758, 9758] */
     sub v18.8h, v19.8h, v20.8h
     add v19.8h, v19.8h, v20.8h                   /* layer 2: [-9758, 9758] */
-    sqrdmulh v20.8h, v25.8h, v0.h[1]
-    sub v26.8h, v21.8h, v22.8h
+    sub v20.8h, v21.8h, v22.8h
+    add v21.8h, v21.8h, v22.8h                   /* layer 2: [-9758, 9758] */
+    sqrdmulh v22.8h, v25.8h, v0.h[1]
+    sub v26.8h, v23.8h, v24.8h
     sub v27.8h, v17.8h, v19.8h
     mul v25.8h, v25.8h, v0.h[0]
+    add v23.8h, v23.8h, v24.8h                   /* layer 2: [-9758, 9758] */
     add v17.8h, v17.8h, v19.8h                   /* layer 1: [-19516, 19516] */
-    add v19.8h, v21.8h, v22.8h                   /* layer 2: [-9758, 9758] */
-    sqrdmulh v21.8h, v18.8h, v0.h[3]
-    str q17, [x0]
-    sub v17.8h, v23.8h, v24.8h
-    add v22.8h, v23.8h, v24.8h                   /* layer 2: [-9758, 9758] */
+    sqrdmulh v19.8h, v18.8h, v0.h[3]
+    sub v24.8h, v21.8h, v23.8h
     mul v18.8h, v18.8h, v0.h[2]
-    sub v23.8h, v19.8h, v22.8h
-    mls v25.8h, v20.8h, v16.8h                   /* layer 2: [-1934, 1934] */
-    add v19.8h, v19.8h, v22.8h                   /* layer 1: [-19516, 19516] */
-    sqrdmulh v20.8h, v27.8h, v0.h[5]
-    str q19, [x0, #16]
-    mls v18.8h, v21.8h, v16.8h                   /* layer 2: [-2106, 2106] */
-    mul v19.8h, v27.8h, v0.h[4]
-    sqrdmulh v21.8h, v26.8h, v0.h[1]
+    str q17, [x0]
+    add v17.8h, v21.8h, v23.8h                   /* layer 1: [-19516, 19516] */
+    mls v25.8h, v22.8h, v16.8h                   /* layer 2: [-1934, 1934] */
+    str q17, [x0, #16]
+    sqrdmulh v17.8h, v20.8h, v0.h[1]
+    mls v18.8h, v19.8h, v16.8h                   /* layer 2: [-2106, 2106] */
+    mul v19.8h, v20.8h, v0.h[0]
+    sqrdmulh v20.8h, v26.8h, v0.h[3]
+    mul v21.8h, v26.8h, v0.h[2]
     sub v22.8h, v25.8h, v18.8h
     add v18.8h, v25.8h, v18.8h                   /* layer 1: [-4040, 4040] */
-    mul v24.8h, v26.8h, v0.h[0]
-    mls v19.8h, v20.8h, v16.8h                   /* layer 1: [-1890, 1890] */
+    mls v19.8h, v17.8h, v16.8h                   /* layer 2: [-1934, 1934] */
+    sqrdmulh v17.8h, v27.8h, v0.h[5]
     str q18, [x0, #128]
-    sqrdmulh v18.8h, v22.8h, v0.h[5]
-    mul v20.8h, v22.8h, v0.h[4]
-    str q19, [x0, #256]
-    mls v24.8h, v21.8h, v16.8h                   /* layer 2: [-1934, 1934] */
-    sqrdmulh v19.8h, v17.8h, v0.h[3]
-    mls v20.8h, v18.8h, v16.8h                   /* layer 1: [-1711, 1711] */
-    mul v17.8h, v17.8h, v0.h[2]
+    mls v21.8h, v20.8h, v16.8h                   /* layer 2: [-2106, 2106] */
+    mul v18.8h, v27.8h, v0.h[4]
+    sqrdmulh v20.8h, v22.8h, v0.h[5]
+    mul v22.8h, v22.8h, v0.h[4]
+    sub v23.8h, v19.8h, v21.8h
+    add v19.8h, v19.8h, v21.8h                   /* layer 1: [-4040, 4040] */
+    mls v18.8h, v17.8h, v16.8h                   /* layer 1: [-1890, 1890] */
+    sqrdmulh v17.8h, v24.8h, v0.h[5]
+    str q19, [x0, #144]
+    mls v22.8h, v20.8h, v16.8h                   /* layer 1: [-1711, 1711] */
+    mul v19.8h, v24.8h, v0.h[4]
+    str q18, [x0, #256]
     sqrdmulh v18.8h, v23.8h, v0.h[5]
-    str q20, [x0, #384]
     mul v20.8h, v23.8h, v0.h[4]
-    mls v17.8h, v19.8h, v16.8h                   /* layer 2: [-2106, 2106] */
-    mls v20.8h, v18.8h, v16.8h                   /* layer 1: [-1890, 1890] */
-    sub v18.8h, v24.8h, v17.8h
-    add v17.8h, v24.8h, v17.8h                   /* layer 1: [-4040, 4040] */
-    sqrdmulh v19.8h, v18.8h, v0.h[5]
-    str q17, [x0, #144]
-    str q20, [x0, #272]
-    mul v17.8h, v18.8h, v0.h[4]
-    mls v17.8h, v19.8h, v16.8h                   /* layer 1: [-1711, 1711] */
-    str q17, [x0, #400]
+    str q22, [x0, #384]
+    mls v19.8h, v17.8h, v16.8h                   /* layer 1: [-1890, 1890] */
+    mls v20.8h, v18.8h, v16.8h                   /* layer 1: [-1711, 1711] */
+    str q19, [x0, #272]
+    str q20, [x0, #400]
     add x0, x0, #32
     subs x2, x2, #1
     b.ne 2b
@@ -2972,6 +3004,7 @@ end_function ring_mlkem_invntt_product_neon
  *   a: 256 coefficients; input in [-32768, 32767], in the target's order
  * r may be a.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1.
  */
 begin_function ring_mlkem_ntt_export_neon, public
     hint #34                                     /* bti c */
@@ -2982,7 +3015,7 @@ begin_function ring_mlkem_ntt_export_neon, public
     dup v16.8h, w3
     mov w3, #3329
     dup v17.8h, w3
-2:
+2:                                               /* 4 times */
     ldr q18, [x1]
     ldr q19, [x1, #64]
     ldr q20, [x1, #16]
@@ -3068,13 +3101,14 @@ end_function ring_mlkem_ntt_export_neon
  *   a: 256 coefficients; input in [0, 3328]
  * r may be a.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1.
  */
 begin_function ring_mlkem_ntt_import_neon, public
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #2
-2:
+2:                                               /* 2 times */
     ldr q16, [x1]
     ldr q17, [x1, #32]
     ldr q18, [x1, #16]
@@ -3166,6 +3200,7 @@ end_function ring_mlkem_ntt_import_neon
  * Cancels the product factor, to give what ntt would for the product.
  *   a: 256 coefficients; input in [-11479, 11479], in the target's order; output in [0, 3328], in the target's order
  * Stack bytes: 0 (neon).
+ * Arguments: a in x0.
  */
 begin_function ring_mlkem_from_product_neon, public
     hint #34                                     /* bti c */
@@ -3178,7 +3213,7 @@ begin_function ring_mlkem_from_product_neon, public
     mov w3, #3329
     dup v17.8h, w2
     dup v18.8h, w3
-2:
+2:                                               /* 8 times */
     ldr q19, [x0]
     ldr q20, [x0, #16]
     ldr q21, [x0, #32]
@@ -3219,13 +3254,14 @@ end_function ring_mlkem_from_product_neon
  *   a: 256 coefficients; input in [-32768, 32767]
  * r may be a.
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0, a in x1.
  */
 begin_function ring_mlkem_copy_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #2
-2:
+2:                                               /* 2 times */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     ldr q18, [x1, #32]
@@ -3269,6 +3305,7 @@ end_function ring_mlkem_copy_neon
  * r = 0.
  *   r: 256 coefficients; output in [0, 0]
  * Stack bytes: 0 (neon).
+ * Arguments: r in x0.
  */
 begin_function ring_mlkem_wipe_neon, hidden
     hint #34                                     /* bti c */
@@ -3276,7 +3313,7 @@ begin_function ring_mlkem_wipe_neon, hidden
     seh .seh_endprologue
     mov w1, #2
     movi v16.16b, #0
-2:
+2:                                               /* 2 times */
     str q16, [x0]
     str q16, [x0, #16]
     str q16, [x0, #32]
@@ -3301,76 +3338,78 @@ end_function ring_mlkem_wipe_neon
 
 begin_table ring_mlkem_neon_constant_0
     .short 0, 4, 0, 4, 0, 4, 0, 4
+begin_table ring_mlkem_neon_byte_order
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_neon_byte_order_1
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+begin_table ring_mlkem_neon_byte_order_2
+    .byte 0, 2, -1, 4, 6, -1, 8, 10, 6, -1, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_neon_byte_order_3
+    .byte -1, 1, 3, -1, 5, 7, -1, 9, 5, 7, -1, 9, 11, -1, 13, 15
+begin_table ring_mlkem_neon_byte_order_4
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
 begin_table ring_mlkem_neon_constant_1
-    .short 512, 1279, -250, 2568, 3327, -242, -1, -1
-begin_table ring_mlkem_neon_constant_2
-    .short 511, -253, 1797, 2559, -245, 3853, -1, -1
-begin_table ring_mlkem_neon_constant_3
-    .short 512, 1279, -250, 2568, -250, 2568, 3327, -242
-begin_table ring_mlkem_neon_constant_4
-    .short 511, -253, 1797, 2559, 1797, 2559, -245, 3853
-begin_table ring_mlkem_neon_constant_5
-    .short 256, 513, 1027, 1284, 1798, 2055, 2569, 2826
-begin_table ring_mlkem_neon_constant_6
     .short 0, -4, 0, -4, 0, -4, 0, -4
-begin_table ring_mlkem_neon_constant_7
-    .short 1284, 1541, 2055, 2312, 2826, 3083, 3597, 3854
-begin_table ring_mlkem_neon_constant_8
+begin_table ring_mlkem_neon_byte_order_5
+    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+begin_table ring_mlkem_neon_constant_2
     .short 14, 13, 12, 11, 10, 9, 8, 7
-begin_table ring_mlkem_neon_constant_9
-    .short -256, -256, -255, -255, -254, -254, -253, -253
-begin_table ring_mlkem_neon_constant_10
+begin_table ring_mlkem_neon_byte_order_6
+    .byte 0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 3, -1, 3, -1
+begin_table ring_mlkem_neon_constant_3
     .short 11, 7, 11, 7, 11, 7, 11, 7
-begin_table ring_mlkem_neon_constant_11
-    .short -252, -252, -251, -251, -250, -250, -249, -249
-begin_table ring_mlkem_neon_constant_12
+begin_table ring_mlkem_neon_byte_order_7
+    .byte 4, -1, 4, -1, 5, -1, 5, -1, 6, -1, 6, -1, 7, -1, 7, -1
+begin_table ring_mlkem_neon_constant_4
     .short 0, 2, 4, 6, 0, 2, 4, 6
-begin_table ring_mlkem_neon_constant_13
-    .short 512, 1540, 2303, 3082, -242, -1, -1, -1
-begin_table ring_mlkem_neon_constant_14
-    .short 511, 1283, -249, 2825, 3853, -1, -1, -1
-begin_table ring_mlkem_neon_constant_15
-    .short 512, 1540, 2303, 3082, 1540, 2303, 3082, -242
-begin_table ring_mlkem_neon_constant_16
-    .short 511, 1283, -249, 2825, 1283, -249, 2825, 3853
-begin_table ring_mlkem_neon_constant_17
-    .short -256, 256, -255, 513, 770, -253, 1027, -252
-begin_table ring_mlkem_neon_constant_18
+begin_table ring_mlkem_neon_byte_order_8
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_neon_byte_order_9
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_neon_byte_order_10
+    .byte 0, 2, 4, 6, -1, 8, 10, 12, 4, 6, -1, 8, 10, 12, 14, -1
+begin_table ring_mlkem_neon_byte_order_11
+    .byte -1, 1, 3, 5, 7, -1, 9, 11, 3, 5, 7, -1, 9, 11, 13, 15
+begin_table ring_mlkem_neon_byte_order_12
+    .byte 0, -1, 0, 1, 1, -1, 1, 2, 2, 3, 3, -1, 3, 4, 4, -1
+begin_table ring_mlkem_neon_constant_5
     .short 10, 5, 8, 3, 6, 9, 4, 7
-begin_table ring_mlkem_neon_constant_19
-    .short -253, 1027, -252, 1284, 1541, -250, 1798, -249
-begin_table ring_mlkem_neon_constant_20
-    .short 256, 513, 770, 1027, 1541, 1798, 2055, 2312
-begin_table ring_mlkem_neon_constant_21
+begin_table ring_mlkem_neon_byte_order_13
+    .byte 3, -1, 3, 4, 4, -1, 4, 5, 5, 6, 6, -1, 6, 7, 7, -1
+begin_table ring_mlkem_neon_byte_order_14
+    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+begin_table ring_mlkem_neon_constant_6
     .short 5, 3, 1, -1, 5, 3, 1, -1
-begin_table ring_mlkem_neon_constant_22
-    .short 1798, 2055, 2312, 2569, 3083, 3340, 3597, 3854
-begin_table ring_mlkem_neon_constant_23
+begin_table ring_mlkem_neon_byte_order_15
+    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_neon_constant_7
     .short 0, 3, 6, 1, 4, 7, 2, 5
-begin_table ring_mlkem_neon_constant_24
-    .short 512, -252, 2054, -246, 3596, -1, -1, -1
-begin_table ring_mlkem_neon_constant_25
+begin_table ring_mlkem_neon_byte_order_16
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+begin_table ring_mlkem_neon_constant_8
     .short -8, -5, -2, -7, -4, -1, -6, -3
-begin_table ring_mlkem_neon_constant_26
-    .short 255, 1026, 1541, 2568, 3083, -242, -1, -1
-begin_table ring_mlkem_neon_constant_27
-    .short 512, -252, 2054, -246, 1791, 2568, 3327, -242
-begin_table ring_mlkem_neon_constant_28
-    .short 255, 1026, 1541, 2568, 1284, 2054, 2826, 3596
-begin_table ring_mlkem_neon_constant_29
-    .short 256, 513, 1027, 1284, 1541, 2055, 2312, 2569
-begin_table ring_mlkem_neon_constant_30
+begin_table ring_mlkem_neon_byte_order_17
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+begin_table ring_mlkem_neon_byte_order_18
+    .byte 0, 2, 4, -1, 6, 8, 10, -1, -1, 6, 8, 10, -1, 12, 14, -1
+begin_table ring_mlkem_neon_byte_order_19
+    .byte -1, 0, 2, 4, 5, 6, 8, 10, 4, 5, 6, 8, 10, 11, 12, 14
+begin_table ring_mlkem_neon_byte_order_20
+    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+begin_table ring_mlkem_neon_constant_9
     .short 5, 2, 7, 4, 1, 6, 3, 0
-begin_table ring_mlkem_neon_constant_31
-    .short -1, -1, 767, -1, -1, 1791, -1, -1
-begin_table ring_mlkem_neon_constant_32
+begin_table ring_mlkem_neon_byte_order_21
+    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+begin_table ring_mlkem_neon_constant_10
     .short -11, -14, -9, -12, -15, -10, -13, -16
-begin_table ring_mlkem_neon_constant_33
-    .short 1541, 1798, 2312, 2569, 2826, 3340, 3597, 3854
-begin_table ring_mlkem_neon_constant_34
-    .short -1, -1, 2047, -1, -1, 3071, -1, -1
+begin_table ring_mlkem_neon_byte_order_22
+    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+begin_table ring_mlkem_neon_byte_order_23
+    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+/* Each factor w is itself and v = round(w 2^15 / q), in the order of use. */
 begin_table ring_mlkem_neon_forward_twiddles_0
     .short -1600, -15749, -749, -7373, -40, -394, 0, 0
+/* Each factor w is itself and v = round(w 2^15 / q), in the order of use: 4 records of 144 bytes. */
 begin_table ring_mlkem_neon_forward_twiddles_1
     .short -687, -6762, 1062, 10453, -1410, -13879, 0, 0, 296, -882, 1339, 1476, 296, -882, 1339, 1476
     .short 2914, -8682, 13180, 14529, 2914, -8682, 13180, 14529, 289, -76, 1197, -1052, 331, -1573, -1025, -1274
@@ -3390,6 +3429,7 @@ begin_table ring_mlkem_neon_forward_twiddles_1
     .short -682, 1481, -855, 1227, -712, 648, -219, 910, -6713, 14578, -8416, 12078, -7008, 6378, -2156, 8957
     .short -525, 1143, -1607, -1219, 403, -554, -1455, 885, -5168, 11251, -15818, -11999, 3967, -5453, -14322, 8711
     .short 1092, -1179, 1212, -394, 1026, 886, 1029, -1175, 10749, -11605, 11930, -3878, 10099, 8721, 10129, -11566
+/* Each factor w is itself and v = round(w 2^15 / q), in the order of use: 4 records of 144 bytes. */
 begin_table ring_mlkem_neon_inverse_twiddles_0
     .short -949, -866, -888, 670, -1341, -1350, 1099, 168, -9341, -8524, -8741, 6595, -13200, -13288, 10818, 1654
     .short -376, -736, 683, 62, 1605, 521, 688, -849, -3701, -7245, 6723, 610, 15798, 5128, 6772, -8357
@@ -3409,8 +3449,10 @@ begin_table ring_mlkem_neon_inverse_twiddles_0
     .short 9607, 12530, 3465, 10965, -8938, 9696, 7520, 12629, 1274, 1025, 1573, -331, 1052, -1197, 76, -289
     .short 12540, 10089, 15483, -3258, 10355, -11782, 748, -2845, -1476, -1339, 882, -296, -1476, -1339, 882, -296
     .short -14529, -13180, 8682, -2914, -14529, -13180, 8682, -2914, 1410, 13879, -1062, -10453, 687, 6762, 0, 0
+/* Each factor w is itself and v = round(w 2^15 / q), in the order of use. */
 begin_table ring_mlkem_neon_inverse_twiddles_1
     .short 40, 394, 749, 7373, 1600, 15749, 0, 0
+/* Each factor w is itself and v = round(w 2^15 / q), in the order of use: 8 records of 64 bytes. */
 begin_table ring_mlkem_neon_base_constants_0
     .short 17, 1637, 1409, 756, 583, -1041, -48, -314, 167, 16113, 13869, 7441, 5739, -10247, -472, -3091
     .short -17, -1637, -1409, -756, -583, 1041, 48, 314, -167, -16113, -13869, -7441, -5739, 10247, 472, 3091

@@ -115,6 +115,7 @@ _\name:
  *   row  13 |  68  76  84  92 100 108 116 124 |
  *   row  14 |   0   8  16  24  32  40  48  56 |
  *   row  15 |  64  72  80  88  96 104 112 120 |
+ * Arguments: rows in rdi, in in rsi, units in rdx.
  */
 begin_function ublock_128_128_slice_avx2, hidden
     endbr64
@@ -158,7 +159,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     mov rax, rdx
     cmp rax, 0
     jz 6f
-2:
+2:                                               /* up to 8 times */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+32]                       /* transposition */
@@ -177,7 +178,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpxor ymm2, ymm11, ymm2                      /* transposition */
     vpunpcklqdq ymm4, ymm5, ymm6                 /* transposition */
     vpunpckhqdq ymm5, ymm5, ymm6                 /* transposition */
-    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsrlq ymm6, ymm4, 4                         /* transposition */
     vpsllq ymm12, ymm2, 4                        /* transposition */
     vpxor ymm2, ymm11, ymm2                      /* transposition */
@@ -186,13 +187,13 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpsrlq ymm12, ymm2, 2                        /* transposition */
     vpunpckhqdq ymm7, ymm7, ymm8                 /* transposition */
     vpxor ymm6, ymm11, ymm6                      /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm8, ymm6, 4                         /* transposition */
     vpxor ymm6, ymm11, ymm6                      /* transposition */
     vmovdqu ymm11, [rsi+288]                     /* transposition */
     vpxor ymm4, ymm4, ymm8                       /* transposition */
     vpxor ymm8, ymm6, ymm12                      /* transposition */
-    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm12, ymm8, 2                        /* transposition */
     vpxor ymm6, ymm6, ymm8                       /* transposition */
     vpxor ymm2, ymm2, ymm12                      /* transposition */
@@ -205,7 +206,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpunpcklqdq ymm15, ymm13, ymm14              /* transposition */
     vpunpckhqdq ymm13, ymm13, ymm14              /* transposition */
     vpxor ymm11, ymm15, ymm11                    /* transposition */
-    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm14, ymm11, 4                       /* transposition */
     vpxor ymm11, ymm15, ymm11                    /* transposition */
     vpxor ymm8, ymm8, ymm14                      /* transposition */
@@ -223,17 +224,17 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpunpcklqdq ymm7, ymm0, ymm13                /* transposition */
     vpunpckhqdq ymm0, ymm0, ymm13                /* transposition */
     vpxor ymm13, ymm7, ymm15                     /* transposition */
-    vpand ymm13, ymm13, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm13, ymm13, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm15, ymm13, 4                       /* transposition */
     vpxor ymm7, ymm7, ymm13                      /* transposition */
     vpxor ymm9, ymm9, ymm15                      /* transposition */
     vpxor ymm13, ymm7, ymm14                     /* transposition */
-    vpand ymm13, ymm13, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm13, ymm13, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm14, ymm13, 2                       /* transposition */
     vpxor ymm7, ymm7, ymm13                      /* transposition */
     vpxor ymm11, ymm11, ymm14                    /* transposition */
     vpxor ymm12, ymm7, ymm12                     /* transposition */
-    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm13, ymm12, 1                       /* transposition */
     vpxor ymm7, ymm7, ymm12                      /* transposition */
     vpxor ymm6, ymm6, ymm13                      /* transposition */
@@ -241,7 +242,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     vmovdqu [rdi+192], ymm6                      /* transposition */
     vpsrlq ymm6, ymm2, 1                         /* transposition */
     vpxor ymm6, ymm11, ymm6                      /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm7, ymm6, 1                         /* transposition */
     vpxor ymm6, ymm11, ymm6                      /* transposition */
     vpxor ymm2, ymm2, ymm7                       /* transposition */
@@ -249,19 +250,19 @@ begin_function ublock_128_128_slice_avx2, hidden
     vmovdqu [rdi+64], ymm2                       /* transposition */
     vpsrlq ymm2, ymm10, 2                        /* transposition */
     vpxor ymm2, ymm4, ymm2                       /* transposition */
-    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm6, ymm2, 2                         /* transposition */
     vpxor ymm2, ymm4, ymm2                       /* transposition */
     vpxor ymm4, ymm10, ymm6                      /* transposition */
     vpsrlq ymm6, ymm2, 1                         /* transposition */
     vpsrlq ymm7, ymm8, 2                         /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
-    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm10, ymm7, 2                        /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
     vpxor ymm8, ymm8, ymm10                      /* transposition */
     vpxor ymm6, ymm7, ymm6                       /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm9, ymm6, 1                         /* transposition */
     vpxor ymm6, ymm7, ymm6                       /* transposition */
     vpxor ymm2, ymm2, ymm9                       /* transposition */
@@ -271,10 +272,10 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpsrlq ymm7, ymm1, 4                         /* transposition */
     vmovdqu [rdi+128], ymm2                      /* transposition */
     vpxor ymm2, ymm3, ymm7                       /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm7, ymm6, 1                         /* transposition */
     vpxor ymm6, ymm8, ymm6                       /* transposition */
-    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpxor ymm4, ymm4, ymm7                       /* transposition */
     vpsllq ymm7, ymm2, 4                         /* transposition */
     vpxor ymm2, ymm3, ymm2                       /* transposition */
@@ -289,22 +290,22 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpsrlq ymm8, ymm7, 4                         /* transposition */
     vmovdqu ymm9, [r11+96]                       /* reload */
     vpsrlq ymm10, ymm9, 4                        /* transposition */
-    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vmovdqu ymm11, [r11+64]                      /* reload */
     vpxor ymm8, ymm11, ymm8                      /* transposition */
     vpxor ymm10, ymm0, ymm10                     /* transposition */
     vpsllq ymm12, ymm3, 4                        /* transposition */
     vpxor ymm3, ymm6, ymm3                       /* transposition */
     vpxor ymm5, ymm5, ymm12                      /* transposition */
-    vpand ymm6, ymm8, [rip+ublock_128_128_avx2_constant_0] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm6, ymm8, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
+    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpxor ymm4, ymm3, ymm4                       /* transposition */
     vpsllq ymm10, ymm6, 4                        /* transposition */
     vpxor ymm6, ymm11, ymm6                      /* transposition */
     vpxor ymm0, ymm0, ymm8                       /* transposition */
     vpxor ymm7, ymm7, ymm10                      /* transposition */
     vpsllq ymm8, ymm8, 4                         /* transposition */
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsrlq ymm10, ymm6, 2                        /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
     vpsllq ymm9, ymm4, 2                         /* transposition */
@@ -313,23 +314,23 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpxor ymm2, ymm2, ymm9                       /* transposition */
     vpsrlq ymm9, ymm1, 2                         /* transposition */
     vpsrlq ymm10, ymm3, 1                        /* transposition */
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpxor ymm9, ymm5, ymm9                       /* transposition */
     vpsllq ymm11, ymm4, 2                        /* transposition */
     vpxor ymm0, ymm0, ymm4                       /* transposition */
     vpxor ymm4, ymm6, ymm11                      /* transposition */
     vpsrlq ymm6, ymm2, 1                         /* transposition */
-    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpxor ymm10, ymm0, ymm10                     /* transposition */
     vpsllq ymm11, ymm9, 2                        /* transposition */
     vpxor ymm5, ymm5, ymm9                       /* transposition */
     vpxor ymm6, ymm4, ymm6                       /* transposition */
     vpxor ymm1, ymm1, ymm11                      /* transposition */
-    vpand ymm9, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm9, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsrlq ymm10, ymm5, 1                        /* transposition */
     vpsllq ymm11, ymm9, 1                        /* transposition */
     vpxor ymm0, ymm0, ymm9                       /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpxor ymm3, ymm3, ymm11                      /* transposition */
     vpsllq ymm9, ymm6, 1                         /* transposition */
     vpxor ymm4, ymm4, ymm6                       /* transposition */
@@ -341,16 +342,16 @@ begin_function ublock_128_128_slice_avx2, hidden
     vpsrlq ymm3, ymm1, 1                         /* transposition */
     vmovdqu [rdi+96], ymm0                       /* transposition */
     vmovdqu [rdi+352], ymm4                      /* transposition */
-    vpand ymm0, ymm2, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm0, ymm2, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm2, ymm0, 2                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
     vpxor ymm2, ymm7, ymm2                       /* transposition */
     vpxor ymm4, ymm0, ymm10                      /* transposition */
     vpxor ymm3, ymm2, ymm3                       /* transposition */
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm6, ymm4, 1                         /* transposition */
     vpxor ymm0, ymm0, ymm4                       /* transposition */
-    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpxor ymm4, ymm5, ymm6                       /* transposition */
     vpsllq ymm5, ymm3, 1                         /* transposition */
     vpxor ymm2, ymm2, ymm3                       /* transposition */
@@ -398,6 +399,7 @@ end_function ublock_128_128_slice_avx2
  *   units: 0 to 8; public
  * out may be rows.
  * Stack bytes: 352 (avx2).
+ * Arguments: out in rdi, rows in rsi, units in rdx.
  */
 begin_function ublock_128_128_unslice_avx2, hidden
     endbr64
@@ -441,7 +443,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     mov rax, rdx
     cmp rax, 0
     jz 6f
-2:
+2:                                               /* up to 8 times */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+128]                      /* transposition */
@@ -457,11 +459,11 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpxor ymm6, ymm7, ymm6                       /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
     vpxor ymm10, ymm11, ymm10                    /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm6, 1                        /* transposition */
     vpxor ymm6, ymm7, ymm6                       /* transposition */
-    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_constant_2] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpxor ymm1, ymm1, ymm12                      /* transposition */
     vpsllq ymm10, ymm7, 1                        /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
@@ -472,32 +474,32 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpsllq ymm8, ymm8, 1                         /* transposition */
     vpxor ymm3, ymm3, ymm8                       /* transposition */
     vpsrlq ymm8, ymm9, 2                         /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsrlq ymm11, ymm4, 1                        /* transposition */
     vpsllq ymm12, ymm10, 2                       /* transposition */
     vpxor ymm7, ymm7, ymm10                      /* transposition */
     vpxor ymm10, ymm0, ymm11                     /* transposition */
     vpxor ymm6, ymm6, ymm12                      /* transposition */
     vpsrlq ymm11, ymm7, 4                        /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm10, 1                       /* transposition */
     vpxor ymm0, ymm0, ymm10                      /* transposition */
     vmovdqu ymm10, [rsi+160]                     /* transposition */
     vpxor ymm4, ymm4, ymm12                      /* transposition */
     vpxor ymm8, ymm0, ymm8                       /* transposition */
-    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm12, ymm8, 2                        /* transposition */
     vpxor ymm0, ymm0, ymm8                       /* transposition */
     vpxor ymm8, ymm9, ymm12                      /* transposition */
     vpsrlq ymm9, ymm5, 1                         /* transposition */
     vpxor ymm11, ymm0, ymm11                     /* transposition */
-    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm12, ymm11, 4                       /* transposition */
     vpxor ymm0, ymm0, ymm11                      /* transposition */
     vmovdqu ymm11, [rsi+288]                     /* transposition */
     vpxor ymm7, ymm7, ymm12                      /* transposition */
     vpxor ymm9, ymm11, ymm9                      /* transposition */
-    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm9, 1                        /* transposition */
     vpxor ymm9, ymm11, ymm9                      /* transposition */
     vpxor ymm5, ymm5, ymm12                      /* transposition */
@@ -505,12 +507,12 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpsrlq ymm12, ymm9, 2                        /* transposition */
     vmovdqu ymm13, [rsi+416]                     /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
-    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm14, ymm11, 1                       /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
     vpxor ymm10, ymm10, ymm14                    /* transposition */
     vpxor ymm12, ymm11, ymm12                    /* transposition */
-    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm13, ymm12, 2                       /* transposition */
     vpxor ymm11, ymm11, ymm12                    /* transposition */
     vpxor ymm9, ymm9, ymm13                      /* transposition */
@@ -519,7 +521,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpsrlq ymm14, ymm13, 1                       /* transposition */
     vmovdqu ymm15, [rsi+352]                     /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
-    vpand ymm14, ymm14, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm14, ymm14, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vmovdqu [r11+64], ymm10                      /* spill */
     vpsllq ymm10, ymm14, 1                       /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
@@ -532,18 +534,18 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vmovdqu ymm5, [rsi+480]                      /* transposition */
     add rsi, 512
     vpxor ymm10, ymm5, ymm10                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vmovdqu [r11], ymm4                          /* spill */
     vpsllq ymm4, ymm10, 1                        /* transposition */
     vpxor ymm5, ymm5, ymm10                      /* transposition */
     vpxor ymm4, ymm15, ymm4                      /* transposition */
     vpxor ymm10, ymm5, ymm13                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm13, ymm10, 2                       /* transposition */
     vpxor ymm5, ymm5, ymm10                      /* transposition */
     vpxor ymm10, ymm14, ymm13                    /* transposition */
     vpxor ymm12, ymm5, ymm12                     /* transposition */
-    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm13, ymm12, 4                       /* transposition */
     vpxor ymm5, ymm5, ymm12                      /* transposition */
     vpxor ymm11, ymm11, ymm13                    /* transposition */
@@ -557,13 +559,13 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vmovdqu [rdi+416], ymm5                      /* transposition */
     vpsrlq ymm0, ymm6, 4                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm5, ymm0, 4                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
     vpxor ymm5, ymm6, ymm5                       /* transposition */
     vpsrlq ymm6, ymm9, 4                         /* transposition */
     vpxor ymm6, ymm10, ymm6                      /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm7, ymm6, 4                         /* transposition */
     vpxor ymm6, ymm10, ymm6                      /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
@@ -584,8 +586,8 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpsrlq ymm8, ymm5, 2                         /* transposition */
     vmovdqu ymm9, [r11+96]                       /* reload */
     vpsrlq ymm10, ymm9, 2                        /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_1] /* transposition */
-    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vmovdqu ymm11, [r11+64]                      /* reload */
     vpxor ymm8, ymm11, ymm8                      /* transposition */
     vpxor ymm10, ymm4, ymm10                     /* transposition */
@@ -594,8 +596,8 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpxor ymm2, ymm6, ymm7                       /* transposition */
     vpxor ymm1, ymm1, ymm12                      /* transposition */
     vpsllq ymm6, ymm7, 2                         /* transposition */
-    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_constant_1] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsrlq ymm10, ymm0, 4                        /* transposition */
     vpxor ymm3, ymm3, ymm6                       /* transposition */
     vpxor ymm6, ymm11, ymm7                      /* transposition */
@@ -604,14 +606,14 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpsllq ymm7, ymm7, 2                         /* transposition */
     vpxor ymm5, ymm5, ymm7                       /* transposition */
     vpsrlq ymm7, ymm6, 4                         /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm8, ymm8, 2                         /* transposition */
     vpxor ymm7, ymm4, ymm7                       /* transposition */
     vpsllq ymm11, ymm10, 4                       /* transposition */
     vpxor ymm2, ymm2, ymm10                      /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
     vpxor ymm0, ymm0, ymm11                      /* transposition */
-    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm9, ymm7, 4                         /* transposition */
     vpxor ymm4, ymm4, ymm7                       /* transposition */
     vpxor ymm6, ymm6, ymm9                       /* transposition */
@@ -623,7 +625,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpunpcklqdq ymm7, ymm0, ymm6                 /* transposition */
     vpunpckhqdq ymm0, ymm0, ymm6                 /* transposition */
     vmovdqu [rdi+224], ymm2                      /* transposition */
-    vpand ymm2, ymm4, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm2, ymm4, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsrlq ymm4, ymm5, 4                         /* transposition */
     vmovdqu [rdi+128], ymm7                      /* transposition */
     vpsllq ymm6, ymm2, 4                         /* transposition */
@@ -631,7 +633,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vpxor ymm3, ymm8, ymm4                       /* transposition */
     vmovdqu [rdi+160], ymm0                      /* transposition */
     vpxor ymm0, ymm1, ymm6                       /* transposition */
-    vpand ymm1, ymm3, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm1, ymm3, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm3, ymm1, 4                         /* transposition */
     vpxor ymm1, ymm8, ymm1                       /* transposition */
     vpxor ymm3, ymm5, ymm3                       /* transposition */
@@ -682,6 +684,7 @@ end_function ublock_128_128_unslice_avx2
  *   units: 0 to 8; public
  * out may be other.
  * Stack bytes: 352 (avx2).
+ * Arguments: out in rdi, rows in rsi, other in rdx, units in rcx.
  */
 begin_function ublock_128_128_unslice_xor_avx2, hidden
     endbr64
@@ -726,7 +729,7 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     mov rax, rcx
     cmp rax, 0
     jz 6f
-2:
+2:                                               /* up to 8 times */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+128]                      /* transposition */
@@ -742,11 +745,11 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpxor ymm6, ymm7, ymm6                       /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
     vpxor ymm10, ymm11, ymm10                    /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm6, 1                        /* transposition */
     vpxor ymm6, ymm7, ymm6                       /* transposition */
-    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_constant_2] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpxor ymm1, ymm1, ymm12                      /* transposition */
     vpsllq ymm10, ymm7, 1                        /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
@@ -757,32 +760,32 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsllq ymm8, ymm8, 1                         /* transposition */
     vpxor ymm3, ymm3, ymm8                       /* transposition */
     vpsrlq ymm8, ymm9, 2                         /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsrlq ymm11, ymm4, 1                        /* transposition */
     vpsllq ymm12, ymm10, 2                       /* transposition */
     vpxor ymm7, ymm7, ymm10                      /* transposition */
     vpxor ymm10, ymm0, ymm11                     /* transposition */
     vpxor ymm6, ymm6, ymm12                      /* transposition */
     vpsrlq ymm11, ymm7, 4                        /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm10, 1                       /* transposition */
     vpxor ymm0, ymm0, ymm10                      /* transposition */
     vmovdqu ymm10, [rsi+160]                     /* transposition */
     vpxor ymm4, ymm4, ymm12                      /* transposition */
     vpxor ymm8, ymm0, ymm8                       /* transposition */
-    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm8, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm12, ymm8, 2                        /* transposition */
     vpxor ymm0, ymm0, ymm8                       /* transposition */
     vpxor ymm8, ymm9, ymm12                      /* transposition */
     vpsrlq ymm9, ymm5, 1                         /* transposition */
     vpxor ymm11, ymm0, ymm11                     /* transposition */
-    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm12, ymm11, 4                       /* transposition */
     vpxor ymm0, ymm0, ymm11                      /* transposition */
     vmovdqu ymm11, [rsi+288]                     /* transposition */
     vpxor ymm7, ymm7, ymm12                      /* transposition */
     vpxor ymm9, ymm11, ymm9                      /* transposition */
-    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm12, ymm9, 1                        /* transposition */
     vpxor ymm9, ymm11, ymm9                      /* transposition */
     vpxor ymm5, ymm5, ymm12                      /* transposition */
@@ -790,12 +793,12 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsrlq ymm12, ymm9, 2                        /* transposition */
     vmovdqu ymm13, [rsi+416]                     /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
-    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm14, ymm11, 1                       /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
     vpxor ymm10, ymm10, ymm14                    /* transposition */
     vpxor ymm12, ymm11, ymm12                    /* transposition */
-    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm13, ymm12, 2                       /* transposition */
     vpxor ymm11, ymm11, ymm12                    /* transposition */
     vpxor ymm9, ymm9, ymm13                      /* transposition */
@@ -804,7 +807,7 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsrlq ymm14, ymm13, 1                       /* transposition */
     vmovdqu ymm15, [rsi+352]                     /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
-    vpand ymm14, ymm14, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm14, ymm14, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vmovdqu [r11+64], ymm10                      /* spill */
     vpsllq ymm10, ymm14, 1                       /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
@@ -817,18 +820,18 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vmovdqu ymm5, [rsi+480]                      /* transposition */
     add rsi, 512
     vpxor ymm10, ymm5, ymm10                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_2] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vmovdqu [r11], ymm4                          /* spill */
     vpsllq ymm4, ymm10, 1                        /* transposition */
     vpxor ymm5, ymm5, ymm10                      /* transposition */
     vpxor ymm4, ymm15, ymm4                      /* transposition */
     vpxor ymm10, ymm5, ymm13                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm13, ymm10, 2                       /* transposition */
     vpxor ymm5, ymm5, ymm10                      /* transposition */
     vpxor ymm10, ymm14, ymm13                    /* transposition */
     vpxor ymm12, ymm5, ymm12                     /* transposition */
-    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm13, ymm12, 4                       /* transposition */
     vpxor ymm5, ymm5, ymm12                      /* transposition */
     vpxor ymm11, ymm11, ymm13                    /* transposition */
@@ -846,13 +849,13 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vmovdqu [rdi+416], ymm5                      /* transposition */
     vpsrlq ymm0, ymm6, 4                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm5, ymm0, 4                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
     vpxor ymm5, ymm6, ymm5                       /* transposition */
     vpsrlq ymm6, ymm9, 4                         /* transposition */
     vpxor ymm6, ymm10, ymm6                      /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm7, ymm6, 4                         /* transposition */
     vpxor ymm6, ymm10, ymm6                      /* transposition */
     vpxor ymm7, ymm9, ymm7                       /* transposition */
@@ -877,8 +880,8 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsrlq ymm8, ymm5, 2                         /* transposition */
     vmovdqu ymm9, [r11+96]                       /* reload */
     vpsrlq ymm10, ymm9, 2                        /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_1] /* transposition */
-    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vmovdqu ymm11, [r11+64]                      /* reload */
     vpxor ymm8, ymm11, ymm8                      /* transposition */
     vpxor ymm10, ymm4, ymm10                     /* transposition */
@@ -887,8 +890,8 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpxor ymm2, ymm6, ymm7                       /* transposition */
     vpxor ymm1, ymm1, ymm12                      /* transposition */
     vpsllq ymm6, ymm7, 2                         /* transposition */
-    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_constant_1] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_constant_1] /* transposition */
+    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsrlq ymm10, ymm0, 4                        /* transposition */
     vpxor ymm3, ymm3, ymm6                       /* transposition */
     vpxor ymm6, ymm11, ymm7                      /* transposition */
@@ -897,14 +900,14 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsllq ymm7, ymm7, 2                         /* transposition */
     vpxor ymm5, ymm5, ymm7                       /* transposition */
     vpsrlq ymm7, ymm6, 4                         /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm8, ymm8, 2                         /* transposition */
     vpxor ymm7, ymm4, ymm7                       /* transposition */
     vpsllq ymm11, ymm10, 4                       /* transposition */
     vpxor ymm2, ymm2, ymm10                      /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
     vpxor ymm0, ymm0, ymm11                      /* transposition */
-    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm9, ymm7, 4                         /* transposition */
     vpxor ymm4, ymm4, ymm7                       /* transposition */
     vpxor ymm6, ymm6, ymm9                       /* transposition */
@@ -916,7 +919,7 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpxor ymm2, ymm2, [rdx+224]                  /* transposition */
     vpunpcklqdq ymm9, ymm0, ymm6                 /* transposition */
     vpunpckhqdq ymm0, ymm0, ymm6                 /* transposition */
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vmovdqu [rdi+192], ymm7                      /* transposition */
     vpxor ymm6, ymm9, [rdx+128]                  /* transposition */
     vpxor ymm0, ymm0, [rdx+160]                  /* transposition */
@@ -928,7 +931,7 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpxor ymm1, ymm1, ymm2                       /* transposition */
     vpxor ymm2, ymm8, ymm4                       /* transposition */
     vmovdqu [rdi+160], ymm0                      /* transposition */
-    vpand ymm0, ymm2, [rip+ublock_128_128_avx2_constant_0] /* transposition */
+    vpand ymm0, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm2, ymm0, 4                         /* transposition */
     vpxor ymm0, ymm8, ymm0                       /* transposition */
     vpxor ymm2, ymm5, ymm2                       /* transposition */
@@ -982,6 +985,7 @@ end_function ublock_128_128_unslice_xor_avx2
  *   rows: `batches` times 1024 bytes; input and output
  *   batches: 0 to 4; public
  * Stack bytes: 640 (avx2).
+ * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_encrypt_avx2, hidden
     endbr64
@@ -1026,7 +1030,7 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     mov rcx, rdx
     cmp rcx, 0
     jz 6f
-2:
+2:                                               /* up to 4 times */
     vmovdqu ymm0, [rsi+256]
     vmovdqu ymm1, [rsi+384]
     mov edx, 16
@@ -1117,7 +1121,7 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [rsi+832], ymm12
     vmovdqu [rsi+864], ymm9
     vmovdqu [rsi+992], ymm10
-3:
+3:                                               /* 16 times */
     vmovdqu ymm8, [rsi+128]
     vmovdqu ymm9, [rsi+160]
     vmovdqu ymm10, [rsi+288]
@@ -1526,6 +1530,7 @@ end_function ublock_128_128_encrypt_avx2
  *   rows: `batches` times 1024 bytes; input and output
  *   batches: 0 to 4; public
  * Stack bytes: 576 (avx2).
+ * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_decrypt_avx2, hidden
     endbr64
@@ -1571,7 +1576,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     add rdi, 8192
     cmp rcx, 0
     jz 6f
-2:
+2:                                               /* up to 4 times */
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
     mov edx, 16
@@ -1581,7 +1586,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vmovdqu ymm5, [rsi+512]
     vmovdqu ymm6, [rsi+544]
     vmovdqu ymm7, [rsi+608]
-3:
+3:                                               /* 16 times */
     vpxor ymm2, ymm2, [rdi+64]                   /* key */
     vpxor ymm3, ymm3, [rdi+96]                   /* key */
     vbroadcasti128 ymm8, xmmword ptr [rax]       /* linear */
@@ -2074,6 +2079,7 @@ end_function ublock_128_128_decrypt_avx2
  *   seeds: 1096 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 192 (avx2).
+ * Arguments: rows in rdi, seeds in rsi, units in rdx.
  */
 begin_function ublock_128_128_counters_avx2, hidden
     endbr64
@@ -2116,18 +2122,18 @@ begin_function ublock_128_128_counters_avx2, hidden
     vpbroadcastq ymm3, qword ptr [rsi+1048]
     cmp rax, 0
     vpbroadcastq ymm4, qword ptr [rsi+1056]
-    vpxor ymm5, ymm0, [rip+ublock_128_128_avx2_constant_3]
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_3]
-    vpxor ymm6, ymm1, [rip+ublock_128_128_avx2_constant_4]
-    vpand ymm1, ymm1, [rip+ublock_128_128_avx2_constant_4]
-    vpxor ymm7, ymm2, [rip+ublock_128_128_avx2_constant_5]
-    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_constant_5]
-    vpxor ymm8, ymm3, [rip+ublock_128_128_avx2_constant_6]
-    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_constant_6]
+    vpxor ymm5, ymm0, [rip+ublock_128_128_avx2_constant_0]
+    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_constant_0]
+    vpxor ymm6, ymm1, [rip+ublock_128_128_avx2_constant_1]
+    vpand ymm1, ymm1, [rip+ublock_128_128_avx2_constant_1]
+    vpxor ymm7, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f0]
+    vpand ymm2, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f0]
+    vpxor ymm8, ymm3, [rip+ublock_128_128_avx2_all32_0xcccccccc]
+    vpand ymm3, ymm3, [rip+ublock_128_128_avx2_all32_0xcccccccc]
     vpxor ymm9, ymm6, ymm0
     vpand ymm0, ymm6, ymm0
-    vpxor ymm6, ymm4, [rip+ublock_128_128_avx2_constant_7]
-    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_constant_7]
+    vpxor ymm6, ymm4, [rip+ublock_128_128_avx2_all32_0xaaaaaaaa]
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0xaaaaaaaa]
     vpxor ymm0, ymm1, ymm0
     vpxor ymm1, ymm7, ymm0
     vpand ymm0, ymm7, ymm0
@@ -2149,10 +2155,10 @@ begin_function ublock_128_128_counters_avx2, hidden
     vpand ymm0, ymm4, ymm0
     vpbroadcastq ymm4, qword ptr [rsi+1088]
     vpxor ymm0, ymm4, ymm0
-    vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_9]
+    vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_2]
     jz 6f
-2:
-    vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_constant_8]
+2:                                               /* up to 8 times */
+    vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_all32_0xffffffff]
     vpxor ymm11, ymm7, ymm6
     vpand ymm12, ymm7, ymm6
     vpand ymm13, ymm7, ymm4
@@ -2286,6 +2292,7 @@ end_function ublock_128_128_counters_avx2
  *   rows: 512 bytes; output
  *   block: 16 bytes; input
  * Stack bytes: 24 (avx2).
+ * Arguments: rows in rdi, block in rsi.
  */
 begin_function ublock_128_128_spread_avx2, hidden
     endbr64
@@ -2328,6 +2335,7 @@ end_function ublock_128_128_spread_avx2
  *   key: 512 bytes; output
  *   rows: 512 bytes; input
  * Stack bytes: 128 (avx2).
+ * Arguments: key in rdi, rows in rsi.
  */
 begin_function ublock_128_128_keep_first_key_avx2, hidden
     endbr64
@@ -2406,6 +2414,7 @@ end_function ublock_128_128_keep_first_key_avx2
  *   key: 512 bytes; output
  *   rows: 512 bytes; input
  * Stack bytes: 128 (avx2).
+ * Arguments: key in rdi, rows in rsi.
  */
 begin_function ublock_128_128_keep_key_avx2, hidden
     endbr64
@@ -2483,6 +2492,7 @@ end_function ublock_128_128_keep_key_avx2
  * Puts each round key's columns in the order that its round has.
  *   keys: 8704 bytes; input and output
  * Stack bytes: 128 (avx2).
+ * Arguments: keys in rdi.
  */
 begin_function ublock_128_128_drift_keys_avx2, hidden
     endbr64
@@ -2510,7 +2520,7 @@ begin_function ublock_128_128_drift_keys_avx2, hidden
 #endif
     lea rax, [rip+ublock_128_128_avx2_shuffles_2]
     mov ecx, 16
-2:
+2:                                               /* 16 times */
     vmovdqu ymm0, [rdi+512]
     vbroadcasti128 ymm1, xmmword ptr [rax+16]
     vmovdqu ymm2, [rdi+544]
@@ -2585,6 +2595,7 @@ end_function ublock_128_128_drift_keys_avx2
  *   in: `units` times 512 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 128 (avx2).
+ * Arguments: rows in rdi, in in rsi, units in rdx.
  */
 begin_function ublock_128_128_copy_avx2, hidden
     endbr64
@@ -2615,7 +2626,7 @@ begin_function ublock_128_128_copy_avx2, hidden
     mov rax, rdx
     cmp rax, 0
     jz 6f
-2:
+2:                                               /* up to 8 times */
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
     vmovdqu ymm2, [rsi+64]
@@ -2673,6 +2684,7 @@ end_function ublock_128_128_copy_avx2
  *   rows: `units` times 512 bytes; output
  *   units: 0 to 17; public
  * Stack bytes: 24 (avx2).
+ * Arguments: rows in rdi, units in rsi.
  */
 begin_function ublock_128_128_wipe_avx2, hidden
     endbr64
@@ -2689,7 +2701,7 @@ begin_function ublock_128_128_wipe_avx2, hidden
     vpxor ymm0, ymm0, ymm0
     cmp rax, 0
     jz 6f
-2:
+2:                                               /* up to 17 times */
     vmovdqu [rdi], ymm0
     vmovdqu [rdi+32], ymm0
     vmovdqu [rdi+64], ymm0
@@ -2718,109 +2730,109 @@ begin_function ublock_128_128_wipe_avx2, hidden
     ret
 end_function ublock_128_128_wipe_avx2
 
-begin_table ublock_128_128_avx2_constant_0
-    .long 252645135, 252645135, 252645135, 252645135, 252645135, 252645135, 252645135, 252645135
-begin_table ublock_128_128_avx2_constant_1
-    .long 858993459, 858993459, 858993459, 858993459, 858993459, 858993459, 858993459, 858993459
-begin_table ublock_128_128_avx2_constant_2
-    .long 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765, 1431655765
+begin_table ublock_128_128_avx2_all32_0xf0f0f0f
+    .long 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f
+begin_table ublock_128_128_avx2_all32_0x33333333
+    .long 0x33333333, 0x33333333, 0x33333333, 0x33333333, 0x33333333, 0x33333333, 0x33333333, 0x33333333
+begin_table ublock_128_128_avx2_all32_0x55555555
+    .long 0x55555555, 0x55555555, 0x55555555, 0x55555555, 0x55555555, 0x55555555, 0x55555555, 0x55555555
 begin_table ublock_128_128_avx2_shuffles_0
-    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
-    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
-    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
-    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
-    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
-    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
-    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
-    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
-    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
-    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
-    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
-    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
-    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
-    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
-    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
-    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+    .quad 0x0407060500030201, 0x0c0f0e0d080b0a09, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0400030507060201, 0x0c080b0d0f0e0a09
+    .quad 0x0501000604070302, 0x0d09080e0c0f0b0a, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0105000704060302, 0x090d080f0c0e0b0a
+    .quad 0x0300020506010407, 0x0b080a0d0e090c0f, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0200030706010405, 0x0a080b0f0e090c0d
+    .quad 0x0107060300040502, 0x090f0e0b080c0d0a, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107040300060205, 0x090f0c0b080e0a0d
+    .quad 0x0501030002070406, 0x0d090b080a0f0c0e, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030704000206, 0x0d090b0f0c080a0e
+    .quad 0x0304020500060701, 0x0b0c0a0d080e0f09, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0300020104060705, 0x0b080a090c0e0f0d
+    .quad 0x0001060705040302, 0x08090e0f0d0c0b0a, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0100060705040203, 0x09080e0f0d0c0a0b
+    .quad 0x0302010006070405, 0x0b0a09080e0f0c0d, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0102030004070605, 0x090a0b080c0f0e0d
+    .quad 0x0407060500030201, 0x0c0f0e0d080b0a09, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0400030507060201, 0x0c080b0d0f0e0a09
+    .quad 0x0501000604070302, 0x0d09080e0c0f0b0a, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0105000704060302, 0x090d080f0c0e0b0a
+    .quad 0x0300020506010407, 0x0b080a0d0e090c0f, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0200030706010405, 0x0a080b0f0e090c0d
+    .quad 0x0107060300040502, 0x090f0e0b080c0d0a, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107040300060205, 0x090f0c0b080e0a0d
+    .quad 0x0501030002070406, 0x0d090b080a0f0c0e, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030704000206, 0x0d090b0f0c080a0e
+    .quad 0x0304020500060701, 0x0b0c0a0d080e0f09, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0300020104060705, 0x0b080a090c0e0f0d
+    .quad 0x0001060705040302, 0x08090e0f0d0c0b0a, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0100060705040203, 0x09080e0f0d0c0a0b
+    .quad 0x0302010006070405, 0x0b0a09080e0f0c0d, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0102030004070605, 0x090a0b080c0f0e0d
 begin_table ublock_128_128_avx2_shuffles_1
-    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
-    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
-    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
-    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
-    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
-    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
-    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
-    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
-    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
-    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
-    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
-    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
-    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
-    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
-    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
-    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
-begin_table ublock_128_128_avx2_constant_3
-    .long 0, 0, 0, 0, -1, -1, -1, -1
-begin_table ublock_128_128_avx2_constant_4
-    .long 0, 0, -1, -1, 0, 0, -1, -1
-begin_table ublock_128_128_avx2_constant_5
-    .long -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136, -252645136
-begin_table ublock_128_128_avx2_constant_6
-    .long -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460, -858993460
-begin_table ublock_128_128_avx2_constant_7
-    .long -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766, -1431655766
-begin_table ublock_128_128_avx2_constant_8
-    .long -1, -1, -1, -1, -1, -1, -1, -1
-begin_table ublock_128_128_avx2_constant_9
-    .long 0, -16777216, 0, -16777216, 0, -16777216, 0, -16777216
+    .quad 0x0201000305060704, 0x0a09080b0d0e0f0c, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0302010006070405, 0x0b0a09080e0f0c0d
+    .quad 0x0405030200010706, 0x0c0d0b0a08090f0e, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0001060705040302, 0x08090e0f0d0c0b0a
+    .quad 0x0102000307050406, 0x090a080b0f0d0c0e, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0304020500060701, 0x0b0c0a0d080e0f09
+    .quad 0x0400070305010602, 0x0c080f0b0d090e0a, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030002070406, 0x0d090b080a0f0c0e
+    .quad 0x0602000504010703, 0x0e0a080d0c090f0b, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107060300040502, 0x090f0e0b080c0d0a
+    .quad 0x0403000105070206, 0x0c0b08090d0f0a0e, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0300020506010407, 0x0b080a0d0e090c0f
+    .quad 0x0402060301000705, 0x0c0a0e0b09080f0d, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0501000604070302, 0x0d09080e0c0f0b0a
+    .quad 0x0302040705010006, 0x0b0a0c0f0d09080e, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0407060500030201, 0x0c0f0e0d080b0a09
+    .quad 0x0201000305060704, 0x0a09080b0d0e0f0c, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0302010006070405, 0x0b0a09080e0f0c0d
+    .quad 0x0405030200010706, 0x0c0d0b0a08090f0e, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0001060705040302, 0x08090e0f0d0c0b0a
+    .quad 0x0102000307050406, 0x090a080b0f0d0c0e, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0304020500060701, 0x0b0c0a0d080e0f09
+    .quad 0x0400070305010602, 0x0c080f0b0d090e0a, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030002070406, 0x0d090b080a0f0c0e
+    .quad 0x0602000504010703, 0x0e0a080d0c090f0b, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107060300040502, 0x090f0e0b080c0d0a
+    .quad 0x0403000105070206, 0x0c0b08090d0f0a0e, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0300020506010407, 0x0b080a0d0e090c0f
+    .quad 0x0402060301000705, 0x0c0a0e0b09080f0d, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0501000604070302, 0x0d09080e0c0f0b0a
+    .quad 0x0302040705010006, 0x0b0a0c0f0d09080e, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0407060500030201, 0x0c0f0e0d080b0a09
+begin_table ublock_128_128_avx2_constant_0
+    .long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
+begin_table ublock_128_128_avx2_constant_1
+    .long 0x00000000, 0x00000000, 0xffffffff, 0xffffffff, 0x00000000, 0x00000000, 0xffffffff, 0xffffffff
+begin_table ublock_128_128_avx2_all32_0xf0f0f0f0
+    .long 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0
+begin_table ublock_128_128_avx2_all32_0xcccccccc
+    .long 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc
+begin_table ublock_128_128_avx2_all32_0xaaaaaaaa
+    .long 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa
+begin_table ublock_128_128_avx2_all32_0xffffffff
+    .long 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
+begin_table ublock_128_128_avx2_constant_2
+    .long 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000
 begin_table ublock_128_128_avx2_shuffles_2
-    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
-    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
-    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
-    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
-    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
-    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
-    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
-    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
-    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
-    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
-    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
-    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
-    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
-    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
-    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
-    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
+    .quad 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0603070201050004, 0x0e0b0f0a090d080c
+    .quad 0x0603070201050004, 0x0e0b0f0a090d080c, 0x0301060500070402, 0x0b090e0d080f0c0a
+    .quad 0x0301060500070402, 0x0b090e0d080f0c0a, 0x0100030704060205, 0x09080b0f0c0e0a0d
+    .quad 0x0100030704060205, 0x09080b0f0c0e0a0d, 0x0004010602030507, 0x080c090e0a0b0d0f
+    .quad 0x0004010602030507, 0x080c090e0a0b0d0f, 0x0402000305010706, 0x0c0a080b0d090f0e
+    .quad 0x0402000305010706, 0x0c0a080b0d090f0e, 0x0205040107000603, 0x0a0d0c090f080e0b
+    .quad 0x0205040107000603, 0x0a0d0c090f080e0b, 0x0507020006040301, 0x0d0f0a080e0c0b09
+    .quad 0x0507020006040301, 0x0d0f0a080e0c0b09, 0x0706050403020100, 0x0f0e0d0c0b0a0908
+    .quad 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0603070201050004, 0x0e0b0f0a090d080c
+    .quad 0x0603070201050004, 0x0e0b0f0a090d080c, 0x0301060500070402, 0x0b090e0d080f0c0a
+    .quad 0x0301060500070402, 0x0b090e0d080f0c0a, 0x0100030704060205, 0x09080b0f0c0e0a0d
+    .quad 0x0100030704060205, 0x09080b0f0c0e0a0d, 0x0004010602030507, 0x080c090e0a0b0d0f
+    .quad 0x0004010602030507, 0x080c090e0a0b0d0f, 0x0402000305010706, 0x0c0a080b0d090f0e
+    .quad 0x0402000305010706, 0x0c0a080b0d090f0e, 0x0205040107000603, 0x0a0d0c090f080e0b
+    .quad 0x0205040107000603, 0x0a0d0c090f080e0b, 0x0507020006040301, 0x0d0f0a080e0c0b09
+    .quad 0x0507020006040301, 0x0d0f0a080e0c0b09, 0x0706050403020100, 0x0f0e0d0c0b0a0908
 
 #endif
 

@@ -65,6 +65,7 @@
  *   row  15 | 107 123 |
  *   ...
  *   row  63 | 104 120 |
+ * Arguments: rows in r0, in in r1, units in r2.
  */
 begin_function ublock_128_128_slice_m4, hidden
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -80,11 +81,11 @@ begin_function ublock_128_128_slice_m4, hidden
     .cfi_rel_offset lr, 32
     cmp r2, #0
     beq 6f
-2:
+2:                                               /* up to 1 times */
     movw r3, #2
-3:
+3:                                               /* 2 times */
     movw r12, #4
-4:
+4:                                               /* 4 times */
     ldr lr, [r1]                                 /* transposition */
     ldr r4, [r1, #112]                           /* transposition */
     ldr r5, [r1, #96]                            /* transposition */
@@ -160,7 +161,7 @@ begin_function ublock_128_128_slice_m4, hidden
     movw r3, #8
     sub r1, r1, #256
     sub r0, r0, #256
-3:
+3:                                               /* 8 times */
     ldr r12, [r0]                                /* transposition */
     ldr lr, [r0, #128]                           /* transposition */
     ldr r4, [r0, #4]                             /* transposition */
@@ -211,6 +212,7 @@ end_function ublock_128_128_slice_m4
  *   units: 0 to 1; public
  * out may be rows.
  * Stack bytes: 32 (m4).
+ * Arguments: out in r0, rows in r1, units in r2.
  */
 begin_function ublock_128_128_unslice_m4, hidden
     push {r4, r5, r6, r7, r8, r10, r11, lr}
@@ -225,9 +227,9 @@ begin_function ublock_128_128_unslice_m4, hidden
     .cfi_rel_offset lr, 28
     cmp r2, #0
     beq 6f
-2:
+2:                                               /* up to 1 times */
     movw r3, #8
-3:
+3:                                               /* 8 times */
     ldr r12, [r1]                                /* transposition */
     ldr lr, [r1, #224]                           /* transposition */
     ldr r4, [r1, #96]                            /* transposition */
@@ -297,7 +299,7 @@ begin_function ublock_128_128_unslice_m4, hidden
     bne 3b
     movw r3, #8
     sub r1, r1, #32
-3:
+3:                                               /* 8 times */
     ldr r12, [r1]                                /* transposition */
     ldr lr, [r1, #16]                            /* transposition */
     ldr r4, [r1, #4]                             /* transposition */
@@ -348,6 +350,7 @@ end_function ublock_128_128_unslice_m4
  *   units: 0 to 1; public
  * out may be other.
  * Stack bytes: 36 (m4).
+ * Arguments: out in r0, rows in r1, other in r2, units in r3.
  */
 begin_function ublock_128_128_unslice_xor_m4, hidden
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -363,9 +366,9 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     .cfi_rel_offset lr, 32
     cmp r3, #0
     beq 6f
-2:
+2:                                               /* up to 1 times */
     movw r12, #8
-3:
+3:                                               /* 8 times */
     ldr lr, [r1]                                 /* transposition */
     ldr r4, [r1, #224]                           /* transposition */
     ldr r5, [r1, #96]                            /* transposition */
@@ -435,7 +438,7 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     bne 3b
     movw r12, #8
     sub r1, r1, #32
-3:
+3:                                               /* 8 times */
     ldr lr, [r1]                                 /* transposition */
     ldr r4, [r1, #16]                            /* transposition */
     eor r5, r4, lr, lsr #8                       /* transposition */
@@ -501,6 +504,7 @@ end_function ublock_128_128_unslice_xor_m4
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 284 (m4).
+ * Arguments: keys in r0, rows in r1, batches in r2.
  */
 begin_function ublock_128_128_encrypt_m4, hidden
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -521,7 +525,7 @@ begin_function ublock_128_128_encrypt_m4, hidden
     str r1, [sp, #4]                             /* spill */
     str r2, [sp, #8]                             /* spill */
     beq 6f
-2:
+2:                                               /* up to 1 times */
     ldr r0, [sp, #4]                             /* reload */
     ldr r1, [r0]
     ldr r2, [sp]                                 /* reload */
@@ -784,7 +788,7 @@ begin_function ublock_128_128_encrypt_m4, hidden
     add r2, r2, #256
     str r2, [sp]                                 /* spill */
     str r3, [sp, #12]                            /* spill */
-3:
+3:                                               /* 16 times */
     ldr r0, [sp, #4]                             /* reload */
     ldr r1, [r0, #64]
     ldr r2, [r0, #192]
@@ -1639,6 +1643,7 @@ end_function ublock_128_128_encrypt_m4
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 284 (m4).
+ * Arguments: keys in r0, rows in r1, batches in r2.
  */
 begin_function ublock_128_128_decrypt_m4, hidden
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
@@ -1659,10 +1664,10 @@ begin_function ublock_128_128_decrypt_m4, hidden
     str r0, [sp]                                 /* spill */
     str r2, [sp, #4]                             /* spill */
     beq 6f
-2:
+2:                                               /* up to 1 times */
     movw r0, #16
     str r0, [sp, #8]                             /* spill */
-3:
+3:                                               /* 16 times */
     ldr r0, [r1, #4]
     ldr r2, [sp]                                 /* reload */
     ldr r3, [r2, #4]                             /* key */
@@ -2801,6 +2806,7 @@ end_function ublock_128_128_decrypt_m4
  *   seeds: 552 bytes; input
  *   units: 0 to 1; public
  * Stack bytes: 28 (m4).
+ * Arguments: rows in r0, seeds in r1, units in r2.
  */
 begin_function ublock_128_128_counters_m4, hidden
     push {r4, r5, r6, r7, r8, r10, lr}
@@ -2845,7 +2851,7 @@ begin_function ublock_128_128_counters_m4, hidden
     eor r3, r12, r3
     cmp r2, #0
     beq 6f
-2:
+2:                                               /* up to 1 times */
     mvn r12, r3
     ldr r7, [r1]
     ldr r8, [r1, #256]
@@ -3260,6 +3266,7 @@ end_function ublock_128_128_counters_m4
  *   rows: 256 bytes; output
  *   block: 16 bytes; input
  * Stack bytes: 4 (m4).
+ * Arguments: rows in r0, block in r1.
  */
 begin_function ublock_128_128_spread_m4, hidden
     push {lr}
@@ -3270,7 +3277,7 @@ begin_function ublock_128_128_spread_m4, hidden
     ldr r12, [r1, #8]
     ldr r1, [r1, #12]
     movw lr, #4
-2:
+2:                                               /* 4 times */
     str r2, [r0]
     str r2, [r0, #16]
     str r2, [r0, #32]
@@ -3298,10 +3305,11 @@ end_function ublock_128_128_spread_m4
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (m4).
+ * Arguments: key in r0, rows in r1.
  */
 begin_function ublock_128_128_keep_first_key_m4, hidden
     movw r2, #4
-2:
+2:                                               /* 4 times */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -3346,6 +3354,7 @@ end_function ublock_128_128_keep_first_key_m4
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (m4).
+ * Arguments: key in r0, rows in r1.
  */
 begin_function ublock_128_128_keep_key_m4, hidden
     ldr r2, [r1]
@@ -3485,6 +3494,7 @@ end_function ublock_128_128_keep_key_m4
  *   in: `units` times 256 bytes; input
  *   units: 0 to 1; public
  * Stack bytes: 4 (m4).
+ * Arguments: rows in r0, in in r1, units in r2.
  */
 begin_function ublock_128_128_copy_m4, hidden
     push {lr}
@@ -3492,9 +3502,9 @@ begin_function ublock_128_128_copy_m4, hidden
     .cfi_rel_offset lr, 0
     cmp r2, #0
     beq 6f
-2:
+2:                                               /* up to 1 times */
     movw r3, #4
-3:
+3:                                               /* 4 times */
     ldr r12, [r1]
     ldr lr, [r1, #4]
     str r12, [r0]
@@ -3542,14 +3552,15 @@ end_function ublock_128_128_copy_m4
  *   rows: `units` times 256 bytes; output
  *   units: 0 to 4; public
  * Stack bytes: 0 (m4).
+ * Arguments: rows in r0, units in r1.
  */
 begin_function ublock_128_128_wipe_m4, hidden
     mov r2, #0
     cmp r1, #0
     beq 6f
-2:
+2:                                               /* up to 4 times */
     movw r3, #4
-3:
+3:                                               /* 4 times */
     str r2, [r0]
     str r2, [r0, #4]
     str r2, [r0, #8]

@@ -120,20 +120,21 @@ _\name:
  *   row  13 |  68  76  84  92 100 108 116 124 |
  *   row  14 |   0   8  16  24  32  40  48  56 |
  *   row  15 |  64  72  80  88  96 104 112 120 |
+ * Arguments: rows in x0, in in x1, units in x2.
  */
 begin_function ublock_128_128_slice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x3, ublock_128_128_neon_constant_0 /* transposition */
+    table_address x3, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
     ldr q16, [x3]                                /* transposition */
-    table_address x3, ublock_128_128_neon_constant_1 /* transposition */
-    table_address x4, ublock_128_128_neon_constant_2 /* transposition */
+    table_address x3, ublock_128_128_neon_all32_0x33333333 /* transposition */
+    table_address x4, ublock_128_128_neon_all32_0x55555555 /* transposition */
     ldr q17, [x3]                                /* transposition */
     ldr q18, [x4]                                /* transposition */
     cmp x2, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     add x3, x1, #224                             /* transposition */
     add x4, x1, #192                             /* transposition */
     ld2 {v19.2d, v20.2d}, [x1]                   /* transposition */
@@ -276,20 +277,21 @@ end_function ublock_128_128_slice_neon
  *   units: 0 to 8; public
  * out may be rows.
  * Stack bytes: 0 (neon).
+ * Arguments: out in x0, rows in x1, units in x2.
  */
 begin_function ublock_128_128_unslice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x3, ublock_128_128_neon_constant_2 /* transposition */
+    table_address x3, ublock_128_128_neon_all32_0x55555555 /* transposition */
     ldr q16, [x3]                                /* transposition */
-    table_address x3, ublock_128_128_neon_constant_1 /* transposition */
-    table_address x4, ublock_128_128_neon_constant_0 /* transposition */
+    table_address x3, ublock_128_128_neon_all32_0x33333333 /* transposition */
+    table_address x4, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
     ldr q17, [x3]                                /* transposition */
     ldr q18, [x4]                                /* transposition */
     cmp x2, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     ldr q19, [x1]                                /* transposition */
     ldr q20, [x1, #224]                          /* transposition */
     ldr q21, [x1, #96]                           /* transposition */
@@ -450,20 +452,21 @@ end_function ublock_128_128_unslice_neon
  *   units: 0 to 8; public
  * out may be other.
  * Stack bytes: 0 (neon).
+ * Arguments: out in x0, rows in x1, other in x2, units in x3.
  */
 begin_function ublock_128_128_unslice_xor_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x4, ublock_128_128_neon_constant_2 /* transposition */
+    table_address x4, ublock_128_128_neon_all32_0x55555555 /* transposition */
     ldr q16, [x4]                                /* transposition */
-    table_address x4, ublock_128_128_neon_constant_1 /* transposition */
-    table_address x5, ublock_128_128_neon_constant_0 /* transposition */
+    table_address x4, ublock_128_128_neon_all32_0x33333333 /* transposition */
+    table_address x5, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
     ldr q17, [x4]                                /* transposition */
     ldr q18, [x5]                                /* transposition */
     cmp x3, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     ldr q19, [x1]                                /* transposition */
     ldr q20, [x1, #224]                          /* transposition */
     ldr q21, [x1, #96]                           /* transposition */
@@ -655,6 +658,7 @@ end_function ublock_128_128_unslice_xor_neon
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Arguments: keys in x0, rows in x1, batches in x2.
  */
 begin_function ublock_128_128_encrypt_neon, hidden
     hint #34                                     /* bti c */
@@ -670,7 +674,7 @@ begin_function ublock_128_128_encrypt_neon, hidden
     table_address x3, ublock_128_128_neon_shuffles_0
     cmp x2, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     ldr q16, [x1]
     ldr q17, [x0]                                /* key */
     mov w4, #16
@@ -721,7 +725,7 @@ begin_function ublock_128_128_encrypt_neon, hidden
     eor v29.16b, v29.16b, v5.16b                 /* key */
     eor v30.16b, v30.16b, v4.16b                 /* key */
     eor v31.16b, v31.16b, v3.16b                 /* key */
-3:
+3:                                               /* 16 times */
     and v7.16b, v24.16b, v28.16b                 /* S-box */
     orr v6.16b, v23.16b, v24.16b                 /* S-box */
     and v5.16b, v17.16b, v29.16b                 /* S-box */
@@ -919,6 +923,7 @@ end_function ublock_128_128_encrypt_neon
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Arguments: keys in x0, rows in x1, batches in x2.
  */
 begin_function ublock_128_128_decrypt_neon, hidden
     hint #34                                     /* bti c */
@@ -935,7 +940,7 @@ begin_function ublock_128_128_decrypt_neon, hidden
     add x0, x0, #4096
     cmp x2, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     mov w4, #16
@@ -953,7 +958,7 @@ begin_function ublock_128_128_decrypt_neon, hidden
     ldr q29, [x1, #208]
     ldr q30, [x1, #224]
     ldr q31, [x1, #240]
-3:
+3:                                               /* 16 times */
     ldr q7, [x0, #32]                            /* key */
     ldr q6, [x0, #48]                            /* key */
     ldr q5, [x0]                                 /* key */
@@ -1182,6 +1187,7 @@ end_function ublock_128_128_decrypt_neon
  *   seeds: 576 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Arguments: rows in x0, seeds in x1, units in x2.
  */
 begin_function ublock_128_128_counters_neon, hidden
     hint #34                                     /* bti c */
@@ -1195,16 +1201,16 @@ begin_function ublock_128_128_counters_neon, hidden
     seh .seh_save_fregp d8, 0
     seh .seh_endprologue
     ldr d16, [x1, #512]
-    table_address x3, ublock_128_128_neon_constant_3
+    table_address x3, ublock_128_128_neon_constant_0
     add x4, x1, #512
     ldr d17, [x4, #8]
-    table_address x4, ublock_128_128_neon_constant_4
+    table_address x4, ublock_128_128_neon_all32_0xf0f0f0f0
     ldr d18, [x1, #528]
-    table_address x5, ublock_128_128_neon_constant_5
+    table_address x5, ublock_128_128_neon_all32_0xcccccccc
     add x6, x1, #512
     ldr d19, [x1, #544]
     ldr d20, [x6, #24]
-    table_address x6, ublock_128_128_neon_constant_6
+    table_address x6, ublock_128_128_neon_all32_0xaaaaaaaa
     add x7, x1, #512
     ldr d21, [x7, #40]
     ldr d22, [x1, #560]
@@ -1219,7 +1225,7 @@ begin_function ublock_128_128_counters_neon, hidden
     dup v19.2d, v19.d[0]
     dup v20.2d, v20.d[0]
     ldr q27, [x6]
-    table_address x3, ublock_128_128_neon_constant_7
+    table_address x3, ublock_128_128_neon_constant_1
     dup v21.2d, v21.d[0]
     dup v22.2d, v22.d[0]
     cmp x2, #0
@@ -1250,7 +1256,7 @@ begin_function ublock_128_128_counters_neon, hidden
     eor v16.16b, v17.16b, v16.16b
     ldr q17, [x3]
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     mvn v22.16b, v20.16b
     eor v23.16b, v19.16b, v20.16b
     ldr q25, [x1]
@@ -1392,6 +1398,7 @@ end_function ublock_128_128_counters_neon
  *   rows: 256 bytes; output
  *   block: 16 bytes; input
  * Stack bytes: 0 (neon).
+ * Arguments: rows in x0, block in x1.
  */
 begin_function ublock_128_128_spread_neon, hidden
     hint #34                                     /* bti c */
@@ -1422,6 +1429,7 @@ end_function ublock_128_128_spread_neon
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (neon).
+ * Arguments: key in x0, rows in x1.
  */
 begin_function ublock_128_128_keep_first_key_neon, hidden
     hint #34                                     /* bti c */
@@ -1467,6 +1475,7 @@ end_function ublock_128_128_keep_first_key_neon
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (neon).
+ * Arguments: key in x0, rows in x1.
  */
 begin_function ublock_128_128_keep_key_neon, hidden
     hint #34                                     /* bti c */
@@ -1511,6 +1520,7 @@ end_function ublock_128_128_keep_key_neon
  * Puts each round key's columns in the order that its round has.
  *   keys: 4352 bytes; input and output
  * Stack bytes: 0 (neon).
+ * Arguments: keys in x0.
  */
 begin_function ublock_128_128_drift_keys_neon, hidden
     hint #34                                     /* bti c */
@@ -1518,7 +1528,7 @@ begin_function ublock_128_128_drift_keys_neon, hidden
     seh .seh_endprologue
     table_address x1, ublock_128_128_neon_shuffles_2
     mov w2, #16
-2:
+2:                                               /* 16 times */
     ldr q16, [x0, #256]
     ldr q17, [x1, #16]
     ldr q18, [x0, #272]
@@ -1581,6 +1591,7 @@ end_function ublock_128_128_drift_keys_neon
  *   in: `units` times 256 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 0 (neon).
+ * Arguments: rows in x0, in in x1, units in x2.
  */
 begin_function ublock_128_128_copy_neon, hidden
     hint #34                                     /* bti c */
@@ -1588,7 +1599,7 @@ begin_function ublock_128_128_copy_neon, hidden
     seh .seh_endprologue
     cmp x2, #0
     b.eq 6f
-2:
+2:                                               /* up to 8 times */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     ldr q18, [x1, #32]
@@ -1634,6 +1645,7 @@ end_function ublock_128_128_copy_neon
  *   rows: `units` times 256 bytes; output
  *   units: 0 to 17; public
  * Stack bytes: 0 (neon).
+ * Arguments: rows in x0, units in x1.
  */
 begin_function ublock_128_128_wipe_neon, hidden
     hint #34                                     /* bti c */
@@ -1642,7 +1654,7 @@ begin_function ublock_128_128_wipe_neon, hidden
     movi v16.16b, #0
     cmp x1, #0
     b.eq 6f
-2:
+2:                                               /* up to 17 times */
     str q16, [x0]
     str q16, [x0, #16]
     str q16, [x0, #32]
@@ -1666,105 +1678,105 @@ begin_function ublock_128_128_wipe_neon, hidden
     ret
 end_function ublock_128_128_wipe_neon
 
-begin_table ublock_128_128_neon_constant_0
-    .long 252645135, 252645135, 252645135, 252645135
-begin_table ublock_128_128_neon_constant_1
-    .long 858993459, 858993459, 858993459, 858993459
-begin_table ublock_128_128_neon_constant_2
-    .long 1431655765, 1431655765, 1431655765, 1431655765
+begin_table ublock_128_128_neon_all32_0xf0f0f0f
+    .long 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f
+begin_table ublock_128_128_neon_all32_0x33333333
+    .long 0x33333333, 0x33333333, 0x33333333, 0x33333333
+begin_table ublock_128_128_neon_all32_0x55555555
+    .long 0x55555555, 0x55555555, 0x55555555, 0x55555555
 begin_table ublock_128_128_neon_shuffles_0
-    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
-    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
-    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
-    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
-    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
-    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
-    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
-    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
-    .quad 290207319533486593, 868928702238099977, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 288233696279265793, 866955078983879177
-    .quad 360569471003722498, 939290853708335882, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 73464999053755138, 652186381758368522
-    .quad 216175002712605703, 794896385417219087, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 144118516776240133, 722839899480853517
-    .quad 74034528829834498, 652755911534447882, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74032329806709253, 652753712511322637
-    .quad 360572743735247878, 939294126439861262, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572773833114118, 939294156537727502
-    .quad 217300902519113473, 796022285223726857, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 216174985499510533, 794896368204123917
-    .quad 288102195397378, 579009484900010762, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 72064221256614403, 650785603961227787
-    .quad 216736831679955973, 795458214384569357, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 72623842593801733, 651345225298415117
+    .quad 0x0407060500030201, 0x0c0f0e0d080b0a09, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0400030507060201, 0x0c080b0d0f0e0a09
+    .quad 0x0501000604070302, 0x0d09080e0c0f0b0a, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0105000704060302, 0x090d080f0c0e0b0a
+    .quad 0x0300020506010407, 0x0b080a0d0e090c0f, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0200030706010405, 0x0a080b0f0e090c0d
+    .quad 0x0107060300040502, 0x090f0e0b080c0d0a, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107040300060205, 0x090f0c0b080e0a0d
+    .quad 0x0501030002070406, 0x0d090b080a0f0c0e, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030704000206, 0x0d090b0f0c080a0e
+    .quad 0x0304020500060701, 0x0b0c0a0d080e0f09, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0300020104060705, 0x0b080a090c0e0f0d
+    .quad 0x0001060705040302, 0x08090e0f0d0c0b0a, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0100060705040203, 0x09080e0f0d0c0a0b
+    .quad 0x0302010006070405, 0x0b0a09080e0f0c0d, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0102030004070605, 0x090a0b080c0f0e0d
+    .quad 0x0407060500030201, 0x0c0f0e0d080b0a09, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0400030507060201, 0x0c080b0d0f0e0a09
+    .quad 0x0501000604070302, 0x0d09080e0c0f0b0a, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0105000704060302, 0x090d080f0c0e0b0a
+    .quad 0x0300020506010407, 0x0b080a0d0e090c0f, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0200030706010405, 0x0a080b0f0e090c0d
+    .quad 0x0107060300040502, 0x090f0e0b080c0d0a, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107040300060205, 0x090f0c0b080e0a0d
+    .quad 0x0501030002070406, 0x0d090b080a0f0c0e, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030704000206, 0x0d090b0f0c080a0e
+    .quad 0x0304020500060701, 0x0b0c0a0d080e0f09, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0300020104060705, 0x0b080a090c0e0f0d
+    .quad 0x0001060705040302, 0x08090e0f0d0c0b0a, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0100060705040203, 0x09080e0f0d0c0a0b
+    .quad 0x0302010006070405, 0x0b0a09080e0f0c0d, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0102030004070605, 0x090a0b080c0f0e0d
 begin_table ublock_128_128_neon_shuffles_1
-    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
-    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
-    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
-    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
-    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
-    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
-    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
-    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
-    .quad 144396676021749508, 723118058726362892, 144959617418790148, 723681000123403532
-    .quad 434320308619640833, 1013041691324254217, 216736831679955973, 795458214384569357
-    .quad 289641058160150278, 868362440864763662, 289641058176861703, 868362440881475087
-    .quad 144960712618738948, 723682095323352332, 288102195397378, 579009484900010762
-    .quad 72620556994020358, 651341939698633742, 72624967925432323, 651346350630045707
-    .quad 1413980560294663, 580135363264908047, 217300902519113473, 796022285223726857
-    .quad 288238085701961218, 866959468406574602, 144122889036301828, 722844271740915212
-    .quad 217300906931453953, 796022289636067337, 360572743735247878, 939294126439861262
-    .quad 432908535723001603, 1011629918427614987, 433754047279793923, 1012475429984407307
-    .quad 360577141781497348, 939298524486110732, 74034528829834498, 652755911534447882
-    .quad 289074805461156358, 867796188165769742, 848827389379078, 579570210093992462
-    .quad 434316997166368003, 1013038379870981387, 216175002712605703, 794896385417219087
-    .quad 288799936076580613, 867521318781193997, 145248797465773573, 723970180170386957
-    .quad 846628349346823, 579568011053960207, 360569471003722498, 939290853708335882
-    .quad 216740160262438918, 795461542967052302, 433757367256023043, 1012478749960636427
-    .quad 361421592464458498, 940142975169071882, 290207319533486593, 868928702238099977
-begin_table ublock_128_128_neon_constant_3
-    .long 0, 0, -1, -1
-begin_table ublock_128_128_neon_constant_4
-    .long -252645136, -252645136, -252645136, -252645136
-begin_table ublock_128_128_neon_constant_5
-    .long -858993460, -858993460, -858993460, -858993460
-begin_table ublock_128_128_neon_constant_6
-    .long -1431655766, -1431655766, -1431655766, -1431655766
-begin_table ublock_128_128_neon_constant_7
-    .long 0, -16777216, 0, -16777216
+    .quad 0x0201000305060704, 0x0a09080b0d0e0f0c, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0302010006070405, 0x0b0a09080e0f0c0d
+    .quad 0x0405030200010706, 0x0c0d0b0a08090f0e, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0001060705040302, 0x08090e0f0d0c0b0a
+    .quad 0x0102000307050406, 0x090a080b0f0d0c0e, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0304020500060701, 0x0b0c0a0d080e0f09
+    .quad 0x0400070305010602, 0x0c080f0b0d090e0a, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030002070406, 0x0d090b080a0f0c0e
+    .quad 0x0602000504010703, 0x0e0a080d0c090f0b, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107060300040502, 0x090f0e0b080c0d0a
+    .quad 0x0403000105070206, 0x0c0b08090d0f0a0e, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0300020506010407, 0x0b080a0d0e090c0f
+    .quad 0x0402060301000705, 0x0c0a0e0b09080f0d, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0501000604070302, 0x0d09080e0c0f0b0a
+    .quad 0x0302040705010006, 0x0b0a0c0f0d09080e, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0407060500030201, 0x0c0f0e0d080b0a09
+    .quad 0x0201000305060704, 0x0a09080b0d0e0f0c, 0x0203000107060504, 0x0a0b08090f0e0d0c
+    .quad 0x0607040502030001, 0x0e0f0c0d0a0b0809, 0x0302010006070405, 0x0b0a09080e0f0c0d
+    .quad 0x0405030200010706, 0x0c0d0b0a08090f0e, 0x0405030201000607, 0x0c0d0b0a09080e0f
+    .quad 0x0203010006070504, 0x0a0b09080e0f0d0c, 0x0001060705040302, 0x08090e0f0d0c0b0a
+    .quad 0x0102000307050406, 0x090a080b0f0d0c0e, 0x0102040607050003, 0x090a0c0e0f0d080b
+    .quad 0x0005060201040307, 0x080d0e0a090c0b0f, 0x0304020500060701, 0x0b0c0a0d080e0f09
+    .quad 0x0400070305010602, 0x0c080f0b0d090e0a, 0x0200070105030604, 0x0a080f090d0b0e0c
+    .quad 0x0304020607050001, 0x0b0c0a0e0f0d0809, 0x0501030002070406, 0x0d090b080a0f0c0e
+    .quad 0x0602000504010703, 0x0e0a080d0c090f0b, 0x0605010204000703, 0x0e0d090a0c080f0b
+    .quad 0x0501070002030604, 0x0d090f080a0b0e0c, 0x0107060300040502, 0x090f0e0b080c0d0a
+    .quad 0x0403000105070206, 0x0c0b08090d0f0a0e, 0x0003040107050206, 0x080b0c090f0d0a0e
+    .quad 0x0607010200040503, 0x0e0f090a080c0d0b, 0x0300020506010407, 0x0b080a0d0e090c0f
+    .quad 0x0402060301000705, 0x0c0a0e0b09080f0d, 0x0204070301000605, 0x0a0c0f0b09080e0d
+    .quad 0x0003020106050407, 0x080b0a090e0d0c0f, 0x0501000604070302, 0x0d09080e0c0f0b0a
+    .quad 0x0302040705010006, 0x0b0a0c0f0d09080e, 0x0605040702010003, 0x0e0d0c0f0a09080b
+    .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0407060500030201, 0x0c0f0e0d080b0a09
+begin_table ublock_128_128_neon_constant_0
+    .long 0x00000000, 0x00000000, 0xffffffff, 0xffffffff
+begin_table ublock_128_128_neon_all32_0xf0f0f0f0
+    .long 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0
+begin_table ublock_128_128_neon_all32_0xcccccccc
+    .long 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc
+begin_table ublock_128_128_neon_all32_0xaaaaaaaa
+    .long 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa
+begin_table ublock_128_128_neon_constant_1
+    .long 0x00000000, 0xff000000, 0x00000000, 0xff000000
 begin_table ublock_128_128_neon_shuffles_2
-    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
-    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
-    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
-    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
-    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
-    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
-    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
-    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
-    .quad 506097522914230528, 1084818905618843912, 433197694346133508, 1011919077050746892
-    .quad 433197694346133508, 1011919077050746892, 216460875635557378, 795182258340170762
-    .quad 216460875635557378, 795182258340170762, 72060922705084933, 650782305409698317
-    .quad 72060922705084933, 650782305409698317, 1127025222026503, 579848407926639887
-    .quad 1127025222026503, 579848407926639887, 288793339073988358, 867514721778601742
-    .quad 288793339073988358, 867514721778601742, 145526965418329603, 724248348122942987
-    .quad 145526965418329603, 724248348122942987, 362260494150796033, 940981876855409417
-    .quad 362260494150796033, 940981876855409417, 506097522914230528, 1084818905618843912
+    .quad 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0603070201050004, 0x0e0b0f0a090d080c
+    .quad 0x0603070201050004, 0x0e0b0f0a090d080c, 0x0301060500070402, 0x0b090e0d080f0c0a
+    .quad 0x0301060500070402, 0x0b090e0d080f0c0a, 0x0100030704060205, 0x09080b0f0c0e0a0d
+    .quad 0x0100030704060205, 0x09080b0f0c0e0a0d, 0x0004010602030507, 0x080c090e0a0b0d0f
+    .quad 0x0004010602030507, 0x080c090e0a0b0d0f, 0x0402000305010706, 0x0c0a080b0d090f0e
+    .quad 0x0402000305010706, 0x0c0a080b0d090f0e, 0x0205040107000603, 0x0a0d0c090f080e0b
+    .quad 0x0205040107000603, 0x0a0d0c090f080e0b, 0x0507020006040301, 0x0d0f0a080e0c0b09
+    .quad 0x0507020006040301, 0x0d0f0a080e0c0b09, 0x0706050403020100, 0x0f0e0d0c0b0a0908
+    .quad 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0603070201050004, 0x0e0b0f0a090d080c
+    .quad 0x0603070201050004, 0x0e0b0f0a090d080c, 0x0301060500070402, 0x0b090e0d080f0c0a
+    .quad 0x0301060500070402, 0x0b090e0d080f0c0a, 0x0100030704060205, 0x09080b0f0c0e0a0d
+    .quad 0x0100030704060205, 0x09080b0f0c0e0a0d, 0x0004010602030507, 0x080c090e0a0b0d0f
+    .quad 0x0004010602030507, 0x080c090e0a0b0d0f, 0x0402000305010706, 0x0c0a080b0d090f0e
+    .quad 0x0402000305010706, 0x0c0a080b0d090f0e, 0x0205040107000603, 0x0a0d0c090f080e0b
+    .quad 0x0205040107000603, 0x0a0d0c090f080e0b, 0x0507020006040301, 0x0d0f0a080e0c0b09
+    .quad 0x0507020006040301, 0x0d0f0a080e0c0b09, 0x0706050403020100, 0x0f0e0d0c0b0a0908
 
 #endif
 

@@ -33,6 +33,8 @@ class Modular(ABC):
     """
 
     method: str
+    encoding: str  # what `encode` makes of a factor w
+    formula: str  # of the product of x and w
     times_price: float
 
     def __init__(self, q: int, lane_bits: int) -> None:
@@ -104,9 +106,9 @@ class _MontgomerySums(Modular):
 
 
 class MontgomeryModular(_MontgomerySums):
-    """A factor is w 2^16 mod q, and that times q^-1."""
-
     method = "Montgomery"
+    encoding = "u = w 2^16 mod q and v = u q^-1 mod 2^16"
+    formula = "high(x u) - high(low(x v) q)"
 
     def __init__(self, q: int, prices: Prices) -> None:
         super().__init__(q, 16, prices)
@@ -131,6 +133,8 @@ class BarrettModular(_MontgomerySums):
     def __init__(self, q: int, lane_bits: int, prices: Prices, quotient: Quotient) -> None:
         super().__init__(q, lane_bits, prices)
         self.quotient, self._shift = quotient, lane_bits - (quotient == "mul_round")
+        self.encoding = f"itself and v = round(w 2^{self._shift} / q)"
+        self.formula = f"x w - {'floor' if quotient == 'mul_high' else 'round'}(x v / 2^{self._shift}) q"
         self.times_price = prices[quotient] + prices["mul"] + prices["mul_sub"]
 
     def encode(self, constants: Integers) -> list[Integers]:
@@ -155,6 +159,8 @@ class PlantardModular(Modular):
     """
 
     method = "Plantard"
+    encoding = "v = round(w 2^32 / q)"
+    formula = "high(high(x v mod 2^32) q + bias)"
 
     def __init__(self, q: int, times_price: float, packed: bool) -> None:
         super().__init__(q, 16)

@@ -129,6 +129,7 @@ class Loop:
 class Label:
     name: str
     is_exit: bool = False
+    comment: str = ""
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ def flatten(items: list[Item]) -> Iterator[Line]:
             continue
         if item.skip:
             yield item.skip
-        yield Label(item.label)
+        yield Label(item.label, comment=f"{'up to ' * bool(item.skip)}{item.trips} times")
         yield from flatten([*item.body, *item.latch])
         if item.exit_label:
             yield Label(item.exit_label, is_exit=True)

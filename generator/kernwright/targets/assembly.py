@@ -10,7 +10,7 @@ from kernwright.targets.target import Abi, Kernel, Target, block_comment
 
 _COMMENT_COLUMN = 48
 _PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
-_WORD_DIRECTIVES = {2: ".short", 4: ".long", 8: ".quad"}
+_WORD_DIRECTIVES = {1: ".byte", 2: ".short", 4: ".long", 8: ".quad"}
 
 _ELF_MACROS = r"""
     .macro begin_function name, visibility
@@ -135,17 +135,17 @@ class AssemblyTarget(Target):
         lines = [f'#include "{prefix}.h"', "", f"#if defined({prefix.upper()}_HAS_{self.name.upper()})", ""]
         lines += [self._format_macros(), dedent(self._preamble(prefix)).strip("\n"), ""]
         for kernel, comment in kernels:
-            lines += block_comment(comment)
+            lines += block_comment([*comment, *self._registers_line(kernel)])
             lines.append(f"begin_function {kernel.symbol}, {'public' if kernel.contract.public else 'hidden'}")
             lines += [text for line in kernel.lines for text in self._format_line(line)]
             lines += [f"end_function {kernel.symbol}", ""]
-        for table in tables:
-            lines.append(f"begin_table {table.symbol}")
-            per_line = 32 // table.word_bytes
-            for start in range(0, len(table.words), per_line):
-                words = ", ".join(map(str, table.words[start : start + per_line]))
-                lines.append(f"    {_WORD_DIRECTIVES[table.word_bytes]} {words}")
+        lines += [line for table in tables for line in _table_lines(table)]
         return "\n".join([*lines, "", "#endif", "", _HARDENING_NOTES])
+
+    def _registers_line(self, kernel: Kernel) -> list[str]:
+        places = zip(kernel.contract.parameters, self.abis[0].arguments, strict=False)
+        names = ", ".join(f"{each.name} in {self.instruction_set.name_of(place)}" for each, place in places)
+        return [f"Arguments: {names}."] * bool(names)
 
     def _format_macros(self) -> str:
         elf, macho, coff = (
@@ -171,10 +171,22 @@ class AssemblyTarget(Target):
 
     def _format_line(self, line: Line) -> Iterator[str]:
         if isinstance(line, Label):
-            yield f"{line.name}:"
+            yield _commented(f"{line.name}:", line.comment)
         elif isinstance(line, Directive):
             yield line.text if line.text.startswith("#") else f"    {line.text}"
         else:
-            yield from (f"    /* {text} */" for text in line.heading)
-            text = f"    {self.instruction_set.format(line)}"
-            yield f"{text:<{_COMMENT_COLUMN}} /* {note} */" if (note := line.comment or line.stage) else text
+            yield from [""] * bool(line.heading) + [f"    /* {text} */" for text in line.heading]
+            yield _commented(f"    {self.instruction_set.format(line)}", line.comment or line.stage)
+
+
+def _commented(text: str, comment: str) -> str:
+    return f"{text:<{_COMMENT_COLUMN}} /* {comment} */" if comment else text
+
+
+def _table_lines(table: Table) -> Iterator[str]:
+    yield from [f"/* {table.note} */"] * bool(table.note)
+    yield f"begin_table {table.symbol}"
+    size, per_line = table.word_bytes, min(32 // table.word_bytes, 16)
+    words = [f"{word % 256**size:#0{2 * size + 2}x}" if table.are_bits else str(word) for word in table.words]
+    for start in range(0, len(words), per_line):
+        yield f"    {_WORD_DIRECTIVES[size]} {', '.join(words[start : start + per_line])}"

@@ -111,7 +111,12 @@ class FactorStream:
         if self._columns:
             self._align(self._alignment, len(self._columns[0]))
             words = np.hstack(self._columns).ravel().tolist()
-            self._name_table(self._lanes.tables.add(self._purpose, self.pointer.element_bytes, words))
+            records, modular = len(self._columns[0]), self._lanes.modular
+            note = (
+                f"Each factor w is {modular.encoding}, in the order of use"
+                + f": {records} records of {self._size} bytes" * (records > 1)
+            )
+            self._name_table(self._lanes.tables.add(self._purpose, self.pointer.element_bytes, words, note=f"{note}."))
         return self._size
 
 

@@ -88,17 +88,15 @@ class Rows(Control):
     def load_run(self, pointer: Pointer, offset: int, count: int) -> list[Node]:
         return [self.load(pointer, offset + row * self.row_bytes) for row in range(count)]
 
+    def _table_address(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Reg:
+        return self.code.value("address", self.tables.add(purpose, word_bytes, words, are_bits=True))
+
     def table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
-        return Pointer(self.code.value("address", self.tables.add(purpose, word_bytes, words)), "", "", word_bytes)
+        return Pointer(self._table_address(purpose, word_bytes, words), "", "", word_bytes)
 
     def lasting_table(self, purpose: str, word_bytes: int, words: Sequence[int]) -> Pointer:
         """Its address is taken once, ahead of any loop."""
-        return Pointer(
-            self._once(purpose, lambda: self.code.value("address", self.tables.add(purpose, word_bytes, words))),
-            "",
-            "",
-            1,
-        )
+        return Pointer(self._once(purpose, lambda: self._table_address(purpose, word_bytes, words)), "", "", 1)
 
     def store(self, value: Node, pointer: Pointer, offset: int, size: int = 0, after: Node | None = None) -> None:
         """`after` is a load that this store would spoil."""
@@ -208,7 +206,9 @@ class Rows(Control):
         self.code.emit("store", self.address(pointer, offset), self._once("zero", lambda: self.code.value("zero")))
 
     def _table(self, bits: int) -> str:
-        return self.tables.add("constant", 4, [bits >> at & 0xFFFFFFFF for at in range(0, self.shape.width, 32)])
+        return self.tables.add_vector(
+            4, [bits >> at & 0xFFFFFFFF for at in range(0, self.shape.width, 32)], are_bits=True
+        )
 
     def _exchange_by_xor(self, a: Node, b: Node, bit: int) -> tuple[Node, Node]:
         with self.together():

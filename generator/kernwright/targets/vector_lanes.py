@@ -24,12 +24,11 @@ class VectorLanes(Lanes):
         return self.vector_bytes // CHUNK_BYTES
 
     @abstractmethod
-    def vector(self, words: Sequence[int]) -> Reg:
-        """A constant, given as the 16-bit words of a chunk or of the whole vector."""
+    def vector(self, words: Sequence[int], word_bytes: int = 2) -> Reg:
+        """A constant, given as the words of a chunk or of the whole vector."""
 
     def lane_values(self, values: Sequence[int]) -> Reg:
-        """A constant, given as the lanes of a chunk or of the whole vector."""
-        return self.vector([value >> at & 0xFFFF for value in values for at in range(0, self.modular.lane_bits, 16)])
+        return self.vector(values, self.lane_bytes)
 
     def splat(self, value: int) -> Reg:
         return self.lane_values([value] * (CHUNK_BYTES // self.lane_bytes))
@@ -45,7 +44,7 @@ class VectorLanes(Lanes):
 
     def _add_halves(self, total: Wide, x: Reg) -> None:
         """Sums the low and the high halves of 64-bit lanes apart."""
-        halves = self._op("and", x, self.vector([-1, -1, 0, 0] * 2)), self._op("shr64", x, 32)
+        halves = self._op("and", x, self.vector([-1, 0] * 2, 4)), self._op("shr64", x, 32)
         for running, half in zip(total, halves, strict=True):
             self._emit("add64", running, running, half)
 
@@ -71,8 +70,7 @@ class VectorLanes(Lanes):
     def shuffle_bytes(self, x: Reg, sources: Sequence[int | None]) -> Reg:
         """Each byte from the given place in its own chunk, or 0."""
         indices = [_NO_BYTE if source is None else source for source in sources]
-        words = [low | high << 8 for low, high in zip(indices[::2], indices[1::2], strict=True)]
-        return self._op("shuffle_bytes", x, self.vector(words))
+        return self._op("shuffle_bytes", x, self.vector(indices, 1))
 
     @abstractmethod
     def shift_each(self, x: Reg, shifts: Sequence[int]) -> Reg:

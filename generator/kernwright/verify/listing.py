@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kernwright.verify.state import Violation
 
-_WORD_BYTES = {".short": 2, ".long": 4, ".quad": 8}
+_WORD_BYTES = {".byte": 1, ".short": 2, ".long": 4, ".quad": 8}
 _UNWIND = re.compile(r"((cfi )?\.cfi_|seh \.seh_)[^;\\]*")
 _NUMBER = re.compile(r" ?-?(0x[0-9a-fA-F]+|0|[1-9]\d*)")
 

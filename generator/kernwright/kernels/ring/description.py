@@ -56,11 +56,16 @@ def _describe_pass(plan: PassPlan) -> dict[str, Any]:
     }
 
 
+def method_note(modular: Modular, is_inverse: bool) -> str:
+    butterfly = "a + b and (a - b) w" if is_inverse else "a + b w and a - b w"
+    return f"Method: butterflies give {butterfly}; x w is {modular.formula} ({modular.method})."
+
+
 def transform_notes(passes: list[dict[str, Any]]) -> list[str]:
     lines = []
     for number, step in enumerate(passes, 1):
         shuffles = f", {step['shuffles']} shuffles" * bool(step["shuffles"])
-        lines.append(f"Pass {number}: {step['vectors']} vectors at a time{shuffles}")
+        lines.append(f"Pass {number}: blocks of {step['vectors']} vectors{shuffles}")
         lines += [f"  after layer {layer['layer']}: |x| <= {layer['bound']}" for layer in step["layers"]]
         lines += [f"  {r['method']} on {r['vectors']} of them: {r['reason']}" for r in step["reductions"]]
     return lines

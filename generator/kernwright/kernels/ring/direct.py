@@ -10,7 +10,7 @@ from kernwright.kernels.design import TargetCode
 from kernwright.kernels.ring import pointwise
 from kernwright.kernels.ring.building import Builder, RingKernels
 from kernwright.kernels.ring.definition import Ring
-from kernwright.kernels.ring.description import transform_notes
+from kernwright.kernels.ring.description import method_note, transform_notes
 from kernwright.kernels.ring.domain import Domain, WayBack
 from kernwright.kernels.ring.layout import Pass
 from kernwright.kernels.ring.ranges import Ranged, canonical
@@ -85,7 +85,9 @@ class _Direct:
 
         choices = back.describe({"ntt": self.forward})
         choices["rounding"] = built.formulas
-        notes = built.notes() | {name: transform_notes(passes) for name, passes in choices["transforms"].items()}
+        notes = built.notes()
+        for name, passes in choices["transforms"].items():
+            notes[name] = [method_note(modular, is_inverse=name != "ntt"), *transform_notes(passes)]
         notes |= {name: [f"Method: {text}"] for name, text in choices["products"].items()}
         notes["invntt"] = [f"Multiplies by {modular.product_factor}, then goes on as invntt_product."]
         ranges = built.ranges() | {"ntt": ntt_range, "product": back.limit, "invntt": back.inverse.output}

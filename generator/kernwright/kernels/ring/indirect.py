@@ -12,7 +12,7 @@ from kernwright.kernels.ring import pointwise
 from kernwright.kernels.ring.auxiliary import Auxiliary
 from kernwright.kernels.ring.building import RingKernels, lanes_within
 from kernwright.kernels.ring.contracts import Sizes, residue_contracts
-from kernwright.kernels.ring.description import describe_tree, proof_lines
+from kernwright.kernels.ring.description import describe_tree, method_note, proof_lines
 from kernwright.kernels.ring.domain import Domain, WayBack
 from kernwright.kernels.ring.recombination import QUOTIENT_MARGIN, Recombination
 from kernwright.kernels.ring.transform import emit_transform
@@ -70,7 +70,8 @@ class Indirect:
         ).items():
             built.add(name, first.modular, first.most_lanes, builder)
         choices = self._describe() | {"rounding": built.formulas}
-        notes = built.notes() | {"finish": proof_lines(choices)}
+        notes = built.notes() | {name: [method_note(first.modular, is_inverse=False)] for name in builders}
+        notes["finish"] = [method_note(first.modular, is_inverse=True), *proof_lines(choices)]
         return TargetCode(self._target, built.kernels, built.tables.tables(), choices, notes, built.ranges())
 
     def _describe(self) -> dict[str, Any]:

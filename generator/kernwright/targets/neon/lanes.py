@@ -43,15 +43,15 @@ class NeonLanes(NeonControl, VectorLanes):
     byte_moves = _BYTE_MOVES
     _element_registers: tuple[int, ...] | None = ELEMENT_REGISTERS
 
-    def vector(self, words: Sequence[int]) -> Reg:
-        lanes = tuple(word & 0xFFFF for word in words)
+    def vector(self, words: Sequence[int], word_bytes: int = 2) -> Reg:
+        data = b"".join((word % 256**word_bytes).to_bytes(word_bytes, "little") for word in words)
 
         def make() -> Reg:
-            if len(set(lanes)) == 1:
-                return self._op("splat", self._op("constant", lanes[0]))
-            return self._op("load", Mem(self.code.value("address", self.tables.add("constant", 2, lanes))))
+            if data == data[:2] * (len(data) // 2):
+                return self._op("splat", self._op("constant", int.from_bytes(data[:2], "little")))
+            return self._op("load", Mem(self.code.value("address", self.tables.add_vector(word_bytes, words))))
 
-        return self._once(lanes, make)
+        return self._once(data, make)
 
     def _step(self, operation: str, *operands: Reg | int) -> Reg:
         if operation != "mul_sub":

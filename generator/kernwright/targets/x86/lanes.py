@@ -70,8 +70,9 @@ class X86Lanes(X86Control, VectorLanes):
     def _named(self, name: str) -> str:
         return f"{name}.x" if self.chunks == 1 else super()._named(name)
 
-    def vector(self, words: Sequence[int]) -> Reg:
-        symbol = self.tables.add("constant", 2, list(words) * (max(self.vector_bytes, 32) // 2 // len(words)))
+    def vector(self, words: Sequence[int], word_bytes: int = 2) -> Reg:
+        copies = max(self.vector_bytes, 32) // word_bytes // len(words)
+        symbol = self.tables.add_vector(word_bytes, list(words) * copies)
         return self._once(symbol, lambda: Reg("vec", home=Mem(None, symbol=symbol)))
 
     def _store_bytes(self, vector: Reg, address: Mem) -> None:
@@ -176,7 +177,7 @@ class X86Lanes(X86Control, VectorLanes):
                 vectors = [self._op("dot_bytes", self.splat(1 | 256 << width), vector) for vector in vectors]
             width, packs = 2 * width, packs + 1
             if packs == 2:
-                order = self.vector([word for index in _ORDER_AFTER_TWO_PACKS for word in (index, 0)])
+                order = self.vector(_ORDER_AFTER_TWO_PACKS, 4)
                 vectors, packs = [self._op("permute32", order, vector) for vector in vectors], 0
         return self._op("permute64", vectors[0], ORDER_AFTER_ONE_PACK) if packs else vectors[0]
 
