@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.bundle.known_answers import digest, drawn_bytes
 from kernwright.reference.cipher import Cipher
 from kernwright.reference.key_schedules import round_keys
 from kernwright.spec.models import CipherSpec
@@ -35,4 +35,4 @@ def cipher_answers(spec: CipherSpec) -> dict[str, Any]:
     if spec.key:
         outputs["set_key"] = cipher.ecb_encrypt(cipher.expand(drawn_bytes(spec.key // 8, 1)), data[:size])
     answers = {name: digest(output) for name, output in outputs.items()}
-    return answers | {"constants": CONSTANTS, "blocks": _BLOCKS, "chained_blocks": _CHAINED_BLOCKS}
+    return answers | {"blocks": _BLOCKS, "chained_blocks": _CHAINED_BLOCKS}

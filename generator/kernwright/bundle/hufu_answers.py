@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes, draws
+from kernwright.bundle.known_answers import digest, drawn_bytes, draws
 from kernwright.kernels.hufu.definition import define_hufu
 from kernwright.reference import hufu
 from kernwright.reference.hufu_encoding import Integers
@@ -29,7 +29,6 @@ def hufu_answers(spec: HufuSpec) -> dict[str, Any]:
     sparse = np.frombuffer(solved_key(scheme, pk[:32], parts, x0), np.uint8)
     digests = {"pk": pk, "first": first, "second": second, "opened": message}
     return {name: digest(value) for name, value in digests.items()} | {
-        "constants": CONSTANTS,
         "message": message,
         "solved": hufu.encode_signed(scheme, *parts),
         "sparse_key": [f"[{at}] = {sparse[at]}" for at in np.flatnonzero(sparse)],

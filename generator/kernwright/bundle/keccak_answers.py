@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.bundle.known_answers import digest, drawn_bytes
 from kernwright.spec.models import Spec
 
 _LENGTH = 201
@@ -19,4 +19,4 @@ def keccak_answers(spec: Spec) -> dict[str, Any]:
         "sha3_512": [hashlib.sha3_512(message).digest() for message in messages],
     }
     answers = {name: {ways: digest(b"".join(each[:ways])) for ways in (1, 4, 8)} for name, each in outputs.items()}
-    return {"digests": answers, "constants": CONSTANTS, "length": _LENGTH}
+    return {"digests": answers, "length": _LENGTH}

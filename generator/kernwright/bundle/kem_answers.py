@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.bundle.known_answers import digest, drawn_bytes
 from kernwright.kernels.kem.definition import define_kem
 from kernwright.reference.kem import Kem
 from kernwright.reference.lizarmong import LizarMong
@@ -31,7 +31,7 @@ def _digests(kem: Kem | LizarMong, keys: tuple[bytes, bytes], sealed: tuple[byte
     (pk, sk), (ct, ss) = keys, sealed
     results = {"pk": pk, "sk": sk, "ct": ct, "ss": ss, "decapsulated": kem.decaps(sk, ct)}
     results["rejected"] = kem.decaps(sk, bytes([ct[0] ^ 1]) + ct[1:])
-    return {name: digest(value) for name, value in results.items()} | {"constants": CONSTANTS}
+    return {name: digest(value) for name, value in results.items()}
 
 
 def kem_answers(spec: KemSpec) -> dict[str, Any]:

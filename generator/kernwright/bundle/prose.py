@@ -15,6 +15,8 @@ _EXCEPTIONS = {
     "floating-point": "floating-point operands",
     "rans": "the symbols that rANS codes",
 }
+_ACCESS = {"in": "input", "out": "output", "inout": "input and output"}
+_IN_BYTES = ("bytes", "rows", "unsigned", "reals")
 _OPAQUE = {
     "key": "an expanded key",
     "residues": "values modulo the auxiliary primes",
@@ -43,6 +45,16 @@ def _values(design: Design, name: str, order: str, target: str | None) -> str:
     return text + ", in the target's order" * (order == "target")
 
 
+def _size(contract: Contract, parameter: Parameter) -> str:
+    in_bytes = parameter.kind in _IN_BYTES
+    number, unit = (parameter.size, "bytes") if in_bytes else (parameter.size // parameter.item_bytes, "coefficients")
+    size = f"{number} {unit}"
+    if parameter.repeated:
+        count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
+        size = f"`{count}` {unit}" if number == 1 else f"`{count}` times {size}"
+    return f"{parameter.pointers} buffers, each of {size}" if parameter.pointers else size
+
+
 def _parameter(design: Design, contract: Contract, parameter: Parameter, target: str | None) -> str:
     if parameter.kind == "count":
         return f"0 to {parameter.size}; public" if parameter.size else "any number, 0 included; public"
@@ -54,17 +66,11 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
         return "any value" + "; public" * (not parameter.secret)
     if parameter.kind == "work":
         return f"{parameter.size} bytes of work area" + "; no secret stays in it" * parameter.secret
-    is_raw = parameter.kind in ("bytes", "rows", "unsigned", "reals")
-    size = f"{parameter.size} bytes" if is_raw else f"{parameter.size // parameter.item_bytes} coefficients"
-    if parameter.repeated:
-        count = parameter.length or next(other.name for other in contract.parameters if other.kind == "count")
-        size = f"`{count}` {size[2:]}" if size.startswith("1 ") else f"`{count}` times {size}"
-    size = f"{parameter.pointers} buffers, each of " * bool(parameter.pointers) + size
     if parameter.kind == "transformed" and not (target and (parameter.takes or parameter.gives)):
-        return f"{'k values' if parameter.repeated else 'one value'}, opaque; {parameter.access}put"
-    parts = [
-        size + f"; {parameter.access.replace('inout', 'input and out')}put" * (is_raw or parameter.kind == "samples")
-    ]
+        return f"{'k values' if parameter.repeated else 'one value'}, opaque; {_ACCESS[parameter.access]}"
+    parts = [_size(contract, parameter)]
+    if parameter.kind in (*_IN_BYTES, "samples"):
+        parts.append(_ACCESS[parameter.access])
     if parameter.takes:
         parts.append(f"input {_values(design, parameter.takes, parameter.takes_order, target)}")
     if parameter.gives:

@@ -3,7 +3,7 @@
 from itertools import cycle, islice
 from typing import Any
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.bundle.known_answers import digest, drawn_bytes
 from kernwright.reference import rans
 from kernwright.spec.models import RansSpec
 
@@ -15,4 +15,4 @@ def rans_answers(spec: RansSpec) -> dict[str, Any]:
     symbols = [alphabet[byte] for byte in drawn_bytes(_COUNT, 1)]
     encoded = rans.encode(spec.frequencies, symbols, spec.streams)
     digests = {"symbols": digest(symbols), "encoded": digest(encoded)}
-    return {"constants": CONSTANTS, "alphabet": alphabet, "count": _COUNT, "length": len(encoded)} | digests
+    return {"alphabet": alphabet, "count": _COUNT, "length": len(encoded)} | digests

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, drawn_bytes
+from kernwright.bundle.known_answers import digest, drawn_bytes
 from kernwright.kernels.sampler.definition import method_keys, table_of
 from kernwright.reference.samplers import Sampler
 from kernwright.spec.models import SamplerSpec
@@ -19,4 +19,4 @@ def sampler_answers(spec: SamplerSpec) -> dict[str, Any]:
     sampler = reference_sampler(spec)
     data = drawn_bytes(sampler.input_bytes or _STREAM_BYTES, 1)
     outputs = sampler.sample(data) if sampler.input_bytes else sampler.sample_some(spec.n, data)
-    return {"constants": CONSTANTS, "input_bytes": len(data), "made": len(outputs), "digest": digest(outputs)}
+    return {"input_bytes": len(data), "made": len(outputs), "digest": digest(outputs)}
