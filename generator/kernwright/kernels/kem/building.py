@@ -106,7 +106,7 @@ class KemCode:
 
     def _stages(self) -> dict[str, list[list[tuple[str, str]]]]:
         return {
-            operation: [list(statements(jobs, self._ways)) for jobs in stages]
+            operation: [list(statements(jobs, self._ways, f"w->sponge + {self._before}")) for jobs in stages]
             for operation, stages in hashing.stages(self._kem).items()
         }
 

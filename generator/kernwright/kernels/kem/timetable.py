@@ -50,20 +50,18 @@ def timetable(jobs: Sequence[Job], ways: int) -> list[list[tuple[int, Job, int]]
     return table
 
 
-def statements(jobs: Sequence[Job], ways: int) -> Iterator[tuple[str, str]]:
-    """The glue's calls for one stage, as a function's name and its arguments. One job alone takes the single state."""
+def statements(jobs: Sequence[Job], ways: int, sponge: str) -> Iterator[tuple[str, str]]:
+    """The glue's calls for one stage, as a function's name and its arguments. One job alone takes the `sponge`."""
     ways = ways if len(jobs) > 1 else 1
-    form, state = ("wide", "w->lanes") if ways > 1 else ("one", "w->sponge + BEFORE")
+    form, state = ("wide", "w->lanes") if ways > 1 else ("one", sponge)
     for busy in timetable(jobs, ways):
         for lane, job, done in busy:
             yield from ((f"{call}_{form}", f"{state} + {lane}{rest}") for call, rest in _before(job, done))
         yield "permute_wide" if ways > 1 else "permute", state
         for lane, job, done in busy:
             if (start := (done + 1 - job.blocks_in) * job.rate) >= 0:
-                yield (
-                    f"take_{form}",
-                    f"{state} + {lane}, {job.out[0]} + {start}, {min(job.out[1] - start, job.rate) // 8}",
-                )
+                words = min(job.out[1] - start, job.rate) // 8
+                yield f"take_{form}", f"{state} + {lane}, {job.out[0]} + {start}, {words}"
 
 
 def _before(job: Job, done: int) -> Iterator[tuple[str, str]]:

@@ -37,7 +37,7 @@ class LizarMongCode:
         built.kernels |= permutation_kernels(spec.prefix, target, single, built.tables, True, True)
         area, stages = WorkArea(self._members(), target.modular(Q, 16), target, built, 256), self._stages()
         glue = area.facts | {"ways": self._ways, "before": 0}
-        calls = {name: list(statements(jobs, self._ways)) for name, jobs in stages.items()}
+        calls = {name: list(statements(jobs, self._ways, "w->sponge")) for name, jobs in stages.items()}
         glue |= {"stages": calls, "forms": {call.rpartition("_")[2] for each in calls.values() for call, _ in each}}
         choices: dict[str, Any] = self._ring.describe() if spec.constant_time else {}
         choices["expansions"] = {name: keccak_calls([jobs], self._ways) for name, jobs in stages.items()}

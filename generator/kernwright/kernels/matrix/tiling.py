@@ -85,6 +85,13 @@ class Tiling:
         return Shape(m >> self.strassen, k >> self.strassen, n >> self.strassen, bits)
 
     @property
+    def peeled(self) -> list[tuple[int, ...]]:
+        """What each odd size leaves over: the top and bottom row, the first term, and the left and right column."""
+        m, k, n, _ = self.shape
+        pieces = [(m, (m - 1, m, 0, 0, n)), (n, (0, m - m % 2, 0, n - 1, n)), (k, (0, m - m % 2, k - 1, 0, n - n % 2))]
+        return [piece for size, piece in pieces if self.strassen and size % 2]
+
+    @property
     def panel_columns(self) -> int:
         return self.vectors * self.lanes
 
