@@ -94,13 +94,10 @@ def _key_schedule(spec: CipherSpec) -> dict[str, Any]:
 
 
 def _tuning(spec: CipherSpec, keys: CipherTuning, within: str, sbox: Table) -> dict[str, Any]:
-    if keys.r not in (None, *ratios(spec.block)):
-        is_power = keys.r > 0 and keys.r.bit_count() == 1  # type: ignore[operator, union-attr]
-        why = (
-            f"is above block / 8 = {spec.block // 8}, which leaves fewer than 8 rows"
-            if is_power
-            else "is no power of two"
-        )
+    if keys.r is not None and keys.r not in ratios(spec.block):
+        why = "is no power of two"
+        if keys.r > 0 and keys.r.bit_count() == 1:
+            why = f"is above block / 8 = {spec.block // 8}, which leaves fewer than 8 rows"
         remedy = f"Choose from {', '.join(map(str, ratios(spec.block)))}, or leave it out."
         raise spec.error(f"{within}r", f"r = {keys.r} {why}", remedy)
     if keys.interleave not in (None, *INTERLEAVES):

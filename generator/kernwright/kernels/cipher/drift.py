@@ -99,16 +99,9 @@ def find_drift(
     pairs = list(zip(frames[1:], frames, strict=False))
     ends = [[(before, before) for _, before in pairs]] * (len(forward) - 1) + [pairs]
     undone = [[pair[::-1] for pair in reversed(end)] for end in reversed(ends)]
-    drift = Drift(
-        shuffles(forward_terms, ends),
-        shuffles(backward_terms, undone),
-        [
-            tuple(
-                rows.indices(tuple((at, column) for column, at in frame.items()), layout.column_mask) for frame in each
-            )
-            for each in (frames[:-1], frames[1:])
-        ],
-    )
+    placings = [tuple((at, column) for column, at in frame.items()) for frame in frames]
+    key_orders = tuple(rows.indices(moves, layout.column_mask) for moves in placings)
+    drift = Drift(shuffles(forward_terms, ends), shuffles(backward_terms, undone), [key_orders[:-1], key_orders[1:]])
     counts = (len(drift.forward.orders), len(drift.backward.orders))
     return drift if 0 < min(counts) <= max(counts) <= spare - _TEMPORARIES else None
 

@@ -55,13 +55,9 @@ def _word_step(data: dict[str, Any], block: int) -> dict[str, Any]:
 
 
 def _listed(key: str, value: object, length: int | None = None) -> Sequence[object]:
-    items = (
-        value
-        if isinstance(value, list | tuple)
-        else value.replace(",", " ").split()
-        if isinstance(value, str)
-        else [value]
-    )
+    if isinstance(value, str):
+        value = value.replace(",", " ").split()
+    items = value if isinstance(value, list | tuple) else [value]
     if length is not None and len(items) != length:
         raise BadValueError(f"has {len(items)} entries in `{key}`", f"It needs {length}.")
     return items

@@ -1,7 +1,6 @@
 """The KEM that a spec describes; or why there is none, and what would work."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 from kernwright.arithmetic.factor_tree import FactorTree, splittings
 from kernwright.arithmetic.primes import primes_with_root
@@ -104,10 +103,8 @@ def _with_known_words(spec: KemSpec) -> KemSpec:
 def _nearest_prime(spec: KemSpec) -> int:
     near: list[int] = []
     for order in (splitting.order for splitting in splittings("negacyclic", spec.n)):
-        around = primes_with_root(
-            order, max(min(spec.q, LARGEST_Q) - 64 * order, 2), min(spec.q + 64 * order, LARGEST_Q)
-        )
-        near += chain(around, [next(primes_with_root(order, 2, LARGEST_Q))])
+        low, high = max(min(spec.q, LARGEST_Q) - 64 * order, 2), min(spec.q + 64 * order, LARGEST_Q)
+        near += [*primes_with_root(order, low, high), next(primes_with_root(order, 2, LARGEST_Q))]
     return min(near, key=lambda prime: abs(prime - spec.q))
 
 

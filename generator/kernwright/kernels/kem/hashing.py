@@ -17,13 +17,8 @@ def shortfall_chance(kem: Kem, stream_bytes: int) -> float:
     tries, kept = 8 * stream_bytes // bits, spec.q / (1 << bits)
 
     def log_chance(hits: int) -> float:
-        return (
-            lgamma(tries + 1)
-            - lgamma(hits + 1)
-            - lgamma(tries - hits + 1)
-            + hits * log(kept)
-            + (tries - hits) * log(1 - kept)
-        )
+        log_choices = lgamma(tries + 1) - lgamma(hits + 1) - lgamma(tries - hits + 1)
+        return log_choices + hits * log(kept) + (tries - hits) * log(1 - kept)
 
     return fsum(exp(log_chance(hits)) for hits in range(min(spec.n, tries + 1)))
 
@@ -64,12 +59,8 @@ def stages(kem: Kem) -> dict[str, list[list[Job]]]:
     def digest(out: str, *pieces: Piece) -> Job:
         return Job("sha3_256", pieces, seed(out))
 
-    pk, ct, message, key_hash = (
-        ("pk", kem.public_key_bytes),
-        ("ct", kem.ciphertext_bytes),
-        seed("w->message"),
-        seed("w->hash"),
-    )
+    pk, ct = ("pk", kem.public_key_bytes), ("ct", kem.ciphertext_bytes)
+    message, key_hash = seed("w->message"), seed("w->hash")
     stored_hash, z = seed(f"pk + {pk[1]}"), seed(f"pk + {pk[1] + SEED_BYTES}")
     rho, seeds = f"pk + {kem.key_vector_bytes}", ("w->seeds", 2 * SEED_BYTES)
     etas = [spec.eta_s] * k + [spec.eta_e] * (k + 1)

@@ -59,9 +59,8 @@ def distribution(spec: SamplerSpec) -> list[Run]:
         bound = spec.bound or 1 << kept_bits(spec)
         modulo = min(spec.modulo or bound, bound)
         times, rest = divmod(bound, modulo)
-        runs = [Run(0, rest - 1, Fraction(times + 1, bound))] * bool(rest) + [
-            Run(rest, modulo - 1, Fraction(times, bound))
-        ]
+        runs = [Run(0, rest - 1, Fraction(times + 1, bound))] if rest else []
+        runs.append(Run(rest, modulo - 1, Fraction(times, bound)))
         top = spec.subtract_from
         return runs if top is None else [Run(top - high, top - low, each) for low, high, each in reversed(runs)]
     masses: dict[int, Fraction] = defaultdict(Fraction)
