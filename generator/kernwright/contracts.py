@@ -68,6 +68,11 @@ def buffer(name: str, size: int, access: str = "in", kind: str = "bytes", **more
     return Parameter.model_validate({"name": name, "kind": kind, "access": access, "size": size, **more})
 
 
+def coefficients(name: str, n: int, item_bytes: int, takes: str = "", gives: str = "", **more: Any) -> Parameter:
+    access = "inout" if takes and gives else "in" if takes else "out"
+    return buffer(name, n * item_bytes, access, "coeffs", item_bytes=item_bytes, takes=takes, gives=gives, **more)
+
+
 def count(name: str, most: int = 0) -> Parameter:
     return Parameter(name=name, kind="count", size=most, secret=False)
 
@@ -113,3 +118,7 @@ class Contract(Record):
 def internal(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
     """A kernel that only templated glue calls."""
     return Contract(name=name, summary=summary, parameters=parameters, public=False, wiped_by_caller=True, **more)
+
+
+def templated(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
+    return Contract(name=name, summary=summary, parameters=parameters, templated=True, **more)

@@ -1,9 +1,8 @@
 """The functions of a cipher bundle, and the kernels behind them."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer, count
+from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.kernels.cipher.counters import MASK_BYTES
 from kernwright.kernels.cipher.plan import Plan
 from kernwright.spec.models import CipherSpec
@@ -12,20 +11,16 @@ from kernwright.spec.models import CipherSpec
 def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
     size = spec.block // 8
 
-    def glue(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
-        return Contract(name=name, summary=summary, parameters=parameters, templated=True, **more)
-
     def mode(name: str, summary: str, length: str, *more: Parameter) -> Contract:
         data = (buffer(way, size if length == "blocks" else 1, way, repeated=True) for way in ("out", "in"))
-        return glue(name, summary, key, *data, count(length), *more, may_alias=(("out", "in"),))
+        return templated(name, summary, key, *data, count(length), *more, may_alias=(("out", "in"),))
 
     key, new_key = (buffer("k", key_bytes, access, "key") for access in ("in", "out"))
     if spec.key:
-        yield glue(
-            "set_key", f"Expands a key by the {spec.key_schedule} schedule.", new_key, buffer("key", spec.key // 8)
-        )
+        summary = f"Expands a key by the {spec.key_schedule} schedule."
+        yield templated("set_key", summary, new_key, buffer("key", spec.key // 8))
     round_keys = buffer("round_keys", (spec.rounds + 1) * size)
-    yield glue("set_round_keys", f"Takes {spec.rounds + 1} round keys, in order.", new_key, round_keys)
+    yield templated("set_round_keys", f"Takes {spec.rounds + 1} round keys, in order.", new_key, round_keys)
     yield mode("ecb_encrypt", "Encrypts each block.", "blocks")
     yield mode("ecb_decrypt", "Decrypts each block.", "blocks")
     iv = buffer("iv", size, "inout")
@@ -35,8 +30,10 @@ def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
     yield mode("ctr_xor", summary, "bytes", buffer("counter", size, "inout"))
     streams = (key, buffer("streams", 0, kind="streams", repeated=True), count("count"))
     summary = "cbc_encrypt on many streams at once. Returns 1, and does nothing, unless each is whole blocks."
-    yield glue("cbc_encrypt_streams", summary, *streams, returns="int")
-    yield glue("ofb_xor_streams", "OFB on many streams at once. Each iv is advanced by each block begun.", *streams)
+    yield templated("cbc_encrypt_streams", summary, *streams, returns="int")
+    yield templated(
+        "ofb_xor_streams", "OFB on many streams at once. Each iv is advanced by each block begun.", *streams
+    )
 
 
 def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[Contract]:
@@ -49,9 +46,8 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
     def rows(access: str, size: int = unit, repeated: bool = True) -> Parameter:
         return buffer("rows", size, access, "rows", repeated=repeated)
 
-    data, out, other = (
-        buffer(name, unit, "out" if name == "out" else "in", repeated=True) for name in ("in", "out", "other")
-    )
+    data, other = (buffer(name, unit, repeated=True) for name in ("in", "other"))
+    out = buffer("out", unit, "out", repeated=True)
     yield kernel("slice", "From blocks to rows.", rows("out"), data, units, same=("rows", "in"))
     yield kernel("unslice", "From rows to blocks. It spoils the rows.", out, rows("inout"), units, same=("out", "rows"))
     summary = "Like unslice, XORed with other blocks."
@@ -66,7 +62,7 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
     yield kernel("spread", "Fills a unit with copies of one block.", *one_unit)
     key = buffer("key", plan.round_key_bytes, "out", "rows")
     yield kernel("keep_first_key", "Stores sliced round key 0.", key, rows("in", repeated=False))
-    yield kernel("keep_key", "Stores a later one, as the rounds take it.", key, rows("in", repeated=False))
+    yield kernel("keep_key", "Stores a later round key, as the rounds take it.", key, rows("in", repeated=False))
     summary = "Puts each round key's columns in the order that its round has."
     yield kernel("drift_keys", summary, keys.model_copy(update={"access": "inout"}))
     yield kernel("copy", "Copies blocks.", rows("out"), data, units)

@@ -58,14 +58,19 @@ def layout_lines(choices: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def circuit_lines(circuit: Mapping[str, Any]) -> list[str]:
+    listing = circuit["listing"]
+    return ["The S-box's circuit:", *(f"  {'; '.join(listing[at : at + 4])}" for at in range(0, len(listing), 4))]
+
+
 def explanation(choices: Mapping[str, Any]) -> list[str]:
     model = ", ".join(f"{cycles} at r = {r}" for r, cycles in choices["model_cycles_per_block"].items())
+    drifting = ["Between rounds the columns drift, which saves the round's commonest last shuffle."]
     lines = [
         f"r = {choices['r']}, interleave = {choices['interleave']}: {choices['blocks_per_call']} blocks per call.",
         f"Cycles per block by the cost model, which also favours few rows: {model}.",
         *layout_lines(choices),
-        *["Between rounds the columns drift, which saves the round's commonest last shuffle."]
-        * choices["columns_drift"],
+        *(drifting if choices["columns_drift"] else []),
         f"Transposition: exchanges at distances of {', '.join(map(str, choices['exchanges']))} bits.",
         f"Round keys: {choices['key_bytes']} bytes; they absorb the complement {choices['folded_complement']:#x}.",
     ]

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from kernwright.asm.tables import TablePool
 from kernwright.circuits.printing import c_statements
 from kernwright.kernels.cipher import copies
 from kernwright.kernels.cipher.contracts import kernel_contracts, public_contracts
 from kernwright.kernels.cipher.counters import MASK_BYTES, emit_counters
 from kernwright.kernels.cipher.definition import INTERLEAVES, STYLES, Definition, define, ratios
-from kernwright.kernels.cipher.description import describe, layout_lines
+from kernwright.kernels.cipher.description import circuit_lines, describe, layout_lines
 from kernwright.kernels.cipher.drift import emit_drift_keys, find_drift
 from kernwright.kernels.cipher.keys import emit_keep_key
 from kernwright.kernels.cipher.linear import applied
@@ -18,6 +17,7 @@ from kernwright.kernels.cipher.plan import Plan, plan_for, rounds_of, tuning_of
 from kernwright.kernels.cipher.rounds import Round, carried_rows, emit_rounds
 from kernwright.kernels.cipher.sboxes import circuits_for
 from kernwright.kernels.cipher.slicing import emit_transposition
+from kernwright.kernels.collection import Collection
 from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
 from kernwright.spec.models import CipherSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
@@ -89,16 +89,14 @@ def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     carried = carried_rows(probe.shape.registers, layout.rows * plan.interleave)
     spare = probe.shape.registers - carried if carried else 0
     if drift := find_drift(probe, layout, cipher.forward, cipher.backward, spec.rounds, spare):
-        encryption, decryption = (
-            encryption._replace(shuffles=drift.forward),
-            decryption._replace(shuffles=drift.backward),
-        )
+        encryption = encryption._replace(shuffles=drift.forward)
+        decryption = decryption._replace(shuffles=drift.backward)
 
-    def rounds(rows: Rows, one_round: Round) -> None:
-        most = chunk // plan.interleave
-        emit_rounds(rows, scratch_rows(target.rows), one_round, spec.rounds, plan.interleave, plan.key_row_bytes, most)
+    def rounds(rows: Rows, one_round: Round) -> str:
+        scratch, most = scratch_rows(target.rows), chunk // plan.interleave
+        return emit_rounds(rows, scratch, one_round, spec.rounds, plan.interleave, plan.key_row_bytes, most)
 
-    builders: dict[str, Callable[[Rows], None]] = {
+    builders: dict[str, Callable[[Rows], str | None]] = {
         "slice": partial(emit_transposition, layout=layout, most=chunk, undoes=False),
         "unslice": partial(emit_transposition, layout=layout, most=chunk, undoes=True),
         "unslice_xor": partial(emit_transposition, layout=layout, most=chunk, undoes=True, adds=True),
@@ -117,11 +115,11 @@ def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
         builders["drift_keys"] = partial(
             emit_drift_keys, drift=drift, points=encryption.key_points, row_bytes=plan.key_row_bytes
         )
-    tables, kernels = TablePool(f"{spec.prefix}_{target.name}"), {}
-    for contract in (c for c in kernel_contracts(spec, plan, max(work.values())) if c.name in builders):
-        rows = target.rows(contract, tables)
-        builders[contract.name](rows)
-        kernels[contract.name] = target.finish(spec.prefix, contract, rows.code.function)
+    collection = Collection(spec.prefix, target)
+    for contract in kernel_contracts(spec, plan, max(work.values())):
+        if contract.name in builders:
+            collection.add_on_rows(contract, builders[contract.name])
+    kernels = collection.kernels
 
     # Assembly wipes its own spills. What the glue and the C kernels leave is wiped once, at the end of a call.
     wiped = GLUE_BYTES + (max(map(wiped_bytes, kernels.values())) if target.name == "c" else 0)
@@ -133,6 +131,8 @@ def _build(cipher: Definition, plan: Plan, target: Target) -> TargetCode:
     complement = [plan.circuits.forward.output_xor >> 3 - bit % 4 & 1 for bit in range(spec.block)]
     folded = int("".join(map(str, applied(cipher.forward, complement))), 2).to_bytes(spec.block // 8, "big")
     glue = {"plan": plan, "work_units": work, "wiped_bytes": wiped, "folded": list(folded)}
-    choices = describe(spec, plan, kernels) | {"columns_drift": bool(drift)}
-    notes = {"slice": layout_lines(choices)}
-    return TargetCode(target, kernels, tables.tables(), choices, notes, glue_stack_bytes=stacks, glue=glue)
+    choices: dict[str, Any] = describe(spec, plan, kernels) | {"columns_drift": bool(drift)}
+    collection.notes["slice"] += layout_lines(choices)
+    collection.notes["encrypt"] += circuit_lines(choices["circuits"]["forward"])
+    collection.notes["decrypt"] += circuit_lines(choices["circuits"]["inverse"])
+    return collection.code(choices, stacks, glue)

@@ -32,7 +32,7 @@ def keys_early(layout: Layout, backward: Sequence[Matrix]) -> KeyPoints:
     return tuple(points[row] for row in range(layout.rows))
 
 
-def emit_keep_key(rows: Rows, layout: Layout, backward: Sequence[Matrix], points: KeyPoints, row_bytes: int) -> None:
+def emit_keep_key(rows: Rows, layout: Layout, backward: Sequence[Matrix], points: KeyPoints, row_bytes: int) -> str:
     sliced_key, stored = rows.pointer("rows"), rows.pointer("key")
     key: dict[int, Node] = {row: rows.load(sliced_key, row * rows.row_bytes) for row in range(layout.rows)}
     for point in range(len(backward), min(points) - 1, -1):
@@ -43,3 +43,6 @@ def emit_keep_key(rows: Rows, layout: Layout, backward: Sequence[Matrix], points
         for row in (row for row in range(layout.rows) if points[row] == point):
             rows.store(key.pop(row), stored, row * row_bytes, row_bytes)
     rows.flush()
+    if min(points) == len(backward):
+        return "a copy, since every row of a key enters after the linear layer."
+    return "a row that enters within the linear layer is taken back through the later steps."

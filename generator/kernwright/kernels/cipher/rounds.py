@@ -86,7 +86,7 @@ def _busiest_rows(scratch: Rows, one_round: Round, interleave: int, count: int) 
 
 def emit_rounds(
     rows: Rows, scratch: Rows, one_round: Round, rounds: int, interleave: int, key_row_bytes: int, most: int
-) -> None:
+) -> str:
     count, size = one_round.layout.rows, rows.row_bytes
     keys, state = rows.pointer("keys"), rows.pointer("rows")
     total, key_bytes = count * interleave, count * key_row_bytes
@@ -117,14 +117,24 @@ def emit_rounds(
     first, last = (None, _keyed) if one_round.decrypts else (_keyed, None)
     rows.advance(keys, rounds * key_bytes * one_round.decrypts)
     with rows.repeat_up_to(rows.scalar("batches"), most) as batches:
+        if first:
+            rows.code.heading("Round key 0")
         regs = step([], first, held_rows)
         rows.advance(keys, key_step * bool(first))
+        rows.code.heading("The rounds, last first" if one_round.decrypts else "The rounds")
         with rows.repeat(rounds, rewind=False, carrying=regs) as loop:
             loop.values = step(loop.values, one_round.build, held_rows)
             loop.advance(keys, key_step)
             if table:
                 loop.advance(table, table_step)
                 batches.advance(table, -rounds * table_step)
+        if last:
+            rows.code.heading("Round key 0")
         step(loop.values, last, ())
         batches.advance(keys, -(rounds + bool(first)) * key_step)
         batches.advance(state, total * size)
+    drifting = " The columns drift: each round takes its shuffles from a table." * bool(table)
+    return (
+        f"{rounds} rounds on {interleave} unit(s) of {count} rows; {carried} rows stay in registers. The round keys "
+        f"absorb any complement that the S-box's circuit leaves out.{drifting}"
+    )

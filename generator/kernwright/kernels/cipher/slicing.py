@@ -21,7 +21,7 @@ def _passes(exchanges: Sequence[Exchange], rows: Rows, layout: Layout) -> Iterat
     yield run
 
 
-def emit_transposition(rows: Rows, layout: Layout, most: int, undoes: bool, adds: bool = False) -> None:
+def emit_transposition(rows: Rows, layout: Layout, most: int, undoes: bool, adds: bool = False) -> str:
     """Undoing spoils the rows. With `adds`, the result is XORed with `other`."""
     state, data = rows.pointer("rows"), rows.pointer("out" if undoes else "in")
     other = rows.pointer("other") if adds else None
@@ -29,12 +29,16 @@ def emit_transposition(rows: Rows, layout: Layout, most: int, undoes: bool, adds
     with rows.repeat_up_to(rows.scalar("units"), most) as unit:
         for number, exchanges in enumerate(passes, 1):
             source = data if number == 1 and not undoes else state
-            is_output = undoes and number == len(passes)
-            _emit_pass(
-                rows, layout, exchanges, undoes, source, data if is_output else state, other if is_output else None
-            )
+            destination, added = (data, other) if undoes and number == len(passes) else (state, None)
+            rows.code.heading(f"Pass {number}: exchanges at distances {_distances(exchanges)}")
+            _emit_pass(rows, layout, exchanges, undoes, source, destination, added)
         for pointer in filter(None, (state, data, other)):
             unit.advance(pointer, layout.rows * rows.row_bytes)
+    return f"a transposition of {layout.rows} rows at a time. In an exchange, two rows trade bits a distance apart."
+
+
+def _distances(exchanges: Sequence[Exchange]) -> str:
+    return ", ".join(str(1 << exchange.position_bit) for exchange in exchanges)
 
 
 def _emit_pass(
@@ -47,9 +51,8 @@ def _emit_pass(
     other: Pointer | None,
 ) -> None:
     inside, size = {exchange.row_bit for exchange in exchanges}, rows.row_bytes
-    with each_group(
-        rows, layout.rows.bit_length() - 1, inside, [*filter(None, (source, destination, other))]
-    ) as numbers:
+    pointers = [pointer for pointer in (source, destination, other) if pointer]
+    with each_group(rows, layout.rows.bit_length() - 1, inside, pointers) as numbers:
         rows.stage = TRANSPOSITION
         loaded = {number: rows.load(source, number * size) for number in numbers}
         values = dict(loaded)

@@ -5,23 +5,23 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from kernwright.contracts import Contract, Parameter, buffer, count, internal
-from kernwright.kernels.collection import WIPE_UNIT, Collection, glue_stack, round_up
+from kernwright.kernels.collection import WIPE_UNIT, Collection, round_up
 from kernwright.kernels.design import TargetCode
 from kernwright.kernels.hufu import secret_products as products
 from kernwright.kernels.hufu import splitting, streams
 from kernwright.kernels.hufu.definition import SIGNING, TABLE_BITS, matrix_bytes
-from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, permutation_kernels, states_per_call
+from kernwright.kernels.keccak.design import HASHES, add_permutations, states_per_call
 from kernwright.kernels.matrix.design import describe
 from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
 from kernwright.kernels.matrix.product import ProductKernels
 from kernwright.kernels.matrix.tiling import Shape, cheapest_tiling
-from kernwright.kernels.rans.coder import Rans, RansKernels
+from kernwright.kernels.rans.coder import RansKernels
+from kernwright.kernels.rans.definition import Rans
 from kernwright.kernels.rans.design import FRAME_BYTES
-from kernwright.kernels.sampler import design as sampler
+from kernwright.kernels.sampler.building import add_sampler
 from kernwright.reference.hufu_parameters import Parameters
 from kernwright.reference.hufu_tables import gadget_rcdt
 from kernwright.spec.models import HufuSpec, SamplerSpec
-from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.numbers import Numbers, Product
 from kernwright.targets.target import Target
 
@@ -60,40 +60,39 @@ def _shorts(name: str, length: int, access: str = "in") -> Parameter:
 class HufuCode:
     def __init__(self, spec: HufuSpec, scheme: Parameters, target: Target) -> None:
         self._spec, self._scheme, self._target = spec, scheme, target
-        self._kernels = Collection(spec.prefix, target)
-        self._probe, self._entries = self._kernels.probe(), scheme.m + scheme.n
+        self._collection = Collection(spec.prefix, target)
+        self._probe, self._entries = self._collection.probe(), scheme.m + scheme.n
         self._facts: dict[str, Any] = {"signs": self._probe.has_reals}
         self._areas = {"base": [*self._add_matrix_source(), *self._add_verification()]}
         if self._probe.has_reals:
-            self._kernels.add_wipe(SIGNING)
+            self._collection.add_wipe(SIGNING)
             self._areas |= {"stream": self._add_stream(), "keygen": self._add_keygen(), "signer": self._add_signing()}
 
     def area_bytes(self, *names: str) -> int:
         return sum(member.size for name in names for member in self._areas.get(name, ()))
 
     def finished(self, contracts: Sequence[Contract]) -> TargetCode:
-        kernels, facts = self._kernels, self._facts
-        stack = glue_stack(self._target, kernels.kernels.values(), FRAME_BYTES)
-        choices = {"keccak_ways": facts["ways"], "aes_instructions": "aes" in kernels.kernels}
+        collection, facts = self._collection, self._facts
+        stack = collection.glue_stack(FRAME_BYTES)
+        choices = {"keccak_ways": facts["ways"], "aes_instructions": "aes" in collection.kernels}
         if facts["signs"]:
             choices |= {"cholesky_tile": list(facts["panels"]), "product": describe(facts["product"])}
-        stacks = dict.fromkeys((contract.name for contract in contracts), CALL_BYTES + stack.deepest)
-        glue, tables = facts | stack.facts | {"areas": self._areas}, kernels.tables.tables()
-        return TargetCode(self._target, kernels.kernels, tables, choices, {}, glue_stack_bytes=stacks, glue=glue)
+        stacks = dict.fromkeys((contract.name for contract in contracts), stack.stated_bytes)
+        return collection.code(choices, stacks, facts | stack.facts | {"areas": self._areas})
 
     def _add_signer(
-        self, name: str, summary: str, emit: Callable[[Numbers], None], *parameters: Parameter, most_bits: int = 512
+        self, name: str, summary: str, emit: Callable[[Numbers], str], *parameters: Parameter, most_bits: int = 512
     ) -> None:
-        self._kernels.add(internal(name, summary, *parameters, condition=SIGNING), emit, most_bits)
+        self._collection.add_on_numbers(internal(name, summary, *parameters, condition=SIGNING), emit, most_bits)
 
     def _add_matrix_source(self) -> list[Member]:
         """Each of the `ways` streams that run side by side has a buffer for one row, and for what it overshoots."""
-        scheme, kernels, is_shake = self._scheme, self._kernels, self._scheme.xof == "shake256"
-        single = internal("permute", "Keccak-f[1600].", buffer("state", STATE_BYTES, "inout", "rows"))
-        kernels.kernels |= permutation_kernels(self._spec.prefix, self._target, single, kernels.tables, is_shake, True)
+        scheme, collection, is_shake = self._scheme, self._collection, self._scheme.xof == "shake256"
+        add_permutations(collection, wide_too=is_shake)
         if not is_shake and streams.has_aes(self._probe):
             parameters = buffer("out", streams.GROUP_BYTES, "out"), buffer("state", streams.AES_STATE_BYTES)
-            kernels.add(internal("aes", "The next blocks.", *parameters), streams.emit_aes, _SHORT_VECTOR_BITS)
+            contract = internal("aes", "The next blocks of AES-256 in counter mode, for the matrix.", *parameters)
+            collection.add_on_numbers(contract, streams.emit_aes, _SHORT_VECTOR_BITS)
         stride, parts = (states_per_call(self._target), _QUARTERS) if is_shake else (1, 1)
         ways, part_bytes = min(stride, parts), matrix_bytes(scheme, scheme.n) // parts
         step = HASHES["shake256"].rate if is_shake else streams.GROUP_BYTES
@@ -106,19 +105,21 @@ class HufuCode:
         return [Member(*source), rows, Member("uint64_t", "sponge", 25)]
 
     def _add_verification(self) -> list[Member]:
-        scheme, kernels, entries = self._scheme, self._kernels, self._entries
+        scheme, collection, entries = self._scheme, self._collection, self._entries
         kind, flipped = (Product.LOW_PAIRS, 0) if scheme.bits == 16 else (Product.PAIRS, 0x80008000)
         shapes = {"a_row": (1, scheme.n), "a_rows": (BLOCK_ROWS, scheme.n), "b_rows": (BLOCK_ROWS, scheme.m)}
         for name, (height, columns) in shapes.items():
-            summary = f"Each row of {columns} entries{', less 2^15,' * bool(flipped)} times x."
+            summary = f"{height} public row(s) of {columns} entries{', each less 2^15,' * bool(flipped)} times x."
             parameters = _words("sums", height, "out"), buffer("rows", 2 * height * columns), _shorts("x", columns)
             emit = partial(emit_dots, kind=kind, height=height, row_bytes=2 * columns, flipped=flipped)
-            kernels.add(internal(name, summary, *parameters), emit, dot_vector_bits(kernels, 2 * columns))
-        self._facts["rans"] = RansKernels(Rans(scheme.frequencies, 1), SIGNING).add_to(kernels)
+            collection.add_on_numbers(
+                internal(name, summary, *parameters), emit, dot_vector_bits(collection, 2 * columns)
+            )
+        self._facts["rans"] = RansKernels(Rans(scheme.frequencies, 1), SIGNING).add_to(collection)
         parts = buffer("symbols", entries), buffer("raw", entries)
-        summary = "Entries from their parts. It counts the negative zeros."
+        summary = "A signature's entries from their parts. `wrong` counts the negative zeros."
         contract = internal("join", summary, _words("wrong", 1, "out"), _shorts("x", entries, "out"), *parts)
-        kernels.add(contract, partial(splitting.emit_join, entries=entries), _SHORT_VECTOR_BITS)
+        collection.add_on_numbers(contract, partial(splitting.emit_join, entries=entries), _SHORT_VECTOR_BITS)
         parities = [Member("uint8_t", "odd", max(scheme.m, scheme.n) // 8)] * (scheme.bits == 17)
         return [Member("uint32_t", "sums", scheme.m), Member("int16_t", "x", entries), *parities]
 
@@ -135,13 +136,13 @@ class HufuCode:
         shapes = {"gram": Shape(min(_GRAM_ROWS, entries), m, entries, 16), "product": Shape(m, n, m, bits)}
         tilings = {name: cheapest_tiling(shape, 0, self._probe) for name, shape in shapes.items()}
         for name, tiling in tilings.items():
-            ProductKernels(name, tiling, SIGNING).add_to(self._kernels)
+            ProductKernels(name, tiling, SIGNING).add_to(self._collection)
         column = products.REAL_BYTES * panels.height
         factors = [
             buffer(name, products.UPDATE_BLOCK * column, kind="reals", repeated=True) for name in ("left", "right")
         ]
         tile, blocks = buffer("tile", panels.width * column, "inout", "reals"), products.MOST_UPDATE_BLOCKS
-        summary = f"Takes the products of columns, {products.UPDATE_BLOCK} to a block, from a tile."
+        summary = f"A Cholesky update, from blocks of {products.UPDATE_BLOCK} columns of two panels."
         self._add_signer("update", summary, products.emit_update, tile, *factors, count("blocks", blocks))
         self._facts |= tilings | {"panels": panels, "update_block": products.UPDATE_BLOCK, "most_update_blocks": blocks}
         entry = "uint16_t" if bits == 16 else "uint32_t"
@@ -151,7 +152,7 @@ class HufuCode:
             *(Member("uint16_t", name, entries * m) for name in ("trapdoor", "transposed")),
             Member("uint16_t", "gram", shapes["gram"].m * entries),
             Member("uint8_t", "packed", matrix_bytes(self._scheme, n)),
-            *(Member(entry, name, m * n) for name in ("a", "s")[: bits - 15]),
+            *(Member(entry, name, m * n) for name in (["a"] if bits == 16 else ["a", "s"])),
             Member(entry, "product", m * m),
             Member("uint32_t", "packing", max(tiling.work_offsets["end"] for tiling in tilings.values()) // 4),
             Member("uint8_t", "seeds", 64),
@@ -164,14 +165,15 @@ class HufuCode:
         for name, limbs in (("trapdoor_row", 1), ("trapdoor_row_limbs", _LIMBS)):
             parameters = _words("sums", limbs, "out"), buffer("row", spread // 4), _shorts("x", limbs * spread)
             emit = partial(products.emit_ternary_dot, vectors=vectors, limbs=limbs)
-            self._add_signer(name, "A packed row, and what follows it, times each limb of x.", emit, *parameters)
+            summary = f"A row of the trapdoor times {limbs} limb(s) of x, which is zero where it reads past the row."
+            self._add_signer(name, summary, emit, *parameters)
         block, most = products.REAL_BYTES * products.DOT_BLOCK, max(m, n) // products.DOT_BLOCK
         sums = buffer("sums", products.REAL_BYTES * probe.real_lanes, "out", "reals")
         factors = buffer("row", block, repeated=True), buffer("y", block, kind="reals", repeated=True)
-        summary, emit = "Partial sums of a dot product.", partial(products.emit_real_dot, most_blocks=most)
+        summary, emit = "A Cholesky row times y, as doubles.", partial(products.emit_real_dot, most_blocks=most)
         self._add_signer("real_dot", summary, emit, sums, *factors, count("blocks", most))
         parts = _words("wrong", 1, "out"), buffer("symbols", entries, "out"), buffer("raw", entries, "out")
-        summary = "The parts of each entry. It counts those that are too large."
+        summary = "The parts of a signature's entries. `wrong` counts those that are too large."
         emit = partial(splitting.emit_split, entries=entries, symbols=self._scheme.symbols)
         self._add_signer("split", summary, emit, *parts, _words("x", entries))
         samples = self._add_gadget_tables()
@@ -192,12 +194,12 @@ class HufuCode:
 
     def _add_gadget_tables(self) -> int:
         """The residue is secret, so every table meets every draw. Returns how many draws a kernel takes."""
-        samples, kernels = max(self._scheme.m, _LEAST_SAMPLES), self._kernels
+        samples = max(self._scheme.m, _LEAST_SAMPLES)
         parameters = buffer("out", 2 * samples, "out", "samples"), buffer("in", TABLE_BITS // 8 * samples)
         for number, row in enumerate(gadget_rcdt):
             keys = {"convention": "falcon", "bits": TABLE_BITS, "table": [x for x in row if x < 1 << TABLE_BITS]}
             spec = self._spec.derived(SamplerSpec, method="cdt", n=samples, coeff_bits=16, **keys)
             summary = f"How many entries of gadget table {number} exceed each draw, less those that always do."
             contract = internal(f"gadget{number}", summary, *parameters, condition=SIGNING)
-            kernels.kernels[contract.name] = sampler.build_kernel(spec, self._target, contract, kernels.tables, samples)
+            add_sampler(self._collection, spec, contract, samples)
         return samples

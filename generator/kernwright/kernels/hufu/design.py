@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer, count
+from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.kernels.design import Design, Macro
 from kernwright.kernels.hufu.building import HufuCode
 from kernwright.kernels.hufu.definition import (
@@ -70,7 +70,7 @@ def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract
         meaning = f"{area}_WORK_BYTES of work area" + "; no secret stays in it" * (area != "OPEN")
         parameters += (buffer("work", work[area], "out", "work", secret=area != "OPEN", meaning=meaning),)
         more = {"returns": "int", "condition": SIGNING * (area != "OPEN"), "timing_exceptions": ("public-data",)} | more
-        return Contract(name=name, summary=summary, parameters=parameters, templated=True, **more)
+        return templated(name, summary, *parameters, **more)
 
     def given(name: str) -> tuple[Parameter, Parameter]:
         return buffer(name, 1, repeated=True, length=f"{name}len", secret=False), count(f"{name}len")
@@ -90,10 +90,8 @@ def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract
     drawing = {"timing_exceptions": ("rejection-loop", "floating-point")}
     summary = f"Makes a key pair from one draw of 32 bytes. {ZEROED}"
     yield glue("keypair", summary, "KEYPAIR", key("pk", "out"), key("sk", "out"), *RANDOM_SOURCE, **drawing)
-    signed, fails = (
-        (*made("sm", f"mlen + {scheme.signature_bytes} bytes"), *given("m"), key("sk")),
-        ("On an error, smlen is zeroed, and so is sm unless it is m."),
-    )
+    signed = (*made("sm", f"mlen + {scheme.signature_bytes} bytes"), *given("m"), key("sk"))
+    fails = "On an error, smlen is zeroed, and so is sm unless it is m."
     signing = {"timing_exceptions": (*drawing["timing_exceptions"], "rans"), "may_alias": (("sm", "m"),)}
     yield glue("sign", f"Signs, from one draw of 32 bytes. {fails}", "SIGN", *signed, *RANDOM_SOURCE, **signing)
     summary = f"The part of signing that needs no message: it makes the draw, and a perturbation. {ZEROED}"

@@ -26,8 +26,7 @@ class Panels(NamedTuple):
         return cls(height, sums * numbers.real_lanes // height)
 
 
-def emit_update(numbers: Numbers) -> None:
-    """tile[j][i] -= left[k][i] * right[k][j], over all k."""
+def emit_update(numbers: Numbers) -> str:
     rows, (height, width) = numbers.rows, Panels.of(numbers)
     tile, left, right, column_bytes = *map(rows.pointer, ("tile", "left", "right")), REAL_BYTES * height
     offsets = range(0, column_bytes, REAL_BYTES * numbers.real_lanes)
@@ -44,10 +43,10 @@ def emit_update(numbers: Numbers) -> None:
     for j, sums in enumerate(totals):
         for total, offset in zip(sums, offsets, strict=True):
             numbers.store_reals(total, tile, j * column_bytes + offset)
+    return f"tile[j][i] -= left[k][i] * right[k][j] over all k, with {width} by {height} doubles in registers."
 
 
-def emit_real_dot(numbers: Numbers, most_blocks: int) -> None:
-    """It leaves one partial sum for each lane."""
+def emit_real_dot(numbers: Numbers, most_blocks: int) -> str:
     rows, offsets = numbers.rows, range(0, REAL_BYTES * DOT_BLOCK, REAL_BYTES * numbers.real_lanes)
     row, y, totals = rows.pointer("row"), rows.pointer("y"), [numbers.zero_reals() for _ in offsets[:_CHAINS]]
     with rows.repeat_up_to(rows.scalar("blocks"), most_blocks) as loop:
@@ -58,10 +57,10 @@ def emit_real_dot(numbers: Numbers, most_blocks: int) -> None:
         loop.advance(row, REAL_BYTES * DOT_BLOCK)
         loop.advance(y, REAL_BYTES * DOT_BLOCK)
     numbers.store_reals(reduce(numbers.add_reals, totals), rows.pointer("sums"), 0)
+    return f"{len(totals)} chains of multiply-adds. It leaves a partial sum for each lane, which the caller adds up."
 
 
-def emit_ternary_dot(numbers: Numbers, vectors: int, limbs: int) -> None:
-    """A packed row times each limb of `x`, which is in the order in which shifts bring up the row's entries."""
+def emit_ternary_dot(numbers: Numbers, vectors: int, limbs: int) -> str:
     rows, totals = numbers.rows, [numbers.zero() for _ in range(limbs)]
     row, x = rows.pointer("row"), rows.pointer("x")
     with rows.repeat(vectors, rewind=False) as loop:
@@ -74,3 +73,4 @@ def emit_ternary_dot(numbers: Numbers, vectors: int, limbs: int) -> None:
         loop.advance(x, TRITS_PER_HALF * limbs * numbers.vector_bytes)
     for limb, total in enumerate(totals):
         numbers.store_total(total, rows.pointer("sums"), 4 * limb)
+    return "shifts bring up the row's signed 2-bit entries in 16-bit halves, and the caller lays out x in that order."

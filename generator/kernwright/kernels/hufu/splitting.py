@@ -4,9 +4,10 @@ from kernwright.targets.numbers import Numbers
 
 _LOW_BITS = 7
 _SIGN = 1 << _LOW_BITS
+_PARTS = f"a symbol is |x| >> {_LOW_BITS}, and a raw byte is the sign above the low {_LOW_BITS} bits of |x|."
 
 
-def emit_split(numbers: Numbers, entries: int, symbols: int) -> None:
+def emit_split(numbers: Numbers, entries: int, symbols: int) -> str:
     rows = numbers.rows
     high, raw, source = map(rows.pointer, ("symbols", "raw", "x"))
     with rows.repeat(entries // numbers.lanes, rewind=False, carrying=[numbers.zero()]) as loop:
@@ -19,9 +20,10 @@ def emit_split(numbers: Numbers, entries: int, symbols: int) -> None:
         loop.advance(raw, numbers.lanes)
         loop.advance(source, numbers.vector_bytes)
     numbers.store_total(loop.values[0], rows.pointer("wrong"), 0)
+    return _PARTS
 
 
-def emit_join(numbers: Numbers, entries: int) -> None:
+def emit_join(numbers: Numbers, entries: int) -> str:
     rows = numbers.rows
     high, raw, out = map(rows.pointer, ("symbols", "raw", "x"))
     with rows.repeat(entries // numbers.lanes, rewind=False, carrying=[numbers.zero()]) as loop:
@@ -34,3 +36,4 @@ def emit_join(numbers: Numbers, entries: int) -> None:
         loop.advance(raw, numbers.lanes)
         loop.advance(out, 2 * numbers.lanes)
     numbers.store_total(loop.values[0], rows.pointer("wrong"), 0)
+    return _PARTS

@@ -19,6 +19,10 @@ class LaneOps:
         self.rows, self.bits = rows, min(rows.shape.width, 64)
         self.halves = 64 // self.bits
 
+    def begin(self, step: str) -> None:
+        """Names what is built next; but where rotations are put off, an instruction serves several steps."""
+        self.rows.stage = "" if self.rows.rotates_operands else step
+
     def aligned(self, word: Word, owed: int = 0) -> Word:
         return Word(self.rows.rotated_left(word.node, (word.owed - owed) % self.bits), owed)
 

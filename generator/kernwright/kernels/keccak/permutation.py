@@ -33,6 +33,7 @@ def _round_constants() -> Iterator[int]:
 
 def _theta(ops: LaneOps, parities: Mapping[tuple[int, int], Word]) -> dict[tuple[int, int], Word]:
     """What each column gains. Column 0's owes nothing, which makes the owed rotations the same in every round."""
+    ops.begin("theta")
     effects = {
         (x, half): ops.xor(
             parities[(x - 1) % 5, half], ops.rotated(parities[(x + 1) % 5, ops.source_half(half, 1)], half, 1)
@@ -49,13 +50,18 @@ def _plane(ops: LaneOps, read: _Reader, effect: Callable[[int, int], Word], y: i
         column = (x + 3 * y) % 5
         left = _rotations()[column, x]
         source = ops.source_half(half, left)
-        moved.append(ops.rotated(ops.xor(effect(column, source), read((column, x, source))), half, left))
+        ops.begin(f"plane {y}: theta")
+        word = ops.xor(effect(column, source), read((column, x, source)))
+        ops.begin(f"plane {y}: rho")
+        moved.append(ops.rotated(word, half, left))
+    ops.begin(f"plane {y}: chi")
     return [ops.chi(moved[x], moved[(x + 1) % 5], moved[(x + 2) % 5]) for x in range(5)]
 
 
 def _round(ops: LaneOps, state: Mapping[_Place, Word]) -> dict[_Place, Word]:
     """Without its constant."""
     columns = [(x, half) for half in range(ops.halves) for x in range(5)]
+    ops.begin("parity")
     effects = _theta(ops, {(x, half): ops.xor(*(state[x, y, half] for y in range(5))) for x, half in columns})
     return {
         (x, y, half): word
@@ -68,22 +74,30 @@ def _round(ops: LaneOps, state: Mapping[_Place, Word]) -> dict[_Place, Word]:
 def _owed_rotations(ops: LaneOps) -> dict[_Place, int]:
     owed = {(x, y, half): 0 for y in range(5) for half in range(ops.halves) for x in range(5)}
     some = ops.rows.constant(0)
-    while owed != (
-        after := {at: x.owed for at, x in _round(ops, {at: Word(some, n) for at, n in owed.items()}).items()}
-    ):
-        owed = after
-    return owed
+    while True:
+        after = _round(ops, {at: Word(some, left) for at, left in owed.items()})
+        before, owed = owed, {at: word.owed for at, word in after.items()}
+        if owed == before:
+            return owed
 
 
-def emit_permutation(rows: Rows, scratch: Rows, in_registers: bool, saves_stack: bool) -> None:
+def emit_permutation(rows: Rows, scratch: Rows, in_registers: bool, saves_stack: bool) -> str:
     """A permutation that `saves_stack` uses the caller's state as one of its two buffers, which takes a register."""
     ops = LaneOps(rows)
     words = [word for constant in _round_constants() for word in ops.constant_words(constant)]
     constants = rows.table("round_constants", ops.bits // 8, words)
     if in_registers:
         _emit_in_registers(ops, constants)
-    else:
-        _InMemory(ops, _owed_rotations(LaneOps(scratch)), constants, saves_stack).emit()
+        return f"{ROUNDS} rounds, with the 25 lanes kept in registers. Pi only renames them."
+    _InMemory(ops, _owed_rotations(LaneOps(scratch)), constants, saves_stack).emit()
+    sentences = [
+        f"{ROUNDS // 2} pairs of rounds, to a second buffer and back, a plane at a time. Pi is in the addresses."
+    ]
+    if ops.halves == 2:
+        sentences.append("A lane, like a round constant, is two words: its even bits and its odd bits.")
+    if rows.rotates_operands:
+        sentences.append("Rho is left to the instructions that read a word, so each stored word still owes a rotation.")
+    return " ".join(sentences)
 
 
 def _emit_in_registers(ops: LaneOps, constants: Pointer) -> None:
@@ -92,7 +106,9 @@ def _emit_in_registers(ops: LaneOps, constants: Pointer) -> None:
     rows.code.function.window = 12  # finishing each plane early is faster than the scheduler's model believes
     with rows.repeat(ROUNDS, False, rows.flush([rows.load(state, lane * size) for lane in range(25)])) as loop:
         after = _round(ops, {at: Word(rows.given(reg)) for at, reg in zip(places, loop.values, strict=True)})
+        ops.begin("iota")
         after[0, 0, 0] = ops.xor(after[0, 0, 0], Word(rows.load(constants, 0, 8)))
+        ops.begin("")
         loop.values = rows.flush([after[at].node for at in places])
         loop.advance(constants, 8)
     for lane, reg in enumerate(loop.values):
@@ -131,6 +147,7 @@ class _InMemory:
 
     def _convert(self, undoes: bool) -> None:
         ops, rows = self._ops, self._rows
+        rows.code.heading("Back to the caller's form" if undoes else "Into the form that the rounds take")
         for lane in range(25):
             places = [(lane % 5, lane // 5, half) for half in range(ops.halves)]
             inner = [(self._first[0], self._first[1] + self._offset(at)) for at in places]
@@ -163,6 +180,8 @@ class _InMemory:
             # Starting with the held word saves a load, but lengthens a chain.
             return words[::-1] if held and rows.shape.latency == 1 and not self._converts else words
 
+        rows.code.heading(f"{'Odd' if constant else 'Even'} round")
+        ops.begin("parity")
         parities = {(x, half): ops.xor(*column(x, half)) for half in range(ops.halves) for x in range(5)}
         effects, order = _theta(ops, parities), self._plane_order()
         regs = dict(zip(effects, rows.flush([word.node for word in effects.values()]), strict=True))
@@ -171,9 +190,13 @@ class _InMemory:
             return Word(rows.given(regs[x, half], owned=is_last_use), effects[x, half].owed)
 
         for y, half in order:
+            if rows.rotates_operands:
+                rows.code.heading(f"Plane {y}" + (", odd bits" if half else ", even bits") * (ops.halves == 2))
             words = _plane(ops, read, partial(effect, is_last_use=(y, half) == order[-1]), y, half)
             if y == 0:
+                ops.begin("iota")
                 words[0] = ops.xor(words[0], Word(rows.load(self._constants, constant + 4 * half, ops.bits // 8)))
+            ops.begin("")
             for x, word in enumerate(words):
                 assert word.owed == self._owed[x, y, half]
                 rows.store(word.node, to[0], to[1] + self._offset((x, y, half)))

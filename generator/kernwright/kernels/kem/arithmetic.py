@@ -7,10 +7,11 @@ from math import lcm
 from kernwright.arithmetic.interval import Interval
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import TablePool
-from kernwright.contracts import Contract, Parameter, buffer, count, internal
+from kernwright.contracts import Contract, Parameter, buffer, coefficients, count, internal
+from kernwright.kernels.collection import Collection, RingKernel
 from kernwright.kernels.kem.definition import Kem
 from kernwright.kernels.ring import pointwise
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS, Builder, RingKernels
+from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
 from kernwright.kernels.ring.direct import emit_reordering, in_place
 from kernwright.kernels.ring.domain import Domain, WayBack
 from kernwright.kernels.ring.encoding import emit_decode, emit_encode
@@ -21,8 +22,6 @@ from kernwright.targets.target import Target
 
 _WORD_PART = 32
 
-_Entry = tuple[Contract, Builder]
-
 
 class Arithmetic:
     """Where a target has no vectors, most kernels take a `part` of a polynomial, so that nothing long is kept."""
@@ -32,7 +31,7 @@ class Arithmetic:
         self._kem, self._target, self._streams = kem, target, streams
         self._domain = domain = Domain(kem.tree, target, ring.lane_bits, kem.tree.splitting.most_lanes, None)
         order = domain.layout.order.tolist()
-        self.conventions = order, domain.modular.product_factor
+        self.conventions = {"order": order, "product_factor": domain.modular.product_factor}
         self.is_reordered = order != sorted(order)
         self.part = spec.n if domain.shape.lanes > 2 else lcm(_WORD_PART, len(order), 2 * kem.tree.base_degree)
         self.names_part = self.part < spec.n and kem.tree.base_degree > 1  # a product must find its constants
@@ -60,73 +59,52 @@ class Arithmetic:
             return self._back.limit.hull(start)
         return start.plus(Interval.symmetric((self._kem.spec.rank - 1) * self._back.each_product.magnitude))
 
-    def build(self) -> RingKernels:
-        modular, groups = (
-            self._domain.modular,
-            [[*self._transforms(), *self._products(), *self._sums()], [*self._encodings()]],
+    def add_to(self, collection: Collection) -> dict[str, object]:
+        """Returns its choices."""
+        modular, lanewise = self._domain.modular, [*self._transforms(), *self._products(), *self._sums()]
+        formulas = collection.add_on_lanes(
+            self._kem.ring,
+            (modular, self._domain.most_lanes, lanewise),
+            (modular, SHORT_VECTOR_BITS // modular.lane_bits, list(self._encodings())),
         )
-        built = RingKernels(self._kem.ring, self._target, [contract for group in groups for contract, _ in group])
-        for group, most_lanes in zip(
-            groups, (self._domain.most_lanes, SHORT_VECTOR_BITS // modular.lane_bits), strict=True
-        ):
-            for contract, builder in group:
-                built.add(contract.name, modular, most_lanes, builder)
-        return built
-
-    def describe(self) -> dict[str, object]:
-        return self._back.describe({"ntt": self._forward})
+        return self._back.describe({"ntt": self._forward}) | {"rounding": formulas}
 
     def _coeffs(self, name: str, size: int, takes: str = "", gives: str = "", **more: object) -> Parameter:
-        item, access = self._kem.ring.lane_bits // 8, "inout" if takes and gives else "in" if takes else "out"
-        return buffer(name, size * item, access, "coeffs", item_bytes=item, takes=takes, gives=gives, **more)
+        return coefficients(name, size, self._kem.ring.lane_bits // 8, takes, gives, **more)
 
-    def _transforms(self) -> Iterator[_Entry]:
-        n, layout, coeffs = self._kem.spec.n, self._domain.layout, self._coeffs
-        yield (
-            internal("ntt", "The forward transform.", coeffs("a", n, "signed", "ntt")),
-            partial(in_place, plan=self._forward),
-        )
-        summary = "The inverse transform of a sum of products."
-        yield (
-            internal("invntt", summary, coeffs("a", n, "product", "invntt")),
-            partial(in_place, plan=self._back.inverse),
-        )
-        reordering = partial(internal, may_alias=(("r", "a"),))
-        yield (
-            reordering(
-                "export", "To the standard order, reduced.", coeffs("r", n, gives="reduced"), coeffs("a", n, "any")
-            ),
-            partial(emit_reordering, tree=self._kem.tree, n=n, layout=layout.to_standard, reduces=True),
-        )
+    def _transforms(self) -> Iterator[RingKernel]:
+        n, part, layout, coeffs = self._kem.spec.n, self.part, self._domain.layout, self._coeffs
+        summary = f"The forward transform modulo {self._kem.spec.q}, into the target's order."
+        yield internal("ntt", summary, coeffs("a", n, "signed", "ntt")), partial(in_place, plan=self._forward)
+        summary = "The inverse transform of a sum of products, which cancels their factor."
+        contract = internal("invntt", summary, coeffs("a", n, "product", "invntt"))
+        yield contract, partial(in_place, plan=self._back.inverse)
+        reordering, emit = partial(internal, may_alias=(("r", "a"),)), partial(emit_reordering, tree=self._kem.tree)
+        summary = "A transformed polynomial from the target's order to the standard one, reduced."
+        contract = reordering("export", summary, coeffs("r", n, gives="reduced"), coeffs("a", n, "any"))
+        yield contract, partial(emit, n=n, layout=layout.to_standard, reduces=True)
         if self.is_reordered or not self._streams:
-            yield (
-                reordering(
-                    "import",
-                    "From the standard order.",
-                    coeffs("r", self.part, gives="fields"),
-                    coeffs("a", self.part, "fields"),
-                ),
-                partial(emit_reordering, tree=self._kem.tree, n=self.part, layout=layout.from_standard, reduces=False),
-            )
+            summary = "Transformed values from the standard order to the target's."
+            contract = reordering("import", summary, coeffs("r", part, gives="fields"), coeffs("a", part, "fields"))
+            yield contract, partial(emit, n=part, layout=layout.from_standard, reduces=False)
 
-    def _products(self) -> Iterator[_Entry]:
-        spec, back, coeffs = self._kem.spec, self._back, self._coeffs
+    def _products(self) -> Iterator[RingKernel]:
+        spec, back, coeffs, poly_bytes = self._kem.spec, self._back, self._coeffs, self._kem.ring.poly_bytes
+        factor = self._domain.modular.product_factor
+        carried = f" Each carries the factor {factor}." * (factor != 1)
         if not self._streams:
             rows = [coeffs(name, spec.n, "ntt", repeated=True) for name in "ab"]
-            contract = internal(
-                "dot", "The sum of k products.", coeffs("r", spec.n, gives="product"), *rows, count("k", spec.rank)
-            )
-            yield (
-                contract,
-                lambda lanes: back.products(lanes, back.summed).emit_sum(spec.rank, self._kem.ring.poly_bytes),
-            )
+            summary = f"The sum of k products of transformed polynomials.{carried}"
+            contract = internal("dot", summary, coeffs("r", spec.n, gives="product"), *rows, count("k", spec.rank))
+            yield contract, lambda lanes: back.products(lanes, back.summed).emit_sum(spec.rank, poly_bytes)
             return
-        factors = [coeffs(name, self.part, "ntt") for name in "ab"] + [
-            count("part", spec.n // self.part - 1)
-        ] * self.names_part
-        for name, summary, takes in (("multiply", "r = a * b", ""), ("multiply_add", "r += a * b", "sum")):
+        factors = [coeffs(name, self.part, "ntt") for name in "ab"]
+        if self.names_part:
+            factors.append(count("part", spec.n // self.part - 1))
+        for name, formula, takes in (("multiply", "r = a * b", ""), ("multiply_add", "r += a * b", "sum")):
+            summary = f"{formula} on transformed values, up to {spec.rank} products in all.{carried}"
             r, aliases = coeffs("r", self.part, takes, "any"), (("r", "a"), ("r", "b"))
-            contract = internal(name, f"{summary}, up to {spec.rank} products in all.", r, *factors, may_alias=aliases)
+            contract = internal(name, summary, r, *factors, may_alias=aliases)
             yield contract, partial(self._emit_part, contract=contract, added=self.ranges.get(takes))
 
     def _emit_part(self, lanes: Lanes, contract: Contract, added: Interval | None) -> None:
@@ -143,49 +121,43 @@ class Arithmetic:
             own.skip(lanes.scalar("part"), contract.counts[-1], trial.table_bytes)
         own.emit_single(added)
 
-    def _sums(self) -> Iterator[_Entry]:
+    def _sums(self) -> Iterator[RingKernel]:
         kem, undo = self._kem, pow(self._domain.modular.product_factor, -1, self._kem.spec.q)
-        sums = {
-            "add_noise": ("r = a + b.", self.part, [("invntt", 1), ("noise", 1)]),
+        message = ("reduced", -1 if kem.is_aigis else 1)
+        sums = {  # each term's range and factor
+            "add_noise": ("a + b", self.part, [("invntt", 1), ("noise", 1)]),
             "add_message": (
-                f"r = a + b {'-' if kem.is_aigis else '+'} c.",
+                f"a + b {'-' if kem.is_aigis else '+'} c",
                 self.part,
-                [("invntt", 1), ("noise", 1), ("reduced", -1 if kem.is_aigis else 1)],
+                [("invntt", 1), ("noise", 1), message],
             ),
-            "subtract": ("r = a - b.", self.part, [("invntt", 1), ("reduced", -1)]),
+            "subtract": ("a - b", self.part, [("invntt", 1), ("reduced", -1)]),
         }
         if not kem.is_aigis and self._streams:
-            sums["scale"] = ("r = a, scaled so that its products carry no factor.", kem.spec.n, [("ntt", undo)])
+            sums["scale"] = (f"{undo} a", kem.spec.n, [("ntt", undo)])
         elif not kem.is_aigis:
-            sums["add_error"] = (
-                "r = a + b, with a's product factor cancelled.",
-                kem.spec.n,
-                [("product", undo), ("ntt", 1)],
-            )
-        for name, (summary, size, terms) in sums.items():
+            sums["add_error"] = (f"{undo} a + b", kem.spec.n, [("product", undo), ("ntt", 1)])
+        for name, (formula, size, terms) in sums.items():
+            summary = f"r = {formula} modulo {kem.spec.q}."
+            summary += " That cancels the factor of a product." * (terms[0][1] != 1)
             inputs = [self._coeffs(letter, size, takes) for letter, (takes, _) in zip("abc", terms, strict=False)]
             aliases = tuple(("r", each.name) for each in inputs)
             contract = internal(name, summary, self._coeffs("r", size, gives="reduced"), *inputs, may_alias=aliases)
             yield contract, partial(_emit_sum, n=size, terms=[(self.ranges[takes], factor) for takes, factor in terms])
 
-    def _encodings(self) -> Iterator[_Entry]:
+    def _encodings(self) -> Iterator[RingKernel]:
         spec, bits, size = self._kem.spec, self._kem.ring.field_bits, self.part
-        names = {bits: ("pack", "unpack")} | {
-            d: (f"compress_{d}", f"decompress_{d}") for d in (1, spec.d_t, spec.d_u, spec.d_v) if d
-        }
+        widths = [width for width in (1, spec.d_t, spec.d_u, spec.d_v) if width]
+        names = {bits: ("pack", "unpack")} | {d: (f"compress_{d}", f"decompress_{d}") for d in widths}
         for width, (encode, decode) in names.items():
-            rounds, packed = width < bits, size * width // 8
-            yield (
-                internal(
-                    encode, f"To {width} bits each.", buffer("out", packed, "out"), self._coeffs("a", size, "reduced")
-                ),
-                partial(emit_encode, n=size, width=width, compress=rounds),
-            )
+            rounds, packed, fields = width < bits, size * width // 8, f"{width}-bit fields, lowest bit first"
+            summary = f"Packs {f'round(x * 2^{width} / {spec.q})' if rounds else 'each x'} into {fields}."
+            contract = internal(encode, summary, buffer("out", packed, "out"), self._coeffs("a", size, "reduced"))
+            yield contract, partial(emit_encode, n=size, width=width, compress=rounds)
+            summary = f"Unpacks {fields}{f', as round(x * {spec.q} / 2^{width})' * rounds}."
             a = self._coeffs("a", size, gives="reduced" if rounds else "fields")
-            yield (
-                internal(decode, f"From {width} bits each.", a, buffer("in", packed)),
-                partial(emit_decode, n=size, width=width, decompress=rounds),
-            )
+            contract = internal(decode, summary, a, buffer("in", packed))
+            yield contract, partial(emit_decode, n=size, width=width, decompress=rounds)
         if not self._kem.is_aigis:
             parameters = self._coeffs("a", size, "fields"), Parameter(name="bound", kind="int32", secret=False)
             contract = internal("check_bound", "Returns 1 if a value reaches the bound.", *parameters, returns="int")
@@ -194,15 +166,11 @@ class Arithmetic:
 
 def _emit_sum(lanes: Lanes, n: int, terms: Sequence[tuple[Interval, int]]) -> None:
     def total(*values: Reg) -> Reg:
-        (first, *rest) = (
-            (scaled(lanes, Ranged(value, bound), abs(factor)), factor < 0)
-            for value, (bound, factor) in zip(values, terms, strict=True)
-        )
-        result = first[0]
-        for value, subtracts in rest:
-            result = combined(lanes, result, value, subtracts)
+        pairs = zip(values, terms, strict=True)
+        result, *rest = (scaled(lanes, Ranged(value, bound), abs(factor)) for value, (bound, factor) in pairs)
+        for value, (_, factor) in zip(rest, terms[1:], strict=True):
+            result = combined(lanes, result, value, factor < 0)
         return canonical(lanes, result)
 
-    pointwise.emit_map(
-        lanes, n, lanes.pointer("r"), list(map(lanes.pointer, "abc"[: len(terms)])), 8 + 3 * len(terms), total
-    )
+    inputs = [lanes.pointer(name) for name in "abc"[: len(terms)]]
+    pointwise.emit_map(lanes, n, lanes.pointer("r"), inputs, 8 + 3 * len(terms), total)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernwright.contracts import Contract, buffer, count, internal
+from kernwright.kernels.collection import Collection, round_up
 from kernwright.kernels.design import TargetCode, scratch_rows
-from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, permutation_kernels, states_per_call
+from kernwright.kernels.keccak.design import HASHES, add_permutations, states_per_call
 from kernwright.kernels.kem import hashing
 from kernwright.kernels.kem.arithmetic import Arithmetic
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem
 from kernwright.kernels.kem.timetable import keccak_calls, statements
 from kernwright.kernels.kem.work_area import Member, WorkArea, size_of
-from kernwright.kernels.ring.building import RingKernels
-from kernwright.kernels.sampler import design as sampler
+from kernwright.kernels.sampler.building import add_sampler, lane_bits
 from kernwright.kernels.sampler.pointwise import rejection_group
 from kernwright.spec.models import SamplerSpec
 from kernwright.targets.target import Target
@@ -31,9 +31,7 @@ class KemCode:
         self._uniform = kem.spec.derived(
             SamplerSpec, method="rejection", n=kem.spec.n, bits=bits, bound=kem.spec.q, coeff_bits=coeff_bits
         )
-        self._group = rejection_group(
-            target.integers(scratch_rows(target.rows), sampler.lane_bits(self._uniform)), bits
-        )
+        self._group = rejection_group(target.integers(scratch_rows(target.rows), lane_bits(self._uniform)), bits)
         self._group_bytes = self._group * bits // 8
         self._unit_groups = max(8 // self._group, 1) if kem.is_aigis else 1  # its refill rule counts in eights
         self._unit_bytes = self._unit_groups * self._group_bytes
@@ -51,58 +49,45 @@ class KemCode:
         self._arithmetic = Arithmetic(kem, target, self._streams)
 
     def build(self, contracts: Sequence[Contract]) -> TargetCode:
-        kem, target, part = self._kem, self._target, self._arithmetic.part
-        built = self._arithmetic.build()
-        self._add_samplers(built)
+        kem, arithmetic, part = self._kem, self._arithmetic, self._arithmetic.part
+        collection = Collection(kem.spec.prefix, self._target)
+        choices = arithmetic.add_to(collection)
+        self._add_samplers(collection)
         if kem.spec.hash == "shake":
-            single = internal("permute", "Keccak-f[1600].", buffer("state", STATE_BYTES, "inout", "rows"))
-            built.kernels |= permutation_kernels(kem.spec.prefix, target, single, built.tables, not self._streams, True)
+            add_permutations(collection, wide_too=not self._streams)
         unit_fields = self._unit_groups * self._group
         units = -(-self._block // self._unit_bytes)
         calls = 1 if part == kem.spec.n else -(-units // max(_MOST_FIELDS_AT_ONCE // unit_fields, 1))
         at_once = -(-units // calls)
-        item = kem.ring.lane_bits // 8
-        in_frames = 2 * item * (part + at_once * unit_fields) * self._streams + _SM3_FRAME_BYTES * (
-            kem.spec.hash == "sm3"
-        )
-        area = WorkArea(self._members(), target.modular(kem.spec.q, 8 * item), target, built, in_frames)
+        buffer_bytes = kem.ring.lane_bits // 8 * (part + at_once * unit_fields) if self._streams else 0
+        in_frames = 2 * buffer_bytes + (_SM3_FRAME_BYTES if kem.spec.hash == "sm3" else 0)
+        area = WorkArea(self._members(), kem.ring, collection, in_frames)
         glue = area.facts | {
-            "streams": self._streams, "ways": self._ways, "part": part, "is_reordered": self._arithmetic.is_reordered,
-            "names_part": self._arithmetic.names_part, "block": self._block, "before": self._before,
+            "streams": self._streams, "ways": self._ways, "part": part, "is_reordered": arithmetic.is_reordered,
+            "names_part": arithmetic.names_part, "block": self._block, "before": self._before,
             "group_bytes": self._group_bytes, "unit_groups": self._unit_groups, "units_at_once": at_once,
             "most_at_once": at_once * unit_fields, "entry_groups": self._entry_groups, "entry_bytes": self._entry_bytes,
             "stages": {} if self._streams else self._stages(), "forms": ("wide", "one"),
         }  # fmt: skip
-        choices = self._arithmetic.describe() | {"rounding": built.formulas} | self._describe(area)
+        choices |= self._describe(area)
         stacks = dict.fromkeys((contract.name for contract in contracts), area.stack_bytes)
-        return TargetCode(
-            target, built.kernels, built.tables.tables(), choices, built.notes(), self._arithmetic.ranges,
-            *self._arithmetic.conventions, glue_stack_bytes=stacks, glue=glue,
-        )  # fmt: skip
+        return collection.code(choices, stacks, glue, ranges=arithmetic.ranges, **arithmetic.conventions)
 
-    def _add_samplers(self, built: RingKernels) -> None:
-        kem, part, item = self._kem, self._arithmetic.part, self._kem.ring.lane_bits // 8
-
-        def samples(size: int, **more: Any) -> Any:
-            return buffer("out", size * item, "out", "samples", item_bytes=item, **more)
-
-        chosen = {
-            internal(f"noise_{eta}", f"Noise within +-{eta}.", samples(part), buffer("in", part * eta // 4)):
-            kem.spec.derived(SamplerSpec, method="cbd", n=part, eta=eta, coeff_bits=8 * item)
-            for eta in dict.fromkeys((kem.spec.eta_s, kem.spec.eta_e))
-        }  # fmt: skip
-        groups = count("groups", max(self._entry_groups, self._block // self._group_bytes + 2))
+    def _add_samplers(self, collection: Collection) -> None:
+        spec, part, item = self._kem.spec, self._arithmetic.part, self._kem.ring.lane_bits // 8
+        for eta in dict.fromkeys((spec.eta_s, spec.eta_e)):
+            buffers = buffer("out", part * item, "out", "samples", item_bytes=item), buffer("in", part * eta // 4)
+            contract = internal(f"noise_{eta}", f"Centred binomial noise in [-{eta}, {eta}].", *buffers)
+            binomial = spec.derived(SamplerSpec, method="cbd", n=part, eta=eta, coeff_bits=8 * item)
+            add_sampler(collection, binomial, contract, part)
         parameters = (
-            samples(self._group, repeated=True),
+            buffer("out", self._group * item, "out", "samples", item_bytes=item, repeated=True),
             buffer("in", self._group_bytes, repeated=True, secret=False),
-            groups,
+            count("groups", max(self._entry_groups, self._block // self._group_bytes + 2)),
         )
-        summary = "Returns how many candidates of whole groups are below q."
-        chosen[internal("reject", summary, *parameters, returns="size_t", timing_exceptions=("rejection-pattern",))] = (
-            self._uniform
-        )
-        for contract, spec in chosen.items():
-            built.kernels[contract.name] = sampler.build_kernel(spec, self._target, contract, built.tables, spec.n)
+        summary = "Samples part of a matrix entry, from whole groups of candidates. Returns how many it accepted."
+        contract = internal("reject", summary, *parameters, returns="size_t", timing_exceptions=("rejection-pattern",))
+        add_sampler(collection, self._uniform, contract, spec.n)
 
     def _stages(self) -> dict[str, list[list[tuple[str, str]]]]:
         return {
@@ -124,7 +109,7 @@ class KemCode:
             ("uint64_t", "lanes", (25 * self._ways,)),
             *(("coeff", name, (k, n)) for name in ("secret", "row")),
             *(("coeff", name, (n,)) for name in ("sum", "term", "encoded")),
-            ("coeff", "candidates", (candidates + -candidates % 32,)),
+            ("coeff", "candidates", (round_up(candidates, 32),)),
             ("uint8_t", "uniform", (k * k, max(self._entry_bytes, self._entry_groups * self._group_bytes))),
             ("uint8_t", "noise", (2 * k + 1, kem.noise_bytes(max(kem.spec.eta_s, kem.spec.eta_e)))),
             ("uint8_t", "again", (kem.ciphertext_bytes,)),

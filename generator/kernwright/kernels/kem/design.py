@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer
+from kernwright.contracts import Contract, Parameter, buffer, templated
 from kernwright.kernels.design import Design
 from kernwright.kernels.kem.building import KemCode
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem, define_kem
@@ -20,23 +21,20 @@ WORST_LOG2_FAILURE = -64  # that passes without a warning
 def design_kem(spec: KemSpec, targets: Sequence[Target]) -> Design:
     kem = define_kem(spec)
     spec, contracts, failure = kem.spec, list(_contracts(kem)), log2_failure_probability(kem)
-    if failure is not None and failure > WORST_LOG2_FAILURE:
+    fails_too_often = failure is not None and failure > WORST_LOG2_FAILURE
+    if fails_too_often:
         remedy = "widen d_u or d_v, narrow the noise, or raise q"
         warnings.warn(f"{spec.file}: decryption fails with probability 2^{failure}; {remedy}", stacklevel=2)
     code = {target.name: KemCode(kem, target).build(contracts) for target in targets}
     choices = describe_tree(kem.tree) | {"sizes": sizes_by_name(kem.sizes), "log2_failure_probability": failure}
-    choices["fails_too_often"] = failure is not None and failure > WORST_LOG2_FAILURE
+    choices["fails_too_often"] = fails_too_often
     title = f"{'Aigis-enc' if kem.is_aigis else 'ML-KEM'} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
     glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits, "failure": _chance(failure)}
     return Design(spec, title, contracts, kem_macros(kem.sizes), code, choices, glue=glue, more_files=NIST_FILES)
 
 
 def _contracts(kem: Kem) -> Iterator[Contract]:
-    def operation(name: str, summary: str, *parameters: Parameter, public: bool = True) -> Contract:
-        return Contract(
-            name=name, summary=summary, parameters=parameters, returns="int", timing_exceptions=("public-data",),
-            public=public, templated=True,
-        )  # fmt: skip
+    operation = partial(templated, returns="int", timing_exceptions=("public-data",))
 
     def data(name: str, access: str = "in") -> Parameter:
         return buffer(name, kem.sizes[name], access, secret=name in ("sk", "ss"))

@@ -5,13 +5,10 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from kernwright.arithmetic.modular import Modular
 from kernwright.contracts import buffer, count, internal
-from kernwright.kernels.collection import glue_stack
-from kernwright.kernels.ring.building import RingKernels
-from kernwright.targets.c.target import CALL_BYTES
+from kernwright.kernels.collection import Collection
+from kernwright.kernels.ring.definition import Ring
 from kernwright.targets.lanes import Lanes
-from kernwright.targets.target import Target
 
 Member = tuple[str, str, tuple[int, ...]]  # a C type or `coeff`, a name, and its dimensions
 
@@ -26,18 +23,17 @@ def size_of(members: Sequence[Member], coeff_bytes: int) -> int:
 class WorkArea:
     """It adds the kernel `wipe`, so it is made after all others. `in_frames` are bytes of the glue's own arrays."""
 
-    def __init__(
-        self, members: Sequence[Member], modular: Modular, target: Target, built: RingKernels, in_frames: int
-    ) -> None:
-        self.size = size_of(members, modular.lane_bits // 8)
+    def __init__(self, members: Sequence[Member], ring: Ring, collection: Collection, in_frames: int) -> None:
+        target, coeff_bytes = collection.target, ring.lane_bits // 8
+        self.size = size_of(members, coeff_bytes)
         unit = 8 if target.name in ("c", "m4") else 64  # the area is rounded up to it
-        area = buffer("r", unit, "out", "coeffs", item_bytes=modular.lane_bits // 8, repeated=True)
-        built.declare(internal("wipe", f"Zeroes units of {unit} bytes.", area, count("units", self.size // unit + 1)))
-        built.add(
-            "wipe", modular, 8 * unit // modular.lane_bits, partial(_emit_wipe, unit=unit, most=self.size // unit + 1)
-        )
-        stack = glue_stack(target, built.kernels.values(), in_frames)
-        self.stack_bytes = self.size + CALL_BYTES + stack.deepest
+        most = self.size // unit + 1
+        area = buffer("r", unit, "out", "coeffs", item_bytes=coeff_bytes, repeated=True)
+        contract = internal("wipe", f"Zeroes units of {unit} bytes.", area, count("units", most))
+        wipe = contract, partial(_emit_wipe, unit=unit, most=most)
+        collection.add_on_lanes(ring, (target.modular(ring.spec.q, ring.lane_bits), unit // coeff_bytes, [wipe]))
+        stack = collection.glue_stack(in_frames)
+        self.stack_bytes = self.size + stack.stated_bytes
         self.facts: dict[str, Any] = {"members": members, "wipe_bytes": unit} | stack.facts
 
 

@@ -13,9 +13,10 @@ from kernwright.arithmetic.interval import Interval
 from kernwright.arithmetic.primes import primes_with_root
 from kernwright.arithmetic.recipes import Step, X, step
 from kernwright.asm.ir import Reg
-from kernwright.contracts import Contract, Parameter, buffer, internal
+from kernwright.contracts import Parameter, buffer, coefficients, internal
+from kernwright.kernels.collection import Collection, RingKernel
 from kernwright.kernels.lizarmong.definition import LizarMong, Q
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS, Builder, RingKernels
+from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
 from kernwright.kernels.ring.costs import product_cost
 from kernwright.kernels.ring.definition import SHORT_Q_LIMIT, define
 from kernwright.kernels.ring.direct import in_place
@@ -64,6 +65,7 @@ def _transform_for(scheme: LizarMong, target: Target) -> FactorTree:
 class ByteRing:
     def __init__(self, scheme: LizarMong, target: Target) -> None:
         self._scheme, self._target, self._n = scheme, target, scheme.spec.n
+        self.ring = define(scheme.spec.derived(RingSpec, q=Q, n=self._n))
         tree = _transform_for(scheme, target)
         self._domain = Domain(tree, target, 16, tree.splitting.most_lanes, None)
         self._forward = self._domain.forward(_DIGIT)
@@ -83,30 +85,22 @@ class ByteRing:
         facts = {"prime": tree.q, "layers": len(tree.layers), "bound": _DIGIT * self._scheme.spec.weight}
         return facts | self._back.describe({"ntt": self._forward})
 
-    def build(self) -> RingKernels:
-        spec, own, short = self._scheme.spec, self._target.modular(Q, 16), SHORT_VECTOR_BITS // 16
-        groups = [
+    def add_to(self, collection: Collection) -> None:
+        own = self._target.modular(Q, 16)
+        collection.add_on_lanes(
+            self.ring,
             (self._domain.modular, self._domain.most_lanes, [*self._product(), *self._endings()]),
-            (own, short, list(self._conversions())),
-            (own, _PLANE_BYTES, [self._error_planes()] * self._scheme.is_kwon),
-        ]
-        contracts = [contract for _, _, entries in groups for contract, _ in entries]
-        built = RingKernels(define(spec.derived(RingSpec, q=Q, n=self._n)), self._target, contracts)
-        for modular, most_lanes, entries in groups:
-            for contract, builder in entries:
-                built.add(contract.name, modular, most_lanes, builder)
-        return built
+            (own, SHORT_VECTOR_BITS // 16, list(self._conversions())),
+            (own, _PLANE_BYTES, [self._error_planes()] if self._scheme.is_kwon else []),
+        )
 
     def _coeffs(self, name: str, takes: str = "", gives: str = "") -> Parameter:
-        access = "inout" if takes and gives else "in" if takes else "out"
-        return buffer(name, 2 * self._n, access, "coeffs", takes=takes, gives=gives)
+        return coefficients(name, self._n, 2, takes, gives)
 
     def _bytes(self, name: str) -> Parameter:
         return buffer(name, self._n, "out" if name == "r" else "in")
 
-    def _map(
-        self, name: str, summary: str, function: Callable[..., Reg], *parameters: Parameter
-    ) -> tuple[Contract, Builder]:
+    def _map(self, name: str, summary: str, function: Callable[..., Reg], *parameters: Parameter) -> RingKernel:
         """`function` takes the lanes, then a vector of each input. r may be an input of its own kind."""
         r, *inputs = parameters
         aliases = tuple(("r", each.name) for each in inputs if each.kind == r.kind)
@@ -117,45 +111,47 @@ class ByteRing:
 
         return internal(name, summary, *parameters, may_alias=aliases), emit
 
-    def _by_recipe(self, name: str, summary: str, recipe: Step, *parameters: Parameter) -> tuple[Contract, Builder]:
+    def _by_recipe(self, name: str, summary: str, recipe: Step, *parameters: Parameter) -> RingKernel:
         return self._map(name, summary, lambda lanes, x: lanes.apply(recipe, x), *parameters)
 
-    def _product(self) -> Iterator[tuple[Contract, Builder]]:
+    def _product(self) -> Iterator[RingKernel]:
         if not self._scheme.spec.constant_time:
             return
-        back, coeffs = self._back, self._coeffs
+        back, coeffs, prime = self._back, self._coeffs, self._domain.tree.q
         digits = {
-            "low_digits": ("Each byte's low digit.", _signed(step("add", X, 8), 4)),
-            "high_digits": ("Each byte's high digit.", _signed(step("shr", step("add", X, 136), 4), 4)),
+            "low_digits": ("Each byte's signed low digit: (a + 8) mod 16 - 8.", _signed(step("add", X, 8), 4)),
+            "high_digits": (
+                "Each byte's signed high digit, so that a = low + 16 high modulo 256.",
+                _signed(step("shr", step("add", X, 136), 4), 4),
+            ),
             "signed_bytes": ("Each byte as a signed number.", _signed(step("add", X, 128), 8)),
         }
         for name, (summary, recipe) in digits.items():
             yield self._by_recipe(name, summary, recipe, coeffs("r", gives="digits"), self._bytes("a"))
-        yield (
-            internal("ntt", "The forward transform.", coeffs("a", "digits", "ntt")),
-            partial(in_place, plan=self._forward),
-        )
+        summary = f"The forward transform modulo {prime}, a prime that holds any product of digits and a secret."
+        yield internal("ntt", summary, coeffs("a", "digits", "ntt")), partial(in_place, plan=self._forward)
         factors = coeffs("r", gives="product"), coeffs("a", "ntt"), coeffs("b", "ntt")
-        contract = internal("multiply", "r = a * b.", *factors, may_alias=(("r", "a"),))
+        summary = f"r = a * b on transformed values modulo {prime}, up to a factor that invntt cancels."
+        contract = internal("multiply", summary, *factors, may_alias=(("r", "a"),))
         yield contract, lambda lanes: back.products(lanes, back.single).emit_single()
-        yield (
-            internal("invntt", "The inverse transform.", coeffs("a", "product", "invntt")),
-            partial(in_place, plan=back.inverse),
-        )
+        contract = internal("invntt", f"The inverse transform modulo {prime}.", coeffs("a", "product", "invntt"))
+        yield contract, partial(in_place, plan=back.inverse)
 
-    def _endings(self) -> Iterator[tuple[Contract, Builder]]:
+    def _endings(self) -> Iterator[RingKernel]:
         spec = self._scheme.spec
         endings = {
             "end_plainly": _Ending("the product"),
             "end_key": _Ending("c less the product", adds=True, sign=-1),
-            "end_first": _Ending("the product, rounded", step=Q // spec.p),
-            "end_second": _Ending("c plus the product, rounded", adds=True, step=Q // spec.k),
+            "end_first": _Ending("the product", step=Q // spec.p),
+            "end_second": _Ending("c plus the product", adds=True, step=Q // spec.k),
             "end_decryption": _Ending("c plus the product", adds=True, is_wide=True),
         }
         halves = [self._coeffs(name, "invntt") for name in "ab"] if spec.constant_time else [self._bytes("a")]
         for name, ending in endings.items():
             r = self._coeffs("r", gives="byte") if ending.is_wide else self._bytes("r")
-            summary = f"r = {ending.summary}. The product is {'a + 16 b' if spec.constant_time else 'a'}."
+            rounded = f", rounded to a multiple of {ending.step}" * (ending.step > 1)
+            product = f"a + 16 b, each centred modulo {self._domain.tree.q}" if spec.constant_time else "a"
+            summary = f"r = {ending.summary} modulo {Q}{rounded}. The product is {product}."
             yield self._map(name, summary, partial(self._ended, ending), r, *halves, *[self._bytes("c")] * ending.adds)
 
     def _ended(self, ending: _Ending, lanes: Lanes, *values: Reg) -> Reg:
@@ -167,23 +163,24 @@ class ByteRing:
             total = lanes.add(low, lanes.apply(step("shl", X, 4), high))
         if ending.adds:
             total = (lanes.add if ending.sign > 0 else lanes.sub)(values[-1], total)
-        return lanes.apply(
-            step("and", step("add", X, ending.step // 2) if ending.step > 1 else X, Q - ending.step), total
-        )
+        rounded = step("add", X, ending.step // 2) if ending.step > 1 else X
+        return lanes.apply(step("and", rounded, Q - ending.step), total)
 
-    def _conversions(self) -> Iterator[tuple[Contract, Builder]]:
+    def _conversions(self) -> Iterator[RingKernel]:
         n, coeffs, r = self._n, self._coeffs, self._bytes("r")
-        yield self._by_recipe("to_bytes", "r = a.", step("and", X, Q - 1), r, coeffs("a", "digits"))
+        yield self._by_recipe("to_bytes", "r = a modulo 256.", step("and", X, Q - 1), r, coeffs("a", "digits"))
         yield self._by_recipe("to_top_bits", "r = 128 a.", step("shl", X, 7), r, coeffs("a", "bits"))
-        contract = internal("from_bits", "One bit each.", coeffs("a", gives="bits"), buffer("in", n // 8))
+        contract = internal("from_bits", "Unpacks bits, lowest first.", coeffs("a", gives="bits"), buffer("in", n // 8))
         yield contract, partial(emit_decode, n=n, width=1, decompress=False)
-        contract = internal("compress_1", "1 from 64 to 191.", buffer("out", n // 8, "out"), coeffs("a", "byte"))
+        summary = "Packs a bit for each coefficient, which is 1 from 64 to 191."
+        contract = internal("compress_1", summary, buffer("out", n // 8, "out"), coeffs("a", "byte"))
         yield contract, partial(emit_encode, n=n, width=1, compress=True)
         if self._scheme.spec.constant_time:
             maps = coeffs("r", gives="digits"), coeffs("a", "bits"), coeffs("b", "bits")
-            yield self._map("ternary", "r = 2 b - a.", lambda lanes, a, b: lanes.sub(lanes.add(b, b), a), *maps)
+            summary = "r = 2 b - a: a secret, from the maps of its taken and its positive positions."
+            yield self._map("ternary", summary, lambda lanes, a, b: lanes.sub(lanes.add(b, b), a), *maps)
 
-    def _error_planes(self) -> tuple[Contract, Builder]:
+    def _error_planes(self) -> RingKernel:
         def emit(lanes: Lanes) -> None:
             r, source = lanes.pointer("r"), lanes.pointer("in")
             with lanes.repeat(self._n // (8 * _PLANE_BYTES)) as loop:
@@ -195,5 +192,5 @@ class ByteRing:
                 loop.advance(source, 2 * _PLANE_BYTES)
                 loop.advance(r, 16 * _PLANE_BYTES)
 
-        summary = "The difference of like bit planes of two bytes."
+        summary = "Noise in [-1, 1]: of every 16 bytes, each bit plane of the first eight less that of the others."
         return internal("error", summary, self._coeffs("r", gives="digits"), buffer("in", self._n // 4)), emit

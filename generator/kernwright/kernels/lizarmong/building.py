@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kernwright.contracts import Contract, buffer, count, internal
+from kernwright.kernels.collection import Collection, round_up
 from kernwright.kernels.design import TargetCode
-from kernwright.kernels.keccak.design import STATE_BYTES, permutation_kernels, states_per_call
+from kernwright.kernels.keccak.design import add_permutations, states_per_call
 from kernwright.kernels.kem.timetable import Job, keccak_calls, statements
 from kernwright.kernels.kem.work_area import Member, WorkArea
 from kernwright.kernels.lizarmong import sparse, xe5
 from kernwright.kernels.lizarmong.arithmetic import ByteRing
-from kernwright.kernels.lizarmong.definition import SEED_BYTES, LizarMong, Q
+from kernwright.kernels.lizarmong.definition import SEED_BYTES, LizarMong
 from kernwright.kernels.lizarmong.sampling import WORD_BYTES, FixedSchedule, state_bytes
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS, RingKernels
-from kernwright.kernels.sampler import design as sampler
+from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
+from kernwright.kernels.sampler.building import add_sampler
 from kernwright.spec.models import SamplerSpec
 from kernwright.targets.integers import Integers
-from kernwright.targets.rows import Rows
 from kernwright.targets.target import Target
 
 
@@ -24,48 +24,40 @@ class LizarMongCode:
     def __init__(self, scheme: LizarMong, target: Target) -> None:
         self._scheme, self._spec, self._target, self._ways = scheme, scheme.spec, target, states_per_call(target)
         self._ring = ByteRing(scheme, target)
-        self._built: RingKernels = self._ring.build()
+        self._collection = Collection(scheme.spec.prefix, target)
 
     def build(self, contracts: Sequence[Contract]) -> TargetCode:
-        spec, target, built = self._spec, self._target, self._built
+        spec, collection = self._spec, self._collection
+        self._ring.add_to(collection)
         by_name = {contract.name: contract for contract in contracts}
         self._add_on_integers(by_name["xe5_encode"], lambda ints: xe5.Xe5(ints).emit_encode())
         self._add_on_integers(by_name["xe5_decode"], lambda ints: xe5.Xe5(ints).emit_decode())
         self._add_samplers()
         self._add_sparse_product()
-        single = internal("permute", "Keccak-f[1600].", buffer("state", STATE_BYTES, "inout", "rows"))
-        built.kernels |= permutation_kernels(spec.prefix, target, single, built.tables, True, True)
-        area, stages = WorkArea(self._members(), target.modular(Q, 16), target, built, 256), self._stages()
+        add_permutations(collection)
+        area, stages = WorkArea(self._members(), self._ring.ring, collection, 256), self._stages()
         glue = area.facts | {"ways": self._ways, "before": 0}
         calls = {name: list(statements(jobs, self._ways, "w->sponge")) for name, jobs in stages.items()}
         glue |= {"stages": calls, "forms": {call.rpartition("_")[2] for each in calls.values() for call, _ in each}}
         choices: dict[str, Any] = self._ring.describe() if spec.constant_time else {}
         choices["expansions"] = {name: keccak_calls([jobs], self._ways) for name, jobs in stages.items()}
         stacks = {contract.name: area.stack_bytes for contract in contracts if contract.templated}
-        tables, ranges = built.tables.tables(), self._ring.ranges
-        return TargetCode(target, built.kernels, tables, choices, {}, ranges, glue_stack_bytes=stacks, glue=glue)
+        return collection.code(choices, stacks, glue, ranges=self._ring.ranges)
 
-    def _add_on_rows(self, target: Target, contract: Contract, emit: Callable[[Rows], None]) -> None:
-        rows = target.rows(contract, self._built.tables)
-        emit(rows)
-        self._built.kernels[contract.name] = target.finish(self._spec.prefix, contract, rows.code.function)
-
-    def _add_on_integers(self, contract: Contract, emit: Callable[[Integers], None]) -> None:
+    def _add_on_integers(self, contract: Contract, emit: Callable[[Integers], str]) -> None:
         """These are bound by latency, which longer vectors only add to."""
         target = self._target.for_vectors(SHORT_VECTOR_BITS)
-        self._add_on_rows(target, contract, lambda rows: emit(target.integers(rows, 32)))
+        self._collection.add_on_rows(contract, lambda rows: emit(target.integers(rows, 32)), SHORT_VECTOR_BITS)
 
     def _add_samplers(self) -> None:
         scheme, n = self._scheme, self._spec.n
         if not scheme.is_kwon:
-            contract = internal(
-                "error", "Noise within +-1.", buffer("out", 2 * n, "out", "samples"), buffer("in", n // 4)
-            )
+            buffers = buffer("out", 2 * n, "out", "samples"), buffer("in", n // 4)
             binomial = self._spec.derived(SamplerSpec, method="cbd", n=n, eta=1, coeff_bits=16)
-            self._built.kernels["error"] = sampler.build_kernel(binomial, self._target, contract, self._built.tables, n)
+            add_sampler(self._collection, binomial, internal("error", "Noise in [-1, 1].", *buffers), n)
         if self._spec.constant_time:
             buffers = buffer("state", state_bytes(n), "inout"), buffer("in", scheme.buffer_bytes + WORD_BYTES)
-            summary = "Makes the draws that begin at the buffer's first so many places."
+            summary = "Draws positions of a sparse secret: those that begin at the buffer's first `steps` places."
             contract = internal("draw", summary, *buffers, count("steps", scheme.steps_per_buffer))
             self._add_on_integers(contract, lambda ints: FixedSchedule(ints, scheme).emit())
 
@@ -73,13 +65,14 @@ class LizarMongCode:
         n, weight = self._spec.n, self._spec.weight
         if self._spec.constant_time:
             return
-        contract = internal("windows", "-f, f and -f.", buffer("out", 3 * n, "out"), buffer("in", n))
-        self._add_on_rows(self._target, contract, lambda rows: sparse.emit_windows(rows, n))
+        summary = "The input's bytes negated, plain and negated again: each window of n is the input times +-x^j."
+        contract = internal("windows", summary, buffer("out", 3 * n, "out"), buffer("in", n))
+        self._collection.add_on_rows(contract, lambda rows: sparse.emit_windows(rows, n))
         offsets = buffer("offsets", sparse.OFFSET_BYTES, kind="rows", repeated=True)
         parameters = buffer("out", n, "out"), buffer("windows", 3 * n), offsets, count("terms", weight)
         summary = "The sum of the windows at these offsets, none above 2 n."
         contract = internal("window_sum", summary, *parameters, timing_exceptions=("not-constant-time",))
-        self._add_on_rows(self._target, contract, lambda rows: sparse.emit_window_sum(rows, n, weight))
+        self._collection.add_on_rows(contract, lambda rows: sparse.emit_window_sum(rows, n, weight))
 
     def _stages(self) -> dict[str, list[Job]]:
         """The public polynomial, alone or beside the first buffer of the ephemeral secret."""
@@ -89,7 +82,7 @@ class LizarMongCode:
             Job("shake256", ((f"pk + {seed * part}", seed),), (f"w->bytes + {size * part}", size))
             for part in range(parts)
         ]
-        first = self._scheme.buffer_bytes + -self._scheme.buffer_bytes % 8
+        first = round_up(self._scheme.buffer_bytes, 8)
         return {
             "keypair": public,
             "encrypt": [*public, Job("shake256", (("w->message", n // 16),), ("w->buffer", first))],

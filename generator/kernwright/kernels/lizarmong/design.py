@@ -1,9 +1,10 @@
 """LizarMong's public functions, and its code for every target."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, TimingException, buffer
+from kernwright.contracts import Contract, Parameter, TimingException, buffer, templated
 from kernwright.kernels.design import Design, Macro
 from kernwright.kernels.kem.interface import NIST_FILES, RANDOM_SOURCE, ZEROED, kem_macros, size_line, sizes_by_name
 from kernwright.kernels.lizarmong import xe5
@@ -42,32 +43,24 @@ def _contracts(scheme: LizarMong) -> Iterator[Contract]:
     n, leaks = scheme.spec.n, not scheme.spec.constant_time
 
     def glue(
-        name: str, summary: str, *parameters: Parameter, why: TimingException | None = None, **more: Any
+        name: str, summary: str, *parameters: Parameter, why: tuple[TimingException, ...] = (), **more: Any
     ) -> Contract:
-        exceptions = ("not-constant-time",) if leaks and why != "public-data" else (why,) if why else ()
-        fields = {"name": name, "summary": summary, "parameters": parameters, "timing_exceptions": exceptions}
-        return Contract.model_validate(fields | {"templated": True} | more)
+        return templated(name, summary, *parameters, timing_exceptions=("not-constant-time",) if leaks else why, **more)
 
     def data(name: str, access: str = "in") -> Parameter:
         return buffer(name, scheme.sizes[name], access, secret=name in ("sk", "ss"))
 
     summary = f"Makes a key pair, from several draws. sk is the reference's, followed by pk. {ZEROED}"
-    yield glue(
-        "keypair",
-        summary,
-        data("pk", "out"),
-        data("sk", "out"),
-        *RANDOM_SOURCE,
-        why="key-generation-refill",
-        returns="int",
-    )
+    keys = data("pk", "out"), data("sk", "out")
+    yield glue("keypair", summary, *keys, *RANDOM_SOURCE, why=("key-generation-refill",), returns="int")
     summary = f"Makes a ciphertext and its shared secret. A message of all zeros counts as a failed source. {ZEROED}"
     yield glue("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *RANDOM_SOURCE, returns="int")
     summary = f"The shared secret, or for a false ciphertext an unrelated one. It checks the secret's weight. {ZEROED}"
     yield glue("decaps", summary, data("ss", "out"), data("ct"), data("sk"), returns="int")
     summary = "Keeps only the bits that rounding left: those of the first half, then of the second."
-    yield glue("pack_ciphertext", summary, data("packed", "out"), data("ct"), why="public-data")
-    yield glue("unpack_ciphertext", "Undoes pack_ciphertext.", data("ct", "out"), data("packed"), why="public-data")
+    on_public_data = partial(templated, timing_exceptions=("public-data",))
+    yield on_public_data("pack_ciphertext", summary, data("packed", "out"), data("ct"))
+    yield on_public_data("unpack_ciphertext", "Undoes pack_ciphertext.", data("ct", "out"), data("packed"))
     summary = (
         f"r = a * s modulo 256 and x^{n} + 1. Up to {scheme.spec.weight} bytes of s are 1 or 255, and the others 0."
     )

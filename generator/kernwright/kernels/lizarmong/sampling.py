@@ -1,12 +1,6 @@
-"""The fixed-weight sampler on a fixed schedule: it visits every place at which a draw could begin.
-
-Whether one does begin there is a secret mask. Two maps of n bits hold the positions that are taken, and those that
-are +1. The state is those maps, then a word with how many positions are missing, then one that the kernel sets if
-the cursor ran off the end.
-"""
+"""The fixed-weight sampler on a fixed schedule."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 from kernwright.asm.graph import Node
 from kernwright.circuits.gates import Gate
@@ -27,7 +21,7 @@ class FixedSchedule:
         self._map_bytes = scheme.spec.n // 8
         self._offsets = range(0, 2 * self._map_bytes, ints.rows.row_bytes)
 
-    def emit(self) -> None:
+    def emit(self) -> str:
         """Vectors keep the maps in registers; single words leave them in memory."""
         ints, rows, word = self._ints, self._rows, self._ints.bits // 8
         counts = 2 * self._map_bytes
@@ -45,6 +39,12 @@ class FixedSchedule:
         ran_off = here if self._scheme.is_kwon else self._either(here, following, placed)
         rows.store(ran_off, self._state, counts + WORD_BYTES, word)
         rows.flush()
+        return (
+            "it visits every place at which a draw could begin; whether one does is a secret mask. The state is two "
+            f"maps of {self._scheme.spec.n} bits, of the positions that are taken and of those that are +1; a word "
+            "with how many are missing; and one that is set if the cursor ran off the end. Each step meets every word "
+            "of both maps."
+        )
 
     def _either(self, *terms: Node) -> Node:
         if len(terms) == 1:
@@ -85,10 +85,8 @@ class FixedSchedule:
             free.append(rows.both(rows.but_not(ints.equal(which, words), maps[row]), bit))
             maps[row] = rows.xor(maps[row], rows.both(free[-1], draws))
             maps[half + row] = rows.xor(maps[half + row], rows.both(free[-1], rows.both(draws, is_plus)))
-        spread = reduce(
-            lambda x, bit: self._either(x, ints.swapped(x, bit)),
-            range(ints.lanes.bit_length() - 1),
-            self._either(*free),
-        )
+        spread = self._either(*free)
+        for lane_bit in range(ints.lanes.bit_length() - 1):
+            spread = self._either(spread, ints.swapped(spread, lane_bit))
         # It has one bit at most. `draws` comes in last, so that the slow search need not wait for it.
         return rows.both(ints.sign(ints.sub(ints.splat(0), spread)), draws)

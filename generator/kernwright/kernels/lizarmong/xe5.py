@@ -8,7 +8,7 @@ from kernwright.circuits.gates import Gate
 from kernwright.targets.integers import Integers
 
 PAYLOAD_BYTES, BLOCK_BYTES = 32, 64
-_BITS, _RUN = 256, 16  # register 0 has a cell for each run of 16 bits; in the others, bit t feeds cell t mod the length
+_BITS, _RUN = 256, 16
 _LENGTHS = (16, 17, 19, 21, 23, 25, 29, 31, 37)
 _STARTS = tuple(accumulate(_LENGTHS, initial=_BITS // _RUN))
 
@@ -45,32 +45,36 @@ class Xe5:
         for distance in (8, 4, 2, 1):
             folded = [self._rows.xor(word, ints.shift(word, -distance)) for word in folded]
         stretches = [(_BITS + _RUN * run, run, 1) for run in range(_BITS // _RUN)]
-        stretches += [
-            each for start, length in zip(_STARTS, _LENGTHS, strict=False) for each in _periods(start, length)
-        ]
+        for start, length in zip(_STARTS, _LENGTHS, strict=False):
+            stretches += _periods(start, length)
         return [self._word([*payload, *folded], stretches, number) for number in range(len(payload))]
 
-    def emit_encode(self) -> None:
+    def emit_encode(self) -> str:
         payload = self._load(0)
         for number, word in enumerate([*payload, *self._parities(payload)]):
             self._rows.store(word, self._out, number * self._size, self._size)
         self._rows.flush()
+        return (
+            f"the payload, then ten registers of parity. The first has a cell for each run of {_RUN} bits; in the "
+            f"others, of {', '.join(map(str, _LENGTHS))} cells, bit t feeds cell t modulo the length."
+        )
 
-    def emit_decode(self) -> None:
+    def emit_decode(self) -> str:
         ints, rows = self._ints, self._rows
+        rows.code.heading("The syndrome")
         kept = rows.flush(list(map(rows.xor, self._parities(self._load(0)), self._load(PAYLOAD_BYTES))))
         for number in range(len(kept)):
+            rows.code.heading(f"The votes on word {number}")
             syndrome = [rows.given(reg, owned=False) for reg in kept]
             firsts = self._word(syndrome, [(run, _RUN * run, 1) for run in range(_BITS // _RUN)], number)
             votes = [ints.sub(ints.shift(firsts, _RUN), firsts)]
             for start, length in zip(_STARTS, _LENGTHS, strict=False):
-                votes.append(
-                    self._word(syndrome, [(cell, bit, size) for bit, cell, size in _periods(start, length)], number)
-                )
-            rows.store(
-                rows.xor(self._load(0)[number], self._six_or_more(votes)), self._out, number * self._size, self._size
-            )
+                stretches = [(cell, bit, size) for bit, cell, size in _periods(start, length)]
+                votes.append(self._word(syndrome, stretches, number))
+            corrected = rows.xor(self._load(0)[number], self._six_or_more(votes))
+            rows.store(corrected, self._out, number * self._size, self._size)
             rows.flush()
+        return "a payload bit flips if six or more of its ten parity cells are wrong, by a bitsliced count."
 
     def _six_or_more(self, votes: Sequence[Node]) -> Node:
         """A bitsliced count of the ten."""

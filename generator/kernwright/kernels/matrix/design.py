@@ -4,23 +4,17 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer, internal
-from kernwright.kernels.collection import Collection, glue_stack
+from kernwright.contracts import Contract, Parameter, buffer, internal, templated
+from kernwright.kernels.collection import Collection
 from kernwright.kernels.design import Design, Macro, TargetCode
 from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
 from kernwright.kernels.matrix.product import ProductKernels
-from kernwright.kernels.matrix.tiling import Shape, Tiling, cheapest_tiling
+from kernwright.kernels.matrix.tiling import FORMS, Shape, Tiling, cheapest_tiling
 from kernwright.spec.models import MatmulSpec
-from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.numbers import Product
 from kernwright.targets.target import Target
 
 _MOST_ENTRIES = 1 << 24
-_FORMS = {
-    "pairs": "two entries to a word",
-    "split": "two low halves to a word, and the bits that correct bit 16 apart",
-    "words": "one entry to a word",
-}
 
 
 def design_matmul(spec: MatmulSpec, targets: Sequence[Target]) -> Design:
@@ -75,8 +69,8 @@ def _contracts(shape: Shape, work_bytes: int) -> list[Contract]:
     matmul = entries("c", m, n, "out"), entries("a", m, k), entries("b", k, n), work
     matvec = entries("y", m, 1, "out"), entries("a", m, k), entries("x", k, 1)
     return [
-        Contract(name="matmul", summary=f"c = a * b modulo 2^{bits}.", parameters=matmul, templated=True),
-        Contract(name="matvec", summary=f"y = a * x modulo 2^{bits}.", parameters=matvec, templated=True),
+        templated("matmul", f"c = a * b modulo 2^{bits}.", *matmul),
+        templated("matvec", f"y = a * x modulo 2^{bits}.", *matvec),
     ]
 
 
@@ -92,16 +86,13 @@ def _build(collection: Collection, tiling: Tiling) -> TargetCode:
     for height in heights if covered else ():
         sizes = {"rows": height * row_bytes, "x": row_bytes}
         factors = (buffer(name, size, kind="unsigned", item_bytes=shape.item_bytes) for name, size in sizes.items())
-        summary = f"The first {covered} entries of each row times those of x."
-        contract = internal(
-            f"dot{height}", summary, buffer("sums", 4 * height, "out", "unsigned", item_bytes=4), *factors
-        )
-        collection.add(contract, partial(emit_dots, kind=kind, height=height, row_bytes=row_bytes), bits)
-    stack = glue_stack(collection.target, collection.kernels.values(), 512)
+        sums = buffer("sums", 4 * height, "out", "unsigned", item_bytes=4)
+        summary = f"The first {covered} entries of {height} row(s) times those of x, a sum for each row."
+        contract = internal(f"dot{height}", summary, sums, *factors)
+        collection.add_on_numbers(contract, partial(emit_dots, kind=kind, height=height, row_bytes=row_bytes), bits)
+    stack = collection.glue_stack(512)
     glue = stack.facts | {"tiling": tiling, "covered": covered, "heights": heights}
-    stacks = dict.fromkeys(("matmul", "matvec"), CALL_BYTES + stack.deepest)
-    tables, choices = collection.tables.tables(), describe(tiling)
-    return TargetCode(collection.target, collection.kernels, tables, choices, {}, glue_stack_bytes=stacks, glue=glue)
+    return collection.code(describe(tiling), dict.fromkeys(("matmul", "matvec"), stack.stated_bytes), glue)
 
 
 def describe(tiling: Tiling) -> dict[str, Any]:
@@ -116,10 +107,9 @@ def describe(tiling: Tiling) -> dict[str, Any]:
 
 def explanation(choices: Mapping[str, Any]) -> list[str]:
     rows, columns = choices["tile"]
+    strassen = "One level of Strassen's method, with odd sizes peeled off."
     return [
-        "One level of Strassen's method, with odd sizes peeled off."
-        if choices["strassen"]
-        else "The ordinary product.",
-        f"Tiles of {rows} by {columns} stay in registers, with {_FORMS[choices['form']]}.",
+        strassen if choices["strassen"] else "The ordinary product.",
+        f"Tiles of {rows} by {columns} stay in registers, with {FORMS[choices['form']]}.",
         f"The right factor is packed {choices['block_columns']} columns at a time.",
     ]

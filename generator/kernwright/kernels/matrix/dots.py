@@ -16,7 +16,7 @@ def dot_vector_bits(collection: Collection, row_bytes: int) -> int:
     return 512 if row_bytes % long == row_bytes % short else _SHORT_VECTOR_BITS
 
 
-def emit_dots(numbers: Numbers, kind: Product, height: int, row_bytes: int, flipped: int = 0) -> None:
+def emit_dots(numbers: Numbers, kind: Product, height: int, row_bytes: int, flipped: int = 0) -> str:
     """From the whole vectors of `rows` and `x` to `sums`. `flipped` bits of each word of a row are inverted first."""
     rows = numbers.rows
     matrix, x, vectors = rows.pointer("rows"), rows.pointer("x"), row_bytes // numbers.vector_bytes
@@ -35,6 +35,10 @@ def emit_dots(numbers: Numbers, kind: Product, height: int, row_bytes: int, flip
                         numbers.multiply_add(kind, sums[index % chains], factor, entries)
                 loop.advance(matrix, unrolled * numbers.vector_bytes)
                 loop.advance(x, unrolled * numbers.vector_bytes)
+    numbers.code.heading("Each row's total")
     for row, sums in enumerate(totals):
         sums = list(map(numbers.settled, sums)) if kind is Product.LOW_PAIRS else sums
         numbers.store_total(reduce(numbers.add, sums), rows.pointer("sums"), 4 * row)
+    packing = "one entry" if kind is Product.WORDS else "two entries"
+    modulus = 16 if kind is Product.LOW_PAIRS else 32
+    return f"multiply-adds on {packing} to a word, into {chains} running sum(s) for each row, right modulo 2^{modulus}."

@@ -1,17 +1,19 @@
 """The kernels of a packed product, which `matmul/product.c.j2` calls."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import product
 
 from kernwright.asm.ir import Reg
 from kernwright.contracts import Contract, Parameter, buffer, internal
 from kernwright.kernels.collection import Collection
-from kernwright.kernels.matrix.tiling import Tiling, Update
+from kernwright.kernels.matrix.tiling import FORMS, Tiling, Update
 from kernwright.targets.control import Pointer
 from kernwright.targets.numbers import Numbers, Product
 
 _SIGNS = {0: "", 1: "_sum", -1: "_difference"}
+_FACTORS = {0: "x", 1: "x + y", -1: "x - y"}
+_EFFECTS = {"store": "stores it in", "add": "adds it to", "subtract": "subtracts it from"}
 _MOST_UNROLLED = 8
 
 
@@ -24,7 +26,7 @@ class ProductKernels:
         tiling, core, shape = self._tiling, self._tiling.core, self._tiling.shape
         if tiling.form != "split" and core.k >= tiling.chunk_items:
             for sign in dict.fromkeys(part.left[2] for part in tiling.parts):
-                collection.add(self._left_contract(sign), partial(self._emit_left, sign=sign))
+                collection.add_on_numbers(self._left_contract(sign), partial(self._emit_left, sign=sign))
         if core.k >= tiling.group_rows and core.n >= tiling.panel_columns:
             for sign in dict.fromkeys(part.right[2] for part in tiling.parts):
                 self._add_right(collection, f"right{_SIGNS[sign]}", sign, core.k // tiling.group_rows, shape.n)
@@ -53,7 +55,8 @@ class ProductKernels:
         tiling = self._tiling
         out = self._entries("strip", tiling.strip_bytes - 4 * tiling.chunk * (tiling.tile_rows - 1), "out")
         terms = self._terms(sign, tiling.core.k * self._item_bytes)
-        return self._contract(f"left{_SIGNS[sign]}", "Packs the whole chunks of one row into a strip.", out, *terms)
+        summary = f"Packs one row of {_FACTORS[sign]} into a strip, in whole chunks of {tiling.chunk_items} entries."
+        return self._contract(f"left{_SIGNS[sign]}", summary, out, *terms)
 
     def _emit_left(self, numbers: Numbers, sign: int) -> None:
         tiling, rows = self._tiling, numbers.rows
@@ -70,9 +73,9 @@ class ProductKernels:
         outputs = [self._entries("steps", groups * tiling.group_steps * step_bytes, "out")]
         outputs += [self._entries("bits", groups * step_bytes, "out")] * (tiling.form == "split")
         terms = self._terms(sign, self._block_bytes(groups * tiling.group_rows, stride))
-        summary = f"Packs {groups * tiling.group_rows} rows, {stride} entries apart, into a panel."
+        summary = f"Packs {groups * tiling.group_rows} rows of {_FACTORS[sign]}, {stride} entries apart, into a panel."
 
-        def emit(numbers: Numbers) -> None:
+        def emit(numbers: Numbers) -> str:
             rows, row_bytes = numbers.rows, stride * self._item_bytes
             steps, sources = rows.pointer("steps"), [rows.pointer(term.name) for term in terms]
             with rows.repeat(groups, rewind=False) as loop:
@@ -83,8 +86,9 @@ class ProductKernels:
                     loop.advance(rows.pointer("bits"), step_bytes)
                 for source in sources:
                     loop.advance(source, tiling.group_rows * row_bytes)
+            return f"{tiling.panel_columns} columns, {tiling.group_rows} row(s) at a time, with {FORMS[tiling.form]}."
 
-        collection.add(self._contract(name, summary, *outputs, *terms), emit)
+        collection.add_on_numbers(self._contract(name, summary, *outputs, *terms), emit)
 
     def _emit_group(self, numbers: Numbers, terms: Sequence[Pointer], sign: int, offset: int, row_bytes: int) -> None:
         """One vector of each of its rows. With `pairs`, even and odd columns part, and the tile joins them again."""
@@ -107,34 +111,37 @@ class ProductKernels:
 
     def _add_tile(self, collection: Collection, name: str, updates: Sequence[Update], stride: int) -> None:
         tiling = self._tiling
-        outputs = {
-            self._entries(
-                output, self._block_bytes(tiling.tile_rows, stride), "out" if how == "store" else "inout"
-            ): how
-            for output, how in zip("cd", updates, strict=False)
-        }
+        size, hows = self._block_bytes(tiling.tile_rows, stride), zip("cd", updates, strict=False)
+        outputs = {self._entries(output, size, "out" if how == "store" else "inout"): how for output, how in hows}
         factors = self._entries("strip", tiling.strip_bytes), self._entries("panel", tiling.panel_bytes)
-        effects = " and ".join(f"{how}s it in {output.name}" for output, how in outputs.items())
-        summary = f"Multiplies a strip by a panel, and {effects}, whose rows are {stride} entries apart."
+        effects = " and ".join(f"{_EFFECTS[how]} {output.name}" for output, how in outputs.items())
+        summary = f"Takes the product of a strip and a panel, and {effects}; rows are {stride} entries apart."
 
-        def emit(numbers: Numbers) -> None:
+        def emit(numbers: Numbers) -> str:
             pointers = {numbers.rows.pointer(output.name): how for output, how in outputs.items()}
             for pointer, row in product(pointers, range(tiling.tile_rows)):  # they arrive while the sums are made
                 numbers.prefetch(pointer, row * stride * self._item_bytes, tiling.panel_columns * self._item_bytes)
-            for totals in self._emit_sums(numbers):
+            for row, totals in enumerate(self._emit_sums(numbers)):
+                numbers.code.heading(f"Row {row} of the result")
                 self._emit_updates(numbers, totals, pointers)
                 for pointer in pointers:
                     numbers.rows.advance(pointer, stride * self._item_bytes)
+            return (
+                f"a tile of {tiling.tile_rows} by {tiling.panel_columns} sums stays in registers. Each step multiplies "
+                f"a word of every row of the strip by a row of the panel, with {FORMS[tiling.form]}."
+            )
 
-        collection.add(self._contract(name, summary, *outputs, *factors), emit)
+        collection.add_on_numbers(self._contract(name, summary, *outputs, *factors), emit)
 
     def _emit_sums(self, numbers: Numbers) -> list[list[Reg]]:
         tiling = self._tiling
         totals = [[numbers.zero() for _ in range(tiling.vectors)] for _ in range(tiling.tile_rows)]
         if tiling.form == "split":
+            numbers.code.heading("The correction of bit 16, a parity of bit products")
             self._emit_steps(numbers, Product.BITS, totals, tiling.bit_steps)
             totals = [[_parity_in_bit_16(numbers, total) for total in row] for row in totals]
         kind = {"pairs": Product.LOW_PAIRS, "split": Product.PAIRS, "words": Product.WORDS}[tiling.form]
+        numbers.code.heading(f"The products, in {tiling.steps} steps")
         self._emit_steps(numbers, kind, totals, tiling.steps)
         return totals
 
@@ -169,4 +176,6 @@ class ProductKernels:
 
 
 def _parity_in_bit_16(numbers: Numbers, x: Reg) -> Reg:
-    return numbers.shift(reduce(lambda x, right: numbers.xor(x, numbers.shift(x, -right)), (16, 8, 4, 2, 1), x), 16)
+    for right in (16, 8, 4, 2, 1):
+        x = numbers.xor(x, numbers.shift(x, -right))
+    return numbers.shift(x, 16)

@@ -14,6 +14,11 @@ from kernwright.targets.numbers import Numbers
 # With `pairs`, a word holds two entries. With `split` it holds their low halves, and other words the bits that correct
 # bit 16: a 17-bit entry is its signed low half plus 2^16 times the XOR of its top two bits.
 Form = Literal["pairs", "split", "words"]
+FORMS = {
+    "pairs": "two entries to a word",
+    "split": "two low halves to a word, and the bits that correct bit 16 apart",
+    "words": "one entry to a word",
+}
 Update = Literal["store", "add", "subtract"]
 
 BITS_PER_STEP = 16  # entries whose correcting bits fill a word

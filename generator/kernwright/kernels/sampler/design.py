@@ -4,21 +4,22 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kernwright.asm.tables import TablePool
-from kernwright.contracts import Contract, Parameter, buffer, count
+from kernwright.contracts import Contract, Parameter, buffer, count, templated
+from kernwright.kernels.collection import Collection, round_up
 from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
 from kernwright.kernels.sampler import pointwise, scans, sorting
-from kernwright.kernels.sampler.definition import checked, compared_bits, kept_bits
+from kernwright.kernels.sampler.building import add_sampler, lane_bits
+from kernwright.kernels.sampler.definition import checked
 from kernwright.kernels.sampler.distribution import describe, distribution, field_bits, sampled_positions, sign_bytes
-from kernwright.kernels.sampler.sweep import Stream
 from kernwright.spec.models import SamplerSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.integers import Integers
-from kernwright.targets.target import Kernel, Target
+from kernwright.targets.target import Target
 
 # A kernel works on whole vectors and whole loads. Glue pads the arrays of a sampler that is smaller.
 _LEAST_OUTPUTS, _LEAST_INPUT_BYTES = 34, 16
 _MOST_GROUPS = 1024
+_REJECTS = ("rejection-pattern",)
 _WORST_LOG2_DISTANCE = -6  # that passes without a warning
 
 
@@ -69,81 +70,43 @@ def _public_contract(spec: SamplerSpec) -> Contract:
         summary = "Returns how many outputs it made, at most count. Those after them, up to count, may be overwritten."
         if spec.method == "ball":
             summary = "Takes the whole stream in one piece. Returns N, or 0 if count is not N or the input runs out."
-        return Contract(
-            name="sample_some", summary=summary, parameters=(out, count("count"), data, count("len")), returns="size_t",
-            timing_exceptions=("rejection-pattern",), templated=True,
-        )  # fmt: skip
-    parameters = (_samples(spec, spec.n), buffer("in", input_bytes(spec)))
+        parameters = out, count("count"), data, count("len")
+        return templated("sample_some", summary, *parameters, returns="size_t", timing_exceptions=_REJECTS)
+    buffers = _samples(spec, spec.n), buffer("in", input_bytes(spec))
     is_glue = _is_small(spec) or spec.method == "fixed-weight"
-    return Contract(
-        name="sample", summary="Samples N values from random bytes.", parameters=parameters, templated=is_glue
-    )
-
-
-def lane_bits(spec: SamplerSpec) -> int:
-    widest = {"cdt": compared_bits(spec), "rejection": kept_bits(spec), "fixed-weight": 32}.get(spec.method, 0)
-    return 32 if widest > 15 or spec.coeff_bits == 32 else 16
+    return Contract(name="sample", summary="Samples N values from random bytes.", parameters=buffers, templated=is_glue)
 
 
 def _kernel_contract(spec: SamplerSpec, padded: SamplerSpec, ints: Integers) -> Contract:
-    def internal(summary: str, *parameters: Parameter, **more: Any) -> Contract:
+    def kernel(summary: str, *parameters: Parameter, **more: Any) -> Contract:
         return Contract(name="kernel", summary=summary, parameters=parameters, public=False, **more)
 
     if spec.method == "rejection":
         group = pointwise.rejection_group(ints, field_bits(spec))
         out, data = _samples(spec, group, repeated=True), buffer("in", group * field_bits(spec) // 8, repeated=True)
-        summary, exceptions = "Returns how many candidates of whole groups it accepted.", ("rejection-pattern",)
-        return internal(
-            summary, out, data, count("groups", _MOST_GROUPS), returns="size_t", timing_exceptions=exceptions
-        )
+        summary = "Returns how many candidates of whole groups it accepted."
+        return kernel(summary, out, data, count("groups", _MOST_GROUPS), returns="size_t", timing_exceptions=_REJECTS)
     if spec.method == "ball":
         steps = buffer("steps", 8 * scans.STEP_WORDS * (spec.weight or 0), kind="rows")
-        return internal("Carries out the drawn steps, which are given last first.", _samples(spec, padded.n), steps)
+        return kernel("Carries out the drawn steps, which are given last first.", _samples(spec, padded.n), steps)
     work = [buffer("work", sorting.work_bytes(ints, padded.n), "out", "rows")] if spec.method == "fixed-weight" else []
     data = buffer("in", max(input_bytes(padded), _LEAST_INPUT_BYTES))
-    return internal("Samples, into an array that may be longer than N.", _samples(spec, padded.n), data, *work)
-
-
-def _emit(ints: Integers, spec: SamplerSpec, n: int, contract: Contract) -> None:
-    if spec.method == "rejection":
-        return pointwise.emit_rejection(ints, spec, contract.counts[-1])
-    if spec.method == "ball":
-        return scans.emit_ball(ints, spec.weight or 0, n)
-    source = Stream(ints.rows.pointer("in"), field_bits(spec), contract.parameter("in").size)
-    if spec.method == "uniform":
-        return pointwise.emit_each(
-            ints, n, source, lambda spot: pointwise.finished(ints, spec, ints.field(spot.fields, 0, source.stride))
-        )
-    if spec.method == "cbd":
-        copies = 16 if ints.lanes * 16 >= n and source.stride <= 8 else 4
-        return pointwise.emit_each(
-            ints, n, source, lambda spot: pointwise.binomial(ints, spec, spot.fields), copies=copies
-        )
-    if spec.method == "cdt":
-        return scans.emit_cdt(ints, spec, n, source)
-    if spec.method == "fixed-weight":
-        return sorting.emit_fixed_weight(ints, spec.n, spec.weight or 0, n, source)
-    return pointwise.emit_ternary(ints, n, source, correlates=spec.method == "ternary-correlated")
-
-
-def build_kernel(spec: SamplerSpec, target: Target, contract: Contract, tables: TablePool, n: int) -> Kernel:
-    rows = target.rows(contract, tables)
-    _emit(target.integers(rows, lane_bits(spec)), spec, n, contract)
-    return target.finish(spec.prefix, contract, rows.code.function)
+    return kernel("Samples, into an array that may be longer than N.", _samples(spec, padded.n), data, *work)
 
 
 def _build(spec: SamplerSpec, target: Target, public: Contract) -> TargetCode:
     padded = spec.model_copy(update={"n": max(spec.n, _LEAST_OUTPUTS)})
     probe = target.integers(scratch_rows(target.rows), lane_bits(spec))
     contract = _kernel_contract(spec, padded, probe) if public.templated else public
-    tables = TablePool(f"{spec.prefix}_{target.name}")
-    kernel = build_kernel(spec, target, contract, tables, padded.n)
+    collection = Collection(spec.prefix, target)
+    add_sampler(collection, spec, contract, padded.n)
+    kernel = collection.kernels[contract.name]
     sizes = {parameter.name: parameter.size for parameter in contract.parameters}
     wiped = GLUE_BYTES + (wiped_bytes(kernel) if target.name == "c" else 0)
     # The glue's own arrays lie in the frame that it wipes, except for a work area, which the kernel wipes.
     pads = _is_small(spec) or spec.method == "rejection"
     copied = sizes.get("steps", 0) + (sizes["out"] + sizes.get("in", 0)) * pads
-    wiped += 2 * -(-copied // 256) * 256
+    wiped += 2 * round_up(copied, 256)
     stacks = {public.name: sizes.get("work", 0) + wiped + kernel.stack_bytes + 2 * CALL_BYTES}
     glue = {
         "sizes": sizes,
@@ -154,14 +117,12 @@ def _build(spec: SamplerSpec, target: Target, public: Contract) -> TargetCode:
         "field_bits": field_bits(spec),
     }
     choices: dict[str, float] = {"lanes": probe.lanes, "lane_bits": probe.bits}
-    if target.name != "c":
-        outputs = spec.n
-        if spec.method == "rejection":
-            outputs = _MOST_GROUPS * pointwise.rejection_group(probe, field_bits(spec))
-        choices["instructions_per_" + ("candidate" if spec.method == "rejection" else "output")] = round(
-            kernel.executed / outputs, 2
-        )
-    return TargetCode(target, {contract.name: kernel}, tables.tables(), choices, {}, glue_stack_bytes=stacks, glue=glue)
+    if target.name != "c" and spec.method == "rejection":
+        candidates = _MOST_GROUPS * pointwise.rejection_group(probe, field_bits(spec))
+        choices["instructions_per_candidate"] = round(kernel.executed / candidates, 2)
+    elif target.name != "c":
+        choices["instructions_per_output"] = round(kernel.executed / spec.n, 2)
+    return collection.code(choices, stacks, glue)
 
 
 def explanation(choices: Mapping[str, Any]) -> list[str]:

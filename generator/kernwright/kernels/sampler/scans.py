@@ -27,18 +27,18 @@ def _scan(
     unrolled = max(k for k in range(1, count + 1) if count % k == 0 and (k == 1 or k * words <= _WORDS_UNROLLED))
     regs = rows.flush([*fixed, *running])
     lent = [rows.given(reg, owned=False) for reg in regs[: len(fixed)]]
+    rows.code.heading(f"The scan of all {count} rows")
     with rows.repeat(count // unrolled, carrying=regs[len(fixed) :]) as loop:
         values = [rows.given(reg) for reg in loop.values]
         for first in range(0, unrolled * words, words):
-            values = row(
-                [ints.broadcast(table, (first + at) * table.element_bytes) for at in range(words)], lent, values
-            )
+            entry = [ints.broadcast(table, (first + at) * table.element_bytes) for at in range(words)]
+            values = row(entry, lent, values)
         loop.values = rows.flush(values)
         loop.advance(table, unrolled * words * table.element_bytes)
     return [*lent, *map(rows.given, loop.values)]
 
 
-def emit_cdt(ints: Integers, spec: SamplerSpec, n: int, source: Stream) -> None:
+def emit_cdt(ints: Integers, spec: SamplerSpec, n: int, source: Stream) -> str:
     rows, bits, is_signed = ints.rows, compared_bits(spec), spec.convention == "frodo"
     limbs = {at: min(bits - at, _LIMB_BITS) for at in range(0, bits, _LIMB_BITS)}
     entries, values = counting_rows(spec) or [((1 << bits) - 1) * is_signed], spec.values
@@ -66,10 +66,12 @@ def emit_cdt(ints: Integers, spec: SamplerSpec, n: int, source: Stream) -> None:
         return ints.sub(rows.xor(total, fixed[-1]), fixed[-1]) if is_signed else total
 
     emit_each(ints, n, source, sample, copies=1)
+    draw = f"a sign bit, then {bits} bits; the rows below those" if is_signed else f"{bits} bits; the rows above it"
+    method = f"a draw is {draw} are counted. A row of the table is {len(limbs)} word(s) of up to {_LIMB_BITS} bits"
+    return method + (", lowest first, then its step in `values`." if values else ", lowest first.")
 
 
-def emit_ball(ints: Integers, weight: int, n: int) -> None:
-    """Follows each position back through the steps, last first, to the one that set it."""
+def emit_ball(ints: Integers, weight: int, n: int) -> str:
     rows = ints.rows
     steps = rows.pointer("steps")
 
@@ -83,3 +85,7 @@ def emit_ball(ints: Integers, weight: int, n: int) -> None:
         return _scan(ints, steps, (weight, STEP_WORDS), [], [spot.numbers(), ints.splat(0)], undo)[-1]
 
     emit_each(ints, n, Stream(steps, 0), sample, copies=1, counts=True)
+    return (
+        "a step is the drawn position, its own position and a sign, in a word each. Every output's position is "
+        "followed back through all the steps to the one that set it, so no address depends on a draw."
+    )

@@ -73,7 +73,7 @@ def _apply(ints: Integers, layer: _Layer, low_bits: int, values: dict[int, Node]
             values.update(zip(pair, ints.ordered(x, values[number | 1 << bit]), strict=True))
 
 
-def emit_fixed_weight(ints: Integers, n: int, weight: int, written: int, source: Stream) -> None:
+def emit_fixed_weight(ints: Integers, n: int, weight: int, written: int, source: Stream) -> str:
     """`written` is n, or more where the caller has padded both arrays."""
     rows, work, size = ints.rows, ints.rows.pointer("work"), ints.rows.row_bytes
     low_bits, lane_bits, key_bytes = vector_bits(ints, written), ints.lanes.bit_length() - 1, size // ints.lanes
@@ -90,9 +90,12 @@ def emit_fixed_weight(ints: Integers, n: int, weight: int, written: int, source:
         rows.store(key, work, spot.first * key_bytes)
 
     first_padding = (written - 1) // ints.lanes
+    rows.code.heading("The keys, padded with the largest")
     _fill(ints, work, range(first_padding, 1 << low_bits), _LARGEST)
     sweep(ints, written - 1, source, make_keys, [(work, key_bytes)], copies=2, counts=True)
     for layers in _passes(ints, low_bits, low_bits + lane_bits):
+        compared = ", ".join(str(layer.bit) for layer in layers if layer.bit is not None)
+        rows.code.heading(f"Compares keys whose numbers differ in bit {compared}")
         with each_group(rows, low_bits, _inside(layers, low_bits), [work]) as numbers:
             values = {number: rows.load(work, number * size) for number in numbers}
             for layer in layers:
@@ -101,7 +104,9 @@ def emit_fixed_weight(ints: Integers, n: int, weight: int, written: int, source:
                 rows.store(value, work, number * size)
             rows.flush()
     if lane_bits:
+        rows.code.heading("The transposition into sorted order")
         _transpose(ints, work, low_bits)
+    rows.code.heading("The tags are the outputs")
     ints.store(ints.splat(0), rows.pointer("out"), written - ints.lanes)
     start = region * bool(lane_bits)
 
@@ -109,7 +114,12 @@ def emit_fixed_weight(ints: Integers, n: int, weight: int, written: int, source:
         return ints.low_bits(rows.load(work, start + spot.first * key_bytes), 3)
 
     emit_each(ints, written - 1, Stream(work, 8 * key_bytes), tag_of)
+    rows.code.heading("The wipe of the work area")
     _fill(ints, work, range((start + region) // size), None)
+    return (
+        f"a key is {SORT_KEY_BITS} random bits above a tag: {weight // 2} times 1, as often 2, and otherwise 0. "
+        "A bitonic network sorts the keys, which shuffles the tags. The last output is 0."
+    )
 
 
 def _transpose(ints: Integers, work: Pointer, low_bits: int) -> None:

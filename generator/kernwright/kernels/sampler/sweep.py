@@ -71,4 +71,6 @@ def sweep(
                 loop.advance(pointer, group * size)
         regs = loop.values[: len(carried)]
     rest = [min(first, count - lanes) for first in range(laps * group, count, lanes)]
+    if laps and rest:
+        rows.code.heading(f"The {count - laps * group} elements that the loop left")
     return rows.flush(run(rest, regs, source.size, laps * group, None))
