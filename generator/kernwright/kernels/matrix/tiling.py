@@ -14,6 +14,11 @@ from kernwright.targets.numbers import Numbers
 # With `pairs`, a word holds two entries. With `split` it holds their low halves, and other words the bits that correct
 # bit 16: a 17-bit entry is its signed low half plus 2^16 times the XOR of its top two bits.
 Form = Literal["pairs", "split", "words"]
+FORMS = {
+    "pairs": "two entries to a word",
+    "split": "two low halves to a word, and the bits that correct bit 16 apart",
+    "words": "one entry to a word",
+}
 Update = Literal["store", "add", "subtract"]
 
 BITS_PER_STEP = 16  # entries whose correcting bits fill a word
@@ -83,6 +88,13 @@ class Tiling:
         """Of each part."""
         m, k, n, bits = self.shape
         return Shape(m >> self.strassen, k >> self.strassen, n >> self.strassen, bits)
+
+    @property
+    def peeled(self) -> list[tuple[int, ...]]:
+        """What each odd size leaves over: the top and bottom row, the first term, and the left and right column."""
+        m, k, n, _ = self.shape
+        pieces = [(m, (m - 1, m, 0, 0, n)), (n, (0, m - m % 2, 0, n - 1, n)), (k, (0, m - m % 2, k - 1, 0, n - n % 2))]
+        return [piece for size, piece in pieces if self.strassen and size % 2]
 
     @property
     def panel_columns(self) -> int:
