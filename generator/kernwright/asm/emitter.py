@@ -1,7 +1,7 @@
 """Appends instructions to a function."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from kernwright.asm.ir import Function, Instr, Item, Operand, Reg
 from kernwright.asm.syntax import InstructionSet
@@ -58,6 +58,11 @@ class Emitter:
         finally:
             self._blocks.pop()
 
-    def outside_loops(self) -> AbstractContextManager[None]:
-        """What is emitted within lands ahead of the outermost open loop."""
-        return self.collecting(self.function.body)
+    @contextmanager
+    def outside_loops(self) -> Iterator[None]:
+        """What is emitted within lands ahead of the outermost open loop. A heading stays inside."""
+        waiting = self._heading if self.depth else ()
+        self._heading = self._heading[len(waiting) :]
+        with self.collecting(self.function.body):
+            yield
+        self._heading += waiting

@@ -1,6 +1,6 @@
 """One target's kernels as a family adds them, and the stack that the glue around them needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from textwrap import wrap
 from typing import Any, NamedTuple
 
@@ -9,9 +9,8 @@ from kernwright.asm.copies import drop_copies
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.kernels.design import TargetCode
-from kernwright.kernels.ring.building import Builder, RingKernels
-from kernwright.kernels.ring.definition import Ring
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Kernel, Target
@@ -20,9 +19,10 @@ WIPE_UNIT = 64
 _MOST_WIPED_UNITS = 256
 _M4_GLUE_BYTES = 384  # twice an optimising compiler's frames and saved registers: a wipe is halved on a Cortex-M
 _NOTE_COLUMNS = 116
+SHORT_VECTOR_BITS = 256  # for the kernels that move data across a vector
 
-RingKernel = tuple[Contract, Builder]
-RingGroup = tuple[Modular, int, Sequence[RingKernel]]  # with their arithmetic, and their most lanes
+Builder = Callable[[Lanes], str | None]
+LaneKernel = tuple[Contract, Builder]
 
 
 class GlueStack(NamedTuple):
@@ -38,6 +38,7 @@ class Collection:
         self.tables = TablePool(f"{prefix}_{target.name}")
         self.kernels: dict[str, Kernel] = {}
         self.notes: dict[str, list[str]] = {}
+        self._methods: dict[str, str] = {}
 
     def probe(self, most_bits: int = 512) -> Numbers:
         """For asking about the target."""
@@ -60,16 +61,16 @@ class Collection:
         self._note(contract.name, emit(rows))
         self.kernels[contract.name] = target.finish(self.prefix, contract, rows.code.function)
 
-    def add_on_lanes(self, ring: Ring, *groups: RingGroup) -> dict[str, str]:
-        """Returns the formulas that were chosen for rounding."""
-        built = RingKernels(ring, self.target, [contract for *_, kernels in groups for contract, _ in kernels])
-        built.tables = self.tables
-        for modular, most_lanes, kernels in groups:
-            for contract, builder in kernels:
-                built.add(contract.name, modular, most_lanes, builder)
-        self.kernels |= built.kernels
-        self.notes |= built.notes()
-        return built.formulas
+    def add_on_lanes(self, modular: Modular, most_lanes: int, kernels: Iterable[LaneKernel]) -> None:
+        target = self.target.for_vectors(most_lanes * modular.lane_bits)
+        for contract, emit in kernels:
+            lanes = target.lanes(contract, modular, self.tables, most_lanes)
+            self._note(contract.name, emit(lanes))
+            self.kernels[contract.name] = target.finish(self.prefix, contract, lanes.code.function)
+
+    def rounding(self) -> dict[str, str]:
+        """The formulas that were chosen to compress and decompress."""
+        return {name: method for name, method in self._methods.items() if "compress" in name}
 
     def add_wipe(self, condition: str = "") -> None:
         """For `bundle/wipe_area.c.j2`."""
@@ -87,6 +88,7 @@ class Collection:
 
     def _note(self, name: str, method: str | None) -> None:
         if method:
+            self._methods[name] = method
             self.notes[name] = wrap(f"Method: {method}", _NOTE_COLUMNS, subsequent_indent="  ")
 
     def glue_stack(self, in_frames: int) -> GlueStack:
@@ -99,11 +101,15 @@ class Collection:
         facts = {"wiped_bytes": wiped, "unoptimised_bytes": wiped + GLUE_BYTES}
         return GlueStack(CALL_BYTES + (deepest // 2 if is_m4 else deepest), facts)
 
-    def code(self, choices: dict[str, Any], stacks: dict[str, int], glue: dict[str, Any], **more: Any) -> TargetCode:
-        tables = self.tables.tables()
-        return TargetCode(
-            self.target, self.kernels, tables, choices, self.notes, glue_stack_bytes=stacks, glue=glue, **more
-        )
+    def code(
+        self,
+        choices: dict[str, Any],
+        stacks: dict[str, int] | None = None,
+        glue: dict[str, Any] | None = None,
+        **more: Any,
+    ) -> TargetCode:
+        more |= {"glue_stack_bytes": stacks or {}, "glue": glue or {}}
+        return TargetCode(self.target, self.kernels, self.tables.tables(), choices, self.notes, **more)
 
 
 def round_up(size: int, unit: int) -> int:

@@ -6,107 +6,12 @@ from textwrap import dedent
 
 from kernwright.asm.ir import Directive, Function, Label, Line, Phys
 from kernwright.asm.tables import Table
+from kernwright.targets.object_formats import HARDENING_NOTES, format_macros
 from kernwright.targets.target import Abi, Kernel, Target, block_comment
 
 _COMMENT_COLUMN = 48
 _PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
 _WORD_DIRECTIVES = {1: ".byte", 2: ".short", 4: ".long", 8: ".quad"}
-
-_ELF_MACROS = r"""
-    .macro begin_function name, visibility
-        .section .text.\name,"ax",%progbits
-        .p2align {alignment}
-        .globl \name
-        .ifc \visibility,hidden
-            .hidden \name
-        .endif
-        .type \name,%function
-    \name:
-        .cfi_startproc
-    .endm
-    .macro end_function name
-        .cfi_endproc
-        .size \name,.-\name
-    .endm
-    .macro begin_table name
-        .section .rodata.\name,"a",%progbits
-        .p2align {alignment}
-    \name:
-    .endm
-"""
-
-_MACHO_MACROS = r"""
-    .macro begin_function name, visibility
-        .text
-        .p2align {alignment}
-        .globl _\name
-        .ifc \visibility,hidden
-            .private_extern _\name
-        .endif
-    _\name:
-        .cfi_startproc
-    .endm
-    .macro end_function name
-        .cfi_endproc
-    .endm
-    .macro begin_table name
-        .const
-        .p2align {alignment}
-    \name:
-    .endm
-"""
-
-_COFF_MACROS = r"""
-    .macro begin_function name, visibility
-        .text
-        .p2align {alignment}
-        .globl \name
-        .def \name
-        .scl 2
-        .type 32
-        .endef
-    \name:
-        .seh_proc \name
-    .endm
-    .macro end_function name
-        .seh_endproc
-    .endm
-    .macro begin_table name
-        .section .rdata,"dr"
-        .p2align {alignment}
-    \name:
-    .endm
-"""
-
-# One object without these marks takes the protection from the whole program, even an object with no code.
-_HARDENING_NOTES = """\
-#if defined(__ELF__)
-#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__)
-    /* Fit for IBT and shadow stacks on x86, and for BTI and PAC on AArch64. */
-    .section .note.gnu.property,"a",%note
-    .balign __SIZEOF_POINTER__
-    .long 4, 8 + __SIZEOF_POINTER__, 5
-    .asciz "GNU"
-#if defined(__aarch64__)
-    .long 0xc0000000, 4, 3
-#else
-    .long 0xc0000002, 4, 3
-#endif
-    .balign __SIZEOF_POINTER__
-#endif
-    .section .note.GNU-stack,"",%progbits
-#endif
-"""
-
-
-# `cfi` and `seh` pass on an unwind directive in the object formats that know it, and drop it in the others.
-_UNWIND_MACROS = r"""
-    .macro {known} directive:vararg
-        \directive
-    .endm
-    .macro {unknown} directive:vararg
-    .endm
-"""
 
 
 def stack_probes(frame_bytes: int) -> list[int]:
@@ -133,41 +38,19 @@ class AssemblyTarget(Target):
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
         lines = [f'#include "{prefix}.h"', "", f"#if defined({prefix.upper()}_HAS_{self.name.upper()})", ""]
-        lines += [self._format_macros(), dedent(self._preamble(prefix)).strip("\n"), ""]
+        lines += [format_macros(self.alignment, self.elf_only), dedent(self._preamble(prefix)).strip("\n"), ""]
         for kernel, comment in kernels:
             lines += block_comment([*comment, *self._registers_line(kernel)])
             lines.append(f"begin_function {kernel.symbol}, {'public' if kernel.contract.public else 'hidden'}")
             lines += [text for line in kernel.lines for text in self._format_line(line)]
             lines += [f"end_function {kernel.symbol}", ""]
         lines += [line for table in tables for line in _table_lines(table)]
-        return "\n".join([*lines, "", "#endif", "", _HARDENING_NOTES])
+        return "\n".join([*lines, "", "#endif", "", HARDENING_NOTES])
 
     def _registers_line(self, kernel: Kernel) -> list[str]:
         places = zip(kernel.contract.parameters, self.abis[0].arguments, strict=False)
         names = ", ".join(f"{each.name} in {self.instruction_set.name_of(place)}" for each, place in places)
         return [f"Arguments: {names}."] * bool(names)
-
-    def _format_macros(self) -> str:
-        elf, macho, coff = (
-            dedent(text).strip("\n").format(alignment=self.alignment)
-            for text in (_ELF_MACROS, _MACHO_MACROS, _COFF_MACROS)
-        )
-        if self.elf_only:
-            return elf
-        unwind = dedent(_UNWIND_MACROS).strip("\n")
-        dwarf, windows = unwind.format(known="cfi", unknown="seh"), unwind.format(known="seh", unknown="cfi")
-        branches = [
-            "#if defined(__ELF__)",
-            elf,
-            dwarf,
-            "#elif defined(__APPLE__)",
-            macho,
-            dwarf,
-            "#else",
-            coff,
-            windows,
-        ]
-        return "\n".join([*branches, "#endif"])
 
     def _format_line(self, line: Line) -> Iterator[str]:
         if isinstance(line, Label):

@@ -2,10 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.arithmetic.modular import Modular
@@ -16,108 +12,13 @@ from kernwright.asm.syntax import InstructionSet
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Control, Pointer
+from kernwright.targets.factors import Factor, FactorStream
+from kernwright.targets.shape import Shape, Shuffle
 
 _SHIFTS = ("shl", "shr", "sar", "round_sar")
 
 
-@dataclass(frozen=True)
-class Shuffle:
-    """Two instructions that rearrange two vectors, seen as a permutation of index bits.
-
-    Bits 0 and up number the lanes, and the last tells the vectors apart. New bit i is old bit `sources[i]`.
-    """
-
-    first: str
-    second: str
-    sources: tuple[int, ...]
-    price: float = 1
-
-    @classmethod
-    def exchanging(cls, first: str, second: str, lane_bit: int, lane_bits: int, price: float = 1) -> "Shuffle":
-        sources = list(range(lane_bits + 1))
-        sources[lane_bit], sources[lane_bits] = lane_bits, lane_bit
-        return cls(first, second, tuple(sources), price)
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What planning needs to know of a target's vectors."""
-
-    lanes: int
-    shuffles: tuple[Shuffle, ...]
-    merged_layers: int  # the most in one pass over memory
-    shuffled_layers: int  # log2 of the vectors held in the pass that shuffles
-    held_factors: int  # constant factors that fit beside four vectors of data
-    body_budget: int  # the vector operations that one loop body should hold, about
-    running_sums: int  # vectors of double-width sums that fit beside a product's operands
-    narrows_each_up_to: int = 1  # a sum of so few products is cheaper if each is narrowed on its own
-    chained_layers: int | None = None  # more in a pass that shuffles make a longer chain than the CPU looks past
-    vectors_told_apart: int = 0  # a pass may be unrolled over so many, to reduce only those that need it
-    multiplies_pairs: bool = False  # it has a dot product of adjacent lanes, so pairs need not be taken apart
-
-
-class Factor(NamedTuple):
-    """A constant factor in registers; `element` is its lane, where registers hold several."""
-
-    regs: tuple[Reg, ...]
-    element: int | None = None
-
-
 Wide = tuple[Reg, ...]  # double-width sums, for the lanes of one vector
-
-
-class FactorStream:
-    """A table with one record per loop iteration, laid out in the order in which the loop's body asks for factors."""
-
-    def __init__(self, lanes: "Lanes", purpose: str) -> None:
-        self._lanes, self._purpose = lanes, purpose
-        self.pointer, self._name_table = lanes.table_pointer()
-        self._columns: list[Integers] = []
-        self._offsets: dict[bytes, int] = {}
-        self._loaded: dict[int, tuple[Reg, ...]] = {}
-        self._size = 0
-        self._alignment = 1
-
-    def place(self, columns: Integers, alignment: int) -> int:
-        """The offset of these words (a row per iteration) within a record."""
-        key = columns.tobytes()
-        if key not in self._offsets:
-            self._align(alignment, len(columns))
-            self._offsets[key] = self._size
-            self._columns.append(columns)
-            self._size += columns.shape[1] * self.pointer.element_bytes
-        return self._offsets[key]
-
-    def keep_aligned(self, alignment: int) -> None:
-        self._alignment = max(self._alignment, alignment)
-
-    def _align(self, alignment: int, rows: int) -> None:
-        self.keep_aligned(alignment)
-        if gap := -self._size % alignment:
-            self._columns.append(np.zeros((rows, gap // self.pointer.element_bytes), dtype=np.int64))
-            self._size += gap
-
-    def load(self, offset: int, loader: Callable[[Callable[[int], Mem]], tuple[Reg, ...]]) -> tuple[Reg, ...]:
-        """Runs `loader`, with a way to address bytes from `offset` on, unless its registers are still at hand."""
-        if offset not in self._loaded:
-            self._loaded[offset] = loader(lambda extra: self._lanes.address(self.pointer, offset + extra))
-        return self._loaded[offset]
-
-    def forget(self) -> None:
-        self._loaded.clear()
-
-    def close(self) -> int:
-        """Stores the table, and returns the size of a record."""
-        if self._columns:
-            self._align(self._alignment, len(self._columns[0]))
-            words = np.hstack(self._columns).ravel().tolist()
-            records, modular = len(self._columns[0]), self._lanes.modular
-            note = (
-                f"Each factor w is {modular.encoding}, in the order of use"
-                + f": {records} records of {self._size} bytes" * (records > 1)
-            )
-            self._name_table(self._lanes.tables.add(self._purpose, self.pointer.element_bytes, words, note=f"{note}."))
-        return self._size
 
 
 class Lanes(Control):
@@ -321,7 +222,3 @@ class Lanes(Control):
     @abstractmethod
     def return_bound_check(self, state: Wide, bound: Reg) -> None:
         """Returns 1 if any magnitude reached the bound, else 0."""
-
-
-def is_uniform(constants: Integers) -> bool:
-    return bool((constants == constants[:, :1]).all())

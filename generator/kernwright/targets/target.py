@@ -14,9 +14,10 @@ from kernwright.asm.syntax import InstructionSet
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
+from kernwright.targets.shape import Shape
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 
 from kernwright.asm.ir import Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, Lanes, Wide
+from kernwright.targets.factors import Factor
+from kernwright.targets.lanes import Lanes, Wide
 
 CHUNK_BYTES = 16
 _NO_BYTE = 0xFF  # every byte shuffle gives 0 for this index

@@ -10,7 +10,8 @@ from kernwright.arithmetic.modular import PlantardModular
 from kernwright.arithmetic.rounding import WordCompressor
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, FactorStream, Lanes, is_uniform
+from kernwright.targets.factors import Factor, FactorStream, is_uniform
+from kernwright.targets.lanes import Lanes
 
 
 class WordLanes(Lanes):

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kernwright.asm.graph import Node
+from kernwright.asm.ir import Mem, Reg
 from kernwright.circuits.gates import Gate
+from kernwright.targets.control import Pointer
 from kernwright.targets.rows import Moves, Rows
 
 
@@ -36,3 +38,19 @@ class WordRows(Rows):
 
     def _rotated(self, x: Node, right: int) -> Node:
         return self.node("rotate", x, right) if right else x
+
+
+class GeneralRows(WordRows):
+    """On a CPU that also has vectors, whose instructions have the plain names."""
+
+    def _copy(self, reg: Reg) -> Reg:
+        return self.code.value("copy", reg)
+
+    def _constant(self, bits: int) -> Reg:
+        return self.code.value("constant", bits)
+
+    def _load(self, pointer: Pointer, address: Mem, size: int) -> Reg:
+        return self.code.value("load_scalar", address)
+
+    def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
+        self.code.emit("store_scalar", address, value)

@@ -8,10 +8,10 @@ from kernwright.arithmetic.interval import Interval
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract, Parameter, buffer, coefficients, count, internal
-from kernwright.kernels.collection import Collection, RingKernel
+from kernwright.kernels.collection import SHORT_VECTOR_BITS, Collection, LaneKernel
 from kernwright.kernels.kem.definition import Kem
 from kernwright.kernels.ring import pointwise
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
+from kernwright.kernels.ring.description import domain_notes
 from kernwright.kernels.ring.direct import emit_reordering, in_place
 from kernwright.kernels.ring.domain import Domain, WayBack
 from kernwright.kernels.ring.encoding import emit_decode, emit_encode
@@ -62,17 +62,17 @@ class Arithmetic:
     def add_to(self, collection: Collection) -> dict[str, object]:
         """Returns its choices."""
         modular, lanewise = self._domain.modular, [*self._transforms(), *self._products(), *self._sums()]
-        formulas = collection.add_on_lanes(
-            self._kem.ring,
-            (modular, self._domain.most_lanes, lanewise),
-            (modular, SHORT_VECTOR_BITS // modular.lane_bits, list(self._encodings())),
-        )
-        return self._back.describe({"ntt": self._forward}) | {"rounding": formulas}
+        collection.add_on_lanes(modular, self._domain.most_lanes, lanewise)
+        collection.add_on_lanes(modular, SHORT_VECTOR_BITS // modular.lane_bits, self._encodings())
+        choices = self._back.describe({"ntt": self._forward}) | {"rounding": collection.rounding()}
+        notes = domain_notes(modular, choices)
+        collection.notes |= {"ntt": notes["ntt"], "invntt": notes["invntt_product"]}
+        return choices
 
     def _coeffs(self, name: str, size: int, takes: str = "", gives: str = "", **more: object) -> Parameter:
         return coefficients(name, size, self._kem.ring.lane_bits // 8, takes, gives, **more)
 
-    def _transforms(self) -> Iterator[RingKernel]:
+    def _transforms(self) -> Iterator[LaneKernel]:
         n, part, layout, coeffs = self._kem.spec.n, self.part, self._domain.layout, self._coeffs
         summary = f"The forward transform modulo {self._kem.spec.q}, into the target's order."
         yield internal("ntt", summary, coeffs("a", n, "signed", "ntt")), partial(in_place, plan=self._forward)
@@ -88,7 +88,7 @@ class Arithmetic:
             contract = reordering("import", summary, coeffs("r", part, gives="fields"), coeffs("a", part, "fields"))
             yield contract, partial(emit, n=part, layout=layout.from_standard, reduces=False)
 
-    def _products(self) -> Iterator[RingKernel]:
+    def _products(self) -> Iterator[LaneKernel]:
         spec, back, coeffs, poly_bytes = self._kem.spec, self._back, self._coeffs, self._kem.ring.poly_bytes
         factor = self._domain.modular.product_factor
         carried = f" Each carries the factor {factor}." * (factor != 1)
@@ -121,7 +121,7 @@ class Arithmetic:
             own.skip(lanes.scalar("part"), contract.counts[-1], trial.table_bytes)
         own.emit_single(added)
 
-    def _sums(self) -> Iterator[RingKernel]:
+    def _sums(self) -> Iterator[LaneKernel]:
         kem, undo = self._kem, pow(self._domain.modular.product_factor, -1, self._kem.spec.q)
         message = ("reduced", -1 if kem.is_aigis else 1)
         sums = {  # each term's range and factor
@@ -145,7 +145,7 @@ class Arithmetic:
             contract = internal(name, summary, self._coeffs("r", size, gives="reduced"), *inputs, may_alias=aliases)
             yield contract, partial(_emit_sum, n=size, terms=[(self.ranges[takes], factor) for takes, factor in terms])
 
-    def _encodings(self) -> Iterator[RingKernel]:
+    def _encodings(self) -> Iterator[LaneKernel]:
         spec, bits, size = self._kem.spec, self._kem.ring.field_bits, self.part
         widths = [width for width in (1, spec.d_t, spec.d_u, spec.d_v) if width]
         names = {bits: ("pack", "unpack")} | {d: (f"compress_{d}", f"decompress_{d}") for d in widths}

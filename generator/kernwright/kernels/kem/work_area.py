@@ -31,7 +31,7 @@ class WorkArea:
         area = buffer("r", unit, "out", "coeffs", item_bytes=coeff_bytes, repeated=True)
         contract = internal("wipe", f"Zeroes units of {unit} bytes.", area, count("units", most))
         wipe = contract, partial(_emit_wipe, unit=unit, most=most)
-        collection.add_on_lanes(ring, (target.modular(ring.spec.q, ring.lane_bits), unit // coeff_bytes, [wipe]))
+        collection.add_on_lanes(target.modular(ring.spec.q, ring.lane_bits), unit // coeff_bytes, [wipe])
         stack = collection.glue_stack(in_frames)
         self.stack_bytes = self.size + stack.stated_bytes
         self.facts: dict[str, Any] = {"members": members, "wipe_bytes": unit} | stack.facts

@@ -14,9 +14,8 @@ from kernwright.arithmetic.primes import primes_with_root
 from kernwright.arithmetic.recipes import Step, X, step
 from kernwright.asm.ir import Reg
 from kernwright.contracts import Parameter, buffer, coefficients, internal
-from kernwright.kernels.collection import Collection, RingKernel
+from kernwright.kernels.collection import SHORT_VECTOR_BITS, Collection, LaneKernel
 from kernwright.kernels.lizarmong.definition import LizarMong, Q
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
 from kernwright.kernels.ring.costs import product_cost
 from kernwright.kernels.ring.definition import SHORT_Q_LIMIT, define
 from kernwright.kernels.ring.direct import in_place
@@ -87,12 +86,10 @@ class ByteRing:
 
     def add_to(self, collection: Collection) -> None:
         own = self._target.modular(Q, 16)
-        collection.add_on_lanes(
-            self.ring,
-            (self._domain.modular, self._domain.most_lanes, [*self._product(), *self._endings()]),
-            (own, SHORT_VECTOR_BITS // 16, list(self._conversions())),
-            (own, _PLANE_BYTES, [self._error_planes()] if self._scheme.is_kwon else []),
-        )
+        collection.add_on_lanes(self._domain.modular, self._domain.most_lanes, [*self._product(), *self._endings()])
+        collection.add_on_lanes(own, SHORT_VECTOR_BITS // 16, self._conversions())
+        if self._scheme.is_kwon:
+            collection.add_on_lanes(own, _PLANE_BYTES, [self._error_planes()])
 
     def _coeffs(self, name: str, takes: str = "", gives: str = "") -> Parameter:
         return coefficients(name, self._n, 2, takes, gives)
@@ -100,7 +97,7 @@ class ByteRing:
     def _bytes(self, name: str) -> Parameter:
         return buffer(name, self._n, "out" if name == "r" else "in")
 
-    def _map(self, name: str, summary: str, function: Callable[..., Reg], *parameters: Parameter) -> RingKernel:
+    def _map(self, name: str, summary: str, function: Callable[..., Reg], *parameters: Parameter) -> LaneKernel:
         """`function` takes the lanes, then a vector of each input. r may be an input of its own kind."""
         r, *inputs = parameters
         aliases = tuple(("r", each.name) for each in inputs if each.kind == r.kind)
@@ -111,10 +108,10 @@ class ByteRing:
 
         return internal(name, summary, *parameters, may_alias=aliases), emit
 
-    def _by_recipe(self, name: str, summary: str, recipe: Step, *parameters: Parameter) -> RingKernel:
+    def _by_recipe(self, name: str, summary: str, recipe: Step, *parameters: Parameter) -> LaneKernel:
         return self._map(name, summary, lambda lanes, x: lanes.apply(recipe, x), *parameters)
 
-    def _product(self) -> Iterator[RingKernel]:
+    def _product(self) -> Iterator[LaneKernel]:
         if not self._scheme.spec.constant_time:
             return
         back, coeffs, prime = self._back, self._coeffs, self._domain.tree.q
@@ -137,7 +134,7 @@ class ByteRing:
         contract = internal("invntt", f"The inverse transform modulo {prime}.", coeffs("a", "product", "invntt"))
         yield contract, partial(in_place, plan=back.inverse)
 
-    def _endings(self) -> Iterator[RingKernel]:
+    def _endings(self) -> Iterator[LaneKernel]:
         spec = self._scheme.spec
         endings = {
             "end_plainly": _Ending("the product"),
@@ -166,7 +163,7 @@ class ByteRing:
         rounded = step("add", X, ending.step // 2) if ending.step > 1 else X
         return lanes.apply(step("and", rounded, Q - ending.step), total)
 
-    def _conversions(self) -> Iterator[RingKernel]:
+    def _conversions(self) -> Iterator[LaneKernel]:
         n, coeffs, r = self._n, self._coeffs, self._bytes("r")
         yield self._by_recipe("to_bytes", "r = a modulo 256.", step("and", X, Q - 1), r, coeffs("a", "digits"))
         yield self._by_recipe("to_top_bits", "r = 128 a.", step("shl", X, 7), r, coeffs("a", "bits"))
@@ -180,7 +177,7 @@ class ByteRing:
             summary = "r = 2 b - a: a secret, from the maps of its taken and its positive positions."
             yield self._map("ternary", summary, lambda lanes, a, b: lanes.sub(lanes.add(b, b), a), *maps)
 
-    def _error_planes(self) -> RingKernel:
+    def _error_planes(self) -> LaneKernel:
         def emit(lanes: Lanes) -> None:
             r, source = lanes.pointer("r"), lanes.pointer("in")
             with lanes.repeat(self._n // (8 * _PLANE_BYTES)) as loop:

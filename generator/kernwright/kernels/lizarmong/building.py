@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kernwright.contracts import Contract, buffer, count, internal
-from kernwright.kernels.collection import Collection, round_up
+from kernwright.kernels.collection import SHORT_VECTOR_BITS, Collection, round_up
 from kernwright.kernels.design import TargetCode
 from kernwright.kernels.keccak.design import add_permutations, states_per_call
 from kernwright.kernels.kem.timetable import Job, keccak_calls, statements
@@ -13,7 +13,6 @@ from kernwright.kernels.lizarmong import sparse, xe5
 from kernwright.kernels.lizarmong.arithmetic import ByteRing
 from kernwright.kernels.lizarmong.definition import SEED_BYTES, LizarMong
 from kernwright.kernels.lizarmong.sampling import WORD_BYTES, FixedSchedule, state_bytes
-from kernwright.kernels.ring.building import SHORT_VECTOR_BITS
 from kernwright.kernels.sampler.building import add_sampler
 from kernwright.spec.models import SamplerSpec
 from kernwright.targets.integers import Integers

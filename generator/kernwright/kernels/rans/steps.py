@@ -4,7 +4,8 @@ from functools import partial
 
 from kernwright.asm.ir import Reg
 from kernwright.kernels.rans.definition import Rans
-from kernwright.targets.numbers import Numbers, words_of
+from kernwright.targets.numbers import Numbers
+from kernwright.targets.vector_numbers import words_of
 
 _PACKED_SLOT_BITS = 12  # up to which a slot's symbol, offset and frequency fit one word
 _REFUSED = [(1 << 31) - 1, (1 << 31) - 1, 0, 0, 0, 0, 1, 0]  # a bytewise entry that leaves the state alone

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from kernwright.contracts import Call, Contract, Parameter
+from kernwright.contracts import Call, Contract, Parameter, coefficients
+from kernwright.kernels.packing.staging import packed_bytes
 from kernwright.kernels.ring.definition import Ring
-from kernwright.kernels.staging import packed_bytes
 
 RANGE_MEANINGS = {
     "any": "any values",
@@ -56,10 +56,8 @@ class _Functions:
         self._r = self._poly("r", gives="reduced")
 
     def _poly(self, name: str, takes: str = "", gives: str = "", order: _Order = "standard", **more: Any) -> Parameter:
-        access = "inout" if takes and gives else "in" if takes else "out"
-        fields: dict[str, Any] = {"kind": "coeffs", "access": access, "takes_order": order, "gives_order": order}
-        fields |= {"size": self._ring.poly_bytes, "item_bytes": self._ring.lane_bits // 8}
-        return Parameter(name=name, takes=takes, gives=gives, **fields | more)
+        fields = {"takes_order": order, "gives_order": order} | more
+        return coefficients(name, self._spec.n, self._ring.lane_bits // 8, takes, gives).model_copy(update=fields)
 
     def _glue(self) -> dict[str, str]:
         if self._ring.tree:

@@ -71,6 +71,14 @@ def transform_notes(passes: list[dict[str, Any]]) -> list[str]:
     return lines
 
 
+def domain_notes(modular: Modular, facts: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The comments above the transforms and the base products."""
+    notes = {name: [f"Method: {text}"] for name, text in facts["products"].items()}
+    for name, passes in facts["transforms"].items():
+        notes[name] = [method_note(modular, is_inverse=name != "ntt"), *transform_notes(passes)]
+    return notes
+
+
 def proof_lines(target: Mapping[str, Any]) -> list[str]:
     primes, factors = target["primes"], target["factors_of_bound"]
     spelt = " * ".join(f"{value} ({name})" for name, value in factors.items())

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernwright.kernels.design import Design, Macro, TargetCode
+from kernwright.kernels.packing.staging import packed_bytes
 from kernwright.kernels.ring.auxiliary import choose_auxiliary, ranked_auxiliaries
 from kernwright.kernels.ring.contracts import RANGE_MEANINGS, Sizes, ring_contracts
 from kernwright.kernels.ring.definition import Ring, define, own_splittings
 from kernwright.kernels.ring.description import describe_tree
 from kernwright.kernels.ring.direct import direct_code
 from kernwright.kernels.ring.indirect import Indirect, sizes_for
-from kernwright.kernels.staging import packed_bytes
 from kernwright.spec.models import RingSpec
 from kernwright.targets.target import Target
 

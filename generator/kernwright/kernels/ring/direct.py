@@ -6,11 +6,12 @@ from functools import partial
 from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
 from kernwright.contracts import Contract
+from kernwright.kernels.collection import Builder, Collection
 from kernwright.kernels.design import TargetCode
 from kernwright.kernels.ring import pointwise
-from kernwright.kernels.ring.building import Builder, RingKernels
+from kernwright.kernels.ring.building import add_common_kernels, common_ranges, with_contracts
 from kernwright.kernels.ring.definition import Ring
-from kernwright.kernels.ring.description import method_note, transform_notes
+from kernwright.kernels.ring.description import domain_notes
 from kernwright.kernels.ring.domain import Domain, WayBack
 from kernwright.kernels.ring.layout import Pass
 from kernwright.kernels.ring.ranges import Ranged, canonical
@@ -30,10 +31,10 @@ def direct_code(ring: Ring, targets: Sequence[Target], contracts: Sequence[Contr
 
 
 def product_instructions(ring: Ring, target: Target, contracts: Sequence[Contract]) -> dict[str, int]:
-    direct, built = _Direct(ring, target), RingKernels(ring, target, contracts)
+    direct, built = _Direct(ring, target), Collection(ring.spec.prefix, target)
     back = WayBack(direct.domain, direct.forward.output, ring.spec.rank, adds=True)
-    for name in ("ntt", "basemul", "invntt_product"):
-        built.add(name, direct.domain.modular, direct.domain.most_lanes, direct.builders(back)[name])
+    builders = {name: direct.builders(back)[name] for name in ("ntt", "basemul", "invntt_product")}
+    built.add_on_lanes(direct.domain.modular, direct.domain.most_lanes, with_contracts(builders, contracts))
     return {name: kernel.executed for name, kernel in built.kernels.items()}
 
 
@@ -78,18 +79,13 @@ class _Direct:
     def build(self, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
         domain, modular = self.domain, self.domain.modular
         back = WayBack(domain, ntt_range, self._ring.spec.rank, adds=True)
-        built = RingKernels(self._ring, self._target, contracts)
-        built.add_common(modular)
-        for name, builder in self.builders(back).items():
-            built.add(name, modular, domain.most_lanes, builder)
+        built = Collection(self._ring.spec.prefix, self._target)
+        add_common_kernels(built, self._ring, contracts, modular)
+        built.add_on_lanes(modular, domain.most_lanes, with_contracts(self.builders(back), contracts))
 
-        choices = back.describe({"ntt": self.forward})
-        choices["rounding"] = built.formulas
-        notes = built.notes()
-        for name, passes in choices["transforms"].items():
-            notes[name] = [method_note(modular, is_inverse=name != "ntt"), *transform_notes(passes)]
-        notes |= {name: [f"Method: {text}"] for name, text in choices["products"].items()}
-        notes["invntt"] = [f"Multiplies by {modular.product_factor}, then goes on as invntt_product."]
-        ranges = built.ranges() | {"ntt": ntt_range, "product": back.limit, "invntt": back.inverse.output}
-        order, tables = domain.layout.order.tolist(), built.tables.tables()
-        return TargetCode(self._target, built.kernels, tables, choices, notes, ranges, order, modular.product_factor)
+        choices = back.describe({"ntt": self.forward}) | {"rounding": built.rounding()}
+        built.notes |= domain_notes(modular, choices)
+        built.notes["invntt"] = [f"Multiplies by {modular.product_factor}, then goes on as invntt_product."]
+        own = {"ntt": ntt_range, "product": back.limit, "invntt": back.inverse.output}
+        ranges, order = common_ranges(self._ring) | own, domain.layout.order.tolist()
+        return built.code(choices, ranges=ranges, order=order, product_factor=modular.product_factor)

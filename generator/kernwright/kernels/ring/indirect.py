@@ -7,10 +7,11 @@ from typing import Any
 from kernwright.arithmetic.factor_tree import FactorTree, smallest_root
 from kernwright.arithmetic.interval import Interval
 from kernwright.contracts import Contract
+from kernwright.kernels.collection import Builder, Collection
 from kernwright.kernels.design import TargetCode
 from kernwright.kernels.ring import pointwise
 from kernwright.kernels.ring.auxiliary import Auxiliary
-from kernwright.kernels.ring.building import RingKernels, lanes_within
+from kernwright.kernels.ring.building import add_common_kernels, common_ranges, lanes_within, with_contracts
 from kernwright.kernels.ring.contracts import Sizes, residue_contracts
 from kernwright.kernels.ring.description import describe_tree, method_note, proof_lines
 from kernwright.kernels.ring.domain import Domain, WayBack
@@ -62,17 +63,19 @@ class Indirect:
     def build(self, contracts: Sequence[Contract]) -> TargetCode:
         plan, ring, first = self._plan, self._plan.ring, self._domains[0]
         own = residue_contracts(ring, self._sizes, plan.lane_bits // 8)
-        built = RingKernels(ring, self._target, [*contracts, *own])
-        built.add_common(self._target.modular(ring.spec.q, ring.lane_bits))
-        builders = {name: partial(self._emit_forward, name=name) for name in self._forward[0]}
-        for name, builder in (
-            builders | {"product": self._emit_product, "products": self._emit_products, "finish": self._emit_finish}
-        ).items():
-            built.add(name, first.modular, first.most_lanes, builder)
-        choices = self._describe() | {"rounding": built.formulas}
-        notes = built.notes() | {name: [method_note(first.modular, is_inverse=False)] for name in builders}
-        notes["finish"] = [method_note(first.modular, is_inverse=True), *proof_lines(choices)]
-        return TargetCode(self._target, built.kernels, built.tables.tables(), choices, notes, built.ranges())
+        built = Collection(ring.spec.prefix, self._target)
+        add_common_kernels(built, ring, contracts, self._target.modular(ring.spec.q, ring.lane_bits))
+        forward: dict[str, Builder] = {name: partial(self._emit_forward, name=name) for name in self._forward[0]}
+        builders = forward | {
+            "product": self._emit_product,
+            "products": self._emit_products,
+            "finish": self._emit_finish,
+        }
+        built.add_on_lanes(first.modular, first.most_lanes, with_contracts(builders, own))
+        choices = self._describe() | {"rounding": built.rounding()}
+        built.notes |= {name: [method_note(first.modular, is_inverse=False)] for name in forward}
+        built.notes["finish"] = [method_note(first.modular, is_inverse=True), *proof_lines(choices)]
+        return built.code(choices, ranges=common_ranges(ring))
 
     def _describe(self) -> dict[str, Any]:
         plan = self._plan

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernwright.arithmetic.factor_tree import FactorTree, Integers, Layer, twos_in
 from kernwright.kernels.ring.routes import BitRoute, Block, Trade, routes
-from kernwright.targets.lanes import Shape, Shuffle
+from kernwright.targets.shape import Shape, Shuffle
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from kernwright.asm.ir import Reg
 from kernwright.kernels.loops import unrolling
 from kernwright.kernels.ring.ranges import Ranged, after, combined, fitted, price, reduced
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import FactorStream, Lanes, Shape, Wide
+from kernwright.targets.factors import FactorStream
+from kernwright.targets.lanes import Lanes, Wide
+from kernwright.targets.shape import Shape
 
 Term = tuple[Reg, ...]  # two factors, or where the target multiplies pairs, the three operands of that
 

@@ -16,7 +16,7 @@ from math import inf
 from operator import itemgetter
 from typing import NamedTuple
 
-from kernwright.targets.lanes import Shuffle
+from kernwright.targets.shape import Shuffle
 
 LaneBits = tuple[int, ...]
 

@@ -14,7 +14,7 @@ from kernwright.arithmetic.interval import Interval
 from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.reductions import Reduction
 from kernwright.kernels.ring.layout import Move, Pass, shuffled_slots
-from kernwright.targets.lanes import Shuffle
+from kernwright.targets.shape import Shuffle
 
 _T, _U, _V = TEMPORARIES = (-1, -2, -3)
 

@@ -9,7 +9,8 @@ from kernwright.kernels.loops import unrolling
 from kernwright.kernels.ring.steps import Assignment, Butterfly, Exchange, PassPlan, Shrink, Twiddles
 from kernwright.kernels.ring.transform_plan import TransformPlan
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import FactorStream, Lanes
+from kernwright.targets.factors import FactorStream
+from kernwright.targets.lanes import Lanes
 
 _OPERATIONS = {Butterfly: 6, Assignment: 2, Exchange: 2, Shrink: 4}
 _CACHED_BYTES = 16384  # of coefficients, beside their twiddles in a first-level cache

@@ -39,10 +39,9 @@ def checked(spec: SamplerSpec) -> SamplerSpec:
     if method not in _KEYS:
         raise spec.error("method", f"unknown method {method[:40]!r}", suggestion(method, _KEYS))
     spec, (needed, optional) = spec.model_copy(update={"method": method}), _KEYS[method]
-    for key in (key for key in needed if getattr(spec, key) is None):
-        raise spec.error(
-            "method", f"the method {method} needs the key `{key}`", "`kernwright new sampler` has examples."
-        )
+    if missing := [f"`{key}`" for key in needed if getattr(spec, key) is None]:
+        cause = f"the method {method} needs the key{'s' * (len(missing) > 1)} {' and '.join(missing)}"
+        raise spec.error("method", cause, "`kernwright new sampler` has examples.")
     for key in (key for key in method_keys(spec) if key not in needed + optional):
         remedy = f"Remove it. This method takes: {', '.join(['n', *needed, *optional])}."
         raise spec.error(key, f"`{key}` means nothing to the method {method}", remedy)

@@ -8,7 +8,9 @@ from kernwright.asm.ir import Mem, Reg, instructions
 from kernwright.contracts import Parameter
 from kernwright.targets.c.control import CControl
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, Shape, Wide
+from kernwright.targets.factors import Factor
+from kernwright.targets.lanes import Wide
+from kernwright.targets.shape import Shape
 from kernwright.targets.word_lanes import WordLanes
 
 

@@ -2,7 +2,8 @@
 
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.c.lanes import CLanes
-from kernwright.targets.lanes import Factor, Wide
+from kernwright.targets.factors import Factor
+from kernwright.targets.lanes import Wide
 
 # A 64-bit product is priced high, since small CPUs have none or one whose time varies.
 PRICES = {

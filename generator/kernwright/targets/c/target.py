@@ -16,9 +16,10 @@ from kernwright.targets.c.numbers import CNumbers
 from kernwright.targets.c.rows import CRows
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
 from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
+from kernwright.targets.shape import Shape
 from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
 # The compiler owns a C function's frame, so its size is an allowance, in proportion to the longest loop body.

@@ -3,7 +3,7 @@
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.integers import WordIntegers
+from kernwright.targets.word_integers import WordIntegers
 
 
 class M4Integers(WordIntegers):

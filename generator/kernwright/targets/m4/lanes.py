@@ -8,9 +8,11 @@ from kernwright.asm.ir import Mem, Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, Shape, Shuffle, Wide
+from kernwright.targets.factors import Factor
+from kernwright.targets.lanes import Wide
 from kernwright.targets.m4.control import M4Control
 from kernwright.targets.m4.instructions import INSTRUCTIONS
+from kernwright.targets.shape import Shape, Shuffle
 from kernwright.targets.word_lanes import WordLanes
 
 _HALVES = "bt"

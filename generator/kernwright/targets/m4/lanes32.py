@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from kernwright.asm.ir import Reg
-from kernwright.targets.lanes import Factor, Shape, Wide
+from kernwright.targets.factors import Factor
+from kernwright.targets.lanes import Wide
 from kernwright.targets.m4.lanes import M4Lanes
+from kernwright.targets.shape import Shape
 
 PRICES = dict.fromkeys(("add", "sub", "and", "shl", "shr", "sar", "mul", "mul_sub", "mul_high", "mul_high_round"), 1.0)
 

@@ -12,7 +12,7 @@ from kernwright.contracts import Contract
 from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
 from kernwright.targets.m4.integers import M4Integers
 from kernwright.targets.m4.lanes import M4Lanes
@@ -21,6 +21,7 @@ from kernwright.targets.m4.numbers import M4Numbers
 from kernwright.targets.m4.rows import M4Rows
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
+from kernwright.targets.shape import Shape
 from kernwright.targets.target import Abi, Frame, count_executed
 
 _R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)

@@ -3,7 +3,7 @@
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.integers import VectorIntegers
+from kernwright.targets.vector_integers import VectorIntegers
 
 
 class NeonIntegers(VectorIntegers):

@@ -7,9 +7,11 @@ import numpy as np
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
+from kernwright.targets.factors import Factor, FactorStream, is_uniform
+from kernwright.targets.lanes import Wide
 from kernwright.targets.neon.control import NeonControl
 from kernwright.targets.neon.instructions import ELEMENT_REGISTERS
+from kernwright.targets.shape import Shape, Shuffle
 from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
 
 PRICES = {

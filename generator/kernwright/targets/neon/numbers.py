@@ -6,7 +6,8 @@ from typing import ClassVar
 
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.numbers import Numbers, Product, VectorNumbers
+from kernwright.targets.numbers import Numbers, Product
+from kernwright.targets.vector_numbers import VectorNumbers
 
 
 class Aarch64Scalars(Numbers):

@@ -8,7 +8,7 @@ from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.integers import NeonIntegers
 from kernwright.targets.neon.lanes import PRICES, NeonLanes
@@ -18,6 +18,7 @@ from kernwright.targets.neon.rows import NeonRows, Sha3Rows
 from kernwright.targets.neon.words import NeonWords
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
+from kernwright.targets.shape import Shape
 from kernwright.targets.target import Abi, Frame, count_executed
 
 _LANES = {16: NeonLanes, 32: NeonLanes32}

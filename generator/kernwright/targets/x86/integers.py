@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kernwright.asm.graph import Node
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.integers import VectorIntegers
+from kernwright.targets.vector_integers import VectorIntegers
 from kernwright.targets.x86.instructions import RAX
 
 _LOW_HALVES = [0, 1, 4, 5, 8, 9, 12, 13, *[None] * 8]

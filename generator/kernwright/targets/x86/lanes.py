@@ -10,7 +10,9 @@ from kernwright.asm.ir import Mem, Reg
 from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, FactorStream, Shape, Shuffle, Wide, is_uniform
+from kernwright.targets.factors import Factor, FactorStream, is_uniform
+from kernwright.targets.lanes import Wide
+from kernwright.targets.shape import Shape, Shuffle
 from kernwright.targets.vector_lanes import CHUNK_BYTES, VectorLanes
 from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RAX, WIDE_INSTRUCTIONS

@@ -7,7 +7,8 @@ import numpy as np
 from kernwright.arithmetic.factor_tree import Integers
 from kernwright.asm.ir import Mem, Reg
 from kernwright.targets.control import Pointer
-from kernwright.targets.lanes import Factor, FactorStream, Wide, is_uniform
+from kernwright.targets.factors import Factor, FactorStream, is_uniform
+from kernwright.targets.lanes import Wide
 from kernwright.targets.x86.instructions import RAX
 from kernwright.targets.x86.lanes import ORDER_AFTER_ONE_PACK, X86Lanes
 

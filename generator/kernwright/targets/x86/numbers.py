@@ -7,7 +7,8 @@ from typing import ClassVar
 from kernwright.asm.ir import Reg
 from kernwright.asm.tables import signed
 from kernwright.targets.control import Pointer
-from kernwright.targets.numbers import Numbers, Product, Value, VectorNumbers
+from kernwright.targets.numbers import Numbers, Product, Value
+from kernwright.targets.vector_numbers import VectorNumbers
 
 _SWAP_PAIRS, _SWAP_NEIGHBOURS, _ODD_LANES = 0b01_00_11_10, 0b10_11_00_01, 0b10101010
 

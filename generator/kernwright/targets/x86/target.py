@@ -11,9 +11,10 @@ from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes, Shape
+from kernwright.targets.lanes import Lanes
 from kernwright.targets.numbers import Numbers
 from kernwright.targets.rows import Rows
+from kernwright.targets.shape import Shape
 from kernwright.targets.target import Abi, Frame, Target, count_executed
 from kernwright.targets.x86 import instructions as x86
 from kernwright.targets.x86.control import X86Control

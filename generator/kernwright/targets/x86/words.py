@@ -9,13 +9,13 @@ from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
 from kernwright.targets.control import Pointer
 from kernwright.targets.rows import RowShape
-from kernwright.targets.word_rows import WordRows
+from kernwright.targets.word_rows import GeneralRows
 from kernwright.targets.x86.control import X86Control
 from kernwright.targets.x86.instructions import WORD_INSTRUCTIONS
 from kernwright.targets.x86.rows import Avx512Rows
 
 
-class X86Words(X86Control, WordRows):
+class X86Words(X86Control, GeneralRows):
     """In the general registers, with BMI's three-operand forms."""
 
     shape = RowShape(64, 13, "avx2", (), rotates=True, pipes=4, latency=1, most_chunk_bytes=0)
@@ -26,18 +26,9 @@ class X86Words(X86Control, WordRows):
             operands.sort(key=lambda reg: (reg not in dying, reg is self._just_loaded))
         return super()._emit(f"{op}_word" if op in ("xor", "andn", "rotate") else op, operands, dying)
 
-    def _copy(self, reg: Reg) -> Reg:
-        return self.code.value("copy", reg)
-
-    def _constant(self, bits: int) -> Reg:
-        return self.code.value("constant", bits)
-
     def _load(self, pointer: Pointer, address: Mem, size: int) -> Reg:
-        self._just_loaded = self.code.value("load_scalar", address)
+        self._just_loaded = super()._load(pointer, address, size)
         return self._just_loaded
-
-    def _store(self, value: Reg, pointer: Pointer, address: Mem, size: int) -> None:
-        self.code.emit("store_scalar", address, value)
 
 
 class Avx512Words(Avx512Rows):

@@ -1,0 +1,1 @@
+"""Fields of a few bits, to and from byte strings."""
