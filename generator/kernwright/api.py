@@ -6,14 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.bundle.prose import stack_bytes
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
+from kernwright.jobs import in_order
 from kernwright.kernels import FAMILIES
 from kernwright.kernels.design import Design
 from kernwright.kernels.ring.definition import LARGEST_Q
@@ -69,23 +71,43 @@ def _design(spec: Spec | PathLike, targets: Targets) -> Design:
     return FAMILIES[spec.family].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
 
 
-def _write(designs: Sequence[Design], out: Path, force: bool) -> list[Bundle]:
-    rendered = {design.spec.name: render_bundle(design) for design in designs}
-    store_bundles(out, rendered, force)
-    names = [design.spec.name for design in designs]
-    return [Bundle(n, out / n, tuple(d.code), tuple(sorted(rendered[n]))) for n, d in zip(names, designs, strict=True)]
+class _Rendered(NamedTuple):
+    name: str
+    prefix: str
+    targets: tuple[str, ...]
+    files: dict[str, bytes]
+
+
+def _render(source: Spec | PathLike | Design, targets: Targets) -> _Rendered:
+    design = source if isinstance(source, Design) else _design(source, targets)
+    return _Rendered(design.spec.name, design.spec.prefix, tuple(design.code), render_bundle(design))
+
+
+def _write(rendered: Sequence[_Rendered], out: Path, force: bool) -> list[Bundle]:
+    store_bundles(out, {each.name: each.files for each in rendered}, force)
+    return [Bundle(each.name, out / each.name, each.targets, tuple(sorted(each.files))) for each in rendered]
+
+
+def name_of(source: Spec | PathLike) -> str:
+    """For messages."""
+    return source.name if isinstance(source, Spec) else os.fspath(source)
 
 
 def generate_all(
-    specs: Iterable[Spec | PathLike], out: PathLike = "generated", *, targets: Targets = None, force: bool = False
+    specs: Iterable[Spec | PathLike],
+    out: PathLike = "generated",
+    *,
+    targets: Targets = None,
+    force: bool = False,
+    jobs: int = 1,
 ) -> list[Bundle]:
-    """Writes `out/NAME` for every spec, or nothing if any spec or folder is at fault."""
-    chosen = target_names(targets)
-    designs = [_design(spec, chosen) for spec in specs]
-    for prefix, count in Counter(design.spec.prefix for design in designs).items():
+    """Writes `out/NAME` for every spec, or nothing if any spec or folder is at fault. `jobs` processes share them."""
+    with in_order(partial(_render, targets=target_names(targets)), list(specs), jobs, name_of) as results:
+        rendered = list(results)
+    for prefix, count in Counter(each.prefix for each in rendered).items():
         if count > 1:
             raise InputError(f"{count} specs would make a bundle with the prefix {prefix}\n  Give each its own `name`.")
-    return _write(designs, Path(out), force)
+    return _write(rendered, Path(out), force)
 
 
 def generate(
@@ -106,8 +128,7 @@ def _subject(source: Spec | PathLike | Design, targets: list[str] | None) -> "It
 
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
         if isinstance(source, Design | Spec) or not is_bundle(source):
-            design = source if isinstance(source, Design) else _design(source, targets)
-            source = _write([design], Path(scratch, "bundle"), force=False)[0].path
+            source = _write([_render(source, targets)], Path(scratch, "bundle"), force=False)[0].path
         subject = Subject(Path(source), Path(scratch))
         if missing := [name for name in targets or () if name not in subject.manifest.targets]:
             raise InputError(
@@ -138,8 +159,11 @@ def check(
         return check_bundle(subject, chosen, level)
 
 
-def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None) -> "ProveReport":
-    """Proves the assembly in a bundle's files right for all inputs. It needs no compiler, and runs none of the code."""
+def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, jobs: int = 1) -> "ProveReport":
+    """Proves the assembly in a bundle's files right for all inputs. It needs no compiler, and runs none of the code.
+
+    `jobs` processes share the targets.
+    """
     from kernwright.proofs.bundle import prove_target
     from kernwright.proofs.report import Proof, ProveReport
 
@@ -147,8 +171,9 @@ def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None) -> "Prove
         if not subject.manifest_intact:
             cause = "its contracts are not what was generated; restore it, or generate it again"
             return ProveReport(subject.spec.name, [Proof("c", MANIFEST, "failed", cause)])
-        proofs = (prove_target(subject.folder, subject.manifest, subject.spec, target) for target in chosen)
-        return ProveReport(subject.spec.name, [proof for each in proofs for proof in each])
+        work = partial(prove_target, subject.folder, subject.manifest, subject.spec)
+        with in_order(work, chosen, jobs, lambda target: f"{subject.spec.name} for {target}") as proofs:
+            return ProveReport(subject.spec.name, [proof for each in proofs for proof in each])
 
 
 def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None) -> "BenchReport":

@@ -19,6 +19,9 @@ class SpecError(InputError):
         place = file if line is None else f"{file}:{line}"
         super().__init__(f"{place}: {cause}" + (f"\n  {remedy}" if remedy else ""))
 
+    def __reduce__(self) -> tuple[type["SpecError"], tuple[str, int | None, str, str]]:
+        return type(self), (self.file, self.line, self.cause, self.remedy)
+
 
 class TargetUnavailableError(KernwrightError):
     """A target that was asked for by name cannot run on this host."""

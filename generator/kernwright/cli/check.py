@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
 from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table, say
 from kernwright.errors import InputError, TargetUnavailableError
@@ -52,15 +54,15 @@ def check(
     vectors: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Test vectors to run as well.")] = None,
     settings: Settings = None,
     targets: Targets = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Compile, run and compare with the reference model."""
     from kernwright import api
 
-    chosen, reports = chosen_targets(targets), []
-    for subject in list(subjects_named(subjects, settings)):
-        say(f"checking {subject if isinstance(subject, Path) else subject.name}")
-        reports.append(api.check(subject, targets=chosen, level=level.value, vectors=vectors or ()))
+    chosen = chosen_targets(targets)
+    work = partial(api.check, targets=chosen, level=level.value, vectors=vectors or ())
+    reports = reports_on(list(subjects_named(subjects, settings)), "checking", work, chosen_jobs(jobs))
     failures = [f"{report.name}: {failure}" for report in reports for failure in report.failures]
     if as_json:
         print_json({"passed": not failures, "bundles": [report.as_data() for report in reports]})

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kernwright.cli.jobs import Jobs, chosen_jobs
 from kernwright.cli.options import AsJson, Settings, Specs, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json
 
@@ -17,12 +18,14 @@ def generate(
     ] = False,
     settings: Settings = None,
     targets: Targets = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one bundle of C and assembly per spec."""
     from kernwright.api import generate_all
 
-    bundles = generate_all(load_specs(specs, settings), out, targets=chosen_targets(targets), force=force)
+    loaded = load_specs(specs, settings)
+    bundles = generate_all(loaded, out, targets=chosen_targets(targets), force=force, jobs=chosen_jobs(jobs))
     if as_json:
         print_json({"bundles": [vars(bundle) | {"path": str(bundle.path)} for bundle in bundles]})
         return

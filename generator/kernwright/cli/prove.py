@@ -1,23 +1,26 @@
 """`kernwright prove`."""
 
+from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 import typer
 
 from kernwright.cli.check import Subjects, subjects_named
+from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
 from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets
 from kernwright.cli.output import print_json, print_table, say
 
 
-def prove(subjects: Subjects, settings: Settings = None, targets: Targets = None, as_json: AsJson = False) -> None:
+def prove(
+    subjects: Subjects, settings: Settings = None, targets: Targets = None, jobs: Jobs = None, as_json: AsJson = False
+) -> None:
     """Prove the emitted instructions right for all inputs."""
     from kernwright import api
 
-    chosen, reports = chosen_targets(targets), []
-    for subject in list(subjects_named(subjects, settings)):
-        say(f"proving {subject if isinstance(subject, Path) else subject.name}")
-        reports.append(api.prove(subject, targets=chosen))
+    chosen, processes = chosen_targets(targets), chosen_jobs(jobs)
+    named = list(subjects_named(subjects, settings))
+    work = partial(api.prove, targets=chosen, jobs=max(processes // len(named), 1))
+    reports = reports_on(named, "proving", work, processes)
     if as_json:
         print_json({"passed": all(each.passed for each in reports), "bundles": [each.as_data() for each in reports]})
     for report in [] if as_json else reports:

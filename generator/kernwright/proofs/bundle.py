@@ -1,7 +1,7 @@
 """Everything that `kernwright prove` does to one bundle."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,22 +22,24 @@ from kernwright.targets.assembly import AssemblyTarget
 Prover = Callable[[Contract], str]
 
 
-def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> Iterator[Proof]:
+def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> list[Proof]:
     """Kernels come before the glue that calls them."""
     if not isinstance(target := TARGETS[name](spec), AssemblyTarget):
-        yield from (Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public)
-        return
-    code, proved = Code(folder, manifest, target), set[str]()
+        return [Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public]
+    code, proofs = Code(folder, manifest, target), list[Proof]()
     prover = _prover(code, spec)
     for contract in sorted(code.contracts.values(), key=lambda each: each.is_glue):
-        if not only or contract.name in only:
-            attempt = (
-                partial(_glue, code, contract, proved) if contract.is_glue else partial(_kernel, code, contract, prover)
-            )
-            yield (proof := _outcome(name, contract.name, attempt))
-            proved.update([contract.name] * (proof.outcome == "proved"))
+        if only and contract.name not in only:
+            continue
+        if contract.is_glue:
+            proved = {proof.function for proof in proofs if proof.outcome == "proved"}
+            attempt = partial(_glue, code, contract, proved)
+        else:
+            attempt = partial(_kernel, code, contract, prover)
+        proofs.append(_outcome(name, contract.name, attempt))
     if isinstance(spec, KemSpec) and (not only or CHAIN in only):
-        yield _outcome(name, CHAIN, KemClaims(code, spec).prove_chain)
+        proofs.append(_outcome(name, CHAIN, KemClaims(code, spec).prove_chain))
+    return proofs
 
 
 def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:

@@ -1,0 +1,115 @@
+"""With `--jobs`, a command says, writes and leaves behind what it does without."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import pytest
+
+import kernwright
+from kernwright import workers
+from kernwright.jobs import in_order
+from support import files_in, kernwright_cli, replace_in
+
+SMALL = ("mlkem-cbd-eta2", "mlkem-cbd-eta3")
+
+
+def outputs(*arguments, **options):
+    """Which must be the same with one job and with four."""
+    serial, parallel = (kernwright_cli(*arguments, "--jobs", jobs, **options) for jobs in (1, 4))
+    assert (parallel.returncode, parallel.stdout, parallel.stderr) == (serial.returncode, serial.stdout, serial.stderr)
+    return parallel
+
+
+def warn_and_halve(number):
+    time.sleep(0.2 * (number == 8))  # so that later items finish first
+    warnings.warn(f"given {number}", stacklevel=1)
+    if number % 2:
+        raise kernwright.SpecError("mine.toml", number, "it is odd", "Make it even.")
+    return number // 2
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_results_warnings_and_the_first_error_come_in_turn(jobs):
+    seen = []
+    with warnings.catch_warnings(action="default"), pytest.raises(kernwright.SpecError) as caught:
+        warnings.showwarning = lambda message, *_: seen.append(str(message))
+        with in_order(warn_and_halve, [8, 2, 2, 5, 3, 4], jobs) as results:
+            for result in results:
+                seen.append(result)
+    assert seen == ["given 8", 4, "given 2", 1, 1, "given 5"]
+    assert (caught.value.line, str(caught.value)) == (5, "mine.toml:5: it is odd\n  Make it even.")
+
+
+def test_a_bug_in_a_worker_keeps_its_traceback():
+    with pytest.raises(ZeroDivisionError) as caught, in_order(lambda x: 1 // x, [1, 0], 2) as results:
+        list(results)
+    assert "1 // x" in caught.value.__notes__[0]
+
+
+def test_a_killed_worker_is_named_and_leaves_nothing(tmp_path, monkeypatch):
+    def work(name):
+        tempfile.mkdtemp()
+        if name == "second":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    expected = pytest.raises(kernwright.KernwrightError, match="worked on second was ended by signal 9")
+    with expected, in_order(work, ["first", "second", "third"], 2) as results:
+        list(results)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_make_the_same_bundles_and_proofs(method, generated, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_START_METHOD", method)
+    bundles = kernwright.generate_all(map(kernwright.load_spec, SMALL), tmp_path, jobs=2)
+    assert [files_in(bundle.path) for bundle in bundles] == [files_in(generated(name)) for name in SMALL]
+    assert kernwright.prove(bundles[0], targets="m4", jobs=2) == kernwright.prove(bundles[0], targets="m4")
+
+
+def test_generate_writes_nothing_if_one_spec_is_at_fault(tmp_path):
+    keys = 'kind = "sampler"\nmethod = "cdt"\nconvention = "falcon"\nn = 8\nbits = 8\n'
+    (tmp_path / "coarse.toml").write_text(keys + "sigma = 50\n")
+    (tmp_path / "wrong.toml").write_text(keys + "sigma = 400\n")
+    done = outputs("generate", "coarse.toml", "wrong.toml", SMALL[0], "--target", "c", "--json", cwd=tmp_path)
+    assert done.returncode == 2 and re.match(r"warning: coarse.toml.*\nerror: wrong.toml:\d", done.stderr)
+    assert not (tmp_path / "generated").exists()
+
+
+@pytest.mark.parametrize("command", ["check", "prove"])
+def test_reports_are_the_same(command, generated, copy_of):
+    damaged = copy_of(generated(SMALL[0]))
+    replace_in(damaged / "mlkem_cbd_eta2_neon.S", r"^    add v", "    sub v")
+    done = outputs(command, damaged, SMALL[1], "--target", "neon")
+    assert done.returncode == 1 and f"FAILED {SMALL[0]}" in done.stderr and f"FAILED {SMALL[1]}" not in done.stderr
+
+
+def test_no_jobs_are_refused(tmp_path):
+    with pytest.raises(kernwright.InputError, match="--jobs 0 is below 1"):
+        kernwright.generate_all(SMALL, tmp_path, jobs=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the workers in /proc")
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGTERM, os.killpg)]
+)
+def test_a_signal_stops_the_workers_and_leaves_nothing(number, send, tmp_path):
+    command = [sys.executable, "-m", "kernwright", "prove", "ring-mldsa", "ring-hawk", "--jobs", "2"]
+    with subprocess.Popen(
+        command, env=os.environ | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE, text=True, start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:  # fmt: skip
+        while child.poll() is None and len(list(tmp_path.glob("*/kernwright-*"))) < 2:
+            time.sleep(0.02)
+        started = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
+        send(child.pid, number)
+        assert child.communicate(timeout=60)[1].strip() == "proving ring-mldsa"
+    assert child.returncode == 128 + number and list(tmp_path.iterdir()) == []
+    assert len(started) == 2 and not any(Path("/proc", pid).exists() for pid in started)
