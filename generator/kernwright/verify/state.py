@@ -3,12 +3,12 @@
 A value is a known integer, an address, the content that a register had on entry, or only a taint.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from kernwright.asm.ir import Phys
+from kernwright.asm.ir import Operand, Phys
 
 STACK = "the stack"
 _CELL = 4
@@ -18,6 +18,10 @@ class Taint(Enum):
     PUBLIC = 0
     SECRET = 1
     UNDEFINED = 2  # nothing promises what it is
+
+
+# A walk takes millions of steps, and a member is several times slower to reach through its class.
+PUBLIC, SECRET, UNDEFINED = Taint.PUBLIC, Taint.SECRET, Taint.UNDEFINED
 
 
 class Address(NamedTuple):
@@ -40,13 +44,25 @@ class Violation(Exception):
 
 
 def join(values: Iterable[Value]) -> Taint:
-    result = Taint.PUBLIC
+    result = PUBLIC
     for value in values:
-        if value is Taint.SECRET:
-            result = Taint.SECRET
-        elif value is Taint.UNDEFINED or type(value) in (Entry, Address):
-            return Taint.UNDEFINED
+        if value is SECRET:
+            result = SECRET
+        elif value is not PUBLIC and type(value) is not int:
+            return UNDEFINED
     return result
+
+
+def join_ignoring_addresses(values: Sequence[Value]) -> Taint:
+    result = join(values)
+    return join(x for x in values if type(x) is not Address) if result is UNDEFINED else result
+
+
+class Registers(dict[Operand, Value]):
+    """It also answers for an immediate, which is itself, and for a name, which is public."""
+
+    def __missing__(self, operand: Operand) -> Value:
+        return self.setdefault(operand, operand if isinstance(operand, int) else 0)
 
 
 class Region(NamedTuple):
@@ -56,12 +72,12 @@ class Region(NamedTuple):
     content: Taint
 
 
-def _cells(address: Address, size: int) -> range:
-    return range(address.offset - address.offset % _CELL, address.offset + size, _CELL)
+def _cells(offset: int, size: int) -> range:
+    return range(offset - offset % _CELL, offset + size, _CELL)
 
 
-def _is_whole(address: Address, size: int) -> bool:
-    return address.offset % _CELL == size % _CELL == 0
+def _is_whole(offset: int, size: int) -> bool:
+    return offset % _CELL == size % _CELL == 0
 
 
 class Memory:
@@ -71,41 +87,35 @@ class Memory:
         self._regions = regions
         self._stack: dict[int, Value] = {}
 
-    def locate(self, address: Value, size: int, alignment: int, stack_pointer: Value, stores: bool) -> Address:
-        if not isinstance(address, Address):
-            if address is Taint.SECRET:
-                raise Violation("constant time", "a secret reaches an address")
-            raise Violation("bounds", "the address is not within any buffer")
-        if address.region == STACK:
-            assert isinstance(stack_pointer, Address)
-            if not stack_pointer.offset <= address.offset <= -size:
+    def check_access(self, name: str, offset: int, size: int, alignment: int, stack_top: int, stores: bool) -> None:
+        if name == STACK:
+            if not stack_top <= offset <= -size:
                 raise Violation("bounds", "the access is outside the function's own frame")
-            return address
-        region = self._regions[address.region]
-        if not 0 <= address.offset <= region.size - size:
-            touched = f"bytes {address.offset} to {address.offset + size - 1}"
-            raise Violation("bounds", f"{touched} are not all within the {region.size} of `{address.region}`")
-        if address.offset % alignment or region.alignment % alignment:
-            raise Violation("bounds", f"the access to `{address.region}` needs an alignment of {alignment}")
+            return
+        region = self._regions[name]
+        if not 0 <= offset <= region.size - size:
+            touched = f"bytes {offset} to {offset + size - 1}"
+            raise Violation("bounds", f"{touched} are not all within the {region.size} of `{name}`")
+        if offset % alignment or region.alignment % alignment:
+            raise Violation("bounds", f"the access to `{name}` needs an alignment of {alignment}")
         if stores and not region.writable:
-            raise Violation("bounds", f"`{address.region}` is read-only")
-        return address
+            raise Violation("bounds", f"`{name}` is read-only")
 
-    def load(self, address: Address, size: int) -> Value:
-        if address.region != STACK:
-            return self._regions[address.region].content
-        cells = [self._stack.get(at, Taint.UNDEFINED) for at in _cells(address, size)]
-        return cells[0] if _is_whole(address, size) and cells.count(cells[0]) == len(cells) else join(cells)
+    def load(self, name: str, offset: int, size: int) -> Value:
+        if name != STACK:
+            return self._regions[name].content
+        if size == _CELL and offset % _CELL == 0:
+            return self._stack.get(offset, UNDEFINED)
+        cells = [self._stack.get(at, UNDEFINED) for at in _cells(offset, size)]
+        return cells[0] if _is_whole(offset, size) and cells.count(cells[0]) == len(cells) else join(cells)
 
-    def store(self, address: Address, size: int, value: Value) -> None:
-        if address.region == STACK and _is_whole(address, size):
-            self._stack.update(dict.fromkeys(_cells(address, size), value))
-        elif address.region == STACK:
-            self._stack.update(
-                {at: join([self._stack.get(at, Taint.UNDEFINED), value]) for at in _cells(address, size)}
-            )
-        elif join([value]) is Taint.UNDEFINED:
-            raise Violation("registers", f"a register that was never set reaches `{address.region}`")
+    def store(self, name: str, offset: int, size: int, value: Value) -> None:
+        if name == STACK:
+            is_whole = _is_whole(offset, size)
+            for at in _cells(offset, size):
+                self._stack[at] = value if is_whole else join([self._stack.get(at, UNDEFINED), value])
+        elif join([value]) is UNDEFINED:
+            raise Violation("registers", f"a register that was never set reaches `{name}`")
 
     def secret_stack_bytes(self) -> int:
-        return _CELL * sum(value is Taint.SECRET for value in self._stack.values())
+        return _CELL * sum(value is SECRET for value in self._stack.values())
