@@ -17,7 +17,7 @@ from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.native import NativeMachine
-from kernwright.harness.toolchain import build_image
+from kernwright.harness.toolchain import build_image, library_sources
 from kernwright.proofs.code import MACHINES
 from kernwright.proofs.deciding import formula
 from kernwright.semantics.terms import NotSymbolicError, Terms
@@ -69,7 +69,7 @@ def test_every_instruction_does_what_the_cpu_does(name, tmp_path):
     functions = {f"trial_{at}": trials.body(target, op, rng) for at, op in enumerate(ops * FORMS)}
     functions["trial_target"] = trials.control_body(target)
     (tmp_path / "trial.S").write_text(source := source_of(target, functions))
-    image, listing = build_image(tmp_path, SPEC, target.cpu, ["-O2"], tmp_path), read_listing(source)
+    image, listing = build_image(library_sources(tmp_path), SPEC, target.cpu, ["-O2"], tmp_path), read_listing(source)
     sizes = trials.STATE_BYTES, 4096
     machine = (
         NativeMachine(image, *sizes, host.x86_launcher())

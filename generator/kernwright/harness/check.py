@@ -40,8 +40,9 @@ class _Run:
 def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> CheckReport:
     runs = {name: list(_runs(subject, name, level)) for name in targets}
     with ThreadPoolExecutor() as pool:
-        for cpu, options in {(run.cpu, run.options) for run in chain(*runs.values())}:
-            pool.submit(subject.image, cpu, options)
+        builds = {(run.cpu, run.options, run.abi and run.abi.name): run for run in chain(*runs.values())}
+        for run in builds.values():
+            pool.submit(subject.image, run.cpu, run.options, run.abi)
     reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
     leaky = [
         contract.name for contract in subject.manifest.contracts if "not-constant-time" in contract.timing_exceptions
@@ -66,7 +67,7 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
         assembly = subject.assembly[target]
         yield _Run(assembly.cpu, is_main=True)
         for abi in assembly.abis[1:] if any(not contract.is_glue for contract in subject.manifest.contracts) else ():
-            yield _Run(assembly.cpu, ("-O2", f"-D{subject.manifest.prefix.upper()}_{abi.switch}"), abi)
+            yield _Run(assembly.cpu, abi=abi)
 
 
 class _TargetCheck:
@@ -81,7 +82,7 @@ class _TargetCheck:
         self._report.reason = "" if runs else host.why_not_run(self._target)
         for run in runs:
             try:
-                image = self._subject.image(run.cpu, run.options)
+                image = self._subject.image(run.cpu, run.options, run.abi)
             except BuildError as error:
                 self._fail("", ("build", f"for {run.cpu}: {error}"))
                 break

@@ -59,16 +59,25 @@ class Subject:
         """With no target, the name that dispatches."""
         return f"{self.manifest.prefix}_{function}" + (f"_{target}" if target else "")
 
-    def image(self, cpu: str, options: Sequence[str] = ("-O2",)) -> Image:
+    def image(self, cpu: str, options: Sequence[str] = ("-O2",), abi: Abi | None = None) -> Image:
+        """For an `abi` other than the CPU's usual it holds only the assembly, since compiled C keeps the usual."""
+        if abi:
+            options = [*options, f"-D{self.manifest.prefix.upper()}_{abi.switch}"]
         key = (cpu, *options)
         if key not in self._images:
+            sources = self._sources_for(abi) if abi else library_sources(self.folder)
             try:
-                self._images[key] = build_image(self.folder, self.spec, cpu, options, self.scratch)
+                self._images[key] = build_image(sources, self.spec, cpu, options, self.scratch)
             except BuildError as error:
                 self._images[key] = error
         if isinstance(built := self._images[key], BuildError):
             raise built
         return built
+
+    def _sources_for(self, abi: Abi) -> list[Path]:
+        targets = [name for name, target in self.assembly.items() if abi in target.abis]
+        names = {record.source for name, record in self.manifest.targets.items() if name in targets}
+        return [path for path in library_sources(self.folder) if path.name in names]
 
     def host_library(self) -> Path:
         """For timing in this process."""

@@ -71,13 +71,13 @@ def _cortex_m4_flags(m4: M4Options) -> list[str]:
     return ["-target", "thumb-freestanding-eabi" + "hf" * m4.fpu, f"-mcpu=cortex_m4{features}"]
 
 
-def build_image(bundle: Path, spec: Spec, cpu: str, options: Sequence[str], scratch: Path) -> Image:
+def build_image(sources: Sequence[Path], spec: Spec, cpu: str, options: Sequence[str], scratch: Path) -> Image:
     """Nothing but the bundle is linked, so a call to a library, for a division say, is an error."""
     output = scratch / "-".join([cpu, *(option.strip("-") for option in options)])
     entry: list[str | Path] = [_RUNNER] if cpu == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
     flags = [*(_CPUS.get(cpu) or _cortex_m4_flags(spec.m4)), *_FLAGS, *options, "-Wl,--no-gc-sections"]
     entry += [data_folder("templates") / "bench" / "coins.c"] * (spec.kind in ("kem", "signature"))
-    zig_cc([*flags, *entry, *library_sources(bundle), "-o", output], scratch)
+    zig_cc([*flags, *entry, *sources, "-o", output], scratch)
     with output.open("rb") as file:
         elf = ELFFile(file)
         table = list(elf.get_section_by_name(".symtab").iter_symbols())
