@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from kernwright.contracts import Contract
+from kernwright.contracts import Contract, Parameter
 from kernwright.harness.machine import ARENA, Bytes, CrashError, Machine
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
@@ -123,16 +123,8 @@ class Caller:
             if parameter.name in aliases:
                 places[parameter.name] = places[aliases[parameter.name]]
             else:
-                weakest = (
-                    ALIGNMENT[self.machine.image.cpu]
-                    if parameter.is_aligned
-                    else parameter.item_bytes
-                    if parameter.kind == "samples"
-                    else 1
-                )
-                start = {"end": slot.stop - size, "start": slot.start, "skewed": slot.start + _MARGIN + weakest}[
-                    placement
-                ]
+                skewed = slot.start + _MARGIN + self._weakest_alignment(parameter)
+                start = {"end": slot.stop - size, "start": slot.start, "skewed": skewed}[placement]
                 around = range(max(start - _MARGIN, slot.start), min(start + size + _MARGIN, slot.stop))
                 memory[around.start : around.stop] = _PAINT
                 places[parameter.name] = range(start, start + size), around
@@ -141,6 +133,11 @@ class Caller:
                 data = data.placed(ARENA + buffer.start, self._word) if isinstance(data, Linked) else data
                 memory[buffer.start : buffer.stop] = np.frombuffer(data, dtype=np.uint8)
         return places
+
+    def _weakest_alignment(self, parameter: Parameter) -> int:
+        if parameter.is_aligned:
+            return ALIGNMENT[self.machine.image.cpu]
+        return parameter.item_bytes if parameter.kind == "samples" else 1
 
     def _collect(
         self,

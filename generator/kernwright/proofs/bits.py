@@ -83,9 +83,12 @@ class Functions:
         return [self._of_table(box, sum((y >> bit & 1) << x for x, y in enumerate(table))) for bit in range(4)]
 
     def _tables(self, f: int, g: int) -> tuple[int, int, int] | None:
-        if (first := self._local.get(f)) and (second := self._local.get(g, (first[0], 0xFFFF) if g == UNITY else None)):
-            return (first[0], first[1], second[1]) if first[0] == second[0] else None
-        return None
+        """The S-box of which both are functions, if there is one, and their truth tables."""
+        if f not in self._local:
+            return None
+        box, first = self._local[f]
+        other_box, second = (box, 0xFFFF) if g == UNITY else self._local.get(g, (None, 0))
+        return (box, first, second) if box == other_box else None
 
     def xor(self, a: int, b: int) -> int:
         if not (a and b) or a == b != LOST:
@@ -122,11 +125,15 @@ class Functions:
         """Highest input first. It may be linear in only one of them, so each is tried as the outer one."""
         if len(inputs) < 2:
             return self.xor(UNITY * (table & 1), inputs[0] * (table in (1, 2)))
-        for outer in sorted(range(len(inputs)), key=lambda at: inputs[at] not in (ZERO, UNITY)):
-            clear, change = _cofactors(table, len(inputs), len(inputs) - 1 - outer)
-            x, rest = inputs[outer], inputs[:outer] + inputs[outer + 1 :]
+        if len(inputs) == 2 and table == _TABLES["xor"]:
+            return self.xor(*inputs)
+        for at, x in enumerate(inputs):
             if x in (ZERO, UNITY):
-                return self.gate(clear ^ change if x else clear, rest)
+                clear, change = _cofactors(table, len(inputs), len(inputs) - 1 - at)
+                return self.gate(clear ^ change if x else clear, inputs[:at] + inputs[at + 1 :])
+        for outer, x in enumerate(inputs):
+            clear, change = _cofactors(table, len(inputs), len(inputs) - 1 - outer)
+            rest = inputs[:outer] + inputs[outer + 1 :]
             if (result := self.xor(self.gate(clear, rest), self.both(x, self.gate(change, rest)))) != LOST:
                 return result
         return LOST
@@ -141,7 +148,7 @@ class Functions:
         wanted = np.where(is_mixed, 0, keys).tolist()
         for key in set(wanted).difference(done):
             done[key] = self.gate(table, tuple((bits[:, wanted.index(key)] & ~_BLOCKS).tolist()))
-        result = np.array([done[key] for key in wanted])
+        result = np.fromiter(map(done.__getitem__, wanted), np.int64, len(wanted))
         result |= block * (result > UNITY)
         if is_mixed.any():
             result[is_mixed] = [self.gate(table, tuple(inputs)) for inputs in bits[:, is_mixed].T.tolist()]

@@ -79,6 +79,7 @@ def _glue(code: Code, contract: Contract, proved: set[str]) -> str:
     if contract.templated:
         raise UndecidedError("it is C around the kernels")
     code.glue()
-    for call in (call for call in contract.calls if call.function not in proved):
-        raise UndecidedError(f"it calls {call.function}, which is not proved")
+    for call in contract.calls:
+        if call.function not in proved:
+            raise UndecidedError(f"it calls {call.function}, which is not proved")
     return prove_calls(code, contract)

@@ -83,10 +83,11 @@ class CipherClaims:
         return [int(bit) for bit in self._known[content].tolist()]
 
     def _expect(self, region: Region, wanted: Sequence[int], wrong: str) -> None:
-        for at, bit in ((at, bit) for at, bit in enumerate(self._bits(region)) if bit != wanted[at]):
-            terms = cone([self._machine.content(region, at // 8, 1)], ()) if bit == LOST else []
-            lost = (term.origin for term in terms if term.origin and LOST in self._known.get(term, ()))
-            raise ClaimError(f"bit {at} {wrong}", next(lost, region.writers.get(at // 8)))
+        for at, bit in enumerate(self._bits(region)):
+            if bit != wanted[at]:
+                terms = cone([self._machine.content(region, at // 8, 1)]) if bit == LOST else []
+                lost = (term.origin for term in terms if term.origin and LOST in self._known.get(term, ()))
+                raise ClaimError(f"bit {at} {wrong}", next(lost, region.writers.get(at // 8)))
 
     def _sliced(self, bits: Sequence[int]) -> Region:
         self._call("slice", rows := self._machine.allocate("rows", self._size), self._buffer(bits), self._units)
@@ -102,8 +103,9 @@ class CipherClaims:
     def _slicing(self) -> None:
         bits, rows, same = self._sliced_both_ways()
         left, moved = dict.fromkeys(bits, True), self._bits(rows)
-        for at in (at for at, bit in enumerate(moved) if not left.pop(bit, False)):
-            raise ClaimError("it does not only move bits", rows.writers.get(at // 8))
+        for at, bit in enumerate(moved):
+            if not left.pop(bit, False):
+                raise ClaimError("it does not only move bits", rows.writers.get(at // 8))
         self._expect(same, moved, "differs when it works in place")
 
     def _unslicing(self, name: str) -> None:
@@ -123,31 +125,21 @@ class CipherClaims:
     def _sliced_keys(self) -> Region:
         """As the function `keys_body` of the glue makes them, with the constant that it folds in."""
         code, machine, size = self._code, self._machine, self._spec.block // 8
-        found = re.search(
-            rf"{code.symbol('keys_body')}\(.*?folded\[\d+\] = \{{([\d, ]+)\}}",
-            code.glue(),
-            re.DOTALL,
-        )
+        pattern = rf"{code.symbol('keys_body')}\(.*?folded\[\d+\] = \{{([\d, ]+)\}}"
+        found = re.search(pattern, code.glue(), re.DOTALL)
         if not found:
             raise ClaimError("the C code that prepares its keys is missing", None)
         folded = self._t.constant(int.from_bytes(bytes(map(int, found[1].split(","))), "little"), 8 * size)
-        keys, rows = (
-            machine.allocate("keys", code.contracts["encrypt"].parameters[0].size),
-            machine.allocate("rows", self._unit),
-        )
+        keys = machine.allocate("keys", code.contracts["encrypt"].parameters[0].size)
+        rows = machine.allocate("rows", self._unit)
         for number, key in enumerate(self._keys):
             block = self._buffer(_in_memory(key))
-            machine.store(
-                block.address,
-                self._t.apply("xor", machine.content(block, 0, size), folded)
-                if number
-                else machine.content(block, 0, size),
-            )
+            content = machine.content(block, 0, size)
+            machine.store(block.address, self._t.apply("xor", content, folded) if number else content)
             self._call("spread", rows, block)
             self._call("slice", rows, rows, 1)
-            self._call(
-                "keep_key" if number else "keep_first_key", keys.address + number * keys.size // len(self._keys), rows
-            )
+            place = keys.address + number * keys.size // len(self._keys)
+            self._call("keep_key" if number else "keep_first_key", place, rows)
         if "drift_keys" in code.contracts:
             self._call("drift_keys", keys)
         return keys

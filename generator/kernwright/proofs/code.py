@@ -80,23 +80,18 @@ class Code:
         inputs, bounds = dict[str, Term](), dict[Term, Bounds]()
         for each in (each for each in contract.parameters if each.takes):
             length = each.bytes_for(contract.counts[-1]) // each.item_bytes
-            inputs[each.name] = t.concat(
-                lanes := [t.variable(each.name, at, 8 * each.item_bytes) for at in range(length)]
-            )
+            lanes = [t.variable(each.name, at, 8 * each.item_bytes) for at in range(length)]
+            inputs[each.name] = t.concat(lanes)
             bounds |= dict.fromkeys(lanes, ranges.get(each.name) or self.record.ranges[each.takes])
         return inputs, bounds
 
     def call(self, machine: Machine, function: str, *arguments: Region | Term | int) -> Term:
+        self.walk(self.contracts[function])
         try:
             return machine.call(self.symbol(function), arguments)
         except NotSymbolicError as error:
             raise ClaimError(str(error), machine.t.origin) from None
-        except (
-            LookupError,
-            ValueError,
-            TypeError,
-            ArithmeticError,
-        ):  # the tables do not say which immediates can be encoded
+        except (IndexError, ValueError, OverflowError):  # the tables do not say which immediates can be encoded
             raise ClaimError("an operand is out of range", machine.t.origin) from None
 
     def runs(self, terms: Terms, contract: Contract, inputs: Mapping[str, Term], count: int) -> Iterator[Run]:
@@ -130,7 +125,8 @@ class Code:
         regions = {
             each.name: machine.allocate(each.name, each.bytes_for(count), inputs.get(each.name)) for each in buffers
         }
-        regions |= dict.fromkeys([contract.parameters[0].name, *same], regions[same[0]]) if same else {}
+        if same:
+            regions |= dict.fromkeys([contract.parameters[0].name, *same], regions[same[0]])
         arguments: list[Region | Term | int] = []
         for each in contract.parameters:
             if each.kind == "int32" and machine.word_bits == 64:  # nothing is promised of the upper half

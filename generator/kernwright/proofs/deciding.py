@@ -53,10 +53,10 @@ def formula(root: Term, given: Mapping[Term, Any] | None = None) -> Any:
     values = dict(given or {})
     for term in cone([root], values):
         operands = [values[arg] for arg in term.args]
-        if term.op in ("const", "var"):
-            values[term] = (z3.BitVecVal if term.is_constant else z3.BitVec)(
-                term.value if term.is_constant else str(term.value), term.width
-            )
+        if term.op == "const":
+            values[term] = z3.BitVecVal(term.value, term.width)
+        elif term.op == "var":
+            values[term] = z3.BitVec(str(term.value), term.width)
         elif term.op == "extract":
             values[term] = z3.Extract(term.value + term.width - 1, term.value, operands[0])
         elif term.op == "sext":

@@ -38,11 +38,12 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap) -> None:
     fields = [t.zext(t.variable("in", at, claim.largest.bit_length()), claim.input_bits) for at in range(claim.fields)]
     spare = 8 * source.size - claim.fields * claim.input_bits
     data = t.concat([*fields, *[t.variable("spare", 0, spare)] * bool(spare)])
-    separator, proved, used = _Separator(t, claim.largest), set[Term](), claim.fields * claim.output_bits
+    edges = [at * claim.output_bits for at in range(claim.fields + 1)]
+    if edges[-1] < 8 * out.size:
+        edges.append(8 * out.size)
+    separator, proved = _Separator(t, claim.largest), set[Term]()
     for run in code.runs(t, contract, {source.name: data}, 1):
-        results = t.cut(
-            run.output(out.name), [*range(0, used + 1, claim.output_bits), *[8 * out.size] * (used < 8 * out.size)]
-        )
+        results = t.cut(run.output(out.name), edges)
         for at, result in enumerate(separator.apart(results)):
             blamed = run.writer(out.name, at * claim.output_bits // 8)
             if at == claim.fields:
@@ -65,10 +66,8 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap) -> None:
 def _is_weighted_sum(t: Terms, shape: Term, function: Callable[[int], int], width: int) -> bool:
     """With each bit as an unknown, counting them is linear, which is hard for a solver to see."""
     bits = [t.variable("bit", at, 1) for at in range(width)]
-    spelled, integers = (
-        t.substituted(shape, lambda _: t.concat(bits), {}),
-        Integers(None, 0, dict.fromkeys(bits, (0, 1))),
-    )
+    spelled = t.substituted(shape, lambda _: t.concat(bits), {})
+    integers = Integers(None, 0, dict.fromkeys(bits, (0, 1)))
     integers.evaluate([spelled])
     rest = integers.forms[spelled].plus(Form.constant(function(0)), -1)
     for at, bit in enumerate(bits):
@@ -123,14 +122,13 @@ class _Separator:
             return term
         t, args = self._t, [self.with_fixed_bits(arg) for arg in term.args]
         if term.op == "sext":
-            return t.concat(
-                [*args[0].parts[:-1], t.sext(top := args[0].parts[-1], term.width - args[0].width + top.width)]
-            )
+            *lower, top = args[0].parts
+            return t.concat([*lower, t.sext(top, term.width - args[0].width + top.width)])
         if term.op == "mul" and args[1].is_constant:
             return self._times(args[0], args[1].value)
-        return (
-            self._sum(term, args[0], args[1], term.op == "sub") if term.op in ("add", "sub") else t.rebuilt(term, args)
-        )
+        if term.op in ("add", "sub"):
+            return self._sum(term, args[0], args[1], term.op == "sub")
+        return t.rebuilt(term, args)
 
     def _times(self, x: Term, factor: int) -> Term:
         """Each field times the factor, added up."""
@@ -149,9 +147,8 @@ class _Separator:
         for part in x.parts:
             if self._is_one_field(part) and self._largest < _MOST_SCANNED:
                 always, ever = self._bits_of(self.shape(part))
-                part = t.apply(
-                    "or", t.apply("and", part, t.constant(ever ^ always, part.width)), t.constant(always, part.width)
-                )
+                varying = t.apply("and", part, t.constant(ever ^ always, part.width))
+                part = t.apply("or", varying, t.constant(always, part.width))
             parts.append(part)
         return t.concat(parts)
 

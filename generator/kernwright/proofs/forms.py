@@ -120,23 +120,29 @@ class Bounder:
             groups: dict[Atom, list[tuple[Atom, int]]] = {}
             for atom, coefficient in form.terms.items():
                 groups.setdefault(atom.root or atom, []).append((atom, coefficient))
-            low, high = map(
-                sum, zip((0, 0), *(self._group(root, terms) for root, terms in groups.items()), strict=True)
-            )
+            low = high = 0
+            for root, terms in groups.items():
+                least, most = _span(*terms[0]) if len(terms) == 1 else self._group(root, terms)
+                low, high = low + least, high + most
             form.bounds = -(-low >> POINT), high >> POINT
         return form.bounds
 
     def _group(self, root: Atom, terms: list[tuple[Atom, int]]) -> Bounds:
         others = [(atom, c) for atom, c in terms if atom is not root and atom.threshold is None]
-        if others and len(terms) > 1 and self._enumerates:
+        if others and self._enumerates:
             if (key := (root.low, root.high, _shape(root, terms))) not in self._seen:
                 self._seen[key] = _at_wraps(root, terms) or _enumerated(root, terms)
             if exact := self._seen[key]:
                 return exact
         slope = sum(c for atom, c in terms if atom is root)
         ends = [slope * x + offset for *edges, offset in pieces(root, terms) for x in edges]
-        spans = [sorted((c * atom.low, c * atom.high)) for atom, c in others]
+        spans = [_span(atom, c) for atom, c in others]
         return min(ends) + sum(low for low, _ in spans), max(ends) + sum(high for _, high in spans)
+
+
+def _span(atom: Atom, coefficient: int) -> Bounds:
+    first, last = coefficient * atom.low, coefficient * atom.high
+    return (first, last) if first <= last else (last, first)
 
 
 def _shape(root: Atom, terms: Iterable[tuple[Atom, int]]) -> Hashable:

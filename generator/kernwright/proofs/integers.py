@@ -71,11 +71,8 @@ class Integers:
         if op == "concat":
             total, place = Form.constant(0), 0
             for part in args:
-                total = self._sum(
-                    total,
-                    forms[part] if part is args[-1] and place + part.width == term.width else self.read(part),
-                    1 << place,
-                )
+                is_top = place + part.width == term.width  # where any congruent value will do
+                total = self._sum(total, forms[part] if is_top else self.read(part), 1 << place)
                 place += part.width
             return total
         if op == "xor" and args[1].is_constant and args[1].value == ones(term.width):
@@ -139,7 +136,9 @@ class Integers:
     def remainder(self, form: Form, bits: int, start: int) -> Form:
         """The congruent value in [start, start + 2^bits)."""
         for simplified in (None, Form.reduced, Form.canonical):
-            low, high = self.bounds(form := simplified(form, bits) if simplified else form)
+            if simplified:
+                form = simplified(form, bits)
+            low, high = self.bounds(form)
             if (wraps := low - start >> bits) == high - start >> bits:
                 moved = form.plus(Form.constant(wraps << bits), -1) if wraps else form
                 moved.bounds = low - (wraps << bits), high - (wraps << bits)

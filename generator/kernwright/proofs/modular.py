@@ -42,9 +42,9 @@ class Modular:
                     residues, proved[output] = self._bounded(run, self._attempts[0], output)
                 except ClaimError:
                     residues, proved[output] = self._bounded(run, self._attempts[1], output)
-                for at in self._differences(residues, wanted)[:1]:
-                    message = f"{self._result.name}[{at}] is not the specified value modulo {self._q}"
-                    raise ClaimError(message, self._writer(run, at))
+                if wrong := self._differences(residues, wanted):
+                    message = f"{self._result.name}[{wrong[0]}] is not the specified value modulo {self._q}"
+                    raise ClaimError(message, self._writer(run, wrong[0]))
         return min(low for low, _ in proved.values()), max(high for _, high in proved.values())
 
     def _differences(self, residues: Sequence[Residue], wanted: Map) -> list[int]:
@@ -81,9 +81,11 @@ class Modular:
         def is_sound(term: Term) -> bool:
             return integers.residue(integers.read(term, signed=True)) is not None
 
-        for term in (term for term in sums if not is_sound(term) and all(map(is_sound, term.args))):
-            low, high = integers.bounds(integers.forms[term])
-            return ClaimError(f"this may overflow {term.width} bits: it reaches [{low}, {high}]", term.origin)
-        for term in (term for term in sums if term.width == self._bits and not is_sound(term)):
-            return ClaimError(f"this is no fixed function of the inputs modulo {self._q}", term.origin)
+        for term in sums:
+            if not is_sound(term) and all(map(is_sound, term.args)):
+                low, high = integers.bounds(integers.forms[term])
+                return ClaimError(f"this may overflow {term.width} bits: it reaches [{low}, {high}]", term.origin)
+        for term in sums:
+            if term.width == self._bits and not is_sound(term):
+                return ClaimError(f"this is no fixed function of the inputs modulo {self._q}", term.origin)
         return None

@@ -31,14 +31,16 @@ def prove_norm(code: Code, contract: Contract) -> None:
             raise ClaimError("it does not saturate exactly when the sum passes 64 bits", result.origin)
 
 
+def _saturates_if(part: Term) -> Term | None:
+    """The condition under which it is all ones."""
+    if part.op == "select" and part.args[1].is_constant and part.args[1].value == ones(part.width):
+        return part.args[0]
+    return None
+
+
 def _unsaturated(t: Terms, result: Term) -> tuple[Term, Term | None]:
     """If the result is all ones where the sign of 0 - x is set: what it is otherwise, and x."""
-    conditions = {
-        part.args[0]
-        if part.op == "select" and part.args[1].value == ones(part.width) and part.args[1].is_constant
-        else None
-        for part in result.parts
-    }
+    conditions = set(map(_saturates_if, result.parts))
     if len(conditions) == 1 and (sign := conditions.pop()) and sign.op == "extract":
         negated = sign.args[0]
         if sign is t.sign(negated) and negated.op == "sub" and negated.args[0] is t.constant(0, negated.width):

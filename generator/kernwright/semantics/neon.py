@@ -27,7 +27,8 @@ def _name(operand: str) -> _Name:
     if operand == "sp":
         return _Name(SP, 64, 64, None)
     match = re.fullmatch(r"\{?([a-z])(\d+)(?:\.(\d*)([bhsd]))?\}?(?:\[(\d+)\])?", operand)
-    assert match, operand
+    if not match:
+        raise ValueError(f"{operand} names no register or element")
     letter, number, count, unit, element = match.groups()
     place, lane_bits = Phys("gpr" if letter in "wx" else "vec", int(number)), _BITS[unit or letter]
     return _Name(place, 128 if element else int(count or 1) * lane_bits, lane_bits, int(element) if element else None)

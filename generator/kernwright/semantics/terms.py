@@ -69,7 +69,7 @@ def cone(roots: Iterable[Term], known: Container[Term] = ()) -> list[Term]:
         if (term := waiting.pop()) not in seen and term not in known:
             seen.add(term)
             waiting += term.args
-    return sorted(seen, key=lambda term: term.number)
+    return sorted(seen, key=operator.attrgetter("number"))
 
 
 class Terms:
@@ -95,19 +95,13 @@ class Terms:
         """The same operation on other operands."""
         if not args:
             return self._term(term.op, term.width, (), term.value)
-        if term.op in ("extract", "sext"):
-            return (
-                self.extract(args[0], term.value, term.width)
-                if term.op == "extract"
-                else self.sext(args[0], term.width)
-            )
-        return (
-            self.concat(args)
-            if term.op == "concat"
-            else self.select(*args)
-            if term.op == "select"
-            else self.apply(term.op, *args)
-        )
+        if term.op == "extract":
+            return self.extract(args[0], term.value, term.width)
+        if term.op == "sext":
+            return self.sext(args[0], term.width)
+        if term.op == "concat":
+            return self.concat(args)
+        return self.select(*args) if term.op == "select" else self.apply(term.op, *args)
 
     def substituted(self, root: Term, replacement: Callable[[Term], Term], done: dict[Term, Term]) -> Term:
         """With each variable replaced. `done` keeps the results, for later calls with the same replacement."""
@@ -137,8 +131,9 @@ class Terms:
             while low < high:
                 part = parts[index]
                 if (end := start + part.width) > low:
-                    taken.append(self.extract(part, low - start, min(end, high) - low))
-                    low = min(end, high)
+                    stop = end if end < high else high
+                    taken.append(self.extract(part, low - start, stop - low))
+                    low = stop
                 if low >= end:
                     index, start = index + 1, end
             pieces.append(taken[0] if len(taken) == 1 else self.concat(taken))
@@ -151,17 +146,20 @@ class Terms:
 
     def concat(self, pieces: Iterable[Term]) -> Term:
         parts: list[Term] = []
-        for part in (part for piece in pieces for part in piece.parts):
-            last = parts[-1] if parts else part
-            if not parts or last.op != part.op:
-                parts.append(part)
-            elif part.op == "const":
-                parts[-1] = self.constant(last.value | part.value << last.width, last.width + part.width)
-            elif part.op == "extract" and part.args == last.args and part.value == last.value + last.width:
-                parts[-1] = self.extract(part.args[0], last.value, last.width + part.width)
-            else:
-                parts.append(part)
-        return parts[0] if len(parts) == 1 else self._term("concat", sum(part.width for part in parts), tuple(parts))
+        width = 0
+        for piece in pieces:
+            width += piece.width
+            for part in piece.parts:
+                last = parts[-1] if parts else None
+                if last is None or last.op != part.op:
+                    parts.append(part)
+                elif part.op == "const":
+                    parts[-1] = self.constant(last.value | part.value << last.width, last.width + part.width)
+                elif part.op == "extract" and part.args == last.args and part.value == last.value + last.width:
+                    parts[-1] = self.extract(part.args[0], last.value, last.width + part.width)
+                else:
+                    parts.append(part)
+        return parts[0] if len(parts) == 1 else self._term("concat", width, tuple(parts))
 
     def zext(self, x: Term, width: int) -> Term:
         """It may also narrow."""
