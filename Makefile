@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 SPECS = $(wildcard specs/*/*.toml)
 COMMITTED = ring-mlkem ublock-128-128 keccak mlkem-sample-ntt
 PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/pqcrypto-mlkem
@@ -15,10 +16,13 @@ $(VENV)/ready: pyproject.toml
 	touch $@
 
 test: $(VENV)/ready
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not sweep"
+	$(PYTEST) -m "not sweep and not shipped_proof"
+
+prove: $(VENV)/ready
+	$(PYTEST) -m shipped_proof
 
 test-all: $(VENV)/ready
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	$(PYTEST)
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
@@ -43,4 +47,4 @@ $(PEER)/libpeer.so: $(wildcard benchmarks/pqcrypto-mlkem/*.toml)
 	$(CC) -shared -Wl,-Bsymbolic,-z,noexecstack -o $@ \
 	    $$(grep -o 'PQCLEAN_[A-Za-z0-9_]*' $(PEER)/peer.toml | sed 's/^/-Wl,-u,/') $(PEER)/target/release/libmlkem_peer.a
 
-.PHONY: all test test-all lint generated bench
+.PHONY: all test prove test-all lint generated bench

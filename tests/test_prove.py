@@ -24,6 +24,7 @@ SHIPPED = kernwright.list_specs()
 RINGS = [f"ring-{name}" for name in ("mlkem", "aigis", "newhope", "hawk", "mldsa", "haetae", "ntruplus768")]
 CIPHERS = [name for name, spec in SHIPPED.items() if spec.kind == "cipher"]
 SAMPLERS = [name for name, spec in SHIPPED.items() if spec.as_data().get("method") in ("uniform", "cbd")]
+SMALL_RING, SMALL_CIPHER = {"n": 64, "layers": 5}, {"rounds": 2}
 
 
 def proofs(bundle, target, *only, manifest=None):
@@ -35,9 +36,20 @@ def unproved(bundle, target, *only):
     return {name: proof.outcome for name, proof in proofs(bundle, target, *only).items() if proof.outcome != "proved"}
 
 
-@pytest.mark.parametrize("name", RINGS + SAMPLERS)
-def test_every_function_is_proved(name, generated):
-    assert {target: unproved(generated(name), target) for target in ASSEMBLY} == {target: {} for target in ASSEMBLY}
+def cases(small, shipped):
+    """`make test` runs the small ones, and `make prove` the shipped ones."""
+    return [
+        *(pytest.param(name, keys, id=f"small {name}") for name, keys in small.items()),
+        *(pytest.param(name, {}, id=name, marks=pytest.mark.shipped_proof) for name in shipped),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), cases({"ring-mlkem": SMALL_RING, "saber-uniform-13": {"n": 64}}, RINGS + SAMPLERS)
+)
+def test_every_function_is_proved(name, keys, generated):
+    bundle = generated(name, **keys)
+    assert {target: unproved(bundle, target) for target in ASSEMBLY} == {target: {} for target in ASSEMBLY}
 
 
 def test_a_length_that_fills_no_vector(generated):
@@ -54,10 +66,10 @@ def test_fields_too_wide_to_try(generated, copy_of):
     assert unproved(bundle, "m4") == {"sample": "failed"}
 
 
-@pytest.mark.parametrize("name", CIPHERS)
-def test_ciphers_are_proved(name, generated):
+@pytest.mark.parametrize(("name", "keys"), cases({"ublock-128-128": SMALL_CIPHER}, CIPHERS))
+def test_ciphers_are_proved(name, keys, generated):
     for target in ASSEMBLY:
-        assert unproved(generated(name), target, "slice", "unslice", "encrypt", "decrypt", "keep_key") == {}
+        assert unproved(generated(name, **keys), target, "slice", "unslice", "encrypt", "decrypt", "keep_key") == {}
 
 
 @pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith(("ml-kem", "aigis-enc"))])
@@ -109,7 +121,6 @@ def test_edited_glue_is_not_proved(generated, copy_of):
     assert unproved(bundle, "neon", "copy", "ntt", "transform") == {"transform": "tested only"}
 
 
-SMALL_RING = {"n": 64, "layers": 5}
 AFTER_A_LOAD = r"^( +ldr q(\d+), \[x1.*)"
 
 
@@ -128,6 +139,7 @@ AFTER_A_LOAD = r"^( +ldr q(\d+), \[x1.*)"
         ("neon", "add", AFTER_A_LOAD, r"\1\n7: movi v\2.16b, #0; 8:"),
         ("neon", "add", AFTER_A_LOAD, r"// hidden \\\n\1"),
         ("neon", "add", r"(srshr .*#)(\d+)", r"\g<1>0\2"),
+        ("neon", "add", AFTER_A_LOAD, r"\1\nmul v\2.8h, v\2.8h, v\2.h[-1]"),
         ("neon", "basemul_acc", r"^( +ret)", r"cmp x3, #2\nb.ne 7f\nmov x19, x0\n7:\n\1"),
         ("m4", "add", r"^( +push)", r"mov pc, lr\n\1"),
         ("avx2", "add", r"^ +vpaddw (ymm\d+), (ymm\d+), (ymm\d+)", r"vpsrlw \1, \2, -1"),
@@ -140,6 +152,7 @@ AFTER_A_LOAD = r"^( +ldr q(\d+), \[x1.*)"
         "labels",
         "spliced line",
         "octal",
+        "element",
         "one count",
         "pc",
         "shift",
@@ -166,7 +179,7 @@ MUTATED = [
     ("ring-mlkem", SMALL_RING, ["ntt", "invntt_product", "basemul", "reduce", "compress_10", "unpack"]),
     ("ring-mldsa", {"n": 64}, ["ntt", "basemul", "add"]),
     ("mlkem-cbd-eta3", {}, ["sample"]),
-    ("ublock-128-128", {"rounds": 2}, ["encrypt", "unslice"]),
+    ("ublock-128-128", SMALL_CIPHER, ["encrypt", "unslice"]),
 ]
 
 
