@@ -91,6 +91,23 @@ def test_static_analysis(original, target, inserted, check, message):
     assert finding.check == check and message in finding.message
 
 
+@pytest.mark.parametrize(
+    ("target", "inserted", "message"),
+    [
+        ("avx2", "mov ebx, 1", "rbx is not preserved"),
+        ("neon", "movi v15.16b, #1", "15 is not preserved"),
+        ("m4", "mov r11, r0", "is not preserved"),
+        ("neon", "sturb wzr, [x0, #-3]", "byte -3 of `out`"),
+        ("neon", "sturb wzr, [x1, #-5]", "byte -5 of `in`"),
+    ],
+)
+def test_a_run_notices_what_a_call_changes(generated, copy_of, target, inserted, message):
+    bundle = copy_of(generated("mlkem-cbd-eta2"))
+    source, start = bundle / f"mlkem_cbd_eta2_{target}.S", f"begin_function mlkem_cbd_eta2_sample_{target}"
+    replace_in(source, r"\n", f"\n{inserted}\n", start)
+    assert any(message in each.message and each.message.startswith("input") for each in findings(bundle, target))
+
+
 def test_a_bundle_that_does_not_compile_fails(bundle):
     (bundle / "ring_c.c").write_text("not C")
     done = kernwright_cli("check", bundle, "--target", "c")

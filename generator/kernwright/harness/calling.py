@@ -64,6 +64,7 @@ class Caller:
         self._entry_state = {place: noise.getrandbits(8 * size) for place, size in machine.register_bytes.items()}
         self._word = machine.register_bytes[abi.arguments[0]]
         self._kept = dict(abi.preserved) | dict.fromkeys([abi.stack_pointer, *abi.forbidden], self._word)
+        self._inspected = (*self._kept, *abi.results)
 
     def call(
         self,
@@ -76,7 +77,7 @@ class Caller:
         """`arguments` holds the inputs; `aliases` maps a buffer's name to that of an earlier one at the same place."""
         memory, abi = self.machine.memory, self._abi
         places = self._place_buffers(contract, arguments, placement, aliases or {})
-        before = {name: memory[around.start : around.stop].copy() for name, (_, around) in places.items()}
+        before = {name: memory[around.start : around.stop].tobytes() for name, (_, around) in places.items()}
         stack = memory[self.machine.slots[0].start : self.machine.slots[0].stop]
         stack[:] = _PAINT
         registers = self._entry_state | {abi.stack_pointer: ARENA + self.machine.slots[0].stop - _CALLER_FRAME}
@@ -94,19 +95,19 @@ class Caller:
 
         if symbol not in self.machine.image.symbols:
             raise CrashError(f"the library has no symbol {symbol}")
-        after = self.machine.run(self.machine.image.symbols[symbol][0], registers, [*self._kept, *abi.results])
+        after = self.machine.run(self.machine.image.symbols[symbol][0], registers, self._inspected)
 
-        touched = np.flatnonzero(stack[:-_CALLER_FRAME] != _PAINT)
-        depth = len(stack) - _CALLER_FRAME - int(touched[0]) if len(touched) else 0
+        dead = stack[:-_CALLER_FRAME].copy()
+        lowest = int((dead != _PAINT).argmax())
+        depth = 0 if dead[lowest] == _PAINT else len(dead) - lowest
         returned = sum(after[place] << 8 * self._word * index for index, place in enumerate(abi.results))
         returned %= 1 << {"int": 32, "size_t": 8 * self._word}.get(contract.returns, 64)
-        outcome = Outcome({}, returned, depth, stack[:-_CALLER_FRAME].copy())
-        if (stack[-_CALLER_FRAME + _HOME_AREA :] != _PAINT).any():
+        outcome = Outcome({}, returned, depth, dead)
+        if stack[-_CALLER_FRAME + _HOME_AREA :].tobytes().strip(bytes([_PAINT])):
             outcome.faults.append(("stack", "it wrote into its caller's frame"))
-        for place in (
-            place for place, size in self._kept.items() if (after[place] ^ registers[place]) % (1 << 8 * size)
-        ):
-            outcome.faults.append(("registers", f"{self._name_of(place)} is not preserved, as {abi.name} requires"))
+        for place, size in self._kept.items():
+            if after[place] != registers[place] and (after[place] ^ registers[place]) % (1 << 8 * size):
+                outcome.faults.append(("registers", f"{self._name_of(place)} is not preserved, as {abi.name} requires"))
         self._collect(contract, places, before, outcome)
         return outcome
 
@@ -143,21 +144,22 @@ class Caller:
         self,
         contract: Contract,
         places: Mapping[str, tuple[range, range]],
-        before: Mapping[str, Bytes],
+        before: Mapping[str, bytes],
         outcome: Outcome,
     ) -> None:
         memory = self.machine.memory
         writable = {p.name: places[p.name][0] for p in contract.parameters if p.access != "in" or p.kind == "streams"}
         outcome.outputs = {name: memory[buffer.start : buffer.stop].tobytes() for name, buffer in writable.items()}
-        for name in (
-            parameter.name for parameter in contract.parameters if parameter.kind == "work" and parameter.secret
-        ):
+        for name in (p.name for p in contract.parameters if p.kind == "work" and p.secret):
             if left := len(outcome.outputs[name].translate(None, bytes([0, _PAINT]))):
                 outcome.faults.append(("wiping", f"{left} bytes of `{name}` are neither wiped nor untouched"))
         for name, (buffer, around) in places.items():
-            changed = memory[around.start : around.stop] != before[name]
-            if buffer in writable.values():
-                changed[buffer.start - around.start : buffer.stop - around.start] = False
-            if changed.any():
-                offset = int(changed.argmax()) + around.start - buffer.start
-                outcome.faults.append(("bounds", f"it changed byte {offset} of `{name}`, which is not its to write"))
+            is_writable = buffer in writable.values()
+            margins = [range(around.start, buffer.start), range(buffer.stop, around.stop)]
+            for kept in margins if is_writable else [around]:
+                now = memory[kept.start : kept.stop]
+                then = before[name][kept.start - around.start : kept.stop - around.start]
+                if now.tobytes() != then:
+                    offset = int((now != np.frombuffer(then, np.uint8)).argmax()) + kept.start - buffer.start
+                    message = f"it changed byte {offset} of `{name}`, which is not its to write"
+                    outcome.faults.append(("bounds", message))

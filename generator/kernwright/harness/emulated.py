@@ -1,6 +1,7 @@
 """Runs AArch64 and Cortex-M4 code in Unicorn, and can record what it executes and touches."""
 
-from collections.abc import Iterable
+import ctypes
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 import unicorn
 from unicorn import arm64_const as a64
 from unicorn import arm_const as a32
+from unicorn.unicorn_py3.unicorn import uclib
 
 from kernwright.asm.ir import Phys
 from kernwright.harness import host
@@ -18,6 +20,7 @@ from kernwright.harness.tracer import Tracer
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000
 _IT_STATE = 0x0600FC00
+_WIDEST_REGISTER = 16  # bytes
 
 Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and take much longer
 
@@ -63,6 +66,20 @@ class Trace:
         return (self.blocks, self.digests[0]) == (other.blocks, other.digests[0])
 
 
+class _BatchReader:
+    """Unicorn's binding takes longer to read the registers one by one than a short function takes to run."""
+
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self._values = [ctypes.create_string_buffer(_WIDEST_REGISTER) for _ in numbers]
+        self._numbers = (ctypes.c_int * len(numbers))(*numbers)
+        self._pointers = (ctypes.c_void_p * len(numbers))(*map(ctypes.addressof, self._values))
+
+    def read(self, engine: Any) -> list[int]:
+        if status := uclib.uc_reg_read_batch(engine._uch, self._numbers, self._pointers, len(self._values)):
+            raise unicorn.UcError(status)
+        return [int.from_bytes(value.raw, "little") for value in self._values]
+
+
 class EmulatedMachine(Machine):
     how = "emulated"
 
@@ -76,6 +93,7 @@ class EmulatedMachine(Machine):
         self.memory = np.zeros(self.arena_bytes, dtype=np.uint8)
         self.trace = Trace()
         self._numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
+        self._readers: dict[tuple[Phys, ...], _BatchReader] = {}
         self._snapshot: Any = None
         self._first_registers: Registers = {}
         self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
@@ -108,7 +126,7 @@ class EmulatedMachine(Machine):
         if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
-    def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
+    def run(self, address: int, registers: Registers, wanted: tuple[Phys, ...]) -> Registers:
         cpu, engine = self._cpu, self._engine
         numbers = self._numbers
         self.trace = Trace()
@@ -129,4 +147,6 @@ class EmulatedMachine(Machine):
             raise CrashError("did not return")
         if self._tracer:
             self.trace.digests = self._tracer.taken()
-        return {place: engine.reg_read(numbers[place]) for place in wanted}
+        if wanted not in self._readers:
+            self._readers[wanted] = _BatchReader([numbers[place] for place in wanted])
+        return dict(zip(wanted, self._readers[wanted].read(engine), strict=True))

@@ -1,7 +1,7 @@
 """A place to run one image's functions: memory with guard pages, and registers that the caller sets and inspects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +39,8 @@ class Machine(ABC):
         self.arena_bytes = self.slots[-1].stop + PAGE
 
     @abstractmethod
-    def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
-        """`registers` includes the stack pointer. Returns at least the `wanted` ones."""
+    def run(self, address: int, registers: Registers, wanted: tuple[Phys, ...]) -> Registers:
+        """`registers` includes the stack pointer. Returns the `wanted` ones."""
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -5,7 +5,8 @@ import os
 import select
 import signal
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from kernwright.harness.toolchain import Image
 from kernwright.targets.x86 import instructions as x86
 
 _STATE = {Phys("gpr", number): 8 for number in range(16)} | {Phys("vec", number): 16 for number in range(16)}
+_PLACES = {
+    place: slice(end - _STATE[place], end) for place, end in zip(_STATE, accumulate(_STATE.values()), strict=True)
+}
 _MMAP, _MAP_FIXED = 9, 0x10
 _SYSTEM_CALL_REGISTERS = (x86.RAX, x86.RDI, x86.RSI, x86.RDX, x86.R10, x86.R8, x86.R9)
 _PATIENCE_SECONDS = 20
@@ -44,26 +48,24 @@ class NativeMachine(Machine):
             call = (_MMAP, ARENA + slot.start, len(slot), access, sharing, self._file, slot.start)
             self._exchange(0, dict(zip(_SYSTEM_CALL_REGISTERS, call, strict=True)))
 
-    def run(self, address: int, registers: Registers, wanted: Iterable[Phys]) -> Registers:
+    def run(self, address: int, registers: Registers, wanted: tuple[Phys, ...]) -> Registers:
         if self._child is None:
             self._start()
-        return self._exchange(address, registers)
+        state = self._exchange(address, registers)
+        return {place: int.from_bytes(state[_PLACES[place]], "little") for place in wanted}
 
-    def _exchange(self, address: int, registers: Registers) -> Registers:
+    def _exchange(self, address: int, registers: Registers) -> bytes:
         child = self._child
         assert child and child.stdin and child.stdout
-        state = b"".join(registers.get(place, 0).to_bytes(size, "little") for place, size in _STATE.items())
+        state = b"".join([registers.get(place, 0).to_bytes(size, "little") for place, size in _STATE.items()])
         child.stdin.write(state + address.to_bytes(8, "little"))
         answered = select.select([child.stdout], [], [], _PATIENCE_SECONDS + self.effort // _LEAST_SPEED)[0]
-        reply = child.stdout.read(len(state) + 8) if answered else b""
+        reply: bytes = child.stdout.read(len(state) + 8) if answered else b""
         if not reply:
             status = child.wait() if answered else 0
             self._stop()
             raise CrashError(f"crashed with {signal.Signals(-status).name}" if status < 0 else "did not return")
-        after, offset = {}, 0
-        for place, size in _STATE.items():
-            after[place], offset = int.from_bytes(reply[offset : offset + size], "little"), offset + size
-        return after
+        return reply
 
     def _stop(self) -> None:
         if self._child:
