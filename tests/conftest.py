@@ -1,5 +1,7 @@
 import fcntl
+import gc
 import hashlib
+import os
 import shutil
 
 import pytest
@@ -7,7 +9,12 @@ from hypothesis import HealthCheck, Phase, settings
 
 import kernwright
 
-# Each example builds and runs a bundle, so shrinking one would take many minutes.
+# As in the command line: every CPU has a test process already, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A test process holds many long-lived objects, which the default would search for cycles again and again.
+gc.set_threshold(50_000)
+
+# An example may build and run a bundle, so shrinking one would take many minutes.
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -10,17 +10,30 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 import kernwright
 from kernwright.harness.check import check_bundle
 from kernwright.harness.subject import Subject
 
 ROOT = Path(__file__).resolve().parents[1]
+EVERYWHERE = ("c", "neon", "m4")  # the targets that every host can run
 
 
-def swept(*values):
+def swept(*values, **options):
     """A case that only `make test-all` runs."""
-    return pytest.param(*values, marks=pytest.mark.sweep)
+    return pytest.param(*values, marks=pytest.mark.sweep, **options)
+
+
+def vector_folders(*within):
+    """Of the published vectors: one folder, or none where KERNWRIGHT_VECTORS is not set."""
+    return [Path(os.environ["KERNWRIGHT_VECTORS"], *within)] if "KERNWRIGHT_VECTORS" in os.environ else []
+
+
+def saved(folder, **keys):
+    """A spec file with these keys."""
+    (folder / "mine.toml").write_text(tomlkit.dumps(keys))
+    return folder / "mine.toml"
 
 
 def need(*tools):
@@ -68,8 +81,9 @@ def manifest_of(bundle):
 
 def assert_passes(subject, **options):
     report = kernwright.check(subject, **options)
-    assert report.failures == []
-    assert {target.target for target in report.targets if target.status == "passed"} >= {"c", "neon", "m4"}
+    assert [str(failure) for failure in report.failures] == []
+    statuses = {target.target: target.status for target in report.targets}
+    assert all(statuses[name] == "passed" for name in EVERYWHERE if name in statuses or "targets" not in options)
     return report
 
 

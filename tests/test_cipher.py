@@ -1,21 +1,16 @@
 """Ciphers on every target, against the reference model and the designers' examples."""
 
 import json
-import os
 import random
-from pathlib import Path
 
 import pytest
-import tomlkit
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import kernwright
 from cipher_examples import CIPHERS_BY_NAME
 from kernwright import InputError, SpecError, load_spec
 from kernwright.kernels import FAMILIES
 from kernwright.targets import TARGETS
-from support import findings, kernwright_cli, replace_in, swept
+from support import assert_passes, findings, kernwright_cli, replace_in, saved, swept, vector_folders
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "cipher"]
 
@@ -28,27 +23,11 @@ PAPER = {
 BRANCHING_MASK = "0; if (low >> bit & 1) *(volatile uint64_t *)(masks + bit) = ~0ull"
 
 
-def assert_passes(spec, **options):
-    report = kernwright.check(spec, **options)
-    assert [str(failure) for failure in report.failures] == []
-    assert {"c", "neon", "m4"} & {each.target for each in report.targets if each.status == "passed"}
-    return report
-
-
-def saved(folder, **keys):
-    (folder / "mine.toml").write_text(tomlkit.dumps({"kind": "cipher", **keys}))
-    return folder / "mine.toml"
-
-
 def examples_file(folder, name):
     fields = ("key", "plaintext", "ciphertext")
     cases = [dict(zip(fields, example, strict=True)) for example in CIPHERS_BY_NAME[name]["examples"]]
     (folder / f"{name}.json").write_text(json.dumps({"cases": cases}))
     return folder / f"{name}.json"
-
-
-def vector_folders():
-    return [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -60,15 +39,14 @@ def test_shipped_ciphers_give_the_published_answers(name, generated, tmp_path):
 @pytest.mark.parametrize("name", ["present-128", "gift-128"])
 def test_the_other_key_schedules(name, tmp_path):
     keys = {key: value for key, value in CIPHERS_BY_NAME[name].items() if key != "examples"}
-    assert_passes(saved(tmp_path, **keys, key=128), targets="c", vectors=[examples_file(tmp_path, name)])
+    assert_passes(saved(tmp_path, kind="cipher", **keys, key=128), targets="c", vectors=[examples_file(tmp_path, name)])
 
 
 @pytest.mark.parametrize(
     ("name", "r"),
     [
-        ("ublock-128-128", 2),
         ("ublock-128-128", 16),
-        *(swept("ublock-128-128", r) for r in (1, 4)),
+        *(swept("ublock-128-128", r) for r in (1, 2, 4)),
         swept("ublock-256-256", 32),
     ],
 )
@@ -93,9 +71,8 @@ def drawn_step(rng, block):
     ])  # fmt: skip
 
 
-@settings(max_examples=2)
-@given(st.integers(1))
-def test_any_sbox_and_linear_layer(tmp_path_factory, seed):
+@pytest.mark.parametrize("seed", [1, swept(2), swept(3)])
+def test_any_sbox_and_linear_layer(seed, tmp_path):
     rng = random.Random(seed)
     block = rng.choice([64, 64, 128, 256])
     keys = {
@@ -108,7 +85,7 @@ def test_any_sbox_and_linear_layer(tmp_path_factory, seed):
     for target in TARGETS:
         rows = rng.choice([8, 8, 16, 32, 64])
         keys[target] = {"r": block // rows, "interleave": rng.choice([1, 2, 4][: 3 if rows < 32 else 1])}
-    assert_passes(saved(tmp_path_factory.mktemp("cipher"), **keys))
+    assert_passes(saved(tmp_path, kind="cipher", **keys))
 
 
 def test_a_pinned_circuit_of_any_gates_serves_every_target():

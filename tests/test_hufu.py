@@ -1,7 +1,6 @@
 """HuFu on every target: its sets, its restarts, and what it lets a secret do."""
 
 import ctypes
-import os
 import re
 from pathlib import Path
 
@@ -9,7 +8,17 @@ import pytest
 
 import kernwright
 from kernwright.reference import hufu
-from support import assert_passes, attempt, findings, kernwright_cli, manifest_of, replace_in, run
+from support import (
+    assert_passes,
+    attempt,
+    findings,
+    kernwright_cli,
+    manifest_of,
+    replace_in,
+    run,
+    swept,
+    vector_folders,
+)
 
 SMALL = {"name": "small", "m": 32, "n": 48}
 
@@ -41,7 +50,7 @@ RANS_AND_FRAMING = r"encode|put_frame|move_down|write64|read64"
 
 
 def test_the_first_set_with_its_vectors():
-    folders = [Path(os.environ["KERNWRIGHT_VECTORS"]) / "hufu"] if "KERNWRIGHT_VECTORS" in os.environ else []
+    folders = vector_folders("hufu")
     report = kernwright.check("hufu-1", targets="avx2,m4", vectors=folders)
     assert report.failures == [] and report.vector_cases == 6 * len(folders)
 
@@ -49,7 +58,7 @@ def test_the_first_set_with_its_vectors():
 @pytest.mark.parametrize(
     "keys",
     [
-        {"m": 32, "n": 48},
+        swept({"m": 32, "n": 48}),
         {"m": 144, "n": 16, "bits": 17, "encoding": "padded"},
         {"m": 16, "n": 272, "bits": 17, "xof": "aes256"},
     ],

@@ -17,7 +17,7 @@ from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
 from kernwright.kernels.kem.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
-from support import assert_passes, findings, kernwright_cli, need, replace_in, run
+from support import assert_passes, findings, kernwright_cli, need, replace_in, run, swept, vector_folders
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*decryption fails")
 
@@ -27,16 +27,16 @@ SMALL = ("ml-kem-512", {"rank": 1})
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped(name, generated):
-    folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
+    folders = vector_folders()
     assert assert_passes(generated(name), vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)
 
 
 @pytest.mark.parametrize(
     ("name", "bits", "keys"),
     [
-        ("ml-kem-512", 15, {}),
+        swept("ml-kem-512", 15, {}),
         ("ml-kem-512", 23, {"n": 512, "rank": 1}),
-        ("aigis-enc-1", 14, {}),
+        swept("aigis-enc-1", 14, {}),
         ("aigis-enc-1", 11, {"hash": "sm3", "rank": 1}),
     ],
 )

@@ -1,13 +1,11 @@
 """LizarMong on every target: both variants, with and without constant time."""
 
-import os
-from pathlib import Path
 
 import pytest
 
 import kernwright
 from kernwright.kernels.lizarmong.definition import define_lizarmong
-from support import assert_passes, findings, kernwright_cli, replace_in
+from support import assert_passes, findings, kernwright_cli, replace_in, swept, vector_folders
 
 
 @pytest.mark.parametrize(
@@ -15,12 +13,12 @@ from support import assert_passes, findings, kernwright_cli, replace_in
     [
         ("lizarmong-comfort", "reference", True),
         ("lizarmong-strong", "reference", True),
-        ("lizarmong-comfort", "kwon20", True),
+        swept("lizarmong-comfort", "kwon20", True),
         ("lizarmong-strong", "kwon20", False),
     ],
 )
 def test_shipped(name, variant, constant_time):
-    folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
+    folders = vector_folders()
     spec = kernwright.load_spec(name, {"variant": variant, "constant_time": constant_time})
     report = assert_passes(spec, vectors=folders)
     assert report.vector_cases == (43 + 9 + (variant == "reference")) * len(folders)

@@ -2,14 +2,13 @@
 
 import ctypes
 import json
+import random
 from itertools import count, islice
 from math import prod
 
 import numpy as np
 import pytest
 from dilithium_py.polynomials.polynomials import PolynomialRing as DilithiumRing
-from hypothesis import Phase, given, seed, settings
-from hypothesis import strategies as st
 from kyber_py.polynomials.polynomials import PolynomialRing
 
 import kernwright
@@ -37,41 +36,36 @@ def test_full_level(generated):
 MODULI = {"cyclic": "x^n-1", "negacyclic": "x^n+1", "trinomial": "x^n-x^(n/2)+1"}
 
 
-@st.composite
-def common_keys(draw, q):
+def common_keys(rng, q):
     widest = (q - 1).bit_length() - 1
+    optional = {"small": rng.randint(1, q - 1), "merge": rng.randint(1, 4)}
     return {
         "q": q,
-        "compress": draw(st.lists(st.integers(1, widest), min_size=1, max_size=2)) if widest else [],
-        "rank": draw(st.integers(1, 8)),
-        "m4.fpu": draw(st.booleans()),
-        "m4.reserve_r9": draw(st.booleans()),
-        **draw(st.fixed_dictionaries({}, optional={"small": st.integers(1, q - 1), "merge": st.integers(1, 4)})),
+        "compress": [rng.randint(1, widest) for _ in range(rng.randint(1, 2))] if widest else [],
+        "rank": rng.randint(1, 8),
+        "m4.fpu": rng.random() < 0.5,
+        "m4.reserve_r9": rng.random() < 0.5,
+        **{key: value for key, value in optional.items() if rng.random() < 0.5},
     }
 
 
-@st.composite
-def rings_with_a_transform(draw, form, bits):
-    n = draw(st.sampled_from([1, 3, 5, 9])) << draw(st.integers(4, 6))
-    splitting = draw(st.sampled_from(splittings(form, n)))
+def ring_with_a_transform(rng, form, bits):
+    n = rng.choice([1, 3, 5, 9]) << rng.randint(4, 6)
+    splitting = rng.choice(splittings(form, n))
     primes = list(islice(primes_with_root(splitting.order, max((1 << bits) - 99 * splitting.order, 2), 1 << bits), 99))
-    keys = {"n": n, "modulus": MODULI[form], "layers": len(splitting.radices)}
-    return keys | draw(common_keys(draw(st.sampled_from(primes[::-1]))))
+    return {"n": n, "modulus": MODULI[form], "layers": len(splitting.radices)} | common_keys(rng, rng.choice(primes))
 
 
-@st.composite
-def any_rings(draw, kind, bits):
-    q = 1 << draw(st.integers(bits - 14, bits))
+def any_ring(rng, kind, bits):
+    q = 1 << rng.randint(bits - 14, bits)
     if kind != "power of two":
-        q = next(
-            q for q in count(draw(st.integers(q // 2 + 2, q + 2)), -1) if is_prime(q) == (kind == "prime") or q < 3
-        )
-    n = draw(st.integers(16, 300))
-    terms = draw(st.lists(st.tuples(st.integers(-q, q), st.integers(1, n)), min_size=1, max_size=3))
-    sparse = "x^n" + "".join(f"{factor:+}x^(n-{gap})" for factor, gap in terms)
-    return {"n": n, "modulus": draw(st.sampled_from([sparse, "x^n-1", "x^n+1"]))} | draw(common_keys(min(q, 1 << 30)))
+        q = next(q for q in count(rng.randint(q // 2 + 2, q + 2), -1) if is_prime(q) == (kind == "prime") or q < 3)
+    n = rng.randint(16, 300)
+    sparse = "x^n" + "".join(f"{rng.randint(-q, q):+}x^(n-{rng.randint(1, n)})" for _ in range(rng.randint(1, 3)))
+    return {"n": n, "modulus": rng.choice([sparse, "x^n-1", "x^n+1"])} | common_keys(rng, min(q, 1 << 30))
 
 
+@pytest.mark.parametrize("seed", [1, swept(2)])
 @pytest.mark.parametrize(
     ("kind", "bits"),
     [
@@ -80,26 +74,21 @@ def any_rings(draw, kind, bits):
         for bits in (15, 30)
     ],
 )
-def test_drawn(kind, bits):
+def test_drawn(kind, bits, seed):
     """The check's inputs include the extremes that reach the largest coefficient of a sum of `rank` products."""
-
-    @seed(f"{kind} {bits}")
-    @settings(max_examples=2, phases=[Phase.generate])
-    @given((rings_with_a_transform if kind in MODULI else any_rings)(kind, bits))
-    def holds(keys):
-        assert_passes(kernwright.load_spec("ring-mlkem", keys))
-
-    holds()
+    draw = ring_with_a_transform if kind in MODULI else any_ring
+    assert_passes(kernwright.load_spec("ring-mlkem", draw(random.Random(f"{kind} {bits} {seed}"), kind, bits)))
 
 
 @pytest.mark.parametrize(
     "keys",
     [
         {"q": 3457, "n": 864, "modulus": "x^864-x^432+1"},
-        {"q": 3457, "n": 1152, "modulus": "x^1152-x^576+1", "layers": 7},
+        swept({"q": 3457, "n": 1152, "modulus": "x^1152-x^576+1", "layers": 7}),
         {"q": 786433, "n": 8192, "rank": 1},
         {"q": 7681, "n": 48},
         {"q": 1000, "n": 37, "modulus": "x^37+5x^36-x^35+2", "small": 2},
+        {"q": 2, "n": 16, "compress": [], "rank": 1},
     ],
     ids=[
         "degree 3",
@@ -107,6 +96,7 @@ def test_drawn(kind, bits):
         "several cache blocks",
         "shorter than its alignment",
         "a term next to the leading one",
+        "the smallest",
     ],
 )
 def test_shapes(keys):

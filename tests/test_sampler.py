@@ -1,20 +1,15 @@
 """Samplers on every target, against the reference model and the schemes' vectors."""
 
-import os
 import random
 from fractions import Fraction
-from pathlib import Path
 
 import pytest
-import tomlkit
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import kernwright
 from kernwright import SpecError, load_spec
 from kernwright.harness.sampler_suite import chi_square
 from kernwright.kernels.sampler.definition import table_of
-from support import findings, kernwright_cli, replace_in
+from support import assert_passes, findings, kernwright_cli, replace_in, saved, swept, vector_folders
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "sampler"]
 METHODS = ["uniform", "rejection", "cbd", "ternary", "ternary-correlated", "fixed-weight", "ball", "cdt"]
@@ -37,29 +32,20 @@ SURVEY = [
 ]  # fmt: skip
 
 
-def saved(folder, **keys):
-    (folder / "mine.toml").write_text(tomlkit.dumps({"kind": "sampler", "n": 64, **keys}))
-    return folder / "mine.toml"
-
-
-def assert_passes(spec, **options):
-    report = kernwright.check(spec, **options)
-    assert [str(failure) for failure in report.failures] == []
-    return report
-
-
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_samplers(name, generated):
-    folders = [Path(os.environ["KERNWRIGHT_VECTORS"])] if "KERNWRIGHT_VECTORS" in os.environ else []
+    folders = vector_folders()
     has_seeded_file = name.startswith(("mldsa-rej", "newhope-uniform"))
     assert assert_passes(generated(name), vectors=folders).vector_cases >= (3 + 3 * has_seeded_file) * len(folders)
 
 
 @pytest.mark.parametrize(
-    "keys", SURVEY, ids=lambda keys: "-".join(str(x) for x in keys.values() if type(x) is not list)
+    "keys",
+    [keys if at % 3 == 2 else swept(keys) for at, keys in enumerate(SURVEY)],
+    ids=lambda keys: "-".join(str(x) for x in keys.values() if type(x) is not list),
 )
 def test_the_survey(keys, tmp_path):
-    assert_passes(saved(tmp_path, **keys))
+    assert_passes(saved(tmp_path, kind="sampler", n=64, **keys))
 
 
 def drawn_keys(rng, method):
@@ -90,10 +76,9 @@ def drawn_keys(rng, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@settings(max_examples=4)
-@given(st.integers(1))
-def test_any_parameters(tmp_path_factory, method, seed):
-    assert_passes(saved(tmp_path_factory.mktemp("sampler"), **drawn_keys(random.Random(seed), method)))
+@pytest.mark.parametrize("seed", [1, *map(swept, (2, 3, 4))])
+def test_any_parameters(method, seed, tmp_path):
+    assert_passes(saved(tmp_path, kind="sampler", **drawn_keys(random.Random(f"{method} {seed}"), method)))
 
 
 def test_sigma_gives_the_table_of_falcon():

@@ -16,7 +16,7 @@ from kernwright.circuits.exact import synthesise
 from kernwright.circuits.gates import GateSet
 from kernwright.circuits.in_place import in_place_circuits
 from kernwright.circuits.printing import parse_circuit
-from support import kernwright_cli, run
+from support import kernwright_cli, run, swept
 
 UBLOCK, PRESENT = "749cbad8fe160325", "c56b90ad3ef84712"
 MEANINGS = {
@@ -68,7 +68,7 @@ def searched(table, gates="avx2", **options):
     return data
 
 
-@pytest.mark.parametrize("digits", [UBLOCK, "caed1fb072543698"])
+@pytest.mark.parametrize("digits", [UBLOCK, swept("caed1fb072543698")])
 def test_ublock_has_its_known_minima(digits):
     table = entries(digits)
     assert searched(table)["count"] == 9
@@ -77,6 +77,7 @@ def test_ublock_has_its_known_minima(digits):
     assert [searched(table, "avx512")[key] for key in ("count", "depth", "proved_minimal")] == [4, 2, True]
 
 
+@pytest.mark.sweep
 def test_more_effort_proves_nine_minimal():
     assert not searched(entries(UBLOCK))["proved_minimal"]
     assert [searched(entries(UBLOCK), effort=2)[key] for key in ("count", "proved_minimal")] == [9, True]
@@ -132,16 +133,17 @@ def test_costs_steer_the_choice():
 
 def test_the_cache_changes_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("KERNWRIGHT_CACHE", str(tmp_path))
-    first = searched(entries(PRESENT), effort=0)
+    table = entries("01367452")
+    first = searched(table, effort=0)
     (entry,) = tmp_path.rglob("*.json")
     text, steps = entry.read_text(), []
-    assert searched(entries(PRESENT), effort=0, progress=steps.append) == first and not steps
-    for damage in ("", "[1]", text[:50], text.replace('"fewest_gates": 4', '"fewest_gates": 40')):
+    assert searched(table, effort=0, progress=steps.append) == first and not steps
+    for damage in ("", "[1]", text[:50], text.replace('"fewest_gates": ', '"fewest_gates": 4')):
         assert damage != text
         entry.write_text(damage)
-        assert searched(entries(PRESENT), effort=0) == first
+        assert searched(table, effort=0) == first
     monkeypatch.setenv("KERNWRIGHT_CACHE", str(entry))
-    assert searched(entries(PRESENT), effort=0) == first
+    assert searched(table, effort=0) == first
 
 
 def test_an_interrupt_gives_the_best_so_far(tmp_path, monkeypatch):
