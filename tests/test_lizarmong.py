@@ -1,6 +1,5 @@
 """LizarMong on every target: both variants, with and without constant time."""
 
-
 import pytest
 
 import kernwright

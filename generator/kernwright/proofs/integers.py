@@ -7,7 +7,8 @@ products then cancel by algebra alone, so none of them is known here by its shap
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from kernwright.proofs.forms import ONE, POINT, UNIT, Atom, Bounder, Bounds, Form, pieces
+from kernwright.proofs.bounder import Bounder, pieces
+from kernwright.proofs.forms import ONE, POINT, UNIT, Atom, Bounds, Form
 from kernwright.proofs.report import UndecidedError
 from kernwright.semantics.terms import Term, cone, ones
 
