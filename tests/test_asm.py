@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from kernwright.asm.allocate import RegisterFile, allocate
 from kernwright.asm.ir import Function, Instr, Loop, Mem, Op, Phys, Reg, Timing, instructions
 from kernwright.asm.schedule import Core, schedule
+from kernwright.asm.tables import TablePool
 
 ALU, SLOW = Timing(1, ("a", "b")), Timing(4, ("a",))
 LOAD, STORE = Op("load", "wl", SLOW, size=1), Op("store", "sr", ALU, size=1)
@@ -65,11 +66,11 @@ def register_file(count):
 
 
 @settings(max_examples=150)
-@given(st.integers(0, 1 << 32), st.integers(4, 12))
-def test_random_programs(seed, registers):
-    function = Function("f", [], random_items(random.Random(seed), [], 60))
+@given(st.integers(0, 1 << 32), st.integers(4, 12), st.booleans())
+def test_random_programs(seed, registers, has_long_chains):
+    function = Function("f", [], random_items(random.Random(seed), [], 60), has_long_chains=has_long_chains)
     expected = execute(function.body)
-    schedule(function, Core(issue_width=2, budget={"r": registers}))
+    schedule(function, Core(issue_width=2, budget={"r": registers}, chain_urgency=10, chain_slack=1))
     allocation = allocate(function, register_file(registers), [])
     assert execute(allocation.body) == expected
     assert allocation.used <= {Phys("r", number) for number in range(registers)}
@@ -87,3 +88,37 @@ def test_independent_chains_are_interleaved():
     function = Function("f", [], body)
     schedule(function, Core(issue_width=2, budget={"r": 4}))
     assert [instr.op for instr, _ in instructions(function.body)] == [LOAD, LOAD, MIX, MIX, STORE, STORE]
+
+
+def chain(index, length):
+    value = Reg("r")
+    body = [Instr(LOAD, (value, cell(index)))]
+    for _ in range(length):
+        body.append(Instr(MIX, (following := Reg("r"), value, value)))
+        value = following
+    return [*body, Instr(STORE, (cell(index), value))]
+
+
+def test_the_longest_chain_starts_first():
+    short, long = chain(0, 1), chain(1, 6)
+    function = Function("f", [], short + long, has_long_chains=True)
+    schedule(function, Core(issue_width=1, budget={"r": 4}, chain_urgency=10))
+    assert function.body[0] is long[0]
+
+
+def test_a_heading_keeps_its_place_and_parts_long_chains():
+    for has_long_chains in (False, True):
+        first, second = chain(0, 3), chain(1, 3)
+        second[0].heading = ("Pass 2",)
+        function = Function("f", [], first + second, has_long_chains=has_long_chains)
+        schedule(function, Core(issue_width=2, budget={"r": 4}))
+        assert [index for index, instr in enumerate(function.body) if instr.heading] == [len(first)]
+        assert (function.body[: len(first)] == first) == has_long_chains
+
+
+def test_a_constant_is_named_after_its_value():
+    pool = TablePool("p")
+    assert pool.add_vector(2, [3329] * 8) == pool.add_vector(2, [3329] * 8) == "p_all16_3329"
+    assert pool.add_vector(2, [3329] * 16) == "p_all16_3329_1"
+    assert pool.add_vector(2, [65535] * 8) == "p_all16_minus_1"
+    assert pool.add_vector(2, [3329, 1] * 4) == "p_constant_0"

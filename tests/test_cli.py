@@ -1,6 +1,7 @@
 """Commands, flags, exit statuses and JSON."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -91,7 +92,7 @@ def test_every_public_name_exists():
     assert all(getattr(kernwright, name) for name in kernwright.__all__)
 
 
-@pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "generated").iterdir())])
+@pytest.mark.parametrize("name", re.search("COMMITTED = (.*)", (ROOT / "Makefile").read_text())[1].split())
 def test_committed_bundle_is_current(name, generated):
     """These bytes were made on another machine, so this is also the test of reproducibility across machines."""
     assert files_in(ROOT / "generated" / name) == files_in(generated(name)), "run `make generated`"

@@ -151,8 +151,8 @@ def test_instruction_counts(generated):
         return functions["ntt"]["instructions"], functions["invntt_product"]["instructions"]
 
     assert counts(generated("ring-mlkem"), "neon") == (844, 922)
-    assert counts(generated("ring-mlkem"), "m4") == (4069, 4398)
-    assert counts(generated("ring-mlkem", targets="m4", **{"m4.fpu": True}), "m4") == (4069, 4394)
+    assert counts(generated("ring-mlkem"), "m4") == (4045, 4230)
+    assert counts(generated("ring-mlkem", targets="m4", **{"m4.fpu": True}), "m4") == (4045, 4226)
 
 
 def test_stated_counts_are_what_the_emulator_executes(generated):
@@ -168,7 +168,7 @@ def test_stated_counts_are_what_the_emulator_executes(generated):
 def test_truncated_aigis_tables():
     spec = kernwright.load_spec("ring-aigis", {"layers": 7, "compress": []})
     sizes = kernwright.explain(spec, targets="avx2")["targets"]["avx2"]["table_bytes"]
-    assert sizes["forward_twiddles"] + sizes["inverse_twiddles"] == 1424
+    assert sizes["forward_twiddles"] + sizes["inverse_twiddles"] == 1392
 
 
 def loaded(bundle, folder, dtype):

@@ -29,6 +29,11 @@ static inline uint64_t keccak_read64(const uint8_t *at)
 
 static inline void keccak_write64(uint8_t *at, uint64_t lane)
 {
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__AARCH64EL__))
+    /* In a loop, GCC would not merge the eight stores. */
+    typedef uint64_t __attribute__((may_alias, aligned(1))) anywhere;
+    *(anywhere *)(void *)at = lane;
+#else
     at[0] = (uint8_t)(lane >> 0);
     at[1] = (uint8_t)(lane >> 8);
     at[2] = (uint8_t)(lane >> 16);
@@ -37,6 +42,7 @@ static inline void keccak_write64(uint8_t *at, uint64_t lane)
     at[5] = (uint8_t)(lane >> 40);
     at[6] = (uint8_t)(lane >> 48);
     at[7] = (uint8_t)(lane >> 56);
+#endif
 }
 
 /* Each of these works on one instance, whose lanes are `stride` words apart. No 64-bit shift is variable: on a 32-bit CPU

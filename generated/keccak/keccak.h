@@ -32,7 +32,7 @@
 #define KECCAK_SHA3_256_BYTES 32 /* of a digest */
 #define KECCAK_SHA3_512_BYTES 64 /* of a digest */
 
-/* Of coefficient arrays, work areas and keys. It depends only on the CPU. Byte arrays need no alignment. */
+/* Enough for any coefficient array, work area or key. It depends only on the CPU. Byte arrays need no alignment. */
 #if defined(__x86_64__) || defined(_M_X64)
 #define KECCAK_ALIGN 64
 #elif defined(__aarch64__) || defined(_M_ARM64)

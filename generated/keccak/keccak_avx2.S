@@ -93,6 +93,7 @@ _\name:
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 320 (avx2).
+ * Method: 12 pairs of rounds, to a second buffer and back, a plane at a time. Pi is in the addresses.
  * Arguments: state in rdi.
  */
 begin_function keccak_permute_avx2, public
@@ -145,355 +146,359 @@ begin_function keccak_permute_avx2, public
     mov r10, qword ptr [rdi+184]
     mov rsi, qword ptr [rdi+192]
 2:                                               /* 12 times */
-    xor rsi, [rdi+152]
-    xor rsi, [rdi+112]
-    xor rsi, [rdi+72]
-    xor rsi, [rdi+32]
-    xor rdx, [rdi+128]
-    rorx rbx, rsi, 63
-    xor rdx, [rdi+88]
-    xor rdx, [rdi+48]
-    xor rdx, [rdi+8]
-    rorx rbp, rdx, 63
-    xor rbp, rsi
-    xor r9, [rdi+136]
-    xor r9, [rdi+96]
-    xor r9, [rdi+56]
-    xor r9, [rdi+16]
-    xor rbx, r9
-    rorx r9, r9, 63
-    xor rcx, [rdi+120]
-    xor rcx, [rdi+80]
-    xor rcx, [rdi+40]
-    xor rcx, [rdi]
-    xor r9, rcx
-    rorx rcx, rcx, 63
-    xor r10, [rdi+144]
-    xor r10, [rdi+104]
-    xor r10, [rdi+64]
-    xor r10, [rdi+24]
-    xor rcx, r10
-    rorx rsi, r10, 63
-    xor rdx, rsi
-    mov rsi, qword ptr [rdi+144]
-    xor rsi, rbx
-    mov r10, qword ptr [rdi]
-    rorx rsi, rsi, 43
-    xor r10, rbp
-    mov r12, qword ptr [rdi+192]
-    xor r12, rcx
-    rorx r12, r12, 50
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+96]
+
+    /* Even round */
+    xor rsi, [rdi+152]                           /* parity */
+    xor rsi, [rdi+112]                           /* parity */
+    xor rsi, [rdi+72]                            /* parity */
+    xor rsi, [rdi+32]                            /* parity */
+    xor rdx, [rdi+128]                           /* parity */
+    rorx rbx, rsi, 63                            /* theta */
+    xor rdx, [rdi+88]                            /* parity */
+    xor rdx, [rdi+48]                            /* parity */
+    xor rdx, [rdi+8]                             /* parity */
+    rorx rbp, rdx, 63                            /* theta */
+    xor rbp, rsi                                 /* theta */
+    xor r9, [rdi+136]                            /* parity */
+    xor r9, [rdi+96]                             /* parity */
+    xor r9, [rdi+56]                             /* parity */
+    xor r9, [rdi+16]                             /* parity */
+    xor rbx, r9                                  /* theta */
+    rorx r9, r9, 63                              /* theta */
+    xor rcx, [rdi+120]                           /* parity */
+    xor rcx, [rdi+80]                            /* parity */
+    xor rcx, [rdi+40]                            /* parity */
+    xor rcx, [rdi]                               /* parity */
+    xor r9, rcx                                  /* theta */
+    rorx rcx, rcx, 63                            /* theta */
+    xor r10, [rdi+144]                           /* parity */
+    xor r10, [rdi+104]                           /* parity */
+    xor r10, [rdi+64]                            /* parity */
+    xor r10, [rdi+24]                            /* parity */
+    xor rcx, r10                                 /* theta */
+    rorx rsi, r10, 63                            /* theta */
+    xor rdx, rsi                                 /* theta */
+    mov rsi, qword ptr [rdi+144]                 /* plane 0: theta */
+    xor rsi, rbx                                 /* plane 0: theta */
+    mov r10, qword ptr [rdi]                     /* plane 0: theta */
+    rorx rsi, rsi, 43                            /* plane 0: rho */
+    xor r10, rbp                                 /* plane 0: theta */
+    mov r12, qword ptr [rdi+192]                 /* plane 0: theta */
+    xor r12, rcx                                 /* plane 0: theta */
+    rorx r12, r12, 50                            /* plane 0: rho */
+    andn r13, r12, r10                           /* plane 0: chi */
+    xor r13, rsi                                 /* plane 0: chi */
+    mov r14, qword ptr [rdi+96]                  /* plane 0: theta */
     mov qword ptr [r11+24], r13
-    xor r14, rdx
-    rorx r13, r14, 21
-    andn r14, rsi, r12
-    xor r14, r13
-    andn rsi, r13, rsi
+    xor r14, rdx                                 /* plane 0: theta */
+    rorx r13, r14, 21                            /* plane 0: rho */
+    andn r14, rsi, r12                           /* plane 0: chi */
+    xor r14, r13                                 /* plane 0: chi */
+    andn rsi, r13, rsi                           /* plane 0: chi */
     mov qword ptr [r11+16], r14
-    mov r14, qword ptr [rdi+48]
-    xor r14, r9
-    rorx r14, r14, 20
-    andn r13, r14, r13
-    xor rsi, r14
-    andn r14, r10, r14
+    mov r14, qword ptr [rdi+48]                  /* plane 0: theta */
+    xor r14, r9                                  /* plane 0: theta */
+    rorx r14, r14, 20                            /* plane 0: rho */
+    andn r13, r14, r13                           /* plane 0: chi */
+    xor rsi, r14                                 /* plane 0: chi */
+    andn r14, r10, r14                           /* plane 0: chi */
     mov qword ptr [r11+8], rsi
-    xor r10, r13
-    xor r12, r14
-    xor r10, [rax]
+    xor r10, r13                                 /* plane 0: chi */
+    xor r12, r14                                 /* plane 0: chi */
+    xor r10, [rax]                               /* iota */
     mov qword ptr [r11+32], r12
-    mov rsi, qword ptr [rdi+24]
+    mov rsi, qword ptr [rdi+24]                  /* plane 1: theta */
     mov qword ptr [r11], r10
-    xor rsi, rbx
-    mov r10, qword ptr [rdi+80]
-    rorx rsi, rsi, 36
-    xor r10, rbp
-    mov r12, qword ptr [rdi+72]
-    rorx r10, r10, 61
-    xor r12, rcx
-    rorx r12, r12, 44
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+128]
+    xor rsi, rbx                                 /* plane 1: theta */
+    mov r10, qword ptr [rdi+80]                  /* plane 1: theta */
+    rorx rsi, rsi, 36                            /* plane 1: rho */
+    xor r10, rbp                                 /* plane 1: theta */
+    mov r12, qword ptr [rdi+72]                  /* plane 1: theta */
+    rorx r10, r10, 61                            /* plane 1: rho */
+    xor r12, rcx                                 /* plane 1: theta */
+    rorx r12, r12, 44                            /* plane 1: rho */
+    andn r13, r12, r10                           /* plane 1: chi */
+    xor r13, rsi                                 /* plane 1: chi */
+    mov r14, qword ptr [rdi+128]                 /* plane 1: theta */
     mov qword ptr [r11+40], r13
-    xor r14, r9
-    rorx r13, r14, 19
-    andn r14, r10, r13
-    xor r14, r12
+    xor r14, r9                                  /* plane 1: theta */
+    rorx r13, r14, 19                            /* plane 1: rho */
+    andn r14, r10, r13                           /* plane 1: chi */
+    xor r14, r12                                 /* plane 1: chi */
     mov qword ptr [r11+48], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+176]
-    xor r14, rdx
-    rorx r14, r14, 3
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
+    andn r12, rsi, r12                           /* plane 1: chi */
+    mov r14, qword ptr [rdi+176]                 /* plane 1: theta */
+    xor r14, rdx                                 /* plane 1: theta */
+    rorx r14, r14, 3                             /* plane 1: rho */
+    andn rsi, r14, rsi                           /* plane 1: chi */
+    xor r12, r14                                 /* plane 1: chi */
+    xor rsi, r13                                 /* plane 1: chi */
     mov qword ptr [r11+72], r12
-    andn r12, r13, r14
+    andn r12, r13, r14                           /* plane 1: chi */
     mov qword ptr [r11+64], rsi
-    xor r10, r12
-    mov rsi, qword ptr [rdi+8]
+    xor r10, r12                                 /* plane 1: chi */
+    mov rsi, qword ptr [rdi+8]                   /* plane 2: theta */
     mov qword ptr [r11+56], r10
-    xor rsi, r9
-    mov r10, qword ptr [rdi+104]
-    rorx rsi, rsi, 63
-    xor r10, rbx
-    mov r12, qword ptr [rdi+56]
-    rorx r10, r10, 39
-    xor r12, rdx
-    rorx r12, r12, 58
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+152]
+    xor rsi, r9                                  /* plane 2: theta */
+    mov r10, qword ptr [rdi+104]                 /* plane 2: theta */
+    rorx rsi, rsi, 63                            /* plane 2: rho */
+    xor r10, rbx                                 /* plane 2: theta */
+    mov r12, qword ptr [rdi+56]                  /* plane 2: theta */
+    rorx r10, r10, 39                            /* plane 2: rho */
+    xor r12, rdx                                 /* plane 2: theta */
+    rorx r12, r12, 58                            /* plane 2: rho */
+    andn r13, r12, r10                           /* plane 2: chi */
+    xor r13, rsi                                 /* plane 2: chi */
+    mov r14, qword ptr [rdi+152]                 /* plane 2: theta */
     mov qword ptr [r11+80], r13
-    xor r14, rcx
-    rorx r13, r14, 56
-    andn r14, r10, r13
-    xor r14, r12
+    xor r14, rcx                                 /* plane 2: theta */
+    rorx r13, r14, 56                            /* plane 2: rho */
+    andn r14, r10, r13                           /* plane 2: chi */
+    xor r14, r12                                 /* plane 2: chi */
     mov qword ptr [r11+88], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+160]
-    xor r14, rbp
-    rorx r14, r14, 46
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
+    andn r12, rsi, r12                           /* plane 2: chi */
+    mov r14, qword ptr [rdi+160]                 /* plane 2: theta */
+    xor r14, rbp                                 /* plane 2: theta */
+    rorx r14, r14, 46                            /* plane 2: rho */
+    andn rsi, r14, rsi                           /* plane 2: chi */
+    xor r12, r14                                 /* plane 2: chi */
+    xor rsi, r13                                 /* plane 2: chi */
     mov qword ptr [r11+112], r12
-    andn r12, r13, r14
+    andn r12, r13, r14                           /* plane 2: chi */
     mov qword ptr [r11+104], rsi
-    xor r10, r12
-    mov rsi, qword ptr [rdi+32]
+    xor r10, r12                                 /* plane 2: chi */
+    mov rsi, qword ptr [rdi+32]                  /* plane 3: theta */
     mov qword ptr [r11+96], r10
-    xor rsi, rcx
-    mov r10, qword ptr [rdi+88]
-    rorx rsi, rsi, 37
-    xor r10, r9
-    mov r12, qword ptr [rdi+40]
-    rorx r10, r10, 54
-    xor r12, rbp
-    rorx r12, r12, 28
-    andn r13, r12, r10
-    xor r13, rsi
-    mov r14, qword ptr [rdi+136]
+    xor rsi, rcx                                 /* plane 3: theta */
+    mov r10, qword ptr [rdi+88]                  /* plane 3: theta */
+    rorx rsi, rsi, 37                            /* plane 3: rho */
+    xor r10, r9                                  /* plane 3: theta */
+    mov r12, qword ptr [rdi+40]                  /* plane 3: theta */
+    rorx r10, r10, 54                            /* plane 3: rho */
+    xor r12, rbp                                 /* plane 3: theta */
+    rorx r12, r12, 28                            /* plane 3: rho */
+    andn r13, r12, r10                           /* plane 3: chi */
+    xor r13, rsi                                 /* plane 3: chi */
+    mov r14, qword ptr [rdi+136]                 /* plane 3: theta */
     mov qword ptr [r11+120], r13
-    xor r14, rdx
-    rorx r13, r14, 49
-    andn r14, r10, r13
-    xor r14, r12
+    xor r14, rdx                                 /* plane 3: theta */
+    rorx r13, r14, 49                            /* plane 3: rho */
+    andn r14, r10, r13                           /* plane 3: chi */
+    xor r14, r12                                 /* plane 3: chi */
     mov qword ptr [r11+128], r14
-    andn r12, rsi, r12
-    mov r14, qword ptr [rdi+184]
-    xor r14, rbx
-    rorx r14, r14, 8
-    andn rsi, r14, rsi
-    xor r12, r14
-    xor rsi, r13
+    andn r12, rsi, r12                           /* plane 3: chi */
+    mov r14, qword ptr [rdi+184]                 /* plane 3: theta */
+    xor r14, rbx                                 /* plane 3: theta */
+    rorx r14, r14, 8                             /* plane 3: rho */
+    andn rsi, r14, rsi                           /* plane 3: chi */
+    xor r12, r14                                 /* plane 3: chi */
+    xor rsi, r13                                 /* plane 3: chi */
     mov qword ptr [r11+152], r12
-    andn r12, r13, r14
+    andn r12, r13, r14                           /* plane 3: chi */
     mov qword ptr [r11+144], rsi
-    xor r10, r12
+    xor r10, r12                                 /* plane 3: chi */
     mov qword ptr [r11+136], r10
-    xor rdx, [rdi+16]
-    rorx rdx, rdx, 2
-    xor rcx, [rdi+112]
-    rorx rcx, rcx, 25
-    xor rbx, [rdi+64]
-    rorx rsi, rbx, 9
-    andn r10, rsi, rcx
-    xor r10, rdx
+    xor rdx, [rdi+16]                            /* plane 4: theta */
+    rorx rdx, rdx, 2                             /* plane 4: rho */
+    xor rcx, [rdi+112]                           /* plane 4: theta */
+    rorx rcx, rcx, 25                            /* plane 4: rho */
+    xor rbx, [rdi+64]                            /* plane 4: theta */
+    rorx rsi, rbx, 9                             /* plane 4: rho */
+    andn r10, rsi, rcx                           /* plane 4: chi */
+    xor r10, rdx                                 /* plane 4: chi */
     mov qword ptr [r11+160], r10
-    xor rbp, [rdi+120]
-    rorx rbx, rbp, 23
-    andn rbp, rcx, rbx
-    xor rbp, rsi
-    andn rsi, rdx, rsi
+    xor rbp, [rdi+120]                           /* plane 4: theta */
+    rorx rbx, rbp, 23                            /* plane 4: rho */
+    andn rbp, rcx, rbx                           /* plane 4: chi */
+    xor rbp, rsi                                 /* plane 4: chi */
+    andn rsi, rdx, rsi                           /* plane 4: chi */
     mov qword ptr [r11+168], rbp
-    xor r9, [rdi+168]
-    rorx r9, r9, 62
-    andn rdx, r9, rdx
-    xor rsi, r9
-    xor rdx, rbx
+    xor r9, [rdi+168]                            /* plane 4: theta */
+    rorx r9, r9, 62                              /* plane 4: rho */
+    andn rdx, r9, rdx                            /* plane 4: chi */
+    xor rsi, r9                                  /* plane 4: chi */
+    xor rdx, rbx                                 /* plane 4: chi */
     mov qword ptr [r11+192], rsi
-    andn r9, rbx, r9
+    andn r9, rbx, r9                             /* plane 4: chi */
     mov qword ptr [r11+184], rdx
-    xor rcx, r9
+    xor rcx, r9                                  /* plane 4: chi */
     mov qword ptr [r11+176], rcx
-    xor rsi, [r11+152]
-    xor rsi, [r11+112]
-    xor rsi, [r11+72]
-    xor rsi, [r11+32]
-    xor rbp, [r11+128]
-    rorx rbx, rsi, 63
-    xor rbp, [r11+88]
-    xor rbp, [r11+48]
-    xor rbp, [r11+8]
-    rorx r12, rbp, 63
-    xor r12, rsi
-    xor rcx, [r11+136]
-    xor rcx, [r11+96]
-    xor rcx, [r11+56]
-    xor rcx, [r11+16]
-    xor rbx, rcx
-    rorx r13, rcx, 63
-    xor r10, [r11+120]
-    xor r10, [r11+80]
-    xor r10, [r11+40]
-    xor r10, [r11]
-    xor r13, r10
-    rorx r9, r10, 63
-    xor rdx, [r11+144]
-    xor rdx, [r11+104]
-    xor rdx, [r11+64]
-    xor rdx, [r11+24]
-    xor r9, rdx
-    rorx rcx, rdx, 63
-    xor rbp, rcx
-    mov rcx, qword ptr [r11+144]
-    xor rcx, rbx
-    mov rdx, qword ptr [r11]
-    rorx rcx, rcx, 43
-    xor rdx, r12
-    mov rsi, qword ptr [r11+192]
-    xor rsi, r9
-    rorx rsi, rsi, 50
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+96]
+
+    /* Odd round */
+    xor rsi, [r11+152]                           /* parity */
+    xor rsi, [r11+112]                           /* parity */
+    xor rsi, [r11+72]                            /* parity */
+    xor rsi, [r11+32]                            /* parity */
+    xor rbp, [r11+128]                           /* parity */
+    rorx rbx, rsi, 63                            /* theta */
+    xor rbp, [r11+88]                            /* parity */
+    xor rbp, [r11+48]                            /* parity */
+    xor rbp, [r11+8]                             /* parity */
+    rorx r12, rbp, 63                            /* theta */
+    xor r12, rsi                                 /* theta */
+    xor rcx, [r11+136]                           /* parity */
+    xor rcx, [r11+96]                            /* parity */
+    xor rcx, [r11+56]                            /* parity */
+    xor rcx, [r11+16]                            /* parity */
+    xor rbx, rcx                                 /* theta */
+    rorx r13, rcx, 63                            /* theta */
+    xor r10, [r11+120]                           /* parity */
+    xor r10, [r11+80]                            /* parity */
+    xor r10, [r11+40]                            /* parity */
+    xor r10, [r11]                               /* parity */
+    xor r13, r10                                 /* theta */
+    rorx r9, r10, 63                             /* theta */
+    xor rdx, [r11+144]                           /* parity */
+    xor rdx, [r11+104]                           /* parity */
+    xor rdx, [r11+64]                            /* parity */
+    xor rdx, [r11+24]                            /* parity */
+    xor r9, rdx                                  /* theta */
+    rorx rcx, rdx, 63                            /* theta */
+    xor rbp, rcx                                 /* theta */
+    mov rcx, qword ptr [r11+144]                 /* plane 0: theta */
+    xor rcx, rbx                                 /* plane 0: theta */
+    mov rdx, qword ptr [r11]                     /* plane 0: theta */
+    rorx rcx, rcx, 43                            /* plane 0: rho */
+    xor rdx, r12                                 /* plane 0: theta */
+    mov rsi, qword ptr [r11+192]                 /* plane 0: theta */
+    xor rsi, r9                                  /* plane 0: theta */
+    rorx rsi, rsi, 50                            /* plane 0: rho */
+    andn r10, rsi, rdx                           /* plane 0: chi */
+    xor r10, rcx                                 /* plane 0: chi */
+    mov r14, qword ptr [r11+96]                  /* plane 0: theta */
     mov qword ptr [rdi+24], r10
-    xor r14, rbp
-    rorx r10, r14, 21
-    andn r14, rcx, rsi
-    xor r14, r10
-    andn rcx, r10, rcx
+    xor r14, rbp                                 /* plane 0: theta */
+    rorx r10, r14, 21                            /* plane 0: rho */
+    andn r14, rcx, rsi                           /* plane 0: chi */
+    xor r14, r10                                 /* plane 0: chi */
+    andn rcx, r10, rcx                           /* plane 0: chi */
     mov qword ptr [rdi+16], r14
-    mov r14, qword ptr [r11+48]
-    xor r14, r13
-    rorx r14, r14, 20
-    andn r10, r14, r10
-    xor rcx, r14
-    andn r14, rdx, r14
+    mov r14, qword ptr [r11+48]                  /* plane 0: theta */
+    xor r14, r13                                 /* plane 0: theta */
+    rorx r14, r14, 20                            /* plane 0: rho */
+    andn r10, r14, r10                           /* plane 0: chi */
+    xor rcx, r14                                 /* plane 0: chi */
+    andn r14, rdx, r14                           /* plane 0: chi */
     mov qword ptr [rdi+8], rcx
-    xor rdx, r10
-    xor rsi, r14
-    xor rdx, [rax+8]
+    xor rdx, r10                                 /* plane 0: chi */
+    xor rsi, r14                                 /* plane 0: chi */
+    xor rdx, [rax+8]                             /* iota */
     mov qword ptr [rdi+32], rsi
-    mov rcx, qword ptr [r11+24]
+    mov rcx, qword ptr [r11+24]                  /* plane 1: theta */
     mov qword ptr [rdi], rdx
-    xor rcx, rbx
-    mov rdx, qword ptr [r11+80]
-    rorx rcx, rcx, 36
-    xor rdx, r12
-    mov rsi, qword ptr [r11+72]
-    rorx rdx, rdx, 61
-    xor rsi, r9
-    rorx rsi, rsi, 44
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+128]
+    xor rcx, rbx                                 /* plane 1: theta */
+    mov rdx, qword ptr [r11+80]                  /* plane 1: theta */
+    rorx rcx, rcx, 36                            /* plane 1: rho */
+    xor rdx, r12                                 /* plane 1: theta */
+    mov rsi, qword ptr [r11+72]                  /* plane 1: theta */
+    rorx rdx, rdx, 61                            /* plane 1: rho */
+    xor rsi, r9                                  /* plane 1: theta */
+    rorx rsi, rsi, 44                            /* plane 1: rho */
+    andn r10, rsi, rdx                           /* plane 1: chi */
+    xor r10, rcx                                 /* plane 1: chi */
+    mov r14, qword ptr [r11+128]                 /* plane 1: theta */
     mov qword ptr [rdi+40], r10
-    xor r14, r13
-    rorx r10, r14, 19
-    andn r14, rdx, r10
-    xor r14, rsi
+    xor r14, r13                                 /* plane 1: theta */
+    rorx r10, r14, 19                            /* plane 1: rho */
+    andn r14, rdx, r10                           /* plane 1: chi */
+    xor r14, rsi                                 /* plane 1: chi */
     mov qword ptr [rdi+48], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+176]
-    xor r14, rbp
-    rorx r14, r14, 3
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
+    andn rsi, rcx, rsi                           /* plane 1: chi */
+    mov r14, qword ptr [r11+176]                 /* plane 1: theta */
+    xor r14, rbp                                 /* plane 1: theta */
+    rorx r14, r14, 3                             /* plane 1: rho */
+    andn rcx, r14, rcx                           /* plane 1: chi */
+    xor rsi, r14                                 /* plane 1: chi */
+    xor rcx, r10                                 /* plane 1: chi */
     mov qword ptr [rdi+72], rsi
-    andn rsi, r10, r14
+    andn rsi, r10, r14                           /* plane 1: chi */
     mov qword ptr [rdi+64], rcx
-    xor rdx, rsi
-    mov rcx, qword ptr [r11+8]
+    xor rdx, rsi                                 /* plane 1: chi */
+    mov rcx, qword ptr [r11+8]                   /* plane 2: theta */
     mov qword ptr [rdi+56], rdx
-    xor rcx, r13
-    mov rdx, qword ptr [r11+104]
-    rorx rcx, rcx, 63
-    xor rdx, rbx
-    mov rsi, qword ptr [r11+56]
-    rorx rdx, rdx, 39
-    xor rsi, rbp
-    rorx rsi, rsi, 58
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+152]
+    xor rcx, r13                                 /* plane 2: theta */
+    mov rdx, qword ptr [r11+104]                 /* plane 2: theta */
+    rorx rcx, rcx, 63                            /* plane 2: rho */
+    xor rdx, rbx                                 /* plane 2: theta */
+    mov rsi, qword ptr [r11+56]                  /* plane 2: theta */
+    rorx rdx, rdx, 39                            /* plane 2: rho */
+    xor rsi, rbp                                 /* plane 2: theta */
+    rorx rsi, rsi, 58                            /* plane 2: rho */
+    andn r10, rsi, rdx                           /* plane 2: chi */
+    xor r10, rcx                                 /* plane 2: chi */
+    mov r14, qword ptr [r11+152]                 /* plane 2: theta */
     mov qword ptr [rdi+80], r10
-    xor r14, r9
-    rorx r10, r14, 56
-    andn r14, rdx, r10
-    xor r14, rsi
+    xor r14, r9                                  /* plane 2: theta */
+    rorx r10, r14, 56                            /* plane 2: rho */
+    andn r14, rdx, r10                           /* plane 2: chi */
+    xor r14, rsi                                 /* plane 2: chi */
     mov qword ptr [rdi+88], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+160]
-    xor r14, r12
-    rorx r14, r14, 46
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
+    andn rsi, rcx, rsi                           /* plane 2: chi */
+    mov r14, qword ptr [r11+160]                 /* plane 2: theta */
+    xor r14, r12                                 /* plane 2: theta */
+    rorx r14, r14, 46                            /* plane 2: rho */
+    andn rcx, r14, rcx                           /* plane 2: chi */
+    xor rsi, r14                                 /* plane 2: chi */
+    xor rcx, r10                                 /* plane 2: chi */
     mov qword ptr [rdi+112], rsi
-    andn rsi, r10, r14
+    andn rsi, r10, r14                           /* plane 2: chi */
     mov qword ptr [rdi+104], rcx
-    xor rdx, rsi
-    mov rcx, qword ptr [r11+32]
+    xor rdx, rsi                                 /* plane 2: chi */
+    mov rcx, qword ptr [r11+32]                  /* plane 3: theta */
     mov qword ptr [rdi+96], rdx
-    xor rcx, r9
-    mov rdx, qword ptr [r11+88]
-    rorx rcx, rcx, 37
-    xor rdx, r13
-    mov rsi, qword ptr [r11+40]
-    rorx rdx, rdx, 54
-    xor rsi, r12
-    rorx rsi, rsi, 28
-    andn r10, rsi, rdx
-    xor r10, rcx
-    mov r14, qword ptr [r11+136]
+    xor rcx, r9                                  /* plane 3: theta */
+    mov rdx, qword ptr [r11+88]                  /* plane 3: theta */
+    rorx rcx, rcx, 37                            /* plane 3: rho */
+    xor rdx, r13                                 /* plane 3: theta */
+    mov rsi, qword ptr [r11+40]                  /* plane 3: theta */
+    rorx rdx, rdx, 54                            /* plane 3: rho */
+    xor rsi, r12                                 /* plane 3: theta */
+    rorx rsi, rsi, 28                            /* plane 3: rho */
+    andn r10, rsi, rdx                           /* plane 3: chi */
+    xor r10, rcx                                 /* plane 3: chi */
+    mov r14, qword ptr [r11+136]                 /* plane 3: theta */
     mov qword ptr [rdi+120], r10
-    xor r14, rbp
-    rorx r10, r14, 49
-    andn r14, rdx, r10
-    xor r14, rsi
+    xor r14, rbp                                 /* plane 3: theta */
+    rorx r10, r14, 49                            /* plane 3: rho */
+    andn r14, rdx, r10                           /* plane 3: chi */
+    xor r14, rsi                                 /* plane 3: chi */
     mov qword ptr [rdi+128], r14
-    andn rsi, rcx, rsi
-    mov r14, qword ptr [r11+184]
-    xor r14, rbx
-    rorx r14, r14, 8
-    andn rcx, r14, rcx
-    xor rsi, r14
-    xor rcx, r10
+    andn rsi, rcx, rsi                           /* plane 3: chi */
+    mov r14, qword ptr [r11+184]                 /* plane 3: theta */
+    xor r14, rbx                                 /* plane 3: theta */
+    rorx r14, r14, 8                             /* plane 3: rho */
+    andn rcx, r14, rcx                           /* plane 3: chi */
+    xor rsi, r14                                 /* plane 3: chi */
+    xor rcx, r10                                 /* plane 3: chi */
     mov qword ptr [rdi+152], rsi
-    andn rsi, r10, r14
+    andn rsi, r10, r14                           /* plane 3: chi */
     mov qword ptr [rdi+144], rcx
-    xor rdx, rsi
+    xor rdx, rsi                                 /* plane 3: chi */
     mov qword ptr [rdi+136], rdx
-    xor rbp, [r11+16]
-    rorx r10, rbp, 2
-    xor r9, [r11+112]
-    rorx r9, r9, 25
-    xor rbx, [r11+64]
-    rorx rsi, rbx, 9
-    andn rcx, rsi, r9
-    xor rcx, r10
+    xor rbp, [r11+16]                            /* plane 4: theta */
+    rorx r10, rbp, 2                             /* plane 4: rho */
+    xor r9, [r11+112]                            /* plane 4: theta */
+    rorx r9, r9, 25                              /* plane 4: rho */
+    xor rbx, [r11+64]                            /* plane 4: theta */
+    rorx rsi, rbx, 9                             /* plane 4: rho */
+    andn rcx, rsi, r9                            /* plane 4: chi */
+    xor rcx, r10                                 /* plane 4: chi */
     mov qword ptr [rdi+160], rcx
-    xor r12, [r11+120]
-    rorx rbx, r12, 23
-    andn rdx, r9, rbx
-    xor rdx, rsi
-    andn rsi, r10, rsi
+    xor r12, [r11+120]                           /* plane 4: theta */
+    rorx rbx, r12, 23                            /* plane 4: rho */
+    andn rdx, r9, rbx                            /* plane 4: chi */
+    xor rdx, rsi                                 /* plane 4: chi */
+    andn rsi, r10, rsi                           /* plane 4: chi */
     mov qword ptr [rdi+168], rdx
-    xor r13, [r11+168]
-    rorx rbp, r13, 62
-    andn r10, rbp, r10
-    xor rsi, rbp
-    xor r10, rbx
+    xor r13, [r11+168]                           /* plane 4: theta */
+    rorx rbp, r13, 62                            /* plane 4: rho */
+    andn r10, rbp, r10                           /* plane 4: chi */
+    xor rsi, rbp                                 /* plane 4: chi */
+    xor r10, rbx                                 /* plane 4: chi */
     mov qword ptr [rdi+192], rsi
-    andn rbx, rbx, rbp
+    andn rbx, rbx, rbp                           /* plane 4: chi */
     mov qword ptr [rdi+184], r10
-    xor r9, rbx
+    xor r9, rbx                                  /* plane 4: chi */
     mov qword ptr [rdi+176], r9
     add rax, 16
     sub r8, 1
@@ -542,6 +547,7 @@ end_function keccak_permute_avx2
  * Keccak-f[1600] on 4 states, interleaved lane by lane.
  *   state: 800 bytes; input and output
  * Stack bytes: 1008 (avx2).
+ * Method: 12 pairs of rounds, to a second buffer and back, a plane at a time. Pi is in the addresses.
  * Arguments: state in rdi.
  */
 begin_function keccak_permute_wide_avx2, hidden
@@ -587,434 +593,438 @@ begin_function keccak_permute_wide_avx2, hidden
     vmovdqu ymm3, [rdi+736]
     vmovdqu ymm4, [rdi+768]
 2:                                               /* 12 times */
-    vmovdqu ymm5, [rdi+128]
-    vmovdqu ymm6, [rdi+32]
-    vmovdqu ymm7, [rdi+96]
-    vmovdqu ymm8, [rdi+64]
-    vmovdqu ymm9, [rdi]
-    vpxor ymm5, ymm5, [rdi+288]
-    vpxor ymm6, ymm6, [rdi+192]
-    vpxor ymm7, ymm7, [rdi+256]
-    vpxor ymm8, ymm8, [rdi+224]
-    vpxor ymm5, ymm5, [rdi+448]
-    vpxor ymm6, ymm6, [rdi+352]
-    vpxor ymm9, ymm9, [rdi+160]
-    vpxor ymm7, ymm7, [rdi+416]
-    vpxor ymm8, ymm8, [rdi+384]
-    vpxor ymm5, ymm5, [rdi+608]
-    vpxor ymm6, ymm6, [rdi+512]
-    vpxor ymm9, ymm9, [rdi+320]
-    vpxor ymm7, ymm7, [rdi+576]
-    vpxor ymm8, ymm8, [rdi+544]
-    vpxor ymm4, ymm5, ymm4
-    vpxor ymm1, ymm6, ymm1
-    vpxor ymm5, ymm9, [rdi+480]
-    vpxor ymm3, ymm7, ymm3
-    vpxor ymm2, ymm8, ymm2
-    vpaddq ymm6, ymm1, ymm1
-    vpsrlq ymm7, ymm1, 63
-    vpaddq ymm8, ymm4, ymm4
-    vpxor ymm0, ymm5, ymm0
-    vpor ymm5, ymm6, ymm7
-    vpaddq ymm6, ymm3, ymm3
-    vpaddq ymm7, ymm2, ymm2
-    vpxor ymm5, ymm4, ymm5
-    vpsrlq ymm9, ymm3, 63
-    vpaddq ymm10, ymm0, ymm0
-    vpor ymm6, ymm6, ymm9
-    vpsrlq ymm4, ymm4, 63
-    vpxor ymm1, ymm1, ymm6
-    vpor ymm4, ymm8, ymm4
-    vpxor ymm6, ymm5, [rdi]
-    vpxor ymm8, ymm5, [rdi+320]
-    vpxor ymm4, ymm2, ymm4
-    vpsrlq ymm2, ymm2, 63
-    vpxor ymm9, ymm5, [rdi+640]
-    vpxor ymm11, ymm5, [rdi+160]
-    vpor ymm2, ymm7, ymm2
-    vpsrlq ymm7, ymm0, 63
-    vpxor ymm12, ymm1, [rdi+384]
-    vpxor ymm13, ymm1, [rdi+704]
-    vpxor ymm0, ymm0, ymm2
-    vpor ymm2, ymm10, ymm7
-    vpxor ymm7, ymm4, [rdi+576]
-    vpxor ymm10, ymm4, [rdi+96]
-    vpxor ymm3, ymm3, ymm2
-    vpsllq ymm2, ymm12, 43
-    vpxor ymm5, ymm5, [rdi+480]
-    vpsllq ymm14, ymm7, 21
-    vpsrlq ymm7, ymm7, 43
-    vpor ymm7, ymm14, ymm7
-    vpxor ymm14, ymm3, [rdi+768]
-    vpsrlq ymm12, ymm12, 21
-    vpsllq ymm15, ymm14, 14
-    vpsrlq ymm14, ymm14, 50
-    vpor ymm2, ymm2, ymm12
-    vpxor ymm12, ymm0, [rdi+192]
-    vpor ymm14, ymm15, ymm14
-    vpandn ymm15, ymm14, ymm6
-    vpxor ymm15, ymm7, ymm15
+
+    /* Even round */
+    vmovdqu ymm5, [rdi+128]                      /* parity */
+    vmovdqu ymm6, [rdi+32]                       /* parity */
+    vmovdqu ymm7, [rdi+96]                       /* parity */
+    vmovdqu ymm8, [rdi+64]                       /* parity */
+    vmovdqu ymm9, [rdi]                          /* parity */
+    vpxor ymm5, ymm5, [rdi+288]                  /* parity */
+    vpxor ymm6, ymm6, [rdi+192]                  /* parity */
+    vpxor ymm7, ymm7, [rdi+256]                  /* parity */
+    vpxor ymm8, ymm8, [rdi+224]                  /* parity */
+    vpxor ymm5, ymm5, [rdi+448]                  /* parity */
+    vpxor ymm6, ymm6, [rdi+352]                  /* parity */
+    vpxor ymm9, ymm9, [rdi+160]                  /* parity */
+    vpxor ymm7, ymm7, [rdi+416]                  /* parity */
+    vpxor ymm8, ymm8, [rdi+384]                  /* parity */
+    vpxor ymm5, ymm5, [rdi+608]                  /* parity */
+    vpxor ymm6, ymm6, [rdi+512]                  /* parity */
+    vpxor ymm9, ymm9, [rdi+320]                  /* parity */
+    vpxor ymm7, ymm7, [rdi+576]                  /* parity */
+    vpxor ymm8, ymm8, [rdi+544]                  /* parity */
+    vpxor ymm4, ymm5, ymm4                       /* parity */
+    vpxor ymm1, ymm6, ymm1                       /* parity */
+    vpxor ymm5, ymm9, [rdi+480]                  /* parity */
+    vpxor ymm3, ymm7, ymm3                       /* parity */
+    vpxor ymm2, ymm8, ymm2                       /* parity */
+    vpaddq ymm6, ymm1, ymm1                      /* theta */
+    vpsrlq ymm7, ymm1, 63                        /* theta */
+    vpaddq ymm8, ymm4, ymm4                      /* theta */
+    vpxor ymm0, ymm5, ymm0                       /* parity */
+    vpor ymm5, ymm6, ymm7                        /* theta */
+    vpaddq ymm6, ymm3, ymm3                      /* theta */
+    vpaddq ymm7, ymm2, ymm2                      /* theta */
+    vpxor ymm5, ymm4, ymm5                       /* theta */
+    vpsrlq ymm9, ymm3, 63                        /* theta */
+    vpaddq ymm10, ymm0, ymm0                     /* theta */
+    vpor ymm6, ymm6, ymm9                        /* theta */
+    vpsrlq ymm4, ymm4, 63                        /* theta */
+    vpxor ymm1, ymm1, ymm6                       /* theta */
+    vpor ymm4, ymm8, ymm4                        /* theta */
+    vpxor ymm6, ymm5, [rdi]                      /* plane 0: theta */
+    vpxor ymm8, ymm5, [rdi+320]                  /* plane 1: theta */
+    vpxor ymm4, ymm2, ymm4                       /* theta */
+    vpsrlq ymm2, ymm2, 63                        /* theta */
+    vpxor ymm9, ymm5, [rdi+640]                  /* plane 2: theta */
+    vpxor ymm11, ymm5, [rdi+160]                 /* plane 3: theta */
+    vpor ymm2, ymm7, ymm2                        /* theta */
+    vpsrlq ymm7, ymm0, 63                        /* theta */
+    vpxor ymm12, ymm1, [rdi+384]                 /* plane 0: theta */
+    vpxor ymm13, ymm1, [rdi+704]                 /* plane 1: theta */
+    vpxor ymm0, ymm0, ymm2                       /* theta */
+    vpor ymm2, ymm10, ymm7                       /* theta */
+    vpxor ymm7, ymm4, [rdi+576]                  /* plane 0: theta */
+    vpxor ymm10, ymm4, [rdi+96]                  /* plane 1: theta */
+    vpxor ymm3, ymm3, ymm2                       /* theta */
+    vpsllq ymm2, ymm12, 43                       /* plane 0: rho */
+    vpxor ymm5, ymm5, [rdi+480]                  /* plane 4: theta */
+    vpsllq ymm14, ymm7, 21                       /* plane 0: rho */
+    vpsrlq ymm7, ymm7, 43                        /* plane 0: rho */
+    vpor ymm7, ymm14, ymm7                       /* plane 0: rho */
+    vpxor ymm14, ymm3, [rdi+768]                 /* plane 0: theta */
+    vpsrlq ymm12, ymm12, 21                      /* plane 0: rho */
+    vpsllq ymm15, ymm14, 14                      /* plane 0: rho */
+    vpsrlq ymm14, ymm14, 50                      /* plane 0: rho */
+    vpor ymm2, ymm2, ymm12                       /* plane 0: rho */
+    vpxor ymm12, ymm0, [rdi+192]                 /* plane 0: theta */
+    vpor ymm14, ymm15, ymm14                     /* plane 0: rho */
+    vpandn ymm15, ymm14, ymm6                    /* plane 0: chi */
+    vpxor ymm15, ymm7, ymm15                     /* plane 0: chi */
     vmovdqu [r11+96], ymm15
-    vpandn ymm15, ymm7, ymm14
-    vpandn ymm7, ymm2, ymm7
-    vpxor ymm15, ymm2, ymm15
+    vpandn ymm15, ymm7, ymm14                    /* plane 0: chi */
+    vpandn ymm7, ymm2, ymm7                      /* plane 0: chi */
+    vpxor ymm15, ymm2, ymm15                     /* plane 0: chi */
     vmovdqu [r11+64], ymm15
-    vpsllq ymm15, ymm12, 44
-    vpsrlq ymm12, ymm12, 20
-    vpor ymm12, ymm15, ymm12
-    vpsllq ymm15, ymm10, 28
-    vpandn ymm2, ymm12, ymm2
-    vpxor ymm7, ymm12, ymm7
-    vpandn ymm12, ymm6, ymm12
-    vpsrlq ymm10, ymm10, 36
-    vpxor ymm2, ymm6, ymm2
+    vpsllq ymm15, ymm12, 44                      /* plane 0: rho */
+    vpsrlq ymm12, ymm12, 20                      /* plane 0: rho */
+    vpor ymm12, ymm15, ymm12                     /* plane 0: rho */
+    vpsllq ymm15, ymm10, 28                      /* plane 1: rho */
+    vpandn ymm2, ymm12, ymm2                     /* plane 0: chi */
+    vpxor ymm7, ymm12, ymm7                      /* plane 0: chi */
+    vpandn ymm12, ymm6, ymm12                    /* plane 0: chi */
+    vpsrlq ymm10, ymm10, 36                      /* plane 1: rho */
+    vpxor ymm2, ymm6, ymm2                       /* plane 0: chi */
     vmovdqu [r11+32], ymm7
-    vpxor ymm6, ymm14, ymm12
-    vpbroadcastq ymm7, qword ptr [rax]
-    vpor ymm10, ymm15, ymm10
-    vpxor ymm12, ymm3, [rdi+288]
-    vpsllq ymm14, ymm8, 3
-    vpsrlq ymm8, ymm8, 61
-    vpxor ymm15, ymm0, [rdi+512]
+    vpxor ymm6, ymm14, ymm12                     /* plane 0: chi */
+    vpbroadcastq ymm7, qword ptr [rax]           /* iota */
+    vpor ymm10, ymm15, ymm10                     /* plane 1: rho */
+    vpxor ymm12, ymm3, [rdi+288]                 /* plane 1: theta */
+    vpsllq ymm14, ymm8, 3                        /* plane 1: rho */
+    vpsrlq ymm8, ymm8, 61                        /* plane 1: rho */
+    vpxor ymm15, ymm0, [rdi+512]                 /* plane 1: theta */
     vmovdqu [r11+128], ymm6
-    vpor ymm6, ymm14, ymm8
-    vpsllq ymm8, ymm12, 20
-    vpxor ymm14, ymm1, [rdi+224]
-    vpsrlq ymm12, ymm12, 44
-    vpxor ymm2, ymm2, ymm7
-    vpor ymm7, ymm8, ymm12
-    vpxor ymm8, ymm3, [rdi+608]
-    vpxor ymm12, ymm4, [rdi+416]
+    vpor ymm6, ymm14, ymm8                       /* plane 1: rho */
+    vpsllq ymm8, ymm12, 20                       /* plane 1: rho */
+    vpxor ymm14, ymm1, [rdi+224]                 /* plane 2: theta */
+    vpsrlq ymm12, ymm12, 44                      /* plane 1: rho */
+    vpxor ymm2, ymm2, ymm7                       /* iota */
+    vpor ymm7, ymm8, ymm12                       /* plane 1: rho */
+    vpxor ymm8, ymm3, [rdi+608]                  /* plane 2: theta */
+    vpxor ymm12, ymm4, [rdi+416]                 /* plane 2: theta */
     vmovdqu [r11], ymm2
-    vpandn ymm2, ymm7, ymm6
-    vpshufb ymm8, ymm8, [rip+keccak_avx2_constant_0]
-    vpxor ymm2, ymm10, ymm2
+    vpandn ymm2, ymm7, ymm6                      /* plane 1: chi */
+    vpshufb ymm8, ymm8, [rip+keccak_avx2_constant_0] /* plane 2: rho */
+    vpxor ymm2, ymm10, ymm2                      /* plane 1: chi */
     vmovdqu [r11+160], ymm2
-    vpsllq ymm2, ymm15, 45
-    vpsrlq ymm15, ymm15, 19
-    vpor ymm2, ymm2, ymm15
-    vpandn ymm15, ymm6, ymm2
-    vpxor ymm15, ymm7, ymm15
-    vpandn ymm7, ymm10, ymm7
+    vpsllq ymm2, ymm15, 45                       /* plane 1: rho */
+    vpsrlq ymm15, ymm15, 19                      /* plane 1: rho */
+    vpor ymm2, ymm2, ymm15                       /* plane 1: rho */
+    vpandn ymm15, ymm6, ymm2                     /* plane 1: chi */
+    vpxor ymm15, ymm7, ymm15                     /* plane 1: chi */
+    vpandn ymm7, ymm10, ymm7                     /* plane 1: chi */
     vmovdqu [r11+192], ymm15
-    vpsllq ymm15, ymm13, 61
-    vpsrlq ymm13, ymm13, 3
-    vpor ymm13, ymm15, ymm13
-    vpsllq ymm15, ymm14, 6
-    vpandn ymm10, ymm13, ymm10
-    vpxor ymm7, ymm13, ymm7
-    vpandn ymm13, ymm2, ymm13
-    vpsrlq ymm14, ymm14, 58
-    vpxor ymm2, ymm2, ymm10
+    vpsllq ymm15, ymm13, 61                      /* plane 1: rho */
+    vpsrlq ymm13, ymm13, 3                       /* plane 1: rho */
+    vpor ymm13, ymm15, ymm13                     /* plane 1: rho */
+    vpsllq ymm15, ymm14, 6                       /* plane 2: rho */
+    vpandn ymm10, ymm13, ymm10                   /* plane 1: chi */
+    vpxor ymm7, ymm13, ymm7                      /* plane 1: chi */
+    vpandn ymm13, ymm2, ymm13                    /* plane 1: chi */
+    vpsrlq ymm14, ymm14, 58                      /* plane 2: rho */
+    vpxor ymm2, ymm2, ymm10                      /* plane 1: chi */
     vmovdqu [r11+288], ymm7
-    vpxor ymm6, ymm6, ymm13
-    vpor ymm7, ymm15, ymm14
-    vpxor ymm10, ymm0, [rdi+32]
-    vmovdqu ymm13, [r11+128]
-    vpsllq ymm14, ymm12, 25
-    vpsrlq ymm12, ymm12, 39
-    vpxor ymm15, ymm0, [rdi+352]
-    vpxor ymm0, ymm0, [rdi+672]
+    vpxor ymm6, ymm6, ymm13                      /* plane 1: chi */
+    vpor ymm7, ymm15, ymm14                      /* plane 2: rho */
+    vpxor ymm10, ymm0, [rdi+32]                  /* plane 2: theta */
+    vmovdqu ymm13, [r11+128]                     /* parity */
+    vpsllq ymm14, ymm12, 25                      /* plane 2: rho */
+    vpsrlq ymm12, ymm12, 39                      /* plane 2: rho */
+    vpxor ymm15, ymm0, [rdi+352]                 /* plane 3: theta */
+    vpxor ymm0, ymm0, [rdi+672]                  /* plane 4: theta */
     vmovdqu [r11+256], ymm2
-    vpor ymm2, ymm14, ymm12
-    vpaddq ymm12, ymm10, ymm10
-    vpxor ymm14, ymm4, [rdi+736]
-    vpxor ymm4, ymm4, [rdi+256]
+    vpor ymm2, ymm14, ymm12                      /* plane 2: rho */
+    vpaddq ymm12, ymm10, ymm10                   /* plane 2: rho */
+    vpxor ymm14, ymm4, [rdi+736]                 /* plane 3: theta */
+    vpxor ymm4, ymm4, [rdi+256]                  /* plane 4: theta */
     vmovdqu [r11+224], ymm6
-    vpandn ymm6, ymm2, ymm8
-    vpsrlq ymm10, ymm10, 63
-    vpor ymm10, ymm12, ymm10
-    vpandn ymm12, ymm7, ymm2
-    vpxor ymm13, ymm13, [r11+288]
-    vpxor ymm6, ymm7, ymm6
-    vpandn ymm7, ymm10, ymm7
-    vpxor ymm12, ymm10, ymm12
-    vpshufb ymm14, ymm14, [rip+keccak_avx2_constant_1]
+    vpandn ymm6, ymm2, ymm8                      /* plane 2: chi */
+    vpsrlq ymm10, ymm10, 63                      /* plane 2: rho */
+    vpor ymm10, ymm12, ymm10                     /* plane 2: rho */
+    vpandn ymm12, ymm7, ymm2                     /* plane 2: chi */
+    vpxor ymm13, ymm13, [r11+288]                /* parity */
+    vpxor ymm6, ymm7, ymm6                       /* plane 2: chi */
+    vpandn ymm7, ymm10, ymm7                     /* plane 2: chi */
+    vpxor ymm12, ymm10, ymm12                    /* plane 2: chi */
+    vpshufb ymm14, ymm14, [rip+keccak_avx2_constant_1] /* plane 3: rho */
     vmovdqu [r11+352], ymm6
-    vpsllq ymm6, ymm9, 18
-    vpsrlq ymm9, ymm9, 46
+    vpsllq ymm6, ymm9, 18                        /* plane 2: rho */
+    vpsrlq ymm9, ymm9, 46                        /* plane 2: rho */
     vmovdqu [r11+320], ymm12
-    vpor ymm6, ymm6, ymm9
-    vpsllq ymm9, ymm15, 10
-    vpxor ymm12, ymm1, [rdi+544]
-    vpxor ymm1, ymm1, [rdi+64]
-    vpandn ymm10, ymm6, ymm10
-    vpxor ymm7, ymm6, ymm7
-    vpandn ymm6, ymm8, ymm6
-    vpsrlq ymm15, ymm15, 54
-    vpxor ymm8, ymm8, ymm10
+    vpor ymm6, ymm6, ymm9                        /* plane 2: rho */
+    vpsllq ymm9, ymm15, 10                       /* plane 3: rho */
+    vpxor ymm12, ymm1, [rdi+544]                 /* plane 3: theta */
+    vpxor ymm1, ymm1, [rdi+64]                   /* plane 4: theta */
+    vpandn ymm10, ymm6, ymm10                    /* plane 2: chi */
+    vpxor ymm7, ymm6, ymm7                       /* plane 2: chi */
+    vpandn ymm6, ymm8, ymm6                      /* plane 2: chi */
+    vpsrlq ymm15, ymm15, 54                      /* plane 3: rho */
+    vpxor ymm8, ymm8, ymm10                      /* plane 2: chi */
     vmovdqu [r11+448], ymm7
-    vpxor ymm2, ymm2, ymm6
-    vpor ymm6, ymm9, ymm15
-    vpxor ymm7, ymm3, [rdi+128]
-    vmovdqu ymm9, [r11+32]
-    vpsllq ymm10, ymm12, 15
-    vpsrlq ymm12, ymm12, 49
-    vpxor ymm3, ymm3, [rdi+448]
-    vmovdqu ymm15, [r11+96]
+    vpxor ymm2, ymm2, ymm6                       /* plane 2: chi */
+    vpor ymm6, ymm9, ymm15                       /* plane 3: rho */
+    vpxor ymm7, ymm3, [rdi+128]                  /* plane 3: theta */
+    vmovdqu ymm9, [r11+32]                       /* parity */
+    vpsllq ymm10, ymm12, 15                      /* plane 3: rho */
+    vpsrlq ymm12, ymm12, 49                      /* plane 3: rho */
+    vpxor ymm3, ymm3, [rdi+448]                  /* plane 4: theta */
+    vmovdqu ymm15, [r11+96]                      /* parity */
     vmovdqu [r11+416], ymm8
-    vpor ymm8, ymm10, ymm12
-    vpsllq ymm10, ymm11, 36
-    vmovdqu ymm12, [r11+64]
+    vpor ymm8, ymm10, ymm12                      /* plane 3: rho */
+    vpsllq ymm10, ymm11, 36                      /* plane 3: rho */
+    vmovdqu ymm12, [r11+64]                      /* parity */
     vmovdqu [r11+384], ymm2
-    vpandn ymm2, ymm8, ymm14
-    vpsrlq ymm11, ymm11, 28
-    vpor ymm10, ymm10, ymm11
-    vpandn ymm11, ymm6, ymm8
-    vpxor ymm13, ymm13, [r11+448]
-    vpxor ymm9, ymm9, [r11+192]
-    vpxor ymm2, ymm6, ymm2
-    vpandn ymm6, ymm10, ymm6
-    vpxor ymm15, ymm15, [r11+256]
-    vpxor ymm11, ymm10, ymm11
-    vpxor ymm9, ymm9, [r11+352]
-    vpxor ymm12, ymm12, [r11+224]
+    vpandn ymm2, ymm8, ymm14                     /* plane 3: chi */
+    vpsrlq ymm11, ymm11, 28                      /* plane 3: rho */
+    vpor ymm10, ymm10, ymm11                     /* plane 3: rho */
+    vpandn ymm11, ymm6, ymm8                     /* plane 3: chi */
+    vpxor ymm13, ymm13, [r11+448]                /* parity */
+    vpxor ymm9, ymm9, [r11+192]                  /* parity */
+    vpxor ymm2, ymm6, ymm2                       /* plane 3: chi */
+    vpandn ymm6, ymm10, ymm6                     /* plane 3: chi */
+    vpxor ymm15, ymm15, [r11+256]                /* parity */
+    vpxor ymm11, ymm10, ymm11                    /* plane 3: chi */
+    vpxor ymm9, ymm9, [r11+352]                  /* parity */
+    vpxor ymm12, ymm12, [r11+224]                /* parity */
     vmovdqu [r11+544], ymm2
-    vpsllq ymm2, ymm7, 27
-    vpsrlq ymm7, ymm7, 37
-    vpxor ymm15, ymm15, [r11+416]
+    vpsllq ymm2, ymm7, 27                        /* plane 3: rho */
+    vpsrlq ymm7, ymm7, 37                        /* plane 3: rho */
+    vpxor ymm15, ymm15, [r11+416]                /* parity */
     vmovdqu [r11+512], ymm11
-    vpor ymm2, ymm2, ymm7
-    vpsllq ymm7, ymm1, 62
-    vpxor ymm11, ymm12, [r11+384]
-    vmovdqu ymm12, [r11]
-    vpxor ymm6, ymm2, ymm6
-    vpandn ymm10, ymm2, ymm10
-    vpandn ymm2, ymm14, ymm2
-    vpsrlq ymm1, ymm1, 2
+    vpor ymm2, ymm2, ymm7                        /* plane 3: rho */
+    vpsllq ymm7, ymm1, 62                        /* plane 4: rho */
+    vpxor ymm11, ymm12, [r11+384]                /* parity */
+    vmovdqu ymm12, [r11]                         /* parity */
+    vpxor ymm6, ymm2, ymm6                       /* plane 3: chi */
+    vpandn ymm10, ymm2, ymm10                    /* plane 3: chi */
+    vpandn ymm2, ymm14, ymm2                     /* plane 3: chi */
+    vpsrlq ymm1, ymm1, 2                         /* plane 4: rho */
     vmovdqu [r11+480], ymm6
-    vpxor ymm6, ymm14, ymm10
-    vpxor ymm2, ymm8, ymm2
-    vpor ymm1, ymm7, ymm1
-    vpxor ymm7, ymm11, [r11+544]
-    vpsllq ymm8, ymm3, 39
-    vpsrlq ymm3, ymm3, 25
-    vpxor ymm9, ymm9, [r11+512]
-    vpxor ymm10, ymm12, [r11+160]
+    vpxor ymm6, ymm14, ymm10                     /* plane 3: chi */
+    vpxor ymm2, ymm8, ymm2                       /* plane 3: chi */
+    vpor ymm1, ymm7, ymm1                        /* plane 4: rho */
+    vpxor ymm7, ymm11, [r11+544]                 /* parity */
+    vpsllq ymm8, ymm3, 39                        /* plane 4: rho */
+    vpsrlq ymm3, ymm3, 25                        /* plane 4: rho */
+    vpxor ymm9, ymm9, [r11+512]                  /* parity */
+    vpxor ymm10, ymm12, [r11+160]                /* parity */
     vmovdqu [r11+608], ymm6
-    vpor ymm3, ymm8, ymm3
-    vpsllq ymm6, ymm4, 55
+    vpor ymm3, ymm8, ymm3                        /* plane 4: rho */
+    vpsllq ymm6, ymm4, 55                        /* plane 4: rho */
     vmovdqu [r11+576], ymm2
-    vpsrlq ymm4, ymm4, 9
-    vpsllq ymm2, ymm5, 41
-    vpxor ymm8, ymm10, [r11+320]
-    vpor ymm4, ymm6, ymm4
-    vpsrlq ymm5, ymm5, 23
-    vpandn ymm6, ymm4, ymm3
-    vpor ymm2, ymm2, ymm5
-    vpandn ymm5, ymm1, ymm4
-    vpxor ymm8, ymm8, [r11+480]
-    vpandn ymm10, ymm3, ymm2
-    vpsllq ymm11, ymm0, 2
-    vpxor ymm12, ymm13, [r11+608]
-    vpxor ymm6, ymm1, ymm6
-    vpsrlq ymm0, ymm0, 62
-    vpxor ymm13, ymm15, [r11+576]
-    vpxor ymm4, ymm4, ymm10
-    vpor ymm0, ymm11, ymm0
+    vpsrlq ymm4, ymm4, 9                         /* plane 4: rho */
+    vpsllq ymm2, ymm5, 41                        /* plane 4: rho */
+    vpxor ymm8, ymm10, [r11+320]                 /* parity */
+    vpor ymm4, ymm6, ymm4                        /* plane 4: rho */
+    vpsrlq ymm5, ymm5, 23                        /* plane 4: rho */
+    vpandn ymm6, ymm4, ymm3                      /* plane 4: chi */
+    vpor ymm2, ymm2, ymm5                        /* plane 4: rho */
+
+    /* Odd round */
+    vpandn ymm5, ymm1, ymm4                      /* plane 4: chi */
+    vpxor ymm8, ymm8, [r11+480]                  /* parity */
+    vpandn ymm10, ymm3, ymm2                     /* plane 4: chi */
+    vpsllq ymm11, ymm0, 2                        /* plane 4: rho */
+    vpxor ymm12, ymm13, [r11+608]                /* parity */
+    vpxor ymm6, ymm1, ymm6                       /* plane 4: chi */
+    vpsrlq ymm0, ymm0, 62                        /* plane 4: rho */
+    vpxor ymm13, ymm15, [r11+576]                /* parity */
+    vpxor ymm4, ymm4, ymm10                      /* plane 4: chi */
+    vpor ymm0, ymm11, ymm0                       /* plane 4: rho */
     vmovdqu [r11+640], ymm6
-    vpandn ymm1, ymm0, ymm1
-    vpxor ymm5, ymm0, ymm5
-    vpandn ymm0, ymm2, ymm0
-    vpxor ymm6, ymm8, ymm6
+    vpandn ymm1, ymm0, ymm1                      /* plane 4: chi */
+    vpxor ymm5, ymm0, ymm5                       /* plane 4: chi */
+    vpandn ymm0, ymm2, ymm0                      /* plane 4: chi */
+    vpxor ymm6, ymm8, ymm6                       /* parity */
     vmovdqu [r11+672], ymm4
-    vpxor ymm4, ymm9, ymm4
-    vpxor ymm1, ymm2, ymm1
-    vpxor ymm0, ymm3, ymm0
+    vpxor ymm4, ymm9, ymm4                       /* parity */
+    vpxor ymm1, ymm2, ymm1                       /* plane 4: chi */
+    vpxor ymm0, ymm3, ymm0                       /* plane 4: chi */
     vmovdqu [r11+768], ymm5
-    vpxor ymm3, ymm12, ymm5
-    vpaddq ymm2, ymm6, ymm6
-    vpaddq ymm5, ymm4, ymm4
-    vpsrlq ymm8, ymm4, 63
+    vpxor ymm3, ymm12, ymm5                      /* parity */
+    vpaddq ymm2, ymm6, ymm6                      /* theta */
+    vpaddq ymm5, ymm4, ymm4                      /* theta */
+    vpsrlq ymm8, ymm4, 63                        /* theta */
     vmovdqu [r11+704], ymm0
-    vpor ymm5, ymm5, ymm8
-    vpxor ymm8, ymm13, ymm1
-    vpxor ymm0, ymm7, ymm0
-    vpaddq ymm7, ymm3, ymm3
+    vpor ymm5, ymm5, ymm8                        /* theta */
+    vpxor ymm8, ymm13, ymm1                      /* parity */
+    vpxor ymm0, ymm7, ymm0                       /* parity */
+    vpaddq ymm7, ymm3, ymm3                      /* theta */
     vmovdqu [r11+736], ymm1
-    vpxor ymm1, ymm3, ymm5
-    vpsrlq ymm3, ymm3, 63
-    vpaddq ymm5, ymm8, ymm8
-    vpsrlq ymm9, ymm8, 63
-    vpor ymm3, ymm7, ymm3
-    vpaddq ymm7, ymm0, ymm0
-    vpor ymm5, ymm5, ymm9
-    vpxor ymm3, ymm0, ymm3
-    vpxor ymm9, ymm1, [r11]
-    vpxor ymm10, ymm1, [r11+320]
-    vpxor ymm4, ymm4, ymm5
-    vpsrlq ymm0, ymm0, 63
-    vpxor ymm5, ymm1, [r11+640]
-    vpxor ymm11, ymm1, [r11+160]
-    vpor ymm0, ymm7, ymm0
-    vpsrlq ymm7, ymm6, 63
-    vpxor ymm12, ymm3, [r11+576]
-    vpxor ymm13, ymm3, [r11+96]
-    vpxor ymm0, ymm6, ymm0
-    vpor ymm2, ymm2, ymm7
-    vpxor ymm6, ymm4, [r11+384]
-    vpxor ymm7, ymm4, [r11+704]
-    vpxor ymm2, ymm8, ymm2
-    vpsllq ymm8, ymm12, 21
-    vpxor ymm1, ymm1, [r11+480]
-    vpsrlq ymm12, ymm12, 43
-    vpsllq ymm14, ymm6, 43
-    vpor ymm8, ymm8, ymm12
-    vpxor ymm12, ymm2, [r11+768]
-    vpsrlq ymm6, ymm6, 21
-    vpsllq ymm15, ymm12, 14
-    vpsrlq ymm12, ymm12, 50
-    vpor ymm6, ymm14, ymm6
-    vpxor ymm14, ymm0, [r11+192]
-    vpor ymm12, ymm15, ymm12
-    vpandn ymm15, ymm12, ymm9
-    vpxor ymm15, ymm8, ymm15
+    vpxor ymm1, ymm3, ymm5                       /* theta */
+    vpsrlq ymm3, ymm3, 63                        /* theta */
+    vpaddq ymm5, ymm8, ymm8                      /* theta */
+    vpsrlq ymm9, ymm8, 63                        /* theta */
+    vpor ymm3, ymm7, ymm3                        /* theta */
+    vpaddq ymm7, ymm0, ymm0                      /* theta */
+    vpor ymm5, ymm5, ymm9                        /* theta */
+    vpxor ymm3, ymm0, ymm3                       /* theta */
+    vpxor ymm9, ymm1, [r11]                      /* plane 0: theta */
+    vpxor ymm10, ymm1, [r11+320]                 /* plane 1: theta */
+    vpxor ymm4, ymm4, ymm5                       /* theta */
+    vpsrlq ymm0, ymm0, 63                        /* theta */
+    vpxor ymm5, ymm1, [r11+640]                  /* plane 2: theta */
+    vpxor ymm11, ymm1, [r11+160]                 /* plane 3: theta */
+    vpor ymm0, ymm7, ymm0                        /* theta */
+    vpsrlq ymm7, ymm6, 63                        /* theta */
+    vpxor ymm12, ymm3, [r11+576]                 /* plane 0: theta */
+    vpxor ymm13, ymm3, [r11+96]                  /* plane 1: theta */
+    vpxor ymm0, ymm6, ymm0                       /* theta */
+    vpor ymm2, ymm2, ymm7                        /* theta */
+    vpxor ymm6, ymm4, [r11+384]                  /* plane 0: theta */
+    vpxor ymm7, ymm4, [r11+704]                  /* plane 1: theta */
+    vpxor ymm2, ymm8, ymm2                       /* theta */
+    vpsllq ymm8, ymm12, 21                       /* plane 0: rho */
+    vpxor ymm1, ymm1, [r11+480]                  /* plane 4: theta */
+    vpsrlq ymm12, ymm12, 43                      /* plane 0: rho */
+    vpsllq ymm14, ymm6, 43                       /* plane 0: rho */
+    vpor ymm8, ymm8, ymm12                       /* plane 0: rho */
+    vpxor ymm12, ymm2, [r11+768]                 /* plane 0: theta */
+    vpsrlq ymm6, ymm6, 21                        /* plane 0: rho */
+    vpsllq ymm15, ymm12, 14                      /* plane 0: rho */
+    vpsrlq ymm12, ymm12, 50                      /* plane 0: rho */
+    vpor ymm6, ymm14, ymm6                       /* plane 0: rho */
+    vpxor ymm14, ymm0, [r11+192]                 /* plane 0: theta */
+    vpor ymm12, ymm15, ymm12                     /* plane 0: rho */
+    vpandn ymm15, ymm12, ymm9                    /* plane 0: chi */
+    vpxor ymm15, ymm8, ymm15                     /* plane 0: chi */
     vmovdqu [rdi+96], ymm15
-    vpandn ymm15, ymm8, ymm12
-    vpandn ymm8, ymm6, ymm8
-    vpxor ymm15, ymm6, ymm15
+    vpandn ymm15, ymm8, ymm12                    /* plane 0: chi */
+    vpandn ymm8, ymm6, ymm8                      /* plane 0: chi */
+    vpxor ymm15, ymm6, ymm15                     /* plane 0: chi */
     vmovdqu [rdi+64], ymm15
-    vpsllq ymm15, ymm14, 44
-    vpsrlq ymm14, ymm14, 20
-    vpor ymm14, ymm15, ymm14
-    vpsllq ymm15, ymm13, 28
-    vpandn ymm6, ymm14, ymm6
-    vpxor ymm8, ymm14, ymm8
-    vpandn ymm14, ymm9, ymm14
-    vpsrlq ymm13, ymm13, 36
-    vpxor ymm6, ymm9, ymm6
+    vpsllq ymm15, ymm14, 44                      /* plane 0: rho */
+    vpsrlq ymm14, ymm14, 20                      /* plane 0: rho */
+    vpor ymm14, ymm15, ymm14                     /* plane 0: rho */
+    vpsllq ymm15, ymm13, 28                      /* plane 1: rho */
+    vpandn ymm6, ymm14, ymm6                     /* plane 0: chi */
+    vpxor ymm8, ymm14, ymm8                      /* plane 0: chi */
+    vpandn ymm14, ymm9, ymm14                    /* plane 0: chi */
+    vpsrlq ymm13, ymm13, 36                      /* plane 1: rho */
+    vpxor ymm6, ymm9, ymm6                       /* plane 0: chi */
     vmovdqu [rdi+32], ymm8
-    vpxor ymm8, ymm12, ymm14
-    vpbroadcastq ymm9, qword ptr [rax+8]
-    vpor ymm12, ymm15, ymm13
-    vpxor ymm13, ymm2, [r11+288]
-    vpsllq ymm14, ymm10, 3
-    vpsrlq ymm10, ymm10, 61
-    vpxor ymm15, ymm0, [r11+512]
+    vpxor ymm8, ymm12, ymm14                     /* plane 0: chi */
+    vpbroadcastq ymm9, qword ptr [rax+8]         /* iota */
+    vpor ymm12, ymm15, ymm13                     /* plane 1: rho */
+    vpxor ymm13, ymm2, [r11+288]                 /* plane 1: theta */
+    vpsllq ymm14, ymm10, 3                       /* plane 1: rho */
+    vpsrlq ymm10, ymm10, 61                      /* plane 1: rho */
+    vpxor ymm15, ymm0, [r11+512]                 /* plane 1: theta */
     add rax, 16
     vmovdqu [rdi+128], ymm8
-    vpor ymm8, ymm14, ymm10
-    vpsllq ymm10, ymm13, 20
-    vpxor ymm14, ymm4, [r11+224]
-    vpsrlq ymm13, ymm13, 44
-    vpxor ymm6, ymm6, ymm9
-    vpor ymm9, ymm10, ymm13
-    vpxor ymm10, ymm2, [r11+608]
-    vpxor ymm13, ymm3, [r11+416]
+    vpor ymm8, ymm14, ymm10                      /* plane 1: rho */
+    vpsllq ymm10, ymm13, 20                      /* plane 1: rho */
+    vpxor ymm14, ymm4, [r11+224]                 /* plane 2: theta */
+    vpsrlq ymm13, ymm13, 44                      /* plane 1: rho */
+    vpxor ymm6, ymm6, ymm9                       /* iota */
+    vpor ymm9, ymm10, ymm13                      /* plane 1: rho */
+    vpxor ymm10, ymm2, [r11+608]                 /* plane 2: theta */
+    vpxor ymm13, ymm3, [r11+416]                 /* plane 2: theta */
     vmovdqu [rdi], ymm6
-    vpandn ymm6, ymm9, ymm8
-    vpshufb ymm10, ymm10, [rip+keccak_avx2_constant_0]
-    vpxor ymm6, ymm12, ymm6
+    vpandn ymm6, ymm9, ymm8                      /* plane 1: chi */
+    vpshufb ymm10, ymm10, [rip+keccak_avx2_constant_0] /* plane 2: rho */
+    vpxor ymm6, ymm12, ymm6                      /* plane 1: chi */
     vmovdqu [rdi+160], ymm6
-    vpsllq ymm6, ymm15, 45
-    vpsrlq ymm15, ymm15, 19
-    vpor ymm6, ymm6, ymm15
-    vpandn ymm15, ymm8, ymm6
-    vpxor ymm15, ymm9, ymm15
-    vpandn ymm9, ymm12, ymm9
+    vpsllq ymm6, ymm15, 45                       /* plane 1: rho */
+    vpsrlq ymm15, ymm15, 19                      /* plane 1: rho */
+    vpor ymm6, ymm6, ymm15                       /* plane 1: rho */
+    vpandn ymm15, ymm8, ymm6                     /* plane 1: chi */
+    vpxor ymm15, ymm9, ymm15                     /* plane 1: chi */
+    vpandn ymm9, ymm12, ymm9                     /* plane 1: chi */
     vmovdqu [rdi+192], ymm15
-    vpsllq ymm15, ymm7, 61
-    vpsrlq ymm7, ymm7, 3
-    vpor ymm7, ymm15, ymm7
-    vpsllq ymm15, ymm14, 6
-    vpandn ymm12, ymm7, ymm12
-    vpxor ymm9, ymm7, ymm9
-    vpandn ymm7, ymm6, ymm7
-    vpsrlq ymm14, ymm14, 58
-    vpxor ymm6, ymm6, ymm12
+    vpsllq ymm15, ymm7, 61                       /* plane 1: rho */
+    vpsrlq ymm7, ymm7, 3                         /* plane 1: rho */
+    vpor ymm7, ymm15, ymm7                       /* plane 1: rho */
+    vpsllq ymm15, ymm14, 6                       /* plane 2: rho */
+    vpandn ymm12, ymm7, ymm12                    /* plane 1: chi */
+    vpxor ymm9, ymm7, ymm9                       /* plane 1: chi */
+    vpandn ymm7, ymm6, ymm7                      /* plane 1: chi */
+    vpsrlq ymm14, ymm14, 58                      /* plane 2: rho */
+    vpxor ymm6, ymm6, ymm12                      /* plane 1: chi */
     vmovdqu [rdi+288], ymm9
-    vpxor ymm7, ymm8, ymm7
-    vpor ymm8, ymm15, ymm14
-    vpxor ymm9, ymm0, [r11+32]
-    vpsllq ymm12, ymm13, 25
-    vpsrlq ymm13, ymm13, 39
-    vpxor ymm14, ymm0, [r11+352]
-    vpxor ymm15, ymm3, [r11+736]
+    vpxor ymm7, ymm8, ymm7                       /* plane 1: chi */
+    vpor ymm8, ymm15, ymm14                      /* plane 2: rho */
+    vpxor ymm9, ymm0, [r11+32]                   /* plane 2: theta */
+    vpsllq ymm12, ymm13, 25                      /* plane 2: rho */
+    vpsrlq ymm13, ymm13, 39                      /* plane 2: rho */
+    vpxor ymm14, ymm0, [r11+352]                 /* plane 3: theta */
+    vpxor ymm15, ymm3, [r11+736]                 /* plane 3: theta */
     vmovdqu [rdi+256], ymm6
-    vpor ymm6, ymm12, ymm13
-    vpaddq ymm12, ymm9, ymm9
-    vpxor ymm13, ymm4, [r11+544]
-    vpxor ymm4, ymm4, [r11+64]
+    vpor ymm6, ymm12, ymm13                      /* plane 2: rho */
+    vpaddq ymm12, ymm9, ymm9                     /* plane 2: rho */
+    vpxor ymm13, ymm4, [r11+544]                 /* plane 3: theta */
+    vpxor ymm4, ymm4, [r11+64]                   /* plane 4: theta */
     vmovdqu [rdi+224], ymm7
-    vpandn ymm7, ymm6, ymm10
-    vpsrlq ymm9, ymm9, 63
-    vpxor ymm3, ymm3, [r11+256]
-    vpxor ymm0, ymm0, [r11+672]
-    vpor ymm9, ymm12, ymm9
-    vpandn ymm12, ymm8, ymm6
-    vpxor ymm7, ymm8, ymm7
-    vpandn ymm8, ymm9, ymm8
-    vpxor ymm12, ymm9, ymm12
-    vpshufb ymm15, ymm15, [rip+keccak_avx2_constant_1]
+    vpandn ymm7, ymm6, ymm10                     /* plane 2: chi */
+    vpsrlq ymm9, ymm9, 63                        /* plane 2: rho */
+    vpxor ymm3, ymm3, [r11+256]                  /* plane 4: theta */
+    vpxor ymm0, ymm0, [r11+672]                  /* plane 4: theta */
+    vpor ymm9, ymm12, ymm9                       /* plane 2: rho */
+    vpandn ymm12, ymm8, ymm6                     /* plane 2: chi */
+    vpxor ymm7, ymm8, ymm7                       /* plane 2: chi */
+    vpandn ymm8, ymm9, ymm8                      /* plane 2: chi */
+    vpxor ymm12, ymm9, ymm12                     /* plane 2: chi */
+    vpshufb ymm15, ymm15, [rip+keccak_avx2_constant_1] /* plane 3: rho */
     vmovdqu [rdi+352], ymm7
-    vpsllq ymm7, ymm5, 18
-    vpsrlq ymm5, ymm5, 46
+    vpsllq ymm7, ymm5, 18                        /* plane 2: rho */
+    vpsrlq ymm5, ymm5, 46                        /* plane 2: rho */
     vmovdqu [rdi+320], ymm12
-    vpor ymm5, ymm7, ymm5
-    vpsllq ymm7, ymm14, 10
-    vpxor ymm12, ymm2, [r11+128]
-    vpxor ymm2, ymm2, [r11+448]
-    vpandn ymm9, ymm5, ymm9
-    vpxor ymm8, ymm5, ymm8
-    vpandn ymm5, ymm10, ymm5
-    vpsrlq ymm14, ymm14, 54
-    vpxor ymm9, ymm10, ymm9
+    vpor ymm5, ymm7, ymm5                        /* plane 2: rho */
+    vpsllq ymm7, ymm14, 10                       /* plane 3: rho */
+    vpxor ymm12, ymm2, [r11+128]                 /* plane 3: theta */
+    vpxor ymm2, ymm2, [r11+448]                  /* plane 4: theta */
+    vpandn ymm9, ymm5, ymm9                      /* plane 2: chi */
+    vpxor ymm8, ymm5, ymm8                       /* plane 2: chi */
+    vpandn ymm5, ymm10, ymm5                     /* plane 2: chi */
+    vpsrlq ymm14, ymm14, 54                      /* plane 3: rho */
+    vpxor ymm9, ymm10, ymm9                      /* plane 2: chi */
     vmovdqu [rdi+448], ymm8
-    vpxor ymm5, ymm6, ymm5
-    vpor ymm6, ymm7, ymm14
-    vpsllq ymm7, ymm13, 15
-    vpsrlq ymm8, ymm13, 49
+    vpxor ymm5, ymm6, ymm5                       /* plane 2: chi */
+    vpor ymm6, ymm7, ymm14                       /* plane 3: rho */
+    vpsllq ymm7, ymm13, 15                       /* plane 3: rho */
+    vpsrlq ymm8, ymm13, 49                       /* plane 3: rho */
     vmovdqu [rdi+416], ymm9
-    vpor ymm7, ymm7, ymm8
-    vpsllq ymm8, ymm11, 36
+    vpor ymm7, ymm7, ymm8                        /* plane 3: rho */
+    vpsllq ymm8, ymm11, 36                       /* plane 3: rho */
     vmovdqu [rdi+384], ymm5
-    vpandn ymm5, ymm7, ymm15
-    vpsrlq ymm9, ymm11, 28
-    vpandn ymm10, ymm6, ymm7
-    vpor ymm8, ymm8, ymm9
-    vpsllq ymm9, ymm12, 27
-    vpxor ymm5, ymm6, ymm5
-    vpxor ymm10, ymm8, ymm10
-    vpandn ymm6, ymm8, ymm6
-    vpsrlq ymm11, ymm12, 37
-    vpsllq ymm12, ymm4, 62
+    vpandn ymm5, ymm7, ymm15                     /* plane 3: chi */
+    vpsrlq ymm9, ymm11, 28                       /* plane 3: rho */
+    vpandn ymm10, ymm6, ymm7                     /* plane 3: chi */
+    vpor ymm8, ymm8, ymm9                        /* plane 3: rho */
+    vpsllq ymm9, ymm12, 27                       /* plane 3: rho */
+    vpxor ymm5, ymm6, ymm5                       /* plane 3: chi */
+    vpxor ymm10, ymm8, ymm10                     /* plane 3: chi */
+    vpandn ymm6, ymm8, ymm6                      /* plane 3: chi */
+    vpsrlq ymm11, ymm12, 37                      /* plane 3: rho */
+    vpsllq ymm12, ymm4, 62                       /* plane 4: rho */
     vmovdqu [rdi+544], ymm5
-    vpor ymm5, ymm9, ymm11
-    vpsrlq ymm4, ymm4, 2
+    vpor ymm5, ymm9, ymm11                       /* plane 3: rho */
+    vpsrlq ymm4, ymm4, 2                         /* plane 4: rho */
     vmovdqu [rdi+512], ymm10
-    vpxor ymm6, ymm5, ymm6
-    vpandn ymm8, ymm5, ymm8
-    vpandn ymm5, ymm15, ymm5
-    vpor ymm4, ymm12, ymm4
-    vpsllq ymm9, ymm2, 39
-    vpsrlq ymm2, ymm2, 25
+    vpxor ymm6, ymm5, ymm6                       /* plane 3: chi */
+    vpandn ymm8, ymm5, ymm8                      /* plane 3: chi */
+    vpandn ymm5, ymm15, ymm5                     /* plane 3: chi */
+    vpor ymm4, ymm12, ymm4                       /* plane 4: rho */
+    vpsllq ymm9, ymm2, 39                        /* plane 4: rho */
+    vpsrlq ymm2, ymm2, 25                        /* plane 4: rho */
     vmovdqu [rdi+480], ymm6
-    vpxor ymm6, ymm15, ymm8
-    vpxor ymm5, ymm7, ymm5
-    vpor ymm2, ymm9, ymm2
-    vpsllq ymm7, ymm3, 55
-    vpsrlq ymm3, ymm3, 9
+    vpxor ymm6, ymm15, ymm8                      /* plane 3: chi */
+    vpxor ymm5, ymm7, ymm5                       /* plane 3: chi */
+    vpor ymm2, ymm9, ymm2                        /* plane 4: rho */
+    vpsllq ymm7, ymm3, 55                        /* plane 4: rho */
+    vpsrlq ymm3, ymm3, 9                         /* plane 4: rho */
     vmovdqu [rdi+608], ymm6
-    vpor ymm3, ymm7, ymm3
-    vpsllq ymm6, ymm1, 41
+    vpor ymm3, ymm7, ymm3                        /* plane 4: rho */
+    vpsllq ymm6, ymm1, 41                        /* plane 4: rho */
     vmovdqu [rdi+576], ymm5
-    vpandn ymm5, ymm3, ymm2
-    vpsrlq ymm1, ymm1, 23
-    vpandn ymm7, ymm4, ymm3
-    vpor ymm6, ymm6, ymm1
-    vpsllq ymm8, ymm0, 2
-    vpxor ymm5, ymm4, ymm5
-    vpandn ymm1, ymm2, ymm6
-    vpsrlq ymm9, ymm0, 62
+    vpandn ymm5, ymm3, ymm2                      /* plane 4: chi */
+    vpsrlq ymm1, ymm1, 23                        /* plane 4: rho */
+    vpandn ymm7, ymm4, ymm3                      /* plane 4: chi */
+    vpor ymm6, ymm6, ymm1                        /* plane 4: rho */
+    vpsllq ymm8, ymm0, 2                         /* plane 4: rho */
+    vpxor ymm5, ymm4, ymm5                       /* plane 4: chi */
+    vpandn ymm1, ymm2, ymm6                      /* plane 4: chi */
+    vpsrlq ymm9, ymm0, 62                        /* plane 4: rho */
     vmovdqu [rdi+640], ymm5
-    vpxor ymm1, ymm3, ymm1
-    vpor ymm3, ymm8, ymm9
-    vpandn ymm8, ymm3, ymm4
-    vpxor ymm4, ymm3, ymm7
-    vpandn ymm7, ymm6, ymm3
+    vpxor ymm1, ymm3, ymm1                       /* plane 4: chi */
+    vpor ymm3, ymm8, ymm9                        /* plane 4: rho */
+    vpandn ymm8, ymm3, ymm4                      /* plane 4: chi */
+    vpxor ymm4, ymm3, ymm7                       /* plane 4: chi */
+    vpandn ymm7, ymm6, ymm3                      /* plane 4: chi */
     vmovdqu [rdi+672], ymm1
-    vpxor ymm3, ymm6, ymm8
-    vpxor ymm2, ymm2, ymm7
+    vpxor ymm3, ymm6, ymm8                       /* plane 4: chi */
+    vpxor ymm2, ymm2, ymm7                       /* plane 4: chi */
     vmovdqu [rdi+768], ymm4
     vmovdqu [rdi+704], ymm2
     vmovdqu [rdi+736], ymm3

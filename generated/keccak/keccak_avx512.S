@@ -93,6 +93,7 @@ _\name:
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 176 (avx512).
+ * Method: 24 rounds, with the 25 lanes kept in registers. Pi only renames them.
  * Arguments: state in rdi.
  */
 begin_function keccak_permute_avx512, public
@@ -153,117 +154,117 @@ begin_function keccak_permute_avx512, public
     vmovq xmm7, qword ptr [rdi+184]
     vmovq xmm8, qword ptr [rdi+192]
 2:                                               /* 24 times */
-    vmovdqa64 xmm9, xmm28
-    vmovdqa64 xmm10, xmm30
-    vmovdqa64 xmm11, xmm27
-    vpternlogq xmm9, xmm18, xmm23, 150
-    vpternlogq xmm10, xmm20, xmm25, 150
-    vpternlogq xmm11, xmm17, xmm22, 150
-    vpternlogq xmm9, xmm6, xmm1, 150
-    vpternlogq xmm10, xmm8, xmm3, 150
-    vpternlogq xmm11, xmm5, xmm0, 150
-    vprorq xmm12, xmm10, 63
-    vprorq xmm13, xmm9, 63
-    vpxorq xmm9, xmm9, xmm12
-    vprorq xmm12, xmm11, 63
-    vpxorq xmm10, xmm10, xmm12
-    vpxorq xmm12, xmm9, xmm2
-    vpxorq xmm14, xmm10, xmm16
-    vpxorq xmm15, xmm10, xmm26
-    vprorq xmm12, xmm12, 43
-    vpternlogq xmm16, xmm26, xmm21, 150
-    vpxorq xmm21, xmm10, xmm21
-    vpxorq xmm26, xmm10, xmm4
-    vprorq xmm15, xmm15, 61
-    vpxorq xmm10, xmm10, xmm31
-    vpternlogq xmm16, xmm4, xmm31, 150
-    vprorq xmm4, xmm21, 28
-    vprorq xmm31, xmm26, 46
-    vprorq xmm10, xmm10, 23
-    vpxorq xmm21, xmm16, xmm13
-    vprorq xmm26, xmm16, 63
-    vmovdqa64 xmm16, xmm29
-    vpternlogq xmm16, xmm19, xmm24, 150
-    vpxorq xmm22, xmm21, xmm22
-    vpxorq xmm0, xmm21, xmm0
-    vpxorq xmm17, xmm21, xmm17
-    vpxorq xmm27, xmm21, xmm27
-    vpxorq xmm21, xmm21, xmm5
-    vpternlogq xmm16, xmm7, xmm2, 150
-    vpxorq xmm2, xmm9, xmm7
-    vpxorq xmm29, xmm9, xmm29
-    vprorq xmm5, xmm22, 20
-    vprorq xmm13, xmm0, 19
-    vpxorq xmm19, xmm9, xmm19
-    vpxorq xmm22, xmm9, xmm24
-    vprorq xmm9, xmm17, 63
-    vprorq xmm0, xmm27, 54
-    vpxorq xmm17, xmm16, xmm26
-    vprorq xmm27, xmm21, 62
-    vprorq xmm26, xmm2, 8
-    vprorq xmm2, xmm29, 39
-    vprorq xmm21, xmm19, 36
-    vpxorq xmm29, xmm17, xmm8
-    vpxorq xmm25, xmm17, xmm25
-    vprorq xmm8, xmm22, 9
-    vpxorq xmm19, xmm17, xmm3
-    vpxorq xmm22, xmm17, xmm20
-    vpxorq xmm17, xmm17, xmm30
-    vprorq xmm30, xmm16, 63
-    vprorq xmm20, xmm29, 50
-    vprorq xmm25, xmm25, 44
-    vprorq xmm29, xmm19, 56
-    vpxorq xmm30, xmm11, xmm30
-    vprorq xmm11, xmm22, 37
-    vprorq xmm16, xmm17, 25
-    vmovdqa64 xmm19, xmm12
-    vmovdqa64 xmm17, xmm5
-    vpxorq xmm22, xmm30, xmm28
-    vpxorq xmm6, xmm30, xmm6
-    vpxorq xmm28, xmm30, xmm23
-    vpxorq xmm1, xmm30, xmm1
-    vpxorq xmm30, xmm30, xmm18
-    vpternlogq xmm19, xmm14, xmm20, 180
-    vprorq xmm22, xmm22, 21
-    vprorq xmm6, xmm6, 3
-    vmovdqa64 xmm24, xmm21
-    vprorq xmm28, xmm28, 58
-    vprorq xmm1, xmm1, 49
-    vpternlogq xmm17, xmm12, xmm22, 180
-    vpternlogq xmm24, xmm15, xmm25, 180
-    vprorq xmm30, xmm30, 2
-    vpternlogq xmm12, xmm22, xmm20, 198
-    vmovdqa64 xmm7, xmm25
-    vmovdqa64 xmm3, xmm9
-    vpternlogq xmm22, xmm14, xmm5, 156
-    vpternlogq xmm20, xmm5, xmm14, 180
-    vmovq xmm5, qword ptr [rax]
-    vpternlogq xmm7, xmm13, xmm15, 180
-    vpternlogq xmm25, xmm6, xmm21, 156
-    vpternlogq xmm15, xmm6, xmm13, 180
-    vpternlogq xmm3, xmm2, xmm28, 180
-    vmovdqa64 xmm14, xmm28
-    vpternlogq xmm13, xmm21, xmm6, 180
-    vpternlogq xmm14, xmm29, xmm2, 180
-    vpternlogq xmm28, xmm31, xmm9, 156
-    vpxorq xmm5, xmm22, xmm5
-    vpternlogq xmm2, xmm31, xmm29, 180
-    vmovdqa64 xmm22, xmm11
-    vmovdqa64 xmm21, xmm4
-    vpternlogq xmm29, xmm9, xmm31, 180
-    vpternlogq xmm22, xmm0, xmm4, 180
-    vpternlogq xmm21, xmm1, xmm0, 180
-    vmovdqa64 xmm9, xmm30
+    vmovdqa64 xmm9, xmm28                        /* parity */
+    vmovdqa64 xmm10, xmm30                       /* parity */
+    vmovdqa64 xmm11, xmm27                       /* parity */
+    vpternlogq xmm9, xmm18, xmm23, 150           /* parity */
+    vpternlogq xmm10, xmm20, xmm25, 150          /* parity */
+    vpternlogq xmm11, xmm17, xmm22, 150          /* parity */
+    vpternlogq xmm9, xmm6, xmm1, 150             /* parity */
+    vpternlogq xmm10, xmm8, xmm3, 150            /* parity */
+    vpternlogq xmm11, xmm5, xmm0, 150            /* parity */
+    vprorq xmm12, xmm10, 63                      /* theta */
+    vprorq xmm13, xmm9, 63                       /* theta */
+    vpxorq xmm9, xmm9, xmm12                     /* theta */
+    vprorq xmm12, xmm11, 63                      /* theta */
+    vpxorq xmm10, xmm10, xmm12                   /* theta */
+    vpxorq xmm12, xmm9, xmm2                     /* plane 0: theta */
+    vpxorq xmm14, xmm10, xmm16                   /* plane 0: theta */
+    vpxorq xmm15, xmm10, xmm26                   /* plane 1: theta */
+    vprorq xmm12, xmm12, 43                      /* plane 0: rho */
+    vpternlogq xmm16, xmm26, xmm21, 150          /* parity */
+    vpxorq xmm21, xmm10, xmm21                   /* plane 3: theta */
+    vpxorq xmm26, xmm10, xmm4                    /* plane 2: theta */
+    vprorq xmm15, xmm15, 61                      /* plane 1: rho */
+    vpxorq xmm10, xmm10, xmm31                   /* plane 4: theta */
+    vpternlogq xmm16, xmm4, xmm31, 150           /* parity */
+    vprorq xmm4, xmm21, 28                       /* plane 3: rho */
+    vprorq xmm31, xmm26, 46                      /* plane 2: rho */
+    vprorq xmm10, xmm10, 23                      /* plane 4: rho */
+    vpxorq xmm21, xmm16, xmm13                   /* theta */
+    vprorq xmm26, xmm16, 63                      /* theta */
+    vmovdqa64 xmm16, xmm29                       /* parity */
+    vpternlogq xmm16, xmm19, xmm24, 150          /* parity */
+    vpxorq xmm22, xmm21, xmm22                   /* plane 0: theta */
+    vpxorq xmm0, xmm21, xmm0                     /* plane 1: theta */
+    vpxorq xmm17, xmm21, xmm17                   /* plane 2: theta */
+    vpxorq xmm27, xmm21, xmm27                   /* plane 3: theta */
+    vpxorq xmm21, xmm21, xmm5                    /* plane 4: theta */
+    vpternlogq xmm16, xmm7, xmm2, 150            /* parity */
+    vpxorq xmm2, xmm9, xmm7                      /* plane 3: theta */
+    vpxorq xmm29, xmm9, xmm29                    /* plane 2: theta */
+    vprorq xmm5, xmm22, 20                       /* plane 0: rho */
+    vprorq xmm13, xmm0, 19                       /* plane 1: rho */
+    vpxorq xmm19, xmm9, xmm19                    /* plane 1: theta */
+    vpxorq xmm22, xmm9, xmm24                    /* plane 4: theta */
+    vprorq xmm9, xmm17, 63                       /* plane 2: rho */
+    vprorq xmm0, xmm27, 54                       /* plane 3: rho */
+    vpxorq xmm17, xmm16, xmm26                   /* theta */
+    vprorq xmm27, xmm21, 62                      /* plane 4: rho */
+    vprorq xmm26, xmm2, 8                        /* plane 3: rho */
+    vprorq xmm2, xmm29, 39                       /* plane 2: rho */
+    vprorq xmm21, xmm19, 36                      /* plane 1: rho */
+    vpxorq xmm29, xmm17, xmm8                    /* plane 0: theta */
+    vpxorq xmm25, xmm17, xmm25                   /* plane 1: theta */
+    vprorq xmm8, xmm22, 9                        /* plane 4: rho */
+    vpxorq xmm19, xmm17, xmm3                    /* plane 2: theta */
+    vpxorq xmm22, xmm17, xmm20                   /* plane 3: theta */
+    vpxorq xmm17, xmm17, xmm30                   /* plane 4: theta */
+    vprorq xmm30, xmm16, 63                      /* theta */
+    vprorq xmm20, xmm29, 50                      /* plane 0: rho */
+    vprorq xmm25, xmm25, 44                      /* plane 1: rho */
+    vprorq xmm29, xmm19, 56                      /* plane 2: rho */
+    vpxorq xmm30, xmm11, xmm30                   /* theta */
+    vprorq xmm11, xmm22, 37                      /* plane 3: rho */
+    vprorq xmm16, xmm17, 25                      /* plane 4: rho */
+    vmovdqa64 xmm19, xmm12                       /* plane 0: chi */
+    vmovdqa64 xmm17, xmm5                        /* plane 0: chi */
+    vpxorq xmm22, xmm30, xmm28                   /* plane 0: theta */
+    vpxorq xmm6, xmm30, xmm6                     /* plane 1: theta */
+    vpxorq xmm28, xmm30, xmm23                   /* plane 2: theta */
+    vpxorq xmm1, xmm30, xmm1                     /* plane 3: theta */
+    vpxorq xmm30, xmm30, xmm18                   /* plane 4: theta */
+    vpternlogq xmm19, xmm14, xmm20, 180          /* plane 0: chi */
+    vprorq xmm22, xmm22, 21                      /* plane 0: rho */
+    vprorq xmm6, xmm6, 3                         /* plane 1: rho */
+    vmovdqa64 xmm24, xmm21                       /* plane 1: chi */
+    vprorq xmm28, xmm28, 58                      /* plane 2: rho */
+    vprorq xmm1, xmm1, 49                        /* plane 3: rho */
+    vpternlogq xmm17, xmm12, xmm22, 180          /* plane 0: chi */
+    vpternlogq xmm24, xmm15, xmm25, 180          /* plane 1: chi */
+    vprorq xmm30, xmm30, 2                       /* plane 4: rho */
+    vpternlogq xmm12, xmm22, xmm20, 198          /* plane 0: chi */
+    vmovdqa64 xmm7, xmm25                        /* plane 1: chi */
+    vmovdqa64 xmm3, xmm9                         /* plane 2: chi */
+    vpternlogq xmm22, xmm14, xmm5, 156           /* plane 0: chi */
+    vpternlogq xmm20, xmm5, xmm14, 180           /* plane 0: chi */
+    vmovq xmm5, qword ptr [rax]                  /* iota */
+    vpternlogq xmm7, xmm13, xmm15, 180           /* plane 1: chi */
+    vpternlogq xmm25, xmm6, xmm21, 156           /* plane 1: chi */
+    vpternlogq xmm15, xmm6, xmm13, 180           /* plane 1: chi */
+    vpternlogq xmm3, xmm2, xmm28, 180            /* plane 2: chi */
+    vmovdqa64 xmm14, xmm28                       /* plane 2: chi */
+    vpternlogq xmm13, xmm21, xmm6, 180           /* plane 1: chi */
+    vpternlogq xmm14, xmm29, xmm2, 180           /* plane 2: chi */
+    vpternlogq xmm28, xmm31, xmm9, 156           /* plane 2: chi */
+    vpxorq xmm5, xmm22, xmm5                     /* iota */
+    vpternlogq xmm2, xmm31, xmm29, 180           /* plane 2: chi */
+    vmovdqa64 xmm22, xmm11                       /* plane 3: chi */
+    vmovdqa64 xmm21, xmm4                        /* plane 3: chi */
+    vpternlogq xmm29, xmm9, xmm31, 180           /* plane 2: chi */
+    vpternlogq xmm22, xmm0, xmm4, 180            /* plane 3: chi */
+    vpternlogq xmm21, xmm1, xmm0, 180            /* plane 3: chi */
+    vmovdqa64 xmm9, xmm30                        /* plane 4: chi */
     add rax, 8
-    vpternlogq xmm4, xmm26, xmm11, 156
-    vpternlogq xmm0, xmm26, xmm1, 180
-    vpternlogq xmm9, xmm16, xmm8, 180
-    vmovdqa64 xmm31, xmm8
-    vpternlogq xmm1, xmm11, xmm26, 180
-    vpternlogq xmm31, xmm10, xmm16, 180
-    vpternlogq xmm8, xmm27, xmm30, 156
-    vpternlogq xmm16, xmm27, xmm10, 180
-    vpternlogq xmm10, xmm30, xmm27, 180
+    vpternlogq xmm4, xmm26, xmm11, 156           /* plane 3: chi */
+    vpternlogq xmm0, xmm26, xmm1, 180            /* plane 3: chi */
+    vpternlogq xmm9, xmm16, xmm8, 180            /* plane 4: chi */
+    vmovdqa64 xmm31, xmm8                        /* plane 4: chi */
+    vpternlogq xmm1, xmm11, xmm26, 180           /* plane 3: chi */
+    vpternlogq xmm31, xmm10, xmm16, 180          /* plane 4: chi */
+    vpternlogq xmm8, xmm27, xmm30, 156           /* plane 4: chi */
+    vpternlogq xmm16, xmm27, xmm10, 180          /* plane 4: chi */
+    vpternlogq xmm10, xmm30, xmm27, 180          /* plane 4: chi */
     vmovdqa64 xmm18, xmm12
     vmovdqa64 xmm23, xmm15
     vmovdqa64 xmm26, xmm3
@@ -332,6 +333,7 @@ end_function keccak_permute_avx512
  * Keccak-f[1600] on 8 states, interleaved lane by lane.
  *   state: 1600 bytes; input and output
  * Stack bytes: 176 (avx512).
+ * Method: 24 rounds, with the 25 lanes kept in registers. Pi only renames them.
  * Arguments: state in rdi.
  */
 begin_function keccak_permute_wide_avx512, hidden
@@ -392,117 +394,117 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqu64 zmm7, [rdi+1472]
     vmovdqu64 zmm8, [rdi+1536]
 2:                                               /* 24 times */
-    vmovdqa64 zmm9, zmm28
-    vmovdqa64 zmm10, zmm30
-    vmovdqa64 zmm11, zmm27
-    vpternlogq zmm9, zmm18, zmm23, 150
-    vpternlogq zmm10, zmm20, zmm25, 150
-    vpternlogq zmm11, zmm17, zmm22, 150
-    vpternlogq zmm9, zmm6, zmm1, 150
-    vpternlogq zmm10, zmm8, zmm3, 150
-    vpternlogq zmm11, zmm5, zmm0, 150
-    vprorq zmm12, zmm10, 63
-    vprorq zmm13, zmm9, 63
-    vpxorq zmm9, zmm9, zmm12
-    vprorq zmm12, zmm11, 63
-    vpxorq zmm10, zmm10, zmm12
-    vpxorq zmm12, zmm9, zmm2
-    vpxorq zmm14, zmm10, zmm16
-    vpxorq zmm15, zmm10, zmm26
-    vprorq zmm12, zmm12, 43
-    vpternlogq zmm16, zmm26, zmm21, 150
-    vpxorq zmm21, zmm10, zmm21
-    vpxorq zmm26, zmm10, zmm4
-    vprorq zmm15, zmm15, 61
-    vpxorq zmm10, zmm10, zmm31
-    vpternlogq zmm16, zmm4, zmm31, 150
-    vprorq zmm4, zmm21, 28
-    vprorq zmm31, zmm26, 46
-    vprorq zmm10, zmm10, 23
-    vpxorq zmm21, zmm16, zmm13
-    vprorq zmm26, zmm16, 63
-    vmovdqa64 zmm16, zmm29
-    vpternlogq zmm16, zmm19, zmm24, 150
-    vpxorq zmm22, zmm21, zmm22
-    vpxorq zmm0, zmm21, zmm0
-    vpxorq zmm17, zmm21, zmm17
-    vpxorq zmm27, zmm21, zmm27
-    vpxorq zmm21, zmm21, zmm5
-    vpternlogq zmm16, zmm7, zmm2, 150
-    vpxorq zmm2, zmm9, zmm7
-    vpxorq zmm29, zmm9, zmm29
-    vprorq zmm5, zmm22, 20
-    vprorq zmm13, zmm0, 19
-    vpxorq zmm19, zmm9, zmm19
-    vpxorq zmm22, zmm9, zmm24
-    vprorq zmm9, zmm17, 63
-    vprorq zmm0, zmm27, 54
-    vpxorq zmm17, zmm16, zmm26
-    vprorq zmm27, zmm21, 62
-    vprorq zmm26, zmm2, 8
-    vprorq zmm2, zmm29, 39
-    vprorq zmm21, zmm19, 36
-    vpxorq zmm29, zmm17, zmm8
-    vpxorq zmm25, zmm17, zmm25
-    vprorq zmm8, zmm22, 9
-    vpxorq zmm19, zmm17, zmm3
-    vpxorq zmm22, zmm17, zmm20
-    vpxorq zmm17, zmm17, zmm30
-    vprorq zmm30, zmm16, 63
-    vprorq zmm20, zmm29, 50
-    vprorq zmm25, zmm25, 44
-    vprorq zmm29, zmm19, 56
-    vpxorq zmm30, zmm11, zmm30
-    vprorq zmm11, zmm22, 37
-    vprorq zmm16, zmm17, 25
-    vmovdqa64 zmm19, zmm12
-    vmovdqa64 zmm17, zmm5
-    vpxorq zmm22, zmm30, zmm28
-    vpxorq zmm6, zmm30, zmm6
-    vpxorq zmm28, zmm30, zmm23
-    vpxorq zmm1, zmm30, zmm1
-    vpxorq zmm30, zmm30, zmm18
-    vpternlogq zmm19, zmm14, zmm20, 180
-    vprorq zmm22, zmm22, 21
-    vprorq zmm6, zmm6, 3
-    vmovdqa64 zmm24, zmm21
-    vprorq zmm28, zmm28, 58
-    vprorq zmm1, zmm1, 49
-    vpternlogq zmm17, zmm12, zmm22, 180
-    vpternlogq zmm24, zmm15, zmm25, 180
-    vprorq zmm30, zmm30, 2
-    vpternlogq zmm12, zmm22, zmm20, 198
-    vmovdqa64 zmm7, zmm25
-    vmovdqa64 zmm3, zmm9
-    vpternlogq zmm22, zmm14, zmm5, 156
-    vpternlogq zmm20, zmm5, zmm14, 180
-    vpbroadcastq zmm5, qword ptr [rax]
-    vpternlogq zmm7, zmm13, zmm15, 180
-    vpternlogq zmm25, zmm6, zmm21, 156
-    vpternlogq zmm15, zmm6, zmm13, 180
-    vpternlogq zmm3, zmm2, zmm28, 180
-    vmovdqa64 zmm14, zmm28
-    vpternlogq zmm13, zmm21, zmm6, 180
-    vpternlogq zmm14, zmm29, zmm2, 180
-    vpternlogq zmm28, zmm31, zmm9, 156
-    vpxorq zmm5, zmm22, zmm5
-    vpternlogq zmm2, zmm31, zmm29, 180
-    vmovdqa64 zmm22, zmm11
-    vmovdqa64 zmm21, zmm4
-    vpternlogq zmm29, zmm9, zmm31, 180
-    vpternlogq zmm22, zmm0, zmm4, 180
-    vpternlogq zmm21, zmm1, zmm0, 180
-    vmovdqa64 zmm9, zmm30
+    vmovdqa64 zmm9, zmm28                        /* parity */
+    vmovdqa64 zmm10, zmm30                       /* parity */
+    vmovdqa64 zmm11, zmm27                       /* parity */
+    vpternlogq zmm9, zmm18, zmm23, 150           /* parity */
+    vpternlogq zmm10, zmm20, zmm25, 150          /* parity */
+    vpternlogq zmm11, zmm17, zmm22, 150          /* parity */
+    vpternlogq zmm9, zmm6, zmm1, 150             /* parity */
+    vpternlogq zmm10, zmm8, zmm3, 150            /* parity */
+    vpternlogq zmm11, zmm5, zmm0, 150            /* parity */
+    vprorq zmm12, zmm10, 63                      /* theta */
+    vprorq zmm13, zmm9, 63                       /* theta */
+    vpxorq zmm9, zmm9, zmm12                     /* theta */
+    vprorq zmm12, zmm11, 63                      /* theta */
+    vpxorq zmm10, zmm10, zmm12                   /* theta */
+    vpxorq zmm12, zmm9, zmm2                     /* plane 0: theta */
+    vpxorq zmm14, zmm10, zmm16                   /* plane 0: theta */
+    vpxorq zmm15, zmm10, zmm26                   /* plane 1: theta */
+    vprorq zmm12, zmm12, 43                      /* plane 0: rho */
+    vpternlogq zmm16, zmm26, zmm21, 150          /* parity */
+    vpxorq zmm21, zmm10, zmm21                   /* plane 3: theta */
+    vpxorq zmm26, zmm10, zmm4                    /* plane 2: theta */
+    vprorq zmm15, zmm15, 61                      /* plane 1: rho */
+    vpxorq zmm10, zmm10, zmm31                   /* plane 4: theta */
+    vpternlogq zmm16, zmm4, zmm31, 150           /* parity */
+    vprorq zmm4, zmm21, 28                       /* plane 3: rho */
+    vprorq zmm31, zmm26, 46                      /* plane 2: rho */
+    vprorq zmm10, zmm10, 23                      /* plane 4: rho */
+    vpxorq zmm21, zmm16, zmm13                   /* theta */
+    vprorq zmm26, zmm16, 63                      /* theta */
+    vmovdqa64 zmm16, zmm29                       /* parity */
+    vpternlogq zmm16, zmm19, zmm24, 150          /* parity */
+    vpxorq zmm22, zmm21, zmm22                   /* plane 0: theta */
+    vpxorq zmm0, zmm21, zmm0                     /* plane 1: theta */
+    vpxorq zmm17, zmm21, zmm17                   /* plane 2: theta */
+    vpxorq zmm27, zmm21, zmm27                   /* plane 3: theta */
+    vpxorq zmm21, zmm21, zmm5                    /* plane 4: theta */
+    vpternlogq zmm16, zmm7, zmm2, 150            /* parity */
+    vpxorq zmm2, zmm9, zmm7                      /* plane 3: theta */
+    vpxorq zmm29, zmm9, zmm29                    /* plane 2: theta */
+    vprorq zmm5, zmm22, 20                       /* plane 0: rho */
+    vprorq zmm13, zmm0, 19                       /* plane 1: rho */
+    vpxorq zmm19, zmm9, zmm19                    /* plane 1: theta */
+    vpxorq zmm22, zmm9, zmm24                    /* plane 4: theta */
+    vprorq zmm9, zmm17, 63                       /* plane 2: rho */
+    vprorq zmm0, zmm27, 54                       /* plane 3: rho */
+    vpxorq zmm17, zmm16, zmm26                   /* theta */
+    vprorq zmm27, zmm21, 62                      /* plane 4: rho */
+    vprorq zmm26, zmm2, 8                        /* plane 3: rho */
+    vprorq zmm2, zmm29, 39                       /* plane 2: rho */
+    vprorq zmm21, zmm19, 36                      /* plane 1: rho */
+    vpxorq zmm29, zmm17, zmm8                    /* plane 0: theta */
+    vpxorq zmm25, zmm17, zmm25                   /* plane 1: theta */
+    vprorq zmm8, zmm22, 9                        /* plane 4: rho */
+    vpxorq zmm19, zmm17, zmm3                    /* plane 2: theta */
+    vpxorq zmm22, zmm17, zmm20                   /* plane 3: theta */
+    vpxorq zmm17, zmm17, zmm30                   /* plane 4: theta */
+    vprorq zmm30, zmm16, 63                      /* theta */
+    vprorq zmm20, zmm29, 50                      /* plane 0: rho */
+    vprorq zmm25, zmm25, 44                      /* plane 1: rho */
+    vprorq zmm29, zmm19, 56                      /* plane 2: rho */
+    vpxorq zmm30, zmm11, zmm30                   /* theta */
+    vprorq zmm11, zmm22, 37                      /* plane 3: rho */
+    vprorq zmm16, zmm17, 25                      /* plane 4: rho */
+    vmovdqa64 zmm19, zmm12                       /* plane 0: chi */
+    vmovdqa64 zmm17, zmm5                        /* plane 0: chi */
+    vpxorq zmm22, zmm30, zmm28                   /* plane 0: theta */
+    vpxorq zmm6, zmm30, zmm6                     /* plane 1: theta */
+    vpxorq zmm28, zmm30, zmm23                   /* plane 2: theta */
+    vpxorq zmm1, zmm30, zmm1                     /* plane 3: theta */
+    vpxorq zmm30, zmm30, zmm18                   /* plane 4: theta */
+    vpternlogq zmm19, zmm14, zmm20, 180          /* plane 0: chi */
+    vprorq zmm22, zmm22, 21                      /* plane 0: rho */
+    vprorq zmm6, zmm6, 3                         /* plane 1: rho */
+    vmovdqa64 zmm24, zmm21                       /* plane 1: chi */
+    vprorq zmm28, zmm28, 58                      /* plane 2: rho */
+    vprorq zmm1, zmm1, 49                        /* plane 3: rho */
+    vpternlogq zmm17, zmm12, zmm22, 180          /* plane 0: chi */
+    vpternlogq zmm24, zmm15, zmm25, 180          /* plane 1: chi */
+    vprorq zmm30, zmm30, 2                       /* plane 4: rho */
+    vpternlogq zmm12, zmm22, zmm20, 198          /* plane 0: chi */
+    vmovdqa64 zmm7, zmm25                        /* plane 1: chi */
+    vmovdqa64 zmm3, zmm9                         /* plane 2: chi */
+    vpternlogq zmm22, zmm14, zmm5, 156           /* plane 0: chi */
+    vpternlogq zmm20, zmm5, zmm14, 180           /* plane 0: chi */
+    vpbroadcastq zmm5, qword ptr [rax]           /* iota */
+    vpternlogq zmm7, zmm13, zmm15, 180           /* plane 1: chi */
+    vpternlogq zmm25, zmm6, zmm21, 156           /* plane 1: chi */
+    vpternlogq zmm15, zmm6, zmm13, 180           /* plane 1: chi */
+    vpternlogq zmm3, zmm2, zmm28, 180            /* plane 2: chi */
+    vmovdqa64 zmm14, zmm28                       /* plane 2: chi */
+    vpternlogq zmm13, zmm21, zmm6, 180           /* plane 1: chi */
+    vpternlogq zmm14, zmm29, zmm2, 180           /* plane 2: chi */
+    vpternlogq zmm28, zmm31, zmm9, 156           /* plane 2: chi */
+    vpxorq zmm5, zmm22, zmm5                     /* iota */
+    vpternlogq zmm2, zmm31, zmm29, 180           /* plane 2: chi */
+    vmovdqa64 zmm22, zmm11                       /* plane 3: chi */
+    vmovdqa64 zmm21, zmm4                        /* plane 3: chi */
+    vpternlogq zmm29, zmm9, zmm31, 180           /* plane 2: chi */
+    vpternlogq zmm22, zmm0, zmm4, 180            /* plane 3: chi */
+    vpternlogq zmm21, zmm1, zmm0, 180            /* plane 3: chi */
+    vmovdqa64 zmm9, zmm30                        /* plane 4: chi */
     add rax, 8
-    vpternlogq zmm4, zmm26, zmm11, 156
-    vpternlogq zmm0, zmm26, zmm1, 180
-    vpternlogq zmm9, zmm16, zmm8, 180
-    vmovdqa64 zmm31, zmm8
-    vpternlogq zmm1, zmm11, zmm26, 180
-    vpternlogq zmm31, zmm10, zmm16, 180
-    vpternlogq zmm8, zmm27, zmm30, 156
-    vpternlogq zmm16, zmm27, zmm10, 180
-    vpternlogq zmm10, zmm30, zmm27, 180
+    vpternlogq zmm4, zmm26, zmm11, 156           /* plane 3: chi */
+    vpternlogq zmm0, zmm26, zmm1, 180            /* plane 3: chi */
+    vpternlogq zmm9, zmm16, zmm8, 180            /* plane 4: chi */
+    vmovdqa64 zmm31, zmm8                        /* plane 4: chi */
+    vpternlogq zmm1, zmm11, zmm26, 180           /* plane 3: chi */
+    vpternlogq zmm31, zmm10, zmm16, 180          /* plane 4: chi */
+    vpternlogq zmm8, zmm27, zmm30, 156           /* plane 4: chi */
+    vpternlogq zmm16, zmm27, zmm10, 180          /* plane 4: chi */
+    vpternlogq zmm10, zmm30, zmm27, 180          /* plane 4: chi */
     vmovdqa64 zmm18, zmm12
     vmovdqa64 zmm23, zmm15
     vmovdqa64 zmm26, zmm3

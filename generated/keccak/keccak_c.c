@@ -59,6 +59,7 @@ static KECCAK_NOINLINE void keccak_wipe_stack_3584(void)
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 3840 (c).
+ * Method: 24 rounds, with the 25 lanes kept in registers. Pi only renames them.
  */
 static KECCAK_NOINLINE void keccak_permute_c_body(uint64_t *state)
 {

@@ -41,6 +41,9 @@
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 460 (m4).
+ * Method: 12 pairs of rounds, to a second buffer and back, a plane at a time. Pi is in the addresses. A lane, like a
+ *   round constant, is two words: its even bits and its odd bits. Rho is left to the instructions that read a word, so
+ *   each stored word still owes a rotation.
  * Arguments: state in r0.
  */
 begin_function keccak_permute_m4, public
@@ -58,6 +61,8 @@ begin_function keccak_permute_m4, public
     sub sp, sp, #424
     .cfi_adjust_cfa_offset 424
     table_address r1, keccak_m4_round_constants_0
+
+    /* Into the form that the rounds take */
     ldr r2, [r0]
     ldr r3, [r0, #4]
     pkhbt r12, r2, r3, lsl #16
@@ -658,6 +663,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #404]                           /* spill */
     str r2, [sp, #408]                           /* spill */
 2:                                               /* 12 times */
+
+    /* Even round */
     add r0, sp, #200
     ldm r0, {r1, r2, r3, r12, lr}
     add r0, sp, #300
@@ -732,6 +739,8 @@ begin_function keccak_permute_m4, public
     eor lr, lr, r6, ror #14
     eor r4, r6, r4, ror #7
     ror r4, r4, #3
+
+    /* Plane 0, even bits */
     ldr r6, [sp, #244]
     eor r6, r3, r6
     ldr r7, [sp, #352]
@@ -760,6 +769,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #160]
     eor r6, r7, r10, ror #22
     str r6, [sp, #120]
+
+    /* Plane 1, odd bits */
     ldr r6, [sp, #340]
     eor r6, r2, r6, ror #21
     ldr r7, [sp, #208]
@@ -786,6 +797,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #144]
     eor r6, r7, r8, ror #13
     str r6, [sp, #104]
+
+    /* Plane 4, even bits */
     ldr r6, [sp, #280]
     eor r6, r9, r6, ror #10
     ldr r7, [sp, #388]
@@ -811,6 +824,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #136]
     eor r6, r7, r8, ror #9
     str r6, [sp, #96]
+
+    /* Plane 0, odd bits */
     ldr r6, [sp, #264]
     ldr r7, [sp, #420]                           /* reload */
     eor r6, r7, r6
@@ -841,6 +856,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #180]
     eor r1, r8, r10, ror #22
     str r1, [sp, #140]
+
+    /* Plane 1, even bits */
     ldr r1, [sp, #320]
     eor r1, lr, r1, ror #22
     ldr r6, [sp, #228]
@@ -866,6 +883,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #124]
     eor r1, r6, r8, ror #13
     str r1, [sp, #84]
+
+    /* Plane 4, odd bits */
     ldr r1, [sp, #300]
     eor r1, r0, r1, ror #11
     ldr r6, [sp, #368]
@@ -891,6 +910,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #156]
     eor r1, r6, r8, ror #8
     str r1, [sp, #116]
+
+    /* Plane 2, even bits */
     ldr r1, [sp, #260]
     eor r1, r7, r1, ror #10
     ldr r6, [sp, #348]
@@ -917,6 +938,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #128]
     eor r1, r6, r8, ror #15
     str r1, [sp, #88]
+
+    /* Plane 3, odd bits */
     ldr r1, [sp, #360]
     eor r1, r5, r1, ror #25
     ldr r5, [sp, #268]
@@ -942,6 +965,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #152]
     eor r1, r5, r2, ror #30
     str r1, [sp, #112]
+
+    /* Plane 2, odd bits */
     ldr r1, [sp, #240]
     ldr r2, [sp, #328]
     eor r1, r3, r1, ror #10
@@ -968,6 +993,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #148]
     eor r1, r2, r4, ror #15
     str r1, [sp, #108]
+
+    /* Plane 3, even bits */
     ldr r1, [sp, #380]
     ldr r2, [sp, #248]
     eor r1, r7, r1, ror #25
@@ -993,6 +1020,8 @@ begin_function keccak_permute_m4, public
     str r1, [sp, #132]
     eor r0, r2, r0, ror #29
     str r0, [sp, #92]
+
+    /* Odd round */
     ldm sp, {r0, r1, r2, r3, r12}
     add lr, sp, #100
     eor r0, r0, r1, ror #6
@@ -1066,6 +1095,8 @@ begin_function keccak_permute_m4, public
     eor r12, r12, r6, ror #14
     eor r4, r6, r4, ror #7
     ror r4, r4, #3
+
+    /* Plane 0, even bits */
     ldr r6, [sp, #44]
     eor r6, r2, r6
     ldr r7, [sp, #152]
@@ -1094,6 +1125,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #360]
     eor r6, r7, r10, ror #22
     str r6, [sp, #320]
+
+    /* Plane 1, odd bits */
     ldr r6, [sp, #140]
     eor r6, r1, r6, ror #21
     ldr r7, [sp, #8]
@@ -1120,6 +1153,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #344]
     eor r6, r7, r8, ror #13
     str r6, [sp, #304]
+
+    /* Plane 4, even bits */
     ldr r6, [sp, #80]
     eor r6, r9, r6, ror #10
     ldr r7, [sp, #188]
@@ -1145,6 +1180,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #336]
     eor r6, r7, r8, ror #9
     str r6, [sp, #296]
+
+    /* Plane 0, odd bits */
     ldr r6, [sp, #64]
     ldr r7, [sp, #420]                           /* reload */
     eor r6, r7, r6
@@ -1175,6 +1212,8 @@ begin_function keccak_permute_m4, public
     str r6, [sp, #380]
     eor r0, r8, r10, ror #22
     str r0, [sp, #340]
+
+    /* Plane 1, even bits */
     ldr r0, [sp, #120]
     eor r0, r12, r0, ror #22
     ldr r6, [sp, #28]
@@ -1200,6 +1239,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #324]
     eor r0, r6, r8, ror #13
     str r0, [sp, #284]
+
+    /* Plane 4, odd bits */
     ldr r0, [sp, #100]
     eor r0, lr, r0, ror #11
     ldr r6, [sp, #168]
@@ -1225,6 +1266,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #356]
     eor r0, r6, r8, ror #8
     str r0, [sp, #316]
+
+    /* Plane 2, even bits */
     ldr r0, [sp, #60]
     eor r0, r7, r0, ror #10
     ldr r6, [sp, #148]
@@ -1251,6 +1294,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #328]
     eor r0, r6, r8, ror #15
     str r0, [sp, #288]
+
+    /* Plane 3, odd bits */
     ldr r0, [sp, #160]
     eor r0, r5, r0, ror #25
     ldr r5, [sp, #68]
@@ -1276,6 +1321,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #352]
     eor r0, r5, r1, ror #30
     str r0, [sp, #312]
+
+    /* Plane 2, odd bits */
     ldr r0, [sp, #40]
     ldr r1, [sp, #128]
     eor r0, r2, r0, ror #10
@@ -1302,6 +1349,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #348]
     eor r0, r1, r4, ror #15
     str r0, [sp, #308]
+
+    /* Plane 3, even bits */
     ldr r0, [sp, #180]
     ldr r1, [sp, #48]
     eor r0, r7, r0, ror #25
@@ -1334,6 +1383,8 @@ begin_function keccak_permute_m4, public
     str r0, [sp, #404]                           /* spill */
     str r1, [sp, #408]                           /* spill */
     bne 2b
+
+    /* Back to the caller's form */
     ldr r0, [sp, #220]
     ldr r1, [sp, #200]
     eor r2, r0, r1, lsr #1

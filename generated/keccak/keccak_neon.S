@@ -98,6 +98,8 @@ _\name:
  * Keccak-f[1600] on 25 lanes.
  *   state: 200 bytes; input and output
  * Stack bytes: 400 (neon).
+ * Method: 12 pairs of rounds, to a second buffer and back, a plane at a time. Pi is in the addresses. Rho is left to
+ *   the instructions that read a word, so each stored word still owes a rotation.
  * Arguments: state in x0.
  */
 begin_function keccak_permute_neon, public
@@ -108,6 +110,8 @@ begin_function keccak_permute_neon, public
     seh .seh_stackalloc 400
     seh .seh_endprologue
     table_address x1, keccak_neon_round_constants_0
+
+    /* Into the form that the rounds take */
     ldr x2, [x0]
     ldr x3, [x0, #8]
     ldr x4, [x0, #16]
@@ -199,6 +203,8 @@ begin_function keccak_permute_neon, public
     ldr x6, [sp, #352]
     ldr x2, [x2, #136]
 2:                                               /* 12 times */
+
+    /* Even round */
     ldr x7, [sp, #200]
     ldr x8, [sp, #208]
     add x10, sp, #256
@@ -252,6 +258,8 @@ begin_function keccak_permute_neon, public
     add x12, sp, #256
     eor x3, x6, x3, ror #43
     eor x15, x5, x15, ror #43
+
+    /* Plane 0 */
     eor x7, x7, x10, ror #58
     ldr x10, [x13, #8]
     add x13, sp, #256
@@ -282,6 +290,8 @@ begin_function keccak_permute_neon, public
     eor x13, x7, x13, ror #14
     bic x7, x12, x7, ror #6
     ldr x12, [sp, #216]
+
+    /* Plane 1 */
     str x13, [sp, #160]
     eor x7, x8, x7, ror #44
     add x8, sp, #256
@@ -309,6 +319,8 @@ begin_function keccak_permute_neon, public
     str x8, [sp, #168]
     bic x7, x12, x7, ror #60
     str x10, [sp, #128]
+
+    /* Plane 2 */
     eor x6, x6, x7, ror #26
     eor x7, x11, x14, ror #20
     str x6, [sp, #88]
@@ -334,6 +346,8 @@ begin_function keccak_permute_neon, public
     eor x6, x13, x6, ror #32
     eor x7, x12, x7, ror #51
     str x6, [sp, #176]
+
+    /* Plane 3 */
     bic x6, x13, x12, ror #30
     str x7, [sp, #136]
     eor x6, x10, x6, ror #30
@@ -360,6 +374,8 @@ begin_function keccak_permute_neon, public
     str x10, [sp, #64]
     bic x8, x8, x13, ror #56
     eor x6, x13, x6, ror #43
+
+    /* Plane 4 */
     eor x8, x12, x8, ror #52
     str x6, [sp, #184]
     bic x6, x13, x12, ror #20
@@ -388,6 +404,8 @@ begin_function keccak_permute_neon, public
     str x5, [sp, #32]
     bic x4, x4, x7, ror #40
     eor x6, x7, x6, ror #52
+
+    /* Odd round */
     eor x4, x2, x4, ror #63
     bic x2, x7, x2, ror #25
     str x6, [sp, #192]
@@ -434,6 +452,8 @@ begin_function keccak_permute_neon, public
     eor x12, x2, x14, ror #28
     ldr x14, [sp, #120]
     eor x5, x4, x5, ror #43
+
+    /* Plane 0 */
     eor x7, x7, x8, ror #58
     ldr x8, [sp, #64]
     eor x14, x2, x14, ror #43
@@ -463,6 +483,8 @@ begin_function keccak_permute_neon, public
     ldr x10, [sp, #16]
     str x6, [x13, #104]
     eor x6, x12, x8, ror #44
+
+    /* Plane 1 */
     ldr x8, [sp, #168]
     str x6, [sp, #320]
     ldr x6, [sp, #64]
@@ -489,6 +511,8 @@ begin_function keccak_permute_neon, public
     str x8, [sp, #368]
     bic x6, x13, x6, ror #60
     str x10, [x12, #72]
+
+    /* Plane 2 */
     eor x6, x7, x6, ror #26
     ldr x7, [sp, #136]
     str x6, [sp, #288]
@@ -516,6 +540,8 @@ begin_function keccak_permute_neon, public
     bic x6, x12, x10, ror #30
     str x14, [sp, #336]
     eor x6, x7, x6, ror #30
+
+    /* Plane 3 */
     ldr x7, [sp, #160]
     str x6, [x13, #40]
     ldr x6, [sp, #56]
@@ -543,6 +569,8 @@ begin_function keccak_permute_neon, public
     bic x8, x14, x12, ror #20
     str x7, [x13, #88]
     eor x6, x6, x8, ror #59
+
+    /* Plane 4 */
     ldr x7, [sp, #80]
     str x6, [sp, #304]
     ldr x6, [sp, #176]
@@ -573,6 +601,8 @@ begin_function keccak_permute_neon, public
     str x5, [x8, #56]
     subs x9, x9, #1
     b.ne 2b
+
+    /* Back to the caller's form */
     ldr x1, [sp, #200]
     ldr x2, [sp, #240]
     add x3, sp, #256
@@ -693,6 +723,7 @@ end_function keccak_permute_neon
  * Keccak-f[1600] on 2 states, interleaved lane by lane.
  *   state: 400 bytes; input and output
  * Stack bytes: 64 (neon).
+ * Method: 24 rounds, with the 25 lanes kept in registers. Pi only renames them.
  * Arguments: state in x0.
  */
 begin_function keccak_permute_wide_neon, hidden
@@ -746,168 +777,168 @@ begin_function keccak_permute_wide_neon, hidden
     ldr q0, [x0, #368]
     ldr q8, [x0, #384]
 2:                                               /* 24 times */
-    eor v9.16b, v18.16b, v23.16b
-    eor v9.16b, v9.16b, v28.16b
-    eor v9.16b, v9.16b, v6.16b
-    eor v9.16b, v9.16b, v1.16b
-    eor v10.16b, v20.16b, v25.16b
-    eor v10.16b, v10.16b, v30.16b
-    eor v10.16b, v10.16b, v4.16b
-    eor v10.16b, v10.16b, v8.16b
-    shl v11.2d, v10.2d, #1
-    sri v11.2d, v10.2d, #63
-    eor v11.16b, v9.16b, v11.16b
-    eor v12.16b, v11.16b, v5.16b
-    shl v13.2d, v12.2d, #21
-    sri v13.2d, v12.2d, #43
-    eor v12.16b, v17.16b, v22.16b
-    eor v12.16b, v12.16b, v27.16b
-    eor v12.16b, v12.16b, v7.16b
-    eor v12.16b, v12.16b, v2.16b
-    shl v14.2d, v12.2d, #1
-    sri v14.2d, v12.2d, #63
-    eor v10.16b, v10.16b, v14.16b
-    eor v14.16b, v10.16b, v16.16b
-    eor v16.16b, v16.16b, v21.16b
-    eor v15.16b, v10.16b, v21.16b
-    eor v16.16b, v16.16b, v26.16b
-    eor v21.16b, v10.16b, v26.16b
-    eor v16.16b, v16.16b, v31.16b
-    eor v31.16b, v10.16b, v31.16b
-    eor v10.16b, v10.16b, v3.16b
-    eor v16.16b, v16.16b, v3.16b
-    eor v26.16b, v19.16b, v24.16b
-    eor v3.16b, v11.16b, v19.16b
-    eor v24.16b, v11.16b, v24.16b
-    eor v19.16b, v26.16b, v29.16b
-    eor v26.16b, v11.16b, v29.16b
-    eor v11.16b, v11.16b, v0.16b
-    eor v19.16b, v19.16b, v5.16b
-    eor v29.16b, v19.16b, v0.16b
-    shl v19.2d, v16.2d, #1
-    sri v19.2d, v16.2d, #63
-    eor v19.16b, v29.16b, v19.16b
-    eor v5.16b, v19.16b, v8.16b
-    eor v25.16b, v19.16b, v25.16b
-    eor v4.16b, v19.16b, v4.16b
-    eor v8.16b, v19.16b, v20.16b
-    eor v0.16b, v19.16b, v30.16b
-    shl v20.2d, v5.2d, #14
-    sri v20.2d, v5.2d, #50
-    bic v19.16b, v14.16b, v20.16b
-    eor v19.16b, v13.16b, v19.16b
-    shl v30.2d, v29.2d, #1
-    sri v30.2d, v29.2d, #63
-    eor v30.16b, v12.16b, v30.16b
-    eor v29.16b, v30.16b, v28.16b
-    eor v28.16b, v30.16b, v1.16b
-    eor v5.16b, v30.16b, v23.16b
-    eor v6.16b, v30.16b, v6.16b
-    eor v1.16b, v30.16b, v18.16b
-    shl v23.2d, v29.2d, #43
-    sri v23.2d, v29.2d, #21
-    bic v18.16b, v20.16b, v13.16b
-    eor v18.16b, v23.16b, v18.16b
-    bic v30.16b, v13.16b, v23.16b
-    shl v29.2d, v9.2d, #1
-    sri v29.2d, v9.2d, #63
-    eor v16.16b, v16.16b, v29.16b
-    eor v22.16b, v16.16b, v22.16b
-    eor v29.16b, v16.16b, v7.16b
-    eor v7.16b, v16.16b, v17.16b
-    eor v9.16b, v16.16b, v27.16b
-    eor v12.16b, v16.16b, v2.16b
-    shl v16.2d, v22.2d, #44
-    sri v16.2d, v22.2d, #20
-    bic v22.16b, v23.16b, v16.16b
-    eor v17.16b, v16.16b, v30.16b
-    bic v16.16b, v16.16b, v14.16b
-    eor v22.16b, v14.16b, v22.16b
-    eor v20.16b, v20.16b, v16.16b
-    ldr d16, [x1]
-    dup v16.2d, v16.d[0]
-    eor v16.16b, v22.16b, v16.16b
-    shl v23.2d, v3.2d, #28
-    sri v23.2d, v3.2d, #36
-    shl v27.2d, v21.2d, #3
-    sri v27.2d, v21.2d, #61
-    shl v30.2d, v25.2d, #20
-    sri v30.2d, v25.2d, #44
-    bic v21.16b, v27.16b, v30.16b
-    eor v21.16b, v23.16b, v21.16b
-    shl v3.2d, v29.2d, #45
-    sri v3.2d, v29.2d, #19
-    bic v22.16b, v3.16b, v27.16b
-    eor v22.16b, v30.16b, v22.16b
-    bic v25.16b, v30.16b, v23.16b
-    shl v30.2d, v28.2d, #61
-    sri v30.2d, v28.2d, #3
-    bic v23.16b, v23.16b, v30.16b
-    eor v25.16b, v30.16b, v25.16b
-    bic v30.16b, v30.16b, v3.16b
-    eor v13.16b, v3.16b, v23.16b
-    eor v23.16b, v27.16b, v30.16b
-    shl v30.2d, v7.2d, #1
-    sri v30.2d, v7.2d, #63
-    shl v28.2d, v26.2d, #25
-    sri v28.2d, v26.2d, #39
-    shl v29.2d, v5.2d, #6
-    sri v29.2d, v5.2d, #58
-    bic v26.16b, v28.16b, v29.16b
-    eor v26.16b, v30.16b, v26.16b
-    shl v7.2d, v4.2d, #8
-    sri v7.2d, v4.2d, #56
-    bic v27.16b, v7.16b, v28.16b
-    eor v27.16b, v29.16b, v27.16b
-    bic v29.16b, v29.16b, v30.16b
-    shl v4.2d, v10.2d, #18
-    sri v4.2d, v10.2d, #46
-    bic v5.16b, v30.16b, v4.16b
-    eor v30.16b, v4.16b, v29.16b
-    bic v4.16b, v4.16b, v7.16b
-    eor v29.16b, v7.16b, v5.16b
-    eor v28.16b, v28.16b, v4.16b
-    shl v4.2d, v8.2d, #27
-    sri v4.2d, v8.2d, #37
-    shl v3.2d, v9.2d, #10
-    sri v3.2d, v9.2d, #54
-    shl v5.2d, v15.2d, #36
-    sri v5.2d, v15.2d, #28
-    bic v7.16b, v3.16b, v5.16b
-    eor v9.16b, v4.16b, v7.16b
-    shl v2.2d, v6.2d, #15
-    sri v2.2d, v6.2d, #49
-    bic v7.16b, v2.16b, v3.16b
-    eor v7.16b, v5.16b, v7.16b
-    bic v5.16b, v5.16b, v4.16b
-    shl v6.2d, v11.2d, #56
-    sri v6.2d, v11.2d, #8
-    bic v8.16b, v4.16b, v6.16b
-    eor v4.16b, v6.16b, v5.16b
-    bic v6.16b, v6.16b, v2.16b
-    eor v5.16b, v2.16b, v8.16b
-    eor v6.16b, v3.16b, v6.16b
-    shl v8.2d, v1.2d, #62
-    sri v8.2d, v1.2d, #2
-    shl v1.2d, v0.2d, #39
-    sri v1.2d, v0.2d, #25
-    shl v0.2d, v24.2d, #55
-    sri v0.2d, v24.2d, #9
-    bic v3.16b, v1.16b, v0.16b
-    eor v3.16b, v8.16b, v3.16b
+    eor v9.16b, v18.16b, v23.16b                 /* parity */
+    eor v9.16b, v9.16b, v28.16b                  /* parity */
+    eor v9.16b, v9.16b, v6.16b                   /* parity */
+    eor v9.16b, v9.16b, v1.16b                   /* parity */
+    eor v10.16b, v20.16b, v25.16b                /* parity */
+    eor v10.16b, v10.16b, v30.16b                /* parity */
+    eor v10.16b, v10.16b, v4.16b                 /* parity */
+    eor v10.16b, v10.16b, v8.16b                 /* parity */
+    shl v11.2d, v10.2d, #1                       /* theta */
+    sri v11.2d, v10.2d, #63                      /* theta */
+    eor v11.16b, v9.16b, v11.16b                 /* theta */
+    eor v12.16b, v11.16b, v5.16b                 /* plane 0: theta */
+    shl v13.2d, v12.2d, #21                      /* plane 0: rho */
+    sri v13.2d, v12.2d, #43                      /* plane 0: rho */
+    eor v12.16b, v17.16b, v22.16b                /* parity */
+    eor v12.16b, v12.16b, v27.16b                /* parity */
+    eor v12.16b, v12.16b, v7.16b                 /* parity */
+    eor v12.16b, v12.16b, v2.16b                 /* parity */
+    shl v14.2d, v12.2d, #1                       /* theta */
+    sri v14.2d, v12.2d, #63                      /* theta */
+    eor v10.16b, v10.16b, v14.16b                /* theta */
+    eor v14.16b, v10.16b, v16.16b                /* plane 0: theta */
+    eor v16.16b, v16.16b, v21.16b                /* parity */
+    eor v15.16b, v10.16b, v21.16b                /* plane 3: theta */
+    eor v16.16b, v16.16b, v26.16b                /* parity */
+    eor v21.16b, v10.16b, v26.16b                /* plane 1: theta */
+    eor v16.16b, v16.16b, v31.16b                /* parity */
+    eor v31.16b, v10.16b, v31.16b                /* plane 4: theta */
+    eor v10.16b, v10.16b, v3.16b                 /* plane 2: theta */
+    eor v16.16b, v16.16b, v3.16b                 /* parity */
+    eor v26.16b, v19.16b, v24.16b                /* parity */
+    eor v3.16b, v11.16b, v19.16b                 /* plane 1: theta */
+    eor v24.16b, v11.16b, v24.16b                /* plane 4: theta */
+    eor v19.16b, v26.16b, v29.16b                /* parity */
+    eor v26.16b, v11.16b, v29.16b                /* plane 2: theta */
+    eor v11.16b, v11.16b, v0.16b                 /* plane 3: theta */
+    eor v19.16b, v19.16b, v5.16b                 /* parity */
+    eor v29.16b, v19.16b, v0.16b                 /* parity */
+    shl v19.2d, v16.2d, #1                       /* theta */
+    sri v19.2d, v16.2d, #63                      /* theta */
+    eor v19.16b, v29.16b, v19.16b                /* theta */
+    eor v5.16b, v19.16b, v8.16b                  /* plane 0: theta */
+    eor v25.16b, v19.16b, v25.16b                /* plane 1: theta */
+    eor v4.16b, v19.16b, v4.16b                  /* plane 2: theta */
+    eor v8.16b, v19.16b, v20.16b                 /* plane 3: theta */
+    eor v0.16b, v19.16b, v30.16b                 /* plane 4: theta */
+    shl v20.2d, v5.2d, #14                       /* plane 0: rho */
+    sri v20.2d, v5.2d, #50                       /* plane 0: rho */
+    bic v19.16b, v14.16b, v20.16b                /* plane 0: chi */
+    eor v19.16b, v13.16b, v19.16b                /* plane 0: chi */
+    shl v30.2d, v29.2d, #1                       /* theta */
+    sri v30.2d, v29.2d, #63                      /* theta */
+    eor v30.16b, v12.16b, v30.16b                /* theta */
+    eor v29.16b, v30.16b, v28.16b                /* plane 0: theta */
+    eor v28.16b, v30.16b, v1.16b                 /* plane 1: theta */
+    eor v5.16b, v30.16b, v23.16b                 /* plane 2: theta */
+    eor v6.16b, v30.16b, v6.16b                  /* plane 3: theta */
+    eor v1.16b, v30.16b, v18.16b                 /* plane 4: theta */
+    shl v23.2d, v29.2d, #43                      /* plane 0: rho */
+    sri v23.2d, v29.2d, #21                      /* plane 0: rho */
+    bic v18.16b, v20.16b, v13.16b                /* plane 0: chi */
+    eor v18.16b, v23.16b, v18.16b                /* plane 0: chi */
+    bic v30.16b, v13.16b, v23.16b                /* plane 0: chi */
+    shl v29.2d, v9.2d, #1                        /* theta */
+    sri v29.2d, v9.2d, #63                       /* theta */
+    eor v16.16b, v16.16b, v29.16b                /* theta */
+    eor v22.16b, v16.16b, v22.16b                /* plane 0: theta */
+    eor v29.16b, v16.16b, v7.16b                 /* plane 1: theta */
+    eor v7.16b, v16.16b, v17.16b                 /* plane 2: theta */
+    eor v9.16b, v16.16b, v27.16b                 /* plane 3: theta */
+    eor v12.16b, v16.16b, v2.16b                 /* plane 4: theta */
+    shl v16.2d, v22.2d, #44                      /* plane 0: rho */
+    sri v16.2d, v22.2d, #20                      /* plane 0: rho */
+    bic v22.16b, v23.16b, v16.16b                /* plane 0: chi */
+    eor v17.16b, v16.16b, v30.16b                /* plane 0: chi */
+    bic v16.16b, v16.16b, v14.16b                /* plane 0: chi */
+    eor v22.16b, v14.16b, v22.16b                /* plane 0: chi */
+    eor v20.16b, v20.16b, v16.16b                /* plane 0: chi */
+    ldr d16, [x1]                                /* iota */
+    dup v16.2d, v16.d[0]                         /* iota */
+    eor v16.16b, v22.16b, v16.16b                /* iota */
+    shl v23.2d, v3.2d, #28                       /* plane 1: rho */
+    sri v23.2d, v3.2d, #36                       /* plane 1: rho */
+    shl v27.2d, v21.2d, #3                       /* plane 1: rho */
+    sri v27.2d, v21.2d, #61                      /* plane 1: rho */
+    shl v30.2d, v25.2d, #20                      /* plane 1: rho */
+    sri v30.2d, v25.2d, #44                      /* plane 1: rho */
+    bic v21.16b, v27.16b, v30.16b                /* plane 1: chi */
+    eor v21.16b, v23.16b, v21.16b                /* plane 1: chi */
+    shl v3.2d, v29.2d, #45                       /* plane 1: rho */
+    sri v3.2d, v29.2d, #19                       /* plane 1: rho */
+    bic v22.16b, v3.16b, v27.16b                 /* plane 1: chi */
+    eor v22.16b, v30.16b, v22.16b                /* plane 1: chi */
+    bic v25.16b, v30.16b, v23.16b                /* plane 1: chi */
+    shl v30.2d, v28.2d, #61                      /* plane 1: rho */
+    sri v30.2d, v28.2d, #3                       /* plane 1: rho */
+    bic v23.16b, v23.16b, v30.16b                /* plane 1: chi */
+    eor v25.16b, v30.16b, v25.16b                /* plane 1: chi */
+    bic v30.16b, v30.16b, v3.16b                 /* plane 1: chi */
+    eor v13.16b, v3.16b, v23.16b                 /* plane 1: chi */
+    eor v23.16b, v27.16b, v30.16b                /* plane 1: chi */
+    shl v30.2d, v7.2d, #1                        /* plane 2: rho */
+    sri v30.2d, v7.2d, #63                       /* plane 2: rho */
+    shl v28.2d, v26.2d, #25                      /* plane 2: rho */
+    sri v28.2d, v26.2d, #39                      /* plane 2: rho */
+    shl v29.2d, v5.2d, #6                        /* plane 2: rho */
+    sri v29.2d, v5.2d, #58                       /* plane 2: rho */
+    bic v26.16b, v28.16b, v29.16b                /* plane 2: chi */
+    eor v26.16b, v30.16b, v26.16b                /* plane 2: chi */
+    shl v7.2d, v4.2d, #8                         /* plane 2: rho */
+    sri v7.2d, v4.2d, #56                        /* plane 2: rho */
+    bic v27.16b, v7.16b, v28.16b                 /* plane 2: chi */
+    eor v27.16b, v29.16b, v27.16b                /* plane 2: chi */
+    bic v29.16b, v29.16b, v30.16b                /* plane 2: chi */
+    shl v4.2d, v10.2d, #18                       /* plane 2: rho */
+    sri v4.2d, v10.2d, #46                       /* plane 2: rho */
+    bic v5.16b, v30.16b, v4.16b                  /* plane 2: chi */
+    eor v30.16b, v4.16b, v29.16b                 /* plane 2: chi */
+    bic v4.16b, v4.16b, v7.16b                   /* plane 2: chi */
+    eor v29.16b, v7.16b, v5.16b                  /* plane 2: chi */
+    eor v28.16b, v28.16b, v4.16b                 /* plane 2: chi */
+    shl v4.2d, v8.2d, #27                        /* plane 3: rho */
+    sri v4.2d, v8.2d, #37                        /* plane 3: rho */
+    shl v3.2d, v9.2d, #10                        /* plane 3: rho */
+    sri v3.2d, v9.2d, #54                        /* plane 3: rho */
+    shl v5.2d, v15.2d, #36                       /* plane 3: rho */
+    sri v5.2d, v15.2d, #28                       /* plane 3: rho */
+    bic v7.16b, v3.16b, v5.16b                   /* plane 3: chi */
+    eor v9.16b, v4.16b, v7.16b                   /* plane 3: chi */
+    shl v2.2d, v6.2d, #15                        /* plane 3: rho */
+    sri v2.2d, v6.2d, #49                        /* plane 3: rho */
+    bic v7.16b, v2.16b, v3.16b                   /* plane 3: chi */
+    eor v7.16b, v5.16b, v7.16b                   /* plane 3: chi */
+    bic v5.16b, v5.16b, v4.16b                   /* plane 3: chi */
+    shl v6.2d, v11.2d, #56                       /* plane 3: rho */
+    sri v6.2d, v11.2d, #8                        /* plane 3: rho */
+    bic v8.16b, v4.16b, v6.16b                   /* plane 3: chi */
+    eor v4.16b, v6.16b, v5.16b                   /* plane 3: chi */
+    bic v6.16b, v6.16b, v2.16b                   /* plane 3: chi */
+    eor v5.16b, v2.16b, v8.16b                   /* plane 3: chi */
+    eor v6.16b, v3.16b, v6.16b                   /* plane 3: chi */
+    shl v8.2d, v1.2d, #62                        /* plane 4: rho */
+    sri v8.2d, v1.2d, #2                         /* plane 4: rho */
+    shl v1.2d, v0.2d, #39                        /* plane 4: rho */
+    sri v1.2d, v0.2d, #25                        /* plane 4: rho */
+    shl v0.2d, v24.2d, #55                       /* plane 4: rho */
+    sri v0.2d, v24.2d, #9                        /* plane 4: rho */
+    bic v3.16b, v1.16b, v0.16b                   /* plane 4: chi */
+    eor v3.16b, v8.16b, v3.16b                   /* plane 4: chi */
     add x1, x1, #8
-    shl v10.2d, v31.2d, #41
-    sri v10.2d, v31.2d, #23
-    bic v2.16b, v10.16b, v1.16b
-    eor v2.16b, v0.16b, v2.16b
-    bic v0.16b, v0.16b, v8.16b
-    shl v11.2d, v12.2d, #2
-    sri v11.2d, v12.2d, #62
-    bic v12.16b, v8.16b, v11.16b
-    eor v8.16b, v11.16b, v0.16b
-    bic v11.16b, v11.16b, v10.16b
-    eor v0.16b, v10.16b, v12.16b
-    eor v1.16b, v1.16b, v11.16b
+    shl v10.2d, v31.2d, #41                      /* plane 4: rho */
+    sri v10.2d, v31.2d, #23                      /* plane 4: rho */
+    bic v2.16b, v10.16b, v1.16b                  /* plane 4: chi */
+    eor v2.16b, v0.16b, v2.16b                   /* plane 4: chi */
+    bic v0.16b, v0.16b, v8.16b                   /* plane 4: chi */
+    shl v11.2d, v12.2d, #2                       /* plane 4: rho */
+    sri v11.2d, v12.2d, #62                      /* plane 4: rho */
+    bic v12.16b, v8.16b, v11.16b                 /* plane 4: chi */
+    eor v8.16b, v11.16b, v0.16b                  /* plane 4: chi */
+    bic v11.16b, v11.16b, v10.16b                /* plane 4: chi */
+    eor v0.16b, v10.16b, v12.16b                 /* plane 4: chi */
+    eor v1.16b, v1.16b, v11.16b                  /* plane 4: chi */
     mov v24.16b, v13.16b
     mov v31.16b, v9.16b
     subs x2, x2, #1

@@ -28,7 +28,7 @@
 #define MLKEM_SAMPLE_NTT_N 256 /* outputs */
 #define MLKEM_SAMPLE_NTT_GROUP_BYTES 3 /* a stream may be cut at multiples of this */
 
-/* Of coefficient arrays, work areas and keys. It depends only on the CPU. Byte arrays need no alignment. */
+/* Enough for any coefficient array, work area or key. It depends only on the CPU. Byte arrays need no alignment. */
 #if defined(__x86_64__) || defined(_M_X64)
 #define MLKEM_SAMPLE_NTT_ALIGN 64
 #elif defined(__aarch64__) || defined(_M_ARM64)

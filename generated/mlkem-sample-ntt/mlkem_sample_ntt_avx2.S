@@ -96,6 +96,8 @@ _\name:
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 48 (avx2).
+ * Method: a candidate is 12 bits, and one below 3329 is an output. Accepted lanes move to the front, and all are
+ *   stored, but `out` moves only past those accepted.
  * Arguments: out in rdi, in in rsi, groups in rdx.
  */
 begin_function mlkem_sample_ntt_kernel_avx2, hidden
@@ -124,12 +126,14 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     vmovdqu ymm3, [rip+mlkem_sample_ntt_avx2_constant_1]
     jz 6f
 2:                                               /* up to 1024 times */
-    vbroadcasti128 ymm4, xmmword ptr [rsi]
-    vinserti128 ymm4, ymm4, xmmword ptr [rsi+8], 1
-    vpshufb ymm4, ymm4, ymm0
-    vpmullw ymm4, ymm4, ymm1
-    vpsrlw ymm4, ymm4, 4
-    vpsubw ymm5, ymm4, ymm2
+    vbroadcasti128 ymm4, xmmword ptr [rsi]       /* candidates */
+    vinserti128 ymm4, ymm4, xmmword ptr [rsi+8], 1 /* candidates */
+    vpshufb ymm4, ymm4, ymm0                     /* candidates */
+    vpmullw ymm4, ymm4, ymm1                     /* candidates */
+    vpsrlw ymm4, ymm4, 4                         /* candidates */
+    vpsubw ymm5, ymm4, ymm2                      /* negative if accepted */
+
+    /* Appends what is accepted */
     vpshufb ymm5, ymm5, ymm3
     vextracti128 xmm6, ymm4, 1
     vpmovmskb r8d, ymm5

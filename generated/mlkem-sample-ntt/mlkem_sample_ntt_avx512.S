@@ -96,6 +96,8 @@ _\name:
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 24 (avx512).
+ * Method: a candidate is 12 bits, and one below 3329 is an output. Accepted lanes move to the front, and all are
+ *   stored, but `out` moves only past those accepted.
  * Arguments: out in rdi, in in rsi, groups in rdx.
  */
 begin_function mlkem_sample_ntt_kernel_avx512, hidden
@@ -118,14 +120,16 @@ begin_function mlkem_sample_ntt_kernel_avx512, hidden
     vmovdqu64 zmm18, [rip+mlkem_sample_ntt_avx512_all32_0xd010d01]
     jz 6f
 2:                                               /* up to 1024 times */
-    vbroadcasti32x4 zmm19, xmmword ptr [rsi]
-    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+12], 1
-    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+24], 2
-    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+32], 3
-    vpshufb zmm19, zmm19, zmm16
-    vpmullw zmm19, zmm19, zmm17
-    vpsrlw zmm19, zmm19, 4
-    vpsubw zmm20, zmm19, zmm18
+    vbroadcasti32x4 zmm19, xmmword ptr [rsi]     /* candidates */
+    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+12], 1 /* candidates */
+    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+24], 2 /* candidates */
+    vinserti32x4 zmm19, zmm19, xmmword ptr [rsi+32], 3 /* candidates */
+    vpshufb zmm19, zmm19, zmm16                  /* candidates */
+    vpmullw zmm19, zmm19, zmm17                  /* candidates */
+    vpsrlw zmm19, zmm19, 4                       /* candidates */
+    vpsubw zmm20, zmm19, zmm18                   /* negative if accepted */
+
+    /* Appends what is accepted */
     vpmovw2m k1, zmm20
     vpcompressw zmm19{k1}{z}, zmm19
     kmovd edx, k1

@@ -60,6 +60,8 @@ static MLKEM_SAMPLE_NTT_NOINLINE void mlkem_sample_ntt_wipe_stack_1536(void)
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 1792 (c).
+ * Method: a candidate is 12 bits, and one below 3329 is an output. Each is stored, but `out` moves only past those
+ *   accepted.
  */
 static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_kernel_c_body(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups)
 {
@@ -76,6 +78,7 @@ static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_kernel_c_body(mlkem_sam
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
+        /* Appends what is accepted */
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
         s0 = read64(&in[i1]);

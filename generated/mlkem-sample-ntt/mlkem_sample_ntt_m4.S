@@ -44,6 +44,8 @@
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 4 (m4).
+ * Method: a candidate is 12 bits, and one below 3329 is an output. Each is stored, but `out` moves only past those
+ *   accepted.
  * Arguments: out in r0, in in r1, groups in r2.
  */
 begin_function mlkem_sample_ntt_kernel_m4, hidden
@@ -54,35 +56,37 @@ begin_function mlkem_sample_ntt_kernel_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1024 times */
-    ldr r12, [r1]
-    movw lr, #3329
-    ubfx r12, r12, #0, #12
-    sub lr, r12, lr
+    ldr r12, [r1]                                /* candidates */
+    movw lr, #3329                               /* negative if accepted */
+    ubfx r12, r12, #0, #12                       /* candidates */
+    sub lr, r12, lr                              /* negative if accepted */
+
+    /* Appends what is accepted */
     strh r12, [r0]
     lsr r12, lr, #31
     add r0, r0, r12, lsl #1
-    ldr r12, [r1]
-    movw lr, #3329
-    ubfx r12, r12, #12, #12
-    sub lr, r12, lr
+    ldr r12, [r1]                                /* candidates */
+    movw lr, #3329                               /* negative if accepted */
+    ubfx r12, r12, #12, #12                      /* candidates */
+    sub lr, r12, lr                              /* negative if accepted */
     strh r12, [r0]
     lsr r12, lr, #31
     add r0, r0, r12, lsl #1
-    ldr r12, [r1]
-    ldr lr, [r1, #2]
-    ubfx r12, r12, #24, #8
-    ubfx lr, lr, #16, #4
-    lsl lr, lr, #8
-    eor r12, r12, lr
-    movw lr, #3329
-    sub lr, r12, lr
+    ldr r12, [r1]                                /* candidates */
+    ldr lr, [r1, #2]                             /* candidates */
+    ubfx r12, r12, #24, #8                       /* candidates */
+    ubfx lr, lr, #16, #4                         /* candidates */
+    lsl lr, lr, #8                               /* candidates */
+    eor r12, r12, lr                             /* candidates */
+    movw lr, #3329                               /* negative if accepted */
+    sub lr, r12, lr                              /* negative if accepted */
     strh r12, [r0]
     lsr r12, lr, #31
     add r0, r0, r12, lsl #1
-    ldr r12, [r1, #2]
-    movw lr, #3329
-    ubfx r12, r12, #20, #12
-    sub lr, r12, lr
+    ldr r12, [r1, #2]                            /* candidates */
+    movw lr, #3329                               /* negative if accepted */
+    ubfx r12, r12, #20, #12                      /* candidates */
+    sub lr, r12, lr                              /* negative if accepted */
     strh r12, [r0]
     lsr r12, lr, #31
     add r0, r0, r12, lsl #1

@@ -101,6 +101,8 @@ _\name:
  *   groups: 0 to 1024; public
  * Its timing depends on which candidates are rejected.
  * Stack bytes: 0 (neon).
+ * Method: a candidate is 12 bits, and one below 3329 is an output. Accepted lanes move to the front, and all are
+ *   stored, but `out` moves only past those accepted.
  * Arguments: out in x0, in in x1, groups in x2.
  */
 begin_function mlkem_sample_ntt_kernel_neon, hidden
@@ -108,31 +110,33 @@ begin_function mlkem_sample_ntt_kernel_neon, hidden
     seh .seh_nop
     seh .seh_endprologue
     mov x3, x0
-    table_address x4, mlkem_sample_ntt_neon_constant_0
-    table_address x5, mlkem_sample_ntt_neon_all32_0x4
-    ldr q16, [x4]
-    ldr q17, [x5]
-    table_address x4, mlkem_sample_ntt_neon_all32_0xd010d01
-    ldr q18, [x4]
+    table_address x4, mlkem_sample_ntt_neon_constant_0 /* candidates */
+    table_address x5, mlkem_sample_ntt_neon_all32_0x4 /* candidates */
+    ldr q16, [x4]                                /* candidates */
+    ldr q17, [x5]                                /* candidates */
+    table_address x4, mlkem_sample_ntt_neon_all32_0xd010d01 /* negative if accepted */
+    ldr q18, [x4]                                /* negative if accepted */
     table_address x4, mlkem_sample_ntt_neon_constant_1
     table_address x5, mlkem_sample_ntt_neon_compactions_0
     ldr q19, [x4]
-    table_address x4, mlkem_sample_ntt_neon_constant_2
+    table_address x4, mlkem_sample_ntt_neon_constant_2 /* candidates */
     cmp x2, #0
-    ldr q20, [x4]
+    ldr q20, [x4]                                /* candidates */
     b.eq 6f
 2:                                               /* up to 1024 times */
-    ldr q21, [x1]
-    ldr q22, [x1, #8]
+    ldr q21, [x1]                                /* candidates */
+    ldr q22, [x1, #8]                            /* candidates */
     add x1, x1, #24
-    tbl v21.16b, {v21.16b}, v16.16b
-    tbl v22.16b, {v22.16b}, v20.16b
-    ushl v21.8h, v21.8h, v17.8h
-    ushl v22.8h, v22.8h, v17.8h
-    ushr v21.8h, v21.8h, #4
-    ushr v22.8h, v22.8h, #4
-    sub v23.8h, v21.8h, v18.8h
-    sub v24.8h, v22.8h, v18.8h
+    tbl v21.16b, {v21.16b}, v16.16b              /* candidates */
+    tbl v22.16b, {v22.16b}, v20.16b              /* candidates */
+
+    /* Appends what is accepted */
+    ushl v21.8h, v21.8h, v17.8h                  /* candidates */
+    ushl v22.8h, v22.8h, v17.8h                  /* candidates */
+    ushr v21.8h, v21.8h, #4                      /* candidates */
+    ushr v22.8h, v22.8h, #4                      /* candidates */
+    sub v23.8h, v21.8h, v18.8h                   /* negative if accepted */
+    sub v24.8h, v22.8h, v18.8h                   /* negative if accepted */
     sshr v23.8h, v23.8h, #15
     sshr v24.8h, v24.8h, #15
     and v23.16b, v23.16b, v19.16b

@@ -39,7 +39,7 @@
 #define RING_MLKEM_PRODUCT_BOUND 13144 /* the largest magnitude after a base product, on any target */
 #define RING_MLKEM_INVNTT_BOUND 30572 /* the largest magnitude after an inverse transform */
 
-/* Of coefficient arrays, work areas and keys. It depends only on the CPU. Byte arrays need no alignment. */
+/* Enough for any coefficient array, work area or key. It depends only on the CPU. Byte arrays need no alignment. */
 #if defined(__x86_64__) || defined(_M_X64)
 #define RING_MLKEM_ALIGN 64
 #elif defined(__aarch64__) || defined(_M_ARM64)

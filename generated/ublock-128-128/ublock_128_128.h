@@ -33,7 +33,7 @@
 #define UBLOCK_128_128_ROUND_KEYS_BYTES 272 /* what set_round_keys reads */
 #define UBLOCK_128_128_BATCH_BLOCKS 128 /* multiples of this waste no work */
 
-/* Of coefficient arrays, work areas and keys. It depends only on the CPU. Byte arrays need no alignment. */
+/* Enough for any coefficient array, work area or key. It depends only on the CPU. Byte arrays need no alignment. */
 #if defined(__x86_64__) || defined(_M_X64)
 #define UBLOCK_128_128_ALIGN 64
 #elif defined(__aarch64__) || defined(_M_ARM64)

@@ -98,6 +98,7 @@ _\name:
  *   units: 0 to 8; public
  * rows may be in.
  * Stack bytes: 352 (avx2).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Each register holds these state bits of 32 blocks, from its low end; bit 0 is the top of byte 0.
  *   row   0 |   7  15  23  31  39  47  55  63 |
  *   row   1 |  71  79  87  95 103 111 119 127 |
@@ -160,6 +161,8 @@ begin_function ublock_128_128_slice_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 64, 4, 2, 1 */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+32]                       /* transposition */
@@ -399,6 +402,7 @@ end_function ublock_128_128_slice_avx2
  *   units: 0 to 8; public
  * out may be rows.
  * Stack bytes: 352 (avx2).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in rdi, rows in rsi, units in rdx.
  */
 begin_function ublock_128_128_unslice_avx2, hidden
@@ -444,6 +448,8 @@ begin_function ublock_128_128_unslice_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+128]                      /* transposition */
@@ -684,6 +690,7 @@ end_function ublock_128_128_unslice_avx2
  *   units: 0 to 8; public
  * out may be other.
  * Stack bytes: 352 (avx2).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in rdi, rows in rsi, other in rdx, units in rcx.
  */
 begin_function ublock_128_128_unslice_xor_avx2, hidden
@@ -730,6 +737,8 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
     vmovdqu ymm1, [rsi]                          /* transposition */
     vmovdqu ymm2, [rsi+128]                      /* transposition */
@@ -985,6 +994,12 @@ end_function ublock_128_128_unslice_xor_avx2
  *   rows: `batches` times 1024 bytes; input and output
  *   batches: 0 to 4; public
  * Stack bytes: 640 (avx2).
+ * Method: 16 rounds on 2 unit(s) of 16 rows; 8 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   t0 = and(x2, x3); t1 = xor(x0, t0); t2 = or(x1, x2); t3 = xor(x3, t2)
+ *   t4 = andn(x1, t1); t5 = xor(x2, t4); t6 = andn(t1, t3); t7 = xor(x1, t6)
+ *   y0 = ~t1; y1 = ~t7; y2 = ~t5; y3 = t3
  * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_encrypt_avx2, hidden
@@ -1031,6 +1046,8 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     cmp rcx, 0
     jz 6f
 2:                                               /* up to 4 times */
+
+    /* Round key 0 */
     vmovdqu ymm0, [rsi+256]
     vmovdqu ymm1, [rsi+384]
     mov edx, 16
@@ -1119,6 +1136,8 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [rsi+800], ymm8
     add rdi, 512
     vmovdqu [rsi+832], ymm12
+
+    /* The rounds */
     vmovdqu [rsi+864], ymm9
     vmovdqu [rsi+992], ymm10
 3:                                               /* 16 times */
@@ -1530,6 +1549,13 @@ end_function ublock_128_128_encrypt_avx2
  *   rows: `batches` times 1024 bytes; input and output
  *   batches: 0 to 4; public
  * Stack bytes: 576 (avx2).
+ * Method: 16 rounds on 2 unit(s) of 16 rows; 8 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   x0 = ~x0; x1 = ~x1; x2 = ~x2; t0 = andn(x0, x3)
+ *   t1 = xor(x1, t0); t2 = andn(x1, x0); t3 = xor(x2, t2); t4 = or(x2, t1)
+ *   t5 = xor(t4, x3); t6 = andn(t3, x3); t7 = xor(x0, t6); y0 = t7
+ *   y1 = t1; y2 = t3; y3 = t5
  * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_decrypt_avx2, hidden
@@ -1585,6 +1611,8 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vmovdqu ymm4, [rsi+480]
     vmovdqu ymm5, [rsi+512]
     vmovdqu ymm6, [rsi+544]
+
+    /* The rounds, last first */
     vmovdqu ymm7, [rsi+608]
 3:                                               /* 16 times */
     vpxor ymm2, ymm2, [rdi+64]                   /* key */
@@ -1945,6 +1973,8 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vmovdqu ymm4, [r11+192]                      /* reload */
     sub rdx, 1
     jnz 3b
+
+    /* Round key 0 */
     vpxor ymm0, ymm0, [rdi]                      /* key */
     vpxor ymm1, ymm1, [rdi+32]                   /* key */
     vpxor ymm2, ymm2, [rdi+64]                   /* key */
@@ -2079,6 +2109,8 @@ end_function ublock_128_128_decrypt_avx2
  *   seeds: 1096 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 192 (avx2).
+ * Method: a bitsliced adder makes the low 8 bits, and its carry picks one of two values for the others. `seeds` has
+ *   those two, sliced; a mask for each low bit of the first counter; and a mask for its value.
  * Arguments: rows in rdi, seeds in rsi, units in rdx.
  */
 begin_function ublock_128_128_counters_avx2, hidden
@@ -2115,6 +2147,8 @@ begin_function ublock_128_128_counters_avx2, hidden
     mov rsi, rdx
     mov rdx, r8
 #endif
+
+    /* The first counter plus each block's number */
     vpbroadcastq ymm0, qword ptr [rsi+1024]
     vpbroadcastq ymm1, qword ptr [rsi+1032]
     mov rax, rdx
@@ -2158,6 +2192,8 @@ begin_function ublock_128_128_counters_avx2, hidden
     vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_2]
     jz 6f
 2:                                               /* up to 8 times */
+
+    /* One unit's rows, and the low bits of the next */
     vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_all32_0xffffffff]
     vpxor ymm11, ymm7, ymm6
     vpand ymm12, ymm7, ymm6
@@ -2410,10 +2446,11 @@ begin_function ublock_128_128_keep_first_key_avx2, hidden
 end_function ublock_128_128_keep_first_key_avx2
 
 /*
- * Stores a later one, as the rounds take it.
+ * Stores a later round key, as the rounds take it.
  *   key: 512 bytes; output
  *   rows: 512 bytes; input
  * Stack bytes: 128 (avx2).
+ * Method: a copy, since every row of a key enters after the linear layer.
  * Arguments: key in rdi, rows in rsi.
  */
 begin_function ublock_128_128_keep_key_avx2, hidden

@@ -98,6 +98,7 @@ _\name:
  *   units: 0 to 4; public
  * rows may be in.
  * Stack bytes: 80 (avx512).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Each register holds these state bits of 64 blocks, from its low end; bit 0 is the top of byte 0.
  *   row   0 |   7  15  23  31  39  47  55  63 |
  *   row   1 |  71  79  87  95 103 111 119 127 |
@@ -144,6 +145,8 @@ begin_function ublock_128_128_slice_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0x55555555]
     jz 6f
 2:                                               /* up to 4 times */
+
+    /* Pass 1: exchanges at distances 64, 4, 2, 1 */
     vmovdqu64 zmm19, [rsi]                       /* transposition */
     vmovdqu64 zmm20, [rsi+896]                   /* transposition */
     vmovdqu64 zmm21, [rsi+960]                   /* transposition */
@@ -312,6 +315,7 @@ end_function ublock_128_128_slice_avx512
  *   units: 0 to 4; public
  * out may be rows.
  * Stack bytes: 64 (avx512).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in rdi, rows in rsi, units in rdx.
  */
 begin_function ublock_128_128_unslice_avx512, hidden
@@ -339,6 +343,8 @@ begin_function ublock_128_128_unslice_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0xf0f0f0f]
     jz 6f
 2:                                               /* up to 4 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu64 zmm19, [rsi]                       /* transposition */
     vmovdqu64 zmm20, [rsi+896]                   /* transposition */
     vmovdqu64 zmm21, [rsi+384]                   /* transposition */
@@ -507,6 +513,7 @@ end_function ublock_128_128_unslice_avx512
  *   units: 0 to 4; public
  * out may be other.
  * Stack bytes: 64 (avx512).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in rdi, rows in rsi, other in rdx, units in rcx.
  */
 begin_function ublock_128_128_unslice_xor_avx512, hidden
@@ -535,6 +542,8 @@ begin_function ublock_128_128_unslice_xor_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0xf0f0f0f]
     jz 6f
 2:                                               /* up to 4 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu64 zmm19, [rsi]                       /* transposition */
     vmovdqu64 zmm20, [rsi+896]                   /* transposition */
     vmovdqu64 zmm21, [rsi+384]                   /* transposition */
@@ -718,6 +727,11 @@ end_function ublock_128_128_unslice_xor_avx512
  *   rows: `batches` times 2048 bytes; input and output
  *   batches: 0 to 2; public
  * Stack bytes: 448 (avx512).
+ * Method: 16 rounds on 2 unit(s) of 16 rows; 24 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   t0 = lut3(x0, x2, x3, 0x78); t1 = lut3(x1, x2, x3, 0x56); t2 = lut3(t0, x1, x2, 0xa6); t3 = lut3(t0, x1, t1, 0x9c)
+ *   y0 = ~t0; y1 = ~t3; y2 = ~t2; y3 = t1
  * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_encrypt_avx512, hidden
@@ -765,6 +779,8 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     jz 6f
 2:                                               /* up to 2 times */
     vpbroadcastq zmm16, qword ptr [rdi]          /* key */
+
+    /* Round key 0 */
     vpbroadcastq zmm17, qword ptr [rdi+32]       /* key */
     mov edx, 16
     vpbroadcastq zmm18, qword ptr [rdi+40]       /* key */
@@ -836,6 +852,8 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     vmovdqu64 [rsi+1024], zmm11
     vmovdqu64 [rsi+1088], zmm8
     vmovdqu64 [rsi+1152], zmm12
+
+    /* The rounds */
     vmovdqu64 [rsi+1216], zmm9
     vmovdqu64 [rsi+1472], zmm13
 3:                                               /* 16 times */
@@ -1168,6 +1186,12 @@ end_function ublock_128_128_encrypt_avx512
  *   rows: `batches` times 2048 bytes; input and output
  *   batches: 0 to 2; public
  * Stack bytes: 640 (avx512).
+ * Method: 16 rounds on 2 unit(s) of 16 rows; 24 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   x0 = ~x0; x1 = ~x1; x2 = ~x2; t0 = lut3(x0, x1, x2, 0xa6)
+ *   t1 = lut3(x0, x1, x3, 0x9c); t2 = lut3(x0, x3, t0, 0xd2); t3 = lut3(x3, t0, t1, 0x1e); y0 = t2
+ *   y1 = t1; y2 = t0; y3 = t3
  * Arguments: keys in rdi, rows in rsi, batches in rdx.
  */
 begin_function ublock_128_128_decrypt_avx512, hidden
@@ -1239,6 +1263,8 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     vmovdqu64 zmm4, [rsi+1536]
     vmovdqu64 zmm5, [rsi+1600]
     vmovdqu64 zmm6, [rsi+1664]
+
+    /* The rounds, last first */
     vmovdqu64 zmm7, [rsi+1728]
 3:                                               /* 16 times */
     vpbroadcastq zmm8, qword ptr [rdi+16]        /* key */
@@ -1535,6 +1561,8 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     vmovdqa64 zmm6, zmm8
     sub rdx, 1
     jnz 3b
+
+    /* Round key 0 */
     vpbroadcastq zmm8, qword ptr [rdi]           /* key */
     vpbroadcastq zmm9, qword ptr [rdi+8]         /* key */
     add rax, -1024
@@ -1672,6 +1700,8 @@ end_function ublock_128_128_decrypt_avx512
  *   seeds: 2120 bytes; input
  *   units: 0 to 4; public
  * Stack bytes: 112 (avx512).
+ * Method: a bitsliced adder makes the low 8 bits, and its carry picks one of two values for the others. `seeds` has
+ *   those two, sliced; a mask for each low bit of the first counter; and a mask for its value.
  * Arguments: rows in rdi, seeds in rsi, units in rdx.
  */
 begin_function ublock_128_128_counters_avx512, hidden
@@ -1698,6 +1728,8 @@ begin_function ublock_128_128_counters_avx512, hidden
     mov rsi, rdx
     mov rdx, r8
 #endif
+
+    /* The first counter plus each block's number */
     vpbroadcastq zmm16, qword ptr [rsi+2048]
     vpbroadcastq zmm17, qword ptr [rsi+2056]
     mov rax, rdx
@@ -1738,6 +1770,8 @@ begin_function ublock_128_128_counters_avx512, hidden
     vmovdqu64 zmm16, [rip+ublock_128_128_avx512_constant_3]
     jz 6f
 2:                                               /* up to 4 times */
+
+    /* One unit's rows, and the low bits of the next */
     vmovdqa64 zmm21, zmm23
     vpxorq zmm27, zmm25, zmm23
     vmovdqa64 zmm28, zmm24
@@ -1922,10 +1956,11 @@ begin_function ublock_128_128_keep_first_key_avx512, hidden
 end_function ublock_128_128_keep_first_key_avx512
 
 /*
- * Stores a later one, as the rounds take it.
+ * Stores a later round key, as the rounds take it.
  *   key: 128 bytes; output
  *   rows: 1024 bytes; input
  * Stack bytes: 24 (avx512).
+ * Method: a row that enters within the linear layer is taken back through the later steps.
  * Arguments: key in rdi, rows in rsi.
  */
 begin_function ublock_128_128_keep_key_avx512, hidden

@@ -65,6 +65,7 @@ static inline void write64(uint8_t *at, uint64_t word)
  *   units: 0 to 1; public
  * rows may be in.
  * Stack bytes: 2304 (c).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Each register holds these state bits of 32 blocks, from its low end; bit 0 is the top of byte 0.
  *   row   0 |   7  39 |
  *   row   1 |  71 103 |
@@ -95,6 +96,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
     i2 = units;
     if (i2 != 0)
     do {
+        /* Pass 1: exchanges at distances 16, 8, 4 */
         i3 = 4;
         do {
             i4 = 2;
@@ -169,6 +171,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
             i1 += 112;
             i0 += 14;
         } while (--i3 != 0);
+        /* Pass 2: exchanges at distances 2, 1 */
         i3 = 8;
         i1 -= 512;
         i0 -= 64;
@@ -235,6 +238,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
  *   units: 0 to 1; public
  * out may be rows.
  * Stack bytes: 2304 (c).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *rows, size_t units)
 {
@@ -246,6 +250,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
     i2 = units;
     if (i2 != 0)
     do {
+        /* Pass 1: exchanges at distances 1, 2, 4 */
         i3 = 8;
         do {
             s0 = rows[i1];
@@ -314,6 +319,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
             rows[i1 + 56] = s0;
             i1 += 1;
         } while (--i3 != 0);
+        /* Pass 2: exchanges at distances 8, 16 */
         i3 = 8;
         i1 -= 8;
         do {
@@ -379,6 +385,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
  *   units: 0 to 1; public
  * out may be other.
  * Stack bytes: 2304 (c).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units)
 {
@@ -391,6 +398,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
     i3 = units;
     if (i3 != 0)
     do {
+        /* Pass 1: exchanges at distances 1, 2, 4 */
         i4 = 8;
         do {
             s0 = rows[i1];
@@ -459,6 +467,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
             rows[i1 + 56] = s0;
             i1 += 1;
         } while (--i4 != 0);
+        /* Pass 2: exchanges at distances 8, 16 */
         i4 = 8;
         i1 -= 8;
         do {
@@ -539,6 +548,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
  *   rows: `batches` times 512 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 5888 (c).
+ * Method: 16 rounds on 1 unit(s) of 64 rows; 0 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out.
+ * The S-box's circuit:
+ *   t0 = and(x2, x3); t1 = xor(x0, t0); t2 = or(x1, x2); t3 = xor(x3, t2)
+ *   t4 = andn(x1, t1); t5 = xor(x2, t4); t6 = andn(t1, t3); t7 = xor(x1, t6)
+ *   y0 = ~t1; y1 = ~t7; y2 = ~t5; y3 = t3
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches)
 {
@@ -550,6 +565,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint
     i2 = batches;
     if (i2 != 0)
     do {
+        /* Round key 0 */
         s0 = rows[i1];
         s1 = keys[i0];
         s0 = s0 ^ s1;
@@ -806,6 +822,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint
         s1 = keys[i0 + 63];
         s0 = s0 ^ s1;
         rows[i1 + 63] = s0;
+        /* The rounds */
         i3 = 16;
         i0 += 64;
         do {
@@ -1654,6 +1671,13 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint
  *   rows: `batches` times 512 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 5888 (c).
+ * Method: 16 rounds on 1 unit(s) of 64 rows; 0 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out.
+ * The S-box's circuit:
+ *   x0 = ~x0; x1 = ~x1; x2 = ~x2; t0 = andn(x0, x3)
+ *   t1 = xor(x1, t0); t2 = andn(x1, x0); t3 = xor(x2, t2); t4 = or(x2, t1)
+ *   t5 = xor(t4, x3); t6 = andn(t3, x3); t7 = xor(x0, t6); y0 = t7
+ *   y1 = t1; y2 = t3; y3 = t5
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_decrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches)
 {
@@ -1666,6 +1690,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_decrypt_c(const uint64_t *keys, uint
     i0 += 1024;
     if (i2 != 0)
     do {
+        /* The rounds, last first */
         i3 = 16;
         do {
             s0 = rows[i1];
@@ -2502,6 +2527,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_decrypt_c(const uint64_t *keys, uint
             rows[i1 + 15] = s1;
             i0 -= 64;
         } while (--i3 != 0);
+        /* Round key 0 */
         s0 = rows[i1];
         s1 = keys[i0];
         s0 = s0 ^ s1;
@@ -2769,6 +2795,8 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_decrypt_c(const uint64_t *keys, uint
  *   seeds: 1072 bytes; input
  *   units: 0 to 1; public
  * Stack bytes: 1792 (c).
+ * Method: a bitsliced adder makes the low 5 bits, and its carry picks one of two values for the others. `seeds` has
+ *   those two, sliced; a mask for each low bit of the first counter; and a mask for its value.
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_counters_c(uint64_t *rows, const uint64_t *seeds, size_t units)
 {
@@ -2778,6 +2806,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_counters_c(uint64_t *rows, const uin
     i0 = 0;
     i1 = 0;
     i2 = units;
+    /* The first counter plus each block's number */
     s0 = seeds[i1 + 128];
     s1 = UINT64_C(0xffff0000ffff0000);
     s2 = s0 ^ s1;
@@ -2814,6 +2843,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_counters_c(uint64_t *rows, const uin
     s0 = s1 ^ s0;
     if (i2 != 0)
     do {
+        /* One unit's rows, and the low bits of the next */
         s1 = ~s0;
         s7 = seeds[i1];
         s8 = seeds[i1 + 64];
@@ -3304,10 +3334,11 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_keep_first_key_c(uint64_t *key, cons
 }
 
 /*
- * Stores a later one, as the rounds take it.
+ * Stores a later round key, as the rounds take it.
  *   key: 512 bytes; output
  *   rows: 512 bytes; input
  * Stack bytes: 1280 (c).
+ * Method: a copy, since every row of a key enters after the linear layer.
  */
 UBLOCK_128_128_NOINLINE void ublock_128_128_keep_key_c(uint64_t *key, const uint64_t *rows)
 {

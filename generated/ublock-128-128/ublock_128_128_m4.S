@@ -46,6 +46,7 @@
  *   units: 0 to 1; public
  * rows may be in.
  * Stack bytes: 36 (m4).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Each register holds these state bits of 16 blocks, from its low end; bit 0 is the top of byte 0.
  *   row   0 |   7  23 |
  *   row   1 |  39  55 |
@@ -82,6 +83,8 @@ begin_function ublock_128_128_slice_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+
+    /* Pass 1: exchanges at distances 8, 4, 2 */
     movw r3, #2
 3:                                               /* 2 times */
     movw r12, #4
@@ -158,6 +161,8 @@ begin_function ublock_128_128_slice_m4, hidden
     add r0, r0, #112
     subs r3, r3, #1
     bne 3b
+
+    /* Pass 2: exchanges at distances 1 */
     movw r3, #8
     sub r1, r1, #256
     sub r0, r0, #256
@@ -212,6 +217,7 @@ end_function ublock_128_128_slice_m4
  *   units: 0 to 1; public
  * out may be rows.
  * Stack bytes: 32 (m4).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in r0, rows in r1, units in r2.
  */
 begin_function ublock_128_128_unslice_m4, hidden
@@ -228,6 +234,8 @@ begin_function ublock_128_128_unslice_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4 */
     movw r3, #8
 3:                                               /* 8 times */
     ldr r12, [r1]                                /* transposition */
@@ -297,6 +305,8 @@ begin_function ublock_128_128_unslice_m4, hidden
     add r1, r1, #4
     subs r3, r3, #1
     bne 3b
+
+    /* Pass 2: exchanges at distances 8 */
     movw r3, #8
     sub r1, r1, #32
 3:                                               /* 8 times */
@@ -350,6 +360,7 @@ end_function ublock_128_128_unslice_m4
  *   units: 0 to 1; public
  * out may be other.
  * Stack bytes: 36 (m4).
+ * Method: a transposition of 64 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in r0, rows in r1, other in r2, units in r3.
  */
 begin_function ublock_128_128_unslice_xor_m4, hidden
@@ -367,6 +378,8 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     cmp r3, #0
     beq 6f
 2:                                               /* up to 1 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4 */
     movw r12, #8
 3:                                               /* 8 times */
     ldr lr, [r1]                                 /* transposition */
@@ -436,6 +449,8 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     add r1, r1, #4
     subs r12, r12, #1
     bne 3b
+
+    /* Pass 2: exchanges at distances 8 */
     movw r12, #8
     sub r1, r1, #32
 3:                                               /* 8 times */
@@ -504,6 +519,12 @@ end_function ublock_128_128_unslice_xor_m4
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 284 (m4).
+ * Method: 16 rounds on 1 unit(s) of 64 rows; 0 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out.
+ * The S-box's circuit:
+ *   t0 = and(x2, x3); t1 = xor(x0, t0); t2 = or(x1, x2); t3 = xor(x3, t2)
+ *   t4 = andn(x1, t1); t5 = xor(x2, t4); t6 = andn(t1, t3); t7 = xor(x1, t6)
+ *   y0 = ~t1; y1 = ~t7; y2 = ~t5; y3 = t3
  * Arguments: keys in r0, rows in r1, batches in r2.
  */
 begin_function ublock_128_128_encrypt_m4, hidden
@@ -527,6 +548,8 @@ begin_function ublock_128_128_encrypt_m4, hidden
     beq 6f
 2:                                               /* up to 1 times */
     ldr r0, [sp, #4]                             /* reload */
+
+    /* Round key 0 */
     ldr r1, [r0]
     ldr r2, [sp]                                 /* reload */
     ldr r3, [r2]                                 /* key */
@@ -784,6 +807,8 @@ begin_function ublock_128_128_encrypt_m4, hidden
     ldr r1, [r2, #252]                           /* key */
     movw r3, #16
     eor r1, r12, r1                              /* key */
+
+    /* The rounds */
     str r1, [r0, #252]
     add r2, r2, #256
     str r2, [sp]                                 /* spill */
@@ -1643,6 +1668,13 @@ end_function ublock_128_128_encrypt_m4
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 1; public
  * Stack bytes: 284 (m4).
+ * Method: 16 rounds on 1 unit(s) of 64 rows; 0 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out.
+ * The S-box's circuit:
+ *   x0 = ~x0; x1 = ~x1; x2 = ~x2; t0 = andn(x0, x3)
+ *   t1 = xor(x1, t0); t2 = andn(x1, x0); t3 = xor(x2, t2); t4 = or(x2, t1)
+ *   t5 = xor(t4, x3); t6 = andn(t3, x3); t7 = xor(x0, t6); y0 = t7
+ *   y1 = t1; y2 = t3; y3 = t5
  * Arguments: keys in r0, rows in r1, batches in r2.
  */
 begin_function ublock_128_128_decrypt_m4, hidden
@@ -1665,6 +1697,8 @@ begin_function ublock_128_128_decrypt_m4, hidden
     str r2, [sp, #4]                             /* spill */
     beq 6f
 2:                                               /* up to 1 times */
+
+    /* The rounds, last first */
     movw r0, #16
     str r0, [sp, #8]                             /* spill */
 3:                                               /* 16 times */
@@ -2498,6 +2532,8 @@ begin_function ublock_128_128_decrypt_m4, hidden
     str r0, [sp]                                 /* spill */
     str r2, [sp, #8]                             /* spill */
     bne 3b
+
+    /* Round key 0 */
     ldr r0, [r1]
     ldr r2, [sp]                                 /* reload */
     ldr r3, [r2]                                 /* key */
@@ -2806,6 +2842,8 @@ end_function ublock_128_128_decrypt_m4
  *   seeds: 552 bytes; input
  *   units: 0 to 1; public
  * Stack bytes: 28 (m4).
+ * Method: a bitsliced adder makes the low 4 bits, and its carry picks one of two values for the others. `seeds` has
+ *   those two, sliced; a mask for each low bit of the first counter; and a mask for its value.
  * Arguments: rows in r0, seeds in r1, units in r2.
  */
 begin_function ublock_128_128_counters_m4, hidden
@@ -2818,6 +2856,8 @@ begin_function ublock_128_128_counters_m4, hidden
     .cfi_rel_offset r8, 16
     .cfi_rel_offset r10, 20
     .cfi_rel_offset lr, 24
+
+    /* The first counter plus each block's number */
     ldr r3, [r1, #512]
     movw r12, #65280
     movt r12, #65280
@@ -2852,6 +2892,8 @@ begin_function ublock_128_128_counters_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+
+    /* One unit's rows, and the low bits of the next */
     mvn r12, r3
     ldr r7, [r1]
     ldr r8, [r1, #256]
@@ -3350,10 +3392,11 @@ begin_function ublock_128_128_keep_first_key_m4, hidden
 end_function ublock_128_128_keep_first_key_m4
 
 /*
- * Stores a later one, as the rounds take it.
+ * Stores a later round key, as the rounds take it.
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (m4).
+ * Method: a copy, since every row of a key enters after the linear layer.
  * Arguments: key in r0, rows in r1.
  */
 begin_function ublock_128_128_keep_key_m4, hidden

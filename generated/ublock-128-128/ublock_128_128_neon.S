@@ -103,6 +103,7 @@ _\name:
  *   units: 0 to 8; public
  * rows may be in.
  * Stack bytes: 0 (neon).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Each register holds these state bits of 16 blocks, from its low end; bit 0 is the top of byte 0.
  *   row   0 |   7  15  23  31  39  47  55  63 |
  *   row   1 |  71  79  87  95 103 111 119 127 |
@@ -135,6 +136,8 @@ begin_function ublock_128_128_slice_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 64, 4, 2, 1 */
     add x3, x1, #224                             /* transposition */
     add x4, x1, #192                             /* transposition */
     ld2 {v19.2d, v20.2d}, [x1]                   /* transposition */
@@ -277,6 +280,7 @@ end_function ublock_128_128_slice_neon
  *   units: 0 to 8; public
  * out may be rows.
  * Stack bytes: 0 (neon).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in x0, rows in x1, units in x2.
  */
 begin_function ublock_128_128_unslice_neon, hidden
@@ -292,6 +296,8 @@ begin_function ublock_128_128_unslice_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     ldr q19, [x1]                                /* transposition */
     ldr q20, [x1, #224]                          /* transposition */
     ldr q21, [x1, #96]                           /* transposition */
@@ -452,6 +458,7 @@ end_function ublock_128_128_unslice_neon
  *   units: 0 to 8; public
  * out may be other.
  * Stack bytes: 0 (neon).
+ * Method: a transposition of 16 rows at a time. In an exchange, two rows trade bits a distance apart.
  * Arguments: out in x0, rows in x1, other in x2, units in x3.
  */
 begin_function ublock_128_128_unslice_xor_neon, hidden
@@ -467,6 +474,8 @@ begin_function ublock_128_128_unslice_xor_neon, hidden
     cmp x3, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     ldr q19, [x1]                                /* transposition */
     ldr q20, [x1, #224]                          /* transposition */
     ldr q21, [x1, #96]                           /* transposition */
@@ -658,6 +667,12 @@ end_function ublock_128_128_unslice_xor_neon
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Method: 16 rounds on 1 unit(s) of 16 rows; 16 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   t0 = and(x2, x3); t1 = xor(x0, t0); t2 = or(x1, x2); t3 = xor(x3, t2)
+ *   t4 = andn(x1, t1); t5 = xor(x2, t4); t6 = andn(t1, t3); t7 = xor(x1, t6)
+ *   y0 = ~t1; y1 = ~t7; y2 = ~t5; y3 = t3
  * Arguments: keys in x0, rows in x1, batches in x2.
  */
 begin_function ublock_128_128_encrypt_neon, hidden
@@ -675,6 +690,8 @@ begin_function ublock_128_128_encrypt_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+
+    /* Round key 0 */
     ldr q16, [x1]
     ldr q17, [x0]                                /* key */
     mov w4, #16
@@ -723,6 +740,8 @@ begin_function ublock_128_128_encrypt_neon, hidden
     add x0, x0, #256
     eor v28.16b, v28.16b, v6.16b                 /* key */
     eor v29.16b, v29.16b, v5.16b                 /* key */
+
+    /* The rounds */
     eor v30.16b, v30.16b, v4.16b                 /* key */
     eor v31.16b, v31.16b, v3.16b                 /* key */
 3:                                               /* 16 times */
@@ -923,6 +942,13 @@ end_function ublock_128_128_encrypt_neon
  *   rows: `batches` times 256 bytes; input and output
  *   batches: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Method: 16 rounds on 1 unit(s) of 16 rows; 16 rows stay in registers. The round keys absorb any complement that the
+ *   S-box's circuit leaves out. The columns drift: each round takes its shuffles from a table.
+ * The S-box's circuit:
+ *   x0 = ~x0; x1 = ~x1; x2 = ~x2; t0 = andn(x0, x3)
+ *   t1 = xor(x1, t0); t2 = andn(x1, x0); t3 = xor(x2, t2); t4 = or(x2, t1)
+ *   t5 = xor(t4, x3); t6 = andn(t3, x3); t7 = xor(x0, t6); y0 = t7
+ *   y1 = t1; y2 = t3; y3 = t5
  * Arguments: keys in x0, rows in x1, batches in x2.
  */
 begin_function ublock_128_128_decrypt_neon, hidden
@@ -957,6 +983,8 @@ begin_function ublock_128_128_decrypt_neon, hidden
     ldr q28, [x1, #192]
     ldr q29, [x1, #208]
     ldr q30, [x1, #224]
+
+    /* The rounds, last first */
     ldr q31, [x1, #240]
 3:                                               /* 16 times */
     ldr q7, [x0, #32]                            /* key */
@@ -1115,6 +1143,8 @@ begin_function ublock_128_128_decrypt_neon, hidden
     eor v19.16b, v8.16b, v19.16b                 /* S-box */
     subs x4, x4, #1
     b.ne 3b
+
+    /* Round key 0 */
     ldr q7, [x0]                                 /* key */
     ldr q6, [x0, #16]                            /* key */
     sub x3, x3, #1024
@@ -1187,6 +1217,8 @@ end_function ublock_128_128_decrypt_neon
  *   seeds: 576 bytes; input
  *   units: 0 to 8; public
  * Stack bytes: 16 (neon).
+ * Method: a bitsliced adder makes the low 7 bits, and its carry picks one of two values for the others. `seeds` has
+ *   those two, sliced; a mask for each low bit of the first counter; and a mask for its value.
  * Arguments: rows in x0, seeds in x1, units in x2.
  */
 begin_function ublock_128_128_counters_neon, hidden
@@ -1200,6 +1232,8 @@ begin_function ublock_128_128_counters_neon, hidden
     cfi .cfi_rel_offset d9, 8
     seh .seh_save_fregp d8, 0
     seh .seh_endprologue
+
+    /* The first counter plus each block's number */
     ldr d16, [x1, #512]
     table_address x3, ublock_128_128_neon_constant_0
     add x4, x1, #512
@@ -1257,6 +1291,8 @@ begin_function ublock_128_128_counters_neon, hidden
     ldr q17, [x3]
     b.eq 6f
 2:                                               /* up to 8 times */
+
+    /* One unit's rows, and the low bits of the next */
     mvn v22.16b, v20.16b
     eor v23.16b, v19.16b, v20.16b
     ldr q25, [x1]
@@ -1471,10 +1507,11 @@ begin_function ublock_128_128_keep_first_key_neon, hidden
 end_function ublock_128_128_keep_first_key_neon
 
 /*
- * Stores a later one, as the rounds take it.
+ * Stores a later round key, as the rounds take it.
  *   key: 256 bytes; output
  *   rows: 256 bytes; input
  * Stack bytes: 0 (neon).
+ * Method: a copy, since every row of a key enters after the linear layer.
  * Arguments: key in x0, rows in x1.
  */
 begin_function ublock_128_128_keep_key_neon, hidden

@@ -12,7 +12,7 @@ int mlkem_sample_ntt_selftest(void);
 #define MLKEM_SAMPLE_NTT_EXPECT(condition) do { if (!(condition)) { return __LINE__; } } while (0)
 
 static uint8_t bytes[1001];
-static MLKEM_SAMPLE_NTT_ALIGNED mlkem_sample_ntt_coeff samples[MLKEM_SAMPLE_NTT_N];
+static MLKEM_SAMPLE_NTT_ALIGNED mlkem_sample_ntt_coeff outputs[MLKEM_SAMPLE_NTT_N];
 
 static void mlkem_sample_ntt_draw(uint8_t *out, size_t count, uint32_t state)
 {
@@ -22,13 +22,14 @@ static void mlkem_sample_ntt_draw(uint8_t *out, size_t count, uint32_t state)
     }
 }
 
+/* Of the first outputs, which it then clears. */
 static uint32_t mlkem_sample_ntt_digest(size_t count)
 {
     uint32_t state = 2166136261u;
     size_t i;
     for (i = 0; i < count; i++) {
-        state = (state ^ (uint32_t)samples[i]) * 16777619u;
-        samples[i] = 0;
+        state = (state ^ (uint32_t)outputs[i]) * 16777619u;
+        outputs[i] = 0;
     }
     return state;
 }
@@ -36,7 +37,7 @@ static uint32_t mlkem_sample_ntt_digest(size_t count)
 static int mlkem_sample_ntt_test_portable(void)
 {
     mlkem_sample_ntt_draw(bytes, sizeof bytes, 1);
-    MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_sample_some_c(samples, MLKEM_SAMPLE_NTT_N, bytes, sizeof bytes) == 256);
+    MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_sample_some_c(outputs, MLKEM_SAMPLE_NTT_N, bytes, sizeof bytes) == 256);
     MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_digest(256) == 0xb50a2ba7u);
     return 0;
 }
@@ -44,7 +45,7 @@ static int mlkem_sample_ntt_test_portable(void)
 static int mlkem_sample_ntt_test_best(void)
 {
     mlkem_sample_ntt_draw(bytes, sizeof bytes, 1);
-    MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_sample_some(samples, MLKEM_SAMPLE_NTT_N, bytes, sizeof bytes) == 256);
+    MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_sample_some(outputs, MLKEM_SAMPLE_NTT_N, bytes, sizeof bytes) == 256);
     MLKEM_SAMPLE_NTT_EXPECT(mlkem_sample_ntt_digest(256) == 0xb50a2ba7u);
     return 0;
 }

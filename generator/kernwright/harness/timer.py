@@ -13,8 +13,9 @@ from kernwright.harness import host
 from kernwright.harness.calling import COINS, Arguments, Linked, buffer_size
 from kernwright.harness.machine import PAGE
 
-_ROUNDS = 101
+_ROUNDS = 51
 _TURN_NANOSECONDS = 150_000
+_SETTLING_NANOSECONDS = 1e6
 _LONG_TURN_NANOSECONDS = 10e6
 _PEER_POLYNOMIALS, _LARGEST_POLYNOMIAL = 8, 1 << 23
 _MOST_NANOSECONDS = 10e9  # for all rounds; slow functions get fewer
@@ -82,9 +83,14 @@ class Contender(NamedTuple):
         return Turn(*(figure / self.polynomials for figure in self.timer.run(self.address, self.arguments, calls)))
 
     def take_turn(self, calls: int) -> Turn:
-        """A short turn is taken twice, since some CPUs run wide vectors slowly until they have woken their lanes."""
+        """A short turn is timed only once the CPU has settled: some change their clock with the vectors' width."""
         first = self.run(calls)
-        return self.run(calls) if first.nanoseconds * calls < _LONG_TURN_NANOSECONDS else first
+        if first.nanoseconds * calls >= _LONG_TURN_NANOSECONDS:
+            return first
+        settled = time.perf_counter_ns() + _SETTLING_NANOSECONDS - first.nanoseconds * calls
+        while time.perf_counter_ns() < settled:
+            self.run(calls)
+        return self.run(calls)
 
     def calls_per_turn(self) -> int:
         calls = 1
