@@ -25,6 +25,12 @@ def swept(*values, **options):
     return pytest.param(*values, marks=pytest.mark.sweep, **options)
 
 
+def sweeping(cases, *repeats):
+    """The cases, of which these are left to `make test-all`."""
+    assert set(repeats) <= set(cases)
+    return [swept(case) if case in repeats else case for case in cases]
+
+
 def vector_folders(*within):
     """Of the published vectors: one folder, or none where KERNWRIGHT_VECTORS is not set."""
     return [Path(os.environ["KERNWRIGHT_VECTORS"], *within)] if "KERNWRIGHT_VECTORS" in os.environ else []

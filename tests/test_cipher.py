@@ -10,7 +10,7 @@ from cipher_examples import CIPHERS_BY_NAME
 from kernwright import InputError, SpecError, load_spec
 from kernwright.kernels import FAMILIES
 from kernwright.targets import TARGETS
-from support import assert_passes, findings, kernwright_cli, replace_in, saved, swept, vector_folders
+from support import assert_passes, findings, kernwright_cli, replace_in, saved, sweeping, swept, vector_folders
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "cipher"]
 
@@ -30,7 +30,7 @@ def examples_file(folder, name):
     return folder / f"{name}.json"
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "ublock-128-256"))
 def test_shipped_ciphers_give_the_published_answers(name, generated, tmp_path):
     report = assert_passes(generated(name), vectors=[examples_file(tmp_path, name), *vector_folders()])
     assert report.vector_cases >= len(CIPHERS_BY_NAME[name]["examples"])
@@ -103,7 +103,7 @@ def test_the_starter_spec_and_a_changed_sbox_work(tmp_path):
     assert_passes(load_spec("present-80", {"sbox": "1a4c6f392db7508e", "rounds": 2}), targets="c")
 
 
-@pytest.mark.parametrize("name", PAPER)
+@pytest.mark.parametrize("name", sweeping(PAPER, "ublock-128-256", "ublock-256-256"))
 def test_avx2_needs_no_more_instructions_than_the_paper(name):
     for power, limits in enumerate(zip(*PAPER[name], strict=True)):
         spec = load_spec(name, {"r": 1 << power})

@@ -87,7 +87,9 @@ def test_restarts(generated, tmp_path):
     assert first_salt not in sm.raw
 
 
-@pytest.mark.parametrize("build", ["gcc -O2", "clang -O2", "gcc -Os -DSMALL_PORTABLE", "clang -O3 -DSMALL_PORTABLE"])
+@pytest.mark.parametrize(
+    "build", ["gcc -O2", swept("clang -O2"), swept("gcc -Os -DSMALL_PORTABLE"), "clang -O3 -DSMALL_PORTABLE"]
+)
 def test_secrets_decide_only_what_the_contract_says(build, generated, tmp_path):
     bundle, program = generated("hufu-1", **SMALL), tmp_path / "program"
     (tmp_path / "main.c").write_text(UNDEFINED_SECRETS)

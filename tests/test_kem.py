@@ -17,7 +17,7 @@ from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
 from kernwright.kernels.kem.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
-from support import assert_passes, findings, kernwright_cli, need, replace_in, run, swept, vector_folders
+from support import assert_passes, findings, kernwright_cli, need, replace_in, run, sweeping, swept, vector_folders
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*decryption fails")
 
@@ -25,7 +25,7 @@ SHIPPED = [f"aigis-enc-{number}" for number in range(1, 5)] + [f"ml-kem-{size}" 
 SMALL = ("ml-kem-512", {"rank": 1})
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "aigis-enc-1", "aigis-enc-3"))
 def test_shipped(name, generated):
     folders = vector_folders()
     assert assert_passes(generated(name), vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)

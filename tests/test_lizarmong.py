@@ -27,7 +27,7 @@ def test_shipped(name, variant, constant_time):
 @pytest.mark.parametrize(
     "keys",
     [
-        {"weight": 255, "p": 256, "k": 2},
+        swept({"weight": 255, "p": 256, "k": 2}),
         {"weight": 9, "p": 32, "k": 8, "constant_time": False, "m4.reserve_r9": True},
     ],
 )

@@ -72,7 +72,14 @@ def test_ciphers_are_proved(name, keys, generated):
         assert unproved(generated(name, **keys), target, "slice", "unslice", "encrypt", "decrypt", "keep_key") == {}
 
 
-@pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith(("ml-kem", "aigis-enc"))])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.shipped_proof] * (name in ("aigis-enc-1", "aigis-enc-3")))
+        for name in SHIPPED
+        if name.startswith(("ml-kem", "aigis-enc"))
+    ],
+)
 def test_each_kems_ranges_fit_together(name, generated):
     assert {proofs(generated(name), target, "range_chain")["range_chain"].outcome for target in ASSEMBLY} == {"proved"}
 

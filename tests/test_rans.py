@@ -3,14 +3,14 @@
 import pytest
 
 import kernwright
-from support import assert_passes, findings, replace_in
+from support import assert_passes, findings, replace_in, swept
 
 
 @pytest.mark.parametrize(
     ("frequencies", "streams"),
     [
         (None, 1),
-        (None, 32),
+        swept(None, 32),
         ([1], 8),
         ([65535, 0, 1], 1),
         ([256] * 256, 16),

@@ -20,10 +20,12 @@ from kernwright.harness.toolchain import build_host_library, library_sources
 from kernwright.kernels.ring.auxiliary import Auxiliary
 from kernwright.targets.m4 import lanes32 as m4
 from kernwright.targets.neon import lanes as neon
-from support import assert_passes, kernwright_cli, manifest_of, swept
+from support import assert_passes, kernwright_cli, manifest_of, sweeping, swept
+
+SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "ring"]
 
 
-@pytest.mark.parametrize("name", [name for name, spec in kernwright.list_specs().items() if spec.kind == "ring"])
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "ring-aigis", "ring-haetae", "ring-ntru509"))
 def test_shipped(name, generated):
     assert_passes(generated(name))
 

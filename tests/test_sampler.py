@@ -9,7 +9,7 @@ import kernwright
 from kernwright import SpecError, load_spec
 from kernwright.harness.sampler_suite import chi_square
 from kernwright.kernels.sampler.definition import table_of
-from support import assert_passes, findings, kernwright_cli, replace_in, saved, swept, vector_folders
+from support import assert_passes, findings, kernwright_cli, replace_in, saved, sweeping, swept, vector_folders
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "sampler"]
 METHODS = ["uniform", "rejection", "cbd", "ternary", "ternary-correlated", "fixed-weight", "ball", "cdt"]
@@ -32,7 +32,7 @@ SURVEY = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "ntru-fixed-type-n677", "ntru-fixed-type-n821"))
 def test_shipped_samplers(name, generated):
     folders = vector_folders()
     has_seeded_file = name.startswith(("mldsa-rej", "newhope-uniform"))

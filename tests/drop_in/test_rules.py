@@ -31,9 +31,9 @@ NOT_ALL_SECRET = {
 }
 # Most rules concern the printer and the shared templates, which the ring covers. These bear on a family's own code.
 USUAL_RULES = {
-    "cipher": (1, 2, 5, 7, 10, 22, 23),
-    "keccak": (2, 4, 22, 23),
-    "sampler": (2, 4, 22, 23),
+    "cipher": (2, 5, 7, 10, 22, 23),
+    "keccak": (2, 22, 23),
+    "sampler": (2, 22, 23),
     "kem": (1, 2, 4, 7, 12, 22, 23),
     **dict.fromkeys(("wide ring", "sm3", "matmul"), (2,)),
     **dict.fromkeys(("ml-kem", "lizarmong"), (22,)),
