@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_FAILURES_SHOWN = 20
 
 Subjects = Annotated[
-    list[str], typer.Argument(metavar="SPEC-or-BUNDLE...", help="A spec, a bundle, or a folder that holds some.")
+    list[str], typer.Argument(metavar="SPEC-or-BUNDLE", help="A spec, a bundle, or a folder that holds some.")
 ]
 
 
