@@ -30,7 +30,7 @@ def examples_file(folder, name):
     return folder / f"{name}.json"
 
 
-@pytest.mark.parametrize("name", sweeping(SHIPPED, "ublock-128-256"))
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "ublock-128-256", "ublock-256-256"))
 def test_shipped_ciphers_give_the_published_answers(name, generated, tmp_path):
     report = assert_passes(generated(name), vectors=[examples_file(tmp_path, name), *vector_folders()])
     assert report.vector_cases >= len(CIPHERS_BY_NAME[name]["examples"])

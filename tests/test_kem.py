@@ -25,7 +25,7 @@ SHIPPED = [f"aigis-enc-{number}" for number in range(1, 5)] + [f"ml-kem-{size}" 
 SMALL = ("ml-kem-512", {"rank": 1})
 
 
-@pytest.mark.parametrize("name", sweeping(SHIPPED, "aigis-enc-1", "aigis-enc-3"))
+@pytest.mark.parametrize("name", sweeping(SHIPPED, "aigis-enc-1", "aigis-enc-3", "aigis-enc-4", "ml-kem-1024"))
 def test_shipped(name, generated):
     folders = vector_folders()
     assert assert_passes(generated(name), vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)

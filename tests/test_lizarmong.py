@@ -11,7 +11,7 @@ from support import assert_passes, findings, kernwright_cli, replace_in, swept, 
     ("name", "variant", "constant_time"),
     [
         ("lizarmong-comfort", "reference", True),
-        ("lizarmong-strong", "reference", True),
+        swept("lizarmong-strong", "reference", True),
         swept("lizarmong-comfort", "kwon20", True),
         ("lizarmong-strong", "kwon20", False),
     ],

@@ -87,7 +87,7 @@ def test_drawn(kind, bits, seed):
     [
         {"q": 3457, "n": 864, "modulus": "x^864-x^432+1"},
         swept({"q": 3457, "n": 1152, "modulus": "x^1152-x^576+1", "layers": 7}),
-        {"q": 786433, "n": 8192, "rank": 1},
+        swept({"q": 786433, "n": 8192, "rank": 1}),
         {"q": 7681, "n": 48},
         {"q": 1000, "n": 37, "modulus": "x^37+5x^36-x^35+2", "small": 2},
         {"q": 2, "n": 16, "compress": [], "rank": 1},

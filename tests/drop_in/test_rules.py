@@ -31,15 +31,13 @@ NOT_ALL_SECRET = {
 }
 # Most rules concern the printer and the shared templates, which the ring covers. These bear on a family's own code.
 USUAL_RULES = {
-    "cipher": (2, 5, 7, 10, 22, 23),
-    "keccak": (2, 22, 23),
+    "cipher": (7, 22, 23),
+    "keccak": (23,),
     "sampler": (2, 22, 23),
-    "kem": (1, 2, 4, 7, 12, 22, 23),
-    **dict.fromkeys(("wide ring", "sm3", "matmul"), (2,)),
-    **dict.fromkeys(("ml-kem", "lizarmong"), (22,)),
-    "hufu": (18,),
-    "hufu with aes": (1, 2),
-    "rans": (2, 4),
+    "kem": (1, 2, 12, 22, 23),
+    "matmul": (2,),
+    "hufu with aes": (2,),
+    "rans": (2,),
 }
 
 BEFORE_ADD = "begin_function ring_add_"
@@ -84,7 +82,7 @@ def project_with(generated, copy_of, shared_folder):
 
 def cases(subjects, numbers):
     return [
-        (rule, name) if name == "ring" or number in USUAL_RULES[name] else swept(rule, name)
+        (rule, name) if name == "ring" or number in USUAL_RULES.get(name, ()) else swept(rule, name)
         for name in subjects
         for number, rule in enumerate(RULES, 1)
         if number in numbers
