@@ -2,16 +2,23 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PYTEST = $(BIN)/python -m pytest --numprocesses auto --dist worksteal
-SPECS = $(wildcard specs/*/*.toml)
+# Whole schemes take longest, so they start first and no core idles at the end.
+SCHEMES = $(wildcard specs/signature/*.toml specs/kem/*.toml)
+SPECS = $(SCHEMES) $(filter-out $(SCHEMES),$(wildcard specs/*/*.toml))
 COMMITTED = ring-mlkem ublock-128-128 keccak mlkem-sample-ntt
 PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/pqcrypto-mlkem
 
-all: $(VENV)/ready
+all: $(VENV)/installed
 	$(BIN)/kernwright generate $(SPECS) --out build
 	$(BIN)/kernwright check $(addprefix build/,$(basename $(notdir $(SPECS)))) --level quick
 
-$(VENV)/ready: pyproject.toml
+$(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# Adds what only tests and linters need.
+$(VENV)/ready: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
@@ -21,7 +28,7 @@ test: $(VENV)/ready
 prove: $(VENV)/ready
 	$(PYTEST) -m shipped_proof
 
-test-all: $(VENV)/ready
+test-all: $(VENV)/installed
 	$(PYTEST)
 
 lint: $(VENV)/ready

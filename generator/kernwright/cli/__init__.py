@@ -1,5 +1,6 @@
 """The command line: one thin module per command. Each imports the rest of the package only when it runs."""
 
+import gc
 import io
 import os
 import signal
@@ -50,6 +51,7 @@ def _root(
 def main() -> None:
     # Kernwright does no linear algebra, and idle BLAS threads only cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # instructions are many, long-lived and free of cycles
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are cleaned up
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
