@@ -28,7 +28,7 @@ test: $(VENV)/ready
 prove: $(VENV)/ready
 	$(PYTEST) -m shipped_proof
 
-test-all: $(VENV)/installed
+test-all: $(VENV)/ready
 	$(PYTEST)
 
 lint: $(VENV)/ready
