@@ -178,7 +178,9 @@ def test_commands_in_the_text_exist_and_every_option_is_described():
     makefiles = (ROOT / "Makefile").read_text() + (ROOT / "examples/firmware/Makefile").read_text()
     for span in spans:
         first, *rest = span.removeprefix("kernwright ").split()
-        if span.startswith("kernwright ") or first in commands:
+        if span.startswith("kernwright --"):
+            assert first in {"--help", *(o for p in typer.main.get_command(app).params for o in p.opts)}, span
+        elif span.startswith("kernwright ") or first in commands:
             assert set(re.findall(r"--[\w-]+", span)) <= options[first], span
         elif first == "make" and rest:
             assert f"\n{rest[0]}:" in makefiles, span
