@@ -15,6 +15,7 @@ import kernwright
 from kernwright.contracts import Contract, buffer
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
+from kernwright.harness.cpus import cpus_for
 from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.native import NativeMachine
 from kernwright.harness.toolchain import build_image, library_sources
@@ -69,7 +70,10 @@ def test_every_instruction_does_what_the_cpu_does(name, tmp_path):
     functions = {f"trial_{at}": trials.body(target, op, rng) for at, op in enumerate(ops * FORMS)}
     functions["trial_target"] = trials.control_body(target)
     (tmp_path / "trial.S").write_text(source := source_of(target, functions))
-    image, listing = build_image(library_sources(tmp_path), SPEC, target.cpu, ["-O2"], tmp_path), read_listing(source)
+    image, listing = (
+        build_image(library_sources(tmp_path), SPEC, cpus_for(SPEC)[target.cpu], ["-O2"], tmp_path),
+        read_listing(source),
+    )
     sizes = trials.STATE_BYTES, 4096
     machine = (
         NativeMachine(image, *sizes, host.x86_launcher())
@@ -78,7 +82,7 @@ def test_every_instruction_does_what_the_cpu_does(name, tmp_path):
     )
     wrong, only_constants = [], 0
     with closing(machine):
-        caller = Caller(machine, target, target.abis[0])
+        caller = Caller(machine, target.abis[0])
         for function, lines in functions.items():
             for turn in range(STATES):
                 state = trials.state("\n".join(lines), rng)

@@ -222,6 +222,7 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
     return {
         "name": design.spec.name,
         "title": design.title,
+        "notices": design.notices,
         "spec": design.spec.as_data(),
         **design.choices,
         "targets": explained,

@@ -93,7 +93,8 @@ class Contract(Record):
     calls: tuple[Call, ...] = ()  # if any, the function is C glue that makes these calls on its own target
     wiped_by_caller: bool = False  # a C kernel leaves wiping its stack to the glue that calls it
     templated: bool = False  # the function is C glue from its family's template
-    condition: str = Field(default="", pattern=r"^[A-Z_]*$")  # it exists only under this macro, which a Cortex-M lacks
+    clears_registers: bool = False  # no secret stays in a register when it returns
+    condition: str = Field(default="", pattern=r"^[A-Z_]*$")  # it exists only under this macro, which needs doubles
 
     @property
     def is_glue(self) -> bool:
@@ -108,8 +109,8 @@ class Contract(Record):
         """Every value of the count parameter, or just 1 where there is none."""
         return next((range(p.size + 1) for p in self.parameters if p.kind == "count"), range(1, 2))
 
-    def exists_on(self, target_or_cpu: str) -> bool:
-        return not (self.condition and target_or_cpu.endswith("m4"))
+    def exists_on(self, target: str) -> bool:
+        return not (self.condition and target == "m4")
 
     def parameter(self, name: str) -> Parameter:
         return next(parameter for parameter in self.parameters if parameter.name == name)
@@ -118,6 +119,12 @@ class Contract(Record):
 def internal(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
     """A kernel that only templated glue calls."""
     return Contract(name=name, summary=summary, parameters=parameters, public=False, wiped_by_caller=True, **more)
+
+
+def entry_point(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:
+    """A scheme's or a cipher's function. If it handles a secret, it leaves none in a register."""
+    clears = any(parameter.secret for parameter in parameters)
+    return templated(name, summary, *parameters, clears_registers=clears, **more)
 
 
 def templated(name: str, summary: str, *parameters: Parameter, **more: Any) -> Contract:

@@ -37,6 +37,18 @@ def stack_bytes(design: Design, target: str, contract: Contract) -> int:
     return kernels[contract.name].stack_bytes
 
 
+def largest_object(design: Design) -> int:
+    """Bytes of the largest buffer, table or stack frame of the C code."""
+    if "c" not in design.code:
+        return 0
+    code = design.code["c"]
+    contracts = [contract for contract in design.contracts if not contract.condition]
+    buffers = [p.size for contract in contracts for p in contract.parameters if p.is_buffer and p.kind != "key"]
+    keys = [design.code[name].choices.get("key_bytes", 0) for name in ("c", "m4") if name in design.code]
+    stacks = [stack_bytes(design, "c", contract) for contract in contracts]
+    return max([*buffers, *keys, *stacks, *(table.size for table in code.tables)])
+
+
 def _values(design: Design, name: str, order: str, target: str | None) -> str:
     if target:
         text = f"in {design.code[target].ranges[name]}"
@@ -85,6 +97,8 @@ def contract_lines(design: Design, contract: Contract, target: str | None = None
         lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
     if contract.timing_exceptions:
         lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
+    if contract.clears_registers:
+        lines.append("It leaves no secret in a register.")
     names = [name for name in ([target] if target else design.code) if contract.exists_on(name)]
     stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in names)
     return [*lines, f"Stack bytes: {stacks}."]

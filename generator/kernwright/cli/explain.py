@@ -37,7 +37,7 @@ def explain(
     if as_json:
         print_json(facts)
         return
-    print(f"{facts['name']}: {facts['title']}")
+    print(f"{facts['name']}: {facts['title']}", *facts["notices"], sep="\n")
     family = FAMILIES[loaded.family]
     print(*family.summary(facts), sep="\n")
     for name, target in facts["targets"].items():

@@ -12,12 +12,11 @@ from kernwright.contracts import Contract
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.compare import Comparison
-from kernwright.harness.disassembly import divisions
-from kernwright.harness.emulated import EmulatedMachine
 from kernwright.harness.machine import CrashError
 from kernwright.harness.report import CheckReport, Failure, TargetReport
 from kernwright.harness.subject import Subject
-from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault, Pattern
+from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault
+from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.target import Abi
@@ -27,6 +26,7 @@ from kernwright.verify.walk import listing_for, walk
 Level = Literal["quick", "full"]
 
 _EMULATED_CPUS = ("aarch64", "cortex_m4")
+_CPUS_WITHOUT_ASSEMBLY = ("aarch64_be", "cortex_m0plus", "riscv32")  # where C most often goes wrong or branches
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,8 @@ def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
         yield from (
             _Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations
         )
+        if level == "full":
+            yield from (_Run(cpu) for cpu in _CPUS_WITHOUT_ASSEMBLY)
     elif not host.why_not_run(target):
         assembly = subject.assembly[target]
         yield _Run(assembly.cpu, is_main=True)
@@ -102,7 +104,7 @@ class _TargetCheck:
         with self._subject.caller(image, run.abi) as caller:
             build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], caller.machine.how])
             self._report.ran.append(build)
-            for contract in (contract for contract in self._contracts if contract.exists_on(run.cpu)):
+            for contract in (contract for contract in self._contracts if image.cpu.has(contract)):
                 if not self._affords(run, caller, contract):
                     self._skipped.setdefault(contract.name, []).append(build.rpartition(" ")[0])
                 elif not (run.abi and contract.is_glue):  # compiled glue keeps the usual convention
@@ -111,8 +113,9 @@ class _TargetCheck:
             if run.is_main:
                 self._dispatch(caller)
         if self._target == "c":
-            self._audit_divisions(image)
-        if run.cpu in _EMULATED_CPUS and not self._report.failures:
+            for message in variable_time_code(self._subject, image):
+                self._fail("", ("constant time", f"{message} [{build}]"))
+        if run.cpu != "x86_64" and not self._report.failures:
             self._compare_traces(image, build)
 
     def _affords(self, run: _Run, caller: Caller, contract: Contract) -> bool:
@@ -143,7 +146,7 @@ class _TargetCheck:
     def _dispatch(self, caller: Caller) -> None:
         """The names without a suffix must run the best target that the bundle has for this CPU."""
         subject, image = self._subject, caller.machine.image
-        native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu)
+        native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu.name)
         best = ["c", *(name for name in native if name in subject.manifest.targets and not host.why_not_run(name))][-1]
         if best != self._target or self._report.failures:
             return
@@ -163,36 +166,16 @@ class _TargetCheck:
             fault = self._compare(caller, contract, "one")
             self._fail(contract.name, fault and ("dispatch", fault[1]))
 
-    def _audit_divisions(self, image: Image) -> None:
-        """Of all the compiled C, the other targets' glue included."""
-        subject = self._subject
-        assembly = {
-            subject.symbol(contract.name, name)
-            for name, record in subject.manifest.targets.items()
-            for contract in (*self._contracts, *record.kernels)
-            if name != "c" and not contract.is_glue
-        }
-        for symbol in (name for name in image.functions if name not in assembly):
-            for text in divisions(image, symbol):
-                self._fail("", ("constant time", f"{symbol} divides: {text}"))
-
     def _compare_traces(self, image: Image, build: str) -> None:
-        patterns: list[Pattern] = ["random", "random extremes", "zero", "highest", "lowest"]
-        patterns = patterns if self._level == "full" else patterns[:2]
         compiled = (contract for contract in self._contracts if self._target == "c" or contract.templated)
-        with self._subject.caller(image, traces="accesses") as caller:
-            assert isinstance(caller.machine, EmulatedMachine)
-            for contract in filter(_claims_constant_time, compiled):
-                if not (contract.exists_on(image.cpu) and self._is_light(caller, contract)):
-                    continue
-                first, inputs = None, self._subject.suite.look_alikes(self._target, contract, patterns)
-                for pattern, arguments in zip(patterns, inputs, strict=True):
-                    caller.call(self._subject.symbol(contract.name, self._target), contract, arguments)
-                    first = first or caller.machine.trace
-                    if caller.machine.trace != first:
-                        what = "addresses" if caller.machine.trace.branches_like(first) else "branches"
-                        message = f"its {what} differ between random and {pattern} inputs [{build}]"
-                        self._fail(contract.name, ("constant time", message))
+        traced = [
+            contract
+            for contract in filter(claims_constant_time, compiled)
+            if image.cpu.has(contract) and self._subject.suite.effort(contract) < HEAVY
+        ]
+        patterns = PATTERNS if self._level == "full" else PATTERNS[:2]
+        for function, message in trace_differences(self._subject, image, self._target, traced, patterns):
+            self._fail(function, ("constant time", f"{message} [{build}]"))
 
     def _source(self, name: str) -> str:
         path = self._subject.folder / name
@@ -237,12 +220,3 @@ class _TargetCheck:
                 self._fail(
                     "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")
                 )
-
-
-def _claims_constant_time(contract: Contract) -> bool:
-    """A suite's look-alikes share their public data, their rejection pattern and their refills."""
-    return contract.has_secrets and set(contract.timing_exceptions) <= {
-        "public-data",
-        "rejection-pattern",
-        "key-generation-refill",
-    }

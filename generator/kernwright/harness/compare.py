@@ -36,10 +36,15 @@ class Comparison:
         return None
 
     def leftover_secrets(self, first: Arguments, second: Arguments) -> Fault | None:
-        """Whatever differs in the dead stack after two calls that differ only in their secrets is a secret."""
-        stacks = [self._caller.call(self._symbol, self._contract, each).dead_stack for each in (first, second)]
-        differing = int((stacks[0] != stacks[1]).sum())
+        """Whatever differs after two calls that differ only in their secrets is a secret."""
+        one, other = (
+            self._caller.call(self._symbol, self._contract, each, reads_every_register=True) for each in (first, second)
+        )
+        differing = int((one.dead_stack != other.dead_stack).sum())
         # Unoptimised C keeps a copy of the value that it returns.
         if differing > _RETURNED_COPY_BYTES * (self._contract.returns != "void"):
             return "wiping", f"{differing} bytes that depend on the inputs stay on the stack"
+        left = sorted({place for place, _ in one.registers.items() ^ other.registers.items()})
+        if left and self._contract.clears_registers:
+            return "wiping", f"a secret stays in {', '.join(map(self._caller.cpu.name_of, left))}"
         return None

@@ -13,7 +13,8 @@ from kernwright.harness.toolchain import Image
 _ENGINES = {
     "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
     "aarch64": (capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM),
-    "cortex_m4": (capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS),
+    "thumb": (capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS),
+    "riscv32": (capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC),
 }
 _M4_REFILL = 2
 CYCLE_MODELS = {
@@ -28,23 +29,27 @@ class Decoded(NamedTuple):
 
 
 def disassemble(image: Image, address: int, size: int) -> list[Decoded]:
-    engine = capstone.Cs(*_ENGINES[image.cpu])
+    engine = capstone.Cs(*_ENGINES[image.cpu.architecture])
     engine.skipdata = True
-    address -= address % 2 * (image.cpu == "cortex_m4")
+    if image.cpu.architecture == "thumb":
+        address &= ~1
     return [Decoded(mnemonic, rest) for _, _, mnemonic, rest in engine.disasm_lite(image.read(address, size), address)]
 
 
-def divisions(image: Image, symbol: str) -> Iterator[str]:
-    for instruction in disassemble(image, *image.symbols[symbol]):
-        if re.match(r"v?[isuf]?div", instruction.mnemonic):
-            yield " ".join(instruction)
+def variable_time_instructions(image: Image, symbol: str) -> Iterator[str]:
+    """Divisions, and long multiplies on a CPU that is not known to do them in a fixed time."""
+    address, size = image.symbols[symbol]
+    for start, end in image.code_within(address & ~1 if image.cpu.architecture == "thumb" else address, size):
+        for instruction in disassemble(image, start, end - start):
+            if image.cpu.varies_in_time(instruction.mnemonic):
+                yield " ".join(instruction)
 
 
 def measure(image: Image, blocks: Sequence[tuple[int, int]]) -> tuple[int, int]:
     """The instructions that a call executed, exactly, and its cycles by `CYCLE_MODELS`."""
     runs = [(disassemble(image, *block), times) for block, times in Counter(blocks).items()]
     executed = sum(len(code) * times for code, times in runs)
-    if image.cpu == "cortex_m4":
+    if image.cpu.name == "cortex_m4":
         jumps = 1 + sum(start + size != following for (start, size), (following, _) in pairwise(blocks))
         return executed, sum(_m4_cycles(code) * times for code, times in runs) + _M4_REFILL * jumps
     load: Counter[str] = Counter()

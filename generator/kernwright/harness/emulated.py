@@ -1,4 +1,4 @@
-"""Runs AArch64 and Cortex-M4 code in Unicorn, and can record what it executes and touches."""
+"""Runs code in Unicorn, and can record what it executes and touches."""
 
 import ctypes
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ import numpy as np
 import unicorn
 from unicorn import arm64_const as a64
 from unicorn import arm_const as a32
+from unicorn import riscv_const as riscv
+from unicorn import x86_const as x86
 from unicorn.unicorn_py3.unicorn import uclib
 
 from kernwright.asm.ir import Phys
@@ -26,32 +28,54 @@ Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and
 
 
 @dataclass(frozen=True)
-class _Cpu:
-    architecture: int
+class _Architecture:
+    number: int
     mode: int
-    model: int  # the oldest claimed, so that a newer instruction faults
     registers: dict[Phys, tuple[int, int]]  # Unicorn's number and the size in bytes
-    stack_pointer: tuple[Phys, int]
-    link: int
+    stack_pointer: int
+    link: int | None  # None: a call pushes its return address
     program_counter: int
 
 
-def _bank(module: Any, stem: str, bank: str, count: int, size: int) -> dict[Phys, tuple[int, int]]:
-    return {Phys(bank, number): (getattr(module, f"{stem}{number}"), size) for number in range(count)}
+def _bank(module: Any, stem: str, bank: str, numbers: range, size: int) -> dict[Phys, tuple[int, int]]:
+    return {Phys(bank, number): (getattr(module, f"{stem}{number}"), size) for number in numbers}
 
 
-_CPUS = {
-    "aarch64": _Cpu(
-        unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM, a64.UC_CPU_ARM64_A57,
-        _bank(a64, "UC_ARM64_REG_X", "gpr", 30, 8) | _bank(a64, "UC_ARM64_REG_Q", "vec", 32, 16),
-        (Phys("gpr", 31), a64.UC_ARM64_REG_SP), a64.UC_ARM64_REG_LR, a64.UC_ARM64_REG_PC,
+_X86_LEGACY = {0: "AX", 1: "CX", 2: "DX", 3: "BX", 5: "BP", 6: "SI", 7: "DI"}
+_ARCHITECTURES = {
+    "aarch64": _Architecture(
+        unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM,
+        _bank(a64, "UC_ARM64_REG_X", "gpr", range(30), 8) | _bank(a64, "UC_ARM64_REG_Q", "vec", range(32), 16),
+        a64.UC_ARM64_REG_SP, a64.UC_ARM64_REG_LR, a64.UC_ARM64_REG_PC,
     ),
-    "cortex_m4": _Cpu(
-        unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB, a32.UC_CPU_ARM_CORTEX_M4,
-        _bank(a32, "UC_ARM_REG_R", "gpr", 13, 4) | _bank(a32, "UC_ARM_REG_S", "fpr", 32, 4),
-        (Phys("gpr", 13), a32.UC_ARM_REG_SP), a32.UC_ARM_REG_LR, a32.UC_ARM_REG_PC,
+    "thumb": _Architecture(
+        unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB,
+        _bank(a32, "UC_ARM_REG_R", "gpr", range(13), 4) | _bank(a32, "UC_ARM_REG_S", "fpr", range(32), 4),
+        a32.UC_ARM_REG_SP, a32.UC_ARM_REG_LR, a32.UC_ARM_REG_PC,
+    ),
+    "riscv32": _Architecture(
+        unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32, _bank(riscv, "UC_RISCV_REG_X", "gpr", range(3, 32), 4),
+        riscv.UC_RISCV_REG_SP, riscv.UC_RISCV_REG_RA, riscv.UC_RISCV_REG_PC,
+    ),
+    # Only for tracing compiled C: Unicorn has no AVX.
+    "x86_64": _Architecture(
+        unicorn.UC_ARCH_X86, unicorn.UC_MODE_64,
+        {Phys("gpr", number): (getattr(x86, f"UC_X86_REG_R{name}"), 8) for number, name in _X86_LEGACY.items()}
+        | _bank(x86, "UC_X86_REG_R", "gpr", range(8, 16), 8) | _bank(x86, "UC_X86_REG_XMM", "vec", range(16), 16),
+        x86.UC_X86_REG_RSP, None, x86.UC_X86_REG_RIP,
     ),
 }  # fmt: skip
+
+# The oldest that is claimed, so that a newer instruction faults. The Cortex-M33 is the nearest to the M23.
+_MODELS = {
+    **dict.fromkeys(("aarch64", "aarch64_be"), a64.UC_CPU_ARM64_A57),
+    "cortex_m4": a32.UC_CPU_ARM_CORTEX_M4,
+    "cortex_m3": a32.UC_CPU_ARM_CORTEX_M3,
+    "cortex_m23": a32.UC_CPU_ARM_CORTEX_M33,
+    "cortex_m0plus": a32.UC_CPU_ARM_CORTEX_M0,
+    "riscv32": riscv.UC_CPU_RISCV32_SIFIVE_E31,
+    "x86_64": x86.UC_CPU_X86_QEMU64,
+}
 
 
 @dataclass
@@ -87,17 +111,20 @@ class EmulatedMachine(Machine):
         self, image: Image, buffer_bytes: int, stack_bytes: int, traces: Tracing = None, sha3: bool = False
     ) -> None:
         super().__init__(image, buffer_bytes, stack_bytes)
-        self._cpu = cpu = _CPUS[image.cpu]
-        self._thumb = image.cpu == "cortex_m4"
+        self._architecture = cpu = _ARCHITECTURES[image.cpu.architecture]
+        self._thumb = image.cpu.architecture == "thumb"
         self.register_bytes = {place: size for place, (_, size) in cpu.registers.items()}
         self.memory = np.zeros(self.arena_bytes, dtype=np.uint8)
         self.trace = Trace()
-        self._numbers = {place: number for place, (number, _) in cpu.registers.items()} | dict([cpu.stack_pointer])
+        self._numbers = {place: number for place, (number, _) in cpu.registers.items()}
+        self._numbers[image.cpu.abi.stack_pointer] = cpu.stack_pointer
         self._readers: dict[tuple[Phys, ...], _BatchReader] = {}
         self._snapshot: Any = None
         self._first_registers: Registers = {}
-        self._engine = engine = unicorn.Uc(cpu.architecture, cpu.mode)
-        engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if sha3 and not self._thumb else cpu.model)
+        order = unicorn.UC_MODE_BIG_ENDIAN if image.cpu.byte_order == "big" else unicorn.UC_MODE_LITTLE_ENDIAN
+        self._engine = engine = unicorn.Uc(cpu.number, cpu.mode | order)
+        has_sha3 = sha3 and image.cpu.architecture == "aarch64"
+        engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if has_sha3 else _MODELS[image.cpu.name])
         engine.ctl_set_tcg_buffer_size(32 << 20)
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE
@@ -127,7 +154,7 @@ class EmulatedMachine(Machine):
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
     def run(self, address: int, registers: Registers, wanted: tuple[Phys, ...]) -> Registers:
-        cpu, engine = self._cpu, self._engine
+        cpu, engine = self._architecture, self._engine
         numbers = self._numbers
         self.trace = Trace()
         # Writing registers one by one is slow, so each call starts from a snapshot of the first.
@@ -138,7 +165,12 @@ class EmulatedMachine(Machine):
                 engine.reg_write(numbers[place], value)
         if not self._snapshot:
             self._snapshot, self._first_registers = engine.context_save(), registers
-        engine.reg_write(cpu.link, _STOP | self._thumb)
+        if cpu.link is None:
+            top = registers[self.image.cpu.abi.stack_pointer] - 8
+            engine.mem_write(top, _STOP.to_bytes(8, "little"))
+            engine.reg_write(cpu.stack_pointer, top)
+        else:
+            engine.reg_write(cpu.link, _STOP | self._thumb)
         try:
             engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS + 10 * self.effort)
         except unicorn.UcError as error:

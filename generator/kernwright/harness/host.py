@@ -5,9 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
-_X86_64_V3 = {"avx2", "bmi1", "bmi2", "fma", "movbe", "f16c", "abm"}
-_AVX512 = {"avx512f", "avx512dq", "avx512cd", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vbmi2"}
-_X86_FLAGS = {"avx2": _X86_64_V3, "avx512": _X86_64_V3 | _AVX512}
+_AVX2 = {"avx2", "bmi1", "bmi2", "fma", "movbe", "popcnt", "aes"}
+_AVX512 = {"avx512f", "avx512dq", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vbmi2"}
+_X86_FLAGS = {"avx2": _AVX2, "avx512": _AVX2 | _AVX512}
 
 
 def host_cpu() -> str | None:

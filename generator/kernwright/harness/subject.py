@@ -10,6 +10,7 @@ from kernwright.errors import InputError
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.cipher_suite import CipherSuite
+from kernwright.harness.cpus import cpus_for
 from kernwright.harness.emulated import EmulatedMachine, Tracing
 from kernwright.harness.hufu.suite import HufuSuite
 from kernwright.harness.keccak_suite import KeccakSuite
@@ -53,6 +54,7 @@ class Subject:
         self.suite = _SUITES[self.spec.family](self.manifest, self.spec)
         targets = (make(self.spec) for make in TARGETS.values())
         self.assembly = {target.name: target for target in targets if isinstance(target, AssemblyTarget)}
+        self.cpus = cpus_for(self.spec)
         self._images: dict[tuple[str, ...], Image | BuildError] = {}
 
     def symbol(self, function: str, target: str | None) -> str:
@@ -67,7 +69,7 @@ class Subject:
         if key not in self._images:
             sources = self._sources_for(abi) if abi else library_sources(self.folder)
             try:
-                self._images[key] = build_image(sources, self.spec, cpu, options, self.scratch)
+                self._images[key] = build_image(sources, self.spec, self.cpus[cpu], options, self.scratch)
             except BuildError as error:
                 self._images[key] = error
         if isinstance(built := self._images[key], BuildError):
@@ -91,11 +93,10 @@ class Subject:
     def caller(self, image: Image, abi: Abi | None = None, traces: Tracing = None) -> Iterator[Caller]:
         stack = max(each.stack_bytes for record in self.manifest.targets.values() for each in record.functions.values())
         machine: Machine
-        if image.cpu == "x86_64":
+        if image.cpu.architecture == "x86_64" and not traces:
             machine = NativeMachine(image, self.suite.buffer_bytes, stack, host.x86_launcher() or [])
         else:
             machine = EmulatedMachine(image, self.suite.buffer_bytes, stack, traces, self.spec.uses_arm_sha3)
         machine.effort = max(map(self.suite.effort, self.manifest.contracts))
-        native = next(target for target in self.assembly.values() if target.cpu == image.cpu)
         with closing(machine):
-            yield Caller(machine, native, abi or native.abis[0])
+            yield Caller(machine, abi or image.cpu.abi, self.suite.layouts)

@@ -10,7 +10,7 @@ import numpy as np
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.errors import InputError
-from kernwright.harness.calling import Arguments, Caller, Outcome
+from kernwright.harness.calling import Arguments, Caller, Layouts, Outcome
 
 Fault = tuple[str, str]  # the check that failed, and what was seen
 
@@ -37,6 +37,7 @@ class Suite(ABC):
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.contracts = {contract.name: contract for contract in manifest.contracts}
+        self.layouts: Layouts = {}
 
     @property
     @abstractmethod

@@ -66,7 +66,8 @@ class Workspace:
             data, start = inputs.get(parameter.name, b""), -arena.ctypes.data % PAGE + index * slot
             self._values[parameter.name] = data if isinstance(data, int) else arena.ctypes.data + start
             if isinstance(data, bytes):
-                data = data.placed(arena.ctypes.data + start, 8) if isinstance(data, Linked) else data
+                head = data.head(arena.ctypes.data + start, 8) if isinstance(data, Linked) else b""
+                data = head + data[len(head) :]
                 arena[start : start + len(data) * copies] = np.frombuffer(data * copies, np.uint8)
 
     def arguments(self, names: Sequence[str] | None = None) -> list[int]:

@@ -3,15 +3,17 @@
 import importlib.util
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
 from kernwright.errors import KernwrightError
+from kernwright.harness.cpus import Cpu
 from kernwright.paths import data_folder
-from kernwright.spec.models import M4Options, Spec
+from kernwright.spec.models import Spec
 
 _FLAGS = [
     "-gline-tables-only",  # with no debug information at all, -Os would strip the symbols too
@@ -21,10 +23,6 @@ _FLAGS = [
     "-fno-sanitize=undefined",
     "-fno-stack-protector",
 ]
-_CPUS = {
-    "x86_64": ["-target", "x86_64-linux-none", "-mcpu=x86_64", "-static"],
-    "aarch64": ["-target", "aarch64-freestanding-none", "-mcpu=generic+reserve_x18"],
-}
 _RUNNER = Path(__file__).with_name("runner_x86_64.S")
 _MOST_MESSAGE_LINES = 8
 
@@ -38,10 +36,18 @@ class Image:
     """A linked, freestanding program."""
 
     path: Path
-    cpu: str
+    cpu: Cpu
     symbols: dict[str, tuple[int, int]]  # address and size; a Thumb function's address is odd
     segments: list[tuple[int, bytes]]
     functions: list[str]
+    mapping: list[tuple[int, bool]]  # where Arm's mapping symbols say that data begins (True) or code does
+
+    def code_within(self, address: int, size: int) -> Iterator[tuple[int, int]]:
+        """The start and end of each stretch of a function that is not a pool of constants."""
+        edges = [(address, False), *(mark for mark in self.mapping if address < mark[0] < address + size)]
+        for (start, is_data), (end, _) in pairwise([*edges, (address + size, False)]):
+            if not is_data and start < end:
+                yield start, end
 
     def read(self, address: int, size: int) -> bytes:
         start, data = next((start, data) for start, data in self.segments if start <= address < start + len(data))
@@ -66,24 +72,32 @@ def library_sources(bundle: Path) -> list[Path]:
     return sorted(path.absolute() for path in bundle.iterdir() if path.suffix in (".c", ".S") and path.name[0] != ".")
 
 
-def _cortex_m4_flags(m4: M4Options) -> list[str]:
-    features = "+vfp4d16sp" * m4.fpu + "+reserve_r9" * m4.reserve_r9
-    return ["-target", "thumb-freestanding-eabi" + "hf" * m4.fpu, f"-mcpu=cortex_m4{features}"]
+def harness_sources(spec: Spec, cpu: Cpu) -> list[Path]:
+    """What is linked beside a bundle: the runner of a native process, and a scheme's random source."""
+    sources = [_RUNNER] if cpu.architecture == "x86_64" else []
+    if spec.kind in ("kem", "signature"):
+        sources.append(data_folder("templates") / "bench" / "coins.c")
+    return sources
 
 
-def build_image(sources: Sequence[Path], spec: Spec, cpu: str, options: Sequence[str], scratch: Path) -> Image:
+def build_image(sources: Sequence[Path], spec: Spec, cpu: Cpu, options: Sequence[str], scratch: Path) -> Image:
     """Nothing but the bundle is linked, so a call to a library, for a division say, is an error."""
-    output = scratch / "-".join([cpu, *(option.strip("-") for option in options)])
-    entry: list[str | Path] = [_RUNNER] if cpu == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
-    flags = [*(_CPUS.get(cpu) or _cortex_m4_flags(spec.m4)), *_FLAGS, *options, "-Wl,--no-gc-sections"]
-    entry += [data_folder("templates") / "bench" / "coins.c"] * (spec.kind in ("kem", "signature"))
-    zig_cc([*flags, *entry, *sources, "-o", output], scratch)
-    with output.open("rb") as file:
+    output = scratch / "-".join([cpu.name, *(option.strip("-") for option in options)])
+    entry = [] if cpu.architecture == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
+    flags = [*cpu.flags, *_FLAGS, *options, "-Wl,--no-gc-sections", *entry]
+    zig_cc([*flags, *harness_sources(spec, cpu), *sources, "-o", output], scratch)
+    return read_image(output, cpu)
+
+
+def read_image(path: Path, cpu: Cpu) -> Image:
+    with path.open("rb") as file:
         elf = ELFFile(file)
         table = list(elf.get_section_by_name(".symtab").iter_symbols())
         symbols = {symbol.name: (symbol["st_value"], symbol["st_size"]) for symbol in table}
         loaded = [(s["p_vaddr"], s.data().ljust(s["p_memsz"], b"\0")) for s in elf.iter_segments("PT_LOAD")]
-    return Image(output, cpu, symbols, loaded, [s.name for s in table if s["st_info"]["type"] == "STT_FUNC"])
+    functions = [symbol.name for symbol in table if symbol["st_info"]["type"] == "STT_FUNC"]
+    mapping = sorted((s["st_value"], s.name[1] == "d") for s in table if s.name.startswith(("$d", "$t", "$x")))
+    return Image(path, cpu, symbols, loaded, functions, mapping)
 
 
 def build_host_library(sources: Sequence[Path], triple: str, scratch: Path) -> Path:

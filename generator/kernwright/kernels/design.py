@@ -42,6 +42,7 @@ class Design:
     choices: dict[str, Any] = field(default_factory=dict)
     range_meanings: dict[str, str] = field(default_factory=dict)
     glue: dict[str, Any] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)  # what a user must know, for the top of the header and README
     more_files: dict[str, str] = field(default_factory=dict)  # C files in subfolders, and their templates
 
 

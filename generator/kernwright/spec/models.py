@@ -8,7 +8,7 @@ import tomlkit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PrivateAttr
 
 from kernwright.errors import SpecError
-from kernwright.spec import values
+from kernwright.spec import values as spelled
 
 FORMAT = 1
 LARGEST_RANK = 64
@@ -35,17 +35,18 @@ class Source:
 
 
 def _integer(low: int, high: int) -> BeforeValidator:
-    return BeforeValidator(values.integer_within(low, high))
+    return BeforeValidator(spelled.integer_within(low, high))
 
 
 # Its family sets the limits, and knows a better remedy than the nearest of them.
-_any_integer = values.integer_within(-(1 << values.MOST_BITS), 1 << values.MOST_BITS)
+_any_integer = spelled.integer_within(-(1 << spelled.MOST_BITS), 1 << spelled.MOST_BITS)
 
 _Number = Annotated[int, BeforeValidator(_any_integer)]
-_NumberSet = Annotated[tuple[int, ...], BeforeValidator(values.integer_set(_any_integer))]
-_Numbers = Annotated[tuple[int, ...], BeforeValidator(values.integer_list(MOST_TABLE_ROWS + 1))]
-_Word = Annotated[str, BeforeValidator(values.word)]
-_Flag = Annotated[bool, BeforeValidator(values.boolean)]
+_NumberSet = Annotated[tuple[int, ...], BeforeValidator(spelled.integer_set(_any_integer))]
+_Numbers = Annotated[tuple[int, ...], BeforeValidator(spelled.integer_list(MOST_TABLE_ROWS + 1))]
+_Word = Annotated[str, BeforeValidator(spelled.word)]
+_Chance = Annotated[str, BeforeValidator(spelled.probability)]
+_Flag = Annotated[bool, BeforeValidator(spelled.boolean)]
 _Kind = TypeVar("_Kind", bound="Spec")
 
 
@@ -63,8 +64,8 @@ class Spec(Keys):
 
     format: Annotated[int, _integer(1, FORMAT)] = FORMAT
     kind: str
-    name: Annotated[str, BeforeValidator(values.bundle_name)]
-    license: Annotated[str, BeforeValidator(values.licence)] = "MIT-0"
+    name: Annotated[str, BeforeValidator(spelled.bundle_name)]
+    license: Annotated[str, BeforeValidator(spelled.licence)] = "MIT-0"
     m4: M4Options = M4Options()
     _source: Source = PrivateAttr(default_factory=Source)
 
@@ -120,7 +121,7 @@ class RingM4(RingTuning, M4Options):
 class RingSpec(RingTuning, Spec):
     q: Annotated[_Number, Field(examples=[3329])]
     n: Annotated[_Number, Field(examples=[256])]
-    modulus: Annotated[str, BeforeValidator(values.polynomial)] = "x^n+1"
+    modulus: Annotated[str, BeforeValidator(spelled.polynomial)] = "x^n+1"
     root: _Number | None = None
     compress: _NumberSet = ()
     rank: Annotated[int, _integer(1, LARGEST_RANK)] = 4
@@ -149,7 +150,7 @@ class CipherSpec(CipherTuning, Spec):
     sbox: Annotated[Any, Field(examples=['"749cbad8fe160325"'])]
     key_schedule: _Word | None = None
     key: _Number | None = None
-    linear: Annotated[tuple[Any, ...], BeforeValidator(values.listed), Field(examples=["[{ bits = [...] }]"])]
+    linear: Annotated[tuple[Any, ...], BeforeValidator(spelled.listed), Field(examples=["[{ bits = [...] }]"])]
     c: CipherTuning = CipherTuning()
     avx2: CipherTuning = CipherTuning()
     avx512: CipherTuning = CipherTuning()
@@ -186,6 +187,7 @@ class KemSpec(_HashingSpec):
     layers: _Number | None = None
     root: _Number | None = None
     hash: _Word = "shake"
+    max_failure: _Chance = "2^-64"
 
 
 class LizarMongSpec(_HashingSpec):
@@ -197,6 +199,7 @@ class LizarMongSpec(_HashingSpec):
     variant: _Word = "reference"
     constant_time: _Flag = True
     layers: _Number | None = None
+    max_failure: _Chance = "2^-20"  # which the two published sets meet
 
     @property
     def family(self) -> str:
@@ -216,14 +219,14 @@ class SamplerSpec(Spec):
     weight: _Number | None = None
     convention: _Word | None = None
     table: Annotated[_Numbers, PlainSerializer(lambda rows: list(map(str, rows)))] | None = None  # TOML stops at 2^63
-    sigma: Annotated[str, BeforeValidator(values.decimal_within(0.2, 400))] | None = None
+    sigma: Annotated[str, BeforeValidator(spelled.decimal_within(0.2, 400))] | None = None
     depth: Annotated[int, _integer(1, MOST_TABLE_ROWS)] | None = None
     values: _Numbers | None = None
     coeff_bits: _Number | None = None
 
 
 class MatmulTuning(Keys):
-    strassen: Annotated[int, BeforeValidator(values.zero_or_one)] | None = None
+    strassen: Annotated[int, BeforeValidator(spelled.zero_or_one)] | None = None
 
 
 class MatmulM4(MatmulTuning, M4Options):

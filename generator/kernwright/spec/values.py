@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import math
 import re
 import reprlib
 import unicodedata
@@ -14,6 +15,7 @@ MOST_POLYNOMIAL_CHARACTERS = 400
 MOST_BITS = 256  # of any exponent's power, and of any value on the way
 MOST_NAME_CHARACTERS = 48
 MOST_LIST_ITEMS = 64
+LOG2_RAREST = 768  # no chance below 2 to the minus this is estimated
 
 TARGET_SPELLINGS = {
     "c": ("portable", "portablec", "c99"),
@@ -28,7 +30,7 @@ _RESERVED_NAMES = re.compile(
     r"assert|complex|cpuid|ctype|errno|features|fenv|float|inttypes|limits|locale|math|memory|pthread|setjmp|signal"
     r"|std(align|arg|atomic|bool|def|int|io|lib)|strings?|threads|time|unistd|wchar|aux|con|nul|prn|com\d|lpt\d"
 )
-_SUPERSCRIPTS = re.compile("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
+_SUPERSCRIPTS = re.compile("\u207b?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00d7": "*", "\u00b7": "*"})
 
 
@@ -206,3 +208,17 @@ def polynomial(value: object) -> str:
     if not re.fullmatch(rf"[+-]?{term}([+-]{term})*", text, re.ASCII):
         raise BadValueError(f"{show(value)} is not a polynomial in x", 'For example, "x^n+1" or "x^n-x^(n/2)+1".')
     return text
+
+
+def probability(value: object) -> str:
+    """As a power of two, such as `2^-40`."""
+    text = re.sub(r"[\s(){}]", "", _plain(value)).replace("**", "^") if isinstance(value, str) else str(value)
+    if power := re.fullmatch(r"(?:2\^-|1/2\^|2\^(?=0$))(\d{1,4}(\.\d{1,20})?)", text, re.ASCII):
+        exponent = float(power[1])
+    elif re.fullmatch(r"\d*\.?\d+([eE][+-]?\d{1,3})?", text, re.ASCII) and 0 < float(text) <= 1:
+        exponent = abs(math.log2(float(text)))
+    else:
+        raise BadValueError(f"must be a chance above 0 and at most 1, not {show(value)}", 'Write it as "2^-40".')
+    if exponent > LOG2_RAREST:
+        raise BadValueError("is smaller than can be estimated", f'The nearest allowed is "2^-{LOG2_RAREST}".')
+    return f"2^-{round(exponent, 2):g}" if exponent else "2^0"

@@ -27,7 +27,7 @@ class AssemblyTarget(Target):
     features: frozenset[str]  # what its instructions may need
     alignment: int  # of functions and tables, as a power of two
     elf_only = False
-    has_landing_pads = True
+    optional_landing_pad = ""  # where only some builds want a pad, the lines that give it to them
 
     @abstractmethod
     def _preamble(self, prefix: str) -> str:
@@ -38,7 +38,8 @@ class AssemblyTarget(Target):
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
         lines = [f'#include "{prefix}.h"', "", f"#if defined({prefix.upper()}_HAS_{self.name.upper()})", ""]
-        lines += [format_macros(self.alignment, self.elf_only), dedent(self._preamble(prefix)).strip("\n"), ""]
+        lines.append(format_macros(prefix, self.alignment, self.elf_only, self.optional_landing_pad))
+        lines += [dedent(self._preamble(prefix)).strip("\n"), ""]
         for kernel, comment in kernels:
             lines += block_comment([*comment, *self._registers_line(kernel)])
             lines.append(f"begin_function {kernel.symbol}, {'public' if kernel.contract.public else 'hidden'}")

@@ -98,7 +98,7 @@ class _Walker:
 
     def run(self, statements: Sequence[Statement]) -> Walked:
         steps, labels = self._decode(statements)
-        if self._target.has_landing_pads and (not steps or steps[0][1].op.meaning != "landing_pad"):
+        if not self._target.optional_landing_pad and (not steps or steps[0][1].op.meaning != "landing_pad"):
             self.at = None
             raise Violation("hardening", "the function does not begin with a landing pad")
         abi, registers, mixed = self._abi, self._registers, self._mixed

@@ -1,4 +1,4 @@
-"""Signed messages at the edge of what a verifier may accept, and just beyond it."""
+"""Signed messages at the edge of what a verifier may accept and just beyond it, and keys that a signer must refuse."""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -7,6 +7,8 @@ import numpy as np
 
 from kernwright.bundle.hufu_answers import solved_key
 from kernwright.reference import hufu
+
+_PAGE = 4096
 
 Case = tuple[str, bytes, bytes]  # a label, a public key and a signed message
 
@@ -36,3 +38,17 @@ def on_the_bound(scheme: hufu.Parameters, pk: bytes) -> Iterator[Case]:
     yield "squares that wrap 32 bits", solved_key(scheme, pk[:32], parts, np.full(scheme.m, -limit)), signed
     last = scheme.body_bytes - 1 if scheme.encoding == "padded" else len(signed) - len(parts.salt + parts.message) - 1
     yield "negative zero", solved_key(scheme, pk[:32], parts, x2), signed[:last] + b"\x80" + signed[last + 1 :]
+
+
+def damaged_keys(scheme: hufu.Parameters, sk: bytes) -> Iterator[tuple[str, bytes]]:
+    """In each part of a secret key: a page of zeros, and one flipped bit that changes no length or norm."""
+    trapdoor = scheme.public_key_bytes
+    factor = trapdoor + (scheme.m + scheme.n) * scheme.m // 4
+    for part, (start, end) in {"B": (32, trapdoor), "R": (trapdoor, factor), "L": (factor, len(sk))}.items():
+        size = min(_PAGE, (end - start) // 4)
+        middle = start + (end - start) // 16 * 8 + 8
+        yield f"a key with zeros in {part}", sk[:middle] + bytes(size) + sk[middle + size :]
+    signed_entry = next(at for at in range(factor - scheme.m // 4, factor) if sk[at] & 1)
+    flips = {"the seed": (3, 0x10), "B": (trapdoor - 1, 0x80), "R": (signed_entry, 2), "L": (len(sk) - 9, 0x80)}
+    for part, (at, bit) in flips.items():
+        yield f"a key with a bit flipped in {part}", sk[:at] + bytes([sk[at] ^ bit]) + sk[at + 1 :]

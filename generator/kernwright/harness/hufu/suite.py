@@ -23,6 +23,7 @@ from kernwright.spec.models import HufuSpec
 _ROUNDS = {"one": 1, "few": 1, "quick": 3, "full": 8}
 _MESSAGE_BYTES = [33, 0, 5000, 127, 128, 129, 1, 336]  # with the salt, around the ends of SHAKE128's blocks
 _FACTOR_TOLERANCE = 1e-9  # of sigma
+_TOKEN_SEED_BYTES = 5 * 32
 _UNWRITTEN = b"\x5a"
 
 
@@ -40,6 +41,10 @@ class HufuSuite(Suite):
         self._keys = cache(partial(hufu.keypair, scheme))
         self._signed, self._opened = cache(self._modelled_signature), cache(partial(hufu.open_signed, scheme))
         self._token, self._expanded = cache(self._modelled_token), cache(self._modelled_expansion)
+        entries, image = ("<i2", scheme.n + 2 * scheme.m), ("<u4", scheme.m)
+        marks = (self._token_bytes - 2 * entries[1] - 4 * scheme.m - _TOKEN_SEED_BYTES) // 4
+        members = {"entries": entries, "image": image, "seeds": ("u1", _TOKEN_SEED_BYTES), "mark": ("<u4", marks)}
+        self.layouts = {"perturbation": np.dtype([(name, *member) for name, member in members.items()])}
         self._edges = cache(lambda: list(forgeries.on_the_bound(scheme, self._pk)))
 
     @property
@@ -98,7 +103,7 @@ class HufuSuite(Suite):
         elif contract.name.startswith("open"):
             trials = self._openings(contract, rounds, vectors, is_thorough * (4 if is_slow else 20 * len(rounds)))
         else:
-            trials = self._signings(contract, rounds, is_thorough)
+            trials = self._signings(contract, rounds, depth, is_thorough)
         return islice(trials, 1 if depth == "one" else None)
 
     def _keypairs(self, rounds: range, vectors: Sequence[KeyVector]) -> Iterator[Trial]:
@@ -126,7 +131,7 @@ class HufuSuite(Suite):
         arguments["sm"] = message + _UNWRITTEN * self._scheme.signature_bytes
         return arguments | ({"t": self._token(number)} if contract.name == "sign_online" else {})
 
-    def _signings(self, contract: Contract, rounds: range, is_thorough: bool) -> Iterator[Trial]:
+    def _signings(self, contract: Contract, rounds: range, depth: Depth, is_thorough: bool) -> Iterator[Trial]:
         is_offline, is_online = contract.name == "sign_offline", contract.name == "sign_online"
         wiped = {"t": bytes(self._token_bytes)} if is_offline or is_online else {}
         for number in rounds:
@@ -144,6 +149,8 @@ class HufuSuite(Suite):
             ("a zeroed key", {"sk": bytes(len(sk))}, "KEY"),
             ("a key with a NaN", {"sk": sk[:-16] + b"\xff" * 8 + sk[-8:]}, "KEY"),
         ]
+        if depth == "full":
+            refusals += [(label, {"sk": damaged}, "KEY") for label, damaged in forgeries.damaged_keys(self._scheme, sk)]
         if is_online:
             other = {"sk": bytes([sk[0] ^ 1]) + sk[1:]}
             refusals = [("a used perturbation", wiped, "PERTURBATION"), ("another key", other, "PERTURBATION")]

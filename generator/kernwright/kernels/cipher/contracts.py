@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kernwright.contracts import Contract, Parameter, buffer, count, templated
+from kernwright.contracts import Contract, Parameter, buffer, count, entry_point
 from kernwright.kernels.cipher.counters import MASK_BYTES
 from kernwright.kernels.cipher.plan import Plan
 from kernwright.spec.models import CipherSpec
@@ -13,14 +13,14 @@ def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
 
     def mode(name: str, summary: str, length: str, *more: Parameter) -> Contract:
         data = (buffer(way, size if length == "blocks" else 1, way, repeated=True) for way in ("out", "in"))
-        return templated(name, summary, key, *data, count(length), *more, may_alias=(("out", "in"),))
+        return entry_point(name, summary, key, *data, count(length), *more, may_alias=(("out", "in"),))
 
     key, new_key = (buffer("k", key_bytes, access, "key") for access in ("in", "out"))
     if spec.key:
         summary = f"Expands a key by the {spec.key_schedule} schedule."
-        yield templated("set_key", summary, new_key, buffer("key", spec.key // 8))
+        yield entry_point("set_key", summary, new_key, buffer("key", spec.key // 8))
     round_keys = buffer("round_keys", (spec.rounds + 1) * size)
-    yield templated("set_round_keys", f"Takes {spec.rounds + 1} round keys, in order.", new_key, round_keys)
+    yield entry_point("set_round_keys", f"Takes {spec.rounds + 1} round keys, in order.", new_key, round_keys)
     yield mode("ecb_encrypt", "Encrypts each block.", "blocks")
     yield mode("ecb_decrypt", "Decrypts each block.", "blocks")
     iv = buffer("iv", size, "inout")
@@ -30,8 +30,8 @@ def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
     yield mode("ctr_xor", summary, "bytes", buffer("counter", size, "inout"))
     streams = (key, buffer("streams", 0, kind="streams", repeated=True), count("count"))
     summary = "cbc_encrypt on many streams at once. Returns 1, and does nothing, unless each is whole blocks."
-    yield templated("cbc_encrypt_streams", summary, *streams, returns="int")
-    yield templated(
+    yield entry_point("cbc_encrypt_streams", summary, *streams, returns="int")
+    yield entry_point(
         "ofb_xor_streams", "OFB on many streams at once. Each iv is advanced by each block begun.", *streams
     )
 
@@ -58,12 +58,12 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
         yield kernel(name, f"{name.title()}s sliced batches.", keys, rows("inout", unit * plan.interleave), batches)
     seeds = buffer("seeds", 2 * unit + MASK_BYTES * plan.chunk_blocks.bit_length(), kind="rows")
     yield kernel("counters", "Makes consecutive counter blocks as rows.", rows("out"), seeds, units)
-    one_unit = rows("out", repeated=False), buffer("block", spec.block // 8)
+    one_unit = buffer("out", unit, "out"), buffer("block", spec.block // 8)
     yield kernel("spread", "Fills a unit with copies of one block.", *one_unit)
     key = buffer("key", plan.round_key_bytes, "out", "rows")
     yield kernel("keep_first_key", "Stores sliced round key 0.", key, rows("in", repeated=False))
     yield kernel("keep_key", "Stores a later round key, as the rounds take it.", key, rows("in", repeated=False))
     summary = "Puts each round key's columns in the order that its round has."
     yield kernel("drift_keys", summary, keys.model_copy(update={"access": "inout"}))
-    yield kernel("copy", "Copies blocks.", rows("out"), data, units)
+    yield kernel("copy", "Copies blocks.", out, data, units)
     yield kernel("wipe", "Zeroes a work area.", rows("out"), count("units", work_units))

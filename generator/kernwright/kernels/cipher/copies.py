@@ -18,11 +18,11 @@ def _each_row(rows: Rows, count: int, strides: Sequence[tuple[Pointer, int]]) ->
 
 
 def emit_spread(rows: Rows, count: int, block_bytes: int) -> None:
-    state, size = rows.pointer("rows"), rows.row_bytes
+    out, size = rows.pointer("out"), rows.row_bytes
     parts = [rows.load(rows.pointer("block"), at, min(size, block_bytes)) for at in range(0, block_bytes, size)]
     regs = rows.flush(parts)
-    for row in _each_row(rows, count, [(state, size)]):
-        rows.store(rows.given(regs[row % len(regs)], owned=False), state, row * size)
+    for row in _each_row(rows, count, [(out, size)]):
+        rows.store(rows.given(regs[row % len(regs)], owned=False), out, row * size)
 
 
 def emit_keep_first_key(rows: Rows, count: int, key_row_bytes: int) -> None:
@@ -32,10 +32,10 @@ def emit_keep_first_key(rows: Rows, count: int, key_row_bytes: int) -> None:
 
 
 def emit_copy(rows: Rows, count: int, most: int) -> None:
-    state, data, size = rows.pointer("rows"), rows.pointer("in"), rows.row_bytes
+    out, data, size = rows.pointer("out"), rows.pointer("in"), rows.row_bytes
     with rows.repeat_up_to(rows.scalar("units"), most):
-        for row in _each_row(rows, count, [(state, size), (data, size)]):
-            rows.store(rows.load(data, row * size), state, row * size)
+        for row in _each_row(rows, count, [(out, size), (data, size)]):
+            rows.store(rows.load(data, row * size), out, row * size)
 
 
 def emit_wipe(rows: Rows, count: int, most: int) -> None:

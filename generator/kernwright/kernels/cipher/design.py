@@ -19,6 +19,7 @@ from kernwright.kernels.cipher.sboxes import circuits_for
 from kernwright.kernels.cipher.slicing import emit_transposition
 from kernwright.kernels.collection import Collection
 from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
+from kernwright.kernels.published import borrowed_name_notices
 from kernwright.spec.models import CipherSpec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.rows import Rows
@@ -48,7 +49,12 @@ def design_cipher(spec: CipherSpec, targets: Sequence[Target]) -> Design:
     if spec.key_schedule:
         circuit = circuits_for(cipher.sbox, "avx2", "folded", None).forward
         glue["sbox"] = c_statements(circuit)
-    return Design(spec.model_copy(update=chosen), title, contracts, macros, code, glue=glue)
+    notices = borrowed_name_notices(spec, _defining_keys)
+    return Design(spec.model_copy(update=chosen), title, contracts, macros, code, glue=glue, notices=notices)
+
+
+def _defining_keys(spec: CipherSpec) -> dict[str, Any]:
+    return define(spec).spec.model_dump(include={"block", "rounds", "sbox", "key_schedule", "key", "linear"})
 
 
 def cipher_sweep(spec: CipherSpec, target: Target) -> list[dict[str, Any]]:

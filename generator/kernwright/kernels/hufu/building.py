@@ -30,6 +30,7 @@ _SHORT_VECTOR_BITS = 256
 _GRAM_ROWS = 128  # that are multiplied at a time
 _LEAST_SAMPLES = 48  # of a sampler's kernel
 _LIMBS = 4  # of 15 bits, in a normal
+_COLUMNS = _LIMBS + 2  # that meet each row of the trapdoor: the limbs, and the two probes that test the key
 _ITEM_BYTES = {"uint8_t": 1, "int16_t": 2, "uint16_t": 2, "uint32_t": 4, "uint64_t": 8, "double": 8}
 
 
@@ -162,15 +163,17 @@ class HufuCode:
         (m, n, _), entries, probe = self._scheme.shape, self._entries, self._probe
         vectors = -(-m // (4 * probe.vector_bytes))
         spread = 4 * probe.vector_bytes * vectors
-        for name, limbs in (("trapdoor_row", 1), ("trapdoor_row_limbs", _LIMBS)):
+        for name, limbs in (("trapdoor_row", 1), ("trapdoor_row_limbs", _COLUMNS)):
             parameters = _words("sums", limbs, "out"), buffer("row", spread // 4), _shorts("x", limbs * spread)
             emit = partial(products.emit_ternary_dot, vectors=vectors, limbs=limbs)
             summary = f"A row of the trapdoor times {limbs} limb(s) of x, which is zero where it reads past the row."
             self._add_signer(name, summary, emit, *parameters)
         block, most = products.REAL_BYTES * products.DOT_BLOCK, max(m, n) // products.DOT_BLOCK
-        sums = buffer("sums", products.REAL_BYTES * probe.real_lanes, "out", "reals")
-        factors = buffer("row", block, repeated=True), buffer("y", block, kind="reals", repeated=True)
-        summary, emit = "A Cholesky row times y, as doubles.", partial(products.emit_real_dot, most_blocks=most)
+        partial_sums = products.DOT_VECTORS * probe.real_lanes
+        sums = buffer("sums", products.REAL_BYTES * partial_sums, "out", "reals")
+        y = buffer("y", products.DOT_VECTORS * block, kind="reals", repeated=True)
+        factors = buffer("row", block, repeated=True), y
+        summary, emit = "A Cholesky row times two vectors.", partial(products.emit_real_dot, most_blocks=most)
         self._add_signer("real_dot", summary, emit, sums, *factors, count("blocks", most))
         parts = _words("wrong", 1, "out"), buffer("symbols", entries, "out"), buffer("raw", entries, "out")
         summary = "The parts of a signature's entries. `wrong` counts those that are too large."
@@ -178,11 +181,14 @@ class HufuCode:
         self._add_signer("split", summary, emit, *parts, _words("x", entries))
         samples = self._add_gadget_tables()
         self._facts |= {"halves": probe.vector_bytes // 2, "real_lanes": probe.real_lanes, "limbs": _LIMBS}
+        self._facts |= {"columns": _COLUMNS, "dot_block": products.DOT_BLOCK}
         return [
-            *(Member("double", name, n + 2 * m) for name in ("y", "centres")),
-            Member("double", "partial", probe.real_lanes),
+            Member("double", "y", products.DOT_VECTORS * (n + 2 * m)),
+            Member("double", "centres", n + 2 * m),
+            Member("double", "misfits", entries),
+            Member("double", "partial", partial_sums),
             Member("uint32_t", "preimage", n + 2 * m),
-            Member("int16_t", "spread", _LIMBS * spread),
+            Member("int16_t", "spread", _COLUMNS * spread),
             Member("int16_t", "counts", samples),
             Member("uint8_t", "residues", m),
             Member("uint8_t", "coins", max(TABLE_BITS // 8 * samples, (n + 2 * m) // 8)),

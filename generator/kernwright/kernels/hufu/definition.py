@@ -18,6 +18,7 @@ TABLE_BITS = 72
 
 _WORDS = {"scheme": ["hufu"], "xof": ["shake256", "aes256"], "encoding": ["v1.0", "padded"]}
 _LARGEST_CENTRE = 32000.0  # so that a rounded one fits 16 bits
+_LARGEST_MISFIT = 2.0**-32  # of the variance. Rounding errors in a sound factor stay below 2^-44
 _LAX_SHARE = 0.1  # the published sets have about 0.015
 _EXP_DEGREE = 13  # within half of ln 2, the rest of the series is below 2^-57
 
@@ -68,6 +69,7 @@ def constants(scheme: Parameters) -> dict[str, Any]:
         "trapdoor_weight": GADGET_WIDTH**2 / scheme.b,
         "rounding_weight": 1 / (2 * ROUNDING_WIDTH**2),
         "largest_centre_bits": _bits_of(_LARGEST_CENTRE),
+        "largest_misfit_bits": _bits_of(_LARGEST_MISFIT * variance),
         "sigma_bits": _bits_of(scheme.sigma),
         "exp_series": [1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
         "normal_cdt": hufu_tables.normal_cdt,

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer, count, templated
+from kernwright.contracts import Contract, Parameter, buffer, count, entry_point
 from kernwright.kernels.design import Design, Macro
 from kernwright.kernels.hufu.building import HufuCode
 from kernwright.kernels.hufu.definition import (
@@ -18,6 +18,7 @@ from kernwright.kernels.hufu.definition import (
 )
 from kernwright.kernels.kem.interface import RANDOM_SOURCE, ZEROED, size_line
 from kernwright.kernels.matrix import design as matrix
+from kernwright.kernels.published import nearest_published
 from kernwright.reference.hufu_parameters import Parameters
 from kernwright.spec.models import HufuSpec
 from kernwright.targets.target import Target
@@ -28,7 +29,7 @@ RESEARCH = (
 )
 _ERROR_MEANINGS = {
     "RANDOM": "the random source failed",
-    "KEY": "the secret key is malformed",
+    "KEY": "the secret key is damaged: its parts do not fit each other",
     "SIGNATURE": "the signed message is not valid",
     "PERTURBATION": "it is used up, or was made with another key",
 }
@@ -36,11 +37,13 @@ _ERROR_MEANINGS = {
 
 def design_hufu(spec: HufuSpec, targets: Sequence[Target]) -> Design:
     scheme = define_hufu(spec)
+    notices = [RESEARCH, *nearest_published(spec, _defining_keys).notices(spec)]
     if is_bound_lax(scheme):
         cause = "the norm bound is so large that signatures may be found without the key"
+        notices.append(f"With these sizes, {cause}.")
         warnings.warn(f"{spec.file}: {cause}; give a larger `m`, or a smaller `n`", stacklevel=2)
     built = {target.name: HufuCode(spec, scheme, target) for target in targets}
-    areas = {"KEYPAIR": ("base", "stream", "keygen"), "SIGN": ("base", "stream", "signer"), "OPEN": ("base",)}
+    areas = {"KEYPAIR": ("base", "stream", "keygen"), "SIGN": ("base", "base", "stream", "signer"), "OPEN": ("base",)}
     work = {name: max(code.area_bytes(*parts) for code in built.values()) for name, parts in areas.items()}
     work["SIGN"] += perturbation_bytes(scheme)
     contracts = list(_contracts(scheme, work))
@@ -55,14 +58,19 @@ def design_hufu(spec: HufuSpec, targets: Sequence[Target]) -> Design:
         Macro("SIGN_WORK_BYTES", work["SIGN"], "of the work area of each signing function"),
         *(Macro(f"ERROR_{name}", number, _ERROR_MEANINGS[name]) for name, number in ERRORS.items()),
     ]
-    choices = {"sizes": sizes, "sigma": scheme.sigma, "norm_bound": scheme.bound, "warnings": [RESEARCH]}
+    choices = {"sizes": sizes, "sigma": scheme.sigma, "norm_bound": scheme.bound, "warnings": notices}
     choices["work_bytes"] = {name.lower(): size for name, size in work.items()}
     small = max((code.area_bytes("base") for name, code in built.items() if name in ("c", "m4")), default=work["OPEN"])
     glue = {"scheme": scheme, "constants": constants(scheme), "open_work_bytes": (small, work["OPEN"])}
-    glue |= {"internal_coeff_bits": 16, "needs_aes": scheme.xof == "aes256"}
+    glue |= {"internal_coeff_bits": 16}
     code = {name: each.finished(contracts) for name, each in built.items()}
     title = f"HuFu with m = {spec.m} and n = {spec.n}, modulo 2^{spec.bits}"
-    return Design(spec, title, contracts, macros, code, choices, glue=glue)
+    return Design(spec, title, contracts, macros, code, choices, glue=glue, notices=notices)
+
+
+def _defining_keys(spec: HufuSpec) -> dict[str, Any]:
+    """The submission has both expansions of the matrix."""
+    return spec.model_dump(include={"m", "n", "bits", "encoding"})
 
 
 def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract]:
@@ -70,7 +78,7 @@ def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract
         meaning = f"{area}_WORK_BYTES of work area" + "; no secret stays in it" * (area != "OPEN")
         parameters += (buffer("work", work[area], "out", "work", secret=area != "OPEN", meaning=meaning),)
         more = {"returns": "int", "condition": SIGNING * (area != "OPEN"), "timing_exceptions": ("public-data",)} | more
-        return templated(name, summary, *parameters, **more)
+        return entry_point(name, summary, *parameters, **more)
 
     def given(name: str) -> tuple[Parameter, Parameter]:
         return buffer(name, 1, repeated=True, length=f"{name}len", secret=False), count(f"{name}len")
@@ -112,7 +120,6 @@ def summary(facts: Mapping[str, Any]) -> list[str]:
         size_line(facts["sizes"]),
         f"Bytes of work area: {work}",
         f"Entries have a standard deviation of {facts['sigma']}, and the norm is at most {facts['norm_bound']}.",
-        *facts["warnings"],
         "Kernwright does not estimate security.",
     ]
 

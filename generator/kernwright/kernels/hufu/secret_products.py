@@ -7,6 +7,7 @@ from kernwright.targets.numbers import PAGE_BYTES, Numbers, Product
 
 REAL_BYTES = 8
 DOT_BLOCK = 16  # doubles in a step of a dot product
+DOT_VECTORS = 2  # that meet each row of the factor: the normals, and the probe that tests the key
 UPDATE_BLOCK, MOST_UPDATE_BLOCKS = 4, 32  # columns in a step of an update; two panels of the most fit the first cache
 TRITS_PER_HALF = 8
 
@@ -47,17 +48,24 @@ def emit_update(numbers: Numbers) -> str:
 
 
 def emit_real_dot(numbers: Numbers, most_blocks: int) -> str:
-    rows, offsets = numbers.rows, range(0, REAL_BYTES * DOT_BLOCK, REAL_BYTES * numbers.real_lanes)
-    row, y, totals = rows.pointer("row"), rows.pointer("y"), [numbers.zero_reals() for _ in offsets[:_CHAINS]]
+    rows, block, vector = numbers.rows, REAL_BYTES * DOT_BLOCK, REAL_BYTES * numbers.real_lanes
+    row, y, offsets = rows.pointer("row"), rows.pointer("y"), range(0, block, vector)
+    chains = [[numbers.zero_reals() for _ in offsets[:_CHAINS]] for _ in range(DOT_VECTORS)]
     with rows.repeat_up_to(rows.scalar("blocks"), most_blocks) as loop:
-        numbers.prefetch(row, PAGE_BYTES, REAL_BYTES * DOT_BLOCK)
+        numbers.prefetch(row, PAGE_BYTES, block)
         for index, offset in enumerate(offsets):
-            factors = numbers.load_reals(row, offset), numbers.load_reals(y, offset)
-            numbers.multiply_add(Product.REALS, totals[index % _CHAINS], *factors)
-        loop.advance(row, REAL_BYTES * DOT_BLOCK)
-        loop.advance(y, REAL_BYTES * DOT_BLOCK)
-    numbers.store_reals(reduce(numbers.add_reals, totals), rows.pointer("sums"), 0)
-    return f"{len(totals)} chains of multiply-adds. It leaves a partial sum for each lane, which the caller adds up."
+            entries = numbers.load_reals(row, offset)
+            for number, totals in enumerate(chains):
+                factor = numbers.load_reals(y, number * block + offset)
+                numbers.multiply_add(Product.REALS, totals[index % _CHAINS], entries, factor)
+        loop.advance(row, block)
+        loop.advance(y, DOT_VECTORS * block)
+    for number, totals in enumerate(chains):
+        numbers.store_reals(reduce(numbers.add_reals, totals), rows.pointer("sums"), number * vector)
+    return (
+        f"{len(chains[0])} chains of multiply-adds for each vector, whose blocks of {DOT_BLOCK} take turns in y. "
+        "It leaves partial sums in the lanes, which the caller adds up."
+    )
 
 
 def emit_ternary_dot(numbers: Numbers, vectors: int, limbs: int) -> str:

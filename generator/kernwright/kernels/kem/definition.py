@@ -54,10 +54,14 @@ class Kem:
 
     @property
     def key_error_eta(self) -> int:
-        return self.spec.eta_e if self.is_aigis else self.spec.eta_s
+        return key_error_eta(self.spec)
 
     def noise_bytes(self, eta: int) -> int:
         return self.spec.n * eta // 4
+
+
+def key_error_eta(spec: KemSpec) -> int:
+    return spec.eta_e if spec.scheme == "aigis-enc" else spec.eta_s
 
 
 def define_kem(spec: KemSpec) -> Kem:

@@ -1,40 +1,64 @@
 """A KEM's public functions, and its code for every target."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, buffer, templated
+from kernwright.contracts import Contract, Parameter, buffer, entry_point
 from kernwright.kernels.design import Design
 from kernwright.kernels.kem.building import KemCode
 from kernwright.kernels.kem.definition import SEED_BYTES, Kem, define_kem
-from kernwright.kernels.kem.failure import LOG2_SMALLEST, log2_failure_probability
-from kernwright.kernels.kem.interface import NIST_FILES, RANDOM_SOURCE, ZEROED, kem_macros, size_line, sizes_by_name
+from kernwright.kernels.kem.failure import log2_failure_probability, safer_settings
+from kernwright.kernels.kem.failure_limit import accepted_failure, chance
+from kernwright.kernels.kem.interface import (
+    NIST_FILES,
+    RANDOM_SOURCE,
+    ZEROED,
+    algorithm_name,
+    kem_macros,
+    size_line,
+    sizes_by_name,
+)
+from kernwright.kernels.published import nearest_published
 from kernwright.kernels.ring.description import describe_tree, domain_lines
-from kernwright.spec.models import KemSpec
+from kernwright.spec.models import KeccakSpec, KemSpec
 from kernwright.targets.target import Target
 
-WORST_LOG2_FAILURE = -64  # that passes without a warning
+_LOG2_NEGLIGIBLE = -64  # a spec may accept more failures, and its bundle then says that they are too many
+_RESEARCH = "Aigis-enc is a research scheme. It is not FIPS 203, and does not interoperate with ML-KEM."
 
 
 def design_kem(spec: KemSpec, targets: Sequence[Target]) -> Design:
     kem = define_kem(spec)
-    spec, contracts, failure = kem.spec, list(_contracts(kem)), log2_failure_probability(kem)
-    fails_too_often = failure is not None and failure > WORST_LOG2_FAILURE
-    if fails_too_often:
-        remedy = "widen d_u or d_v, narrow the noise, or raise q"
-        warnings.warn(f"{spec.file}: decryption fails with probability 2^{failure}; {remedy}", stacklevel=2)
+    spec, contracts = kem.spec, list(_contracts(kem))
+    failure = accepted_failure(spec, log2_failure_probability, safer_settings(kem))
     code = {target.name: KemCode(kem, target).build(contracts) for target in targets}
     choices = describe_tree(kem.tree) | {"sizes": sizes_by_name(kem.sizes), "log2_failure_probability": failure}
-    choices["fails_too_often"] = fails_too_often
-    title = f"{'Aigis-enc' if kem.is_aigis else 'ML-KEM'} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
-    glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits, "failure": _chance(failure)}
-    return Design(spec, title, contracts, kem_macros(kem.sizes), code, choices, glue=glue, more_files=NIST_FILES)
+    choices["fails_too_often"] = failure is not None and failure > _LOG2_NEGLIGIBLE
+    published = nearest_published(spec, _defining_keys)
+    notices, scheme, caveat = published.notices(spec), "ML-KEM", "not as published"
+    if kem.is_aigis:
+        notices, scheme = [_RESEARCH, *notices], "Aigis-enc"
+    elif published.differences:
+        notices, scheme, caveat = [f"This KEM is not FIPS 203. {notices[0]}"], "A variant of ML-KEM", "not FIPS 203"
+    too_often = ", which is too often for real use" if choices["fails_too_often"] else ""
+    notices.append(f"Decryption fails with probability {chance(failure)}{too_often}.")
+    title = f"{scheme} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
+    glue = {"kem": kem, "internal_coeff_bits": kem.ring.lane_bits}
+    glue["algorithm"] = algorithm_name(spec, published, caveat)
+    macros = kem_macros(kem.sizes)
+    return Design(spec, title, contracts, macros, code, choices, glue=glue, notices=notices, more_files=NIST_FILES)
+
+
+def _defining_keys(spec: KemSpec) -> dict[str, Any]:
+    """A root is told apart only from the one that the same q, n and layers have by default."""
+    keys = define_kem(spec).spec.model_dump(exclude={*KeccakSpec.model_fields, "max_failure"})
+    usual = define_kem(spec.model_copy(update={"root": None})).spec.root
+    return keys | {"root": "the default" if keys["root"] == usual else keys["root"]}
 
 
 def _contracts(kem: Kem) -> Iterator[Contract]:
-    operation = partial(templated, returns="int", timing_exceptions=("public-data",))
+    operation = partial(entry_point, returns="int", timing_exceptions=("public-data",))
 
     def data(name: str, access: str = "in") -> Parameter:
         return buffer(name, kem.sizes[name], access, secret=name in ("sk", "ss"))
@@ -53,16 +77,10 @@ def _contracts(kem: Kem) -> Iterator[Contract]:
     yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * SEED_BYTES), public=False)
 
 
-def _chance(log2: float | None) -> str:
-    return f"below 2^{LOG2_SMALLEST}" if log2 is None else f"2^{log2}"
-
-
 def summary(facts: Mapping[str, Any]) -> list[str]:
-    failure, sizes = facts["log2_failure_probability"], facts["sizes"]
-    warning = f" WARNING: that is more often than 2^{WORST_LOG2_FAILURE}." * facts["fails_too_often"]
     return [
-        size_line(sizes),
-        f"Decryption failure probability: {_chance(failure)}, by convolution of independent terms.{warning}",
+        size_line(facts["sizes"]),
+        "The failure probability comes from a convolution of terms that are taken to be independent.",
         "Kernwright does not estimate security. A new parameter set needs its own analysis.",
         f"{facts['layers']} layers with the root {facts['root']} leave residues of degree {facts['base_degree']}.",
     ]

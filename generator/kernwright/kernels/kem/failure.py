@@ -1,83 +1,53 @@
 """How often decryption fails, by convolving the laws of the noise's terms, which are taken to be independent."""
 
-from dataclasses import dataclass
-from math import comb, log2
+from collections.abc import Iterator
+from math import log2
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kernwright.arithmetic.factor_tree import Integers
-from kernwright.kernels.kem.definition import MESSAGE_BITS, Kem
+from kernwright.arithmetic.laws import Law, binomial
+from kernwright.arithmetic.primes import primes_with_root
+from kernwright.kernels.kem.definition import MESSAGE_BITS, Kem, key_error_eta
+from kernwright.kernels.kem.failure_limit import Ladder
+from kernwright.kernels.ring.definition import LARGEST_Q
+from kernwright.spec.models import KemSpec
+from kernwright.spec.values import LOG2_RAREST
 
-LOG2_SMALLEST = -768  # that is reported; the tails that are dropped on the way are far below it
-_LOG2_DROPPED = -900
-_MOST_POINTS = 1 << 13
 _MOST_ENUMERATED = 1 << 17
 
-_Reals = NDArray[np.float64]
 
-
-@dataclass(frozen=True)
-class _Law:
-    """Of the values `step` * (`first` + i). A wide law goes on a coarser grid, which keeps its mean."""
-
-    step: int
-    first: int
-    weights: _Reals
-
-    @classmethod
-    def of(cls, values: Integers, weights: _Reals, step: int = 1) -> "_Law":
-        while np.ptp(values) > step * (_MOST_POINTS - 2):
-            step *= 2
-        below, excess = np.divmod(values, step)
-        places, share = below - below.min(), excess / step
-        spread = np.bincount(
-            np.concatenate([places, places + 1]), np.concatenate([weights * (1 - share), weights * share])
-        )
-        kept = np.flatnonzero(spread > 2.0**_LOG2_DROPPED)
-        return cls(step, int(below.min() + kept[0]), spread[kept[0] : kept[-1] + 1].astype(np.float64))
-
-    @property
-    def values(self) -> Integers:
-        return self.step * (self.first + np.arange(len(self.weights)))
-
-    def __add__(self, other: "_Law") -> "_Law":
-        step = max(self.step, other.step)
-        a, b = (_Law.of(law.values, law.weights, step) if law.step < step else law for law in (self, other))
-        # Directly: a Fourier transform would drown the tails in its rounding errors.
-        total = _Law(step, a.first + b.first, np.convolve(a.weights, b.weights).astype(np.float64))
-        return _Law.of(total.values, total.weights, step)
-
-    def __mul__(self, other: "_Law") -> "_Law":
-        return _Law.of(np.outer(self.values, other.values).ravel(), np.outer(self.weights, other.weights).ravel())
-
-    def summed(self, count: int) -> "_Law":
-        if count == 1:
-            return self
-        half = self.summed(count // 2)
-        return half + half + self if count % 2 else half + half
-
-
-def _binomial(eta: int) -> _Law:
-    return _Law(1, -eta, np.array([comb(2 * eta, ones) / 4**eta for ones in range(2 * eta + 1)]))
-
-
-def _rounding(q: int, width: int | None) -> _Law:
+def _rounding(q: int, width: int | None) -> Law:
     """Of a uniform value. Of a large q, an even spread stands for all."""
     if width is None:
-        return _Law(1, 0, np.ones(1))
+        return Law(1, 0, np.ones(1))
     x = np.arange(min(q, _MOST_ENUMERATED)) * round(q * 0.6180339887) % q
     restored = ((((x << width) + q // 2) // q) * q + (1 << (width - 1))) >> width
-    return _Law.of(restored - x, np.full(len(x), 1 / len(x)))
+    return Law.of(restored - x, np.full(len(x), 1 / len(x)))
 
 
-def log2_failure_probability(kem: Kem) -> float | None:
+def log2_failure_probability(spec: KemSpec) -> float | None:
     """The sum over the message's coefficients of the chance that the noise reaches floor(q / 4); None if tiny."""
-    spec, secret = kem.spec, _binomial(kem.spec.eta_s)
-    from_key = secret * (_binomial(kem.key_error_eta) + _rounding(spec.q, spec.d_t))
-    from_ciphertext = secret * (_binomial(spec.eta_e) + _rounding(spec.q, spec.d_u))
-    noise = (
-        (from_key + from_ciphertext).summed(spec.rank * spec.n) + _binomial(spec.eta_e) + _rounding(spec.q, spec.d_v)
-    )
+    secret, key_error = binomial(spec.eta_s), binomial(key_error_eta(spec))
+    from_key = secret * (key_error + _rounding(spec.q, spec.d_t))
+    from_ciphertext = secret * (binomial(spec.eta_e) + _rounding(spec.q, spec.d_u))
+    noise = (from_key + from_ciphertext).summed(spec.rank * spec.n) + binomial(spec.eta_e) + _rounding(spec.q, spec.d_v)
     tail = float(noise.weights[np.abs(noise.values) >= spec.q // 4].sum())
-    return round(min(log2(MESSAGE_BITS * tail), 0), 1) if MESSAGE_BITS * tail > 2.0**LOG2_SMALLEST else None
+    return round(min(log2(MESSAGE_BITS * tail), 0), 1) if MESSAGE_BITS * tail > 2.0**-LOG2_RAREST else None
+
+
+def safer_settings(kem: Kem) -> Iterator[Ladder]:
+    """One width, all the widths, the noise, and at last a larger q: what changes the scheme least comes first."""
+    spec, widest = kem.spec, kem.ring.field_bits - 1
+    widths = {key: width for key in ("d_v", "d_u", "d_t") if (width := getattr(spec, key)) is not None}
+    for key, width in widths.items():
+        yield [{key: wider} for wider in range(width + 1, widest + 1)]
+    yield [{key: min(width + more, widest) for key, width in widths.items()} for more in range(1, widest)]
+    at_widest = dict.fromkeys(widths, widest)
+    yield [
+        at_widest | {"eta_s": min(spec.eta_s, eta), "eta_e": min(spec.eta_e, eta)}
+        for eta in range(max(spec.eta_s, spec.eta_e) - 1, 0, -1)
+    ]
+    order = kem.tree.splitting.order
+    floors = (1 << bits for bits in range(kem.ring.field_bits, LARGEST_Q.bit_length()))
+    primes = (q for floor in floors if (q := next(primes_with_root(order, floor, LARGEST_Q), None)))
+    yield [{"q": q} | dict.fromkeys(widths, q.bit_length() - 1) for q in primes]

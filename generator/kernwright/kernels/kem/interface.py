@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from kernwright.contracts import Parameter, buffer
 from kernwright.kernels.design import Macro
+from kernwright.kernels.published import Likeness
+from kernwright.spec.models import Spec
 
 ERRORS = {"RANDOM": 1, "KEY": 2}
 RANDOM_SOURCE = Parameter(name="rng", kind="rng", secret=False), buffer("context", 0, "inout", "context")
@@ -27,6 +29,13 @@ def kem_macros(sizes: Mapping[str, int]) -> list[Macro]:
         Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
         Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
     ]
+
+
+def algorithm_name(spec: Spec, published: Likeness, caveat: str) -> str:
+    """For NIST's interface, where the name is all that a framework shows."""
+    if published.differences:
+        return f"{spec.name} ({caveat}: {published.changes})"
+    return published.name if published.is_misnamed(spec) else spec.name
 
 
 def sizes_by_name(sizes: Mapping[str, int]) -> dict[str, int]:

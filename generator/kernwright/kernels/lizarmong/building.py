@@ -29,8 +29,12 @@ class LizarMongCode:
         spec, collection = self._spec, self._collection
         self._ring.add_to(collection)
         by_name = {contract.name: contract for contract in contracts}
-        self._add_on_integers(by_name["xe5_encode"], lambda ints: xe5.Xe5(ints).emit_encode())
-        self._add_on_integers(by_name["xe5_decode"], lambda ints: xe5.Xe5(ints).emit_decode())
+        encode, decode = (
+            internal(f"{name}_block", by_name[name].summary, *by_name[name].parameters)
+            for name in ("xe5_encode", "xe5_decode")
+        )
+        self._add_on_integers(encode, lambda ints: xe5.Xe5(ints).emit_encode())
+        self._add_on_integers(decode, lambda ints: xe5.Xe5(ints).emit_decode())
         self._add_samplers()
         self._add_sparse_product()
         add_permutations(collection)

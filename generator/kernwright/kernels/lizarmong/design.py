@@ -4,19 +4,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from kernwright.contracts import Contract, Parameter, TimingException, buffer, templated
+from kernwright.contracts import Contract, Parameter, TimingException, buffer, entry_point, templated
 from kernwright.kernels.design import Design, Macro
-from kernwright.kernels.kem.interface import NIST_FILES, RANDOM_SOURCE, ZEROED, kem_macros, size_line, sizes_by_name
+from kernwright.kernels.kem.failure_limit import accepted_failure, chance
+from kernwright.kernels.kem.interface import (
+    NIST_FILES,
+    RANDOM_SOURCE,
+    ZEROED,
+    algorithm_name,
+    kem_macros,
+    size_line,
+    sizes_by_name,
+)
 from kernwright.kernels.lizarmong import xe5
 from kernwright.kernels.lizarmong.building import LizarMongCode
 from kernwright.kernels.lizarmong.definition import LizarMong, define_lizarmong
+from kernwright.kernels.lizarmong.failure import log2_failure_probability, safer_settings
+from kernwright.kernels.published import nearest_published
 from kernwright.kernels.ring.description import domain_lines
 from kernwright.spec.models import LizarMongSpec
 from kernwright.targets.target import Target
 
 RESEARCH = (
-    "LizarMong is a research scheme. Decryption fails far more often than its authors claim: roughly once in 2^26 for "
-    "Comfort and 2^22 for Strong, against 2^179 and 2^302. Their security claim rests on those figures."
+    "LizarMong is a research scheme. Decryption fails with probability {chance} by estimate, and far more often under "
+    "some keys. Its authors' security claim rests on 2^-179 for Comfort and 2^-302 for Strong, which do not hold."
 )
 LEAKS = "With constant_time = false, this code is NOT CONSTANT-TIME: its branches and addresses depend on secrets."
 
@@ -24,19 +35,33 @@ LEAKS = "With constant_time = false, this code is NOT CONSTANT-TIME: its branche
 def design_lizarmong(spec: LizarMongSpec, targets: Sequence[Target]) -> Design:
     scheme = define_lizarmong(spec)
     spec, contracts = scheme.spec, list(_contracts(scheme))
+    failure = accepted_failure(spec, log2_failure_probability, safer_settings(spec))
+    published = nearest_published(spec, _defining_keys)
+    notices = [RESEARCH.format(chance=chance(failure)), *published.notices(spec)]
+    if not spec.constant_time:
+        notices.append(LEAKS)
     macros = [*kem_macros(scheme.sizes), Macro("PACKEDBYTES", scheme.sizes["packed"], "of a packed ciphertext")]
     macros.append(Macro("N", spec.n, "coefficients in a polynomial, a byte each"))
     code = {target.name: LizarMongCode(scheme, target).build(contracts) for target in targets}
     choices: dict[str, Any] = {
         "sizes": sizes_by_name(scheme.sizes),
-        "warnings": [RESEARCH, *[LEAKS] * (not spec.constant_time)],
+        "warnings": notices,
+        "log2_failure_probability": failure,
     }
     if spec.constant_time:
         choices["schedule"] = [{"bytes": size, "steps": steps} for size, steps in scheme.schedule]
         choices["log2_unfinished"] = scheme.log2_unfinished
     title = f"LizarMong{' (kwon20)' * scheme.is_kwon} with n = {spec.n} and weight {spec.weight}"
-    glue = {"scheme": scheme, "internal_coeff_bits": 16}
-    return Design(spec, title, contracts, macros, code, choices, glue=glue, more_files=NIST_FILES)
+    glue = {
+        "scheme": scheme,
+        "internal_coeff_bits": 16,
+        "algorithm": algorithm_name(spec, published, "not as published"),
+    }
+    return Design(spec, title, contracts, macros, code, choices, glue=glue, notices=notices, more_files=NIST_FILES)
+
+
+def _defining_keys(spec: LizarMongSpec) -> dict[str, Any]:
+    return spec.model_dump(include={"n", "weight", "p", "k", "variant"})
 
 
 def _contracts(scheme: LizarMong) -> Iterator[Contract]:
@@ -45,7 +70,8 @@ def _contracts(scheme: LizarMong) -> Iterator[Contract]:
     def glue(
         name: str, summary: str, *parameters: Parameter, why: tuple[TimingException, ...] = (), **more: Any
     ) -> Contract:
-        return templated(name, summary, *parameters, timing_exceptions=("not-constant-time",) if leaks else why, **more)
+        exceptions = ("not-constant-time",) if leaks else why
+        return entry_point(name, summary, *parameters, timing_exceptions=exceptions, **more)
 
     def data(name: str, access: str = "in") -> Parameter:
         return buffer(name, scheme.sizes[name], access, secret=name in ("sk", "ss"))
@@ -66,15 +92,13 @@ def _contracts(scheme: LizarMong) -> Iterator[Contract]:
     )
     yield glue("poly_mul", summary, buffer("r", n, "out"), buffer("a", n), buffer("s", n))
     payload, block = xe5.PAYLOAD_BYTES, xe5.BLOCK_BYTES
-    yield Contract(
-        name="xe5_encode", summary="One block of XE5.", parameters=(buffer("out", block, "out"), buffer("in", payload))
-    )
+    yield entry_point("xe5_encode", "One block of XE5.", buffer("out", block, "out"), buffer("in", payload))
     summary = "The payload of one block, with up to five wrong bits corrected."
-    yield Contract(name="xe5_decode", summary=summary, parameters=(buffer("out", payload, "out"), buffer("in", block)))
+    yield entry_point("xe5_decode", summary, buffer("out", payload, "out"), buffer("in", block))
 
 
 def summary(facts: Mapping[str, Any]) -> list[str]:
-    lines = [size_line(facts["sizes"]), *facts["warnings"], "Kernwright does not estimate security."]
+    lines = [size_line(facts["sizes"]), "Kernwright does not estimate security."]
     if "schedule" in facts:
         visits = " and then ".join(f"{each['steps']} places of {each['bytes']} bytes" for each in facts["schedule"])
         lines.append(

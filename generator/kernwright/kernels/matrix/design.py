@@ -10,6 +10,7 @@ from kernwright.kernels.design import Design, Macro, TargetCode
 from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
 from kernwright.kernels.matrix.product import ProductKernels
 from kernwright.kernels.matrix.tiling import FORMS, Shape, Tiling, cheapest_tiling
+from kernwright.kernels.published import borrowed_name_notices
 from kernwright.spec.models import MatmulSpec
 from kernwright.targets.numbers import Product
 from kernwright.targets.target import Target
@@ -32,7 +33,8 @@ def design_matmul(spec: MatmulSpec, targets: Sequence[Target]) -> Design:
     ]
     code = {each.target.name: _build(each, tiling) for each, tiling in zip(collections, tilings, strict=True)}
     title = f"Products of {shape.m} by {shape.k} and {shape.k} by {shape.n} matrices modulo 2^{shape.bits}"
-    return Design(spec, title, contracts, macros, code, glue={"shape": shape})
+    notices = borrowed_name_notices(spec, lambda each: each.model_dump(include={"m", "k", "n", "bits"}))
+    return Design(spec, title, contracts, macros, code, glue={"shape": shape}, notices=notices)
 
 
 def _checked(spec: MatmulSpec) -> Shape:

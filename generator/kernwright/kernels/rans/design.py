@@ -7,6 +7,7 @@ from typing import Any
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.kernels.collection import Collection
 from kernwright.kernels.design import Design, Macro, TargetCode
+from kernwright.kernels.published import borrowed_name_notices
 from kernwright.kernels.rans.coder import RansKernels
 from kernwright.kernels.rans.definition import Rans, define_rans
 from kernwright.spec.models import RansSpec
@@ -27,7 +28,12 @@ def design_rans(spec: RansSpec, targets: Sequence[Target]) -> Design:
     entropy = fsum(size / slots * log2(slots / size) for size in rans.frequencies if size)
     title = f"rANS for {len(rans.frequencies)} symbols in {slots} slots, with {rans.streams} stream(s)"
     choices = {"bits_per_symbol": round(entropy, 3), "state_range_bits": [rans.low_bits, rans.state_bits]}
-    return Design(spec, title, _contracts(), macros, code, choices)
+    notices = borrowed_name_notices(spec, _defining_keys)
+    return Design(spec, title, _contracts(), macros, code, choices, notices=notices)
+
+
+def _defining_keys(spec: RansSpec) -> dict[str, Any]:
+    return spec.model_dump(include={"frequencies", "streams"})
 
 
 def _contracts() -> list[Contract]:

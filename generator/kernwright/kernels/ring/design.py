@@ -5,6 +5,7 @@ from typing import Any
 
 from kernwright.kernels.design import Design, Macro, TargetCode
 from kernwright.kernels.packing.staging import packed_bytes
+from kernwright.kernels.published import borrowed_name_notices
 from kernwright.kernels.ring.auxiliary import choose_auxiliary, ranked_auxiliaries
 from kernwright.kernels.ring.contracts import RANGE_MEANINGS, Sizes, ring_contracts
 from kernwright.kernels.ring.definition import Ring, define, own_splittings
@@ -31,7 +32,13 @@ def design_ring(spec: RingSpec, targets: Sequence[Target]) -> Design:
     title = f"Arithmetic in Z_{spec.q}[x]/({ring.modulus.text(spec.n, ' ')})"
     choices |= {"has_transform": ring.tree is not None}
     glue = {"coeff_bits": ring.lane_bits, "transformed_bytes": sizes.transformed}
-    return Design(ring.spec, title, contracts, _macros(ring, sizes, code), code, choices, RANGE_MEANINGS, glue)
+    macros, notices = _macros(ring, sizes, code), borrowed_name_notices(spec, _defining_keys)
+    return Design(ring.spec, title, contracts, macros, code, choices, RANGE_MEANINGS, glue, notices)
+
+
+def _defining_keys(spec: RingSpec) -> dict[str, Any]:
+    """`layers` and `root` change only the transform's domain, not the ring."""
+    return define(spec).spec.model_dump(include={"q", "n", "modulus"})
 
 
 def shared_keys(spec: RingSpec) -> set[str]:

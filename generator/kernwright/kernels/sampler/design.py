@@ -7,11 +7,12 @@ from typing import Any
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.kernels.collection import Collection, round_up
 from kernwright.kernels.design import Design, Macro, TargetCode, scratch_rows
+from kernwright.kernels.published import borrowed_name_notices
 from kernwright.kernels.sampler import pointwise, scans, sorting
 from kernwright.kernels.sampler.building import add_sampler, lane_bits
 from kernwright.kernels.sampler.definition import checked
 from kernwright.kernels.sampler.distribution import describe, distribution, field_bits, sampled_positions, sign_bytes
-from kernwright.spec.models import SamplerSpec
+from kernwright.spec.models import SamplerSpec, Spec
 from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.integers import Integers
 from kernwright.targets.target import Target
@@ -56,7 +57,11 @@ def design_sampler(spec: SamplerSpec, targets: Sequence[Target]) -> Design:
             f"{spec.file}: the statistical distance from the Gaussian is 2^{distance}; give more `bits` or `depth`",
             stacklevel=2,
         )
-    return Design(spec, title, [contract], macros, code, facts)
+    return Design(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
+
+
+def _defining_keys(spec: SamplerSpec) -> dict[str, Any]:
+    return checked(spec).model_dump(exclude={*Spec.model_fields, "coeff_bits"})
 
 
 def _samples(spec: SamplerSpec, size: int, **more: Any) -> Parameter:

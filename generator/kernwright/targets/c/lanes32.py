@@ -27,7 +27,7 @@ class CLanes32(CLanes):
         return self._op("mul_sub", self._op("mul", x, plain), quotient, self.splat(self.modular.q))
 
     def _lift(self, x: Reg) -> Reg:
-        sign = self._op("low_word", self._op("sign", self._op("extend", x)))
+        sign = self._op("sar", x, 31)
         return self.add(x, self._op("and_lane", sign, self.splat(self.modular.q)))
 
     def wide_zero(self) -> Wide:

@@ -1,5 +1,6 @@
 """Kernels as C99 functions."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
@@ -7,8 +8,8 @@ from kernwright.asm.allocate import Allocation, RegisterFile
 from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phys
 from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
+from kernwright.targets.c.barriers import hide_single_bits
 from kernwright.targets.c.declarations import declaration
-from kernwright.targets.c.helpers import HELPERS
 from kernwright.targets.c.integers import CIntegers
 from kernwright.targets.c.lanes import CLanes
 from kernwright.targets.c.lanes32 import CLanes32
@@ -24,7 +25,7 @@ from kernwright.targets.target import Frame, Kernel, Target, block_comment
 
 # The compiler owns a C function's frame, so its size is an allowance, in proportion to the longest loop body.
 # The entry point wipes that much after the body has returned. Vectorising compilers spill more.
-_VECTOR_FACTOR = 2
+VECTOR_FACTOR = 2
 _BYTES_PER_STATEMENT = 16
 _BYTES_PER_ROW = 32
 _BODY_BYTES = 384
@@ -72,6 +73,10 @@ class PortableC(Target):
     def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
         return CNumbers(self.rows(contract, tables))
 
+    def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
+        hide_single_bits(function)
+        return super().finish(prefix, contract, function)
+
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return ()
 
@@ -85,17 +90,16 @@ class PortableC(Target):
             spilled = min(spilled, _BYTES_PER_ROW * len(allocation.used))
         wiped = -(-(_BODY_BYTES + spilled) // 256) * 256
         epilogue = [Directive("return result;")] * (contract.returns != "void")
-        return Frame([*variables, Directive("")], [*epilogue], _VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
+        return Frame([*variables, Directive("")], [*epilogue], VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
 
     def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
         lines: list[str] = []
         defined: set[str] = set()
         for condition in sorted({kernel.contract.condition for kernel, _ in kernels}):
             group = [(kernel, comment) for kernel, comment in kernels if kernel.contract.condition == condition]
-            text = "\n".join(self._functions(prefix, group))
+            text = _with_prefix(prefix, "\n".join(self._functions(prefix, group)))
             # An unused static would draw a warning, so each goes with the first group that needs it.
-            needed = {name: helper for name, helper in HELPERS.items() if f"{name}(" in text}
-            needed |= {table.symbol: _table(table) for table in tables if f"{table.symbol}[" in text}
+            needed = {table.symbol: _table(table) for table in tables if f"{table.symbol}[" in text}
             body = [*(definition for name, definition in needed.items() if name not in defined), text]
             lines += [f"#ifdef {prefix.upper()}_{condition}", *body, "#endif", ""] if condition else body
             defined.update(needed)
@@ -126,6 +130,10 @@ class PortableC(Target):
         yield "}"
 
 
+def _with_prefix(prefix: str, text: str) -> str:
+    return re.sub(r"\$(\w)", lambda name: f"{prefix.upper() if name[1].isupper() else prefix}_{name[1]}", text)
+
+
 def _table(table: Table) -> str:
     bits, per_line = 8 * table.word_bytes, 32 // table.word_bytes
     words = [f"0x{word % (1 << bits):0{bits // 4}x}," for word in table.words]
@@ -148,17 +156,10 @@ def _has_rows(contract: Contract) -> bool:
 def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:
     """A function `name_SIZE` for each size."""
     divisor = f"{prefix.upper()}_STACK_DIVISOR"
-    lines = [
-        "#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)",
-        f"#define {divisor} {_VECTOR_FACTOR} /* no vectors to spill */",
-        "#else",
-        f"#define {divisor} 1",
-        "#endif",
-    ]
+    lines: list[str] = []
     for size in sorted(set(sizes)):
         lines += [
-            "",
-            f"static {prefix.upper()}_NOINLINE void {prefix}_{name}_{size}(void)",
+            f"static {prefix.upper()}_NOINLINE void {prefix}_{name}_{size}_frame(void)",
             "{",
             f"    volatile uint64_t area[{size // 8} / {divisor}];",
             "    size_t i;",
@@ -167,8 +168,15 @@ def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:
             "    }",
             "    (void)area[0];",
             "}",
+            "",
+            f"{prefix.upper()}_ALWAYS_INLINE void {prefix}_{name}_{size}(void)",
+            "{",
+            f"    {prefix.upper()}_WIPE_STACK_TOP();",
+            f"    {prefix}_{name}_{size}_frame();",
+            "}",
+            "",
         ]
-    return "\n".join([*lines, ""])
+    return "\n".join(lines)
 
 
 def _entry_point(prefix: str, kernel: Kernel) -> list[str]:

@@ -28,6 +28,8 @@ _R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)
 _LANES = {16: M4Lanes, 32: M4Lanes32}
 _PAIR_REACH = 1024
 _SAVED = [Phys("gpr", number) for number in range(4, 12)]
+# On bare metal, Clang before 19 leaves this macro out whether or not the user has forbidden unaligned access.
+_MAY_ACCESS_UNALIGNED = "(defined(__ARM_FEATURE_UNALIGNED) || (defined(__clang__) && __clang_major__ < 19))"
 _FPU_SPILL_BYTES = 64  # s0 to s15, which no caller expects back
 
 
@@ -59,7 +61,7 @@ class CortexM4(AssemblyTarget):
     cpu = "cortex_m4"
     alignment = 2
     elf_only = True
-    has_landing_pads = False
+    optional_landing_pad = "#if defined(__ARM_FEATURE_BTI_DEFAULT)\n    .inst.w 0xf3af800f /* bti */\n#endif"
     instruction_set = INSTRUCTIONS
 
     def __init__(self, fpu: bool, reserve_r9: bool) -> None:
@@ -68,7 +70,7 @@ class CortexM4(AssemblyTarget):
         self.features = frozenset({"", "fpu"} if fpu else {""})
         self.condition = (
             "defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_ARCH_ISA_ARM)"
-            " && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)" + " && defined(__ARM_FP)" * fpu
+            f" && !defined(__ARMEB__) && {_MAY_ACCESS_UNALIGNED}" + " && defined(__ARM_FP)" * fpu
         )
         preserved = dict.fromkeys([*_SAVED, *(Phys("fpr", number) for number in range(16, 32))], 4)
         words = [Phys("gpr", number) for number in range(4)]

@@ -58,7 +58,7 @@ _INTEGER = {
     "mul_even_unsigned": _three("vpmuludq", _MULTIPLY),
     "add_reals": _three("vaddpd", _MULTIPLY._replace(ports=("v1", "v2"))),
     **{
-        name: Op(mnemonic + " {0:y}, {1:y}, {2:y}", "xrr", _MULTIPLY, size=32, folds=2, commutes=True)
+        name: Op(mnemonic + " {0:y}, {1:y}, {2:y}", "xrr", _MULTIPLY, size=32, folds=2, commutes=True, feature="fma")
         for name, mnemonic in (("mac_reals", "vfmadd231pd"), ("msc_reals", "vfnmadd231pd"))
     },
     "shuffle32": _immediate("vpshufd", _SHUFFLE),
@@ -130,7 +130,7 @@ _VECTOR = {
     "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16),
     "gather": Op("vpgatherdd {0:y}, [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up"),
     **{
-        name: Op(mnemonic + " {0:x}, {1:x}, {2:x}", "wrr", _MULTIPLY)
+        name: Op(mnemonic + " {0:x}, {1:x}, {2:x}", "wrr", _MULTIPLY, feature="aes")
         for name, mnemonic in (("aes_round", "vaesenc"), ("aes_last_round", "vaesenclast"))
     },
     "word_signs": Op("vmovmskps {0:d}, {1:y}", "wr", _CROSSING),
@@ -232,10 +232,10 @@ _GENERAL = {
     "count_down": Op("sub {0:q}, {1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:q}, {1:i}", "ri", _SCALAR, "sub", flags="w"),
     "xor_word": Op("xor {0:q}, {1:q}", "xr", _SCALAR, size=8, folds=1, flags="w"),
-    "andn_word": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w"),
-    "rotate_word": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR),
+    "andn_word": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w", feature="bmi1"),
+    "rotate_word": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR, feature="bmi2"),
     "index": Op("lea {0:q}, [{1:q}+{2:q}*{3:i}]", "wrri", _SCALAR, "index"),
-    "count_ones": Op("popcnt {0:d}, {1:d}", "wr", _SCALAR, flags="w"),
+    "count_ones": Op("popcnt {0:d}, {1:d}", "wr", _SCALAR, flags="w", feature="popcnt"),
     "low_half": Op("movzx {0:d}, {1:w}", "wr", _SCALAR),
     "subtract": Op("sub {0:q}, {1:q}", "xr", _SCALAR, flags="w"),
     "shift_right": Op("shr {0:q}, {1:i}", "xi", _SCALAR, flags="w"),
@@ -243,7 +243,7 @@ _GENERAL = {
     "select_not_less": Op("cmovge {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
     "add.w": Op("lea {0:d}, [{1:q}+{2:q}]", "wrr", _SCALAR),
     "add_eightfold.w": Op("lea {0:d}, [{1:q}+{2:q}*8]", "wrr", _SCALAR),
-    "store_reversed16.w": Op("movbe word ptr {0:m}, {1:w}", "sr", _STORE, size=2),
+    "store_reversed16.w": Op("movbe word ptr {0:m}, {1:w}", "sr", _STORE, size=2, feature="movbe"),
     "prefetch": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD),
     "add_constant.w": Op("lea {0:d}, [{1:q}+{2:i}]", "wri", _SCALAR),
     **{f"{name}.w": Op(name + " {0:d}, {1:d}", "xr", _SCALAR, flags="w") for name in ("sub", "and", "or", "xor")},
@@ -251,7 +251,7 @@ _GENERAL = {
     "and_constant.w": Op("and {0:d}, {1:i}", "xi", _SCALAR, flags="w"),
     "mul.w": Op("imul {0:d}, {1:d}", "xr", _SCALAR_MULTIPLY, flags="w"),
     "mul_wide.w": Op("imul {0:q}, {1:q}", "xr", _SCALAR_MULTIPLY, flags="w"),
-    "shr_each.w": Op("shrx {0:d}, {1:d}, {2:d}", "wrr", _SCALAR),
+    "shr_each.w": Op("shrx {0:d}, {1:d}, {2:d}", "wrr", _SCALAR, feature="bmi2"),
     "test.w": Op("test {0:d}, {0:d}", "r", _SCALAR, flags="w"),
     "select_negative.w": Op("cmovs {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
     "load.w": Op("mov {0:d}, dword ptr {1:m}", "wl", _LOAD, size=4),
@@ -283,7 +283,8 @@ def _parse_address(text: str) -> Mem | None:
 
 
 def _needing(feature: str, ops: Mapping[str, Op]) -> dict[str, Op]:
-    return {name: replace(op, feature=feature) for name, op in ops.items()}
+    """An AVX2 instruction that names a feature of its own keeps it. AVX-512 includes those of its instructions."""
+    return {name: op if op.feature and feature == "avx2" else replace(op, feature=feature) for name, op in ops.items()}
 
 
 def _instruction_set(vector_ops: Mapping[str, Op], styles: str, registers: int) -> InstructionSet:

@@ -18,6 +18,7 @@ from kernwright.targets.shape import Shape
 from kernwright.targets.target import Abi, Frame, Target, count_executed
 from kernwright.targets.x86 import instructions as x86
 from kernwright.targets.x86.control import X86Control
+from kernwright.targets.x86.features import AVX2_FEATURES
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS
 from kernwright.targets.x86.integers import Avx2Integers, Avx512Integers
 from kernwright.targets.x86.lanes import PRICES, X86Lanes, shape_for
@@ -153,7 +154,7 @@ class _X86(AssemblyTarget):
 class Avx2(_X86):
     name = "avx2"
     title = "x86-64-v3 (AVX2)"
-    features = frozenset({"", "avx2"})
+    features = AVX2_FEATURES
     alignment = 5
     instruction_set = INSTRUCTIONS
 
@@ -177,7 +178,7 @@ class _ShortAvx512(Avx2):
 class Avx512(_X86):
     name = "avx512"
     title = "x86-64-v4 (AVX-512)"
-    features = frozenset({"", "avx2", "avx512"})
+    features = AVX2_FEATURES | {"avx512"}
     alignment = 6
     instruction_set = WIDE_INSTRUCTIONS
 
