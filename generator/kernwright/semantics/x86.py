@@ -120,7 +120,7 @@ _SCALAR_HANDLERS: dict[str, Handler] = {
     "pop": _pop,
     "vzeroupper": _clear_upper,
     "ret": Machine.leave,
-    **dict.fromkeys(("endbr64", "prefetcht0"), Machine.rest),
+    **dict.fromkeys(("endbr64", "prefetcht0", "prefetcht1"), Machine.rest),
 }
 
 

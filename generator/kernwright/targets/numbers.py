@@ -183,11 +183,11 @@ class Numbers(ABC):
         self.store_narrow(x, pointer, 1, 1)
         self.store_narrow(self.shift(x, -8), pointer, 0, 1)
 
-    def prefetch(self, pointer: Pointer, offset: int, size: int) -> None:
+    def prefetch(self, pointer: Pointer, offset: int, size: int, op: str = "prefetch") -> None:
         """A hint, so the bytes may lie beyond any buffer."""
-        if "prefetch" in self.code.instruction_set.ops:
+        if op in self.code.instruction_set.ops:
             for line in range(offset, offset + size, _LINE_BYTES):
-                self.code.emit("prefetch", self.rows.address(pointer, 0).base or 0, line)
+                self.code.emit(op, self.rows.address(pointer, 0).base or 0, line)
 
     def store_total(self, x: Reg, pointer: Pointer, offset: int) -> None:
         """The sum of the lanes, as one word."""

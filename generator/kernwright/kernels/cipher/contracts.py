@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kernwright.contracts import Contract, Parameter, buffer, count, entry_point
+from kernwright.contracts import Contract, Parameter, buffer, count, entry_point, internal
 from kernwright.kernels.cipher.counters import MASK_BYTES
 from kernwright.kernels.cipher.plan import Plan
 from kernwright.spec.models import CipherSpec
@@ -41,7 +41,7 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
 
     def kernel(name: str, summary: str, *parameters: Parameter, same: tuple[str, ...] = ()) -> Contract:
         pairs = tuple((same[0], other) for other in same[1:])
-        return Contract(name=name, summary=summary, parameters=parameters, public=False, may_alias=pairs)
+        return internal(name, summary, *parameters, may_alias=pairs)
 
     def rows(access: str, size: int = unit, repeated: bool = True) -> Parameter:
         return buffer("rows", size, access, "rows", repeated=repeated)

@@ -52,7 +52,7 @@ def emit_real_dot(numbers: Numbers, most_blocks: int) -> str:
     row, y, offsets = rows.pointer("row"), rows.pointer("y"), range(0, block, vector)
     chains = [[numbers.zero_reals() for _ in offsets[:_CHAINS]] for _ in range(DOT_VECTORS)]
     with rows.repeat_up_to(rows.scalar("blocks"), most_blocks) as loop:
-        numbers.prefetch(row, PAGE_BYTES, block)
+        numbers.prefetch(row, PAGE_BYTES, block, "prefetch_outer")  # y needs the first cache
         for index, offset in enumerate(offsets):
             entries = numbers.load_reals(row, offset)
             for number, totals in enumerate(chains):

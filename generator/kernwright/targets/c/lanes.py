@@ -102,6 +102,8 @@ class CLanes(CControl, WordLanes):
 
     def vector_of(self, fields: Sequence[Reg], width: int, decompress: bool) -> Reg:
         (field,) = fields
-        if decompress:
+        if decompress and width == 1:
+            field = self._op("scale", field, (self.modular.q + 1) // 2, 0)
+        elif decompress:
             field = self._op("shift_right", self._op("scale", field, self.modular.q, 1 << (width - 1)), width)
         return self._op("signed", field)

@@ -157,6 +157,10 @@ def _behind_barriers(syntax: str) -> str:
 
 
 _STATEMENTS |= {f"{name}.hidden": (_behind_barriers(_STATEMENTS[name][0]), _STATEMENTS[name][1]) for name in NARROWING}
+_STATEMENTS |= {  # these two occur in loops that compilers vectorise
+    "extract.hidden": ("{0:u} = $one_bit32({1:u}, {2:i}, {3:i}u);", "wrii"),
+    "mask.hidden": ("{0:s} = $one_bit64({1:s}, UINT64_C({2:n}));", "wri"),
+}
 
 
 def _format_element(address: Mem) -> str:

@@ -74,7 +74,8 @@ class PortableC(Target):
         return CNumbers(self.rows(contract, tables))
 
     def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
-        hide_single_bits(function)
+        if contract.has_secrets:
+            hide_single_bits(function)
         return super().finish(prefix, contract, function)
 
     def _argument_places(self, function: Function) -> Sequence[Phys]:

@@ -245,6 +245,7 @@ _GENERAL = {
     "add_eightfold.w": Op("lea {0:d}, [{1:q}+{2:q}*8]", "wrr", _SCALAR),
     "store_reversed16.w": Op("movbe word ptr {0:m}, {1:w}", "sr", _STORE, size=2, feature="movbe"),
     "prefetch": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD),
+    "prefetch_outer": Op("prefetcht1 [{0:q}+{1:i}]", "ri", _LOAD),
     "add_constant.w": Op("lea {0:d}, [{1:q}+{2:i}]", "wri", _SCALAR),
     **{f"{name}.w": Op(name + " {0:d}, {1:d}", "xr", _SCALAR, flags="w") for name in ("sub", "and", "or", "xor")},
     **{f"{name}.w": Op(name + " {0:d}, {1:i}", "xi", _SCALAR, flags="w") for name in ("shl", "shr", "sar")},
