@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import kernwright
+from kernwright.kernels.hufu.definition import ERRORS
 from kernwright.reference import hufu
 from support import (
     assert_passes,
@@ -21,6 +22,7 @@ from support import (
 )
 
 SMALL = {"name": "small", "m": 32, "n": 48}
+PAGE = 4096
 
 # Memcheck reports each branch and each address that depends on the seed or on the secret part of the key.
 UNDEFINED_SECRETS = """
@@ -43,8 +45,8 @@ int main(void) {
 """
 # Where the contract says that timing depends on secrets: a rejection, a malformed key, and rANS with its framing.
 DECIDING_LINES = (
-    r"pivot > 0|while \(!is_accepted\)|difference == 0|_is_below_|_find_centres_|_factor_\w+\(w\)|- norm\) >> 63"
-    r"|error|state\[|made"
+    r"pivot > 0|while \(!is_accepted\)|difference == 0|_is_below_|_find_centres_|_probes_fail_|_factor_\w+\(w\)"
+    r"|- norm\)|error|state\[|made"
 )
 RANS_AND_FRAMING = r"encode|put_frame|move_down|write64|read64"
 
@@ -67,15 +69,39 @@ def test_other_parameters(keys):
     assert_passes(kernwright.load_spec("hufu-1", keys))
 
 
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t)
+def source(byte, out, size):
+    ctypes.memset(out, byte, size)
+    return 0
+
+
+def loaded(bundle, folder, work_bytes):
+    """The library, and a work area."""
+    run("gcc", "-O1", "-shared", "-fPIC", *bundle.glob("*.[cS]"), "-o", folder / "library.so")
+    area = ctypes.create_string_buffer(work_bytes + 64)
+    return ctypes.CDLL(str(folder / "library.so")), ctypes.byref(area, -ctypes.addressof(area) % 64)
+
+
+def test_a_key_with_a_page_of_zeros_is_refused(generated, tmp_path):
+    library, work = loaded(generated("hufu-1", targets="avx2"), tmp_path, 64 << 20)
+    scheme, length = hufu.Parameters(736, 848), ctypes.c_size_t()
+    sizes = (scheme.public_key_bytes, scheme.secret_key_bytes, 10_000, 10_000)
+    pk, sk, sm, token = map(ctypes.create_string_buffer, sizes)
+    signing = (sm, ctypes.byref(length), b"", ctypes.c_size_t(0))
+    assert library.hufu_1_keypair(pk, sk, source, None, work) == 0
+    assert library.hufu_1_sign(*signing, sk, source, None, work) == 0
+    trapdoor = range(len(pk), len(pk) + (736 + 848) * 736 // 4 - PAGE)
+    for start in [0, *range(PAGE, len(sk) - PAGE, 37 * PAGE), len(sk) - PAGE]:
+        damaged = sk.raw[:start] + bytes(PAGE) + sk.raw[start + PAGE :]
+        assert library.hufu_1_sign(*signing, damaged, source, None, work) == ERRORS["KEY"], start
+        if start in trapdoor:
+            assert library.hufu_1_sign_offline(token, sk, source, None, work) == 0
+            assert library.hufu_1_sign_online(*signing, damaged, token, work) == ERRORS["KEY"], start
+
+
 def test_restarts(generated, tmp_path):
     """The first trapdoor of one seed is too long, and the first preimage of the other."""
-    bundle, scheme = generated("hufu-1", **SMALL), hufu.Parameters(32, 48)
-    run("gcc", "-O1", "-shared", "-fPIC", *bundle.glob("*.[cS]"), "-o", tmp_path / "small.so")
-    library, area = ctypes.CDLL(str(tmp_path / "small.so")), ctypes.create_string_buffer(1 << 20)
-    work = ctypes.c_void_p(ctypes.addressof(area) + -ctypes.addressof(area) % 64)
-    source = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t)(
-        lambda byte, out, size: ctypes.memset(out, byte, size) * 0
-    )
+    (library, work), scheme = loaded(generated("hufu-1", **SMALL), tmp_path, 1 << 20), hufu.Parameters(32, 48)
     pk, sk, sm = map(ctypes.create_string_buffer, (scheme.public_key_bytes, scheme.secret_key_bytes, 1000))
     for byte in (178, 0):
         assert library.small_keypair(pk, sk, source, ctypes.c_size_t(byte), work) == 0

@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import re
+import tomllib
 from itertools import islice
 from pathlib import Path
 
@@ -17,9 +19,7 @@ from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
 from kernwright.kernels.kem.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
-from support import assert_passes, findings, kernwright_cli, need, replace_in, run, sweeping, swept, vector_folders
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*decryption fails")
+from support import assert_passes, findings, need, replace_in, run, sweeping, swept, vector_folders
 
 SHIPPED = [f"aigis-enc-{number}" for number in range(1, 5)] + [f"ml-kem-{size}" for size in (512, 768, 1024)]
 SMALL = ("ml-kem-512", {"rank": 1})
@@ -50,7 +50,7 @@ def test_drawn(name, bits, keys):
         **{key: rng.randint(1, 9) for key in ("eta_s", "eta_e")},
         **{key: rng.randint(1, bits - 1) for key in ("d_u", "d_v", "d_t")[: 2 + ("aigis" in name)]},
     }
-    assert_passes(kernwright.load_spec(name, drawn | keys))
+    assert_passes(kernwright.load_spec(name, drawn | keys | {"max_failure": 1}))
 
 
 def test_sm3_mode_gives_the_published_secret():
@@ -70,14 +70,42 @@ def test_the_truncated_form_cuts_the_same_transform_short():
 
 def test_failure_probabilities():
     def log2(name, **keys):
-        return log2_failure_probability(define_kem(kernwright.load_spec(name, keys)))
+        return log2_failure_probability(kernwright.load_spec(name, keys))
 
     assert [log2(f"ml-kem-{size}") for size in (512, 768, 1024)] == [-138.8, -164.8, -174.8]  # FIPS 203, table 1
     # These need a coarser grid.
     assert log2("ml-kem-512", q=8380417, d_u=8) > log2("ml-kem-512", q=8380417, d_u=9) > log2("ml-kem-512", q=8380417)
     assert log2("ml-kem-512", q=8380417, d_u=22, d_v=22) is None
-    done = kernwright_cli("explain", "ml-kem-512", "--set", "d_u=8", "--target", "c")
-    assert "WARNING" in done.stdout and "does not estimate security" in done.stdout and "fails with" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("ml-kem-768", {"q": 7681, "eta_s": 4, "eta_e": 4, "d_u": 6, "d_v": 3}),
+        ("ml-kem-512", {"d_u": 7}),
+        ("ml-kem-512", {"eta_s": 12}),
+        ("ml-kem-512", {"max_failure": "2^-160"}),
+        ("aigis-enc-1", {"d_t": 6}),
+        ("lizarmong-comfort", {"p": 32}),
+        ("lizarmong-strong", {"k": 2}),
+    ],
+)
+def test_frequent_failures_are_refused_with_two_ways_out(name, keys):
+    with pytest.raises(kernwright.SpecError, match="would fail with probability") as refusal:
+        kernwright.explain(kernwright.load_spec(name, keys), targets="c")
+    working, limit = re.search(r'It would work with (.*?)[.,].*max_failure = "(.*)"', str(refusal.value)).groups()
+    for remedy in (tomllib.loads(working.replace(" and ", "\n")), {"max_failure": limit}):
+        kernwright.explain(kernwright.load_spec(name, keys | remedy), targets="c")
+
+
+def test_only_fips_203_bears_its_name(generated):
+    changed, standard = generated("ml-kem-768", targets="c", d_u=9), generated("ml-kem-768", targets="c")
+    for name in ("README.md", "ml_kem_768.h"):
+        top = " ".join((changed / name).read_text()[:1500].replace("*", "").split())
+        assert "not FIPS 203" in top and "d_u = 9 in place of 10" in top
+        assert "not FIPS 203" not in (standard / name).read_text()
+    names = [re.findall(r'ALGNAME "(.*)"', (each / "nist" / "api.h").read_text()) for each in (standard, changed)]
+    assert set(names[0]) == {"ML-KEM-768"} and all("not FIPS 203" in name and "d_u = 9" in name for name in names[1])
 
 
 @pytest.mark.parametrize("name", SHIPPED)

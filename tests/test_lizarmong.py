@@ -1,9 +1,15 @@
 """LizarMong on every target: both variants, with and without constant time."""
 
+import math
+import random
+
 import pytest
 
 import kernwright
 from kernwright.kernels.lizarmong.definition import define_lizarmong
+from kernwright.kernels.lizarmong.failure import UNCORRECTED, log2_failure_probability
+from kernwright.reference import xe5
+from kernwright.reference.lizarmong import LizarMong
 from support import assert_passes, findings, kernwright_cli, replace_in, swept, vector_folders
 
 
@@ -32,7 +38,35 @@ def test_shipped(name, variant, constant_time):
     ],
 )
 def test_other_parameters(keys):
-    assert_passes(kernwright.load_spec("lizarmong-comfort", keys))
+    assert_passes(kernwright.load_spec("lizarmong-comfort", keys | {"max_failure": 1}))
+
+
+@pytest.mark.parametrize(
+    ("keys", "exchanges"),
+    [
+        ({"n": 512, "weight": 128, "p": 32, "k": 16}, 500),
+        ({"n": 1024, "weight": 96, "p": 32, "k": 16}, 600),
+        ({"n": 512, "weight": 200, "p": 64, "k": 4}, 1000),
+        swept({"n": 512, "weight": 256, "p": 64, "k": 16}, 8000),
+        swept({"n": 512, "weight": 128, "p": 64, "k": 4}, 30000),
+    ],
+)
+def test_the_failure_estimate_agrees_with_simulation(keys, exchanges):
+    model, rand, failures = LizarMong(**keys), random.Random(1).randbytes, 0
+    for _ in range(exchanges):
+        pk, sk = model.keypair(rand)
+        ct, ss = model.encaps(pk, rand)
+        failures += model.decaps(sk, ct) != ss
+    estimate = log2_failure_probability(kernwright.load_spec("lizarmong-comfort", keys))
+    assert failures >= 30 and math.log2(failures / exchanges) == pytest.approx(estimate, abs=0.7)
+
+
+@pytest.mark.parametrize("wrong_bits", [5, 7, 10, 14])
+def test_the_share_of_patterns_that_xe5_fails_on(wrong_bits):
+    rng, trials, share = random.Random(wrong_bits), 4000, UNCORRECTED[wrong_bits]
+    patterns = (sum(1 << bit for bit in rng.sample(range(490), wrong_bits)) for _ in range(trials))
+    failures = sum(any(xe5.decode(pattern.to_bytes(64, "little"))) for pattern in patterns)
+    assert failures == pytest.approx(share * trials, abs=4 * math.sqrt(trials * share * (1 - share)))
 
 
 def test_the_schedule():
@@ -47,7 +81,7 @@ def test_the_schedule():
 
 def test_a_second_buffer_is_read_where_the_weight_needs_it(generated, copy_of):
     """With this weight, about one message in 70 does, and the harness looks for one."""
-    bundle = copy_of(generated("lizarmong-comfort", targets="m4", weight=256, variant="kwon20"))
+    bundle = copy_of(generated("lizarmong-comfort", targets="m4", weight=256, variant="kwon20", max_failure=1))
     assert findings(bundle, "m4") == []
     replace_in(bundle / "lizarmong_comfort.c", r"^    lizarmong_comfort_next_buffer_m4\(.*", "", count=0)
     assert {failure.function for failure in findings(bundle, "m4")} == {"encaps", "decaps"}
@@ -61,7 +95,7 @@ def test_comfort_fits_a_cortex_m4():
 def test_what_it_is_is_said_plainly(generated):
     bundle = generated("lizarmong-comfort", targets="c", constant_time=False)
     for text in ((bundle / name).read_text() for name in ("lizarmong_comfort.h", "README.md")):
-        assert "research scheme" in text and "NOT CONSTANT-TIME" in text
+        assert "research scheme" in text[:2000] and "2^-25" in text[:2000] and "NOT CONSTANT-TIME" in text
     assert "NOT CONSTANT-TIME" in kernwright_cli("check", bundle).stdout
 
 

@@ -8,25 +8,42 @@ project(keccak LANGUAGES C)
 add_library(keccak STATIC keccak.c keccak_c.c)
 add_library(keccak::keccak ALIAS keccak)
 target_include_directories(keccak PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-set_target_properties(keccak PROPERTIES OUTPUT_NAME keccak POSITION_INDEPENDENT_CODE ON)
+set_target_properties(keccak PROPERTIES OUTPUT_NAME keccak)
+
+# The flags of every configuration, for the few that the preprocessor cannot see.
+get_directory_property(keccak_flags COMPILE_OPTIONS)
+foreach(keccak_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER "CMAKE_C_FLAGS_${keccak_configuration}" keccak_variable)
+  string(APPEND keccak_flags " ${${keccak_variable}}")
+endforeach()
+string(APPEND keccak_flags " ${CMAKE_C_FLAGS}")
+
+# Fit for a shared library, unless the project says otherwise or there can be none.
+get_property(keccak_can_be_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(keccak_can_be_shared AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE
+   AND NOT keccak_flags MATCHES "-mpure-code|-mexecute-only")
+  set_target_properties(keccak PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()
+
+option(KECCAK_HIDDEN "Keep every function out of a shared library's exports" OFF)
+if(KECCAK_HIDDEN OR CMAKE_C_VISIBILITY_PRESET STREQUAL "hidden" OR keccak_flags MATCHES "-fvisibility=hidden")
+  target_compile_definitions(keccak PRIVATE KECCAK_HIDDEN)
+endif()
 
 option(KECCAK_PORTABLE "Use only the C code" OFF)
-if(KECCAK_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+if(KECCAK_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM"
+   OR keccak_flags MATCHES "-mno-unaligned-access")
   target_compile_definitions(keccak PUBLIC KECCAK_PORTABLE)
 else()
-  # CMake silently skips .S files unless ASM is enabled.
-  enable_language(ASM)
+  # The C and the assembly must agree on the CPU, so both go through the C compiler with the very same flags.
   set(keccak_assembly keccak_avx2.S keccak_avx512.S keccak_neon.S keccak_m4.S)
   target_sources(keccak PRIVATE ${keccak_assembly})
-  # The C and the assembly must agree on the CPU, which many toolchain files name only in the C flags.
-  string(REGEX REPLACE "(^| )-target +" " --target=" keccak_cpu_flags "${CMAKE_C_FLAGS}")
-  if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILER_ID MATCHES "Clang")
-    string(APPEND keccak_cpu_flags " --target=${CMAKE_C_COMPILER_TARGET}")
-  endif()
-  string(REGEX MATCHALL "(^| )(-m[^ ]+|--target=[^ ]+|-DKECCAK_PORTABLE)" keccak_cpu_flags "${keccak_cpu_flags}")
-  list(TRANSFORM keccak_cpu_flags STRIP)
-  list(REMOVE_ITEM keccak_cpu_flags -mllvm)
-  set_source_files_properties(${keccak_assembly} PROPERTIES COMPILE_OPTIONS "${keccak_cpu_flags}")
+  set_source_files_properties(${keccak_assembly} PROPERTIES
+    LANGUAGE C
+    COMPILE_OPTIONS "-xassembler-with-cpp;$<$<NOT:$<C_COMPILER_ID:GNU>>:-Qunused-arguments>"
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON
+    SKIP_LINTING ON)
 endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)

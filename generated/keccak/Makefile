@@ -7,16 +7,19 @@ CFLAGS ?= -O2
 BUILD ?= build
 SOURCES = keccak.c keccak_c.c keccak_avx2.S keccak_avx512.S keccak_neon.S keccak_m4.S
 OBJECTS = $(SOURCES:%=$(BUILD)/%.o)
+# The preprocessor cannot always see these two flags.
+DEFINES = $(if $(filter -fvisibility=hidden,$(CC) $(CFLAGS)),-DKECCAK_HIDDEN) \
+          $(if $(filter -mno-unaligned-access,$(CC) $(CFLAGS)),-DKECCAK_PORTABLE)
 
 $(BUILD)/libkeccak.a: $(OBJECTS)
 	$(AR) rcs $@ $(OBJECTS)
 
-$(BUILD)/%.o: % keccak.h
+$(BUILD)/%.o: % keccak.h keccak_internal.h
 	@mkdir -p $(BUILD)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(BUILD)/keccak_selftest: selftest/keccak_selftest.c $(BUILD)/libkeccak.a
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 # RUN may name an emulator.
 test: $(BUILD)/keccak_selftest

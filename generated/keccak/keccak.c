@@ -4,53 +4,14 @@
  * format = 1; kind = "keccak"; name = "keccak"; license = "MIT-0"; m4.fpu = false; m4.reserve_r9 = false;
  * neon.sha3 = false
  */
-#include "keccak.h"
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define KECCAK_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define KECCAK_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define KECCAK_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define KECCAK_NOINLINE __declspec(noinline)
-#else
-#define KECCAK_NOINLINE
-#endif
-
-
-static inline uint64_t keccak_read64(const uint8_t *at)
-{
-    return (uint64_t)at[0] | (uint64_t)at[1] << 8 | (uint64_t)at[2] << 16 | (uint64_t)at[3] << 24 |
-           (uint64_t)at[4] << 32 | (uint64_t)at[5] << 40 | (uint64_t)at[6] << 48 | (uint64_t)at[7] << 56;
-}
-
-static inline void keccak_write64(uint8_t *at, uint64_t lane)
-{
-#if defined(__GNUC__) && (defined(__x86_64__) || defined(__AARCH64EL__))
-    /* In a loop, GCC would not merge the eight stores. */
-    typedef uint64_t __attribute__((may_alias, aligned(1))) anywhere;
-    *(anywhere *)(void *)at = lane;
-#else
-    at[0] = (uint8_t)(lane >> 0);
-    at[1] = (uint8_t)(lane >> 8);
-    at[2] = (uint8_t)(lane >> 16);
-    at[3] = (uint8_t)(lane >> 24);
-    at[4] = (uint8_t)(lane >> 32);
-    at[5] = (uint8_t)(lane >> 40);
-    at[6] = (uint8_t)(lane >> 48);
-    at[7] = (uint8_t)(lane >> 56);
-#endif
-}
+#include "keccak_internal.h"
 
 /* Each of these works on one instance, whose lanes are `stride` words apart. No 64-bit shift is variable: on a 32-bit CPU
- * that would be a library call. */
+ * that would be a library call. A mask chooses the half, since a compiler would turn a choice into such a shift. */
 static inline void keccak_xor_byte(uint64_t *lanes, size_t stride, size_t at, uint8_t byte)
 {
-    const uint64_t moved = (uint32_t)byte << 8 * (at & 3);
-    lanes[(at >> 3) * stride] ^= at & 4 ? moved << 32 : moved;
+    const uint32_t moved = (uint32_t)byte << 8 * (at & 3), high = moved & keccak_top_mask((uint32_t)at << 29);
+    lanes[(at >> 3) * stride] ^= (uint64_t)high << 32 | (moved ^ high);
 }
 
 static inline void keccak_xor_in(uint64_t *lanes, size_t stride, size_t at, const uint8_t *in, size_t bytes)
@@ -86,20 +47,15 @@ static inline void keccak_copy_out(uint8_t *out, const uint64_t *lanes, size_t s
         }
         if (at < end) {
             const uint64_t lane = lanes[(at >> 3) * stride];
-            *out++ = (uint8_t)((uint32_t)(at & 4 ? lane >> 32 : lane) >> 8 * (at & 3));
+            const uint32_t change = (uint32_t)(lane ^ lane >> 32) & keccak_top_mask((uint32_t)at << 29);
+            *out++ = (uint8_t)(((uint32_t)lane ^ change) >> 8 * (at & 3));
             at++;
         }
     }
 }
 
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_c_stack_1024(void)
+static KECCAK_NOINLINE void keccak_wipe_c_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -112,7 +68,13 @@ static KECCAK_NOINLINE void keccak_wipe_c_stack_1024(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_c_stack_2048(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_c_stack_1024(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_c_stack_1024_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_c_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -125,7 +87,13 @@ static KECCAK_NOINLINE void keccak_wipe_c_stack_2048(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_c_stack_4608(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_c_stack_2048(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_c_stack_2048_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_c_stack_4608_frame(void)
 {
     volatile uint64_t area[576 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -136,6 +104,12 @@ static KECCAK_NOINLINE void keccak_wipe_c_stack_4608(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_c_stack_4608(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_c_stack_4608_frame();
 }
 
 static KECCAK_NOINLINE void keccak_permute_one_c(uint64_t *lanes, size_t ways)
@@ -572,15 +546,8 @@ KECCAK_NOINLINE void keccak_sha3_512_x8_c(uint8_t *const out[8], const uint8_t *
 }
 
 #ifdef KECCAK_HAS_AVX2
-KECCAK_INTERNAL void keccak_permute_wide_avx2(uint64_t *state);
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_avx2_stack_1024(void)
+static KECCAK_NOINLINE void keccak_wipe_avx2_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -593,7 +560,13 @@ static KECCAK_NOINLINE void keccak_wipe_avx2_stack_1024(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_avx2_stack_2048(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx2_stack_1024(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx2_stack_1024_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_avx2_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -606,7 +579,13 @@ static KECCAK_NOINLINE void keccak_wipe_avx2_stack_2048(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_avx2_stack_4608(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx2_stack_2048(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx2_stack_2048_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_avx2_stack_4608_frame(void)
 {
     volatile uint64_t area[576 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -617,6 +596,12 @@ static KECCAK_NOINLINE void keccak_wipe_avx2_stack_4608(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx2_stack_4608(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx2_stack_4608_frame();
 }
 
 static KECCAK_NOINLINE void keccak_permute_one_avx2(uint64_t *lanes, size_t ways)
@@ -1054,15 +1039,8 @@ KECCAK_NOINLINE void keccak_sha3_512_x8_avx2(uint8_t *const out[8], const uint8_
 #endif
 
 #ifdef KECCAK_HAS_AVX512
-KECCAK_INTERNAL void keccak_permute_wide_avx512(uint64_t *state);
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_avx512_stack_1024(void)
+static KECCAK_NOINLINE void keccak_wipe_avx512_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1075,7 +1053,13 @@ static KECCAK_NOINLINE void keccak_wipe_avx512_stack_1024(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_avx512_stack_2048(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx512_stack_1024(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx512_stack_1024_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_avx512_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1088,7 +1072,13 @@ static KECCAK_NOINLINE void keccak_wipe_avx512_stack_2048(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_avx512_stack_4608(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx512_stack_2048(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx512_stack_2048_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_avx512_stack_4608_frame(void)
 {
     volatile uint64_t area[576 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1099,6 +1089,12 @@ static KECCAK_NOINLINE void keccak_wipe_avx512_stack_4608(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_avx512_stack_4608(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_avx512_stack_4608_frame();
 }
 
 static KECCAK_NOINLINE void keccak_permute_one_avx512(uint64_t *lanes, size_t ways)
@@ -1536,15 +1532,8 @@ KECCAK_NOINLINE void keccak_sha3_512_x8_avx512(uint8_t *const out[8], const uint
 #endif
 
 #ifdef KECCAK_HAS_NEON
-KECCAK_INTERNAL void keccak_permute_wide_neon(uint64_t *state);
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_neon_stack_1024(void)
+static KECCAK_NOINLINE void keccak_wipe_neon_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1557,7 +1546,13 @@ static KECCAK_NOINLINE void keccak_wipe_neon_stack_1024(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_neon_stack_2048(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_neon_stack_1024(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_neon_stack_1024_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_neon_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1570,7 +1565,13 @@ static KECCAK_NOINLINE void keccak_wipe_neon_stack_2048(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_neon_stack_4608(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_neon_stack_2048(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_neon_stack_2048_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_neon_stack_4608_frame(void)
 {
     volatile uint64_t area[576 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -1581,6 +1582,12 @@ static KECCAK_NOINLINE void keccak_wipe_neon_stack_4608(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_neon_stack_4608(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_neon_stack_4608_frame();
 }
 
 static KECCAK_NOINLINE void keccak_permute_one_neon(uint64_t *lanes, size_t ways)
@@ -2019,13 +2026,7 @@ KECCAK_NOINLINE void keccak_sha3_512_x8_neon(uint8_t *const out[8], const uint8_
 
 #ifdef KECCAK_HAS_M4
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_m4_stack_1024(void)
+static KECCAK_NOINLINE void keccak_wipe_m4_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -2038,7 +2039,13 @@ static KECCAK_NOINLINE void keccak_wipe_m4_stack_1024(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_m4_stack_2048(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_m4_stack_1024(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_m4_stack_1024_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_m4_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -2051,7 +2058,13 @@ static KECCAK_NOINLINE void keccak_wipe_m4_stack_2048(void)
     (void)area[0];
 }
 
-static KECCAK_NOINLINE void keccak_wipe_m4_stack_4608(void)
+KECCAK_ALWAYS_INLINE void keccak_wipe_m4_stack_2048(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_m4_stack_2048_frame();
+}
+
+static KECCAK_NOINLINE void keccak_wipe_m4_stack_4608_frame(void)
 {
     volatile uint64_t area[576 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -2062,6 +2075,12 @@ static KECCAK_NOINLINE void keccak_wipe_m4_stack_4608(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_m4_stack_4608(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_m4_stack_4608_frame();
 }
 
 static KECCAK_NOINLINE void keccak_permute_one_m4(uint64_t *lanes, size_t ways)
@@ -2505,54 +2524,54 @@ KECCAK_NOINLINE void keccak_sha3_512_x8_m4(uint8_t *const out[8], const uint8_t 
 /* 0 until the first call, then 1 for C, 2 for AVX2, 3 for AVX-512. Asking each time would trap in a virtual machine. */
 static int keccak_cpu_level;
 
-static void keccak_cpuid(uint32_t leaf, uint32_t out[4])
+typedef struct {
+    uint32_t eax, ebx, ecx, edx;
+} keccak_cpuid_leaf;
+
+static void keccak_cpuid(keccak_cpuid_leaf *out, uint32_t leaf)
 {
-    __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0));
+    __asm__ volatile("cpuid" : "=a"(out->eax), "=b"(out->ebx), "=c"(out->ecx), "=d"(out->edx) : "a"(leaf), "c"(0));
 }
 
-/* x86-64-v3, and an operating system that saves the ymm registers. */
-static int keccak_cpu_has_avx2(void)
+/* Each target needs the features of the instructions in its file, and an operating system that saves its registers. */
+static KECCAK_NOINLINE __attribute__((cold)) int keccak_best_cpu_level(void)
 {
-    const uint32_t fma_movbe_osxsave_avx_f16c = 1u << 12 | 1u << 22 | 1u << 27 | 1u << 28 | 1u << 29;
-    const uint32_t bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-    const uint32_t lzcnt = 1u << 5, xmm_ymm_state = 6;
-    uint32_t out[4];
-    keccak_cpuid(0, out);
-    if (out[0] < 7) {
-        return 0;
+    keccak_cpuid_leaf leaf1, leaf7;
+    uint32_t saved_state, unused;
+    keccak_cpuid(&leaf1, 0);
+    if (leaf1.eax < 7) {
+        return 1;
     }
-    keccak_cpuid(1, out);
-    if ((out[2] & fma_movbe_osxsave_avx_f16c) != fma_movbe_osxsave_avx_f16c) {
-        return 0;
+    keccak_cpuid(&leaf1, 1);
+    keccak_cpuid(&leaf7, 7);
+    if (!(leaf1.ecx >> 27 & 1)) { /* OSXSAVE */
+        return 1;
     }
-    __asm__ volatile("xgetbv" : "=a"(out[0]), "=d"(out[3]) : "c"(0));
-    if ((out[0] & xmm_ymm_state) != xmm_ymm_state) {
-        return 0;
+    __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(unused) : "c"(0));
+    if ((saved_state & 0x6) != 0x6
+        || !(leaf7.ebx >> 3 & 1) /* BMI1 */
+        || !(leaf7.ebx >> 8 & 1) /* BMI2 */
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1)) { /* AVX2 */
+        return 1;
     }
-    keccak_cpuid(7, out);
-    if ((out[1] & bmi1_avx2_bmi2) != bmi1_avx2_bmi2) {
-        return 0;
+    if ((saved_state & 0xe6) != 0xe6
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1) /* AVX2 */
+        || !(leaf7.ebx >> 16 & 1) /* AVX512F */
+        || !(leaf7.ebx >> 17 & 1) /* AVX512DQ */
+        || !(leaf7.ebx >> 30 & 1) /* AVX512BW */
+        || !(leaf7.ebx >> 31 & 1) /* AVX512VL */
+        || !(leaf7.ecx >> 1 & 1) /* AVX512VBMI */
+        || !(leaf7.ecx >> 6 & 1)) { /* AVX512VBMI2 */
+        return 2;
     }
-    keccak_cpuid(0x80000001u, out);
-    return (out[2] & lzcnt) != 0;
-}
-
-/* x86-64-v4 with VBMI and VBMI2, and an operating system that saves the zmm registers. Ask only if there is AVX2. */
-static int keccak_cpu_has_avx512(void)
-{
-    const uint32_t f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
-    const uint32_t vbmi_vbmi2 = 1u << 1 | 1u << 6, opmask_zmm_state = 0xe0;
-    uint32_t out[4], state;
-    __asm__ volatile("xgetbv" : "=a"(state), "=d"(out[3]) : "c"(0));
-    keccak_cpuid(7, out);
-    return (state & opmask_zmm_state) == opmask_zmm_state && (out[1] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl &&
-           (out[2] & vbmi_vbmi2) == vbmi_vbmi2;
+    return 3;
 }
 
 static KECCAK_NOINLINE __attribute__((cold)) int keccak_detect_cpu_level(void)
 {
-    int level = 1 + keccak_cpu_has_avx2();
-    level += level == 2 && keccak_cpu_has_avx512();
+    const int level = keccak_best_cpu_level();
     __atomic_store_n(&keccak_cpu_level, level, __ATOMIC_RELAXED);
     return level;
 }

@@ -8,7 +8,12 @@
 #define KECCAK_H
 
 /* The assembly that this build holds. Define KECCAK_PORTABLE for every file to use only the C code. */
-#if !defined(KECCAK_PORTABLE) && (defined(__GNUC__) || defined(__clang__)) && \
+#if defined(__has_feature)
+#if __has_feature(memory_sanitizer) || __has_feature(dataflow_sanitizer)
+#define KECCAK_INSTRUMENTED 1 /* these sanitizers cannot see what assembly writes */
+#endif
+#endif
+#if !defined(KECCAK_PORTABLE) && !defined(KECCAK_INSTRUMENTED) && (defined(__GNUC__) || defined(__clang__)) && \
     (defined(__ELF__) || defined(__APPLE__) || defined(_WIN32) || defined(__CYGWIN__))
 #if defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)
 #define KECCAK_HAS_AVX2 1
@@ -20,7 +25,8 @@
 #define KECCAK_HAS_NEON 1
 #endif
 #if defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && \
-    !defined(__ARM_ARCH_ISA_ARM) && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)
+    !defined(__ARM_ARCH_ISA_ARM) && !defined(__ARMEB__) && (defined(__ARM_FEATURE_UNALIGNED) || \
+    (defined(__clang__) && __clang_major__ < 19))
 #define KECCAK_HAS_M4 1
 #endif
 #endif
@@ -46,6 +52,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__CHAR_BIT__) && __CHAR_BIT__ != 8
+#error "keccak needs bytes of 8 bits"
+#endif
+#if defined(__SIZEOF_INT__) && __SIZEOF_INT__ > 4
+#error "keccak needs an int of at most 32 bits, so that uint32_t arithmetic wraps"
+#endif
+#if defined(PTRDIFF_MAX) && PTRDIFF_MAX < 8704
+#error "keccak needs 8704 bytes in one piece of memory, which is more than this CPU can address"
+#endif
+
 /* Put this before the declaration of an array that needs that alignment. */
 #if defined(__GNUC__) || defined(__clang__)
 #define KECCAK_ALIGNED __attribute__((aligned(KECCAK_ALIGN)))
@@ -61,6 +77,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Define KECCAK_HIDDEN to keep every function, the assembly's included, out of a shared library's exports. */
+#if defined(KECCAK_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility push(hidden)
 #endif
 
 /* A state is opaque. It belongs to the target that began it, may change between releases, and is not for storing. */
@@ -754,6 +775,10 @@ void keccak_shake256_x8_finalize_m4(keccak_shake256_x8_state *state);
 void keccak_shake256_x8_squeeze_m4(keccak_shake256_x8_state *state, uint8_t *const out[8], size_t outlen);
 void keccak_sha3_256_x8_m4(uint8_t *const out[8], const uint8_t *const in[8], size_t inlen);
 void keccak_sha3_512_x8_m4(uint8_t *const out[8], const uint8_t *const in[8], size_t inlen);
+#endif
+
+#if defined(KECCAK_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility pop
 #endif
 
 #ifdef __cplusplus

@@ -4,26 +4,7 @@
  * format = 1; kind = "keccak"; name = "keccak"; license = "MIT-0"; m4.fpu = false; m4.reserve_r9 = false;
  * neon.sha3 = false
  */
-#include "keccak.h"
-
-/* C99 leaves these two to the compiler, and the code below relies on the usual answers. */
-typedef char keccak_needs_arithmetic_shift[((int32_t)-2 >> 1) == -1 ? 1 : -1];
-typedef char keccak_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1 : -1];
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define KECCAK_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define KECCAK_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define KECCAK_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define KECCAK_NOINLINE __declspec(noinline)
-#else
-#define KECCAK_NOINLINE
-#endif
-
+#include "keccak_internal.h"
 
 /* Each kernel's body is a function of its own, so that its caller can wipe the stack that it used. */
 
@@ -36,13 +17,7 @@ static const uint64_t keccak_c_round_constants_0[24] = {
     0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008,
 };
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define KECCAK_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define KECCAK_STACK_DIVISOR 1
-#endif
-
-static KECCAK_NOINLINE void keccak_wipe_stack_3584(void)
+static KECCAK_NOINLINE void keccak_wipe_stack_3584_frame(void)
 {
     volatile uint64_t area[448 / KECCAK_STACK_DIVISOR];
     size_t i;
@@ -53,6 +28,12 @@ static KECCAK_NOINLINE void keccak_wipe_stack_3584(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+KECCAK_ALWAYS_INLINE void keccak_wipe_stack_3584(void)
+{
+    KECCAK_WIPE_STACK_TOP();
+    keccak_wipe_stack_3584_frame();
 }
 
 /*

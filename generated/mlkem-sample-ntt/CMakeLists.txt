@@ -8,25 +8,42 @@ project(mlkem_sample_ntt LANGUAGES C)
 add_library(mlkem_sample_ntt STATIC mlkem_sample_ntt.c mlkem_sample_ntt_c.c)
 add_library(mlkem_sample_ntt::mlkem_sample_ntt ALIAS mlkem_sample_ntt)
 target_include_directories(mlkem_sample_ntt PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-set_target_properties(mlkem_sample_ntt PROPERTIES OUTPUT_NAME mlkem_sample_ntt POSITION_INDEPENDENT_CODE ON)
+set_target_properties(mlkem_sample_ntt PROPERTIES OUTPUT_NAME mlkem_sample_ntt)
+
+# The flags of every configuration, for the few that the preprocessor cannot see.
+get_directory_property(mlkem_sample_ntt_flags COMPILE_OPTIONS)
+foreach(mlkem_sample_ntt_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER "CMAKE_C_FLAGS_${mlkem_sample_ntt_configuration}" mlkem_sample_ntt_variable)
+  string(APPEND mlkem_sample_ntt_flags " ${${mlkem_sample_ntt_variable}}")
+endforeach()
+string(APPEND mlkem_sample_ntt_flags " ${CMAKE_C_FLAGS}")
+
+# Fit for a shared library, unless the project says otherwise or there can be none.
+get_property(mlkem_sample_ntt_can_be_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(mlkem_sample_ntt_can_be_shared AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE
+   AND NOT mlkem_sample_ntt_flags MATCHES "-mpure-code|-mexecute-only")
+  set_target_properties(mlkem_sample_ntt PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()
+
+option(MLKEM_SAMPLE_NTT_HIDDEN "Keep every function out of a shared library's exports" OFF)
+if(MLKEM_SAMPLE_NTT_HIDDEN OR CMAKE_C_VISIBILITY_PRESET STREQUAL "hidden" OR mlkem_sample_ntt_flags MATCHES "-fvisibility=hidden")
+  target_compile_definitions(mlkem_sample_ntt PRIVATE MLKEM_SAMPLE_NTT_HIDDEN)
+endif()
 
 option(MLKEM_SAMPLE_NTT_PORTABLE "Use only the C code" OFF)
-if(MLKEM_SAMPLE_NTT_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+if(MLKEM_SAMPLE_NTT_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM"
+   OR mlkem_sample_ntt_flags MATCHES "-mno-unaligned-access")
   target_compile_definitions(mlkem_sample_ntt PUBLIC MLKEM_SAMPLE_NTT_PORTABLE)
 else()
-  # CMake silently skips .S files unless ASM is enabled.
-  enable_language(ASM)
+  # The C and the assembly must agree on the CPU, so both go through the C compiler with the very same flags.
   set(mlkem_sample_ntt_assembly mlkem_sample_ntt_avx2.S mlkem_sample_ntt_avx512.S mlkem_sample_ntt_neon.S mlkem_sample_ntt_m4.S)
   target_sources(mlkem_sample_ntt PRIVATE ${mlkem_sample_ntt_assembly})
-  # The C and the assembly must agree on the CPU, which many toolchain files name only in the C flags.
-  string(REGEX REPLACE "(^| )-target +" " --target=" mlkem_sample_ntt_cpu_flags "${CMAKE_C_FLAGS}")
-  if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILER_ID MATCHES "Clang")
-    string(APPEND mlkem_sample_ntt_cpu_flags " --target=${CMAKE_C_COMPILER_TARGET}")
-  endif()
-  string(REGEX MATCHALL "(^| )(-m[^ ]+|--target=[^ ]+|-DMLKEM_SAMPLE_NTT_PORTABLE)" mlkem_sample_ntt_cpu_flags "${mlkem_sample_ntt_cpu_flags}")
-  list(TRANSFORM mlkem_sample_ntt_cpu_flags STRIP)
-  list(REMOVE_ITEM mlkem_sample_ntt_cpu_flags -mllvm)
-  set_source_files_properties(${mlkem_sample_ntt_assembly} PROPERTIES COMPILE_OPTIONS "${mlkem_sample_ntt_cpu_flags}")
+  set_source_files_properties(${mlkem_sample_ntt_assembly} PROPERTIES
+    LANGUAGE C
+    COMPILE_OPTIONS "-xassembler-with-cpp;$<$<NOT:$<C_COMPILER_ID:GNU>>:-Qunused-arguments>"
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON
+    SKIP_LINTING ON)
 endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)

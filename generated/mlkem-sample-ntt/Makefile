@@ -7,16 +7,19 @@ CFLAGS ?= -O2
 BUILD ?= build
 SOURCES = mlkem_sample_ntt.c mlkem_sample_ntt_c.c mlkem_sample_ntt_avx2.S mlkem_sample_ntt_avx512.S mlkem_sample_ntt_neon.S mlkem_sample_ntt_m4.S
 OBJECTS = $(SOURCES:%=$(BUILD)/%.o)
+# The preprocessor cannot always see these two flags.
+DEFINES = $(if $(filter -fvisibility=hidden,$(CC) $(CFLAGS)),-DMLKEM_SAMPLE_NTT_HIDDEN) \
+          $(if $(filter -mno-unaligned-access,$(CC) $(CFLAGS)),-DMLKEM_SAMPLE_NTT_PORTABLE)
 
 $(BUILD)/libmlkem_sample_ntt.a: $(OBJECTS)
 	$(AR) rcs $@ $(OBJECTS)
 
-$(BUILD)/%.o: % mlkem_sample_ntt.h
+$(BUILD)/%.o: % mlkem_sample_ntt.h mlkem_sample_ntt_internal.h
 	@mkdir -p $(BUILD)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(BUILD)/mlkem_sample_ntt_selftest: selftest/mlkem_sample_ntt_selftest.c $(BUILD)/libmlkem_sample_ntt.a
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 # RUN may name an emulator.
 test: $(BUILD)/mlkem_sample_ntt_selftest

@@ -4,23 +4,7 @@
  * format = 1; kind = "sampler"; name = "mlkem-sample-ntt"; license = "MIT-0"; method = "rejection"; n = 256;
  * bits = 12; bound = 3329; coeff_bits = 16; m4.fpu = false; m4.reserve_r9 = false
  */
-#include "mlkem_sample_ntt.h"
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define MLKEM_SAMPLE_NTT_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define MLKEM_SAMPLE_NTT_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define MLKEM_SAMPLE_NTT_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define MLKEM_SAMPLE_NTT_NOINLINE __declspec(noinline)
-#else
-#define MLKEM_SAMPLE_NTT_NOINLINE
-#endif
-
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_c(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
+#include "mlkem_sample_ntt_internal.h"
 
 
 
@@ -36,7 +20,7 @@ static size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, s
         made = mlkem_sample_ntt_kernel_c(kept.samples, in, 1);
     } else {
         uint8_t padded[12];
-        const size_t fields = len * 43691u >> 16, bits = fields * 12;
+        const size_t fields = (size_t)((uint32_t)len * 43691u >> 16), bits = fields * 12;
         for (i = 0; i < 12; i++) {
             padded[i] = 0;
             if (8 * i < bits) {
@@ -73,10 +57,11 @@ static size_t mlkem_sample_ntt_sample_some_c_last(mlkem_sample_ntt_coeff *out, s
 
 MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_c(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
+    const size_t most_groups = SIZE_MAX / 12 < 1024 ? SIZE_MAX / 12 : 1024;
     size_t made = 0;
     while (made < count && len > 0) {
         size_t groups = (count - made) >> 3;
-        groups = groups < 1024 ? groups : 1024;
+        groups = groups < most_groups ? groups : most_groups;
         while (groups * 12 > len) {
             groups >>= 1;
         }
@@ -96,7 +81,6 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_c(mlkem_sample_ntt
 }
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_AVX2
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_avx2(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
 static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
@@ -110,7 +94,7 @@ static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out
         made = mlkem_sample_ntt_kernel_avx2(kept.samples, in, 1);
     } else {
         uint8_t padded[24];
-        const size_t fields = len * 43691u >> 16, bits = fields * 12;
+        const size_t fields = (size_t)((uint32_t)len * 43691u >> 16), bits = fields * 12;
         for (i = 0; i < 24; i++) {
             padded[i] = 0;
             if (8 * i < bits) {
@@ -149,10 +133,11 @@ static size_t mlkem_sample_ntt_sample_some_avx2_last(mlkem_sample_ntt_coeff *out
 
 MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx2(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
+    const size_t most_groups = SIZE_MAX / 24 < 1024 ? SIZE_MAX / 24 : 1024;
     size_t made = 0;
     while (made < count && len > 0) {
         size_t groups = (count - made) >> 4;
-        groups = groups < 1024 ? groups : 1024;
+        groups = groups < most_groups ? groups : most_groups;
         while (groups * 24 > len) {
             groups >>= 1;
         }
@@ -173,7 +158,6 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx2(mlkem_sample_
 #endif
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_AVX512
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_avx512(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
 static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
@@ -187,7 +171,7 @@ static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *o
         made = mlkem_sample_ntt_kernel_avx512(kept.samples, in, 1);
     } else {
         uint8_t padded[48];
-        const size_t fields = len * 43691u >> 16, bits = fields * 12;
+        const size_t fields = (size_t)((uint32_t)len * 43691u >> 16), bits = fields * 12;
         for (i = 0; i < 48; i++) {
             padded[i] = 0;
             if (8 * i < bits) {
@@ -230,10 +214,11 @@ static size_t mlkem_sample_ntt_sample_some_avx512_last(mlkem_sample_ntt_coeff *o
 
 MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx512(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
+    const size_t most_groups = SIZE_MAX / 48 < 1024 ? SIZE_MAX / 48 : 1024;
     size_t made = 0;
     while (made < count && len > 0) {
         size_t groups = (count - made) >> 5;
-        groups = groups < 1024 ? groups : 1024;
+        groups = groups < most_groups ? groups : most_groups;
         while (groups * 48 > len) {
             groups >>= 1;
         }
@@ -254,7 +239,6 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_avx512(mlkem_sampl
 #endif
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_NEON
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_neon(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
 static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
@@ -268,7 +252,7 @@ static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out
         made = mlkem_sample_ntt_kernel_neon(kept.samples, in, 1);
     } else {
         uint8_t padded[24];
-        const size_t fields = len * 43691u >> 16, bits = fields * 12;
+        const size_t fields = (size_t)((uint32_t)len * 43691u >> 16), bits = fields * 12;
         for (i = 0; i < 24; i++) {
             padded[i] = 0;
             if (8 * i < bits) {
@@ -307,10 +291,11 @@ static size_t mlkem_sample_ntt_sample_some_neon_last(mlkem_sample_ntt_coeff *out
 
 MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_neon(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
+    const size_t most_groups = SIZE_MAX / 24 < 1024 ? SIZE_MAX / 24 : 1024;
     size_t made = 0;
     while (made < count && len > 0) {
         size_t groups = (count - made) >> 4;
-        groups = groups < 1024 ? groups : 1024;
+        groups = groups < most_groups ? groups : most_groups;
         while (groups * 24 > len) {
             groups >>= 1;
         }
@@ -331,7 +316,6 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_neon(mlkem_sample_
 #endif
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_M4
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_m4(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
 
 /* The last outputs, or the last bytes. Zeros pad a group; they are always accepted, and then dropped. */
 static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
@@ -345,7 +329,7 @@ static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, 
         made = mlkem_sample_ntt_kernel_m4(kept.samples, in, 1);
     } else {
         uint8_t padded[6];
-        const size_t fields = len * 43691u >> 16, bits = fields * 12;
+        const size_t fields = (size_t)((uint32_t)len * 43691u >> 16), bits = fields * 12;
         for (i = 0; i < 6; i++) {
             padded[i] = 0;
             if (8 * i < bits) {
@@ -381,10 +365,11 @@ static size_t mlkem_sample_ntt_sample_some_m4_last(mlkem_sample_ntt_coeff *out, 
 
 MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_m4(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len)
 {
+    const size_t most_groups = SIZE_MAX / 6 < 1024 ? SIZE_MAX / 6 : 1024;
     size_t made = 0;
     while (made < count && len > 0) {
         size_t groups = (count - made) >> 2;
-        groups = groups < 1024 ? groups : 1024;
+        groups = groups < most_groups ? groups : most_groups;
         while (groups * 6 > len) {
             groups >>= 1;
         }
@@ -411,54 +396,54 @@ MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_sample_some_m4(mlkem_sample_nt
 /* 0 until the first call, then 1 for C, 2 for AVX2, 3 for AVX-512. Asking each time would trap in a virtual machine. */
 static int mlkem_sample_ntt_cpu_level;
 
-static void mlkem_sample_ntt_cpuid(uint32_t leaf, uint32_t out[4])
+typedef struct {
+    uint32_t eax, ebx, ecx, edx;
+} mlkem_sample_ntt_cpuid_leaf;
+
+static void mlkem_sample_ntt_cpuid(mlkem_sample_ntt_cpuid_leaf *out, uint32_t leaf)
 {
-    __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0));
+    __asm__ volatile("cpuid" : "=a"(out->eax), "=b"(out->ebx), "=c"(out->ecx), "=d"(out->edx) : "a"(leaf), "c"(0));
 }
 
-/* x86-64-v3, and an operating system that saves the ymm registers. */
-static int mlkem_sample_ntt_cpu_has_avx2(void)
+/* Each target needs the features of the instructions in its file, and an operating system that saves its registers. */
+static MLKEM_SAMPLE_NTT_NOINLINE __attribute__((cold)) int mlkem_sample_ntt_best_cpu_level(void)
 {
-    const uint32_t fma_movbe_osxsave_avx_f16c = 1u << 12 | 1u << 22 | 1u << 27 | 1u << 28 | 1u << 29;
-    const uint32_t bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-    const uint32_t lzcnt = 1u << 5, xmm_ymm_state = 6;
-    uint32_t out[4];
-    mlkem_sample_ntt_cpuid(0, out);
-    if (out[0] < 7) {
-        return 0;
+    mlkem_sample_ntt_cpuid_leaf leaf1, leaf7;
+    uint32_t saved_state, unused;
+    mlkem_sample_ntt_cpuid(&leaf1, 0);
+    if (leaf1.eax < 7) {
+        return 1;
     }
-    mlkem_sample_ntt_cpuid(1, out);
-    if ((out[2] & fma_movbe_osxsave_avx_f16c) != fma_movbe_osxsave_avx_f16c) {
-        return 0;
+    mlkem_sample_ntt_cpuid(&leaf1, 1);
+    mlkem_sample_ntt_cpuid(&leaf7, 7);
+    if (!(leaf1.ecx >> 27 & 1)) { /* OSXSAVE */
+        return 1;
     }
-    __asm__ volatile("xgetbv" : "=a"(out[0]), "=d"(out[3]) : "c"(0));
-    if ((out[0] & xmm_ymm_state) != xmm_ymm_state) {
-        return 0;
+    __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(unused) : "c"(0));
+    if ((saved_state & 0x6) != 0x6
+        || !(leaf1.ecx >> 23 & 1) /* POPCNT */
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1)) { /* AVX2 */
+        return 1;
     }
-    mlkem_sample_ntt_cpuid(7, out);
-    if ((out[1] & bmi1_avx2_bmi2) != bmi1_avx2_bmi2) {
-        return 0;
+    if ((saved_state & 0xe6) != 0xe6
+        || !(leaf1.ecx >> 23 & 1) /* POPCNT */
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1) /* AVX2 */
+        || !(leaf7.ebx >> 16 & 1) /* AVX512F */
+        || !(leaf7.ebx >> 17 & 1) /* AVX512DQ */
+        || !(leaf7.ebx >> 30 & 1) /* AVX512BW */
+        || !(leaf7.ebx >> 31 & 1) /* AVX512VL */
+        || !(leaf7.ecx >> 1 & 1) /* AVX512VBMI */
+        || !(leaf7.ecx >> 6 & 1)) { /* AVX512VBMI2 */
+        return 2;
     }
-    mlkem_sample_ntt_cpuid(0x80000001u, out);
-    return (out[2] & lzcnt) != 0;
-}
-
-/* x86-64-v4 with VBMI and VBMI2, and an operating system that saves the zmm registers. Ask only if there is AVX2. */
-static int mlkem_sample_ntt_cpu_has_avx512(void)
-{
-    const uint32_t f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
-    const uint32_t vbmi_vbmi2 = 1u << 1 | 1u << 6, opmask_zmm_state = 0xe0;
-    uint32_t out[4], state;
-    __asm__ volatile("xgetbv" : "=a"(state), "=d"(out[3]) : "c"(0));
-    mlkem_sample_ntt_cpuid(7, out);
-    return (state & opmask_zmm_state) == opmask_zmm_state && (out[1] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl &&
-           (out[2] & vbmi_vbmi2) == vbmi_vbmi2;
+    return 3;
 }
 
 static MLKEM_SAMPLE_NTT_NOINLINE __attribute__((cold)) int mlkem_sample_ntt_detect_cpu_level(void)
 {
-    int level = 1 + mlkem_sample_ntt_cpu_has_avx2();
-    level += level == 2 && mlkem_sample_ntt_cpu_has_avx512();
+    const int level = mlkem_sample_ntt_best_cpu_level();
     __atomic_store_n(&mlkem_sample_ntt_cpu_level, level, __ATOMIC_RELAXED);
     return level;
 }

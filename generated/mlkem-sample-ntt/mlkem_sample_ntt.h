@@ -8,7 +8,12 @@
 #define MLKEM_SAMPLE_NTT_H
 
 /* The assembly that this build holds. Define MLKEM_SAMPLE_NTT_PORTABLE for every file to use only the C code. */
-#if !defined(MLKEM_SAMPLE_NTT_PORTABLE) && (defined(__GNUC__) || defined(__clang__)) && \
+#if defined(__has_feature)
+#if __has_feature(memory_sanitizer) || __has_feature(dataflow_sanitizer)
+#define MLKEM_SAMPLE_NTT_INSTRUMENTED 1 /* these sanitizers cannot see what assembly writes */
+#endif
+#endif
+#if !defined(MLKEM_SAMPLE_NTT_PORTABLE) && !defined(MLKEM_SAMPLE_NTT_INSTRUMENTED) && (defined(__GNUC__) || defined(__clang__)) && \
     (defined(__ELF__) || defined(__APPLE__) || defined(_WIN32) || defined(__CYGWIN__))
 #if defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)
 #define MLKEM_SAMPLE_NTT_HAS_AVX2 1
@@ -20,7 +25,8 @@
 #define MLKEM_SAMPLE_NTT_HAS_NEON 1
 #endif
 #if defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && \
-    !defined(__ARM_ARCH_ISA_ARM) && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)
+    !defined(__ARM_ARCH_ISA_ARM) && !defined(__ARMEB__) && (defined(__ARM_FEATURE_UNALIGNED) || \
+    (defined(__clang__) && __clang_major__ < 19))
 #define MLKEM_SAMPLE_NTT_HAS_M4 1
 #endif
 #endif
@@ -42,6 +48,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__CHAR_BIT__) && __CHAR_BIT__ != 8
+#error "mlkem-sample-ntt needs bytes of 8 bits"
+#endif
+#if defined(__SIZEOF_INT__) && __SIZEOF_INT__ > 4
+#error "mlkem-sample-ntt needs an int of at most 32 bits, so that uint32_t arithmetic wraps"
+#endif
+#if defined(PTRDIFF_MAX) && PTRDIFF_MAX < 5120
+#error "mlkem-sample-ntt needs 5120 bytes in one piece of memory, which is more than this CPU can address"
+#endif
+
 /* Put this before the declaration of an array that needs that alignment. */
 #if defined(__GNUC__) || defined(__clang__)
 #define MLKEM_SAMPLE_NTT_ALIGNED __attribute__((aligned(MLKEM_SAMPLE_NTT_ALIGN)))
@@ -57,6 +73,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Define MLKEM_SAMPLE_NTT_HIDDEN to keep every function, the assembly's included, out of a shared library's exports. */
+#if defined(MLKEM_SAMPLE_NTT_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility push(hidden)
 #endif
 
 typedef int16_t mlkem_sample_ntt_coeff;
@@ -100,6 +121,10 @@ size_t mlkem_sample_ntt_sample_some_neon(mlkem_sample_ntt_coeff *out, size_t cou
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_M4
 size_t mlkem_sample_ntt_sample_some_m4(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len);
+#endif
+
+#if defined(MLKEM_SAMPLE_NTT_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility pop
 #endif
 
 #ifdef __cplusplus

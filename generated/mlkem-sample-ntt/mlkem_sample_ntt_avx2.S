@@ -13,9 +13,13 @@
     .section .text.\name,"ax",%progbits
     .p2align 5
     .globl \name
+#if defined(MLKEM_SAMPLE_NTT_HIDDEN)
+    .hidden \name
+#else
     .ifc \visibility,hidden
         .hidden \name
     .endif
+#endif
     .type \name,%function
 \name:
     .cfi_startproc
@@ -39,9 +43,13 @@
     .text
     .p2align 5
     .globl _\name
+#if defined(MLKEM_SAMPLE_NTT_HIDDEN)
+    .private_extern _\name
+#else
     .ifc \visibility,hidden
         .private_extern _\name
     .endif
+#endif
 _\name:
     .cfi_startproc
 .endm
@@ -304,18 +312,28 @@ begin_table mlkem_sample_ntt_avx2_compactions_0
 #endif
 
 #if defined(__ELF__)
-#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__)
-    /* Fit for IBT and shadow stacks on x86, and for BTI and PAC on AArch64. */
+#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || \
+    defined(__riscv_landing_pad) || defined(__riscv_shadow_stack)
     .section .note.gnu.property,"a",%note
     .balign __SIZEOF_POINTER__
     .long 4, 8 + __SIZEOF_POINTER__, 5
     .asciz "GNU"
-#if defined(__aarch64__)
-    .long 0xc0000000, 4, 3
+#if defined(__ARM_FEATURE_GCS_DEFAULT)
+    .long 0xc0000000, 4, 7 /* fit for BTI, PAC and guarded control stacks */
+#elif defined(__aarch64__)
+    .long 0xc0000000, 4, 3 /* fit for BTI and PAC */
+#elif defined(__riscv)
+    .long 0xc0000000, 4, 7 /* with no code, fit for landing pads and shadow stacks */
 #else
-    .long 0xc0000002, 4, 3
+    .long 0xc0000002, 4, 3 /* fit for IBT and shadow stacks */
 #endif
     .balign __SIZEOF_POINTER__
 #endif
+#if defined(__thumb__) && defined(__ARM_FEATURE_BTI_DEFAULT)
+    .eabi_attribute 74, 1 /* Tag_BTI_use */
+#endif
+/* GCC for bare metal marks no stack. One marked object would make the linker warn about all the others. */
+#if defined(__clang__) || defined(__unix__) || defined(__linux__) || defined(__HAIKU__) || defined(__Fuchsia__)
     .section .note.GNU-stack,"",%progbits
+#endif
 #endif

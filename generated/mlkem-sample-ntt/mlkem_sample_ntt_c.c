@@ -4,43 +4,11 @@
  * format = 1; kind = "sampler"; name = "mlkem-sample-ntt"; license = "MIT-0"; method = "rejection"; n = 256;
  * bits = 12; bound = 3329; coeff_bits = 16; m4.fpu = false; m4.reserve_r9 = false
  */
-#include "mlkem_sample_ntt.h"
-
-/* C99 leaves these two to the compiler, and the code below relies on the usual answers. */
-typedef char mlkem_sample_ntt_needs_arithmetic_shift[((int32_t)-2 >> 1) == -1 ? 1 : -1];
-typedef char mlkem_sample_ntt_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1 : -1];
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define MLKEM_SAMPLE_NTT_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define MLKEM_SAMPLE_NTT_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define MLKEM_SAMPLE_NTT_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define MLKEM_SAMPLE_NTT_NOINLINE __declspec(noinline)
-#else
-#define MLKEM_SAMPLE_NTT_NOINLINE
-#endif
-
-MLKEM_SAMPLE_NTT_INTERNAL size_t mlkem_sample_ntt_kernel_c(mlkem_sample_ntt_coeff *out, const uint8_t *in, size_t groups);
+#include "mlkem_sample_ntt_internal.h"
 
 /* Each kernel's body is a function of its own, so that its caller can wipe the stack that it used. */
 
-static inline uint64_t read64(const uint8_t *at)
-{
-    return (uint64_t)at[0] << 0 | (uint64_t)at[1] << 8 | (uint64_t)at[2] << 16 | (uint64_t)at[3] << 24 |
-           (uint64_t)at[4] << 32 | (uint64_t)at[5] << 40 | (uint64_t)at[6] << 48 | (uint64_t)at[7] << 56;
-}
-
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define MLKEM_SAMPLE_NTT_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define MLKEM_SAMPLE_NTT_STACK_DIVISOR 1
-#endif
-
-static MLKEM_SAMPLE_NTT_NOINLINE void mlkem_sample_ntt_wipe_stack_1536(void)
+static MLKEM_SAMPLE_NTT_NOINLINE void mlkem_sample_ntt_wipe_stack_1536_frame(void)
 {
     volatile uint64_t area[192 / MLKEM_SAMPLE_NTT_STACK_DIVISOR];
     size_t i;
@@ -51,6 +19,12 @@ static MLKEM_SAMPLE_NTT_NOINLINE void mlkem_sample_ntt_wipe_stack_1536(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+MLKEM_SAMPLE_NTT_ALWAYS_INLINE void mlkem_sample_ntt_wipe_stack_1536(void)
+{
+    MLKEM_SAMPLE_NTT_WIPE_STACK_TOP();
+    mlkem_sample_ntt_wipe_stack_1536_frame();
 }
 
 /*
@@ -74,61 +48,61 @@ static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_kernel_c_body(mlkem_sam
     i2 = groups;
     if (i2 != 0)
     do {
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         /* Appends what is accepted */
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 12;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 24;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 36;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 48;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1]);
+        s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 60;
         s0 = s0 & UINT64_C(0x000000000000000f);
-        s1 = read64(&in[i1 + 4]);
+        s1 = mlkem_sample_ntt_read64(&in[i1 + 4]);
         s1 = s1 >> 32;
         s1 = s1 & UINT64_C(0x00000000000000ff);
-        s1 = s1 << 4;
+        s1 = MLKEM_SAMPLE_NTT_SHL64(s1, 4);
         s0 = s0 ^ s1;
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1 + 4]);
+        s0 = mlkem_sample_ntt_read64(&in[i1 + 4]);
         s0 = s0 >> 40;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;
         i0 += (size_t)(s1 >> 63);
-        s0 = read64(&in[i1 + 4]);
+        s0 = mlkem_sample_ntt_read64(&in[i1 + 4]);
         s0 = s0 >> 52;
         s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);

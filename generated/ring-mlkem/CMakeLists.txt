@@ -8,25 +8,42 @@ project(ring_mlkem LANGUAGES C)
 add_library(ring_mlkem STATIC ring_mlkem.c ring_mlkem_c.c)
 add_library(ring_mlkem::ring_mlkem ALIAS ring_mlkem)
 target_include_directories(ring_mlkem PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-set_target_properties(ring_mlkem PROPERTIES OUTPUT_NAME ring_mlkem POSITION_INDEPENDENT_CODE ON)
+set_target_properties(ring_mlkem PROPERTIES OUTPUT_NAME ring_mlkem)
+
+# The flags of every configuration, for the few that the preprocessor cannot see.
+get_directory_property(ring_mlkem_flags COMPILE_OPTIONS)
+foreach(ring_mlkem_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER "CMAKE_C_FLAGS_${ring_mlkem_configuration}" ring_mlkem_variable)
+  string(APPEND ring_mlkem_flags " ${${ring_mlkem_variable}}")
+endforeach()
+string(APPEND ring_mlkem_flags " ${CMAKE_C_FLAGS}")
+
+# Fit for a shared library, unless the project says otherwise or there can be none.
+get_property(ring_mlkem_can_be_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(ring_mlkem_can_be_shared AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE
+   AND NOT ring_mlkem_flags MATCHES "-mpure-code|-mexecute-only")
+  set_target_properties(ring_mlkem PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()
+
+option(RING_MLKEM_HIDDEN "Keep every function out of a shared library's exports" OFF)
+if(RING_MLKEM_HIDDEN OR CMAKE_C_VISIBILITY_PRESET STREQUAL "hidden" OR ring_mlkem_flags MATCHES "-fvisibility=hidden")
+  target_compile_definitions(ring_mlkem PRIVATE RING_MLKEM_HIDDEN)
+endif()
 
 option(RING_MLKEM_PORTABLE "Use only the C code" OFF)
-if(RING_MLKEM_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+if(RING_MLKEM_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM"
+   OR ring_mlkem_flags MATCHES "-mno-unaligned-access")
   target_compile_definitions(ring_mlkem PUBLIC RING_MLKEM_PORTABLE)
 else()
-  # CMake silently skips .S files unless ASM is enabled.
-  enable_language(ASM)
+  # The C and the assembly must agree on the CPU, so both go through the C compiler with the very same flags.
   set(ring_mlkem_assembly ring_mlkem_avx2.S ring_mlkem_avx512.S ring_mlkem_neon.S ring_mlkem_m4.S)
   target_sources(ring_mlkem PRIVATE ${ring_mlkem_assembly})
-  # The C and the assembly must agree on the CPU, which many toolchain files name only in the C flags.
-  string(REGEX REPLACE "(^| )-target +" " --target=" ring_mlkem_cpu_flags "${CMAKE_C_FLAGS}")
-  if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILER_ID MATCHES "Clang")
-    string(APPEND ring_mlkem_cpu_flags " --target=${CMAKE_C_COMPILER_TARGET}")
-  endif()
-  string(REGEX MATCHALL "(^| )(-m[^ ]+|--target=[^ ]+|-DRING_MLKEM_PORTABLE)" ring_mlkem_cpu_flags "${ring_mlkem_cpu_flags}")
-  list(TRANSFORM ring_mlkem_cpu_flags STRIP)
-  list(REMOVE_ITEM ring_mlkem_cpu_flags -mllvm)
-  set_source_files_properties(${ring_mlkem_assembly} PROPERTIES COMPILE_OPTIONS "${ring_mlkem_cpu_flags}")
+  set_source_files_properties(${ring_mlkem_assembly} PROPERTIES
+    LANGUAGE C
+    COMPILE_OPTIONS "-xassembler-with-cpp;$<$<NOT:$<C_COMPILER_ID:GNU>>:-Qunused-arguments>"
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON
+    SKIP_LINTING ON)
 endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)

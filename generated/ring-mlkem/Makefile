@@ -7,16 +7,19 @@ CFLAGS ?= -O2
 BUILD ?= build
 SOURCES = ring_mlkem.c ring_mlkem_c.c ring_mlkem_avx2.S ring_mlkem_avx512.S ring_mlkem_neon.S ring_mlkem_m4.S
 OBJECTS = $(SOURCES:%=$(BUILD)/%.o)
+# The preprocessor cannot always see these two flags.
+DEFINES = $(if $(filter -fvisibility=hidden,$(CC) $(CFLAGS)),-DRING_MLKEM_HIDDEN) \
+          $(if $(filter -mno-unaligned-access,$(CC) $(CFLAGS)),-DRING_MLKEM_PORTABLE)
 
 $(BUILD)/libring_mlkem.a: $(OBJECTS)
 	$(AR) rcs $@ $(OBJECTS)
 
-$(BUILD)/%.o: % ring_mlkem.h
+$(BUILD)/%.o: % ring_mlkem.h ring_mlkem_internal.h
 	@mkdir -p $(BUILD)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(BUILD)/ring_mlkem_selftest: selftest/ring_mlkem_selftest.c $(BUILD)/libring_mlkem.a
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 # RUN may name an emulator.
 test: $(BUILD)/ring_mlkem_selftest

@@ -4,24 +4,7 @@
  * format = 1; kind = "ring"; name = "ring-mlkem"; license = "MIT-0"; layers = 7; q = 3329; n = 256;
  * modulus = "x^n+1"; root = 17; compress = [1, 4, 5, 10, 11]; rank = 4; m4.fpu = false; m4.reserve_r9 = false
  */
-#include "ring_mlkem.h"
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define RING_MLKEM_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define RING_MLKEM_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define RING_MLKEM_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define RING_MLKEM_NOINLINE __declspec(noinline)
-#else
-#define RING_MLKEM_NOINLINE
-#endif
-
-RING_MLKEM_INTERNAL void ring_mlkem_copy_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_c(ring_mlkem_coeff *r);
+#include "ring_mlkem_internal.h"
 
 
 void ring_mlkem_poly_mul_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
@@ -57,8 +40,6 @@ void ring_mlkem_inner_product_c(ring_mlkem_coeff *r, const ring_mlkem_transforme
 }
 
 #ifdef RING_MLKEM_HAS_AVX2
-RING_MLKEM_INTERNAL void ring_mlkem_copy_avx2(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_avx2(ring_mlkem_coeff *r);
 
 void ring_mlkem_poly_mul_avx2(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
 {
@@ -94,8 +75,6 @@ void ring_mlkem_inner_product_avx2(ring_mlkem_coeff *r, const ring_mlkem_transfo
 #endif
 
 #ifdef RING_MLKEM_HAS_AVX512
-RING_MLKEM_INTERNAL void ring_mlkem_copy_avx512(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_avx512(ring_mlkem_coeff *r);
 
 void ring_mlkem_poly_mul_avx512(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
 {
@@ -131,8 +110,6 @@ void ring_mlkem_inner_product_avx512(ring_mlkem_coeff *r, const ring_mlkem_trans
 #endif
 
 #ifdef RING_MLKEM_HAS_NEON
-RING_MLKEM_INTERNAL void ring_mlkem_copy_neon(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_neon(ring_mlkem_coeff *r);
 
 void ring_mlkem_poly_mul_neon(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
 {
@@ -168,8 +145,6 @@ void ring_mlkem_inner_product_neon(ring_mlkem_coeff *r, const ring_mlkem_transfo
 #endif
 
 #ifdef RING_MLKEM_HAS_M4
-RING_MLKEM_INTERNAL void ring_mlkem_copy_m4(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_m4(ring_mlkem_coeff *r);
 
 void ring_mlkem_poly_mul_m4(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work)
 {
@@ -211,54 +186,52 @@ void ring_mlkem_inner_product_m4(ring_mlkem_coeff *r, const ring_mlkem_transform
 /* 0 until the first call, then 1 for C, 2 for AVX2, 3 for AVX-512. Asking each time would trap in a virtual machine. */
 static int ring_mlkem_cpu_level;
 
-static void ring_mlkem_cpuid(uint32_t leaf, uint32_t out[4])
+typedef struct {
+    uint32_t eax, ebx, ecx, edx;
+} ring_mlkem_cpuid_leaf;
+
+static void ring_mlkem_cpuid(ring_mlkem_cpuid_leaf *out, uint32_t leaf)
 {
-    __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0));
+    __asm__ volatile("cpuid" : "=a"(out->eax), "=b"(out->ebx), "=c"(out->ecx), "=d"(out->edx) : "a"(leaf), "c"(0));
 }
 
-/* x86-64-v3, and an operating system that saves the ymm registers. */
-static int ring_mlkem_cpu_has_avx2(void)
+/* Each target needs the features of the instructions in its file, and an operating system that saves its registers. */
+static RING_MLKEM_NOINLINE __attribute__((cold)) int ring_mlkem_best_cpu_level(void)
 {
-    const uint32_t fma_movbe_osxsave_avx_f16c = 1u << 12 | 1u << 22 | 1u << 27 | 1u << 28 | 1u << 29;
-    const uint32_t bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-    const uint32_t lzcnt = 1u << 5, xmm_ymm_state = 6;
-    uint32_t out[4];
-    ring_mlkem_cpuid(0, out);
-    if (out[0] < 7) {
-        return 0;
+    ring_mlkem_cpuid_leaf leaf1, leaf7;
+    uint32_t saved_state, unused;
+    ring_mlkem_cpuid(&leaf1, 0);
+    if (leaf1.eax < 7) {
+        return 1;
     }
-    ring_mlkem_cpuid(1, out);
-    if ((out[2] & fma_movbe_osxsave_avx_f16c) != fma_movbe_osxsave_avx_f16c) {
-        return 0;
+    ring_mlkem_cpuid(&leaf1, 1);
+    ring_mlkem_cpuid(&leaf7, 7);
+    if (!(leaf1.ecx >> 27 & 1)) { /* OSXSAVE */
+        return 1;
     }
-    __asm__ volatile("xgetbv" : "=a"(out[0]), "=d"(out[3]) : "c"(0));
-    if ((out[0] & xmm_ymm_state) != xmm_ymm_state) {
-        return 0;
+    __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(unused) : "c"(0));
+    if ((saved_state & 0x6) != 0x6
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1)) { /* AVX2 */
+        return 1;
     }
-    ring_mlkem_cpuid(7, out);
-    if ((out[1] & bmi1_avx2_bmi2) != bmi1_avx2_bmi2) {
-        return 0;
+    if ((saved_state & 0xe6) != 0xe6
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1) /* AVX2 */
+        || !(leaf7.ebx >> 16 & 1) /* AVX512F */
+        || !(leaf7.ebx >> 17 & 1) /* AVX512DQ */
+        || !(leaf7.ebx >> 30 & 1) /* AVX512BW */
+        || !(leaf7.ebx >> 31 & 1) /* AVX512VL */
+        || !(leaf7.ecx >> 1 & 1) /* AVX512VBMI */
+        || !(leaf7.ecx >> 6 & 1)) { /* AVX512VBMI2 */
+        return 2;
     }
-    ring_mlkem_cpuid(0x80000001u, out);
-    return (out[2] & lzcnt) != 0;
-}
-
-/* x86-64-v4 with VBMI and VBMI2, and an operating system that saves the zmm registers. Ask only if there is AVX2. */
-static int ring_mlkem_cpu_has_avx512(void)
-{
-    const uint32_t f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
-    const uint32_t vbmi_vbmi2 = 1u << 1 | 1u << 6, opmask_zmm_state = 0xe0;
-    uint32_t out[4], state;
-    __asm__ volatile("xgetbv" : "=a"(state), "=d"(out[3]) : "c"(0));
-    ring_mlkem_cpuid(7, out);
-    return (state & opmask_zmm_state) == opmask_zmm_state && (out[1] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl &&
-           (out[2] & vbmi_vbmi2) == vbmi_vbmi2;
+    return 3;
 }
 
 static RING_MLKEM_NOINLINE __attribute__((cold)) int ring_mlkem_detect_cpu_level(void)
 {
-    int level = 1 + ring_mlkem_cpu_has_avx2();
-    level += level == 2 && ring_mlkem_cpu_has_avx512();
+    const int level = ring_mlkem_best_cpu_level();
     __atomic_store_n(&ring_mlkem_cpu_level, level, __ATOMIC_RELAXED);
     return level;
 }

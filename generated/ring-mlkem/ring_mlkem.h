@@ -8,7 +8,12 @@
 #define RING_MLKEM_H
 
 /* The assembly that this build holds. Define RING_MLKEM_PORTABLE for every file to use only the C code. */
-#if !defined(RING_MLKEM_PORTABLE) && (defined(__GNUC__) || defined(__clang__)) && \
+#if defined(__has_feature)
+#if __has_feature(memory_sanitizer) || __has_feature(dataflow_sanitizer)
+#define RING_MLKEM_INSTRUMENTED 1 /* these sanitizers cannot see what assembly writes */
+#endif
+#endif
+#if !defined(RING_MLKEM_PORTABLE) && !defined(RING_MLKEM_INSTRUMENTED) && (defined(__GNUC__) || defined(__clang__)) && \
     (defined(__ELF__) || defined(__APPLE__) || defined(_WIN32) || defined(__CYGWIN__))
 #if defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)
 #define RING_MLKEM_HAS_AVX2 1
@@ -20,7 +25,8 @@
 #define RING_MLKEM_HAS_NEON 1
 #endif
 #if defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && \
-    !defined(__ARM_ARCH_ISA_ARM) && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)
+    !defined(__ARM_ARCH_ISA_ARM) && !defined(__ARMEB__) && (defined(__ARM_FEATURE_UNALIGNED) || \
+    (defined(__clang__) && __clang_major__ < 19))
 #define RING_MLKEM_HAS_M4 1
 #endif
 #endif
@@ -53,6 +59,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__CHAR_BIT__) && __CHAR_BIT__ != 8
+#error "ring-mlkem needs bytes of 8 bits"
+#endif
+#if defined(__SIZEOF_INT__) && __SIZEOF_INT__ > 4
+#error "ring-mlkem needs an int of at most 32 bits, so that uint32_t arithmetic wraps"
+#endif
+#if defined(PTRDIFF_MAX) && PTRDIFF_MAX < 3328
+#error "ring-mlkem needs 3328 bytes in one piece of memory, which is more than this CPU can address"
+#endif
+
 /* Put this before the declaration of an array that needs that alignment. */
 #if defined(__GNUC__) || defined(__clang__)
 #define RING_MLKEM_ALIGNED __attribute__((aligned(RING_MLKEM_ALIGN)))
@@ -68,6 +84,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Define RING_MLKEM_HIDDEN to keep every function, the assembly's included, out of a shared library's exports. */
+#if defined(RING_MLKEM_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility push(hidden)
 #endif
 
 typedef int16_t ring_mlkem_coeff;
@@ -206,7 +227,7 @@ void ring_mlkem_compress_1(uint8_t *out, const ring_mlkem_coeff *a);
  * Unpacks each field y as round(y * q / 2^1).
  *   a: 256 coefficients; output in [0, q)
  *   in: 32 bytes; input
- * Stack bytes: 2816 (c), 192 (avx2), 192 (avx512), 0 (neon), 12 (m4).
+ * Stack bytes: 2304 (c), 192 (avx2), 192 (avx512), 0 (neon), 12 (m4).
  */
 void ring_mlkem_decompress_1(ring_mlkem_coeff *a, const uint8_t *in);
 
@@ -518,6 +539,10 @@ void ring_mlkem_invntt_product_m4(ring_mlkem_coeff *a);
 void ring_mlkem_from_product_m4(ring_mlkem_coeff *a);
 void ring_mlkem_ntt_export_m4(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
 void ring_mlkem_ntt_import_m4(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
+#endif
+
+#if defined(RING_MLKEM_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility pop
 #endif
 
 #ifdef __cplusplus

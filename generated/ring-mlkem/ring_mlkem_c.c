@@ -4,28 +4,7 @@
  * format = 1; kind = "ring"; name = "ring-mlkem"; license = "MIT-0"; layers = 7; q = 3329; n = 256;
  * modulus = "x^n+1"; root = 17; compress = [1, 4, 5, 10, 11]; rank = 4; m4.fpu = false; m4.reserve_r9 = false
  */
-#include "ring_mlkem.h"
-
-/* C99 leaves these two to the compiler, and the code below relies on the usual answers. */
-typedef char ring_mlkem_needs_arithmetic_shift[((int32_t)-2 >> 1) == -1 ? 1 : -1];
-typedef char ring_mlkem_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1 : -1];
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define RING_MLKEM_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define RING_MLKEM_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define RING_MLKEM_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define RING_MLKEM_NOINLINE __declspec(noinline)
-#else
-#define RING_MLKEM_NOINLINE
-#endif
-
-RING_MLKEM_INTERNAL void ring_mlkem_copy_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
-RING_MLKEM_INTERNAL void ring_mlkem_wipe_c(ring_mlkem_coeff *r);
+#include "ring_mlkem_internal.h"
 
 /* Each kernel's body is a function of its own, so that its caller can wipe the stack that it used. */
 
@@ -110,13 +89,7 @@ static const uint32_t ring_mlkem_c_base_constants_0[128] = {
     0xa24249ac, 0x5dbdb654, 0xe1b38fba, 0x1e4c7046, 0x440e750b, 0xbbf18af5, 0xa5a47d31, 0x5a5b82cf,
 };
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define RING_MLKEM_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define RING_MLKEM_STACK_DIVISOR 1
-#endif
-
-static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1024(void)
+static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / RING_MLKEM_STACK_DIVISOR];
     size_t i;
@@ -129,7 +102,13 @@ static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1024(void)
     (void)area[0];
 }
 
-static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1536(void)
+RING_MLKEM_ALWAYS_INLINE void ring_mlkem_wipe_stack_1024(void)
+{
+    RING_MLKEM_WIPE_STACK_TOP();
+    ring_mlkem_wipe_stack_1024_frame();
+}
+
+static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1536_frame(void)
 {
     volatile uint64_t area[192 / RING_MLKEM_STACK_DIVISOR];
     size_t i;
@@ -142,7 +121,13 @@ static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_1536(void)
     (void)area[0];
 }
 
-static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2048(void)
+RING_MLKEM_ALWAYS_INLINE void ring_mlkem_wipe_stack_1536(void)
+{
+    RING_MLKEM_WIPE_STACK_TOP();
+    ring_mlkem_wipe_stack_1536_frame();
+}
+
+static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2048_frame(void)
 {
     volatile uint64_t area[256 / RING_MLKEM_STACK_DIVISOR];
     size_t i;
@@ -155,7 +140,13 @@ static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2048(void)
     (void)area[0];
 }
 
-static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2560(void)
+RING_MLKEM_ALWAYS_INLINE void ring_mlkem_wipe_stack_2048(void)
+{
+    RING_MLKEM_WIPE_STACK_TOP();
+    ring_mlkem_wipe_stack_2048_frame();
+}
+
+static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2560_frame(void)
 {
     volatile uint64_t area[320 / RING_MLKEM_STACK_DIVISOR];
     size_t i;
@@ -168,7 +159,13 @@ static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_2560(void)
     (void)area[0];
 }
 
-static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_3072(void)
+RING_MLKEM_ALWAYS_INLINE void ring_mlkem_wipe_stack_2560(void)
+{
+    RING_MLKEM_WIPE_STACK_TOP();
+    ring_mlkem_wipe_stack_2560_frame();
+}
+
+static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_3072_frame(void)
 {
     volatile uint64_t area[384 / RING_MLKEM_STACK_DIVISOR];
     size_t i;
@@ -179,6 +176,12 @@ static RING_MLKEM_NOINLINE void ring_mlkem_wipe_stack_3072(void)
         area[i + 3] = 0;
     }
     (void)area[0];
+}
+
+RING_MLKEM_ALWAYS_INLINE void ring_mlkem_wipe_stack_3072(void)
+{
+    RING_MLKEM_WIPE_STACK_TOP();
+    ring_mlkem_wipe_stack_3072_frame();
 }
 
 /*
@@ -195,7 +198,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_reduce_c_body(ring_mlkem_coeff *a)
     i1 = 256;
     do {
         v0 = a[i0];
-        v0 = (int32_t)((((uint32_t)v0 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v0 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v0, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         a[i0] = (int16_t)v0;
         i0 += 1;
     } while (--i1 != 0);
@@ -229,10 +232,10 @@ static RING_MLKEM_NOINLINE void ring_mlkem_add_c_body(ring_mlkem_coeff *r, const
     do {
         v0 = a[i1];
         v1 = b[i2];
-        v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
-        v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
+        v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
         v0 = v0 + v1;
-        v0 = (int32_t)((((uint32_t)v0 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v0 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v0, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         r[i0] = (int16_t)v0;
         i0 += 1;
         i1 += 1;
@@ -268,10 +271,10 @@ static RING_MLKEM_NOINLINE void ring_mlkem_sub_c_body(ring_mlkem_coeff *r, const
     do {
         v0 = a[i1];
         v1 = b[i2];
-        v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
-        v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
+        v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-32768, 32767] to [-1664, 1664] */
         v0 = v0 - v1;
-        v0 = (int32_t)((((uint32_t)v0 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v0 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v0, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         r[i0] = (int16_t)v0;
         i0 += 1;
         i1 += 1;
@@ -302,7 +305,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_center_c_body(ring_mlkem_coeff *a)
     do {
         v2 = a[i0];
         v2 = v2 - v0;
-        v2 = (int32_t)((((uint32_t)v2 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v2 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v2, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         v2 = v2 - v1;
         a[i0] = (int16_t)v2;
         i0 += 1;
@@ -332,7 +335,7 @@ static RING_MLKEM_NOINLINE uint64_t ring_mlkem_norm_squared_c_body(const ring_ml
     i1 = 256;
     do {
         v0 = a[i0];
-        s0 += (uint32_t)(v0 * v0);
+        s0 += (uint32_t)RING_MLKEM_IMUL(v0, v0);
         i0 += 1;
     } while (--i1 != 0);
     result = s0;
@@ -367,7 +370,7 @@ static RING_MLKEM_NOINLINE int ring_mlkem_check_bound_c_body(const ring_mlkem_co
         v1 |= (v0 - v2) | (v0 + v2);
         i0 += 1;
     } while (--i1 != 0);
-    result = (int)((uint32_t)v1 >> 31);
+    result = (int)ring_mlkem_top_bit((uint32_t)v1);
     return result;
 }
 
@@ -475,42 +478,42 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_1_c_body(uint8_t *out, const
     do {
         v0 = a[i1];
         u0 = (uint32_t)v0;
-        u0 = u0 * 1290167u + 1073420297u;
-        u0 = u0 >> 31 & 1u;
+        u0 = RING_MLKEM_MUL(u0, 1290167u) + 1073420297u;
+        u0 = ring_mlkem_one_bit32(u0, 31, 1u);
         v0 = a[i1 + 1];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 1;
         v0 = a[i1 + 2];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 2;
         v0 = a[i1 + 3];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 3;
         v0 = a[i1 + 4];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 4;
         v0 = a[i1 + 5];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 5;
         v0 = a[i1 + 6];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 6;
         v0 = a[i1 + 7];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 1073420297u;
-        u1 = u1 >> 31 & 1u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 1073420297u;
+        u1 = ring_mlkem_one_bit32(u1, 31, 1u);
         u0 = u0 | u1 << 7;
         out[i0] = (uint8_t)u0;
         i1 += 8;
@@ -528,7 +531,7 @@ void ring_mlkem_compress_1_c(uint8_t *out, const ring_mlkem_coeff *a)
  * Unpacks each field y as round(y * q / 2^1).
  *   a: 256 coefficients; output in [0, 3328]
  *   in: 32 bytes; input
- * Stack bytes: 2816 (c).
+ * Stack bytes: 2304 (c).
  * Method: (x * 3329 + 1) >> 1
  */
 static RING_MLKEM_NOINLINE void ring_mlkem_decompress_1_c_body(ring_mlkem_coeff *a, const uint8_t *in)
@@ -542,44 +545,36 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_1_c_body(ring_mlkem_coeff 
     i2 = 32;
     do {
         u0 = in[i1];
-        u1 = u0 >> 0 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 0, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0] = (int16_t)v0;
-        u1 = u0 >> 1 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 1, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 1] = (int16_t)v0;
-        u1 = u0 >> 2 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 2, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 2] = (int16_t)v0;
-        u1 = u0 >> 3 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 3, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 3] = (int16_t)v0;
-        u1 = u0 >> 4 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 4, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 4] = (int16_t)v0;
-        u1 = u0 >> 5 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 5, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 5] = (int16_t)v0;
-        u1 = u0 >> 6 & 1u;
-        u1 = u1 * 3329u + 1u;
-        u1 = u1 >> 1;
+        u1 = ring_mlkem_one_bit32(u0, 6, 1u);
+        u1 = RING_MLKEM_MUL(u1, 1665u) + 0u;
         v0 = (int32_t)u1;
         a[i0 + 6] = (int16_t)v0;
-        u0 = u0 >> 7 & 1u;
-        u0 = u0 * 3329u + 1u;
-        u0 = u0 >> 1;
+        u0 = ring_mlkem_one_bit32(u0, 7, 1u);
+        u0 = RING_MLKEM_MUL(u0, 1665u) + 0u;
         v0 = (int32_t)u0;
         a[i0 + 7] = (int16_t)v0;
         i0 += 8;
@@ -590,7 +585,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_1_c_body(ring_mlkem_coeff 
 void ring_mlkem_decompress_1_c(ring_mlkem_coeff *a, const uint8_t *in)
 {
     ring_mlkem_decompress_1_c_body(a, in);
-    ring_mlkem_wipe_stack_2560();
+    ring_mlkem_wipe_stack_2048();
 }
 
 /*
@@ -612,11 +607,11 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_4_c_body(uint8_t *out, const
     do {
         v0 = a[i1];
         u0 = (uint32_t)v0;
-        u0 = u0 * 1290167u + 134178721u;
+        u0 = RING_MLKEM_MUL(u0, 1290167u) + 134178721u;
         u0 = u0 >> 28 & 15u;
         v0 = a[i1 + 1];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 134178721u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 134178721u;
         u1 = u1 >> 28 & 15u;
         u0 = u0 | u1 << 4;
         out[i0] = (uint8_t)u0;
@@ -650,12 +645,12 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_4_c_body(ring_mlkem_coeff 
     do {
         u0 = in[i1];
         u1 = u0 >> 0 & 15u;
-        u1 = u1 * 3329u + 8u;
+        u1 = RING_MLKEM_MUL(u1, 3329u) + 8u;
         u1 = u1 >> 4;
         v0 = (int32_t)u1;
         a[i0] = (int16_t)v0;
         u0 = u0 >> 4 & 15u;
-        u0 = u0 * 3329u + 8u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 8u;
         u0 = u0 >> 4;
         v0 = (int32_t)u0;
         a[i0 + 1] = (int16_t)v0;
@@ -689,49 +684,49 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_5_c_body(uint8_t *out, const
     do {
         v0 = a[i1];
         u0 = (uint32_t)v0;
-        u0 = u0 * 1290167u + 67090037u;
+        u0 = RING_MLKEM_MUL(u0, 1290167u) + 67090037u;
         u0 = u0 >> 27 & 31u;
         v0 = a[i1 + 1];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 5;
         out[i0] = (uint8_t)u0;
         u0 = u1 >> 3;
         v0 = a[i1 + 2];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 2;
         v0 = a[i1 + 3];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 7;
         out[i0 + 1] = (uint8_t)u0;
         u0 = u1 >> 1;
         v0 = a[i1 + 4];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 4;
         out[i0 + 2] = (uint8_t)u0;
-        u0 = u1 >> 4;
+        u0 = ring_mlkem_hide32(ring_mlkem_hide32(u1) >> 4);
         v0 = a[i1 + 5];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 1;
         v0 = a[i1 + 6];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 6;
         out[i0 + 3] = (uint8_t)u0;
         u0 = u1 >> 2;
         v0 = a[i1 + 7];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 67090037u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 67090037u;
         u1 = u1 >> 27 & 31u;
         u0 = u0 | u1 << 3;
         out[i0 + 4] = (uint8_t)u0;
@@ -765,7 +760,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_5_c_body(ring_mlkem_coeff 
     do {
         u0 = in[i1];
         u1 = u0 >> 0 & 31u;
-        u1 = u1 * 3329u + 16u;
+        u1 = RING_MLKEM_MUL(u1, 3329u) + 16u;
         u1 = u1 >> 5;
         v0 = (int32_t)u1;
         a[i0] = (int16_t)v0;
@@ -773,20 +768,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_5_c_body(ring_mlkem_coeff 
         u1 = in[i1 + 1];
         u0 = u0 | u1 << 3;
         u0 = u0 >> 0 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 1] = (int16_t)v0;
         u0 = u1 >> 2 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 2] = (int16_t)v0;
-        u0 = u1 >> 7;
+        u0 = ring_mlkem_hide32(ring_mlkem_hide32(u1) >> 7);
         u1 = in[i1 + 2];
         u0 = u0 | u1 << 1;
         u0 = u0 >> 0 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 3] = (int16_t)v0;
@@ -794,12 +789,12 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_5_c_body(ring_mlkem_coeff 
         u1 = in[i1 + 3];
         u0 = u0 | u1 << 4;
         u0 = u0 >> 0 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 4] = (int16_t)v0;
         u0 = u1 >> 1 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 5] = (int16_t)v0;
@@ -807,12 +802,12 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_5_c_body(ring_mlkem_coeff 
         u1 = in[i1 + 4];
         u0 = u0 | u1 << 2;
         u0 = u0 >> 0 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 6] = (int16_t)v0;
         u0 = u1 >> 3 & 31u;
-        u0 = u0 * 3329u + 16u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 16u;
         u0 = u0 >> 5;
         v0 = (int32_t)u0;
         a[i0 + 7] = (int16_t)v0;
@@ -846,27 +841,27 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_10_c_body(uint8_t *out, cons
     do {
         v0 = a[i1];
         u0 = (uint32_t)v0;
-        u0 = u0 * 1290167u + 2097367u;
+        u0 = RING_MLKEM_MUL(u0, 1290167u) + 2097367u;
         u0 = u0 >> 22 & 1023u;
         out[i0] = (uint8_t)u0;
         u0 = u0 >> 8;
         v0 = a[i1 + 1];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 2097367u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 2097367u;
         u1 = u1 >> 22 & 1023u;
         u0 = u0 | u1 << 2;
         out[i0 + 1] = (uint8_t)u0;
         u0 = u1 >> 6;
         v0 = a[i1 + 2];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 2097367u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 2097367u;
         u1 = u1 >> 22 & 1023u;
         u0 = u0 | u1 << 4;
         out[i0 + 2] = (uint8_t)u0;
         u0 = u1 >> 4;
         v0 = a[i1 + 3];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290167u + 2097367u;
+        u1 = RING_MLKEM_MUL(u1, 1290167u) + 2097367u;
         u1 = u1 >> 22 & 1023u;
         u0 = u0 | u1 << 6;
         out[i0 + 3] = (uint8_t)u0;
@@ -904,7 +899,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_10_c_body(ring_mlkem_coeff
         u1 = in[i1 + 1];
         u0 = u0 | u1 << 8;
         u0 = u0 >> 0 & 1023u;
-        u0 = u0 * 3329u + 512u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 512u;
         u0 = u0 >> 10;
         v0 = (int32_t)u0;
         a[i0] = (int16_t)v0;
@@ -912,7 +907,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_10_c_body(ring_mlkem_coeff
         u1 = in[i1 + 2];
         u0 = u0 | u1 << 6;
         u0 = u0 >> 0 & 1023u;
-        u0 = u0 * 3329u + 512u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 512u;
         u0 = u0 >> 10;
         v0 = (int32_t)u0;
         a[i0 + 1] = (int16_t)v0;
@@ -920,7 +915,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_10_c_body(ring_mlkem_coeff
         u1 = in[i1 + 3];
         u0 = u0 | u1 << 4;
         u0 = u0 >> 0 & 1023u;
-        u0 = u0 * 3329u + 512u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 512u;
         u0 = u0 >> 10;
         v0 = (int32_t)u0;
         a[i0 + 2] = (int16_t)v0;
@@ -928,7 +923,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_10_c_body(ring_mlkem_coeff
         u1 = in[i1 + 4];
         u0 = u0 | u1 << 2;
         u0 = u0 >> 0 & 1023u;
-        u0 = u0 * 3329u + 512u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 512u;
         u0 = u0 >> 10;
         v0 = (int32_t)u0;
         a[i0 + 3] = (int16_t)v0;
@@ -962,43 +957,43 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_11_c_body(uint8_t *out, cons
     do {
         v0 = a[i1];
         u0 = (uint32_t)v0;
-        u0 = u0 * 1290168u + 1046880u;
+        u0 = RING_MLKEM_MUL(u0, 1290168u) + 1046880u;
         u0 = u0 >> 21 & 2047u;
         out[i0] = (uint8_t)u0;
         u0 = u0 >> 8;
         v0 = a[i1 + 1];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 3;
         out[i0 + 1] = (uint8_t)u0;
         u0 = u1 >> 5;
         v0 = a[i1 + 2];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 6;
         out[i0 + 2] = (uint8_t)u0;
         u0 = u1 >> 2;
         out[i0 + 3] = (uint8_t)u0;
-        u0 = u1 >> 10;
+        u0 = ring_mlkem_hide32(ring_mlkem_hide32(u1) >> 10);
         v0 = a[i1 + 3];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 1;
         out[i0 + 4] = (uint8_t)u0;
         u0 = u1 >> 7;
         v0 = a[i1 + 4];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 4;
         out[i0 + 5] = (uint8_t)u0;
         u0 = u1 >> 4;
         v0 = a[i1 + 5];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 7;
         out[i0 + 6] = (uint8_t)u0;
@@ -1007,14 +1002,14 @@ static RING_MLKEM_NOINLINE void ring_mlkem_compress_11_c_body(uint8_t *out, cons
         u0 = u1 >> 9;
         v0 = a[i1 + 6];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 2;
         out[i0 + 8] = (uint8_t)u0;
         u0 = u1 >> 6;
         v0 = a[i1 + 7];
         u1 = (uint32_t)v0;
-        u1 = u1 * 1290168u + 1046880u;
+        u1 = RING_MLKEM_MUL(u1, 1290168u) + 1046880u;
         u1 = u1 >> 21 & 2047u;
         u0 = u0 | u1 << 5;
         out[i0 + 9] = (uint8_t)u0;
@@ -1052,7 +1047,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 1];
         u0 = u0 | u1 << 8;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0] = (int16_t)v0;
@@ -1060,7 +1055,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 2];
         u0 = u0 | u1 << 5;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 1] = (int16_t)v0;
@@ -1070,7 +1065,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 4];
         u0 = u0 | u1 << 10;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 2] = (int16_t)v0;
@@ -1078,7 +1073,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 5];
         u0 = u0 | u1 << 7;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 3] = (int16_t)v0;
@@ -1086,17 +1081,17 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 6];
         u0 = u0 | u1 << 4;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 4] = (int16_t)v0;
-        u0 = u1 >> 7;
+        u0 = ring_mlkem_hide32(ring_mlkem_hide32(u1) >> 7);
         u1 = in[i1 + 7];
         u0 = u0 | u1 << 1;
         u1 = in[i1 + 8];
         u0 = u0 | u1 << 9;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 5] = (int16_t)v0;
@@ -1104,7 +1099,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 9];
         u0 = u0 | u1 << 6;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 6] = (int16_t)v0;
@@ -1112,7 +1107,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_decompress_11_c_body(ring_mlkem_coeff
         u1 = in[i1 + 10];
         u0 = u0 | u1 << 3;
         u0 = u0 >> 0 & 2047u;
-        u0 = u0 * 3329u + 1024u;
+        u0 = RING_MLKEM_MUL(u0, 3329u) + 1024u;
         u0 = u0 >> 11;
         v0 = (int32_t)u0;
         a[i0 + 7] = (int16_t)v0;
@@ -1158,7 +1153,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_ntt_c_body(ring_mlkem_coeff *a)
     do {
         v0 = a[i0];
         v1 = a[i0 + 128];
-        v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16;
+        v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16;
         v2 = v0 + v1; /* layer 1: [-4993, 4992] */
         v0 = v0 - v1; /* layer 1: [-4992, 4993] */
         a[i0] = (int16_t)v2;
@@ -1177,20 +1172,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_ntt_c_body(ring_mlkem_coeff *a)
         do {
             v0 = a[i0];
             v1 = a[i0 + 64];
-            v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 2: [-6658, 6657] */
             v0 = v0 - v1; /* layer 2: [-6657, 6658] */
             v1 = a[i0 + 32];
             v3 = a[i0 + 96];
-            v3 = (((int32_t)((uint32_t)v3 * u0) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u0) >> 16, 3329) + 34432) >> 16;
             v4 = v1 + v3; /* layer 2: [-6658, 6657] */
             v1 = v1 - v3; /* layer 2: [-6657, 6658] */
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16;
             v4 = v2 + v3; /* layer 3: [-8323, 8321] */
             v2 = v2 - v3; /* layer 3: [-8322, 8322] */
             a[i0] = (int16_t)v4;
             a[i0 + 32] = (int16_t)v2;
-            v1 = (((int32_t)((uint32_t)v1 * u2) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u2) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 3: [-8322, 8322] */
             v0 = v0 - v1; /* layer 3: [-8321, 8323] */
             a[i0 + 64] = (int16_t)v2;
@@ -1212,20 +1207,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_ntt_c_body(ring_mlkem_coeff *a)
         do {
             v0 = a[i0];
             v1 = a[i0 + 16];
-            v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 4: [-9988, 9987] */
             v0 = v0 - v1; /* layer 4: [-9987, 9988] */
             v1 = a[i0 + 8];
             v3 = a[i0 + 24];
-            v3 = (((int32_t)((uint32_t)v3 * u0) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u0) >> 16, 3329) + 34432) >> 16;
             v4 = v1 + v3; /* layer 4: [-9988, 9987] */
             v1 = v1 - v3; /* layer 4: [-9987, 9988] */
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16;
             v4 = v2 + v3; /* layer 5: [-11653, 11651] */
             v2 = v2 - v3; /* layer 5: [-11652, 11652] */
             a[i0] = (int16_t)v4;
             a[i0 + 8] = (int16_t)v2;
-            v1 = (((int32_t)((uint32_t)v1 * u2) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u2) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 5: [-11652, 11652] */
             v0 = v0 - v1; /* layer 5: [-11651, 11653] */
             a[i0 + 16] = (int16_t)v2;
@@ -1247,20 +1242,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_ntt_c_body(ring_mlkem_coeff *a)
         do {
             v0 = a[i0];
             v1 = a[i0 + 4];
-            v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 6: [-13318, 13317] */
             v0 = v0 - v1; /* layer 6: [-13317, 13318] */
             v1 = a[i0 + 2];
             v3 = a[i0 + 6];
-            v3 = (((int32_t)((uint32_t)v3 * u0) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u0) >> 16, 3329) + 34432) >> 16;
             v4 = v1 + v3; /* layer 6: [-13318, 13317] */
             v1 = v1 - v3; /* layer 6: [-13317, 13318] */
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16;
             v4 = v2 + v3; /* layer 7: [-14983, 14981] */
             v2 = v2 - v3; /* layer 7: [-14982, 14982] */
             a[i0] = (int16_t)v4;
             a[i0 + 2] = (int16_t)v2;
-            v1 = (((int32_t)((uint32_t)v1 * u2) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u2) >> 16, 3329) + 34432) >> 16;
             v2 = v0 + v1; /* layer 7: [-14982, 14982] */
             v0 = v0 - v1; /* layer 7: [-14981, 14983] */
             a[i0 + 4] = (int16_t)v2;
@@ -1300,33 +1295,33 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_c_body(ring_mlkem_coeff *a)
         i3 = 2;
         do {
             v0 = a[i0];
-            v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16;
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16;
             v1 = a[i0 + 2];
-            v1 = (((int32_t)((uint32_t)v1 * u0) >> 16) * 3329 + 34432) >> 16;
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u0) >> 16, 3329) + 34432) >> 16;
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 7: [-6656, 6656] */
             u2 = ring_mlkem_c_inverse_twiddles_0[i1];
-            v1 = (((int32_t)((uint32_t)v2 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 7: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u2) >> 16, 3329) + 34432) >> 16; /* layer 7: [-1665, 1664] */
             v2 = a[i0 + 4];
-            v2 = (((int32_t)((uint32_t)v2 * u0) >> 16) * 3329 + 34432) >> 16;
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u0) >> 16, 3329) + 34432) >> 16;
             v3 = a[i0 + 6];
-            v3 = (((int32_t)((uint32_t)v3 * u0) >> 16) * 3329 + 34432) >> 16;
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u0) >> 16, 3329) + 34432) >> 16;
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 7: [-6656, 6656] */
             u2 = ring_mlkem_c_inverse_twiddles_0[i1 + 1];
-            v3 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 7: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 7: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 6: [-13312, 13312] */
             u2 = ring_mlkem_c_inverse_twiddles_0[i1 + 2];
-            v2 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 6: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 6: [-1665, 1664] */
             a[i0 + 4] = (int16_t)v2;
             v2 = v1 - v3;
             v1 = v1 + v3; /* layer 6: [-3330, 3328] */
             u2 = ring_mlkem_c_inverse_twiddles_0[i1 + 3];
-            v2 = (((int32_t)((uint32_t)v2 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 6: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u2) >> 16, 3329) + 34432) >> 16; /* layer 6: [-1665, 1664] */
             a[i0 + 2] = (int16_t)v1;
             a[i0 + 6] = (int16_t)v2;
-            v0 = (((int32_t)((uint32_t)v0 * u1) >> 16) * 3329 + 34432) >> 16; /* scaled to [-1665, 1664]: no twiddle has scaled it */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u1) >> 16, 3329) + 34432) >> 16; /* scaled to [-1665, 1664]: no twiddle has scaled it */
             a[i0] = (int16_t)v0;
             i0 += 1;
         } while (--i3 != 0);
@@ -1348,22 +1343,22 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_c_body(ring_mlkem_coeff *a)
             v1 = a[i0 + 8];
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 5: [-6660, 6656] */
-            v1 = (((int32_t)((uint32_t)v2 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 5: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u1) >> 16, 3329) + 34432) >> 16; /* layer 5: [-1665, 1664] */
             v2 = a[i0 + 16];
             v3 = a[i0 + 24];
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 5: [-6660, 6656] */
-            v3 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 5: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 5: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 4: [-13320, 13312] */
-            v2 = (((int32_t)((uint32_t)v4 * u3) >> 16) * 3329 + 34432) >> 16; /* layer 4: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u3) >> 16, 3329) + 34432) >> 16; /* layer 4: [-1665, 1664] */
             a[i0 + 16] = (int16_t)v2;
             v2 = v1 - v3;
             v1 = v1 + v3; /* layer 4: [-3330, 3328] */
-            v2 = (((int32_t)((uint32_t)v2 * u3) >> 16) * 3329 + 34432) >> 16; /* layer 4: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u3) >> 16, 3329) + 34432) >> 16; /* layer 4: [-1665, 1664] */
             a[i0 + 8] = (int16_t)v1;
             a[i0 + 24] = (int16_t)v2;
-            v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* reduced to [-1664, 1664]: its bound would spread in the next pass */
             a[i0] = (int16_t)v0;
             i0 += 1;
         } while (--i3 != 0);
@@ -1384,20 +1379,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_c_body(ring_mlkem_coeff *a)
             v1 = a[i0 + 32];
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 3: [-6660, 6656] */
-            v1 = (((int32_t)((uint32_t)v2 * u0) >> 16) * 3329 + 34432) >> 16; /* layer 3: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u0) >> 16, 3329) + 34432) >> 16; /* layer 3: [-1665, 1664] */
             v2 = a[i0 + 64];
             v3 = a[i0 + 96];
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 3: [-6660, 6656] */
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 3: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16; /* layer 3: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 2: [-13320, 13312] */
-            v2 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 2: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 2: [-1665, 1664] */
             a[i0] = (int16_t)v0;
             a[i0 + 64] = (int16_t)v2;
             v0 = v1 - v3;
             v1 = v1 + v3; /* layer 2: [-3330, 3328] */
-            v0 = (((int32_t)((uint32_t)v0 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 2: [-1665, 1664] */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u2) >> 16, 3329) + 34432) >> 16; /* layer 2: [-1665, 1664] */
             a[i0 + 32] = (int16_t)v1;
             a[i0 + 96] = (int16_t)v0;
             i0 += 1;
@@ -1415,7 +1410,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_c_body(ring_mlkem_coeff *a)
         v1 = a[i0 + 128];
         v2 = v0 - v1;
         v0 = v0 + v1; /* layer 1: [-26640, 26624] */
-        v1 = (((int32_t)((uint32_t)v2 * u0) >> 16) * 3329 + 34432) >> 16; /* layer 1: [-1665, 1664] */
+        v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u0) >> 16, 3329) + 34432) >> 16; /* layer 1: [-1665, 1664] */
         a[i0] = (int16_t)v0;
         a[i0 + 128] = (int16_t)v1;
         i0 += 1;
@@ -1455,14 +1450,14 @@ static RING_MLKEM_NOINLINE void ring_mlkem_basemul_c_body(ring_mlkem_coeff *r, c
         v2 = b[i2];
         v3 = b[i2 + 1];
         u1 = ring_mlkem_c_base_constants_0[i3];
-        v4 = (((int32_t)((uint32_t)v3 * u1) >> 16) * 3329 + 34432) >> 16;
-        v5 = v0 * v2;
-        v5 += v1 * v4;
-        v4 = (((int32_t)((uint32_t)v5 * u0) >> 16) * 3329 + 34432) >> 16; /* narrowed to [-1665, 1665] */
+        v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u1) >> 16, 3329) + 34432) >> 16;
+        v5 = RING_MLKEM_IMUL(v0, v2);
+        v5 += RING_MLKEM_IMUL(v1, v4);
+        v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v5, u0) >> 16, 3329) + 34432) >> 16; /* narrowed to [-1665, 1665] */
         r[i0] = (int16_t)v4;
-        v0 = v0 * v3;
-        v0 += v1 * v2;
-        v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* narrowed to [-1665, 1665] */
+        v0 = RING_MLKEM_IMUL(v0, v3);
+        v0 += RING_MLKEM_IMUL(v1, v2);
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* narrowed to [-1665, 1665] */
         r[i0 + 1] = (int16_t)v0;
         i0 += 2;
         i1 += 2;
@@ -1511,21 +1506,21 @@ static RING_MLKEM_NOINLINE void ring_mlkem_basemul_acc_c_body(ring_mlkem_coeff *
             v2 = a[i6];
             v3 = a[i6 + 1];
             v4 = b[i7];
-            v4 = (((int32_t)((uint32_t)v4 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-17934, 17934] to [-1664, 1664] */
+            v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-17934, 17934] to [-1664, 1664] */
             v5 = b[i7 + 1];
-            v5 = (((int32_t)((uint32_t)v5 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced from [-17934, 17934] to [-1664, 1664] */
+            v5 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v5, u0) >> 16, 3329) + 34432) >> 16; /* reduced from [-17934, 17934] to [-1664, 1664] */
             u2 = ring_mlkem_c_base_constants_0[i4];
-            v6 = (((int32_t)((uint32_t)v5 * u2) >> 16) * 3329 + 34432) >> 16;
-            v0 += v2 * v4;
-            v0 += v3 * v6;
-            v1 += v2 * v5;
-            v1 += v3 * v4;
+            v6 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v5, u2) >> 16, 3329) + 34432) >> 16;
+            v0 += RING_MLKEM_IMUL(v2, v4);
+            v0 += RING_MLKEM_IMUL(v3, v6);
+            v1 += RING_MLKEM_IMUL(v2, v5);
+            v1 += RING_MLKEM_IMUL(v3, v4);
             i6 += 256;
             i7 += 256;
         } while (--i8 != 0);
-        v0 = (((int32_t)((uint32_t)v0 * u1) >> 16) * 3329 + 34432) >> 16;
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u1) >> 16, 3329) + 34432) >> 16;
         r[i0] = (int16_t)v0;
-        v0 = (((int32_t)((uint32_t)v1 * u1) >> 16) * 3329 + 34432) >> 16;
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v1, u1) >> 16, 3329) + 34432) >> 16;
         r[i0 + 1] = (int16_t)v0;
         i0 += 2;
         i1 += 2;
@@ -1567,20 +1562,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_basemul_add_c_body(ring_mlkem_coeff *
         v2 = b[i2];
         v3 = b[i2 + 1];
         u2 = ring_mlkem_c_base_constants_0[i3];
-        v4 = (((int32_t)((uint32_t)v3 * u2) >> 16) * 3329 + 34432) >> 16;
-        v5 = v0 * v2;
-        v5 += v1 * v4;
-        v4 = (((int32_t)((uint32_t)v5 * u0) >> 16) * 3329 + 34432) >> 16; /* narrowed to [-1665, 1665] */
+        v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v3, u2) >> 16, 3329) + 34432) >> 16;
+        v5 = RING_MLKEM_IMUL(v0, v2);
+        v5 += RING_MLKEM_IMUL(v1, v4);
+        v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v5, u0) >> 16, 3329) + 34432) >> 16; /* narrowed to [-1665, 1665] */
         v5 = r[i0];
         v4 = v4 + v5;
-        v4 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16; /* reduced from [-4993, 4993] to [-1664, 1664] */
+        v4 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16; /* reduced from [-4993, 4993] to [-1664, 1664] */
         r[i0] = (int16_t)v4;
-        v0 = v0 * v3;
-        v0 += v1 * v2;
-        v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* narrowed to [-1665, 1665] */
+        v0 = RING_MLKEM_IMUL(v0, v3);
+        v0 += RING_MLKEM_IMUL(v1, v2);
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* narrowed to [-1665, 1665] */
         v1 = r[i0 + 1];
         v0 = v0 + v1;
-        v0 = (((int32_t)((uint32_t)v0 * u1) >> 16) * 3329 + 34432) >> 16; /* reduced from [-4993, 4993] to [-1664, 1664] */
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u1) >> 16, 3329) + 34432) >> 16; /* reduced from [-4993, 4993] to [-1664, 1664] */
         r[i0 + 1] = (int16_t)v0;
         i0 += 2;
         i1 += 2;
@@ -1633,25 +1628,25 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_product_c_body(ring_mlkem_coef
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 7: [-6656, 6656] */
             u1 = ring_mlkem_c_inverse_twiddles_0[i1];
-            v1 = (((int32_t)((uint32_t)v2 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 7: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u1) >> 16, 3329) + 34432) >> 16; /* layer 7: [-1665, 1664] */
             v2 = a[i0 + 4];
             v3 = a[i0 + 6];
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 7: [-6656, 6656] */
             u1 = ring_mlkem_c_inverse_twiddles_0[i1 + 1];
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 7: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16; /* layer 7: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 6: [-13312, 13312] */
             u1 = ring_mlkem_c_inverse_twiddles_0[i1 + 2];
-            v2 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 6: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16; /* layer 6: [-1665, 1664] */
             a[i0 + 4] = (int16_t)v2;
             v2 = v1 - v3;
             v1 = v1 + v3; /* layer 6: [-3330, 3328] */
             u1 = ring_mlkem_c_inverse_twiddles_0[i1 + 3];
-            v2 = (((int32_t)((uint32_t)v2 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 6: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u1) >> 16, 3329) + 34432) >> 16; /* layer 6: [-1665, 1664] */
             a[i0 + 2] = (int16_t)v1;
             a[i0 + 6] = (int16_t)v2;
-            v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* scaled to [-1665, 1664]: no twiddle has scaled it */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* scaled to [-1665, 1664]: no twiddle has scaled it */
             a[i0] = (int16_t)v0;
             i0 += 1;
         } while (--i3 != 0);
@@ -1673,22 +1668,22 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_product_c_body(ring_mlkem_coef
             v1 = a[i0 + 8];
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 5: [-6660, 6656] */
-            v1 = (((int32_t)((uint32_t)v2 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 5: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u1) >> 16, 3329) + 34432) >> 16; /* layer 5: [-1665, 1664] */
             v2 = a[i0 + 16];
             v3 = a[i0 + 24];
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 5: [-6660, 6656] */
-            v3 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 5: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 5: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 4: [-13320, 13312] */
-            v2 = (((int32_t)((uint32_t)v4 * u3) >> 16) * 3329 + 34432) >> 16; /* layer 4: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u3) >> 16, 3329) + 34432) >> 16; /* layer 4: [-1665, 1664] */
             a[i0 + 16] = (int16_t)v2;
             v2 = v1 - v3;
             v1 = v1 + v3; /* layer 4: [-3330, 3328] */
-            v2 = (((int32_t)((uint32_t)v2 * u3) >> 16) * 3329 + 34432) >> 16; /* layer 4: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u3) >> 16, 3329) + 34432) >> 16; /* layer 4: [-1665, 1664] */
             a[i0 + 8] = (int16_t)v1;
             a[i0 + 24] = (int16_t)v2;
-            v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16; /* reduced to [-1664, 1664]: its bound would spread in the next pass */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16; /* reduced to [-1664, 1664]: its bound would spread in the next pass */
             a[i0] = (int16_t)v0;
             i0 += 1;
         } while (--i3 != 0);
@@ -1709,20 +1704,20 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_product_c_body(ring_mlkem_coef
             v1 = a[i0 + 32];
             v2 = v0 - v1;
             v0 = v0 + v1; /* layer 3: [-6660, 6656] */
-            v1 = (((int32_t)((uint32_t)v2 * u0) >> 16) * 3329 + 34432) >> 16; /* layer 3: [-1665, 1664] */
+            v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u0) >> 16, 3329) + 34432) >> 16; /* layer 3: [-1665, 1664] */
             v2 = a[i0 + 64];
             v3 = a[i0 + 96];
             v4 = v2 - v3;
             v2 = v2 + v3; /* layer 3: [-6660, 6656] */
-            v3 = (((int32_t)((uint32_t)v4 * u1) >> 16) * 3329 + 34432) >> 16; /* layer 3: [-1665, 1664] */
+            v3 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u1) >> 16, 3329) + 34432) >> 16; /* layer 3: [-1665, 1664] */
             v4 = v0 - v2;
             v0 = v0 + v2; /* layer 2: [-13320, 13312] */
-            v2 = (((int32_t)((uint32_t)v4 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 2: [-1665, 1664] */
+            v2 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v4, u2) >> 16, 3329) + 34432) >> 16; /* layer 2: [-1665, 1664] */
             a[i0] = (int16_t)v0;
             a[i0 + 64] = (int16_t)v2;
             v0 = v1 - v3;
             v1 = v1 + v3; /* layer 2: [-3330, 3328] */
-            v0 = (((int32_t)((uint32_t)v0 * u2) >> 16) * 3329 + 34432) >> 16; /* layer 2: [-1665, 1664] */
+            v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u2) >> 16, 3329) + 34432) >> 16; /* layer 2: [-1665, 1664] */
             a[i0 + 32] = (int16_t)v1;
             a[i0 + 96] = (int16_t)v0;
             i0 += 1;
@@ -1740,7 +1735,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_invntt_product_c_body(ring_mlkem_coef
         v1 = a[i0 + 128];
         v2 = v0 - v1;
         v0 = v0 + v1; /* layer 1: [-26640, 26624] */
-        v1 = (((int32_t)((uint32_t)v2 * u0) >> 16) * 3329 + 34432) >> 16; /* layer 1: [-1665, 1664] */
+        v1 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v2, u0) >> 16, 3329) + 34432) >> 16; /* layer 1: [-1665, 1664] */
         a[i0] = (int16_t)v0;
         a[i0 + 128] = (int16_t)v1;
         i0 += 1;
@@ -1770,7 +1765,7 @@ static RING_MLKEM_NOINLINE void ring_mlkem_ntt_export_c_body(ring_mlkem_coeff *r
     i2 = 256;
     do {
         v0 = a[i1];
-        v0 = (int32_t)((((uint32_t)v0 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v0 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v0, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         r[i0] = (int16_t)v0;
         i1 += 1;
         i0 += 1;
@@ -1828,8 +1823,8 @@ static RING_MLKEM_NOINLINE void ring_mlkem_from_product_c_body(ring_mlkem_coeff 
     u0 = 2549370795u;
     do {
         v0 = a[i0];
-        v0 = (((int32_t)((uint32_t)v0 * u0) >> 16) * 3329 + 34432) >> 16;
-        v0 = (int32_t)((((uint32_t)v0 * 1290167u + 967625u) >> 16) * 3329u >> 16);
+        v0 = (RING_MLKEM_IMUL((int32_t)RING_MLKEM_MUL((uint32_t)v0, u0) >> 16, 3329) + 34432) >> 16;
+        v0 = (int32_t)(RING_MLKEM_MUL((RING_MLKEM_MUL((uint32_t)v0, 1290167u) + 967625u) >> 16, 3329u) >> 16);
         a[i0] = (int16_t)v0;
         i0 += 1;
     } while (--i1 != 0);

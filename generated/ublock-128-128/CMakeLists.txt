@@ -10,25 +10,42 @@ project(ublock_128_128 LANGUAGES C)
 add_library(ublock_128_128 STATIC ublock_128_128.c ublock_128_128_c.c)
 add_library(ublock_128_128::ublock_128_128 ALIAS ublock_128_128)
 target_include_directories(ublock_128_128 PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-set_target_properties(ublock_128_128 PROPERTIES OUTPUT_NAME ublock_128_128 POSITION_INDEPENDENT_CODE ON)
+set_target_properties(ublock_128_128 PROPERTIES OUTPUT_NAME ublock_128_128)
+
+# The flags of every configuration, for the few that the preprocessor cannot see.
+get_directory_property(ublock_128_128_flags COMPILE_OPTIONS)
+foreach(ublock_128_128_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER "CMAKE_C_FLAGS_${ublock_128_128_configuration}" ublock_128_128_variable)
+  string(APPEND ublock_128_128_flags " ${${ublock_128_128_variable}}")
+endforeach()
+string(APPEND ublock_128_128_flags " ${CMAKE_C_FLAGS}")
+
+# Fit for a shared library, unless the project says otherwise or there can be none.
+get_property(ublock_128_128_can_be_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(ublock_128_128_can_be_shared AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE
+   AND NOT ublock_128_128_flags MATCHES "-mpure-code|-mexecute-only")
+  set_target_properties(ublock_128_128 PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()
+
+option(UBLOCK_128_128_HIDDEN "Keep every function out of a shared library's exports" OFF)
+if(UBLOCK_128_128_HIDDEN OR CMAKE_C_VISIBILITY_PRESET STREQUAL "hidden" OR ublock_128_128_flags MATCHES "-fvisibility=hidden")
+  target_compile_definitions(ublock_128_128 PRIVATE UBLOCK_128_128_HIDDEN)
+endif()
 
 option(UBLOCK_128_128_PORTABLE "Use only the C code" OFF)
-if(UBLOCK_128_128_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+if(UBLOCK_128_128_PORTABLE OR MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM"
+   OR ublock_128_128_flags MATCHES "-mno-unaligned-access")
   target_compile_definitions(ublock_128_128 PUBLIC UBLOCK_128_128_PORTABLE)
 else()
-  # CMake silently skips .S files unless ASM is enabled.
-  enable_language(ASM)
+  # The C and the assembly must agree on the CPU, so both go through the C compiler with the very same flags.
   set(ublock_128_128_assembly ublock_128_128_avx2.S ublock_128_128_avx512.S ublock_128_128_neon.S ublock_128_128_m4.S)
   target_sources(ublock_128_128 PRIVATE ${ublock_128_128_assembly})
-  # The C and the assembly must agree on the CPU, which many toolchain files name only in the C flags.
-  string(REGEX REPLACE "(^| )-target +" " --target=" ublock_128_128_cpu_flags "${CMAKE_C_FLAGS}")
-  if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILER_ID MATCHES "Clang")
-    string(APPEND ublock_128_128_cpu_flags " --target=${CMAKE_C_COMPILER_TARGET}")
-  endif()
-  string(REGEX MATCHALL "(^| )(-m[^ ]+|--target=[^ ]+|-DUBLOCK_128_128_PORTABLE)" ublock_128_128_cpu_flags "${ublock_128_128_cpu_flags}")
-  list(TRANSFORM ublock_128_128_cpu_flags STRIP)
-  list(REMOVE_ITEM ublock_128_128_cpu_flags -mllvm)
-  set_source_files_properties(${ublock_128_128_assembly} PROPERTIES COMPILE_OPTIONS "${ublock_128_128_cpu_flags}")
+  set_source_files_properties(${ublock_128_128_assembly} PROPERTIES
+    LANGUAGE C
+    COMPILE_OPTIONS "-xassembler-with-cpp;$<$<NOT:$<C_COMPILER_ID:GNU>>:-Qunused-arguments>"
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON
+    SKIP_LINTING ON)
 endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)

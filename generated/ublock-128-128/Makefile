@@ -9,16 +9,19 @@ CFLAGS ?= -O2
 BUILD ?= build
 SOURCES = ublock_128_128.c ublock_128_128_c.c ublock_128_128_avx2.S ublock_128_128_avx512.S ublock_128_128_neon.S ublock_128_128_m4.S
 OBJECTS = $(SOURCES:%=$(BUILD)/%.o)
+# The preprocessor cannot always see these two flags.
+DEFINES = $(if $(filter -fvisibility=hidden,$(CC) $(CFLAGS)),-DUBLOCK_128_128_HIDDEN) \
+          $(if $(filter -mno-unaligned-access,$(CC) $(CFLAGS)),-DUBLOCK_128_128_PORTABLE)
 
 $(BUILD)/libublock_128_128.a: $(OBJECTS)
 	$(AR) rcs $@ $(OBJECTS)
 
-$(BUILD)/%.o: % ublock_128_128.h
+$(BUILD)/%.o: % ublock_128_128.h ublock_128_128_internal.h
 	@mkdir -p $(BUILD)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(BUILD)/ublock_128_128_selftest: selftest/ublock_128_128_selftest.c $(BUILD)/libublock_128_128.a
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
+	$(CC) $(DEFINES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 # RUN may name an emulator.
 test: $(BUILD)/ublock_128_128_selftest

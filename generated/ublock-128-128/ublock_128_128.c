@@ -6,40 +6,231 @@
  * m4.reserve_r9 = false; m4.r = 2; m4.interleave = 1; c.r = 2; c.interleave = 1; avx2.r = 8;
  * avx2.interleave = 2; avx512.r = 8; avx512.interleave = 2; neon.r = 8; neon.interleave = 1
  */
-#include "ublock_128_128.h"
+#include "ublock_128_128_internal.h"
 
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define UBLOCK_128_128_INTERNAL __attribute__((visibility("hidden")))
+/*
+ * Zeroes the registers that a callee need not restore, which is where a secret can outlast a call. If one of these must
+ * be preserved under some calling convention, the compiler saves it.
+ */
+#if (defined(__GNUC__) || defined(__clang__)) && (defined(__x86_64__) || defined(__i386__))
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers(void)
+{
+#if defined(__AVX512F__) && defined(__x86_64__)
+    __asm__ volatile(
+        "vpxord {%%zmm16, %%zmm16, %%zmm16|zmm16, zmm16, zmm16}\nvpxord {%%zmm17, %%zmm17, %%zmm17|zmm17, zmm17, zmm17}\n"
+        "vpxord {%%zmm18, %%zmm18, %%zmm18|zmm18, zmm18, zmm18}\nvpxord {%%zmm19, %%zmm19, %%zmm19|zmm19, zmm19, zmm19}\n"
+        "vpxord {%%zmm20, %%zmm20, %%zmm20|zmm20, zmm20, zmm20}\nvpxord {%%zmm21, %%zmm21, %%zmm21|zmm21, zmm21, zmm21}\n"
+        "vpxord {%%zmm22, %%zmm22, %%zmm22|zmm22, zmm22, zmm22}\nvpxord {%%zmm23, %%zmm23, %%zmm23|zmm23, zmm23, zmm23}\n"
+        "vpxord {%%zmm24, %%zmm24, %%zmm24|zmm24, zmm24, zmm24}\nvpxord {%%zmm25, %%zmm25, %%zmm25|zmm25, zmm25, zmm25}\n"
+        "vpxord {%%zmm26, %%zmm26, %%zmm26|zmm26, zmm26, zmm26}\nvpxord {%%zmm27, %%zmm27, %%zmm27|zmm27, zmm27, zmm27}\n"
+        "vpxord {%%zmm28, %%zmm28, %%zmm28|zmm28, zmm28, zmm28}\nvpxord {%%zmm29, %%zmm29, %%zmm29|zmm29, zmm29, zmm29}\n"
+        "vpxord {%%zmm30, %%zmm30, %%zmm30|zmm30, zmm30, zmm30}\nvpxord {%%zmm31, %%zmm31, %%zmm31|zmm31, zmm31, zmm31}\n"
+        : : : "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25",
+              "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31", "cc");
+#endif
+#if defined(__AVX512F__)
+    __asm__ volatile(
+        "kxorw {%%k1, %%k1, %%k1|k1, k1, k1}\nkxorw {%%k2, %%k2, %%k2|k2, k2, k2}\n"
+        "kxorw {%%k3, %%k3, %%k3|k3, k3, k3}\nkxorw {%%k4, %%k4, %%k4|k4, k4, k4}\n"
+        "kxorw {%%k5, %%k5, %%k5|k5, k5, k5}\nkxorw {%%k6, %%k6, %%k6|k6, k6, k6}\n"
+        "kxorw {%%k7, %%k7, %%k7|k7, k7, k7}\n"
+        : : : "k1", "k2", "k3", "k4", "k5", "k6", "k7", "cc");
+#endif
+#if defined(__AVX__) && defined(__x86_64__)
+    __asm__ volatile(
+        "vzeroall\n"
+        : : : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+              "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc");
+#elif defined(__AVX__)
+    __asm__ volatile(
+        "vzeroall\n"
+        : : : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "cc");
+#elif defined(__SSE__) && defined(__x86_64__)
+    __asm__ volatile(
+        "xorps {%%xmm0, %%xmm0|xmm0, xmm0}\nxorps {%%xmm1, %%xmm1|xmm1, xmm1}\n"
+        "xorps {%%xmm2, %%xmm2|xmm2, xmm2}\nxorps {%%xmm3, %%xmm3|xmm3, xmm3}\n"
+        "xorps {%%xmm4, %%xmm4|xmm4, xmm4}\nxorps {%%xmm5, %%xmm5|xmm5, xmm5}\n"
+        "xorps {%%xmm6, %%xmm6|xmm6, xmm6}\nxorps {%%xmm7, %%xmm7|xmm7, xmm7}\n"
+        "xorps {%%xmm8, %%xmm8|xmm8, xmm8}\nxorps {%%xmm9, %%xmm9|xmm9, xmm9}\n"
+        "xorps {%%xmm10, %%xmm10|xmm10, xmm10}\nxorps {%%xmm11, %%xmm11|xmm11, xmm11}\n"
+        "xorps {%%xmm12, %%xmm12|xmm12, xmm12}\nxorps {%%xmm13, %%xmm13|xmm13, xmm13}\n"
+        "xorps {%%xmm14, %%xmm14|xmm14, xmm14}\nxorps {%%xmm15, %%xmm15|xmm15, xmm15}\n"
+        : : : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+              "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc");
+#elif defined(__SSE__)
+    __asm__ volatile(
+        "xorps {%%xmm0, %%xmm0|xmm0, xmm0}\nxorps {%%xmm1, %%xmm1|xmm1, xmm1}\n"
+        "xorps {%%xmm2, %%xmm2|xmm2, xmm2}\nxorps {%%xmm3, %%xmm3|xmm3, xmm3}\n"
+        "xorps {%%xmm4, %%xmm4|xmm4, xmm4}\nxorps {%%xmm5, %%xmm5|xmm5, xmm5}\n"
+        "xorps {%%xmm6, %%xmm6|xmm6, xmm6}\nxorps {%%xmm7, %%xmm7|xmm7, xmm7}\n"
+        : : : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "cc");
+#endif
+#if defined(__x86_64__)
+    __asm__ volatile(
+        "xor {%%eax, %%eax|eax, eax}\nxor {%%ecx, %%ecx|ecx, ecx}\nxor {%%edx, %%edx|edx, edx}\nxor {%%esi, %%esi|esi, esi}\n"
+        "xor {%%edi, %%edi|edi, edi}\n"
+        : : : "rax", "rcx", "rdx", "rsi", "rdi", "cc");
+    __asm__ volatile(
+        "xor {%%r8d, %%r8d|r8d, r8d}\nxor {%%r9d, %%r9d|r9d, r9d}\nxor {%%r10d, %%r10d|r10d, r10d}\nxor {%%r11d, %%r11d|r11d, r11d}\n"
+        : : : "r8", "r9", "r10", "r11", "cc");
 #else
-#define UBLOCK_128_128_INTERNAL
+    __asm__ volatile(
+        "xor {%%eax, %%eax|eax, eax}\nxor {%%ecx, %%ecx|ecx, ecx}\nxor {%%edx, %%edx|edx, edx}\n"
+        : : : "eax", "ecx", "edx", "cc");
+#endif
+}
+
+#ifdef UBLOCK_128_128_HAS_AVX512
+/* The assembly uses these registers even where the compiler does not know of them. */
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers_avx512(void)
+{
+#if !defined(__AVX512F__)
+    __asm__ volatile(
+        "vpxord {%%zmm16, %%zmm16, %%zmm16|zmm16, zmm16, zmm16}\nvpxord {%%zmm17, %%zmm17, %%zmm17|zmm17, zmm17, zmm17}\n"
+        "vpxord {%%zmm18, %%zmm18, %%zmm18|zmm18, zmm18, zmm18}\nvpxord {%%zmm19, %%zmm19, %%zmm19|zmm19, zmm19, zmm19}\n"
+        "vpxord {%%zmm20, %%zmm20, %%zmm20|zmm20, zmm20, zmm20}\nvpxord {%%zmm21, %%zmm21, %%zmm21|zmm21, zmm21, zmm21}\n"
+        "vpxord {%%zmm22, %%zmm22, %%zmm22|zmm22, zmm22, zmm22}\nvpxord {%%zmm23, %%zmm23, %%zmm23|zmm23, zmm23, zmm23}\n"
+        "vpxord {%%zmm24, %%zmm24, %%zmm24|zmm24, zmm24, zmm24}\nvpxord {%%zmm25, %%zmm25, %%zmm25|zmm25, zmm25, zmm25}\n"
+        "vpxord {%%zmm26, %%zmm26, %%zmm26|zmm26, zmm26, zmm26}\nvpxord {%%zmm27, %%zmm27, %%zmm27|zmm27, zmm27, zmm27}\n"
+        "vpxord {%%zmm28, %%zmm28, %%zmm28|zmm28, zmm28, zmm28}\nvpxord {%%zmm29, %%zmm29, %%zmm29|zmm29, zmm29, zmm29}\n"
+        "vpxord {%%zmm30, %%zmm30, %%zmm30|zmm30, zmm30, zmm30}\nvpxord {%%zmm31, %%zmm31, %%zmm31|zmm31, zmm31, zmm31}\n"
+        : : : "cc");
+    __asm__ volatile(
+        "kxorw {%%k1, %%k1, %%k1|k1, k1, k1}\n"
+        : : : "cc");
+#endif
+    ublock_128_128_clear_registers();
+}
+#endif
+#elif (defined(__GNUC__) || defined(__clang__)) && defined(__aarch64__)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers(void)
+{
+    uint64_t spare;
+#if defined(__ARM_NEON)
+    __asm__ volatile(
+        "movi v0.2d, #0\nmovi v1.2d, #0\nmovi v2.2d, #0\nmovi v3.2d, #0\n"
+        "movi v4.2d, #0\nmovi v5.2d, #0\nmovi v6.2d, #0\nmovi v7.2d, #0\n"
+        "movi v16.2d, #0\nmovi v17.2d, #0\nmovi v18.2d, #0\nmovi v19.2d, #0\n"
+        "movi v20.2d, #0\nmovi v21.2d, #0\nmovi v22.2d, #0\nmovi v23.2d, #0\n"
+        "movi v24.2d, #0\nmovi v25.2d, #0\nmovi v26.2d, #0\nmovi v27.2d, #0\n"
+        "movi v28.2d, #0\nmovi v29.2d, #0\nmovi v30.2d, #0\nmovi v31.2d, #0\n"
+        : : : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17",
+              "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27",
+              "v28", "v29", "v30", "v31", "cc");
+#endif
+    __asm__ volatile(
+        "mov x0, #0\nmov x1, #0\nmov x2, #0\nmov x3, #0\n"
+        "mov x4, #0\nmov x5, #0\nmov x6, #0\nmov x7, #0\n"
+        "mov x8, #0\nmov x9, #0\nmov x10, #0\nmov x11, #0\n"
+        "mov x12, #0\nmov x13, #0\nmov x14, #0\nmov x15, #0\n"
+        "mov x16, #0\nmov x17, #0\n"
+        "cmp x0, x0\n"
+        : : : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9",
+              "x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17", "cc");
+    /* The platform may reserve x18. If it does not, that is the only free register left for this output. */
+    __asm__ volatile("mov %0, #0" : "=r"(spare) : :
+        "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8",
+        "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x30");
+}
+#elif (defined(__GNUC__) || defined(__clang__)) && defined(__arm__)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers(void)
+{
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+    /* The FPU may be switched off. Bit 2 of CONTROL says whether it has been used. */
+    uint32_t control;
+    __asm__ volatile("mrs %0, control" : "=r"(control));
+    if (control & 4)
+#endif
+    __asm__ volatile(
+        "vmov d0, %0, %0\nvmov d1, %0, %0\nvmov d2, %0, %0\nvmov d3, %0, %0\n"
+        "vmov d4, %0, %0\nvmov d5, %0, %0\nvmov d6, %0, %0\nvmov d7, %0, %0\n"
+        : : "r"(0) : "d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7", "cc");
+#if defined(__ARM_NEON)
+    __asm__ volatile(
+        "vmov.i64 d16, #0\nvmov.i64 d17, #0\nvmov.i64 d18, #0\nvmov.i64 d19, #0\n"
+        "vmov.i64 d20, #0\nvmov.i64 d21, #0\nvmov.i64 d22, #0\nvmov.i64 d23, #0\n"
+        "vmov.i64 d24, #0\nvmov.i64 d25, #0\nvmov.i64 d26, #0\nvmov.i64 d27, #0\n"
+        "vmov.i64 d28, #0\nvmov.i64 d29, #0\nvmov.i64 d30, #0\nvmov.i64 d31, #0\n"
+        : : : "d16", "d17", "d18", "d19", "d20", "d21", "d22", "d23", "d24", "d25",
+              "d26", "d27", "d28", "d29", "d30", "d31", "cc");
+#endif
+#endif
+    register uint32_t zero __asm__("r0") = 0;
+    __asm__ volatile(".syntax unified\nmov r12, r0\nmovs r1, r0\nmovs r2, r0\nmovs r3, r0\ncmp r0, r0\n"
+                     : : "r"(zero) : "r1", "r2", "r3", "r12", "cc");
+}
+#elif (defined(__GNUC__) || defined(__clang__)) && defined(__riscv)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers(void)
+{
+#if defined(__riscv_vector)
+    __asm__ volatile(
+        "vsetvli t0, zero, e8, m8, ta, ma\n"
+        "vmv.v.i v0, 0\n"
+        "vmv.v.i v8, 0\n"
+        "vmv.v.i v16, 0\n"
+        "vmv.v.i v24, 0\n"
+        : : : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9",
+              "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
+              "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+              "v30", "v31", "t0", "vl", "vtype");
+#endif
+#if defined(__riscv_flen)
+    __asm__ volatile(
+        "fmv.w.x f0, zero\nfmv.w.x f1, zero\nfmv.w.x f2, zero\nfmv.w.x f3, zero\n"
+        "fmv.w.x f4, zero\nfmv.w.x f5, zero\nfmv.w.x f6, zero\nfmv.w.x f7, zero\n"
+        "fmv.w.x f8, zero\nfmv.w.x f9, zero\nfmv.w.x f10, zero\nfmv.w.x f11, zero\n"
+        "fmv.w.x f12, zero\nfmv.w.x f13, zero\nfmv.w.x f14, zero\nfmv.w.x f15, zero\n"
+        "fmv.w.x f16, zero\nfmv.w.x f17, zero\nfmv.w.x f18, zero\nfmv.w.x f19, zero\n"
+        "fmv.w.x f20, zero\nfmv.w.x f21, zero\nfmv.w.x f22, zero\nfmv.w.x f23, zero\n"
+        "fmv.w.x f24, zero\nfmv.w.x f25, zero\nfmv.w.x f26, zero\nfmv.w.x f27, zero\n"
+        "fmv.w.x f28, zero\nfmv.w.x f29, zero\nfmv.w.x f30, zero\nfmv.w.x f31, zero\n"
+        : : : "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9",
+              "f10", "f11", "f12", "f13", "f14", "f15", "f16", "f17", "f18", "f19",
+              "f20", "f21", "f22", "f23", "f24", "f25", "f26", "f27", "f28", "f29",
+              "f30", "f31", "cc");
+#endif
+#if !defined(__riscv_32e) && !defined(__riscv_64e)
+    __asm__ volatile(
+        "li a6, 0\nli a7, 0\nli t3, 0\nli t4, 0\n"
+        "li t5, 0\nli t6, 0\n"
+        : : : "a6", "a7", "t3", "t4", "t5", "t6", "cc");
+#endif
+    __asm__ volatile(
+        "li a0, 0\nli a1, 0\nli a2, 0\nli a3, 0\n"
+        "li a4, 0\nli a5, 0\nli t0, 0\nli t1, 0\n"
+        "li t2, 0\n"
+        : : : "a0", "a1", "a2", "a3", "a4", "a5", "t0", "t1", "t2", "cc");
+}
+#elif defined(__GNUC__) && defined(__AVR__) && !defined(__AVR_TINY__)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_clear_registers(void)
+{
+    __asm__ volatile(
+        "clr r0\n"
+        "clt\n"
+        "clr r18\nclr r19\nclr r20\nclr r21\n"
+        "clr r22\nclr r23\nclr r24\nclr r25\n"
+        "clr r26\nclr r27\nclr r30\nclr r31\n"
+        : : : "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", "r26", "r27",
+              "r30", "r31", "cc");
+}
+#elif defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 11
+static __attribute__((noipa, zero_call_used_regs("all-gpr"))) void ublock_128_128_clear_registers(void)
+{
+}
+#else
+static void ublock_128_128_clear_registers(void)
+{
+    /* This compiler offers no way to do it on this CPU. */
+}
 #endif
 
-#if defined(__GNUC__) || defined(__clang__)
-#define UBLOCK_128_128_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define UBLOCK_128_128_NOINLINE __declspec(noinline)
-#else
-#define UBLOCK_128_128_NOINLINE
-#endif
-
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_c(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_c(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_c(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_c(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_c(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_c(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_c(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_c(uint64_t *rows, size_t units);
-
-static inline uint32_t ublock_128_128_read32(const uint8_t *at)
+static inline uint32_t ublock_128_128_read_big32(const uint8_t *at)
 {
     return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
 }
 
-static inline void ublock_128_128_write32(uint8_t *at, uint32_t word)
+static inline void ublock_128_128_write_big32(uint8_t *at, uint32_t word)
 {
     at[0] = (uint8_t)(word >> 24);
     at[1] = (uint8_t)(word >> 16);
@@ -89,14 +280,14 @@ static inline void ublock_128_128_xor_bytes(uint8_t *out, const uint8_t *a, cons
     }
 }
 
-/* The amount is below 2^63. */
+/* The amount is below 2^63. A carry is a single bit, so it passes a barrier. */
 static inline void ublock_128_128_count_up(uint8_t *counter, uint64_t amount)
 {
     size_t i;
     for (i = 16; i > 0; i -= 4) {
-        amount += ublock_128_128_read32(counter + i - 4);
-        ublock_128_128_write32(counter + i - 4, (uint32_t)amount);
-        amount >>= 32;
+        amount += ublock_128_128_read_big32(counter + i - 4);
+        ublock_128_128_write_big32(counter + i - 4, (uint32_t)amount);
+        amount = ublock_128_128_hide64(ublock_128_128_hide64(amount) >> 32);
     }
 }
 
@@ -129,11 +320,11 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_expand_key(uint8_t *round_key
     uint32_t k[4], ab[2], lfsr = 0x6c;
     size_t round, i;
     for (i = 0; i < 4; i++) {
-        k[i] = ublock_128_128_read32(key + 4 * i);
+        k[i] = ublock_128_128_read_big32(key + 4 * i);
     }
     for (round = 0; round <= UBLOCK_128_128_ROUNDS; round++) {
         for (i = 0; i < 4; i++, round_keys += 4) {
-            ublock_128_128_write32(round_keys, k[i]);
+            ublock_128_128_write_big32(round_keys, k[i]);
         }
         ab[0] = (k[0] >> 4 & 15) << 28 | (k[0] >> 28 & 15) << 24 | (k[1] >> 28 & 15) << 20 | (k[1] >> 8 & 15) << 16 |
                 (k[0] >> 24 & 15) << 12 | (k[1] >> 0 & 15) << 8 | (k[0] >> 8 & 15) << 4 | (k[1] >> 20 & 15) << 0;
@@ -154,13 +345,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_expand_key(uint8_t *round_key
 
 /* A unit is 32 blocks, a batch 32, and a chunk 32. */
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define UBLOCK_128_128_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define UBLOCK_128_128_STACK_DIVISOR 1
-#endif
-
-static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_c_stack_6656(void)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_c_stack_6656_frame(void)
 {
     volatile uint64_t area[832 / UBLOCK_128_128_STACK_DIVISOR];
     size_t i;
@@ -173,9 +358,15 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_c_stack_6656(void)
     (void)area[0];
 }
 
+UBLOCK_128_128_ALWAYS_INLINE void ublock_128_128_wipe_c_stack_6656(void)
+{
+    UBLOCK_128_128_WIPE_STACK_TOP();
+    ublock_128_128_wipe_c_stack_6656_frame();
+}
+
 static void ublock_128_128_slice_block_c(uint64_t *rows, const uint8_t *block)
 {
-    ublock_128_128_spread_c(rows, block);
+    ublock_128_128_spread_c((uint8_t *)rows, block);
     ublock_128_128_slice_c(rows, (const uint8_t *)rows, 1);
 }
 
@@ -231,8 +422,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_c(const ublock_128_1
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint64_t *kept = work + 128;
-    uint8_t *before_kept = (uint8_t *)kept - 16;
+    uint8_t *kept = (uint8_t *)work + 1024;
+    uint8_t *before_kept = kept - 16;
     int can_look_back = 0;
     while (blocks >= 32) {
         const size_t batches = (blocks < 32 ? blocks : 32) >> 5;
@@ -251,7 +442,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_c(const ublo
     }
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
-        ublock_128_128_copy_blocks((uint8_t *)kept, in, blocks);
+        ublock_128_128_copy_blocks(kept, in, blocks);
         ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
         ublock_128_128_run_few_c(k, work, in, blocks, 1);
         ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
@@ -263,14 +454,14 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_c(const ublock_128_1
 {
     uint64_t *seeds = work + 64, *masks = seeds + 128;
     uint8_t *high = (uint8_t *)(masks + 6);
-    const uint32_t low = ublock_128_128_read32(counter + 12);
+    const uint32_t low = ublock_128_128_read_big32(counter + 12);
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 5; bit++) {
-        masks[bit] = 0 - (uint64_t)(low >> bit & 1);
+        masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[5] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write32(high + 12, low & ~(uint32_t)31);
+    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)31);
     ublock_128_128_slice_block_c(seeds, high);
     ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
     while (bytes > 0) {
@@ -346,6 +537,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_c(ublock_128_128_key *k, con
     ublock_128_128_keys_body_c(k, round_keys, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_c(ublock_128_128_key *k, const uint8_t *round_keys)
@@ -354,6 +546,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_c(ublock_128_128_key 
     ublock_128_128_keys_body_c(k, round_keys, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -362,6 +555,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_c(const ublock_128_128_k
     ublock_128_128_ecb_body_c(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -370,6 +564,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_c(const ublock_128_128_k
     ublock_128_128_ecb_body_c(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -384,6 +579,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_c(const ublock_128_128_k
     ublock_128_128_streams_body_c(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -392,6 +588,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_c(const ublock_128_128_k
     ublock_128_128_cbc_decrypt_body_c(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 3);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
@@ -400,6 +597,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_c(const ublock_128_128_key *
     ublock_128_128_ctr_body_c(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 4);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_c(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
@@ -412,6 +610,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_c(const ublock_12
     ublock_128_128_streams_body_c(k, streams, count, 1, lanes, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
+    ublock_128_128_clear_registers();
     return 0;
 }
 
@@ -422,31 +621,14 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_c(const ublock_128_1
     ublock_128_128_streams_body_c(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 #ifdef UBLOCK_128_128_HAS_AVX2
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_avx2(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_avx2(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_avx2(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_avx2(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_avx2(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_avx2(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_avx2(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_avx2(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_avx2(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_avx2(uint64_t *keys);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_avx2(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_avx2(uint64_t *rows, size_t units);
 
 /* A unit is 32 blocks, a batch 64, and a chunk 256. */
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define UBLOCK_128_128_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define UBLOCK_128_128_STACK_DIVISOR 1
-#endif
-
-static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx2_stack_1024(void)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx2_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / UBLOCK_128_128_STACK_DIVISOR];
     size_t i;
@@ -459,9 +641,15 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx2_stack_1024(void)
     (void)area[0];
 }
 
+UBLOCK_128_128_ALWAYS_INLINE void ublock_128_128_wipe_avx2_stack_1024(void)
+{
+    UBLOCK_128_128_WIPE_STACK_TOP();
+    ublock_128_128_wipe_avx2_stack_1024_frame();
+}
+
 static void ublock_128_128_slice_block_avx2(uint64_t *rows, const uint8_t *block)
 {
-    ublock_128_128_spread_avx2(rows, block);
+    ublock_128_128_spread_avx2((uint8_t *)rows, block);
     ublock_128_128_slice_avx2(rows, (const uint8_t *)rows, 1);
 }
 
@@ -518,8 +706,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx2(const ublock_12
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint64_t *kept = work + 576;
-    uint8_t *before_kept = (uint8_t *)kept - 16;
+    uint8_t *kept = (uint8_t *)work + 4608;
+    uint8_t *before_kept = kept - 16;
     int can_look_back = 0;
     while (blocks >= 64) {
         const size_t batches = (blocks < 256 ? blocks : 256) >> 6;
@@ -538,7 +726,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx2(const u
     }
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
-        ublock_128_128_copy_blocks((uint8_t *)kept, in, blocks);
+        ublock_128_128_copy_blocks(kept, in, blocks);
         ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
         ublock_128_128_run_few_avx2(k, work, in, blocks, 1);
         ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
@@ -550,14 +738,14 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_avx2(const ublock_12
 {
     uint64_t *seeds = work + 512, *masks = seeds + 128;
     uint8_t *high = (uint8_t *)(masks + 9);
-    const uint32_t low = ublock_128_128_read32(counter + 12);
+    const uint32_t low = ublock_128_128_read_big32(counter + 12);
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 8; bit++) {
-        masks[bit] = 0 - (uint64_t)(low >> bit & 1);
+        masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[8] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write32(high + 12, low & ~(uint32_t)255);
+    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)255);
     ublock_128_128_slice_block_avx2(seeds, high);
     ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
     while (bytes > 0) {
@@ -633,6 +821,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx2(ublock_128_128_key *k, 
     ublock_128_128_keys_body_avx2(k, round_keys, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx2(ublock_128_128_key *k, const uint8_t *round_keys)
@@ -641,6 +830,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx2(ublock_128_128_k
     ublock_128_128_keys_body_avx2(k, round_keys, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -649,6 +839,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx2(const ublock_128_12
     ublock_128_128_ecb_body_avx2(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 8);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -657,6 +848,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx2(const ublock_128_12
     ublock_128_128_ecb_body_avx2(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 8);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -671,6 +863,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx2(const ublock_128_12
     ublock_128_128_streams_body_avx2(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -679,6 +872,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx2(const ublock_128_12
     ublock_128_128_cbc_decrypt_body_avx2(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 17);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
@@ -687,6 +881,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx2(const ublock_128_128_ke
     ublock_128_128_ctr_body_avx2(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 11);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx2(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
@@ -699,6 +894,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx2(const ublock
     ublock_128_128_streams_body_avx2(k, streams, count, 1, lanes, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
+    ublock_128_128_clear_registers();
     return 0;
 }
 
@@ -709,32 +905,15 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_avx2(const ublock_12
     ublock_128_128_streams_body_avx2(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
+    ublock_128_128_clear_registers();
 }
 #endif
 
 #ifdef UBLOCK_128_128_HAS_AVX512
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_avx512(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_avx512(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_avx512(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_avx512(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_avx512(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_avx512(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_avx512(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_avx512(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_avx512(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_avx512(uint64_t *keys);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_avx512(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_avx512(uint64_t *rows, size_t units);
 
 /* A unit is 64 blocks, a batch 128, and a chunk 256. */
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define UBLOCK_128_128_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define UBLOCK_128_128_STACK_DIVISOR 1
-#endif
-
-static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx512_stack_1024(void)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx512_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / UBLOCK_128_128_STACK_DIVISOR];
     size_t i;
@@ -747,9 +926,15 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_avx512_stack_1024(void)
     (void)area[0];
 }
 
+UBLOCK_128_128_ALWAYS_INLINE void ublock_128_128_wipe_avx512_stack_1024(void)
+{
+    UBLOCK_128_128_WIPE_STACK_TOP();
+    ublock_128_128_wipe_avx512_stack_1024_frame();
+}
+
 static void ublock_128_128_slice_block_avx512(uint64_t *rows, const uint8_t *block)
 {
-    ublock_128_128_spread_avx512(rows, block);
+    ublock_128_128_spread_avx512((uint8_t *)rows, block);
     ublock_128_128_slice_avx512(rows, (const uint8_t *)rows, 1);
 }
 
@@ -806,8 +991,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx512(const ublock_
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint64_t *kept = work + 640;
-    uint8_t *before_kept = (uint8_t *)kept - 16;
+    uint8_t *kept = (uint8_t *)work + 5120;
+    uint8_t *before_kept = kept - 16;
     int can_look_back = 0;
     while (blocks >= 128) {
         const size_t batches = (blocks < 256 ? blocks : 256) >> 7;
@@ -826,7 +1011,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx512(const
     }
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
-        ublock_128_128_copy_blocks((uint8_t *)kept, in, blocks);
+        ublock_128_128_copy_blocks(kept, in, blocks);
         ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
         ublock_128_128_run_few_avx512(k, work, in, blocks, 1);
         ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
@@ -838,14 +1023,14 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_avx512(const ublock_
 {
     uint64_t *seeds = work + 512, *masks = seeds + 256;
     uint8_t *high = (uint8_t *)(masks + 9);
-    const uint32_t low = ublock_128_128_read32(counter + 12);
+    const uint32_t low = ublock_128_128_read_big32(counter + 12);
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 8; bit++) {
-        masks[bit] = 0 - (uint64_t)(low >> bit & 1);
+        masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[8] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write32(high + 12, low & ~(uint32_t)255);
+    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)255);
     ublock_128_128_slice_block_avx512(seeds, high);
     ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
     while (bytes > 0) {
@@ -921,6 +1106,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx512(ublock_128_128_key *k
     ublock_128_128_keys_body_avx512(k, round_keys, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx512(ublock_128_128_key *k, const uint8_t *round_keys)
@@ -929,6 +1115,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx512(ublock_128_128
     ublock_128_128_keys_body_avx512(k, round_keys, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -937,6 +1124,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx512(const ublock_128_
     ublock_128_128_ecb_body_avx512(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 4);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -945,6 +1133,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx512(const ublock_128_
     ublock_128_128_ecb_body_avx512(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 4);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -959,6 +1148,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx512(const ublock_128_
     ublock_128_128_streams_body_avx512(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -967,6 +1157,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx512(const ublock_128_
     ublock_128_128_cbc_decrypt_body_avx512(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 9);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
@@ -975,6 +1166,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx512(const ublock_128_128_
     ublock_128_128_ctr_body_avx512(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 7);
+    ublock_128_128_clear_registers_avx512();
 }
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx512(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
@@ -987,6 +1179,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx512(const ublo
     ublock_128_128_streams_body_avx512(k, streams, count, 1, lanes, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
+    ublock_128_128_clear_registers_avx512();
     return 0;
 }
 
@@ -997,32 +1190,15 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_avx512(const ublock_
     ublock_128_128_streams_body_avx512(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
+    ublock_128_128_clear_registers_avx512();
 }
 #endif
 
 #ifdef UBLOCK_128_128_HAS_NEON
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_neon(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_neon(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_neon(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_neon(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_neon(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_neon(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_neon(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_neon(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_neon(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_drift_keys_neon(uint64_t *keys);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_neon(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_neon(uint64_t *rows, size_t units);
 
 /* A unit is 16 blocks, a batch 16, and a chunk 128. */
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define UBLOCK_128_128_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define UBLOCK_128_128_STACK_DIVISOR 1
-#endif
-
-static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_neon_stack_1024(void)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_neon_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / UBLOCK_128_128_STACK_DIVISOR];
     size_t i;
@@ -1035,9 +1211,15 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_neon_stack_1024(void)
     (void)area[0];
 }
 
+UBLOCK_128_128_ALWAYS_INLINE void ublock_128_128_wipe_neon_stack_1024(void)
+{
+    UBLOCK_128_128_WIPE_STACK_TOP();
+    ublock_128_128_wipe_neon_stack_1024_frame();
+}
+
 static void ublock_128_128_slice_block_neon(uint64_t *rows, const uint8_t *block)
 {
-    ublock_128_128_spread_neon(rows, block);
+    ublock_128_128_spread_neon((uint8_t *)rows, block);
     ublock_128_128_slice_neon(rows, (const uint8_t *)rows, 1);
 }
 
@@ -1094,8 +1276,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_neon(const ublock_12
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint64_t *kept = work + 288;
-    uint8_t *before_kept = (uint8_t *)kept - 16;
+    uint8_t *kept = (uint8_t *)work + 2304;
+    uint8_t *before_kept = kept - 16;
     int can_look_back = 0;
     while (blocks >= 16) {
         const size_t batches = (blocks < 128 ? blocks : 128) >> 4;
@@ -1114,7 +1296,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_neon(const u
     }
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
-        ublock_128_128_copy_blocks((uint8_t *)kept, in, blocks);
+        ublock_128_128_copy_blocks(kept, in, blocks);
         ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
         ublock_128_128_run_few_neon(k, work, in, blocks, 1);
         ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
@@ -1126,14 +1308,14 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_neon(const ublock_12
 {
     uint64_t *seeds = work + 256, *masks = seeds + 64;
     uint8_t *high = (uint8_t *)(masks + 8);
-    const uint32_t low = ublock_128_128_read32(counter + 12);
+    const uint32_t low = ublock_128_128_read_big32(counter + 12);
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 7; bit++) {
-        masks[bit] = 0 - (uint64_t)(low >> bit & 1);
+        masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[7] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write32(high + 12, low & ~(uint32_t)127);
+    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)127);
     ublock_128_128_slice_block_neon(seeds, high);
     ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
     while (bytes > 0) {
@@ -1209,6 +1391,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_neon(ublock_128_128_key *k, 
     ublock_128_128_keys_body_neon(k, round_keys, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 3);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_neon(ublock_128_128_key *k, const uint8_t *round_keys)
@@ -1217,6 +1400,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_neon(ublock_128_128_k
     ublock_128_128_keys_body_neon(k, round_keys, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -1225,6 +1409,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_neon(const ublock_128_12
     ublock_128_128_ecb_body_neon(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 8);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -1233,6 +1418,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_neon(const ublock_128_12
     ublock_128_128_ecb_body_neon(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 8);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -1247,6 +1433,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_neon(const ublock_128_12
     ublock_128_128_streams_body_neon(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -1255,6 +1442,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_neon(const ublock_128_12
     ublock_128_128_cbc_decrypt_body_neon(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 17);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
@@ -1263,6 +1451,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_neon(const ublock_128_128_ke
     ublock_128_128_ctr_body_neon(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 11);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_neon(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
@@ -1275,6 +1464,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_neon(const ublock
     ublock_128_128_streams_body_neon(k, streams, count, 1, lanes, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 1);
+    ublock_128_128_clear_registers();
     return 0;
 }
 
@@ -1285,31 +1475,15 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_neon(const ublock_12
     ublock_128_128_streams_body_neon(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 1);
+    ublock_128_128_clear_registers();
 }
 #endif
 
 #ifdef UBLOCK_128_128_HAS_M4
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_m4(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_m4(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_m4(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_m4(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_m4(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_m4(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_m4(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_m4(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_m4(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_m4(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_m4(uint64_t *rows, size_t units);
 
 /* A unit is 16 blocks, a batch 16, and a chunk 16. */
 
-#if defined(__thumb__) && !defined(__ARM_NEON) && !defined(__ARM_FEATURE_MVE)
-#define UBLOCK_128_128_STACK_DIVISOR 2 /* no vectors to spill */
-#else
-#define UBLOCK_128_128_STACK_DIVISOR 1
-#endif
-
-static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_m4_stack_1024(void)
+static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_m4_stack_1024_frame(void)
 {
     volatile uint64_t area[128 / UBLOCK_128_128_STACK_DIVISOR];
     size_t i;
@@ -1322,9 +1496,15 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_wipe_m4_stack_1024(void)
     (void)area[0];
 }
 
+UBLOCK_128_128_ALWAYS_INLINE void ublock_128_128_wipe_m4_stack_1024(void)
+{
+    UBLOCK_128_128_WIPE_STACK_TOP();
+    ublock_128_128_wipe_m4_stack_1024_frame();
+}
+
 static void ublock_128_128_slice_block_m4(uint64_t *rows, const uint8_t *block)
 {
-    ublock_128_128_spread_m4(rows, block);
+    ublock_128_128_spread_m4((uint8_t *)rows, block);
     ublock_128_128_slice_m4(rows, (const uint8_t *)rows, 1);
 }
 
@@ -1380,8 +1560,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_m4(const ublock_128_
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint64_t *kept = work + 64;
-    uint8_t *before_kept = (uint8_t *)kept - 16;
+    uint8_t *kept = (uint8_t *)work + 512;
+    uint8_t *before_kept = kept - 16;
     int can_look_back = 0;
     while (blocks >= 16) {
         const size_t batches = (blocks < 16 ? blocks : 16) >> 4;
@@ -1400,7 +1580,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_m4(const ubl
     }
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
-        ublock_128_128_copy_blocks((uint8_t *)kept, in, blocks);
+        ublock_128_128_copy_blocks(kept, in, blocks);
         ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
         ublock_128_128_run_few_m4(k, work, in, blocks, 1);
         ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
@@ -1412,14 +1592,14 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_m4(const ublock_128_
 {
     uint64_t *seeds = work + 32, *masks = seeds + 64;
     uint8_t *high = (uint8_t *)(masks + 5);
-    const uint32_t low = ublock_128_128_read32(counter + 12);
+    const uint32_t low = ublock_128_128_read_big32(counter + 12);
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 4; bit++) {
-        masks[bit] = 0 - (uint64_t)(low >> bit & 1);
+        masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[4] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write32(high + 12, low & ~(uint32_t)15);
+    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)15);
     ublock_128_128_slice_block_m4(seeds, high);
     ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
     while (bytes > 0) {
@@ -1495,6 +1675,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_m4(ublock_128_128_key *k, co
     ublock_128_128_keys_body_m4(k, round_keys, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 3);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_m4(ublock_128_128_key *k, const uint8_t *round_keys)
@@ -1503,6 +1684,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_m4(ublock_128_128_key
     ublock_128_128_keys_body_m4(k, round_keys, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 2);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -1511,6 +1693,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_m4(const ublock_128_128_
     ublock_128_128_ecb_body_m4(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -1519,6 +1702,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_m4(const ublock_128_128_
     ublock_128_128_ecb_body_m4(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -1533,6 +1717,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_m4(const ublock_128_128_
     ublock_128_128_streams_body_m4(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
@@ -1541,6 +1726,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_m4(const ublock_128_128_
     ublock_128_128_cbc_decrypt_body_m4(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 3);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
@@ -1549,6 +1735,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_m4(const ublock_128_128_key 
     ublock_128_128_ctr_body_m4(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 4);
+    ublock_128_128_clear_registers();
 }
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_m4(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
@@ -1561,6 +1748,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_m4(const ublock_1
     ublock_128_128_streams_body_m4(k, streams, count, 1, lanes, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
+    ublock_128_128_clear_registers();
     return 0;
 }
 
@@ -1571,6 +1759,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_m4(const ublock_128_
     ublock_128_128_streams_body_m4(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
+    ublock_128_128_clear_registers();
 }
 #endif
 
@@ -1581,54 +1770,52 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_m4(const ublock_128_
 /* 0 until the first call, then 1 for C, 2 for AVX2, 3 for AVX-512. Asking each time would trap in a virtual machine. */
 static int ublock_128_128_cpu_level;
 
-static void ublock_128_128_cpuid(uint32_t leaf, uint32_t out[4])
+typedef struct {
+    uint32_t eax, ebx, ecx, edx;
+} ublock_128_128_cpuid_leaf;
+
+static void ublock_128_128_cpuid(ublock_128_128_cpuid_leaf *out, uint32_t leaf)
 {
-    __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0));
+    __asm__ volatile("cpuid" : "=a"(out->eax), "=b"(out->ebx), "=c"(out->ecx), "=d"(out->edx) : "a"(leaf), "c"(0));
 }
 
-/* x86-64-v3, and an operating system that saves the ymm registers. */
-static int ublock_128_128_cpu_has_avx2(void)
+/* Each target needs the features of the instructions in its file, and an operating system that saves its registers. */
+static UBLOCK_128_128_NOINLINE __attribute__((cold)) int ublock_128_128_best_cpu_level(void)
 {
-    const uint32_t fma_movbe_osxsave_avx_f16c = 1u << 12 | 1u << 22 | 1u << 27 | 1u << 28 | 1u << 29;
-    const uint32_t bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-    const uint32_t lzcnt = 1u << 5, xmm_ymm_state = 6;
-    uint32_t out[4];
-    ublock_128_128_cpuid(0, out);
-    if (out[0] < 7) {
-        return 0;
+    ublock_128_128_cpuid_leaf leaf1, leaf7;
+    uint32_t saved_state, unused;
+    ublock_128_128_cpuid(&leaf1, 0);
+    if (leaf1.eax < 7) {
+        return 1;
     }
-    ublock_128_128_cpuid(1, out);
-    if ((out[2] & fma_movbe_osxsave_avx_f16c) != fma_movbe_osxsave_avx_f16c) {
-        return 0;
+    ublock_128_128_cpuid(&leaf1, 1);
+    ublock_128_128_cpuid(&leaf7, 7);
+    if (!(leaf1.ecx >> 27 & 1)) { /* OSXSAVE */
+        return 1;
     }
-    __asm__ volatile("xgetbv" : "=a"(out[0]), "=d"(out[3]) : "c"(0));
-    if ((out[0] & xmm_ymm_state) != xmm_ymm_state) {
-        return 0;
+    __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(unused) : "c"(0));
+    if ((saved_state & 0x6) != 0x6
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1)) { /* AVX2 */
+        return 1;
     }
-    ublock_128_128_cpuid(7, out);
-    if ((out[1] & bmi1_avx2_bmi2) != bmi1_avx2_bmi2) {
-        return 0;
+    if ((saved_state & 0xe6) != 0xe6
+        || !(leaf1.ecx >> 28 & 1) /* AVX */
+        || !(leaf7.ebx >> 5 & 1) /* AVX2 */
+        || !(leaf7.ebx >> 16 & 1) /* AVX512F */
+        || !(leaf7.ebx >> 17 & 1) /* AVX512DQ */
+        || !(leaf7.ebx >> 30 & 1) /* AVX512BW */
+        || !(leaf7.ebx >> 31 & 1) /* AVX512VL */
+        || !(leaf7.ecx >> 1 & 1) /* AVX512VBMI */
+        || !(leaf7.ecx >> 6 & 1)) { /* AVX512VBMI2 */
+        return 2;
     }
-    ublock_128_128_cpuid(0x80000001u, out);
-    return (out[2] & lzcnt) != 0;
-}
-
-/* x86-64-v4 with VBMI and VBMI2, and an operating system that saves the zmm registers. Ask only if there is AVX2. */
-static int ublock_128_128_cpu_has_avx512(void)
-{
-    const uint32_t f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
-    const uint32_t vbmi_vbmi2 = 1u << 1 | 1u << 6, opmask_zmm_state = 0xe0;
-    uint32_t out[4], state;
-    __asm__ volatile("xgetbv" : "=a"(state), "=d"(out[3]) : "c"(0));
-    ublock_128_128_cpuid(7, out);
-    return (state & opmask_zmm_state) == opmask_zmm_state && (out[1] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl &&
-           (out[2] & vbmi_vbmi2) == vbmi_vbmi2;
+    return 3;
 }
 
 static UBLOCK_128_128_NOINLINE __attribute__((cold)) int ublock_128_128_detect_cpu_level(void)
 {
-    int level = 1 + ublock_128_128_cpu_has_avx2();
-    level += level == 2 && ublock_128_128_cpu_has_avx512();
+    const int level = ublock_128_128_best_cpu_level();
     __atomic_store_n(&ublock_128_128_cpu_level, level, __ATOMIC_RELAXED);
     return level;
 }

@@ -10,7 +10,12 @@
 #define UBLOCK_128_128_H
 
 /* The assembly that this build holds. Define UBLOCK_128_128_PORTABLE for every file to use only the C code. */
-#if !defined(UBLOCK_128_128_PORTABLE) && (defined(__GNUC__) || defined(__clang__)) && \
+#if defined(__has_feature)
+#if __has_feature(memory_sanitizer) || __has_feature(dataflow_sanitizer)
+#define UBLOCK_128_128_INSTRUMENTED 1 /* these sanitizers cannot see what assembly writes */
+#endif
+#endif
+#if !defined(UBLOCK_128_128_PORTABLE) && !defined(UBLOCK_128_128_INSTRUMENTED) && (defined(__GNUC__) || defined(__clang__)) && \
     (defined(__ELF__) || defined(__APPLE__) || defined(_WIN32) || defined(__CYGWIN__))
 #if defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)
 #define UBLOCK_128_128_HAS_AVX2 1
@@ -22,7 +27,8 @@
 #define UBLOCK_128_128_HAS_NEON 1
 #endif
 #if defined(__ELF__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && \
-    !defined(__ARM_ARCH_ISA_ARM) && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARMEB__)
+    !defined(__ARM_ARCH_ISA_ARM) && !defined(__ARMEB__) && (defined(__ARM_FEATURE_UNALIGNED) || \
+    (defined(__clang__) && __clang_major__ < 19))
 #define UBLOCK_128_128_HAS_M4 1
 #endif
 #endif
@@ -47,6 +53,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__CHAR_BIT__) && __CHAR_BIT__ != 8
+#error "ublock-128-128 needs bytes of 8 bits"
+#endif
+#if defined(__SIZEOF_INT__) && __SIZEOF_INT__ > 4
+#error "ublock-128-128 needs an int of at most 32 bits, so that uint32_t arithmetic wraps"
+#endif
+#if defined(PTRDIFF_MAX) && PTRDIFF_MAX < 9216
+#error "ublock-128-128 needs 9216 bytes in one piece of memory, which is more than this CPU can address"
+#endif
+
 /* Put this before the declaration of an array that needs that alignment. */
 #if defined(__GNUC__) || defined(__clang__)
 #define UBLOCK_128_128_ALIGNED __attribute__((aligned(UBLOCK_128_128_ALIGN)))
@@ -62,6 +78,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Define UBLOCK_128_128_HIDDEN to keep every function, the assembly's included, out of a shared library's exports. */
+#if defined(UBLOCK_128_128_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility push(hidden)
 #endif
 
 /* An expanded key is opaque. It belongs to the target that made it, may change between releases, and is not for storing. */
@@ -97,6 +118,7 @@ const char *ublock_128_128_target(void);
  * Expands a key by the ublock schedule.
  *   k: an expanded key
  *   key: 16 bytes; input
+ * It leaves no secret in a register.
  * Stack bytes: 8192 (c), 2944 (avx2), 3968 (avx512), 2064 (neon), 2332 (m4).
  */
 void ublock_128_128_set_key(ublock_128_128_key *k, const uint8_t *key);
@@ -105,6 +127,7 @@ void ublock_128_128_set_key(ublock_128_128_key *k, const uint8_t *key);
  * Takes 17 round keys, in order.
  *   k: an expanded key
  *   round_keys: 272 bytes; input
+ * It leaves no secret in a register.
  * Stack bytes: 8192 (c), 2944 (avx2), 3968 (avx512), 1808 (neon), 2076 (m4).
  */
 void ublock_128_128_set_round_keys(ublock_128_128_key *k, const uint8_t *round_keys);
@@ -116,6 +139,7 @@ void ublock_128_128_set_round_keys(ublock_128_128_key *k, const uint8_t *round_k
  *   in: `blocks` times 16 bytes; input
  *   blocks: any number, 0 included; public
  * out may be in.
+ * It leaves no secret in a register.
  * Stack bytes: 7680 (c), 6016 (avx2), 6016 (avx512), 3344 (neon), 1820 (m4).
  */
 void ublock_128_128_ecb_encrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks);
@@ -127,6 +151,7 @@ void ublock_128_128_ecb_encrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   in: `blocks` times 16 bytes; input
  *   blocks: any number, 0 included; public
  * out may be in.
+ * It leaves no secret in a register.
  * Stack bytes: 7680 (c), 6016 (avx2), 6016 (avx512), 3344 (neon), 1820 (m4).
  */
 void ublock_128_128_ecb_decrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks);
@@ -139,6 +164,7 @@ void ublock_128_128_ecb_decrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   blocks: any number, 0 included; public
  *   iv: 16 bytes; input and output
  * out may be in.
+ * It leaves no secret in a register.
  * Stack bytes: 7680 (c), 2944 (avx2), 3968 (avx512), 1552 (neon), 1820 (m4).
  */
 void ublock_128_128_cbc_encrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv);
@@ -151,6 +177,7 @@ void ublock_128_128_cbc_encrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   blocks: any number, 0 included; public
  *   iv: 16 bytes; input and output
  * out may be in.
+ * It leaves no secret in a register.
  * Stack bytes: 8704 (c), 10624 (avx2), 11136 (avx512), 5648 (neon), 2332 (m4).
  */
 void ublock_128_128_cbc_decrypt(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv);
@@ -163,6 +190,7 @@ void ublock_128_128_cbc_decrypt(const ublock_128_128_key *k, uint8_t *out, const
  *   bytes: any number, 0 included; public
  *   counter: 16 bytes; input and output
  * out may be in.
+ * It leaves no secret in a register.
  * Stack bytes: 9216 (c), 7552 (avx2), 9088 (avx512), 4112 (neon), 2588 (m4).
  */
 void ublock_128_128_ctr_xor(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter);
@@ -172,6 +200,7 @@ void ublock_128_128_ctr_xor(const ublock_128_128_key *k, uint8_t *out, const uin
  *   k: an expanded key
  *   streams: `count` of them; their addresses and lengths are public
  *   count: any number, 0 included; public
+ * It leaves no secret in a register.
  * Stack bytes: 8192 (c), 3968 (avx2), 6016 (avx512), 1808 (neon), 2076 (m4).
  */
 int ublock_128_128_cbc_encrypt_streams(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
@@ -181,6 +210,7 @@ int ublock_128_128_cbc_encrypt_streams(const ublock_128_128_key *k, const ublock
  *   k: an expanded key
  *   streams: `count` of them; their addresses and lengths are public
  *   count: any number, 0 included; public
+ * It leaves no secret in a register.
  * Stack bytes: 8192 (c), 3968 (avx2), 6016 (avx512), 1808 (neon), 2076 (m4).
  */
 void ublock_128_128_ofb_xor_streams(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
@@ -243,6 +273,10 @@ void ublock_128_128_cbc_decrypt_m4(const ublock_128_128_key *k, uint8_t *out, co
 void ublock_128_128_ctr_xor_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter);
 int ublock_128_128_cbc_encrypt_streams_m4(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
 void ublock_128_128_ofb_xor_streams_m4(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
+#endif
+
+#if defined(UBLOCK_128_128_HIDDEN) && (defined(__ELF__) || defined(__APPLE__))
+#pragma GCC visibility pop
 #endif
 
 #ifdef __cplusplus

@@ -6,57 +6,9 @@
  * m4.reserve_r9 = false; m4.r = 2; m4.interleave = 1; c.r = 2; c.interleave = 1; avx2.r = 8;
  * avx2.interleave = 2; avx512.r = 8; avx512.interleave = 2; neon.r = 8; neon.interleave = 1
  */
-#include "ublock_128_128.h"
-
-/* C99 leaves these two to the compiler, and the code below relies on the usual answers. */
-typedef char ublock_128_128_needs_arithmetic_shift[((int32_t)-2 >> 1) == -1 ? 1 : -1];
-typedef char ublock_128_128_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1 : -1];
-
-#if (defined(__GNUC__) || defined(__clang__)) && (defined(__ELF__) || defined(__APPLE__))
-#define UBLOCK_128_128_INTERNAL __attribute__((visibility("hidden")))
-#else
-#define UBLOCK_128_128_INTERNAL
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define UBLOCK_128_128_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define UBLOCK_128_128_NOINLINE __declspec(noinline)
-#else
-#define UBLOCK_128_128_NOINLINE
-#endif
-
-UBLOCK_128_128_INTERNAL void ublock_128_128_slice_c(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_c(uint8_t *out, uint64_t *rows, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t *rows, const uint8_t *other, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_encrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_decrypt_c(const uint64_t *keys, uint64_t *rows, size_t batches);
-UBLOCK_128_128_INTERNAL void ublock_128_128_counters_c(uint64_t *rows, const uint64_t *seeds, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_spread_c(uint64_t *rows, const uint8_t *block);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_first_key_c(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_keep_key_c(uint64_t *key, const uint64_t *rows);
-UBLOCK_128_128_INTERNAL void ublock_128_128_copy_c(uint64_t *rows, const uint8_t *in, size_t units);
-UBLOCK_128_128_INTERNAL void ublock_128_128_wipe_c(uint64_t *rows, size_t units);
+#include "ublock_128_128_internal.h"
 
 /* Each kernel's body is a function of its own, so that its caller can wipe the stack that it used. */
-
-static inline uint64_t read64(const uint8_t *at)
-{
-    return (uint64_t)at[0] << 0 | (uint64_t)at[1] << 8 | (uint64_t)at[2] << 16 | (uint64_t)at[3] << 24 |
-           (uint64_t)at[4] << 32 | (uint64_t)at[5] << 40 | (uint64_t)at[6] << 48 | (uint64_t)at[7] << 56;
-}
-
-static inline void write64(uint8_t *at, uint64_t word)
-{
-    at[0] = (uint8_t)(word >> 0);
-    at[1] = (uint8_t)(word >> 8);
-    at[2] = (uint8_t)(word >> 16);
-    at[3] = (uint8_t)(word >> 24);
-    at[4] = (uint8_t)(word >> 32);
-    at[5] = (uint8_t)(word >> 40);
-    at[6] = (uint8_t)(word >> 48);
-    at[7] = (uint8_t)(word >> 56);
-}
 
 /*
  * From blocks to rows.
@@ -101,67 +53,67 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
         do {
             i4 = 2;
             do {
-                s0 = read64(&in[i1]);
-                s1 = read64(&in[i1 + 112]);
-                s2 = read64(&in[i1 + 96]);
+                s0 = ublock_128_128_read64(&in[i1]);
+                s1 = ublock_128_128_read64(&in[i1 + 112]);
+                s2 = ublock_128_128_read64(&in[i1 + 96]);
                 s3 = s1 ^ s2 >> 16;
                 s3 = s3 & UINT64_C(0x0000ffff0000ffff);
-                s2 = s2 ^ s3 << 16;
+                s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 16);
                 s1 = s1 ^ s3;
-                s3 = read64(&in[i1 + 80]);
-                s4 = read64(&in[i1 + 64]);
+                s3 = ublock_128_128_read64(&in[i1 + 80]);
+                s4 = ublock_128_128_read64(&in[i1 + 64]);
                 s5 = s3 ^ s4 >> 16;
                 s5 = s5 & UINT64_C(0x0000ffff0000ffff);
-                s4 = s4 ^ s5 << 16;
+                s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 16);
                 s3 = s3 ^ s5;
                 s5 = s2 ^ s4 >> 8;
                 s5 = s5 & UINT64_C(0x00ff00ff00ff00ff);
-                s4 = s4 ^ s5 << 8;
+                s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 8);
                 s2 = s2 ^ s5;
-                s5 = read64(&in[i1 + 48]);
-                s6 = read64(&in[i1 + 32]);
+                s5 = ublock_128_128_read64(&in[i1 + 48]);
+                s6 = ublock_128_128_read64(&in[i1 + 32]);
                 s7 = s5 ^ s6 >> 16;
                 s7 = s7 & UINT64_C(0x0000ffff0000ffff);
-                s6 = s6 ^ s7 << 16;
+                s6 = s6 ^ UBLOCK_128_128_SHL64(s7, 16);
                 s5 = s5 ^ s7;
-                s7 = read64(&in[i1 + 16]);
+                s7 = ublock_128_128_read64(&in[i1 + 16]);
                 s8 = s7 ^ s0 >> 16;
                 s8 = s8 & UINT64_C(0x0000ffff0000ffff);
-                s0 = s0 ^ s8 << 16;
+                s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 16);
                 s7 = s7 ^ s8;
                 s8 = s6 ^ s0 >> 8;
                 s8 = s8 & UINT64_C(0x00ff00ff00ff00ff);
-                s0 = s0 ^ s8 << 8;
+                s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 8);
                 s6 = s6 ^ s8;
                 s8 = s4 ^ s0 >> 4;
                 s8 = s8 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-                s0 = s0 ^ s8 << 4;
+                s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 4);
                 s4 = s4 ^ s8;
                 rows[i0] = s0;
                 rows[i0 + 8] = s4;
                 s0 = s2 ^ s6 >> 4;
                 s0 = s0 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-                s4 = s6 ^ s0 << 4;
+                s4 = s6 ^ UBLOCK_128_128_SHL64(s0, 4);
                 s0 = s2 ^ s0;
                 rows[i0 + 4] = s4;
                 rows[i0 + 12] = s0;
                 s0 = s1 ^ s3 >> 8;
                 s0 = s0 & UINT64_C(0x00ff00ff00ff00ff);
-                s2 = s3 ^ s0 << 8;
+                s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 8);
                 s0 = s1 ^ s0;
                 s1 = s5 ^ s7 >> 8;
                 s1 = s1 & UINT64_C(0x00ff00ff00ff00ff);
-                s3 = s7 ^ s1 << 8;
+                s3 = s7 ^ UBLOCK_128_128_SHL64(s1, 8);
                 s1 = s5 ^ s1;
                 s4 = s2 ^ s3 >> 4;
                 s4 = s4 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-                s3 = s3 ^ s4 << 4;
+                s3 = s3 ^ UBLOCK_128_128_SHL64(s4, 4);
                 s2 = s2 ^ s4;
                 rows[i0 + 2] = s3;
                 rows[i0 + 10] = s2;
                 s2 = s0 ^ s1 >> 4;
                 s2 = s2 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-                s1 = s1 ^ s2 << 4;
+                s1 = s1 ^ UBLOCK_128_128_SHL64(s2, 4);
                 s0 = s0 ^ s2;
                 rows[i0 + 6] = s1;
                 rows[i0 + 14] = s0;
@@ -181,22 +133,22 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
             s2 = rows[i0 + 32];
             s3 = s1 ^ s2 >> 2;
             s3 = s3 & UINT64_C(0x3333333333333333);
-            s2 = s2 ^ s3 << 2;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 2);
             s1 = s1 ^ s3;
             s3 = rows[i0 + 16];
             s4 = s3 ^ s0 >> 2;
             s4 = s4 & UINT64_C(0x3333333333333333);
-            s0 = s0 ^ s4 << 2;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 2);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 1;
             s4 = s4 & UINT64_C(0x5555555555555555);
-            s0 = s0 ^ s4 << 1;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 1);
             s2 = s2 ^ s4;
             rows[i0] = s0;
             rows[i0 + 32] = s2;
             s0 = s1 ^ s3 >> 1;
             s0 = s0 & UINT64_C(0x5555555555555555);
-            s2 = s3 ^ s0 << 1;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 1);
             s0 = s1 ^ s0;
             rows[i0 + 16] = s2;
             rows[i0 + 48] = s0;
@@ -205,22 +157,22 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_slice_c(uint64_t *rows, const uint8_
             s2 = rows[i0 + 33];
             s3 = s1 ^ s2 >> 2;
             s3 = s3 & UINT64_C(0x3333333333333333);
-            s2 = s2 ^ s3 << 2;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 2);
             s1 = s1 ^ s3;
             s3 = rows[i0 + 17];
             s4 = s3 ^ s0 >> 2;
             s4 = s4 & UINT64_C(0x3333333333333333);
-            s0 = s0 ^ s4 << 2;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 2);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 1;
             s4 = s4 & UINT64_C(0x5555555555555555);
-            s0 = s0 ^ s4 << 1;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 1);
             s2 = s2 ^ s4;
             rows[i0 + 1] = s0;
             rows[i0 + 33] = s2;
             s0 = s1 ^ s3 >> 1;
             s0 = s0 & UINT64_C(0x5555555555555555);
-            s2 = s3 ^ s0 << 1;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 1);
             s0 = s1 ^ s0;
             rows[i0 + 17] = s2;
             rows[i0 + 49] = s0;
@@ -258,62 +210,62 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
             s2 = rows[i1 + 24];
             s3 = s1 ^ s2 >> 1;
             s3 = s3 & UINT64_C(0x5555555555555555);
-            s2 = s2 ^ s3 << 1;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 1);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 40];
             s4 = rows[i1 + 8];
             s5 = s3 ^ s4 >> 1;
             s5 = s5 & UINT64_C(0x5555555555555555);
-            s4 = s4 ^ s5 << 1;
+            s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 1);
             s3 = s3 ^ s5;
             s5 = s2 ^ s4 >> 2;
             s5 = s5 & UINT64_C(0x3333333333333333);
-            s4 = s4 ^ s5 << 2;
+            s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 2);
             s2 = s2 ^ s5;
             s5 = rows[i1 + 48];
             s6 = rows[i1 + 16];
             s7 = s5 ^ s6 >> 1;
             s7 = s7 & UINT64_C(0x5555555555555555);
-            s6 = s6 ^ s7 << 1;
+            s6 = s6 ^ UBLOCK_128_128_SHL64(s7, 1);
             s5 = s5 ^ s7;
             s7 = rows[i1 + 32];
             s8 = s7 ^ s0 >> 1;
             s8 = s8 & UINT64_C(0x5555555555555555);
-            s0 = s0 ^ s8 << 1;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 1);
             s7 = s7 ^ s8;
             s8 = s6 ^ s0 >> 2;
             s8 = s8 & UINT64_C(0x3333333333333333);
-            s0 = s0 ^ s8 << 2;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 2);
             s6 = s6 ^ s8;
             s8 = s4 ^ s0 >> 4;
             s8 = s8 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s0 = s0 ^ s8 << 4;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 4);
             s4 = s4 ^ s8;
             rows[i1] = s0;
             rows[i1 + 8] = s4;
             s0 = s2 ^ s6 >> 4;
             s0 = s0 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s4 = s6 ^ s0 << 4;
+            s4 = s6 ^ UBLOCK_128_128_SHL64(s0, 4);
             s0 = s2 ^ s0;
             rows[i1 + 16] = s4;
             rows[i1 + 24] = s0;
             s0 = s1 ^ s3 >> 2;
             s0 = s0 & UINT64_C(0x3333333333333333);
-            s2 = s3 ^ s0 << 2;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 2);
             s0 = s1 ^ s0;
             s1 = s5 ^ s7 >> 2;
             s1 = s1 & UINT64_C(0x3333333333333333);
-            s3 = s7 ^ s1 << 2;
+            s3 = s7 ^ UBLOCK_128_128_SHL64(s1, 2);
             s1 = s5 ^ s1;
             s4 = s2 ^ s3 >> 4;
             s4 = s4 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s3 = s3 ^ s4 << 4;
+            s3 = s3 ^ UBLOCK_128_128_SHL64(s4, 4);
             s2 = s2 ^ s4;
             rows[i1 + 32] = s3;
             rows[i1 + 40] = s2;
             s2 = s0 ^ s1 >> 4;
             s2 = s2 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s1 = s1 ^ s2 << 4;
+            s1 = s1 ^ UBLOCK_128_128_SHL64(s2, 4);
             s0 = s0 ^ s2;
             rows[i1 + 48] = s1;
             rows[i1 + 56] = s0;
@@ -328,49 +280,49 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_c(uint8_t *out, uint64_t *ro
             s2 = rows[i1 + 2];
             s3 = s1 ^ s2 >> 8;
             s3 = s3 & UINT64_C(0x00ff00ff00ff00ff);
-            s2 = s2 ^ s3 << 8;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 8);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 4];
             s4 = s3 ^ s0 >> 8;
             s4 = s4 & UINT64_C(0x00ff00ff00ff00ff);
-            s0 = s0 ^ s4 << 8;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 8);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 16;
             s4 = s4 & UINT64_C(0x0000ffff0000ffff);
-            s0 = s0 ^ s4 << 16;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 16);
             s2 = s2 ^ s4;
-            write64(&out[i0], s0);
-            write64(&out[i0 + 16], s2);
+            ublock_128_128_write64(&out[i0], s0);
+            ublock_128_128_write64(&out[i0 + 16], s2);
             s0 = s1 ^ s3 >> 16;
             s0 = s0 & UINT64_C(0x0000ffff0000ffff);
-            s2 = s3 ^ s0 << 16;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 16);
             s0 = s1 ^ s0;
-            write64(&out[i0 + 32], s2);
-            write64(&out[i0 + 48], s0);
+            ublock_128_128_write64(&out[i0 + 32], s2);
+            ublock_128_128_write64(&out[i0 + 48], s0);
             s0 = rows[i1 + 1];
             s1 = rows[i1 + 7];
             s2 = rows[i1 + 3];
             s3 = s1 ^ s2 >> 8;
             s3 = s3 & UINT64_C(0x00ff00ff00ff00ff);
-            s2 = s2 ^ s3 << 8;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 8);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 5];
             s4 = s3 ^ s0 >> 8;
             s4 = s4 & UINT64_C(0x00ff00ff00ff00ff);
-            s0 = s0 ^ s4 << 8;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 8);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 16;
             s4 = s4 & UINT64_C(0x0000ffff0000ffff);
-            s0 = s0 ^ s4 << 16;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 16);
             s2 = s2 ^ s4;
-            write64(&out[i0 + 8], s0);
-            write64(&out[i0 + 24], s2);
+            ublock_128_128_write64(&out[i0 + 8], s0);
+            ublock_128_128_write64(&out[i0 + 24], s2);
             s0 = s1 ^ s3 >> 16;
             s0 = s0 & UINT64_C(0x0000ffff0000ffff);
-            s2 = s3 ^ s0 << 16;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 16);
             s0 = s1 ^ s0;
-            write64(&out[i0 + 40], s2);
-            write64(&out[i0 + 56], s0);
+            ublock_128_128_write64(&out[i0 + 40], s2);
+            ublock_128_128_write64(&out[i0 + 56], s0);
             i1 += 8;
             i0 += 64;
         } while (--i3 != 0);
@@ -406,62 +358,62 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
             s2 = rows[i1 + 24];
             s3 = s1 ^ s2 >> 1;
             s3 = s3 & UINT64_C(0x5555555555555555);
-            s2 = s2 ^ s3 << 1;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 1);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 40];
             s4 = rows[i1 + 8];
             s5 = s3 ^ s4 >> 1;
             s5 = s5 & UINT64_C(0x5555555555555555);
-            s4 = s4 ^ s5 << 1;
+            s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 1);
             s3 = s3 ^ s5;
             s5 = s2 ^ s4 >> 2;
             s5 = s5 & UINT64_C(0x3333333333333333);
-            s4 = s4 ^ s5 << 2;
+            s4 = s4 ^ UBLOCK_128_128_SHL64(s5, 2);
             s2 = s2 ^ s5;
             s5 = rows[i1 + 48];
             s6 = rows[i1 + 16];
             s7 = s5 ^ s6 >> 1;
             s7 = s7 & UINT64_C(0x5555555555555555);
-            s6 = s6 ^ s7 << 1;
+            s6 = s6 ^ UBLOCK_128_128_SHL64(s7, 1);
             s5 = s5 ^ s7;
             s7 = rows[i1 + 32];
             s8 = s7 ^ s0 >> 1;
             s8 = s8 & UINT64_C(0x5555555555555555);
-            s0 = s0 ^ s8 << 1;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 1);
             s7 = s7 ^ s8;
             s8 = s6 ^ s0 >> 2;
             s8 = s8 & UINT64_C(0x3333333333333333);
-            s0 = s0 ^ s8 << 2;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 2);
             s6 = s6 ^ s8;
             s8 = s4 ^ s0 >> 4;
             s8 = s8 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s0 = s0 ^ s8 << 4;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s8, 4);
             s4 = s4 ^ s8;
             rows[i1] = s0;
             rows[i1 + 8] = s4;
             s0 = s2 ^ s6 >> 4;
             s0 = s0 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s4 = s6 ^ s0 << 4;
+            s4 = s6 ^ UBLOCK_128_128_SHL64(s0, 4);
             s0 = s2 ^ s0;
             rows[i1 + 16] = s4;
             rows[i1 + 24] = s0;
             s0 = s1 ^ s3 >> 2;
             s0 = s0 & UINT64_C(0x3333333333333333);
-            s2 = s3 ^ s0 << 2;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 2);
             s0 = s1 ^ s0;
             s1 = s5 ^ s7 >> 2;
             s1 = s1 & UINT64_C(0x3333333333333333);
-            s3 = s7 ^ s1 << 2;
+            s3 = s7 ^ UBLOCK_128_128_SHL64(s1, 2);
             s1 = s5 ^ s1;
             s4 = s2 ^ s3 >> 4;
             s4 = s4 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s3 = s3 ^ s4 << 4;
+            s3 = s3 ^ UBLOCK_128_128_SHL64(s4, 4);
             s2 = s2 ^ s4;
             rows[i1 + 32] = s3;
             rows[i1 + 40] = s2;
             s2 = s0 ^ s1 >> 4;
             s2 = s2 & UINT64_C(0x0f0f0f0f0f0f0f0f);
-            s1 = s1 ^ s2 << 4;
+            s1 = s1 ^ UBLOCK_128_128_SHL64(s2, 4);
             s0 = s0 ^ s2;
             rows[i1 + 48] = s1;
             rows[i1 + 56] = s0;
@@ -476,65 +428,65 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_unslice_xor_c(uint8_t *out, uint64_t
             s2 = rows[i1 + 2];
             s3 = s1 ^ s2 >> 8;
             s3 = s3 & UINT64_C(0x00ff00ff00ff00ff);
-            s2 = s2 ^ s3 << 8;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 8);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 4];
             s4 = s3 ^ s0 >> 8;
             s4 = s4 & UINT64_C(0x00ff00ff00ff00ff);
-            s0 = s0 ^ s4 << 8;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 8);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 16;
             s4 = s4 & UINT64_C(0x0000ffff0000ffff);
-            s0 = s0 ^ s4 << 16;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 16);
             s2 = s2 ^ s4;
-            s4 = read64(&other[i2]);
+            s4 = ublock_128_128_read64(&other[i2]);
             s0 = s0 ^ s4;
-            s4 = read64(&other[i2 + 16]);
+            s4 = ublock_128_128_read64(&other[i2 + 16]);
             s2 = s2 ^ s4;
-            write64(&out[i0], s0);
-            write64(&out[i0 + 16], s2);
+            ublock_128_128_write64(&out[i0], s0);
+            ublock_128_128_write64(&out[i0 + 16], s2);
             s0 = s1 ^ s3 >> 16;
             s0 = s0 & UINT64_C(0x0000ffff0000ffff);
-            s2 = s3 ^ s0 << 16;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 16);
             s0 = s1 ^ s0;
-            s1 = read64(&other[i2 + 32]);
+            s1 = ublock_128_128_read64(&other[i2 + 32]);
             s1 = s2 ^ s1;
-            s2 = read64(&other[i2 + 48]);
+            s2 = ublock_128_128_read64(&other[i2 + 48]);
             s0 = s0 ^ s2;
-            write64(&out[i0 + 32], s1);
-            write64(&out[i0 + 48], s0);
+            ublock_128_128_write64(&out[i0 + 32], s1);
+            ublock_128_128_write64(&out[i0 + 48], s0);
             s0 = rows[i1 + 1];
             s1 = rows[i1 + 7];
             s2 = rows[i1 + 3];
             s3 = s1 ^ s2 >> 8;
             s3 = s3 & UINT64_C(0x00ff00ff00ff00ff);
-            s2 = s2 ^ s3 << 8;
+            s2 = s2 ^ UBLOCK_128_128_SHL64(s3, 8);
             s1 = s1 ^ s3;
             s3 = rows[i1 + 5];
             s4 = s3 ^ s0 >> 8;
             s4 = s4 & UINT64_C(0x00ff00ff00ff00ff);
-            s0 = s0 ^ s4 << 8;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 8);
             s3 = s3 ^ s4;
             s4 = s2 ^ s0 >> 16;
             s4 = s4 & UINT64_C(0x0000ffff0000ffff);
-            s0 = s0 ^ s4 << 16;
+            s0 = s0 ^ UBLOCK_128_128_SHL64(s4, 16);
             s2 = s2 ^ s4;
-            s4 = read64(&other[i2 + 8]);
+            s4 = ublock_128_128_read64(&other[i2 + 8]);
             s0 = s0 ^ s4;
-            s4 = read64(&other[i2 + 24]);
+            s4 = ublock_128_128_read64(&other[i2 + 24]);
             s2 = s2 ^ s4;
-            write64(&out[i0 + 8], s0);
-            write64(&out[i0 + 24], s2);
+            ublock_128_128_write64(&out[i0 + 8], s0);
+            ublock_128_128_write64(&out[i0 + 24], s2);
             s0 = s1 ^ s3 >> 16;
             s0 = s0 & UINT64_C(0x0000ffff0000ffff);
-            s2 = s3 ^ s0 << 16;
+            s2 = s3 ^ UBLOCK_128_128_SHL64(s0, 16);
             s0 = s1 ^ s0;
-            s1 = read64(&other[i2 + 40]);
+            s1 = ublock_128_128_read64(&other[i2 + 40]);
             s1 = s2 ^ s1;
-            s2 = read64(&other[i2 + 56]);
+            s2 = ublock_128_128_read64(&other[i2 + 56]);
             s0 = s0 ^ s2;
-            write64(&out[i0 + 40], s1);
-            write64(&out[i0 + 56], s0);
+            ublock_128_128_write64(&out[i0 + 40], s1);
+            ublock_128_128_write64(&out[i0 + 56], s0);
             i1 += 8;
             i0 += 64;
             i2 += 64;
@@ -3246,38 +3198,38 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_counters_c(uint64_t *rows, const uin
 
 /*
  * Fills a unit with copies of one block.
- *   rows: 512 bytes; output
+ *   out: 512 bytes; output
  *   block: 16 bytes; input
- * Stack bytes: 1280 (c).
+ * Stack bytes: 1792 (c).
  */
-UBLOCK_128_128_NOINLINE void ublock_128_128_spread_c(uint64_t *rows, const uint8_t *block)
+UBLOCK_128_128_NOINLINE void ublock_128_128_spread_c(uint8_t *out, const uint8_t *block)
 {
     uint64_t s0, s1;
     size_t i0, i1;
 
     i0 = 0;
     i1 = 0;
-    s0 = read64(&block[i1]);
-    s1 = read64(&block[i1 + 8]);
+    s0 = ublock_128_128_read64(&block[i1]);
+    s1 = ublock_128_128_read64(&block[i1 + 8]);
     i1 = 4;
     do {
-        rows[i0] = s0;
-        rows[i0 + 2] = s0;
-        rows[i0 + 4] = s0;
-        rows[i0 + 6] = s0;
-        rows[i0 + 8] = s0;
-        rows[i0 + 10] = s0;
-        rows[i0 + 12] = s0;
-        rows[i0 + 14] = s0;
-        rows[i0 + 1] = s1;
-        rows[i0 + 3] = s1;
-        rows[i0 + 5] = s1;
-        rows[i0 + 7] = s1;
-        rows[i0 + 9] = s1;
-        rows[i0 + 11] = s1;
-        rows[i0 + 13] = s1;
-        rows[i0 + 15] = s1;
-        i0 += 16;
+        ublock_128_128_write64(&out[i0], s0);
+        ublock_128_128_write64(&out[i0 + 16], s0);
+        ublock_128_128_write64(&out[i0 + 32], s0);
+        ublock_128_128_write64(&out[i0 + 48], s0);
+        ublock_128_128_write64(&out[i0 + 64], s0);
+        ublock_128_128_write64(&out[i0 + 80], s0);
+        ublock_128_128_write64(&out[i0 + 96], s0);
+        ublock_128_128_write64(&out[i0 + 112], s0);
+        ublock_128_128_write64(&out[i0 + 8], s1);
+        ublock_128_128_write64(&out[i0 + 24], s1);
+        ublock_128_128_write64(&out[i0 + 40], s1);
+        ublock_128_128_write64(&out[i0 + 56], s1);
+        ublock_128_128_write64(&out[i0 + 72], s1);
+        ublock_128_128_write64(&out[i0 + 88], s1);
+        ublock_128_128_write64(&out[i0 + 104], s1);
+        ublock_128_128_write64(&out[i0 + 120], s1);
+        i0 += 128;
     } while (--i1 != 0);
 }
 
@@ -3479,12 +3431,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_keep_key_c(uint64_t *key, const uint
 
 /*
  * Copies blocks.
- *   rows: `units` times 512 bytes; output
+ *   out: `units` times 512 bytes; output
  *   in: `units` times 512 bytes; input
  *   units: 0 to 1; public
- * Stack bytes: 1792 (c).
+ * Stack bytes: 2304 (c).
  */
-UBLOCK_128_128_NOINLINE void ublock_128_128_copy_c(uint64_t *rows, const uint8_t *in, size_t units)
+UBLOCK_128_128_NOINLINE void ublock_128_128_copy_c(uint8_t *out, const uint8_t *in, size_t units)
 {
     uint64_t s0;
     size_t i0, i1, i2, i3;
@@ -3496,39 +3448,39 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_copy_c(uint64_t *rows, const uint8_t
     do {
         i3 = 4;
         do {
-            s0 = read64(&in[i1]);
-            rows[i0] = s0;
-            s0 = read64(&in[i1 + 8]);
-            rows[i0 + 1] = s0;
-            s0 = read64(&in[i1 + 16]);
-            rows[i0 + 2] = s0;
-            s0 = read64(&in[i1 + 24]);
-            rows[i0 + 3] = s0;
-            s0 = read64(&in[i1 + 32]);
-            rows[i0 + 4] = s0;
-            s0 = read64(&in[i1 + 40]);
-            rows[i0 + 5] = s0;
-            s0 = read64(&in[i1 + 48]);
-            rows[i0 + 6] = s0;
-            s0 = read64(&in[i1 + 56]);
-            rows[i0 + 7] = s0;
-            s0 = read64(&in[i1 + 64]);
-            rows[i0 + 8] = s0;
-            s0 = read64(&in[i1 + 72]);
-            rows[i0 + 9] = s0;
-            s0 = read64(&in[i1 + 80]);
-            rows[i0 + 10] = s0;
-            s0 = read64(&in[i1 + 88]);
-            rows[i0 + 11] = s0;
-            s0 = read64(&in[i1 + 96]);
-            rows[i0 + 12] = s0;
-            s0 = read64(&in[i1 + 104]);
-            rows[i0 + 13] = s0;
-            s0 = read64(&in[i1 + 112]);
-            rows[i0 + 14] = s0;
-            s0 = read64(&in[i1 + 120]);
-            rows[i0 + 15] = s0;
-            i0 += 16;
+            s0 = ublock_128_128_read64(&in[i1]);
+            ublock_128_128_write64(&out[i0], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 8]);
+            ublock_128_128_write64(&out[i0 + 8], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 16]);
+            ublock_128_128_write64(&out[i0 + 16], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 24]);
+            ublock_128_128_write64(&out[i0 + 24], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 32]);
+            ublock_128_128_write64(&out[i0 + 32], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 40]);
+            ublock_128_128_write64(&out[i0 + 40], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 48]);
+            ublock_128_128_write64(&out[i0 + 48], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 56]);
+            ublock_128_128_write64(&out[i0 + 56], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 64]);
+            ublock_128_128_write64(&out[i0 + 64], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 72]);
+            ublock_128_128_write64(&out[i0 + 72], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 80]);
+            ublock_128_128_write64(&out[i0 + 80], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 88]);
+            ublock_128_128_write64(&out[i0 + 88], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 96]);
+            ublock_128_128_write64(&out[i0 + 96], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 104]);
+            ublock_128_128_write64(&out[i0 + 104], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 112]);
+            ublock_128_128_write64(&out[i0 + 112], s0);
+            s0 = ublock_128_128_read64(&in[i1 + 120]);
+            ublock_128_128_write64(&out[i0 + 120], s0);
+            i0 += 128;
             i1 += 128;
         } while (--i3 != 0);
     } while (--i2 != 0);

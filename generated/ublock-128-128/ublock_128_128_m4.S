@@ -14,12 +14,19 @@
     .section .text.\name,"ax",%progbits
     .p2align 2
     .globl \name
+#if defined(UBLOCK_128_128_HIDDEN)
+    .hidden \name
+#else
     .ifc \visibility,hidden
         .hidden \name
     .endif
+#endif
     .type \name,%function
 \name:
     .cfi_startproc
+#if defined(__ARM_FEATURE_BTI_DEFAULT)
+    .inst.w 0xf3af800f /* bti */
+#endif
 .endm
 .macro end_function name
     .cfi_endproc
@@ -3305,10 +3312,10 @@ end_function ublock_128_128_counters_m4
 
 /*
  * Fills a unit with copies of one block.
- *   rows: 256 bytes; output
+ *   out: 256 bytes; output
  *   block: 16 bytes; input
  * Stack bytes: 4 (m4).
- * Arguments: rows in r0, block in r1.
+ * Arguments: out in r0, block in r1.
  */
 begin_function ublock_128_128_spread_m4, hidden
     push {lr}
@@ -3533,11 +3540,11 @@ end_function ublock_128_128_keep_key_m4
 
 /*
  * Copies blocks.
- *   rows: `units` times 256 bytes; output
+ *   out: `units` times 256 bytes; output
  *   in: `units` times 256 bytes; input
  *   units: 0 to 1; public
  * Stack bytes: 4 (m4).
- * Arguments: rows in r0, in in r1, units in r2.
+ * Arguments: out in r0, in in r1, units in r2.
  */
 begin_function ublock_128_128_copy_m4, hidden
     push {lr}
@@ -3633,18 +3640,28 @@ end_function ublock_128_128_wipe_m4
 #endif
 
 #if defined(__ELF__)
-#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__)
-    /* Fit for IBT and shadow stacks on x86, and for BTI and PAC on AArch64. */
+#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || \
+    defined(__riscv_landing_pad) || defined(__riscv_shadow_stack)
     .section .note.gnu.property,"a",%note
     .balign __SIZEOF_POINTER__
     .long 4, 8 + __SIZEOF_POINTER__, 5
     .asciz "GNU"
-#if defined(__aarch64__)
-    .long 0xc0000000, 4, 3
+#if defined(__ARM_FEATURE_GCS_DEFAULT)
+    .long 0xc0000000, 4, 7 /* fit for BTI, PAC and guarded control stacks */
+#elif defined(__aarch64__)
+    .long 0xc0000000, 4, 3 /* fit for BTI and PAC */
+#elif defined(__riscv)
+    .long 0xc0000000, 4, 7 /* with no code, fit for landing pads and shadow stacks */
 #else
-    .long 0xc0000002, 4, 3
+    .long 0xc0000002, 4, 3 /* fit for IBT and shadow stacks */
 #endif
     .balign __SIZEOF_POINTER__
 #endif
+#if defined(__thumb__) && defined(__ARM_FEATURE_BTI_DEFAULT)
+    .eabi_attribute 74, 1 /* Tag_BTI_use */
+#endif
+/* GCC for bare metal marks no stack. One marked object would make the linker warn about all the others. */
+#if defined(__clang__) || defined(__unix__) || defined(__linux__) || defined(__HAIKU__) || defined(__Fuchsia__)
     .section .note.GNU-stack,"",%progbits
+#endif
 #endif

@@ -10,6 +10,43 @@ target_compile_definitions(consumer PRIVATE ${{no_main}})
 target_link_libraries(consumer PRIVATE {prefix}::{prefix})
 """
 
+SELFTEST_CALLER = """
+int {prefix}_selftest(void);
+int main(void) {{ return {prefix}_selftest(); }}
+"""
+
+BIG_ENDIAN_START = """
+int {prefix}_selftest(void);
+void _start(void) {{
+    register long status __asm__("x0") = {prefix}_selftest() != 0;
+    __asm__ volatile("mov x8, #93\\n svc #0" : : "r"(status));
+}}
+"""
+
+# An ATmega2560 with all the external RAM that it can address. It leaves its verdict in a register, and halts.
+AVR_MEMORY = "-Wl,--gc-sections,--defsym=__DATA_REGION_LENGTH__=0xfe00,--defsym=__stack=0xfff0"
+AVR_MAIN = """
+#include <avr/interrupt.h>
+#include <avr/sleep.h>
+int {prefix}_selftest(void);
+int main(void) {{ GPIOR0 = {prefix}_selftest() == 0; cli(); sleep_mode(); }}
+"""
+AVR_SIMULATOR = """
+#include <simavr/sim_avr.h>
+#include <simavr/sim_elf.h>
+enum { GPIOR0 = 0x3e };
+int main(int count, char **arguments) {
+    static elf_firmware_t firmware;
+    avr_t *avr = avr_make_mcu_by_name("atmega2560");
+    int state = cpu_Running;
+    avr->ramend = 0xfff0;
+    if (elf_read_firmware(arguments[1], &firmware) || avr_init(avr)) return 2;
+    avr_load_firmware(avr, &firmware);
+    while (state != cpu_Done && state != cpu_Crashed && avr->cycle < 4000000000) state = avr_run(avr);
+    return state != cpu_Done || avr->data[GPIOR0] != 1;
+}
+"""
+
 TWO_SELFTESTS = """
 int {prefix}_selftest(void), twin_selftest(void);
 int main(void) {{ return {prefix}_selftest() || twin_selftest(); }}
@@ -124,6 +161,31 @@ int main(void) {
         for (turn = 0; turn < 2; turn++) fill(turn + 1), observe();
         for (int i = 0; i < DEPTH; i++) differing += seen[0][i] != seen[1][i];
         if (differing > RETURNED_COPY) return printf("function %d leaves %d bytes\\n", index_, differing), 1;
+    }
+    return 0;
+}
+"""
+
+# Likewise for the vector and mask registers, in a program that has the C library's own routines to reach for.
+VECTOR_REGISTERS = """
+#include <stdio.h>
+#include <string.h>
+enum { FIRST_VECTOR = 160 };
+static _Alignas(64) unsigned char clean[4096], seen[2][4096];
+#define XSTATE(instruction, area) __asm__ volatile(instruction " %0" : "+m"(area) : "a"(0xe6), "d"(0) : "memory")
+int main(void) {
+    call(0, buffers);
+    XSTATE("xsave", clean);
+    for (int index = 0; index < FUNCTIONS; index++) {
+        for (unsigned turn = 0, state = 1; turn < 2; turn++) {
+            for (size_t i = 0; i < sizeof buffers; i++)
+                ((unsigned char *)buffers)[i] = (state = state * 69069 + 1) >> 29;
+            XSTATE("xrstor", clean);
+            call(index, buffers);
+            XSTATE("xsave", seen[turn]);
+        }
+        if (memcmp(seen[0] + FIRST_VECTOR, seen[1] + FIRST_VECTOR, sizeof clean - FIRST_VECTOR))
+            return printf("function %d leaves a secret in a register\\n", index), 1;
     }
     return 0;
 }

@@ -4,14 +4,21 @@ import hashlib
 import os
 import platform
 import shutil
+from pathlib import Path
 
 import pytest
+import ziglang
 
+import kernwright
+from drop_in import probes
 from support import ROOT, files_in, manifest_of, need, run
 
 GCC, CLANG = ("gcc",), ("clang",)
 AARCH64 = ("aarch64-linux-gnu-gcc",)
 M4 = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb")
+AVR = ("avr-gcc", "-mmcu=atmega2560", "-std=c99")
+_ZIG = Path(ziglang.__file__).parent
+NEW_CLANG = (str(_ZIG / "zig"), "clang", "-ffreestanding", "-isystem", str(_ZIG / "lib" / "include"))
 COINS = """static int coins(void *context, uint8_t *out, size_t len) {
     while (len-- > 0) out[len] = ((volatile uint8_t *)context)[len];
     return 0;
@@ -54,7 +61,7 @@ class Project:
         return [self._compile(source, [*compiler, *flags]) for source in self.sources(pattern)]
 
     def _compile(self, source, command):
-        key = repr((command, source.name, source.read_bytes(), self.file(".h").read_bytes()))
+        key = repr((command, source.name, source.read_bytes(), [path.read_bytes() for path in self.sources("*.h")]))
         kept = self._cache / hashlib.sha256(key.encode()).hexdigest()[:24] / f"{source.name}.o"
         if not kept.exists():
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -74,6 +81,30 @@ class Project:
         """The self-test on QEMU's Cortex-M4 board. Returns what it printed."""
         need("qemu-system-arm", M4[0])
         return run("make", "-s", "-C", self.example("firmware"), "run", f"CFLAGS={' '.join(flags)}", *self.variables())
+
+    def run_firmware_of(self, compiler, *flags):
+        """Likewise, with the bundle built by another compiler."""
+        objects = self.objects(compiler, *flags) + self.objects(compiler, *flags, pattern="selftest/*.c")
+        sources = " ".join(["startup.c", "main.c", *map(str, objects)])
+        options = (f"SOURCES={sources}", "CFLAGS=-z noexecstack", *self.variables())
+        return run("make", "-s", "-C", self.example("firmware"), "run", *options)
+
+    def cmake(self, name, *options):
+        """Builds a consumer of the bundle, and returns its folder."""
+        self.write("main.c", probes.SELFTEST_CALLER.format(prefix=self.prefix))
+        self.write("CMakeLists.txt", probes.CMAKE.format(folder=self.bundle.name, prefix=self.prefix))
+        run("cmake", "-S", self.folder, "-B", self.folder / name, *options)
+        run("cmake", "--build", self.folder / name)
+        return self.folder / name
+
+    def twin(self, **overrides):
+        """A second bundle, beside this one."""
+        spec = kernwright.load_spec(self.bundle / "spec.toml", {"name": "twin"} | overrides)
+        return kernwright.generate(spec, self.folder, targets="avx2").path
+
+    @property
+    def no_main(self):
+        return f"-D{self.prefix.upper()}_SELFTEST_NO_MAIN"
 
     def variables(self):
         return [f"BUNDLE={self.bundle.name}"]

@@ -3,16 +3,19 @@
 import re
 import sys
 
-import kernwright
 from drop_in import probes
-from drop_in.project import AARCH64, CLANG, GCC, M4, tool
+from drop_in.project import AARCH64, AVR, CLANG, GCC, M4, NEW_CLANG, tool
 from kernwright.harness.host import has_avx2
 from kernwright.version import VERSION
-from support import files_in, findings, need, run
+from support import attempt, files_in, findings, need, run
+from traces import leaks
 
 COMPILERS = (GCC, AARCH64, M4)
 LEVELS = ("-O0", "-O2", "-Os")
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
+CONVERSIONS = ("-Wconversion", "-Wsign-conversion")
+THUMB = ("--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4")
+BARE_METAL = ("-DCMAKE_SYSTEM_NAME=Generic", f"-DCMAKE_C_COMPILER={M4[0]}", "-DCMAKE_C_FLAGS=--specs=nosys.specs")
 SHARED = ("-shared", "-nostdlib", "-o", "/dev/null")
 TRIPLES = (
     "x86_64-linux-gnu", "aarch64-linux-gnu", "thumbv7em-none-eabi", "x86_64-apple-macos11", "arm64-apple-macos11",
@@ -41,28 +44,31 @@ def rule_02_no_warnings(project):
     caller = project.write("caller.cpp", f"{include * 2}int main() {{ return !{project.prefix}_target(); }}\n")
     run("g++", *STRICT, "-I", project.bundle, caller, *project.objects(GCC), "-o", project.folder / "caller")
     for compiler in (CLANG, *COMPILERS):
-        project.objects(compiler, "-std=c99", "-O2", *STRICT, "-Wvla", "-Wshadow", "-Wmissing-prototypes")
-        run(*compiler, "-std=c99", *STRICT, "-fsyntax-only", project.selftest)
+        project.objects(compiler, "-std=c99", "-O2", *STRICT, *CONVERSIONS, "-Wvla", "-Wshadow", "-Wmissing-prototypes")
+        run(*compiler, "-std=c99", *STRICT, *CONVERSIONS, "-fsyntax-only", project.selftest)
+    as_cpp = project.objects(("g++", "-x", "c++"), *STRICT, pattern="*.c")
+    run(*GCC, project.selftest, *as_cpp, *project.objects(GCC, pattern="*.S"), "-o", project.folder / "program")
+    run(project.folder / "program")
 
 
 def rule_03_build_systems(project):
-    project.write(
-        "main.c", f"int {project.prefix}_selftest(void);\nint main(void) {{ return {project.prefix}_selftest(); }}"
+    run(project.cmake("build") / "consumer")
+    need(AARCH64[0], M4[0], "clang")
+    project.cmake(
+        "cross", "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_C_COMPILER=clang", "-DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu"
     )
-    project.write("CMakeLists.txt", probes.CMAKE.format(folder=project.bundle.name, prefix=project.prefix))
-    run("cmake", "-S", project.folder, "-B", project.folder / "build")
-    run("cmake", "--build", project.folder / "build")
-    run(project.folder / "build" / "consumer")
-    need(AARCH64[0], "clang")
-    cross = ("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_C_COMPILER=clang", "-DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu")
-    run("cmake", "-S", project.folder, "-B", project.folder / "cross", *cross)
-    run("cmake", "--build", project.folder / "cross")
+    debug = ("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-mcpu=cortex-m4 -mthumb -mpure-code")
+    firmware = project.cmake("firmware", *BARE_METAL, *debug) / "consumer"
+    assert any(name.endswith("_m4") for _, name in symbols(M4, [firmware]))
     run("make", "-C", project.bundle, "test", "CFLAGS=")
 
 
 def rule_04_every_assembler(project):
     for compiler in (*COMPILERS, ("x86_64-w64-mingw32-gcc",)):
         project.objects(compiler, pattern="*.S")
+    for compiler in (CLANG, NEW_CLANG):
+        assert symbols(M4, project.objects((*compiler, *THUMB), pattern="*_m4.S")), "the assembly was left out"
+    assert not symbols(M4, project.objects(M4, "-mno-unaligned-access", pattern="*_m4.S"))
     for triple in TRIPLES:
         objects = project.objects(("clang", f"--target={triple}"), "-ffreestanding", "-Werror")
         defined = {name for _, name in symbols(("llvm-gcc",), objects, "--defined-only")}
@@ -82,19 +88,22 @@ def rule_05_prefixes(project):
     for path in (path for path in project.bundle.rglob("*.[chS]") if path.parent.name != "nist"):  # NIST names those
         assert path.name.startswith(prefix)
         assert all(name.startswith(f"{prefix.upper()}_") for name in re.findall(r"#define (\w+)", path.read_text()))
-    spec = kernwright.load_spec(project.bundle / "spec.toml", {"name": "twin"})
-    twin = kernwright.generate(spec, project.folder, targets="avx2").path
+    twin = project.twin()
     main = project.write("main.c", probes.TWO_SELFTESTS.format(prefix=prefix))
     others = [main, project.selftest, *twin.glob("*.[cS]"), *twin.glob("selftest/*.c")]
-    run(project.link(GCC, main=others, link=["-DTWIN_SELFTEST_NO_MAIN", f"-D{prefix.upper()}_SELFTEST_NO_MAIN"]))
+    run(project.link(GCC, main=others, link=["-DTWIN_SELFTEST_NO_MAIN", project.no_main]))
+    includes = [f'#include "{path}"\n' for path in (*project.sources("*.c"), *twin.glob("*.c"))]
+    run(*GCC, *STRICT, "-fsyntax-only", project.write("one_unit.c", "".join(includes)))
 
 
 def rule_06_stack_not_executable(project):
     for compiler in (GCC, AARCH64):
         program = project.link(compiler, link=["-Wl,--fatal-warnings"])
         assert re.search(r"GNU_STACK.* RW ", run("readelf", "-lW", program))
-    for compiler in COMPILERS:
+    for compiler in (GCC, AARCH64, (*CLANG, *THUMB)):
         assert all(".note.GNU-stack" in run("readelf", "-SW", o) for o in project.objects(compiler, pattern="*.S"))
+    main = project.write("main.c", "int main(void) { return 0; }\n")
+    project.link(M4, main=[main], link=["-nostdlib", "-Wl,--fatal-warnings,-e,main"])
 
 
 def rule_07_position_independent(project):
@@ -120,6 +129,8 @@ def rule_09_aarch64_control_flow_protection(project):
     text = re.sub(r"\(void\)(\w+_neon)\(", r"(void)INDIRECT(\1)(", main.read_text())
     main.write_text(probes.INDIRECT + text)
     run("qemu-aarch64", "-cpu", "max", project.link(AARCH64, *flags, main=[main], link=probes.FORCE_BTI))
+    objects = project.objects((*NEW_CLANG, "--target=aarch64-linux-gnu"), *flags)
+    assert all(re.search(r"BTI, PAC, (GCS|<unknown: 4>)", run("readelf", "-n", built)) for built in objects)
 
 
 def rule_10_unwinding(project):
@@ -170,6 +181,8 @@ def rule_16_cpu_baseline(project):
     program = project.link(GCC)
     for cpu, target in (("Nehalem", "c"), ("Haswell,-xsave", "c"), ("SandyBridge", "c"), ("Haswell", "avx2")):
         assert f"({target}): passed" in run("qemu-x86_64", "-cpu", cpu, program)
+    for feature in ("popcnt", "bmi1", "bmi2", "movbe"):
+        assert "passed" in run("qemu-x86_64", "-cpu", f"Haswell,-{feature}", project.link(GCC, link=["-static"]))
     assert "(neon): passed" in run("qemu-aarch64", "-cpu", "cortex-a53", project.link(AARCH64))
     switch = f"-D{project.prefix.upper()}_PORTABLE"
     assert "(c): passed" in run(project.link(GCC, switch))
@@ -185,7 +198,7 @@ def rule_18_small_stack(project):
         objects = project.objects(compiler, "-ffreestanding")
         assert all(name.startswith(project.prefix) for _, name in symbols(compiler, objects, "-u"))
     main = project.write("main.c", probes.SMALL_THREAD.format(prefix=project.prefix))
-    link = ["-pthread", f"-D{project.prefix.upper()}_SELFTEST_NO_MAIN"]
+    link = ["-pthread", project.no_main]
     run(project.link(GCC, main=[main, project.selftest], link=link))
     harness_finds_nothing(project, "m4")
 
@@ -244,6 +257,81 @@ def rule_24_reproducible(project):
 def rule_25_licence(project):
     assert all("SPDX-License-Identifier: MIT-0" in text[:300] for text in project.texts().values())
     assert "Use it under `MIT-0`" in project.texts()["README.md"]
+
+
+def rule_26_cortex_m_control_flow_protection(project):
+    compiler = (*NEW_CLANG, "--target=thumbv8.1m.main-none-eabi", "-mcpu=cortex-m85", "-mbranch-protection=standard")
+    disassemble = ("llvm-objdump", "-d", "--no-show-raw-insn", "--mattr=+pacbti,+mve")
+    (assembly,) = project.objects(compiler, pattern="*_m4.S")
+    assert set(re.findall(rf"<{project.prefix}_\w+>:\n\s+0:\s+(\w+)", run(*disassemble, assembly))) == {"bti"}
+    assert all("BTI_use" in run("readelf", "-A", built) for built in project.objects(compiler, "-Os"))
+    for function in run(*disassemble, *project.objects(compiler, "-O0", pattern="*.c")).split("\n\n"):
+        if re.search(r"\tblx\t", function):
+            name = re.search(r"<(\w+)>:", function)[1]
+            body = re.search(rf"(?s)\b{name}\([^;{{]*\)\n{{\n.*?\n}}", project.file(".c").read_text())
+            assert body and "rng(" in body[0], f"{name} calls through a pointer that is not the user's"
+
+
+def rule_27_sanitizers(project):
+    for sanitizer in ("memory", "address,undefined"):
+        program = project.link(CLANG, "-O1", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all")
+        run("setarch", "--addr-no-randomize", program)  # older runtimes need the address space as they expect it
+    compiler = (*NEW_CLANG, "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-fshort-enums")
+    assert "m4: passed" in project.run_firmware_of(compiler, "-O2", "-fsanitize=kcfi")
+
+
+def rule_28_symbols_can_be_hidden(project):
+    def exports(*objects):
+        run(*GCC, "-shared", "-nostdlib", "-Wl,--whole-archive", *objects, "-o", project.folder / "library.so")
+        return {name for _, name in symbols(GCC, [project.folder / "library.so"], "-D", "--defined-only")}
+
+    assert f"{project.prefix}_{project.contracts[0]['name']}" in exports(*project.objects(GCC, "-fPIC"))
+    assert not exports(*project.objects(GCC, "-fPIC", f"-D{project.prefix.upper()}_HIDDEN"))
+    run("make", "-C", project.bundle, "CFLAGS=-fPIC -fvisibility=hidden")
+    assert not exports(*project.bundle.glob("build/*.a"))
+    assert not exports(*project.cmake("hidden", "-DCMAKE_C_VISIBILITY_PRESET=hidden").glob("*/*.a"))
+
+
+def rule_29_any_byte_order(project):
+    start = project.write("start.c", probes.BIG_ENDIAN_START.format(prefix=project.prefix))
+    for compiler in ((*AARCH64, "-mbig-endian", "-ffreestanding"), (*NEW_CLANG, "--target=aarch64_be-none-elf")):
+        objects = project.objects(compiler, "-O2") + project.objects(compiler, "-O2", pattern="selftest/*.c")
+        program = project.folder / "program"
+        run(*AARCH64, "-mbig-endian", "-O2", "-nostdlib", "-static", start, *objects, "-o", program)
+        run("qemu-aarch64_be", program)
+
+
+def rule_30_any_width_of_int(project):
+    need(AVR[0], "simavr")
+    header = attempt(*AVR, "-fsyntax-only", "-x", "c", project.file(".h"))
+    if header.returncode:
+        assert int(re.search(r"#error .* needs (\d+) bytes in one piece of memory", header.stderr)[1]) >= 1 << 15
+        return
+    simulator = project.folder / "simulator"
+    run(*GCC, project.write("simulator.c", probes.AVR_SIMULATOR), "-lsimavr", "-o", simulator)
+    main = project.write("main.c", probes.AVR_MAIN.format(prefix=project.prefix))
+    flags = ("-Os", "-mrelax", "-ffunction-sections", "-fdata-sections", *STRICT)
+    run(simulator, project.link(AVR, *flags, main=[main, project.selftest], link=[project.no_main, probes.AVR_MEMORY]))
+
+
+def rule_31_constant_time_on_small_cpus(project):
+    for cpu, compiler, level in (
+        ("cortex_m0plus", "clang", "-O2"),
+        ("cortex_m3", "gcc", "-Os"),
+        ("riscv32", "clang", "-O1"),
+    ):
+        assert leaks(project.bundle, cpu, compiler, level) == []
+
+
+def rule_32_registers_cleared(project):
+    if project.manifest["spec"]["kind"] in ("kem", "cipher"):
+        for target in ("c", ""):
+            main, driver = project.write("main.c", project.calls(target) + probes.VECTOR_REGISTERS), "main.o"
+            run(*GCC, "-O2", "-mgeneral-regs-only", "-I", project.bundle, "-c", main, cwd=project.folder)
+            for compiler in (GCC, CLANG):
+                run(project.link(compiler, "-O3", main=[project.folder / driver], link=["-Wl,-z,now"]))
+    for target in ("c", "m4"):
+        harness_finds_nothing(project, target)
 
 
 RULES = {name: rule for name, rule in globals().items() if name.startswith("rule_")}

@@ -28,7 +28,8 @@ static uint32_t mlkem_sample_ntt_digest(size_t count)
     uint32_t state = 2166136261u;
     size_t i;
     for (i = 0; i < count; i++) {
-        state = (state ^ (uint32_t)outputs[i]) * 16777619u;
+        const uint32_t word = (uint32_t)outputs[i];
+        state = (state ^ word) * 16777619u;
         outputs[i] = 0;
     }
     return state;

@@ -18,10 +18,11 @@ static uint8_t bytes[RING_MLKEM_PACKED_BYTES];
 
 static void ring_mlkem_sample(ring_mlkem_coeff *out, uint32_t state, uint32_t magnitude)
 {
+    const uint32_t span = 2 * magnitude + 1;
     size_t i;
     for (i = 0; i < RING_MLKEM_N; i++) {
         state = state * 1664525u + 1013904223u;
-        out[i] = (ring_mlkem_coeff)((int32_t)((uint64_t)(state >> 16) * (2 * magnitude + 1) >> 16) - (int32_t)magnitude);
+        out[i] = (ring_mlkem_coeff)((int32_t)((state >> 16) * (span >> 16) + ((state >> 16) * (span & 0xffff) >> 16)) - (int32_t)magnitude);
     }
 }
 
@@ -36,7 +37,8 @@ static uint32_t ring_mlkem_digest_coeffs(const ring_mlkem_coeff *in)
     uint32_t state = 2166136261u;
     size_t i;
     for (i = 0; i < RING_MLKEM_N; i++) {
-        state = (state ^ (uint32_t)in[i]) * 16777619u;
+        const uint32_t word = (uint32_t)in[i];
+        state = (state ^ word) * 16777619u;
     }
     return state;
 }
@@ -46,7 +48,8 @@ static uint32_t ring_mlkem_digest_bytes(const uint8_t *in, size_t count)
     uint32_t state = 2166136261u;
     size_t i;
     for (i = 0; i < count; i++) {
-        state = (state ^ (uint32_t)in[i]) * 16777619u;
+        const uint32_t word = (uint32_t)in[i];
+        state = (state ^ word) * 16777619u;
     }
     return state;
 }

@@ -77,9 +77,15 @@ class HufuSuite(Suite):
         return message, hufu.sign(self._scheme, self._sk, message, _seed(1, number))
 
     def _modelled_token(self, number: int) -> bytes:
+        """Up to its mark."""
         entries, image = hufu.perturbation(self._scheme, self._sk, seed := _seed(1, number))
         parts = entries.astype("<i2").tobytes(), image.astype("<u4").tobytes(), hufu.Stream(seed).read(128)
-        return b"".join([*parts, self._pk[:32], FRESH.to_bytes(4, "little")]).ljust(self._token_bytes, b"\0")
+        return b"".join([*parts, self._pk[:32], FRESH.to_bytes(4, "little")])
+
+    def _whole_token(self, number: int) -> bytes:
+        words = (self._scheme.m + self._scheme.n) * self._scheme.m // 16
+        trapdoor_sum = np.frombuffer(self._sk, "<u4", words, len(self._pk)).sum(dtype="<u4")
+        return (self._token(number) + trapdoor_sum.tobytes()).ljust(self._token_bytes, b"\0")
 
     @property
     def _token_bytes(self) -> int:
@@ -129,7 +135,7 @@ class HufuSuite(Suite):
         arguments = dict(arguments_of({"coins": _seed(1, number)}, repeats=True))
         arguments |= {"sk": self._sk, "m": message, "mlen": len(message)}
         arguments["sm"] = message + _UNWRITTEN * self._scheme.signature_bytes
-        return arguments | ({"t": self._token(number)} if contract.name == "sign_online" else {})
+        return arguments | ({"t": self._whole_token(number)} if contract.name == "sign_online" else {})
 
     def _signings(self, contract: Contract, rounds: range, depth: Depth, is_thorough: bool) -> Iterator[Trial]:
         is_offline, is_online = contract.name == "sign_offline", contract.name == "sign_online"
@@ -149,11 +155,12 @@ class HufuSuite(Suite):
             ("a zeroed key", {"sk": bytes(len(sk))}, "KEY"),
             ("a key with a NaN", {"sk": sk[:-16] + b"\xff" * 8 + sk[-8:]}, "KEY"),
         ]
-        if depth == "full":
-            refusals += [(label, {"sk": damaged}, "KEY") for label, damaged in forgeries.damaged_keys(self._scheme, sk)]
+        damaged = forgeries.damaged_keys(self._scheme, sk) if depth == "full" else iter(())
         if is_online:
             other = {"sk": bytes([sk[0] ^ 1]) + sk[1:]}
             refusals = [("a used perturbation", wiped, "PERTURBATION"), ("another key", other, "PERTURBATION")]
+            damaged = (each for each in damaged if each[0].endswith(" R"))  # the only part that it reads
+        refusals += [(label, {"sk": key}, "KEY") for label, key in damaged]
         for label, changes, error in refusals:
             yield Trial(label, {**self._signing(contract, 0), **changes}, partial(_judge, ERRORS[error], zeroed))
 

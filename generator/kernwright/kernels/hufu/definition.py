@@ -48,8 +48,8 @@ def expanded_key_bytes(scheme: Parameters) -> int:
 
 
 def perturbation_bytes(scheme: Parameters) -> int:
-    """Its entries, their image, four seeds, the key's seed and the mark."""
-    return round_up(2 * (scheme.n + 2 * scheme.m) + 4 * scheme.m + 5 * 32 + 4, WIPE_UNIT)
+    """Its entries, their image, four seeds, the key's seed, the mark and the trapdoor's sum."""
+    return round_up(2 * (scheme.n + 2 * scheme.m) + 4 * scheme.m + 5 * 32 + 8, WIPE_UNIT)
 
 
 def _bits_of(real: float) -> int:
