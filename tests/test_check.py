@@ -6,11 +6,12 @@ import re
 
 import pytest
 
+import kernwright
 from kernwright.contracts import Contract
 from kernwright.spec.load import load_spec
 from kernwright.targets import TARGETS
 from kernwright.verify.walk import listing_for, walk
-from support import findings, kernwright_cli, manifest_of, replace_in
+from support import findings, kernwright_cli, manifest_of, replace_in, run
 
 
 @pytest.fixture
@@ -119,3 +120,11 @@ def test_damaged_manifest(bundle, text):
     (bundle / "manifest.json").write_text(text)
     done = kernwright_cli("check", bundle)
     assert done.returncode == 2 and "manifest.json" in done.stderr
+
+
+def test_formatting_the_c_is_no_edit(generated, copy_of):
+    bundle = copy_of(generated("ml-kem-512", targets="m4", rank=1))
+    run("clang-format", "-i", "--style=LLVM", *bundle.glob("*.[ch]"))
+    assert kernwright.check(bundle).passed
+    replace_in(bundle / "ml_kem_512.c", r"i\+\+", "i += 1")
+    assert {failure.check for failure in kernwright.check(bundle).failures} == {"edited"}

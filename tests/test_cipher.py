@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ import kernwright
 from cipher_examples import CIPHERS_BY_NAME
 from kernwright import InputError, SpecError, load_spec
 from kernwright.kernels import FAMILIES
+from kernwright.kernels.cipher.definition import define
 from kernwright.targets import TARGETS
 from support import assert_passes, findings, kernwright_cli, replace_in, saved, sweeping, swept, vector_folders
 
@@ -125,9 +127,9 @@ def test_arm_instruction_counts(generated):
     [
         ("neon", "_neon.S", r"^ +tbl .*linear.*\n", "", "begin_function gift_64_decrypt"),
         ("m4", "_m4.S", r"^ +eor .*\n", "", "begin_function gift_64_counters"),
-        ("c", ".c", r"amount >>= 32", "amount = 0", ""),
+        ("c", ".c", r"hide64\(amount\) >> 32", "hide64(0)", ""),
         ("m4", ".c", r"^ +gift_64_wipe_m4\(work, \d+\);", "", "void gift_64_ecb_encrypt_m4"),
-        ("m4", ".c", r"0 - \(uint64_t\)\(low >> bit & 1\)", BRANCHING_MASK, "gift_64_ctr_body_m4"),
+        ("m4", ".c", r"gift_64_sign_mask\(.*\)", BRANCHING_MASK, "gift_64_ctr_body_m4"),
     ],
 )  # fmt: skip
 def test_damage_is_found(target, file, pattern, replacement, after, generated, copy_of):
@@ -145,7 +147,8 @@ def test_vector_files(generated, tmp_path):
     assert not kernwright.check(bundle, targets="c", vectors=[examples_file(tmp_path, "gift-64"), bad]).passed
     other = examples_file(tmp_path, "present-80")
     path.unlink()
-    for vectors, message in ((other, "key has 10 bytes"), (tmp_path, "no file there"), (bundle / "Makefile", "JSON")):
+    bad.unlink()
+    for vectors, message in ((other, "key has 10 bytes"), (tmp_path, "no case there"), (bundle / "Makefile", "JSON")):
         with pytest.raises(InputError, match=message):
             kernwright.check(bundle, targets="c", vectors=[vectors])
 
@@ -157,6 +160,7 @@ def test_vector_files(generated, tmp_path):
         ({"avx2.r": 32}, "above block / 8 = 16"),
         ({"interleave": 3}, "not 1, 2 or 4"),
         ({"block": 96}, "not 64, 128 or 256"),
+        ({"block": 32}, "Write block = 64"),
         ({"rounds": 0}, "outside 1 to 128"),
         ({"sbox": "749cbad8fe160327"}, "positions 0 and 15 both hold 7"),
         ({"sbox": [*range(15), 16]}, "16 at position 15"),
@@ -184,3 +188,18 @@ def test_explain_draws_the_layout():
     text = kernwright_cli("explain", "gift-64", "--target", "neon", "--set", "r=8").stdout
     rows = [line.split("|")[1].split() for line in text.split("== neon ==")[1].splitlines() if line.startswith("  row")]
     assert len(rows) == 8 and sorted(int(bit) for row in rows for bit in row) == list(range(64))
+
+
+def test_explain_gives_the_size_of_the_key_type(generated):
+    header = (generated("gift-64", targets="m4") / "gift_64.h").read_text()
+    words = int(re.search(r"#else\n +uint64_t opaque\[(\d+)\]", header)[1])
+    assert kernwright.explain("gift-64", targets="m4")["targets"]["m4"]["key_bytes"] == 8 * words
+
+
+def test_pins_stay_when_the_same_sbox_is_set(tmp_path):
+    spec = define(load_spec("gift-64")).spec
+    listing = kernwright.find_circuit(spec.sbox, effort=0).as_listing()
+    pin = define(load_spec("gift-64", {"circuit": listing})).spec.circuit
+    path = saved(tmp_path, **spec.as_data() | {"circuit": pin})
+    assert define(load_spec(path, {"sbox": spec.sbox.upper()})).spec.circuit == pin
+    assert define(load_spec(path, {"sbox": "c56b90ad3ef84712"})).spec.circuit is None

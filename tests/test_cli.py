@@ -2,6 +2,8 @@
 
 import json
 import re
+import resource
+import signal
 import sys
 
 import pytest
@@ -10,7 +12,7 @@ import kernwright
 from kernwright.cli import main
 from kernwright.harness import host
 from kernwright.spec.models import KINDS
-from support import ROOT, files_in, kernwright_cli, run
+from support import ROOT, attempt, files_in, kernwright_cli, run
 
 SMALL = ("ring-mlkem", "--set", "q=97", "--set", "n=64", "--set", "compress=3")
 
@@ -96,3 +98,60 @@ def test_every_public_name_exists():
 def test_committed_bundle_is_current(name, generated):
     """These bytes were made on another machine, so this is also the test of reproducibility across machines."""
     assert files_in(ROOT / "generated" / name) == files_in(generated(name)), "run `make generated`"
+
+
+PEERS = """
+void nothing(void) {}
+void add_up(short *r, const short *a, const short *b) { for (int i = 0; i < 64; i++) r[i] = (a[i] + b[i]) % 3329; }
+void by_pointers(short **r) { r[0][0] = r[1][0]; }
+"""
+
+
+@pytest.mark.skipif(not host.host_cpu(), reason="needs a host that can time code")
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ('add = "add_up"', 0, "Outputs of add: equal"),
+        ('sub = "add_up"', 2, "add_up does not do what sub does: its r[0] is"),
+        ('sub = { symbol = "add_up", compare = false }', 0, "not compared, as the peer file asks"),
+        ('ntt = "nothing"', 2, "it writes nothing to `a`"),
+        ('ntt = "by_pointers"', 2, "by_pointers crashed"),
+    ],
+)
+def test_a_peer_must_do_the_same_work(line, status, words, generated, tmp_path):
+    run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", "libpeer.so", input=PEERS, cwd=tmp_path)
+    (tmp_path / "peer.toml").write_text(f'library = "libpeer.so"\n[functions]\n{line}\n')
+    done = kernwright_cli(
+        "bench", generated("ring-mlkem", targets="c", n=64, compress=4), "--peer", tmp_path / "peer.toml"
+    )
+    assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def with_files_of_at_most(size):
+    """To a program, that is a full disk."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    return limit
+
+
+def test_no_room_is_no_failed_check(generated):
+    done = kernwright_cli("check", generated("mlkem-cbd-eta2"), preexec_fn=with_files_of_at_most(2000))
+    assert done.returncode == 2 and "TMPDIR" in done.stderr
+
+
+def test_no_room_leaves_the_old_report(tmp_path):
+    (report := tmp_path / "report.html").write_text("the old one")
+    program = (
+        f"import pathlib, kernwright.cli.report_path as r; r.write_report(pathlib.Path({str(report)!r}), 'x' * 9999)"
+    )
+    assert attempt(sys.executable, "-c", program, preexec_fn=with_files_of_at_most(2000)).returncode
+    assert report.read_text() == "the old one" and list(tmp_path.iterdir()) == [report]
+
+
+@pytest.mark.parametrize(("redirection", "status"), [(">&-", 0), ("2>&-", 0), (">/dev/full", 2)])
+def test_output_that_goes_nowhere(redirection, status):
+    done = attempt("sh", "-c", f'"$0" -m kernwright list {redirection}', sys.executable)
+    assert done.returncode == status and "Traceback" not in done.stderr and "Exception" not in done.stderr

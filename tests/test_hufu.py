@@ -163,7 +163,7 @@ def test_what_it_is_is_said_plainly(generated):
     ("text", "words"),
     [
         ('{"key_seed": "00"}', "`pk_sha256` is missing"),
-        ('{"keys": [{"key_seed": "00", "set": "NIST1"}]}', "no case there is for this set"),
+        ('{"keys": [{"key_seed": "00", "set": "NIST1"}]}', "for the set NIST1"),
     ],
 )
 def test_bad_vectors(text, words, generated, tmp_path):

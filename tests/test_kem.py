@@ -13,11 +13,11 @@ import pytest
 import kernwright
 from kernwright.arithmetic.factor_tree import splittings
 from kernwright.arithmetic.primes import primes_with_root
-from kernwright.bundle.kem_answers import reference_kem
 from kernwright.kernels.kem import hashing
 from kernwright.kernels.kem.definition import define_kem
 from kernwright.kernels.kem.failure import log2_failure_probability
 from kernwright.kernels.kem.timetable import timetable
+from kernwright.models.kem import reference_kem
 from kernwright.reference.nist_drbg import Drbg
 from support import assert_passes, findings, need, replace_in, run, sweeping, swept, vector_folders
 
@@ -28,7 +28,10 @@ SMALL = ("ml-kem-512", {"rank": 1})
 @pytest.mark.parametrize("name", sweeping(SHIPPED, "aigis-enc-1", "aigis-enc-3", "aigis-enc-4", "ml-kem-1024"))
 def test_shipped(name, generated):
     folders = vector_folders()
-    assert assert_passes(generated(name), vectors=folders).vector_cases == (60 if "ml" in name else 5) * len(folders)
+    if "ml" in name:  # beside these lies a file of round-3 Kyber
+        folders = [folder for each in folders for folder in each.glob("ml-kem/ML-KEM-*")]
+    cases = assert_passes(generated(name), vectors=folders).vector_cases
+    assert cases == (60 if "ml" in name else 5) * bool(folders)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,7 @@ def test_only_fips_203_bears_its_name(generated):
         assert "not FIPS 203" in top and "d_u = 9 in place of 10" in top
         assert "not FIPS 203" not in (standard / name).read_text()
     names = [re.findall(r'ALGNAME "(.*)"', (each / "nist" / "api.h").read_text()) for each in (standard, changed)]
-    assert set(names[0]) == {"ML-KEM-768"} and all("not FIPS 203" in name and "d_u = 9" in name for name in names[1])
+    assert set(names[0]) == {"ml-kem-768"} and all("not FIPS 203" in name and "d_u = 9" in name for name in names[1])
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -186,8 +189,10 @@ def test_nist_files(generated, tmp_path):
         "check_public_key",
     }
     (tmp_path / "PQCkemKAT.rsp").write_text(lines[0].replace(ss.upper(), "00" * 32))
-    with pytest.warns(UserWarning, match="PQCkemKAT.rsp: passed over"):
-        kernwright.check(bundle, vectors=[tmp_path])
+    assert any(
+        "PQCkemKAT.rsp" in str(x) and "round-3 Kyber" in str(x)
+        for x in kernwright.check(bundle, vectors=[tmp_path]).failures
+    )
     (tmp_path / "PQCkemKAT.rsp").write_text(lines[0].partition("ss =")[0])
     with pytest.raises(kernwright.InputError, match="`ct` cannot be checked"):
         kernwright.check(bundle, vectors=[tmp_path / "PQCkemKAT.rsp"])

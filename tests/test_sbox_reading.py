@@ -3,6 +3,7 @@ import pytest
 from kernwright import InputError
 from kernwright.circuits.printing import parse_circuit
 from kernwright.circuits.reading import read_costs, read_table
+from kernwright.reference.aes import SBOX
 from kernwright.spec.values import BadValueError
 from support import kernwright_cli
 
@@ -25,11 +26,40 @@ def each(style, separator):
         f"$x$ & {' & '.join('0123456789abcdef')} \\\\ \\hline $S(x)$ & {each('x', ' & ')} \\\\",
         f"x & {' & '.join(map(str, range(16)))} \\\\\nS[x] & {each('d', ' & ')}",
         f"{' '.join('0123456789abcdef')}\n{each('x', ' ')}",
+        f"x {' '.join('0123456789abcdef')}\nS {each('d', ' ')}", f"E2,{each('02x', '')}", f"sbox\n{each('d', chr(10))}",
+        "\n".join(f"{x},{y}" for x, y in enumerate(UBLOCK)),
+        "x;S(x)\n" + "\n".join(f"{x:X};{y:X}" for x, y in enumerate(UBLOCK)),
+        "\n".join(f"{x:04b} -> {UBLOCK[x]:04b}" for x in sorted(range(16), key=UBLOCK.__getitem__)),
+        "x 0 1 2 3 4 5 6 7\nS 7 4 9 c b a d 8\nx 8 9 a b c d e f\nS f e 1 6 0 3 2 5",
+        "  0 1 2 3\n0 7 4 9 c\n1 b a d 8\n2 f e 1 6\n3 0 3 2 5", "7 4 9 c\nb a d 8\nf e 1 6\n0 3 2 5",
     ],
 )  # fmt: skip
 def test_tables_as_printed(text, tmp_path):
     (tmp_path / "table.txt").write_text(text, encoding="utf-16", newline="\r\n")
     assert read_table(text).entries == read_table(str(tmp_path / "table.txt")).entries == UBLOCK
+
+
+@pytest.mark.parametrize(
+    ("corner", "column", "row", "entry"),
+    [
+        ("", "{:x}", "{:x}", "{:02x}"),
+        ("x\\y", "{:X}", "{:X}", "{:02X}"),
+        ("", "{:02x}", "{:x}0", "{:02x}"),
+        ("", "x{:x}", "{:x}x", "{:02x}"),
+        ("", "_{:x}", "{:x}_", "{:02x}"),
+        ("0", "{:d}", "{:d}", "{:d}"),
+        ("", "{:x}", "{:x}", "{:d}"),
+    ],
+)
+def test_a_grid_with_headings(corner, column, row, entry):
+    lines = [[corner, *map(column.format, range(16))]]
+    lines += [[row.format(high), *map(entry.format, SBOX[16 * high : 16 * high + 16])] for high in range(16)]
+    assert read_table("\n".join(map(" | ".join, lines))).entries == tuple(SBOX)
+
+
+def test_a_hex_heading_makes_the_entries_hex():
+    heading, entries = " ".join(f"{x:02x}" for x in range(32)), "10 03 15 07 11 19 02 08 " * 4
+    assert read_table(f"x {heading}\nS {entries}").entries == tuple(bytes.fromhex(entries))
 
 
 def test_widths():
@@ -56,6 +86,10 @@ def test_widths():
         (str(dict(enumerate(UBLOCK))), "indices among its entries"),
         ("0101010101010101", "one hex digit for each entry or with two"),
         ("", "is empty"),
+        (f"ublock,{each('02x', '')}\nE2,{each('02x', '')}", r"holds 2 tables \(ublock, e2\)"),
+        ("\n".join(f"{x % 15},{y}" for x, y in enumerate(UBLOCK)), "each input from 0 to 15 once"),
+        ("\n".join(f"{x},{y},{y}" for x, y in enumerate(UBLOCK)), "further columns"),
+        ("\n".join(f"{x},{x + 8}" for x in range(8)), "8 inputs with their outputs, or as 16 entries"),
         ("no/such.txt", "no such file"),
         ("0011" * 16, "one hex digit for each entry or with two"),
     ],

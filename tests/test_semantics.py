@@ -147,8 +147,12 @@ json.dump(answers, sys.stdout)
 """
 # What the dispatcher asks of the CPU for each of the tables' features.
 ALLOWED = {
-    "": {"CMOV", "MOVBE", "BMI", "BMI2", "POPCNT", "MMX+", "SSE", "PREFETCH"},
-    "avx2": {"AVX", "AVX2", "FMA3", "AES"},
+    "": {"CMOV", "MMX+", "SSE", "PREFETCH"},
+    "avx2": {"AVX", "AVX2"},
+    "bmi1": {"BMI"},
+    "fma": {"FMA3"},
+    "aes": {"AVX", "AES"},
+    **{name: {name.upper()} for name in ("bmi2", "movbe", "popcnt")},
 }
 ALLOWED["avx512"] = {"AVX", "AVX2", "AVX512F", "AVX512BW", "AVX512DQ", "AVX512VL", "AVX512VBMI"}
 

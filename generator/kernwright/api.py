@@ -15,12 +15,13 @@ from kernwright.bundle.prose import stack_bytes
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
-from kernwright.jobs import in_order
+from kernwright.jobs import in_order, usable_cpus
 from kernwright.kernels import FAMILIES
 from kernwright.kernels.design import Design
 from kernwright.kernels.ring.definition import LARGEST_Q
 from kernwright.kernels.ring.moduli import MOST_BITS, Prime, cheapest_primes
 from kernwright.paths import data_folder
+from kernwright.progress import activity
 from kernwright.spec.load import load_spec, shipped_specs, spec_from_tables
 from kernwright.spec.models import KINDS, RingSpec, Source, Spec
 from kernwright.spec.values import show, suggestion, target_named
@@ -66,8 +67,11 @@ def target_names(targets: Targets) -> list[str] | None:
     return [name for name in TARGETS if name in named]
 
 
-def _design(spec: Spec | PathLike, targets: Targets) -> Design:
-    spec = spec if isinstance(spec, Spec) else load_spec(spec)
+def _loaded(spec: Spec | PathLike) -> Spec:
+    return spec if isinstance(spec, Spec) else load_spec(spec)
+
+
+def _design(spec: Spec, targets: Targets) -> Design:
     return FAMILIES[spec.family].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
 
 
@@ -78,9 +82,14 @@ class _Rendered(NamedTuple):
     files: dict[str, bytes]
 
 
-def _render(source: Spec | PathLike | Design, targets: Targets) -> _Rendered:
-    design = source if isinstance(source, Design) else _design(source, targets)
-    return _Rendered(design.spec.name, design.spec.prefix, tuple(design.code), render_bundle(design))
+def _rendered(design: Design, spec: Spec) -> _Rendered:
+    return _Rendered(spec.name, spec.prefix, tuple(design.code), render_bundle(design, spec))
+
+
+def _render(source: Spec | PathLike, targets: Targets) -> _Rendered:
+    spec = _loaded(source)
+    with activity(f"generating {spec.name}"):
+        return _rendered(_design(spec, targets), spec)
 
 
 def _write(rendered: Sequence[_Rendered], out: Path, force: bool) -> list[Bundle]:
@@ -122,13 +131,14 @@ def is_bundle(path: Spec | PathLike) -> bool:
 
 
 @contextmanager
-def _subject(source: Spec | PathLike | Design, targets: list[str] | None) -> "Iterator[tuple[Subject, list[str]]]":
+def _subject(source: Spec | PathLike | _Rendered, targets: list[str] | None) -> "Iterator[tuple[Subject, list[str]]]":
     """The bundle itself, or a spec's bundle in a scratch folder; and the targets to work on."""
     from kernwright.harness.subject import Subject
 
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
-        if isinstance(source, Design | Spec) or not is_bundle(source):
-            source = _write([_render(source, targets)], Path(scratch, "bundle"), force=False)[0].path
+        if isinstance(source, _Rendered | Spec) or not is_bundle(source):
+            rendered = source if isinstance(source, _Rendered) else _render(source, targets)
+            source = _write([rendered], Path(scratch, "bundle"), force=False)[0].path
         subject = Subject(Path(source), Path(scratch))
         if missing := [name for name in targets or () if name not in subject.manifest.targets]:
             raise InputError(
@@ -177,7 +187,7 @@ def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, jobs: int
 
 
 def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None) -> "BenchReport":
-    """Measures beside the portable C and the library that the `peer` file names, which it loads into this process."""
+    """Measures beside the portable C and the library that the `peer` file names, whose code it loads and runs."""
     from kernwright.harness import host
     from kernwright.harness.bench import bench_bundle
     from kernwright.harness.peer import Peer
@@ -193,9 +203,11 @@ def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: Pat
 
 def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]:
     """What was chosen and why, as data for JSON. It assembles the code to learn its size, and runs none of it."""
-    design = _design(spec, targets)
-    explained = {}
-    with _subject(design, None) as (subject, _):
+    spec, explained = _loaded(spec), {}
+    with activity(f"generating {spec.name}"):
+        design = _design(spec, targets)
+        rendered = _rendered(design, spec)
+    with _subject(rendered, None) as (subject, _):
         for name, code in design.code.items():
             symbols = subject.image(subject.assembly[name].cpu).symbols if name in subject.assembly else None
             tables: Counter[str] = Counter()
@@ -236,22 +248,25 @@ def explore(
     vary: Mapping[str, Sequence[Any]] | None = None,
     write: bool = False,
     progress: Callable[[str], None] | None = None,
+    jobs: int | None = None,
 ) -> "ExploreReport":
     """Builds, checks and ranks variants: those of `vary`, or of every tuning key. `write` pins the winners in the file.
 
-    Here `c` is a target like any other, included only if it is named or none is.
+    Here `c` is a target like any other, included only if it is named or none is. `jobs` processes share the
+    variants; by default there is one for each CPU.
     """
     from kernwright.exploration.pins import pin_winners, refuse_other_keys, writable_path
     from kernwright.exploration.sweep import sweep
 
-    spec = spec if isinstance(spec, Spec) else load_spec(spec)
+    spec = _loaded(spec)
     words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     named = {target_named(word) for word in words or ()}
     chosen = [name for name in target_names(words) or TARGETS if not named or None in named or name in named]
     if write:
         refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)
-    report = sweep(spec, chosen, vary or {}, progress or (lambda _: None), only_tuning=write)
+    jobs = usable_cpus() if jobs is None else jobs
+    report = sweep(spec, chosen, vary or {}, progress or (lambda _: None), only_tuning=write, jobs=jobs)
     if write:
         pin_winners(spec, report.winners)
     return report

@@ -23,6 +23,10 @@ class SpecError(InputError):
         return type(self), (self.file, self.line, self.cause, self.remedy)
 
 
+class WorkerLostError(KernwrightError):
+    """A worker process was killed, or crashed."""
+
+
 class TargetUnavailableError(KernwrightError):
     """A target that was asked for by name cannot run on this host."""
 

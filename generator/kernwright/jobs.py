@@ -1,15 +1,28 @@
 """Work on several things in worker processes, with the results, warnings and errors of working on them in turn."""
 
+import multiprocessing
 import os
+import signal
 import sys
+import tempfile
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import TypeVar
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
+from typing import Any, NoReturn, TypeVar
 
-from kernwright.errors import InputError
+from kernwright import progress
+from kernwright.errors import InputError, KernwrightError, WorkerLostError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_Outcome = tuple[Any, list[tuple[str, type[Warning], str, int]]]  # a result or an error, and the warnings before it
+
+# A forked worker starts with everything imported, but other systems' libraries do not survive a fork.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def usable_cpus() -> int:
@@ -28,7 +41,68 @@ def in_order(
     if min(jobs, len(items)) <= 1:
         yield map(work, items)
         return
-    from kernwright.workers import results_of_workers
+    with _pool(min(jobs, len(items))) as pool:
+        yield _results([(pool.submit(_attempt, work, item), name(item)) for item in items])
 
-    with closing(results_of_workers(work, items, min(jobs, len(items)), name)) as results:
-        yield results
+
+def apart(work: Callable[[], Result], name: str) -> Result:
+    """In a process of its own, for work that may crash."""
+    with _pool(1) as pool:
+        result: Result = next(_results([(pool.submit(_attempt, work), name)]))
+    return result
+
+
+@contextmanager
+def _pool(count: int) -> Iterator[ProcessPoolExecutor]:
+    """Workers stop when the lifeline closes, as it also does if this process is killed. Their files go in any case."""
+    context = multiprocessing.get_context(_START_METHOD)
+    theirs, ours = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory(prefix="kernwright-", ignore_cleanup_errors=True) as scratch:
+        pool = ProcessPoolExecutor(count, context, _begin, (theirs, ours, scratch, progress.is_shown))
+        with pool, theirs, ours:
+            yield pool
+
+
+def _results(futures: Sequence[tuple[Future[_Outcome], str]]) -> Iterator[Any]:
+    shown: dict[str, dict[Any, Any]] = {}  # so that a repeated warning comes once, as is usual
+    for future, name in futures:
+        try:
+            result, warned = future.result()
+        except BrokenProcessPool:
+            remedy = "If memory ran out, run again with fewer --jobs."
+            raise WorkerLostError(f"a worker process was killed, and {name} is not done\n  {remedy}") from None
+        for text, category, file, line in warned:
+            warnings.warn_explicit(text, category, file, line, registry=shown.setdefault(file, {}))
+        if isinstance(result, KernwrightError):
+            raise result
+        yield result
+
+
+def _begin(lifeline: Connection, parents_end: Connection, scratch: str, shows_progress: bool) -> None:
+    def watch() -> None:
+        wait([lifeline])
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    parents_end.close()
+    tempfile.tempdir = scratch
+    signal.signal(signal.SIGINT, lambda *_: None)  # the parent acts on it; SIG_IGN would pass on to the compiler
+    signal.signal(signal.SIGTERM, _leave)
+    threading.Thread(target=watch, daemon=True).start()
+    if shows_progress:
+        progress.show()
+
+
+def _leave(number: int, _: object) -> NoReturn:
+    signal.signal(number, lambda *_: None)  # a second signal must not cut the clean-up short
+    sys.exit(128 + number)
+
+
+def _attempt(work: Callable[..., Any], *item: Any) -> _Outcome:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            result = work(*item)
+        except KernwrightError as error:
+            result = error
+        except SystemExit:
+            os._exit(1)  # the pool would take it for a result, and hand out more work
+    return result, [(str(each.message), each.category, each.filename, each.lineno) for each in caught or ()]

@@ -64,6 +64,9 @@ class Op:
     folds: int | None = None  # the operand that may be memory instead of a register
     commutes: bool = False  # `folds` may trade places with the operand before it
     flags: Literal["", "r", "w"] = ""
+    mask: Literal["", "r", "w", "rw"] = ""  # what it does to k1, the one mask register in use
+    addressing: tuple[int, ...] = ()  # the register operands that make up an address, other than a `Mem`'s base
+    signs: tuple[int, int | None] | None = None  # it keeps only the signs of so many lanes, if it shifts by so much
     feature: str = ""
     stack: int = 0  # what it adds to the stack pointer while it pushes or pops its operands
     ascending: bool = False  # its written registers must be in rising order

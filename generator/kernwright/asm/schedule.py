@@ -65,8 +65,8 @@ def _dependencies(block: list[Instr], slack: int) -> list[dict[int, int]]:
     result = []
     for index, instr in enumerate(block):
         op = instr.op
-        reads: list[Reg | str] = [*instr.reads(), *["flags"] * (op.flags == "r")]
-        writes: list[Reg | str] = [*instr.writes(), *["flags"] * (op.flags == "w")]
+        reads: list[Reg | str] = [*instr.reads(), *["flags"] * (op.flags == "r"), *["mask"] * ("r" in op.mask)]
+        writes: list[Reg | str] = [*instr.writes(), *["flags"] * (op.flags == "w"), *["mask"] * ("w" in op.mask)]
         after: dict[int, int] = {}
         for name in writes:
             after.update(dict.fromkeys(readers.pop(name, ()), 0))

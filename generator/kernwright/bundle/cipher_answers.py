@@ -3,22 +3,10 @@
 from typing import Any
 
 from kernwright.bundle.known_answers import digest, drawn_bytes
-from kernwright.reference.cipher import Cipher
-from kernwright.reference.key_schedules import round_keys
+from kernwright.models.cipher import ReferenceCipher
 from kernwright.spec.models import CipherSpec
 
 _BLOCKS, _CHAINED_BLOCKS = 133, 3
-
-
-class ReferenceCipher(Cipher):
-    def __init__(self, spec: CipherSpec) -> None:
-        """Of a resolved spec."""
-        self._spec, self._table = spec, [int(digit, 16) for digit in spec.sbox]
-        super().__init__(spec.block, spec.rounds, self._table, spec.linear)
-
-    def expand(self, key: bytes) -> bytes:
-        assert self._spec.key_schedule
-        return round_keys(self._spec.key_schedule, key, self.block, self.rounds, self._table)
 
 
 def cipher_answers(spec: CipherSpec) -> dict[str, Any]:

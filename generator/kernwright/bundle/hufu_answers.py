@@ -5,21 +5,13 @@ from typing import Any
 import numpy as np
 
 from kernwright.bundle.known_answers import digest, drawn_bytes, draws
-from kernwright.kernels.hufu.definition import define_hufu
+from kernwright.models.hufu import reference_hufu, solved_key
 from kernwright.reference import hufu
-from kernwright.reference.hufu_encoding import Integers
 from kernwright.spec.models import HufuSpec
 
 
-def solved_key(scheme: hufu.Parameters, seed: bytes, parts: hufu.Signed, x0: Integers) -> bytes:
-    """A public key under which these parts leave this x0. Only its first column is used, so x2 must begin with 1."""
-    matrix = np.zeros((scheme.m, scheme.m), np.int64)
-    matrix[:, 0] = hufu.recover_x0(scheme, seed + hufu.pack_matrix(matrix, scheme.bits), parts) - x0
-    return seed + hufu.pack_matrix(matrix % scheme.modulus, scheme.bits)
-
-
 def hufu_answers(spec: HufuSpec) -> dict[str, Any]:
-    scheme, message = define_hufu(spec), drawn_bytes(33, 0)
+    scheme, message = reference_hufu(spec), drawn_bytes(33, 0)
     pk, sk = hufu.keypair(scheme, drawn_bytes(32, 1))
     first, second = (hufu.sign(scheme, sk, message, drawn_bytes(32, draw)) for draw in (2, 3))
     x = (np.array(draws(scheme.n + 2 * scheme.m, 4)) - (1 << 15)) * int(scheme.sigma) >> 15

@@ -5,20 +5,10 @@ from itertools import count
 from typing import Any
 
 from kernwright.bundle.known_answers import digest, drawn_bytes
-from kernwright.kernels.kem.definition import define_kem
+from kernwright.models.kem import reference_kem, reference_lizarmong
 from kernwright.reference.kem import Kem
 from kernwright.reference.lizarmong import LizarMong
 from kernwright.spec.models import KemSpec, LizarMongSpec
-
-
-def reference_kem(spec: KemSpec) -> Kem:
-    tree = (kem := define_kem(spec)).tree
-    keys = kem.spec.model_dump(include={"scheme", "q", "n", "rank", "eta_s", "eta_e", "d_t", "d_u", "d_v", "hash"})
-    return Kem(**keys, radices=tree.splitting.radices, root=tree.root)
-
-
-def reference_lizarmong(spec: LizarMongSpec) -> LizarMong:
-    return LizarMong(spec.n, spec.weight, spec.p, spec.k, spec.variant)
 
 
 def _source() -> Callable[[int], bytes]:

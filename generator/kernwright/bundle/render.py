@@ -21,7 +21,9 @@ from kernwright.bundle.ring_answers import ring_answers
 from kernwright.bundle.sampler_answers import sampler_answers
 from kernwright.contracts import Call, Contract, Parameter
 from kernwright.kernels.design import Design, TargetCode
+from kernwright.models import meaning
 from kernwright.paths import data_folder
+from kernwright.spec.models import Spec
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.c.declarations import declaration, pointer_type
 from kernwright.targets.c.target import CALL_BYTES, VECTOR_FACTOR, stack_wipes
@@ -55,9 +57,10 @@ def templates() -> jinja2.Environment:
     )
 
 
-def render_bundle(design: Design) -> dict[str, bytes]:
-    """By path within the bundle."""
+def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
+    """By path within the bundle. Its record and its self-test say what was `written`, whatever the builders read."""
     spec, prefix = design.spec, design.spec.prefix
+    recorded = spec.model_copy(update=meaning(written))
     origin = _origin(design)
     banner = f"/* SPDX-License-Identifier: {spec.license} */\n" + "\n".join(block_comment(origin)) + "\n"
     hashed = "".join(f"# {line}".rstrip() + "\n" for line in [f"SPDX-License-Identifier: {spec.license}", *origin])
@@ -85,21 +88,21 @@ def render_bundle(design: Design) -> dict[str, bytes]:
         ]
         text = code.target.render(prefix, commented, code.tables)
         library[_source_name(prefix, code)] = text if name in assembly else fill("bundle/portable.c.j2", kernels=text)
-    selftest = fill(f"{spec.family}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.family](spec), constants=CONSTANTS)
+    selftest = fill(f"{spec.family}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.family](recorded), constants=CONSTANTS)
     others = {f"selftest/{prefix}_selftest.c": selftest}
     others |= {name: fill(template) for name, template in design.more_files.items()}
     texts = {name: banner + text for name, text in (library | others).items()}
     texts |= {name: hashed + fill(f"bundle/{name}.j2") for name in ("CMakeLists.txt", "Makefile")}
-    texts |= {"README.md": fill("bundle/README.md.j2"), "spec.toml": fill("bundle/spec.toml.j2")}
+    texts |= {"README.md": fill("bundle/README.md.j2"), "spec.toml": fill("bundle/spec.toml.j2", recorded=recorded)}
     files = {name: text.encode() for name, text in texts.items()}
     manifest = Manifest(
         generator=f"Kernwright {VERSION}",
         license=f"SPDX-License-Identifier: {spec.license}",
         prefix=prefix,
-        spec=spec.as_data(),
+        spec=recorded.as_data(),
         contracts=design.contracts,
         targets={name: _target_record(design, name) for name in design.code},
-        code={name: code_digest(texts[name]) for name in library},
+        code={name: code_digest(name, texts[name]) for name in library},
         files={name: file_digest(content) for name, content in files.items()},
     )
     return files | {MANIFEST: manifest.to_json().encode()}

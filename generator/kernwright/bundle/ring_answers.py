@@ -7,16 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernwright.bundle.known_answers import CONSTANTS, digest, draws
-from kernwright.kernels.ring.definition import define
-from kernwright.reference.ring_transform import Transform
-from kernwright.reference.rings import Ring
+from kernwright.models.ring import reference_ring
 from kernwright.spec.models import RingSpec
-
-
-def reference_ring(spec: RingSpec) -> tuple[Ring, Transform | None]:
-    defined = define(spec)
-    ring, tree = Ring(spec.q, spec.n, defined.modulus.lower), defined.tree
-    return ring, Transform(ring, tree.splitting.radices, tree.root) if tree else None
 
 
 def _sample(n: int, state: int, magnitude: int) -> NDArray[np.int64]:

@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kernwright import progress
 from kernwright.cli import bench, check, explain, explore, generate, primes, prove, sbox, specs
 from kernwright.cli.output import report_error, say
 from kernwright.errors import InputError, KernwrightError
@@ -53,8 +55,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # instructions are many, long-lived and free of cycles
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are cleaned up
+    for name in (name for name in ("stdout", "stderr") if getattr(sys, name) is None):  # the caller closed it
+        setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    progress.show()
     try:
         app(prog_name="kernwright")
     except KernwrightError as error:

@@ -64,6 +64,8 @@ def _print_report(report: "BenchReport") -> None:
         ]
         title = f"{report.name}: nanoseconds per call, measured" + f"; the peer is {report.peer}" * bool(report.peer)
         print_table(["function", *columns, *(f"{target} / peer" for target in ratios)], rows, title)
+    for verdict in dict.fromkeys(report.peer_outputs.values()):
+        print(f"Outputs of {', '.join(name for name, its in report.peer_outputs.items() if its == verdict)}: {verdict}")
     for target, functions in report.emulated.items():
         rows = [[label(name), *(figures[key] for key in _EMULATED_COLUMNS)] for name, figures in functions.items()]
         title = f"{report.name} on {target}, emulated; cycles are estimated for {report.cycle_models[target]}"

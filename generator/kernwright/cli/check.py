@@ -14,6 +14,7 @@ from kernwright.cli.output import print_json, print_table, say
 from kernwright.errors import InputError, TargetUnavailableError
 
 if TYPE_CHECKING:
+    from kernwright.harness.report import VectorReport
     from kernwright.spec.models import Spec
 
 _MOST_FAILURES_SHOWN = 20
@@ -75,6 +76,7 @@ def check(
         print_table(["bundle", "target", "result", "functions", "calls", "run"], rows)
         for report in (report for report in reports if report.vector_cases):
             print(f"{report.name}: that includes {report.vector_cases} cases from vector files")
+            print("\n".join(line for file in report.vector_files for line in _account_of(file)))
         for report in reports:
             for target in (target for target in report.targets if target.skipped):
                 print(f"{report.name}: not run on {target.target}, for its length: {'; '.join(target.skipped)}")
@@ -89,6 +91,14 @@ def check(
     for target in (t for report in reports for t in report.targets if chosen and t.status == "not run"):
         say(f"error: {target.target} cannot run on this host: {target.reason}")
         raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _account_of(file: "VectorReport") -> Iterator[str]:
+    reasons = "; ".join(f"{cases}: {why}" if len(file.left_out) > 1 else why for why, cases in file.left_out.items())
+    yield f"  {file.path}: {file.cases_run} run, {file.cases_left_out} left out" + f" ({reasons})" * bool(reasons)
+    for why in dict.fromkeys(file.fields_not_checked.values()):
+        names = ", ".join(name for name, its in file.fields_not_checked.items() if its == why)
+        yield f"    not checked, as each {why}: {names}"
 
 
 def _how(builds: Sequence[str]) -> str:

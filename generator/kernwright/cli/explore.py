@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from kernwright.cli.jobs import Jobs
 from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, load_specs
 from kernwright.cli.output import print_json, print_table, progress_line, say
 from kernwright.cli.report_path import check_report_path, write_report
@@ -21,6 +22,7 @@ def explore(
     write: Annotated[bool, typer.Option("--write", help="Pin each target's winner in the spec.")] = False,
     settings: Settings = None,
     targets: Targets = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Build, check and rank variants. By default, every tuning key is swept."""
@@ -32,7 +34,7 @@ def explore(
     with progress_line() as progress:
         (loaded,) = load_specs([spec], settings)
         named = ",".join(targets) if targets else None
-        found = api.explore(loaded, targets=named, vary=_values(vary or []), write=write, progress=progress)
+        found = api.explore(loaded, targets=named, vary=_values(vary or []), write=write, progress=progress, jobs=jobs)
     if as_json:
         print_json(found.as_data())
     for target, group in () if as_json else groupby(found.variants, lambda variant: variant.target):

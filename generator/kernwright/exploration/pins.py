@@ -14,7 +14,7 @@ from kernwright.exploration.variants import Variant, is_tuning_key
 from kernwright.paths import data_folder
 from kernwright.spec.load import load_spec, with_settings
 from kernwright.spec.models import Spec
-from kernwright.spec.text import encoding_of, normal_key, normal_path, read_text
+from kernwright.spec.text import decoded, normal_key, normal_path, read_text
 
 
 def refuse_other_keys(spec: Spec, targets: Sequence[str], varied: Iterable[str]) -> None:
@@ -43,9 +43,10 @@ def pin_winners(spec: Spec, winners: Mapping[str, Variant]) -> None:
             document = tomlkit.parse(read_text(path))
             for key, value in pins.items():
                 _set(document, key.split("."), value, top_level=True)
-            encoding = encoding_of(original)
-            newline = "\r\n" if "\r\n" in original.decode(encoding, errors="replace") else "\n"
-            fresh.write_text(document.as_string(), encoding, newline=newline)
+            old = decoded(original)
+            text = document.as_string().replace("\n", "\r\n" if "\r\n" in (old.unicode_markup or "") else "\n")
+            mark = original.removesuffix(old.markup)
+            fresh.write_bytes(mark + text.encode(old.original_encoding or "utf-8"))
             is_right = load_spec(fresh).as_data() == wanted
         except (TOMLKitError, InputError, UnicodeError):
             is_right = False

@@ -1,20 +1,20 @@
 """Examines variants on all cores, then times the native ones in turn."""
 
-import os
-import signal
 import statistics
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kernwright.errors import InputError
 from kernwright.exploration.variants import Variant, examine, spec_of, variants_of
 from kernwright.harness.subject import Subject
-from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
+from kernwright.harness.timer import Contender, Timer, Turn, Workspace, take_turns
+from kernwright.jobs import in_order
 from kernwright.kernels import FAMILIES
+from kernwright.progress import activity
 from kernwright.spec.models import Spec
 from kernwright.spec.text import normal_path
 from kernwright.targets import TARGETS
@@ -46,6 +46,7 @@ def sweep(
     vary: Mapping[str, Sequence[Any]],
     progress: Callable[[str], None],
     only_tuning: bool,
+    jobs: int,
 ) -> ExploreReport:
     family = FAMILIES[spec.family]
     for key in map(normal_path, vary):
@@ -55,7 +56,7 @@ def sweep(
     for variant in variants:  # refuses a bad value before any work
         family.sweep(spec_of(spec, variant), TARGETS[variant.target](spec))
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
-        examined = _examine_all(spec, variants, Path(scratch), progress)
+        examined = _examine_all(spec, variants, Path(scratch), progress, jobs)
         variants = [variant for variant, _ in examined]
         refused = [variant for variant in variants if variant.status == "not built"]
         if refused and (vary or len(refused) == len(variants)):
@@ -69,23 +70,29 @@ def sweep(
     return ExploreReport(spec.name, family.headline, variants)
 
 
-def _cost(variant: Variant) -> float:
-    return variant.nanoseconds_per_call or variant.cycles_per_call or 0
+def _cost(variant: Variant) -> tuple[float, ...]:
+    """The figure that the table shows first. It is empty for a variant that has none."""
+    if variant.cycles_are != "measured" and variant.nanoseconds_per_call:
+        return (variant.nanoseconds_per_call,)
+    return tuple(filter(None, (variant.cycles_per_byte, variant.cycles_per_call)))
 
 
 def _examine_all(
-    spec: Spec, variants: Sequence[Variant], scratch: Path, progress: Callable[[str], None]
+    spec: Spec, variants: Sequence[Variant], scratch: Path, progress: Callable[[str], None], jobs: int
 ) -> list[tuple[Variant, Path | None]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ProcessPoolExecutor(cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        futures = [pool.submit(examine, spec, each, scratch / str(number)) for number, each in enumerate(variants)]
-        for done, future in enumerate(as_completed(futures), 1):
-            variant, _ = future.result()
-            progress(f"{done} of {len(futures)}: {variant.target}, {variant.label}: {variant.status}")
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    places, examined = [(each, scratch / str(number)) for number, each in enumerate(variants)], []
+    with in_order(
+        partial(_examine, spec), places, jobs, lambda place: f"{place[0].target}, {place[0].label}"
+    ) as results:
+        for variant, library in results:
+            examined.append((variant, library))
+            progress(f"{len(examined)} of {len(variants)}: {variant.target}, {variant.label}: {variant.status}")
+    return examined
+
+
+def _examine(spec: Spec, place: tuple[Variant, Path]) -> tuple[Variant, Path | None]:
+    with activity(f"examining {place[0].target}, {place[0].label}"):
+        return examine(spec, *place)
 
 
 def _measure(variants: Sequence[Variant], libraries: Sequence[Path | None], scratch: Path, function: str) -> None:
@@ -100,11 +107,17 @@ def _measure(variants: Sequence[Variant], libraries: Sequence[Path | None], scra
                 spaces.append(Workspace(contract, subject.suite.workload(variant.target, contract), timer))
                 address = timer.address(subject.symbol(contract.name, variant.target))
                 contenders[number] = Contender(timer, address, spaces[-1].arguments())
-    for number, turns in take_turns(contenders).items():
-        nanoseconds, ticks = (round(statistics.median(figures), 1) for figures in zip(*turns, strict=True))
-        variants[number].nanoseconds_per_call = nanoseconds
-        if ticks:
-            variants[number].cycles_per_call, variants[number].cycles_are = ticks, "measured"
+    medians = {
+        number: Turn(*map(statistics.median, zip(*turns, strict=True)))
+        for number, turns in take_turns(contenders).items()
+    }
+    # One rate for all, so that the two units cannot put variants in different orders.
+    rate = statistics.median([turn.ticks / turn.nanoseconds for turn in medians.values()] or [0])
+    for number, turn in medians.items():
+        variants[number].nanoseconds_per_call = round(turn.ticks / rate if rate else turn.nanoseconds, 1)
+        variants[number].cycles_per_call, variants[number].cycles_are = (
+            (round(turn.ticks, 1), "measured") if rate else (None, None)
+        )
     for number, size in sizes.items():
         if size and (cycles := variants[number].cycles_per_call):
             variants[number].cycles_per_byte = round(cycles / size, 3)

@@ -100,7 +100,7 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     except InputError as error:
         variant.reason = str(error)
         return variant, None
-    store_bundles(scratch, {"bundle": render_bundle(design)}, force=False)
+    store_bundles(scratch, {"bundle": render_bundle(design, varied)}, force=False)
     subject, code = Subject(scratch / "bundle", scratch), design.code[name]
     (checked,) = check_bundle(subject, [name], "quick").targets
     variant.status, variant.reason = checked.status, str(checked.failures[0]) if checked.failures else checked.reason

@@ -1,18 +1,28 @@
 """Measures a bundle: time where a target runs natively, exact counts and a cycle estimate where it is emulated."""
 
+import ctypes
 import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from kernwright.contracts import Contract
+from kernwright.errors import WorkerLostError
 from kernwright.harness import host
+from kernwright.harness.agreement import DisagreementError, agreement, call_once
+from kernwright.harness.calling import Arguments
 from kernwright.harness.disassembly import CYCLE_MODELS, measure
 from kernwright.harness.emulated import EmulatedMachine
-from kernwright.harness.peer import Peer
+from kernwright.harness.peer import Peer, PeerFunction
 from kernwright.harness.subject import Subject
 from kernwright.harness.suite import HUGE
 from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
+from kernwright.jobs import apart
+from kernwright.progress import activity
+from kernwright.spec.models import RingSpec
+
+_UNCOMPARED = "not compared, as the peer file asks"
 
 
 @dataclass
@@ -28,6 +38,7 @@ class BenchReport:
     emulated: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)  # by target, then function
     cycle_models: dict[str, str] = field(default_factory=dict)
     not_run: dict[str, str] = field(default_factory=dict)
+    peer_outputs: dict[str, str] = field(default_factory=dict)  # by function: "equal", or why they were not compared
 
     def as_data(self) -> dict[str, Any]:
         return asdict(self)
@@ -57,10 +68,11 @@ def bench_bundle(subject: Subject, targets: Sequence[str], peer: Peer | None) ->
         else:
             report.not_run[name] = "only a Linux host with this instruction set can time it"
     if native:
-        report.best_target, timer = native[-1], Timer(subject.host_library())
+        report.best_target, library = native[-1], subject.host_library()
         report.not_run |= subject.suite.untimed
         for contract in (contract for name, contract in contracts.items() if name not in subject.suite.untimed):
-            _time(subject, timer, contract, native, peer, report)
+            with activity(f"timing {contract.name}"):
+                _time(subject, library, contract, native, peer, report)
     return report
 
 
@@ -69,9 +81,9 @@ def count_emulated(subject: Subject, target: str, cpu: str, contracts: Sequence[
     with subject.caller(image, traces="blocks") as caller:
         assert isinstance(caller.machine, EmulatedMachine)
         for contract in contracts:
-            outcome = caller.call(
-                subject.symbol(contract.name, target), contract, subject.suite.workload(target, contract)
-            )
+            with activity(f"emulating {contract.name} on {target}"):
+                workload = subject.suite.workload(target, contract)
+                outcome = caller.call(subject.symbol(contract.name, target), contract, workload)
             executed, cycles = measure(image, caller.machine.trace.blocks)
             counts[contract.name] = {
                 "instructions": executed,
@@ -81,21 +93,60 @@ def count_emulated(subject: Subject, target: str, cpu: str, contracts: Sequence[
     return counts
 
 
+@dataclass(frozen=True)
+class _Contest:
+    """One function's contenders, as a worker process can be given them."""
+
+    library: Path
+    contract: Contract
+    workload: Arguments
+    symbols: dict[str, str]  # ours, by column; the last takes part in the comparison
+    modulus: int | None
+    peer: tuple[Path, PeerFunction] | None = None
+
+    def run(self) -> tuple[dict[str, list[float]], str | DisagreementError]:
+        """The nanoseconds of each round by column, and how the peer's outputs compare."""
+        timer, verdict = Timer(self.library), ""
+        space = Workspace(self.contract, self.workload, timer)
+        contenders = {name: Contender(timer, timer.address(x), space.arguments()) for name, x in self.symbols.items()}
+        if self.peer:
+            library, theirs = self.peer
+            address = ctypes.cast(ctypes.CDLL(str(library))[theirs.symbol], ctypes.c_void_p).value or 0
+            ours = call_once(space, self.contract, [*contenders.values()][-1].address)
+            other = call_once(space, self.contract, address, theirs.arguments)
+            passed = theirs.arguments or [parameter.name for parameter in self.contract.parameters]
+            try:
+                verdict = agreement(self.contract, passed, self.modulus, ours, other) if theirs.compare else _UNCOMPARED
+            except DisagreementError as disagreement:
+                return {}, disagreement
+            space.reset()
+            contenders["peer"] = Contender(timer, address, space.arguments(theirs.arguments), theirs.polynomials)
+        return {name: [turn.nanoseconds for turn in turns] for name, turns in take_turns(contenders).items()}, verdict
+
+
+def _against(peer: Peer, contest: _Contest, report: BenchReport) -> dict[str, list[float]]:
+    """Both sides run in one worker process, which a wrong signature may crash."""
+    name, ours = contest.contract.name, ", ".join(parameter.name for parameter in contest.contract.parameters)
+    theirs = peer.functions[name]
+    remedy = f"Ours takes ({ours}); `arguments` gives the peer's order."
+    try:
+        times, verdict = apart(replace(contest, peer=(peer.library_path, theirs)).run, name)
+    except WorkerLostError:
+        raise peer.error(name, f"{theirs.symbol} crashed when it was called like {name}", remedy) from None
+    if isinstance(verdict, DisagreementError):
+        remedy += " If it differs on purpose, as in its order of coefficients, add compare = false."
+        raise peer.error(name, f"{theirs.symbol} does not do what {name} does: {verdict}", remedy)
+    report.peer_outputs[name] = verdict
+    return times
+
+
 def _time(
-    subject: Subject, timer: Timer, contract: Contract, targets: Sequence[str], peer: Peer | None, report: BenchReport
+    subject: Subject, library: Path, contract: Contract, targets: Sequence[str], peer: Peer | None, report: BenchReport
 ) -> None:
-    space = Workspace(contract, subject.suite.workload(targets[-1], contract), timer)
-    contenders = {
-        target or "dispatched": Contender(
-            timer, timer.address(subject.symbol(contract.name, target)), space.arguments()
-        )
-        for target in (*targets, None)
-    }
-    if peer and (theirs := peer.functions.get(contract.name)):
-        contenders["peer"] = Contender(
-            timer, peer.address(contract.name), space.arguments(theirs.arguments), theirs.polynomials
-        )
-    times = {name: [turn.nanoseconds for turn in turns] for name, turns in take_turns(contenders).items()}
+    symbols = {target or "dispatched": subject.symbol(contract.name, target) for target in (*targets, None)}
+    modulus = subject.spec.q if isinstance(subject.spec, RingSpec) else None
+    contest = _Contest(library, contract, subject.suite.workload(targets[-1], contract), symbols, modulus)
+    times = _against(peer, contest, report) if peer and contract.name in peer.functions else contest.run()[0]
     report.native[contract.name] = {name: round(statistics.median(each), 2) for name, each in times.items()}
     if "peer" in times:
         report.ratio_to_peer[contract.name] = {

@@ -18,9 +18,10 @@ from kernwright.harness.subject import Subject
 from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
 from kernwright.harness.toolchain import BuildError, Image
+from kernwright.progress import activity
 from kernwright.targets.c.target import CALL_BYTES
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import code_digest
+from kernwright.verify.listing import has_digest
 from kernwright.verify.walk import listing_for, walk
 
 Level = Literal["quick", "full"]
@@ -39,15 +40,17 @@ class _Run:
 
 def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> CheckReport:
     runs = {name: list(_runs(subject, name, level)) for name in targets}
-    with ThreadPoolExecutor() as pool:
+    with activity(f"building {subject.spec.name}"), ThreadPoolExecutor() as pool:
         builds = {(run.cpu, run.options, run.abi and run.abi.name): run for run in chain(*runs.values())}
         for run in builds.values():
             pool.submit(subject.image, run.cpu, run.options, run.abi)
-    reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
+    with activity(f"checking {subject.spec.name}"):
+        reports = [_TargetCheck(subject, name, level).perform(runs[name]) for name in targets]
     leaky = [
         contract.name for contract in subject.manifest.contracts if "not-constant-time" in contract.timing_exceptions
     ]
-    return CheckReport(subject.spec.name, level, reports, subject.suite.vector_cases, leaky)
+    files = subject.suite.vector_files
+    return CheckReport(subject.spec.name, level, reports, sum(file.cases_run for file in files), leaky, files)
 
 
 def damaged_manifest(name: str, level: Level) -> CheckReport:
@@ -90,7 +93,8 @@ class _TargetCheck:
                 break
             self._run(run, image)
         if self._target in self._subject.assembly:
-            self._walk_instructions()
+            with activity(f"walking the {self._target} code"):
+                self._walk_instructions()
         self._compare_digests()
         self._report.skipped = [f"{name} [{', '.join(builds)}]" for name, builds in self._skipped.items()]
         return self._report
@@ -108,7 +112,8 @@ class _TargetCheck:
                 if not self._affords(run, caller, contract):
                     self._skipped.setdefault(contract.name, []).append(build.rpartition(" ")[0])
                 elif not (run.abi and contract.is_glue):  # compiled glue keeps the usual convention
-                    fault = self._compare(caller, contract, self._level if run.is_main else "few")
+                    with activity(f"{contract.name} on {self._target} [{build}]"):
+                        fault = self._compare(caller, contract, self._level if run.is_main else "few")
                     self._fail(contract.name, fault and (fault[0], f"{fault[1]} [{build}]"))
             if run.is_main:
                 self._dispatch(caller)
@@ -215,7 +220,7 @@ class _TargetCheck:
             if (
                 name not in others
                 and (self._target == "c" or not shared_file)
-                and code_digest(self._source(name)) != digest
+                and not has_digest(name, self._source(name), digest)
             ):
                 self._fail(
                     "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")

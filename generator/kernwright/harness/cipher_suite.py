@@ -7,25 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernwright.bundle.cipher_answers import ReferenceCipher
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
-from kernwright.errors import InputError
 from kernwright.harness.calling import Arguments, Caller, Linked, Outcome
-from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial, differences, pattern_bytes
-from kernwright.harness.vectors import VectorFile, files_for
+from kernwright.harness.suite import OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, differences, pattern_bytes
+from kernwright.harness.vectors.choosing import read_vectors
+from kernwright.harness.vectors.cipher import CipherReader, CipherVector
+from kernwright.models.cipher import ReferenceCipher
 from kernwright.spec.models import CipherSpec
 
 _WORKLOAD_BYTES, _SERIAL_WORKLOAD_BYTES, _WORKLOAD_STREAMS = 16384, 256, 128
 _MOST_STREAM_BLOCKS = 3
 _DESCRIPTOR_BYTES = 32  # four words of up to 64 bits
-
-
-class _Vector(NamedTuple):
-    origin: str
-    key: bytes
-    plaintext: bytes
-    ciphertext: bytes
 
 
 class _Stream(NamedTuple):
@@ -51,7 +44,7 @@ class CipherSuite(Suite):
     def __init__(self, manifest: Manifest, spec: CipherSpec) -> None:
         super().__init__(manifest)
         self._spec, self._cipher, self._size = spec, ReferenceCipher(spec), spec.block // 8
-        self._vectors: list[_Vector] = []
+        self._vectors: list[CipherVector] = []
 
     def _batch_and_chunk(self, target: str) -> tuple[int, int]:
         """In blocks."""
@@ -67,28 +60,8 @@ class CipherSuite(Suite):
         return max(streams + 2 * _WORKLOAD_BYTES, key, *(len(vector.plaintext) for vector in self._vectors))
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
-        for file in files_for(self._spec.name, paths, self._reproduces):
-            self._vectors += (self._vector(file, number) for number in range(len(file.cases)))
-        self.vector_cases = len(self._vectors)
-
-    def _vector(self, file: VectorFile, number: int) -> _Vector:
-        key, plaintext, ciphertext = (file.hex_field(number, name) for name in ("key", "plaintext", "ciphertext"))
         sizes = [contract.parameters[1].size for name, contract in self.contracts.items() if name.startswith("set_")]
-        if len(key) not in sizes:
-            cause = f"its key has {len(key)} bytes, and {self._spec.name} takes {sizes[0]}"
-            raise file.error(number, cause, "Is the file for another variant?")
-        if not plaintext or len(plaintext) != len(ciphertext) or len(plaintext) % self._size:
-            cause = f"plaintext and ciphertext are not the same whole number of {self._size}-byte blocks"
-            raise file.error(number, cause, "Vectors are ECB, with no padding.")
-        return _Vector(f"{file.path.name}, case {number}", key, plaintext, ciphertext)
-
-    def _reproduces(self, file: VectorFile) -> bool:
-        try:
-            _, key, plaintext, ciphertext = self._vector(file, 0)
-        except InputError:
-            return False
-        round_keys = self._cipher.expand(key) if self._setter(key) == "set_key" else key
-        return self._cipher.ecb_encrypt(round_keys, plaintext) == ciphertext
+        self._vectors, self.vector_files = read_vectors(CipherReader(self._spec, sizes), paths)
 
     def _setter(self, key: bytes) -> str:
         return "set_key" if 8 * len(key) == self._spec.key else "set_round_keys"
@@ -114,7 +87,7 @@ class CipherSuite(Suite):
             given, wanted = texts[:: 1 if contract.name == "ecb_encrypt" else -1]
             k = self._expanded(caller, target, self._setter(key), key)
             arguments: Arguments = {"k": k, "in": given, "blocks": len(given) // self._size}
-            yield Trial(origin, arguments, partial(_judge, {"out": wanted}, "the file"))
+            yield Trial(origin, arguments, partial(_judge, {"out": wanted}, "the file"), hint=OTHER_VARIANT)
 
     def _key_trials(
         self, caller: Caller, target: str, contract: Contract, depth: Depth, rng: np.random.Generator

@@ -22,6 +22,7 @@ from kernwright.harness.tracer import Tracer
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000
 _IT_STATE = 0x0600FC00
+_SSE_ENABLED = 1 << 9
 _WIDEST_REGISTER = 16  # bytes
 
 Tracing = Literal["blocks", "accesses"] | None  # accesses come with blocks, and take much longer
@@ -126,6 +127,8 @@ class EmulatedMachine(Machine):
         has_sha3 = sha3 and image.cpu.architecture == "aarch64"
         engine.ctl_set_cpu_model(a64.UC_CPU_ARM64_MAX if has_sha3 else _MODELS[image.cpu.name])
         engine.ctl_set_tcg_buffer_size(32 << 20)
+        if image.cpu.architecture == "x86_64":
+            engine.reg_write(x86.UC_X86_REG_CR4, engine.reg_read(x86.UC_X86_REG_CR4) | _SSE_ENABLED)
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE
         for start, size in ((first, -(-(end - first) // PAGE) * PAGE), (_STOP, PAGE)):

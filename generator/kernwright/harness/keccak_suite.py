@@ -1,8 +1,10 @@
 """SHAKE and SHA-3 against hashlib, and the permutation against the reference model."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,16 @@ import numpy as np
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Linked, Outcome
-from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial, differences, pattern_bytes
-from kernwright.kernels.keccak.design import HASHES, STATE_BYTES, parts_of
+from kernwright.harness.suite import OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, differences, pattern_bytes
+from kernwright.harness.vectors.choosing import read_vectors
+from kernwright.harness.vectors.keccak import HashVector, KeccakReader
 from kernwright.reference.keccak import permute
 from kernwright.spec.models import Spec
 
 _WORKLOAD_BYTES = 4096
 _POINTERS_BYTES = 64
+_STATE_BYTES = 200
+_FUNCTION = re.compile(r"(shake\d+|sha3_\d+|permute)(?:_x(\d))?_?(\w*)")  # the hash, its instances, and the step
 
 
 def _passed(pieces: Sequence[bytes], gap: int = 1) -> bytes:
@@ -33,28 +38,50 @@ def _same(name: str, outcome: Outcome, wanted: Sequence[bytes], gap: int = 1) ->
     return differences(name, outcome.outputs[name][start:], _passed(wanted, gap)[start:])
 
 
+def _parts(function: str) -> tuple[str, int, str]:
+    found = _FUNCTION.fullmatch(function)
+    assert found
+    return found[1], int(found[2] or 1), found[3]
+
+
+def _sponge(name: str, message: bytes = b"") -> Any:
+    return hashlib.new(name.replace("shake", "shake_"), message)
+
+
 def _hashed(name: str, message: bytes, length: int) -> bytes:
-    state: Any = hashlib.new(name.replace("shake", "shake_"), message)
-    return bytes(state.digest()[:length] if HASHES[name].digest_bytes else state.digest(length))
+    state = _sponge(name, message)
+    return bytes(state.digest()[:length] if state.digest_size else state.digest(length))
+
+
+def _whole_trial(label: str, messages: Sequence[bytes], wanted: Sequence[bytes]) -> Trial:
+    buffers = {"in": _passed(messages), "out": _passed([bytes(len(each)) for each in wanted])}
+    arguments: Arguments = {**buffers, "inlen": len(messages[0]), "outlen": len(wanted[0])}
+    return Trial(label, arguments, partial(_same, "out", wanted=wanted))
 
 
 class KeccakSuite(Suite):
-    buffer_bytes = 8 * (_WORKLOAD_BYTES + 64)
-
     def __init__(self, manifest: Manifest, spec: Spec) -> None:
         super().__init__(manifest)
+        self._spec, self._vectors = spec, list[HashVector]()
+
+    @property
+    def buffer_bytes(self) -> int:
+        return 8 * (max(_WORKLOAD_BYTES, 0, *(len(each.message + each.output) for each in self._vectors)) + 64)
+
+    def add_vectors(self, paths: Sequence[Path]) -> None:
+        self._vectors, self.vector_files = read_vectors(KeccakReader(self._spec), paths)
 
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
-        name, ways, step = parts_of(contract.name)
+        name, ways, step = _parts(contract.name)
         rng = np.random.default_rng(list(contract.name.encode()))
         if name == "permute":
             parameter = contract.parameters[0].name
             for _ in range({"quick": 3, "full": 30}.get(depth, 1)):
-                states = [rng.bytes(STATE_BYTES) for _ in range(ways)]
+                states = [rng.bytes(_STATE_BYTES) for _ in range(ways)]
                 judge = partial(_same, parameter, wanted=[permute(state) for state in states], gap=8)
                 yield Trial("random", {parameter: _passed(states, gap=8)}, judge)
             return
-        rate, _, digest_bytes = HASHES[name]
+        rate, digest_bytes = _sponge(name).block_size, _sponge(name).digest_size
         edges = [2 * rate + 11, 0, rate - 1, rate, rate + 1, 7, 8]
         lengths = {
             "one": edges[:1],
@@ -69,13 +96,10 @@ class KeccakSuite(Suite):
             if step:
                 yield self._step_trial(caller, target, contract, messages, wanted, rng)._replace(label=label)
             else:
-                arguments = {
-                    "in": _passed(messages),
-                    "inlen": inlen,
-                    "out": _passed([bytes(outlen)] * ways),
-                    "outlen": outlen,
-                }
-                yield Trial(label, arguments, partial(_same, "out", wanted=wanted))  # type: ignore[arg-type]
+                yield _whole_trial(label, messages, wanted)
+        for each in self._vectors if depth in ("quick", "full") and not step else ():
+            if each.function == name:
+                yield _whole_trial(each.label, [each.message] * ways, [each.output] * ways)._replace(hint=OTHER_VARIANT)
 
     def _step_trial(
         self, caller: Caller, target: str, contract: Contract, messages: list[bytes], wanted: list[bytes], rng: Any
@@ -130,4 +154,4 @@ class KeccakSuite(Suite):
 
     def bytes_processed(self, contract: Contract) -> int | None:
         has_length = any(parameter.kind == "count" for parameter in contract.parameters)
-        return _WORKLOAD_BYTES * parts_of(contract.name)[1] if has_length else None
+        return _WORKLOAD_BYTES * _parts(contract.name)[1] if has_length else None

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -32,20 +33,20 @@ class NativeMachine(Machine):
         super().__init__(image, buffer_bytes, stack_bytes)
         self.how = "emulated" if launcher else "native"
         self._command = [*launcher, str(image.path)]
-        self._file = os.memfd_create("arena")
-        os.ftruncate(self._file, self.arena_bytes)
-        self.memory = np.frombuffer(mmap.mmap(self._file, self.arena_bytes), dtype=np.uint8)
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        os.posix_fallocate(self._file.fileno(), 0, self.arena_bytes)  # a full disk is an error now, not a signal later
+        self.memory = np.frombuffer(mmap.mmap(self._file.fileno(), self.arena_bytes), dtype=np.uint8)
         self._child: subprocess.Popen[bytes] | None = None
 
     def _start(self) -> None:
-        pipe = subprocess.PIPE
+        pipe, arena = subprocess.PIPE, self._file.fileno()
         self._child = subprocess.Popen(
-            self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pass_fds=[self._file], bufsize=0,
+            self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pass_fds=[arena], bufsize=0,
             cwd=self.image.path.parent,  # where a core file is thrown away
         )  # fmt: skip
         for slot in self.slots:
             access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
-            call = (_MMAP, ARENA + slot.start, len(slot), access, sharing, self._file, slot.start)
+            call = (_MMAP, ARENA + slot.start, len(slot), access, sharing, arena, slot.start)
             self._exchange(0, dict(zip(_SYSTEM_CALL_REGISTERS, call, strict=True)))
 
     def run(self, address: int, registers: Registers, wanted: tuple[Phys, ...]) -> Registers:
@@ -75,4 +76,4 @@ class NativeMachine(Machine):
 
     def close(self) -> None:
         self._stop()
-        os.close(self._file)
+        self._file.close()

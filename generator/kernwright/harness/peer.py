@@ -20,6 +20,7 @@ class PeerFunction(BaseModel):
     symbol: str
     arguments: list[str] | None = Field(default=None, max_length=8)  # our parameters' names, in the peer's order
     polynomials: int = Field(default=1, ge=1, le=8)  # how many one call handles
+    compare: bool = True  # false where it gives other outputs on purpose
 
 
 class _PeerFile(BaseModel):
@@ -46,8 +47,9 @@ class Peer:
             name.lower(): PeerFunction(symbol=entry) if isinstance(entry, str) else entry
             for name, entry in file.functions.items()
         }
+        self.library_path = (path.parent / file.library).absolute()
         try:
-            self._library = ctypes.CDLL(str((path.parent / file.library).absolute()))
+            self._library = ctypes.CDLL(str(self.library_path))
         except (OSError, ValueError) as error:
             remedy = "Name a shared library for this CPU, relative to the peer file."
             raise self._source.error("library", f"cannot load the library: {error}", remedy) from None
@@ -55,15 +57,12 @@ class Peer:
     def validate(self, contracts: dict[str, Contract]) -> None:
         for name, function in self.functions.items():
             if name not in contracts:
-                raise self._error(name, f"the bundle has no function {show(name)}", suggestion(name, contracts))
+                raise self.error(name, f"the bundle has no function {show(name)}", suggestion(name, contracts))
             if not function.symbol.isidentifier() or not hasattr(self._library, function.symbol):
-                raise self._error(name, f"the library exports no {show(function.symbol)}", "`nm -D` lists its symbols.")
+                raise self.error(name, f"the library exports no {show(function.symbol)}", "`nm -D` lists its symbols.")
             ours = [parameter.name for parameter in contracts[name].parameters]
             for argument in (argument for argument in function.arguments or () if argument not in ours):
-                raise self._error(name, f"{name} has no parameter {show(argument)}", suggestion(argument, ours))
+                raise self.error(name, f"{name} has no parameter {show(argument)}", suggestion(argument, ours))
 
-    def _error(self, function: str, cause: str, remedy: str) -> SpecError:
+    def error(self, function: str, cause: str, remedy: str) -> SpecError:
         return self._source.error(f"functions.{function}", cause, remedy)
-
-    def address(self, function: str) -> int:
-        return ctypes.cast(self._library[self.functions[function].symbol], ctypes.c_void_p).value or 0

@@ -31,12 +31,28 @@ class TargetReport:
 
 
 @dataclass
+class VectorReport:
+    """What became of one vector file."""
+
+    path: str
+    cases_run: int = 0
+    cases_left_out: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)  # how many cases, by reason
+    fields_not_checked: dict[str, str] = field(default_factory=dict)  # of the cases that ran, each with the reason
+
+    def leave_out(self, reason: str, cases: int = 1) -> None:
+        self.cases_left_out += cases
+        self.left_out[reason] = self.left_out.get(reason, 0) + cases
+
+
+@dataclass
 class CheckReport:
     name: str
     level: str
     targets: list[TargetReport]
     vector_cases: int = 0  # from `--vectors`, run on every target that ran
     not_constant_time: list[str] = field(default_factory=list)  # functions that say so, and were not checked for it
+    vector_files: list[VectorReport] = field(default_factory=list)
 
     @property
     def failures(self) -> list[Failure]:

@@ -1,27 +1,22 @@
 """Samplers against the reference model, and their outputs against the exact distribution."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kernwright.bundle.manifest import Manifest
-from kernwright.bundle.sampler_answers import reference_sampler
 from kernwright.contracts import Contract
-from kernwright.errors import InputError
 from kernwright.harness.calling import Arguments, Caller, Outcome
-from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial, pattern_bytes
-from kernwright.harness.vectors import VectorFile, files_for
-from kernwright.kernels.sampler.definition import kept_bits, table_of
-from kernwright.kernels.sampler.distribution import describe, distribution, field_bits, sampled_positions, sign_bytes
+from kernwright.harness.suite import OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, pattern_bytes
+from kernwright.harness.vectors.choosing import read_vectors
+from kernwright.harness.vectors.sampler import SamplerReader, SamplerVector
+from kernwright.models.sampler import cdt_rows, drawn_positions, field_bits, output_classes, reference_sampler
 from kernwright.spec.models import SamplerSpec
 
 _SAMPLES_FOR_CHI_SQUARE = {"quick": 4096, "full": 32768}
 _MOST_CALLS, _MOST_STREAM_BYTES, _MOST_BINS = 200, 1 << 16, 32
-_SHAPE = 'A case is {"input": "hex", "output": [integers]}; with params.xof, the input is that XOF\'s.'
 
 
 class SamplerSuite(Suite):
@@ -29,47 +24,28 @@ class SamplerSuite(Suite):
         super().__init__(manifest)
         self._spec, self._model, self._bits = spec, reference_sampler(spec), field_bits(spec)
         self._item = np.dtype(f"<i{(spec.coeff_bits or 0) // 8}")
-        self._vectors: list[tuple[str, bytes, list[int]]] = []
-        enough = self._model.input_bytes or int(describe(spec)["random_bits_per_sample"] * spec.n / 6) + 32
-        self._input_bytes = enough if self._model.input_bytes else min(enough, _MOST_STREAM_BYTES)
+        self._vectors: list[SamplerVector] = []
+        self._rows, self._kept_bits = cdt_rows(spec), spec.keep_bits or self._bits
+        self._sign_bytes = max(8, -(-(spec.weight or 0) // 8)) if spec.method == "ball" else 0
+        self._input_bytes = self._model.input_bytes or min(int(4 / 3 * self._mean_bytes()) + 32, _MOST_STREAM_BYTES)
+
+    def _mean_bytes(self) -> float:
+        """That n outputs take, where candidates are rejected."""
+        spec, n = self._spec, self._spec.n
+        if spec.method == "ball":
+            positions = max(256, 1 << (n - 1).bit_length())
+            candidates = sum(positions / (last + 1) for last in range(n - (spec.weight or 0), n))
+        else:
+            candidates = n * (1 << self._kept_bits) / (spec.bound or 1)
+        return self._sign_bytes + candidates * self._bits / 8
 
     @property
     def buffer_bytes(self) -> int:
         return max(8 * self._spec.n + 1024, 2 * self._input_bytes, *(len(data) for _, data, _ in self._vectors))
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
-        for file in files_for(self._spec.name, paths, self._reproduces):
-            self._vectors += (case for number in range(len(file.cases)) for case in self._cases(file, number))
-            self.vector_cases += len(file.cases)
-
-    def _cases(self, file: VectorFile, number: int) -> Iterator[tuple[str, bytes, list[int]]]:
-        """A seeded case of several times n outputs has a stream for each, with its number after the seed."""
-        data, outputs, n = file.hex_field(number, "input"), file.cases[number].get("output"), self._spec.n
-        parameters: Any = file.head.get("params")
-        xof = str(parameters.get("xof", "")).lower().replace("-", "") if isinstance(parameters, dict) else ""
-        if xof not in ("", "shake128", "shake256"):
-            raise file.error(number, "params.xof is neither SHAKE128 nor SHAKE256", _SHAPE)
-        if not isinstance(outputs, list) or not all(type(value) is int and abs(value) <= 1 << 31 for value in outputs):
-            raise file.error(number, "`output` is not a list of integers", _SHAPE)
-        blocks = len(outputs) // n if xof else 1
-        if (
-            len(outputs) != blocks * n
-            or not 0 < blocks <= 256
-            or (not xof and self._model.input_bytes not in (None, len(data)))
-        ):
-            cause = f"{len(data)} bytes in and {len(outputs)} values out are not the sizes of {self._spec.name}"
-            raise file.error(number, cause, "Is the file for another sampler?")
-        for block in range(blocks):
-            state: Any = xof and hashlib.new(xof.replace("e", "e_"), data + bytes([block] * (blocks > 1)))
-            stream = state.digest(self._model.input_bytes or 2 * self._input_bytes) if xof else data
-            yield f"{file.path.name}, case {number}", stream, outputs[block * n : (block + 1) * n]
-
-    def _reproduces(self, file: VectorFile) -> bool:
-        try:
-            cases = [case for number in range(len(file.cases)) for case in self._cases(file, number)]
-        except InputError:
-            return False
-        return all(self._expected(data, self._spec.n) == outputs for _, data, outputs in cases)
+        reader = SamplerReader(self._spec, self._model.input_bytes, 2 * self._input_bytes)
+        self._vectors, self.vector_files = read_vectors(reader, paths)
 
     def _expected(self, data: bytes, count: int) -> list[int]:
         if self._model.input_bytes:
@@ -83,9 +59,9 @@ class SamplerSuite(Suite):
     def _near_edges(self, rng: np.random.Generator) -> bytes:
         """Fields at and beside the values that they are compared with, and sort keys that tie."""
         spec = self._spec
-        edges = [0, 1 << self._bits - 1, spec.bound or 0, (spec.bound or 0) + (1 << kept_bits(spec)), spec.n - 1]
+        edges = [0, 1 << self._bits - 1, spec.bound or 0, (spec.bound or 0) + (1 << self._kept_bits), spec.n - 1]
         if spec.method == "cdt":
-            edges += [row << (spec.convention == "frodo") for row in table_of(spec)]
+            edges += [row << (spec.convention == "frodo") for row in self._rows]
         count = 8 * self._input_bytes // self._bits + 1
         picks = zip(
             rng.integers(len(edges), size=count).tolist(), rng.integers(-2, 4, size=count).tolist(), strict=True
@@ -103,7 +79,7 @@ class SamplerSuite(Suite):
         for at in [at for at, (ours, theirs) in enumerate(zip(got, wanted, strict=True)) if ours != theirs][:1]:
             yield "result", f"out[{at}] is {got[at]}, where {wanted[at]} is right"
         if seen is not None:
-            seen += got[: sampled_positions(self._spec)]
+            seen += got[: drawn_positions(self._spec)]
 
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
         rng, n, size = np.random.default_rng(1), self._spec.n, self._input_bytes
@@ -125,7 +101,7 @@ class SamplerSuite(Suite):
                     self._expected(data[:length], count),
                 )
         for label, data, wanted in self._vectors if depth != "one" else ():
-            yield self._trial(label, data, n, wanted)
+            yield self._trial(label, data, n, wanted)._replace(hint=OTHER_VARIANT)
         if depth in _SAMPLES_FOR_CHI_SQUARE:
             seen: list[int] = []
             for data in (rng.bytes(size) for _ in range(min(-(-_SAMPLES_FOR_CHI_SQUARE[depth] // n), _MOST_CALLS))):
@@ -142,7 +118,7 @@ class SamplerSuite(Suite):
             if not self._model.input_bytes:
                 bound = spec.bound or spec.n - (spec.weight or 0) + 1
                 accepted = self._packed(rng.integers(bound, size=8 * size // self._bits + 1).tolist(), size)
-                data = data[: sign_bytes(spec) * (spec.method == "ball")] + accepted
+                data = data[: self._sign_bytes] + accepted
             yield self._trial("", data, spec.n - 3 * (spec.method == "rejection" and spec.n > 3), []).arguments
 
     def workload(self, target: str, contract: Contract) -> Arguments:
@@ -152,13 +128,11 @@ class SamplerSuite(Suite):
 def chi_square(spec: SamplerSpec, samples: Sequence[int]) -> Iterator[Fault]:
     """Over bins of neighbouring values. It fails beyond six standard deviations, by Wilson and Hilferty's cube root."""
     tops, expected = [], [0.0]
-    for low, high, each in distribution(spec):
-        step = (high - low) // _MOST_BINS + 1
-        for start in range(low, high + 1, step):
-            expected[-1] += float(each * min(step, high + 1 - start) * len(samples))
-            if expected[-1] >= 20:
-                tops.append(min(start + step - 1, high))
-                expected.append(0.0)
+    for highest, chance in output_classes(spec, _MOST_BINS):
+        expected[-1] += chance * len(samples)
+        if expected[-1] >= 20:
+            tops.append(highest)
+            expected.append(0.0)
     if (freedom := len(tops) - 1) > 0:
         expected[-2:] = [sum(expected[-2:])]
         observed = np.bincount(np.searchsorted(tops[:-1], samples), minlength=len(expected))

@@ -11,6 +11,7 @@ from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.errors import InputError
 from kernwright.harness.calling import Arguments, Caller, Layouts, Outcome
+from kernwright.harness.report import VectorReport
 
 Fault = tuple[str, str]  # the check that failed, and what was seen
 
@@ -23,12 +24,16 @@ HEAVY, HUGE = 5_000_000, 200_000_000
 # Secrets for calls that must look alike from outside.
 Pattern = Literal["random", "random extremes", "zero", "highest", "lowest"]
 
+# Vectors come after the trials against the model, so by then the code and the model agree.
+OTHER_VARIANT = "The code agrees with the reference model so far, so the file may be damaged or for another variant"
+
 
 class Trial(NamedTuple):
     label: str
     arguments: Arguments
     judge: Callable[[Outcome], Iterable[Fault]]
     aliases: Mapping[str, str] | None = None
+    hint: str = ""  # for a wrong result
 
 
 class Suite(ABC):
@@ -38,6 +43,7 @@ class Suite(ABC):
         self.manifest = manifest
         self.contracts = {contract.name: contract for contract in manifest.contracts}
         self.layouts: Layouts = {}
+        self.vector_files: list[VectorReport] = []
 
     @property
     @abstractmethod
@@ -75,8 +81,6 @@ class Suite(ABC):
         cause = f"no vector file applies to a spec of kind {self.manifest.spec['kind']}"
         raise InputError(f"--vectors {paths[0]}: {cause}\n  Leave it out: the reference model gives the answers.")
 
-    vector_cases = 0
-
 
 def pattern_bytes(rng: np.random.Generator, pattern: Pattern, size: int) -> bytes:
     if pattern == "random":
@@ -86,6 +90,8 @@ def pattern_bytes(rng: np.random.Generator, pattern: Pattern, size: int) -> byte
 
 
 def differences(name: str, got: bytes, wanted: bytes, source: str = "the reference") -> Iterator[Fault]:
-    if got != wanted:
+    if len(got) != len(wanted):
+        yield "result", f"{name} has {len(got)} bytes, and in {source} it has {len(wanted)}"
+    elif got != wanted:
         at = next(at for at, (ours, theirs) in enumerate(zip(got, wanted, strict=True)) if ours != theirs)
         yield "result", f"{name}[{at}] is 0x{got[at]:02x}, and {source} has 0x{wanted[at]:02x}"

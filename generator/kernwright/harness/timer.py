@@ -61,14 +61,26 @@ class Workspace:
         slot = -(-largest * copies // PAGE) * PAGE + 1024
         self._arena = arena = np.zeros(slot * len(contract.parameters) + PAGE, dtype=np.uint8)
         self._values: dict[str, int] = {}
+        self._places: dict[str, slice] = {}
+        self._inputs: list[tuple[int, bytes]] = []
         inputs = {"rng": timer.address(COINS), **inputs}
         for index, parameter in enumerate(contract.parameters):
             data, start = inputs.get(parameter.name, b""), -arena.ctypes.data % PAGE + index * slot
             self._values[parameter.name] = data if isinstance(data, int) else arena.ctypes.data + start
             if isinstance(data, bytes):
                 head = data.head(arena.ctypes.data + start, 8) if isinstance(data, Linked) else b""
-                data = head + data[len(head) :]
-                arena[start : start + len(data) * copies] = np.frombuffer(data * copies, np.uint8)
+                self._inputs.append((start, (head + data[len(head) :]) * copies))
+                self._places[parameter.name] = slice(start, start + buffer_size(contract, parameter.name, inputs))
+        self.reset()
+
+    def reset(self) -> None:
+        for place in self._places.values():
+            self._arena[place] = 0
+        for start, data in self._inputs:
+            self._arena[start : start + len(data)] = np.frombuffer(data, np.uint8)
+
+    def contents(self) -> dict[str, bytes]:
+        return {name: self._arena[place].tobytes() for name, place in self._places.items()}
 
     def arguments(self, names: Sequence[str] | None = None) -> list[int]:
         return [self._values[name] for name in names or self._values]

@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import re
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +12,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from kernwright.errors import KernwrightError
+from kernwright.errors import InputError, KernwrightError
 from kernwright.harness.cpus import Cpu
 from kernwright.paths import data_folder
 from kernwright.spec.models import Spec
@@ -25,6 +27,8 @@ _FLAGS = [
 ]
 _RUNNER = Path(__file__).with_name("runner_x86_64.S")
 _MOST_MESSAGE_LINES = 8
+_FULL_DISK = re.compile(r"no ?space ?left|disk ?quota", re.IGNORECASE)
+_LEAST_ROOM_BYTES = 1 << 20
 
 
 class BuildError(KernwrightError):
@@ -64,8 +68,20 @@ def zig_cc(arguments: Sequence[str | Path], scratch: Path) -> None:
     done = subprocess.run(
         command, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False
     )
+    if done.returncode and (_FULL_DISK.search(done.stderr) or not _has_room(scratch)):
+        raise InputError(f"there is no room to build in {tempfile.gettempdir()}\n  Free some, or set TMPDIR elsewhere.")
     if done.returncode:
         raise BuildError("\n".join(done.stderr.strip().splitlines()[:_MOST_MESSAGE_LINES]))
+
+
+def _has_room(folder: Path) -> bool:
+    """A compiler that runs out of room may die without saying so."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(_LEAST_ROOM_BYTES))
+    except OSError:
+        return False
+    return True
 
 
 def library_sources(bundle: Path) -> list[Path]:

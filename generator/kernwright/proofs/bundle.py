@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from kernwright.bundle.manifest import Manifest
-from kernwright.bundle.ring_answers import reference_ring
 from kernwright.contracts import Contract
+from kernwright.models.ring import reference_ring
+from kernwright.progress import activity
 from kernwright.proofs.chains import prove_calls
 from kernwright.proofs.ciphers import CipherClaims
 from kernwright.proofs.code import Code
@@ -23,6 +24,11 @@ Prover = Callable[[Contract], str]
 
 
 def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> list[Proof]:
+    with activity(f"proving {spec.name}"):
+        return _proofs(folder, manifest, spec, name, only)
+
+
+def _proofs(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str]) -> list[Proof]:
     """Kernels come before the glue that calls them."""
     if not isinstance(target := TARGETS[name](spec), AssemblyTarget):
         return [Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public]
@@ -36,7 +42,8 @@ def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: 
             attempt = partial(_glue, code, contract, proved)
         else:
             attempt = partial(_kernel, code, contract, prover)
-        proofs.append(_outcome(name, contract.name, attempt))
+        with activity(f"{contract.name} on {name}"):
+            proofs.append(_outcome(name, contract.name, attempt))
     if isinstance(spec, KemSpec) and (not only or CHAIN in only):
         proofs.append(_outcome(name, CHAIN, KemClaims(code, spec).prove_chain))
     return proofs

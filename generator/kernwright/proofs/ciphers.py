@@ -6,8 +6,8 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from kernwright.bundle.cipher_answers import ReferenceCipher
 from kernwright.contracts import Contract
+from kernwright.models.cipher import ReferenceCipher
 from kernwright.proofs.bits import LOST, ZERO, Bits, Functions, in_block
 from kernwright.proofs.code import Code
 from kernwright.proofs.report import ClaimError, UndecidedError

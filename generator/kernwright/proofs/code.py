@@ -16,7 +16,7 @@ from kernwright.semantics.terms import NotSymbolicError, Term, Terms
 from kernwright.semantics.x86 import X86
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
-from kernwright.verify.listing import Statement, code_digest
+from kernwright.verify.listing import Statement, has_digest
 from kernwright.verify.walk import listing_for, walk
 
 MACHINES: dict[str, type[Machine]] = {"x86_64": X86, "aarch64": Neon, "cortex_m4": CortexM4}
@@ -50,7 +50,7 @@ class Code:
 
     def glue(self) -> str:
         source = f"{self.manifest.prefix}.c"
-        if code_digest(text := self.text(source)) != self.manifest.code.get(source):
+        if not has_digest(source, text := self.text(source), self.manifest.code.get(source, "")):
             raise UndecidedError(f"{source} is not what was generated")
         return text
 

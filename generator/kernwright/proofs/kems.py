@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from kernwright.bundle.kem_answers import reference_kem
 from kernwright.contracts import Contract
+from kernwright.models.kem import reference_kem
 from kernwright.proofs.chains import must_fit
 from kernwright.proofs.code import Code
 from kernwright.proofs.forms import Bounds

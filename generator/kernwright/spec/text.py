@@ -1,24 +1,19 @@
 """From a file's bytes to TOML tables, with the line of each key."""
 
-import codecs
+import json
 import re
 import stat
 import tomllib
 from pathlib import Path
 from typing import Any
 
+from bs4 import UnicodeDammit
+
 from kernwright.errors import SpecError
 from kernwright.spec.values import show, target_named
 
 MOST_FILE_BYTES = 1 << 20
 
-_MARKS = [
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 # What word processors and web pages put in place of spaces and quotes.
 _PASTED = str.maketrans(
     {"\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
@@ -38,19 +33,12 @@ def read_text(path: Path, most_bytes: int = MOST_FILE_BYTES) -> str:
         raise SpecError(str(path), None, f"cannot be read: {error.strerror}", "Check the path.") from None
     if len(data) > most_bytes:
         raise SpecError(str(path), None, f"is larger than {most_bytes} bytes", "Is it the right file?")
-    return re.sub(r"\r+\n|\r", "\n", data.decode(encoding_of(data), errors="replace"))
+    return re.sub(r"\r+\n|\r", "\n", decoded(data).unicode_markup or "")
 
 
-def encoding_of(data: bytes) -> str:
-    """Anything that is not ASCII can stand only in a comment, so a legacy code page does no harm."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and 0 in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        data.decode(encoding)
-    except UnicodeDecodeError:
-        return "cp1252" if encoding == "utf-8" else encoding
-    return encoding
+def decoded(data: bytes) -> UnicodeDammit:
+    """Text in another code page can stand only in a comment, where reading it as Latin-1 does no harm."""
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"])
 
 
 def normal_key(key: str, top_level: bool) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +11,12 @@ from kernwright.verify.state import Violation
 _WORD_BYTES = {".byte": 1, ".short": 2, ".long": 4, ".quad": 8}
 _UNWIND = re.compile(r"((cfi )?\.cfi_|seh \.seh_)[^;\\]*")
 _NUMBER = re.compile(r" ?-?(0x[0-9a-fA-F]+|0|[1-9]\d*)")
+_STRING = r'"(?:\\.|[^"\\\n])*"'
+_C_TOKEN = re.compile(
+    rf"/\*.*?\*/|//[^\n]*|{_STRING}(?:\s*{_STRING})*|'(?:\\.|[^'\\\n])+'|#[ \t]*define[ \t]+\w+\(?"
+    r"|\.?\d(?:[eEpP][+-]|[\w.])*|\w+|<<=?|>>=?|[-+*/%&|^<>=!]=|->|\+\+|--|&&|\|\||##|\n|\S",
+    re.DOTALL,
+)
 
 
 class Statement(NamedTuple):
@@ -40,9 +46,36 @@ def _statements(source: str) -> Iterator[Statement]:
             yield Statement(number, text)
 
 
-def code_digest(source: str) -> str:
-    """Of C or assembly. Comments, spacing and line endings do not change it."""
-    return hashlib.sha256("\n".join(statement.text for statement in _statements(source)).encode()).hexdigest()
+def _lines(source: str) -> list[str]:
+    return [statement.text for statement in _statements(source)]
+
+
+def _tokens(source: str) -> Iterator[str]:
+    """Of C, where a line's end counts only after a directive, and a string may be cut into pieces."""
+    is_directive, spliced = False, re.sub(r"\\[ \t\r]*\n", "", source)
+    for token in _C_TOKEN.findall(spliced):
+        is_directive = is_directive or token[0] == "#"
+        if token == "\n":
+            yield from token * is_directive
+            is_directive = False
+        elif token[0] == '"':
+            yield '"' + "".join(piece[1:-1] for piece in re.findall(_STRING, token))
+        elif not token.startswith(("/*", "//")):
+            yield " ".join(token.split()).replace("# ", "#")
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
+def code_digest(name: str, source: str) -> str:
+    """Comments, spacing and line endings do not change it; in C, neither do line breaks."""
+    return _digest(_lines(source) if name.endswith(".S") else _tokens(source))
+
+
+def has_digest(name: str, source: str, digest: str) -> bool:
+    """A manifest may give the digest of C by its lines, as it does for assembly."""
+    return digest in (code_digest(name, source), _digest(_lines(source)))
 
 
 def _data(words: str, size: int) -> bytes | None:

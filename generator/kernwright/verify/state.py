@@ -34,7 +34,11 @@ class Entry:
     place: Phys
 
 
-Value = int | Address | Entry | Taint
+class Signs(frozenset[tuple[int, int]]):
+    """It depends on secrets only through the sign bits that these steps took: each a step's number, and how many."""
+
+
+Value = int | Address | Entry | Taint | Signs
 
 
 class Violation(Exception):
@@ -43,19 +47,26 @@ class Violation(Exception):
         self.check, self.message = check, message
 
 
-def join(values: Iterable[Value]) -> Taint:
-    result = PUBLIC
+def join(values: Iterable[Value]) -> Taint | Signs:
+    result: Taint | Signs = PUBLIC
     for value in values:
         if value is SECRET:
             result = SECRET
         elif value is not PUBLIC and type(value) is not int:
-            return UNDEFINED
+            if type(value) is not Signs:
+                return UNDEFINED
+            if result is not SECRET:
+                result = Signs(value | result) if type(result) is Signs else value
     return result
 
 
-def join_ignoring_addresses(values: Sequence[Value]) -> Taint:
+def join_ignoring_addresses(values: Sequence[Value]) -> Taint | Signs:
     result = join(values)
     return join(x for x in values if type(x) is not Address) if result is UNDEFINED else result
+
+
+def is_secret(value: Value) -> bool:
+    return value is SECRET or type(value) is Signs
 
 
 class Registers(dict[Operand, Value]):
@@ -84,7 +95,7 @@ class Memory:
     """Stack offsets count from the stack pointer on entry."""
 
     def __init__(self, regions: Mapping[str, Region]) -> None:
-        self._regions = regions
+        self._regions = dict(regions)
         self._stack: dict[int, Value] = {}
 
     def check_access(self, name: str, offset: int, size: int, alignment: int, stack_top: int, stores: bool) -> None:
@@ -116,6 +127,8 @@ class Memory:
                 self._stack[at] = value if is_whole else join([self._stack.get(at, UNDEFINED), value])
         elif join([value]) is UNDEFINED:
             raise Violation("registers", f"a register that was never set reaches `{name}`")
+        elif self._regions[name].content is PUBLIC and is_secret(value):
+            self._regions[name] = self._regions[name]._replace(content=SECRET)
 
     def secret_stack_bytes(self) -> int:
-        return _CELL * sum(value is SECRET for value in self._stack.values())
+        return _CELL * sum(map(is_secret, self._stack.values()))

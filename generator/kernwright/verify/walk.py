@@ -3,6 +3,9 @@
 A kernel's control flow and addresses depend on nothing but its public count, so one walk per count covers every
 input: buffer bounds, stack depth, preserved registers, and that no secret reaches a branch or an address.
 No instruction table has a division, so a division is refused as an unknown instruction.
+
+A rejection sampler may reveal which candidates it accepts, and nothing else. So an index may depend on sign bits that
+were taken from secrets, but on only one for each candidate: code that gives right results has none to spare.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,13 +26,14 @@ from kernwright.verify.state import (
     Memory,
     Region,
     Registers,
-    Taint,
+    Signs,
     Value,
     Violation,
+    is_secret,
     join,
     join_ignoring_addresses,
 )
-from kernwright.verify.steps import Step, step_of
+from kernwright.verify.steps import MASK, Step, step_of
 
 _MOST_STEPS = 200_000_000
 _BUFFER_ALIGNMENT = 4  # the most that an instruction may rely on
@@ -75,10 +79,16 @@ class _Walker:
         self.at: Statement | None = None
         self._may_index = not _MAY_INDEX.isdisjoint(contract.timing_exceptions)
         # Only a kernel that computes indices has a use for an address's bits: it takes one from another.
-        self._mixed: Callable[[Sequence[Value]], Taint] = join_ignoring_addresses if self._may_index else join
+        self._mixed: Callable[[Sequence[Value]], Value] = join_ignoring_addresses if self._may_index else join
+        self._may_leak = "not-constant-time" in contract.timing_exceptions
+        self._revealed: set[tuple[int, int]] = set()
+        self._signs_taken = self._candidates_left = 0
+        self._rejects = "rejection-pattern" in contract.timing_exceptions
+        if self._rejects:
+            self._candidates_left = contract.parameters[0].bytes_for(count) // contract.parameters[0].item_bytes
         banks = dict(reversed(list(target.instruction_set.styles.values())))
         places = [Phys(bank, number) for bank, names in banks.items() for number in range(len(names))]
-        self._registers = Registers({place: Entry(place) for place in places})
+        self._registers = Registers({place: Entry(place) for place in (*places, MASK)})
         self._registers[abi.stack_pointer] = Address(STACK, 0)
         regions = {name: Region(len(data), _BUFFER_ALIGNMENT, False, PUBLIC) for name, data in self._tables.items()}
         for parameter, place in zip(contract.parameters, abi.arguments, strict=False):
@@ -143,7 +153,7 @@ class _Walker:
         return steps, labels
 
     def _is_zero(self) -> bool:
-        if self._flags is SECRET:
+        if is_secret(self._flags):
             raise Violation("constant time", "a secret reaches a branch")
         if not isinstance(self._flags, int):
             raise Violation("instructions", "the branch depends on something other than a loop counter")
@@ -154,20 +164,40 @@ class _Walker:
         values = step.read(registers)
         if op.meaning == "look_up" and not self._may_index:
             raise Violation("constant time", "its contract does not let it compute an index")
+        for operand in step.addressing:
+            self._reveal(registers[operand])
         if op.stack < 0:
             self._move_stack(op.stack)
         if step.memory and step.stores:
             self._store(step, step.memory, values)
-        elif step.memory:
-            self._load(step, step.memory, values)
+        elif step.memory and op.meaning == "copy":
+            region, offsets = self._locate(step, step.memory, len(step.results))
+            for index, result in enumerate(step.results):
+                registers[result] = self._memory.load(region, offsets[index], offsets.step)
         else:
-            value = self._compute(step, values)
+            value = self._with_memory(step, step.memory, values) if step.memory else self._compute(step, values)
             if op.flags == "w":
-                self._flags = value if isinstance(value, int) else join([value])
+                self._set_flags(value)
             for result in step.results:
                 registers[result] = value
         if op.stack > 0 or self._abi.stack_pointer in step.results:
             self._move_stack(max(op.stack, 0))
+
+    def _set_flags(self, value: Value) -> None:
+        """Some instructions leave flags as they were, as a shift by 0 does. Only a counter's step sets them all."""
+        self._flags = value if isinstance(value, int) else join([value, self._flags if is_secret(self._flags) else 0])
+
+    def _reveal(self, value: Value) -> None:
+        """For a value that goes into an address."""
+        if isinstance(value, Signs):
+            self._candidates_left -= sum(lanes for _, lanes in value - self._revealed)
+            self._revealed |= value
+            if self._candidates_left < 0:
+                raise Violation("constant time", "more than the pattern of rejections reaches an address")
+        elif value is SECRET and not self._may_leak:
+            raise Violation("constant time", "a secret reaches an address")
+        elif value is UNDEFINED or isinstance(value, Entry):
+            raise Violation("bounds", "the address is not within any buffer")
 
     def _compute(self, step: Step, values: Sequence[Value]) -> Value:
         meaning = step.op.meaning
@@ -181,12 +211,20 @@ class _Walker:
                 return Address(values[0].region, values[0].offset + amount)
         if meaning == "address":
             return self._table(str(step.sources[0]))
-        if meaning == "index" and self._may_index:
-            return values[0]  # as if the index were 0; the other extreme is left to the guard pages of a real run
+        if meaning == "index" and isinstance(values[0], Address):
+            if is_secret(values[1]) and not (self._may_leak or isinstance(values[1], Signs)):
+                return SECRET
+            if self._may_index:
+                self._reveal(values[1])
+                return values[0]  # as if the index were 0; the other extreme is left to the guard pages of a real run
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
             return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)
-        return self._mixed([*values, self._flags] if step.op.flags == "r" else values)
+        mixed = self._mixed([*values, self._flags] if step.op.flags == "r" else values)
+        if step.signs and self._rejects and mixed is SECRET:
+            self._signs_taken += 1
+            return Signs({(self._signs_taken, step.signs)})
+        return mixed
 
     def _table(self, symbol: str) -> Address:
         if symbol not in self._tables:
@@ -196,7 +234,7 @@ class _Walker:
     def _locate(self, step: Step, memory: Mem, parts: int) -> tuple[str, range]:
         """The region, and the offsets of the access's equal parts."""
         base = self._registers[memory.base] if memory.base else self._table(memory.symbol)
-        if base is SECRET:
+        if is_secret(base):
             raise Violation("constant time", "a secret reaches an address")
         if not isinstance(base, Address):
             raise Violation("bounds", "the address is not within any buffer")
@@ -204,17 +242,12 @@ class _Walker:
         self._memory.check_access(region, offset, size, step.op.align, self._stack_top, step.stores)
         return region, range(offset, offset + size, size // parts)
 
-    def _load(self, step: Step, memory: Mem, operands: Sequence[Value]) -> None:
-        region, offsets = self._locate(step, memory, len(step.results))
-        if step.op.meaning == "copy":
-            for index, result in enumerate(step.results):
-                self._registers[result] = self._memory.load(region, offsets[index], offsets.step)
-            return
-        values = list(operands)
+    def _with_memory(self, step: Step, memory: Mem, operands: Sequence[Value]) -> Value:
+        region, offsets = self._locate(step, memory, len(step.results) or 1)
+        values = [*operands, self._flags] if step.op.flags == "r" else list(operands)
         for offset in offsets:
             values.append(self._memory.load(region, offset, offsets.step))
-        for result in step.results:
-            self._registers[result] = join(values)
+        return join(values)
 
     def _store(self, step: Step, memory: Mem, values: Sequence[Value]) -> None:
         region, offsets = self._locate(step, memory, len(values))

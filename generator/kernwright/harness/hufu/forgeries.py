@@ -5,7 +5,7 @@ from math import isqrt
 
 import numpy as np
 
-from kernwright.bundle.hufu_answers import solved_key
+from kernwright.models.hufu import solved_key
 from kernwright.reference import hufu
 
 _PAGE = 4096

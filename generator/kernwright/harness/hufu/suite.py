@@ -13,13 +13,17 @@ from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
 from kernwright.harness.hufu import forgeries
-from kernwright.harness.hufu.vectors import KeyVector, key_vectors
 from kernwright.harness.kem.suite import arguments_of
-from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault, Pattern, Suite, Trial, differences
-from kernwright.kernels.hufu.definition import ERRORS, FRESH, define_hufu, perturbation_bytes
+from kernwright.harness.suite import HEAVY, HUGE, OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, differences
+from kernwright.harness.vectors.choosing import read_vectors
+from kernwright.harness.vectors.hufu import HufuReader, KeyVector, SignedVector
+from kernwright.models.hufu import reference_hufu
 from kernwright.reference import hufu
 from kernwright.spec.models import HufuSpec
 
+ERRORS = {"RANDOM": 1, "KEY": 2, "SIGNATURE": 3, "PERTURBATION": 4}
+_UNUSED_MARK = b"uFuH"
+_HINT = f"{OTHER_VARIANT}. At level 1 the submission's AES counter wraps at 2^16, and ours does not"
 _ROUNDS = {"one": 1, "few": 1, "quick": 3, "full": 8}
 _MESSAGE_BYTES = [33, 0, 5000, 127, 128, 129, 1, 336]  # with the salt, around the ends of SHAKE128's blocks
 _FACTOR_TOLERANCE = 1e-9  # of sigma
@@ -36,8 +40,8 @@ class HufuSuite(Suite):
 
     def __init__(self, manifest: Manifest, spec: HufuSpec) -> None:
         super().__init__(manifest)
-        self._scheme = scheme = define_hufu(spec)
-        self._vectors: list[KeyVector] = []
+        self._spec, self._scheme = spec, (scheme := reference_hufu(spec))
+        self._vectors: list[KeyVector | SignedVector] = []
         self._keys = cache(partial(hufu.keypair, scheme))
         self._signed, self._opened = cache(self._modelled_signature), cache(partial(hufu.open_signed, scheme))
         self._token, self._expanded = cache(self._modelled_token), cache(self._modelled_expansion)
@@ -57,7 +61,7 @@ class HufuSuite(Suite):
 
     @property
     def buffer_bytes(self) -> int:
-        messages = [*_MESSAGE_BYTES, *(len(signed) for each in self._vectors for _, signed in each.signed)]
+        messages = [*_MESSAGE_BYTES, *(len(each.signed) for each in self._vectors if isinstance(each, SignedVector))]
         sizes = [parameter.size for contract in self.contracts.values() for parameter in contract.parameters]
         return max(*sizes, max(messages) + self._scheme.signature_bytes + 1)
 
@@ -69,8 +73,7 @@ class HufuSuite(Suite):
         return product + expansion * (contract.name != "open_expanded") + 6 * (m + n) ** 2 * ("sign" in contract.name)
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
-        self._vectors += key_vectors(self._scheme, paths, lambda seed: self._keys(seed)[0])
-        self.vector_cases = sum(1 + len(each.signed) for each in self._vectors)
+        self._vectors, self.vector_files = read_vectors(HufuReader(self._spec, self._scheme), paths)
 
     def _modelled_signature(self, number: int) -> tuple[bytes, bytes]:
         message = np.random.default_rng(number).bytes(_MESSAGE_BYTES[number % len(_MESSAGE_BYTES)])
@@ -80,16 +83,16 @@ class HufuSuite(Suite):
         """Up to its mark."""
         entries, image = hufu.perturbation(self._scheme, self._sk, seed := _seed(1, number))
         parts = entries.astype("<i2").tobytes(), image.astype("<u4").tobytes(), hufu.Stream(seed).read(128)
-        return b"".join([*parts, self._pk[:32], FRESH.to_bytes(4, "little")])
+        return b"".join([*parts, self._pk[:32], _UNUSED_MARK])
 
     def _whole_token(self, number: int) -> bytes:
         words = (self._scheme.m + self._scheme.n) * self._scheme.m // 16
         trapdoor_sum = np.frombuffer(self._sk, "<u4", words, len(self._pk)).sum(dtype="<u4")
-        return (self._token(number) + trapdoor_sum.tobytes()).ljust(self._token_bytes, b"\0")
+        return (self._token(number) + bytes(trapdoor_sum.tobytes())).ljust(self._token_bytes, b"\0")
 
     @property
     def _token_bytes(self) -> int:
-        return perturbation_bytes(self._scheme)
+        return self.contracts["sign_offline"].parameter("t").size
 
     def _modelled_expansion(self, pk: bytes) -> bytes:
         return hufu.pack_matrix(hufu.expand_matrix(self._scheme, pk[:32]), self._scheme.bits) + pk[32:]
@@ -102,30 +105,34 @@ class HufuSuite(Suite):
         vectors = self._vectors if depth in ("quick", "full") else []
         trials: Iterator[Trial]
         if contract.name == "keypair":
-            trials = self._keypairs(rounds, vectors)
+            trials = self._keypairs(rounds, [each for each in vectors if isinstance(each, KeyVector)])
         elif contract.name == "expand_key":
             judge = partial(_judge, 0, {"ek": self._expanded(self._pk)}, returns=False)
             trials = iter([Trial("random", {"pk": self._pk}, judge)])
         elif contract.name.startswith("open"):
-            trials = self._openings(contract, rounds, vectors, is_thorough * (4 if is_slow else 20 * len(rounds)))
+            signed = [each for each in vectors if isinstance(each, SignedVector)]
+            trials = self._openings(contract, rounds, signed, is_thorough * (4 if is_slow else 20 * len(rounds)))
         else:
             trials = self._signings(contract, rounds, depth, is_thorough)
         return islice(trials, 1 if depth == "one" else None)
 
     def _keypairs(self, rounds: range, vectors: Sequence[KeyVector]) -> Iterator[Trial]:
-        for each in vectors:
-            yield Trial(each.label, arguments_of({"coins": each.seed}), partial(self._judge_keys, each.seed, each))
         for seed in map(_seed, rounds[bool(vectors) :]):
-            yield Trial("random", arguments_of({"coins": seed}), partial(self._judge_keys, seed, None))
+            yield Trial("random", arguments_of({"coins": seed}), partial(self._judge_keys, seed, {}))
+        for each in {(each.seed, *each.expected.items()): each for each in reversed(vectors)}.values():
+            judge = partial(self._judge_keys, each.seed, each.expected)
+            yield Trial(each.label, arguments_of({"coins": each.seed}), judge, hint=_HINT)
         zeros = {"pk": bytes(self._scheme.public_key_bytes), "sk": bytes(self._scheme.secret_key_bytes)}
         yield Trial("a failing source", arguments_of({"coins": b"\1" * 31}), partial(_judge, ERRORS["RANDOM"], zeros))
 
-    def _judge_keys(self, seed: bytes, vector: KeyVector | None, outcome: Outcome) -> Iterator[Fault]:
+    def _judge_keys(self, seed: bytes, expected: dict[str, bytes], outcome: Outcome) -> Iterator[Fault]:
         (pk, sk), got, scheme = self._keys(seed), outcome.outputs["sk"], self._scheme
         exact = len(pk) + (scheme.m + scheme.n) * scheme.m // 4
         yield from _judge(0, {"pk": pk, "sk": sk[:exact]}, outcome)
-        if vector and hashlib.sha256(outcome.outputs["pk"]).digest() != vector.pk_sha256:
-            yield "result", "pk does not have the file's digest"
+        digests = (hashlib.sha256(part).digest() for part in (outcome.outputs["pk"], got[len(pk) : exact]))
+        found = dict(zip(("pk_sha256", "r_packed_sha256"), digests, strict=True)) | {"seed_a": got[:32]}
+        for name, value in expected.items():
+            yield from differences(name, found[name], value, "the file")
         ours, wanted = (np.frombuffer(key, "<f8", offset=exact) for key in (got, sk))
         for at in np.flatnonzero(~(abs(ours - wanted) < _FACTOR_TOLERANCE * scheme.sigma))[:1]:
             yield "result", f"entry {at} of the factor is {ours[at]}, and the reference has {wanted[at]}"
@@ -168,7 +175,9 @@ class HufuSuite(Suite):
         key = {"pk": pk} if contract.name == "open" else {"ek": self._expanded(pk)}
         return {"m": _UNWRITTEN * len(signed), "sm": signed, "smlen": len(signed), **key}
 
-    def _openings(self, contract: Contract, rounds: range, vectors: Sequence[KeyVector], flips: int) -> Iterator[Trial]:
+    def _openings(
+        self, contract: Contract, rounds: range, vectors: Sequence[SignedVector], flips: int
+    ) -> Iterator[Trial]:
         def trial(label: str, pk: bytes, signed: bytes, message: bytes | None) -> Trial:
             refused = {"m": _UNWRITTEN * len(signed), "mlen": bytes(4)}
             verdict = (ERRORS["SIGNATURE"], refused) if message is None else (0, _with_length("m", message))
@@ -179,7 +188,7 @@ class HufuSuite(Suite):
             if flips:
                 yield Trial("in place", {**honest.arguments, "m": signed}, honest.judge, {"sm": "m"})
         for each in vectors:
-            yield from (trial(each.label, self._keys(each.seed)[0], sm, message) for message, sm in each.signed)
+            yield trial(each.label, self._keys(each.seed)[0], each.signed, each.message)._replace(hint=_HINT)
         if flips:
             for label, pk, signed in [
                 *forgeries.damaged(self._scheme, self._pk, self._signed(0)[1], flips),

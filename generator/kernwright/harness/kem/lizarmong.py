@@ -1,26 +1,26 @@
 """LizarMong, with its product, its code and its packing."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial, reduce
 from io import BytesIO
 from itertools import count, cycle, islice, product
 
 import numpy as np
 
-from kernwright.bundle.kem_answers import reference_lizarmong
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments
 from kernwright.harness.kem.suite import KemSuite, arguments_of, failed, flipped
-from kernwright.harness.kem.vectors import Vector
 from kernwright.harness.suite import Pattern, pattern_bytes
-from kernwright.kernels.lizarmong.definition import SEED_BYTES, define_lizarmong
+from kernwright.harness.vectors.kem import MOST_COIN_BYTES, Fields, Vector
+from kernwright.models.kem import reference_lizarmong
 from kernwright.reference import xe5
 from kernwright.reference.lizarmong import shake_chain
 from kernwright.reference.nist_drbg import Drbg
 from kernwright.spec.models import LizarMongSpec
 
 _Source = Callable[[int], bytes]
+_SEED_BYTES = 32
 _TRIES = 400  # to find a message that needs a second buffer, where that is not rare
 
 
@@ -38,21 +38,35 @@ def _recorded(operation: Callable[[_Source], object], source: _Source) -> bytes:
 
 class LizarMongSuite(KemSuite):
     def __init__(self, manifest: Manifest, spec: LizarMongSpec) -> None:
-        self._spec, self._scheme, self._model = spec, define_lizarmong(spec), reference_lizarmong(spec)
-        self._encaps_coins = spec.n // 16 + self._scheme.draws_an_offset
-        name = spec.name.removesuffix("-kwon20") + "-kwon20" * self._scheme.is_kwon
-        super().__init__(manifest, name, self._scheme.sizes | {"encaps_coins": self._encaps_coins})
+        self._spec, self._model = spec, (model := reference_lizarmong(spec))
+        self._no_key = bytes(model.public_key_bytes)
+        self._encaps_coins = len(_recorded(partial(model.encaps, self._no_key), lambda size: b"\1" * size))
+        sizes: dict[str, Container[int]] = {
+            "pk": [model.public_key_bytes],
+            "sk": [model.secret_key_bytes, model.secret_key_bytes - model.public_key_bytes],
+            "ct": [model.ciphertext_bytes],
+            "ss": [model.shared_secret_bytes],
+            "keygen_coins": range(MOST_COIN_BYTES),
+            "encaps_coins": [self._encaps_coins],
+        }
+        super().__init__(manifest, spec, model, sizes)
 
-    def _completed(self, fields: dict[str, bytes]) -> dict[str, bytes]:
+    def _completed(self, fields: Fields) -> Fields:
         """The reference's secret key lacks the public one."""
-        pk, sk = fields.get("pk", b""), fields.get("sk", b"")
-        fields = fields | ({"sk": sk + pk} if sk and len(sk + pk) == self._sizes["sk"] else {})
+        fields = dict(fields)
+        if len(fields.get("sk", b"")) not in (0, self._model.secret_key_bytes):
+            if "pk" not in fields:
+                raise ValueError("its secret key lacks the public one, and it has no `pk`")
+            fields["sk"] += fields["pk"]
         if "seed" in fields:
             source = Drbg(fields["seed"])
-            fields["keygen_coins"] = _recorded(self._model.keypair, source.draw)
-            fields["encaps_coins"] = _recorded(
-                lambda draw: self._model.encaps(bytes(self._sizes["pk"]), draw), source.draw
-            )
+            operations: dict[str, Callable[[_Source], object]] = {
+                "keygen_coins": self._model.keypair,
+                "encaps_coins": partial(self._model.encaps, self._no_key),
+            }
+            for name, operation in operations.items():
+                if fields.setdefault(name, coins := _recorded(operation, source.draw)) != coins:
+                    raise ValueError("its coins do not come from its `seed`")
         return fields
 
     def _modelled(self, function: str, label: str, inputs: dict[str, bytes]) -> Vector:
@@ -90,7 +104,7 @@ class LizarMongSuite(KemSuite):
         cases = [
             *(("decaps", {"sk": sk, "ct": text}) for text in (ct, flipped(ct, int(rng.integers(8 * len(ct)))))),
             ("pack_ciphertext", {"ct": ct}),
-            ("unpack_ciphertext", {"packed": rng.bytes(self._sizes["packed"])}),
+            ("unpack_ciphertext", {"packed": rng.bytes(self._model.packed_bytes)}),
             ("poly_mul", {"a": rng.bytes(self._spec.n), "s": self._secret(rng)}),
             ("xe5_encode", {"in": rng.bytes(xe5.PAYLOAD_BYTES)}),
         ]
@@ -106,7 +120,7 @@ class LizarMongSuite(KemSuite):
             yield self._modelled("keypair", f"{repeats} duplicates", {"coins": self._coins_with(repeats, rng)})
         for function in ("keypair", "encaps"):
             inputs = self._first(function).inputs
-            for kept in (SEED_BYTES - 1, len(inputs["coins"]) - 1):
+            for kept in (_SEED_BYTES - 1, len(inputs["coins"]) - 1):
                 yield self._modelled(function, "a source that fails", inputs | {"coins": inputs["coins"][:kept]})
         yield self._modelled("encaps", "a message of zeros", sealed | {"coins": bytes(self._encaps_coins)})
         for coins in islice(filter(self._needs_two_buffers, (rng.bytes(self._encaps_coins) for _ in range(_TRIES))), 1):
@@ -130,19 +144,19 @@ class LizarMongSuite(KemSuite):
             yield self._modelled("decaps", "a false ciphertext", opened | {"ct": text})
 
     def _needs_two_buffers(self, coins: bytes) -> bool:
-        buffers, taken = shake_chain(coins[: self._spec.n // 16], self._scheme.buffer_bytes), count()
+        buffers, taken = shake_chain(coins[: self._spec.n // 16], self._model.buffer_bytes), count()
         self._model.fixed_weight(each for each, _ in zip(buffers, taken, strict=False))
         return next(taken) > 1
 
     def _coins_with(self, duplicates: int, rng: np.random.Generator) -> bytes:
         """The secret's first buffer repeats its first position so often, and then has only new ones."""
-        is_kwon, size = self._scheme.is_kwon, self._scheme.buffer_bytes
+        is_kwon, size = self._spec.variant == "kwon20", self._model.buffer_bytes
         draws = [
             (position << 2 | sign).to_bytes(2, "big") if is_kwon else position.to_bytes(2, "big") + bytes([sign])
             for position, sign in zip(rng.permutation(self._spec.n).tolist(), cycle((2, 0, 0)))
         ]
         first = (draws[0] + draws[0][:2] * duplicates + b"".join(draws[1:]))[:size].ljust(size)
-        return _recorded(self._model.keypair, BytesIO(rng.bytes(SEED_BYTES) + first + rng.bytes(16 * size + 999)).read)
+        return _recorded(self._model.keypair, BytesIO(rng.bytes(_SEED_BYTES) + first + rng.bytes(16 * size + 999)).read)
 
     def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
         """Every input varies, into malformed keys too. Key generation keeps its count of refills."""

@@ -1,43 +1,77 @@
 """Aigis-enc and ML-KEM."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count, product
+from itertools import product
 
 import numpy as np
 
-from kernwright.bundle.kem_answers import reference_kem
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments
 from kernwright.harness.kem.suite import KemSuite, arguments_of, failed, flipped
-from kernwright.harness.kem.vectors import Vector
-from kernwright.harness.suite import Pattern, pattern_bytes
-from kernwright.kernels.kem.definition import define_kem
-from kernwright.kernels.kem.hashing import entry_bytes, shortfall_chance
+from kernwright.harness.suite import OTHER_VARIANT, Pattern, pattern_bytes
+from kernwright.harness.vectors.kem import DRBG_SEED_BYTES, KEY_SEED_BYTES, Fields, Vector
+from kernwright.models.kem import reference_kem
 from kernwright.reference.kem_hashes import HASHES
 from kernwright.reference.nist_drbg import Drbg
 from kernwright.spec.models import KemSpec
 
-_RAREST_REFILL = 0.002  # of an entry, for a seed with one to be searched
+_LOOK_ALIKE_SCHEMES = {"ml-kem": "round-3 Kyber, which has the same sizes", "aigis-enc": "one with the other `hash`"}
+_SEEDS_SEARCHED = 600  # for a matrix entry that needs more bytes than nearly all others
+_STEPS_PER_COEFFICIENT = 64  # of a matrix entry: its hashing, sampling and product
 
 
 class ModuleKemSuite(KemSuite):
     def __init__(self, manifest: Manifest, spec: KemSpec) -> None:
-        self._spec, self._kem, self._model = spec, define_kem(spec), reference_kem(spec)
-        super().__init__(manifest, spec.name, self._kem.sizes | {"keygen_coins": 64, "encaps_coins": 32})
+        self._spec, self._model = spec, (model := reference_kem(spec))
+        self._bits = (spec.q - 1).bit_length()
+        self._secret_bytes = spec.rank * spec.n * self._bits // 8
+        sizes = {
+            "pk": [model.public_key_bytes],
+            "sk": [model.secret_key_bytes, KEY_SEED_BYTES],
+            "ct": [model.ciphertext_bytes],
+            "seed": [DRBG_SEED_BYTES, KEY_SEED_BYTES],
+            "keygen_coins": [KEY_SEED_BYTES],
+            **{name: [32] for name in ("ss", "encaps_coins")},
+        }
+        super().__init__(manifest, spec, model, sizes)
+        self.hint = f"{OTHER_VARIANT}, such as {_LOOK_ALIKE_SCHEMES[model.scheme]}"
 
-    def _completed(self, fields: dict[str, bytes]) -> dict[str, bytes]:
-        """Key generation draws 64 bytes at once, or in some submissions twice 32. The key ends in z, which tells."""
-        if "d" in fields and "z" in fields:
-            return fields | {"keygen_coins": fields["d"] + fields["z"]}
-        if "seed" not in fields:
+    def effort(self, contract: Contract) -> int:
+        rank = self._spec.rank
+        return _STEPS_PER_COEFFICIENT * self._spec.n * rank * (1 if "check" in contract.name else rank + 2)
+
+    def _completed(self, fields: Fields) -> Fields:
+        """A key may be given as its seed, d and z. The model then makes those of the keys that the case leaves out."""
+        fields = dict(fields)
+        seeds = [
+            fields[name] for name in ("keygen_coins", "seed", "sk") if len(fields.get(name, b"")) == KEY_SEED_BYTES
+        ]
+        if len(fields.get("sk", b"")) == KEY_SEED_BYTES:
+            del fields["sk"]
+        if fields.keys() & {"d", "z"}:
+            seeds.append(fields.get("d", b"") + fields.get("z", b""))
+        if len(fields.get("seed", b"")) == DRBG_SEED_BYTES:
+            seed, encaps_coins = self._drawn_from(fields["seed"], fields.get("sk", b""))
+            seeds.append(seed)
+            if fields.setdefault("encaps_coins", encaps_coins) != encaps_coins:
+                raise ValueError("its coins do not come from its `seed`")
+        if not seeds:
             return fields
+        if len(set(seeds)) > 1 or len(seeds[0]) != KEY_SEED_BYTES:
+            raise ValueError("its seeds for the key disagree, or only one of `d` and `z` is there")
+        if not fields.keys() >= {"pk", "sk"}:
+            fields = dict(zip(("pk", "sk"), self._model.keypair(seeds[0]), strict=True)) | fields
+        return fields | {"keygen_coins": seeds[0]}
+
+    def _drawn_from(self, seed: bytes, sk: bytes) -> tuple[bytes, bytes]:
+        """Key generation draws 64 bytes at once, or in some submissions twice 32. The key ends in z, which tells."""
         for sizes in ((32, 32), (64,)):
-            source = Drbg(fields["seed"])
+            source = Drbg(seed)
             coins = b"".join(map(source.draw, sizes))
-            if fields.get("sk", b"").endswith(coins[32:]):
+            if sk.endswith(coins[32:]):
                 break
-        return fields | {"keygen_coins": coins, "encaps_coins": source.draw(32)}
+        return coins, source.draw(32)
 
     def _modelled(self, function: str, label: str, inputs: dict[str, bytes]) -> Vector:
         model, outputs = self._model, {}
@@ -53,7 +87,7 @@ class ModuleKemSuite(KemSuite):
         return Vector(function, label, inputs, outputs)
 
     def _seeds(self, d: bytes) -> bytes:
-        return HASHES[self._spec.hash].g(d if self._kem.is_aigis else d + bytes([self._spec.rank]))
+        return HASHES[self._spec.hash].g(d if self._spec.scheme == "aigis-enc" else d + bytes([self._spec.rank]))
 
     def _all_from(self, label: str, coins: bytes, rng: np.random.Generator) -> list[Vector]:
         keys = self._modelled("keypair", label, {"coins": coins})
@@ -77,39 +111,36 @@ class ModuleKemSuite(KemSuite):
 
     def _edge_cases(self) -> Iterator[Vector]:
         """Refills, malformed keys, extreme fields, and a flip at each end of each polynomial of the ciphertext."""
-        kem, rng, bits = self._kem, np.random.default_rng(1), self._kem.ring.field_bits
-        if shortfall_chance(kem, entry_bytes(kem)) > _RAREST_REFILL:
-            yield from self._all_from("a matrix entry that needs more", self._coins_with_a_refill(), rng)
+        rng, bits, secret_bytes = np.random.default_rng(1), self._bits, self._secret_bytes
+        yield from self._all_from("a matrix entry that needs more", self._coins_with_a_refill(), rng)
         sealed, (sk, ct) = self._first("encaps").inputs, self._first("decaps").inputs.values()
-        vector_bytes, rho = kem.key_vector_bytes, sealed["pk"][-32:]
+        vector_bytes, rho = len(sealed["pk"]) - 32, sealed["pk"][-32:]
         fields = 8 * vector_bytes // bits
         keys = {"zero": 0, "all ones": (1 << 8 * vector_bytes) - 1}
         keys |= {f"q at field {at}": self._spec.q << bits * at for at in (0, int(rng.integers(fields)), fields - 1)}
         keys["q - 1 throughout"] = sum((self._spec.q - 1) << bits * at for at in range(fields))
         for (label, value), function in product(keys.items(), ("encaps", "check_public_key")):
             yield self._modelled(function, label, sealed | {"pk": value.to_bytes(vector_bytes, "little") + rho})
-        for at, function in product(
-            (kem.secret_vector_bytes, len(sk) - 65, len(sk) - 33), ("decaps", "check_secret_key")
-        ):
+        for at, function in product((secret_bytes, len(sk) - 65, len(sk) - 33), ("decaps", "check_secret_key")):
             yield self._modelled(function, f"byte {at} of the key changed", {"sk": flipped(sk, 8 * at), "ct": ct})
         patterns: list[Pattern] = ["highest", "zero", "random"]
         for secret, text in zip(patterns, patterns[::-1], strict=True):
-            own = pattern_bytes(rng, secret, kem.secret_vector_bytes) + sk[kem.secret_vector_bytes :]
+            own = pattern_bytes(rng, secret, secret_bytes) + sk[secret_bytes:]
             yield self._modelled(
                 "decaps", f"{secret} key, {text} text", {"sk": own, "ct": pattern_bytes(rng, text, len(ct))}
             )
-        starts = [8 * kem.poly_bytes(self._spec.d_u) * row for row in (0, self._spec.rank)]
+        starts = [self._spec.n * self._spec.d_u * row for row in (0, self._spec.rank)]
         for bit in (*starts, starts[1] - self._spec.d_u, 8 * len(ct) - self._spec.d_v):
             yield self._modelled("decaps", f"bit {bit} flipped", {"sk": sk, "ct": flipped(ct, bit)})
         for function in ("keypair", "encaps"):
             yield failed(function, "a random source that fails", sealed | {"coins": rng.bytes(31)}, "RANDOM")
 
     def _coins_with_a_refill(self) -> bytes:
-        model, size = self._model, entry_bytes(self._kem)
-        every = (number.to_bytes(64, "little") for number in count())
-        return next(
-            coins for coins in every if model.matrix_bytes_used(self._seeds(coins[:32])[:32], model.rank - 1, 0) > size
-        )
+        def bytes_used(coins: bytes) -> int:
+            return self._model.matrix_bytes_used(self._seeds(coins[:32])[:32], self._spec.rank - 1, 0)
+
+        tries = max(_SEEDS_SEARCHED * 256 // self._spec.n, 20)
+        return max((number.to_bytes(64, "little") for number in range(tries)), key=bytes_used)
 
     def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
         """The public key's seed stays. Of the ciphertexts, the first is genuine and the others are rejected."""
@@ -117,7 +148,7 @@ class ModuleKemSuite(KemSuite):
         for number, pattern in enumerate(patterns):
             rng, changed = np.random.default_rng(number), dict(inputs)
             if number and "sk" in inputs:
-                size, sk = self._kem.secret_vector_bytes, inputs["sk"]
+                size, sk = self._secret_bytes, inputs["sk"]
                 changed["sk"] = pattern_bytes(rng, pattern, size) + sk[size:-32] + pattern_bytes(rng, pattern, 32)
             for name in sorted(inputs.keys() & {"coins", "seeds", "ct"}) if number else ():
                 kept = 32 * contract.name.startswith("keypair")

@@ -1,8 +1,7 @@
 """Whole KEM operations against a reference model and any vectors, with their errors."""
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -12,21 +11,27 @@ import numpy as np
 
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
-from kernwright.errors import InputError
 from kernwright.harness.calling import Arguments, Caller, Outcome
-from kernwright.harness.kem.vectors import MOST_COIN_BYTES, Vector, vectors_of
-from kernwright.harness.suite import Depth, Fault, Suite, Trial, differences
-from kernwright.harness.vectors import VectorFile, files_for
-from kernwright.kernels.kem.interface import ERRORS
+from kernwright.harness.suite import HEAVY, OTHER_VARIANT, Depth, Fault, Suite, Trial, differences
+from kernwright.harness.vectors.choosing import read_vectors
+from kernwright.harness.vectors.kem import ERRORS, MOST_COIN_BYTES, Fields, KemReader, Vector
+from kernwright.reference.kem import Kem
+from kernwright.reference.lizarmong import LizarMong
+from kernwright.spec.models import Spec
 
 _ROUNDS = {"one": 1, "few": 1, "quick": 3, "full": 25}
 
 
 class KemSuite(Suite):
-    def __init__(self, manifest: Manifest, name: str, sizes: Mapping[str, int]) -> None:
-        """`name` is that of its vector files, and `sizes` are of the fields that have but one."""
+    hint = OTHER_VARIANT
+
+    def __init__(
+        self, manifest: Manifest, spec: Spec, model: Kem | LizarMong, sizes: Mapping[str, Container[int]]
+    ) -> None:
+        """`sizes` are those that each field of a vector file may have."""
         super().__init__(manifest)
-        self._name, self._sizes = name, sizes
+        self._reader = KemReader(spec, sizes, self._completed, self.contracts)
+        self._largest = max(model.secret_key_bytes, model.ciphertext_bytes, MOST_COIN_BYTES + 8)
         self._vectors: list[Vector] = []
         self._round = cache(lambda number: self._drawn(np.random.default_rng(number)))
         self._edges = cache(lambda: list(self._edge_cases()))
@@ -42,47 +47,30 @@ class KemSuite(Suite):
     def _edge_cases(self) -> Iterator[Vector]: ...
 
     @abstractmethod
-    def _completed(self, fields: dict[str, bytes]) -> dict[str, bytes]:
+    def _completed(self, fields: Fields) -> Fields:
         """A vector file's case, with the coins of its DRBG `seed` and whatever else the scheme's files leave out."""
 
     @property
     def buffer_bytes(self) -> int:
-        return max(*self._sizes.values(), MOST_COIN_BYTES + 8)
-
-    def _in_file(self, file: VectorFile, number: int) -> list[Vector]:
-        return vectors_of(file, number, self._sizes, self._completed, self.contracts)
+        return self._largest
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
-        for file in files_for(self._name, paths, self._reproduces):
-            cases = [self._in_file(file, number) for number in range(len(file.cases))]
-            doubt = "" if self._agrees(file) else ", which the model does not reproduce either: is it another scheme's?"
-            self._vectors += (each._replace(label=each.label + doubt) for case in cases for each in case)
-            self.vector_cases += sum(map(bool, cases))
-
-    def _agrees(self, file: VectorFile) -> bool:
-        """On its first case."""
-        return all(self._modelled(*each[:3]) == each for each in self._in_file(file, 0))
-
-    def _reproduces(self, file: VectorFile) -> bool:
-        try:
-            agrees = self._agrees(file)
-        except InputError:
-            return False
-        if not (agrees or file.is_named or file.head.get("scheme")):
-            cause = f"it has the sizes of {self._name}, but the model does not reproduce its first case"
-            warnings.warn(f"{file.path}: passed over: {cause}. Name the file itself to run it.", stacklevel=2)
-        return agrees
+        self._vectors, self.vector_files = read_vectors(self._reader, paths)
 
     def _first(self, function: str) -> Vector:
         return next(each for each in self._round(0) if each.function == function)
 
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
-        vectors = [each for number in range(_ROUNDS[depth]) for each in self._round(number)]
-        if depth in ("quick", "full"):
-            vectors += [*self._edges(), *self._vectors]
-        own = (each for each in vectors if each.function == contract.name)
-        for vector in islice(own, 1 if depth == "one" else None):
-            yield Trial(vector.label, arguments_of(vector.inputs), partial(_judge, contract, vector))
+        """Where a call takes long, it gets one round; and if it is emulated too, no edge case below the full level."""
+        is_slow, is_thorough = self.effort(contract) >= HEAVY, depth in ("quick", "full")
+        vectors = [each for number in range(1 if is_slow else _ROUNDS[depth]) for each in self._round(number)]
+        if is_thorough and (depth == "full" or not is_slow or caller.machine.how == "native"):
+            vectors += self._edges()
+        files = self._vectors if is_thorough else []
+        for group, source, hint in ((vectors, "the reference", ""), (files, "the file", self.hint)):
+            own = (each for each in group if each.function == contract.name)
+            for each in islice(own, 1 if depth == "one" else None):
+                yield Trial(each.label, arguments_of(each.inputs), partial(_judge, contract, each, source), hint=hint)
 
     def two_secrets(self, target: str, contract: Contract) -> Iterator[Arguments]:
         rounds = (self._round(number) for number in range(2))
@@ -106,12 +94,12 @@ def arguments_of(inputs: dict[str, bytes], repeats: bool = False) -> Arguments:
     return inputs | {"context": len(coins).to_bytes(4, "little") + bytes([repeats]) + coins}
 
 
-def _judge(contract: Contract, vector: Vector, outcome: Outcome) -> Iterator[Fault]:
+def _judge(contract: Contract, vector: Vector, source: str, outcome: Outcome) -> Iterator[Fault]:
     outputs = dict(outcome.outputs)
     context = outputs.pop("context", bytes(4))
     if contract.returns != "void" and outcome.returned != vector.error:
         yield "result", f"it returned {outcome.returned}, where {vector.error} is right"
     for name, got in outputs.items():
-        yield from differences(name, got, bytes(len(got)) if vector.error else vector.outputs[name])
+        yield from differences(name, got, bytes(len(got)) if vector.error else vector.outputs[name], source)
     if not vector.error and context[:2] != context[2:4]:
         yield "result", f"it drew {int.from_bytes(context[2:4], 'little')} of {len(vector.inputs['coins'])} coin bytes"

@@ -6,21 +6,21 @@ from itertools import cycle, product
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import Integers
 from kernwright.contracts import Contract, Parameter
 from kernwright.harness.calling import Arguments
+from kernwright.reference.rings import Poly
 
 Ranges = Mapping[str, tuple[int, int]]
-Inputs = dict[str, Integers | int]  # a byte string is an array of its bytes
-_Pattern = Callable[[np.random.Generator, int, int, int], Integers]
+Inputs = dict[str, Poly | int]  # a byte string is an array of its bytes
+_Pattern = Callable[[np.random.Generator, int, int, int], Poly]
 
 
-def _striped(rng: np.random.Generator, low: int, high: int, size: int) -> Integers:
+def _striped(rng: np.random.Generator, low: int, high: int, size: int) -> Poly:
     """Signs that follow a parity of index bits line up with whole rows of butterflies."""
     return np.where(np.bitwise_count(np.arange(size) & rng.integers(size)) & 1, low, high)
 
 
-def _spike(rng: np.random.Generator, low: int, high: int, size: int) -> Integers:
+def _spike(rng: np.random.Generator, low: int, high: int, size: int) -> Poly:
     return np.where(np.arange(size) == rng.integers(size), rng.choice([low, high]), 0)
 
 
@@ -66,7 +66,7 @@ class Cases:
         """An opaque value has no stated range; small numbers stand in for one where the result is not judged."""
         return self._ranges[parameter.takes] if parameter.takes else (0, 255)
 
-    def _draw(self, parameter: Parameter, pattern: str, count: int) -> Integers:
+    def _draw(self, parameter: Parameter, pattern: str, count: int) -> Poly:
         size = parameter.bytes_for(count) // (1 if parameter.kind == "bytes" else parameter.item_bytes)
         return _PATTERNS[pattern](self._rng, *self._range(parameter), size) if size else np.zeros(0, dtype=np.int64)
 
@@ -103,7 +103,7 @@ class Cases:
             label = f"random, with {' and '.join(f'{other} = {first}' for other, first in aliases.items())}"
             yield Case(label, case.inputs | {parameter.name: shared for parameter in sharing}, aliases)
 
-    def _swept(self, low: int, high: int, edges: Sequence[int]) -> Integers:
+    def _swept(self, low: int, high: int, edges: Sequence[int]) -> Poly:
         """Every value, or of too many, those around the ends, zero and `edges`, and a spread of the others."""
         if high - low < _MOST_SWEPT:
             return np.arange(low, high + 1)

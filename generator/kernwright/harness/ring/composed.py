@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import Integers
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
 from kernwright.harness.ring.cases import Case, Cases, unit_of
 from kernwright.harness.ring.oracle import RingOracle
 from kernwright.harness.suite import Fault, Trial
+from kernwright.reference.rings import Poly
 
 _PREPARED_BY = {"a": "transform", "b": "transform_small"}
 
@@ -41,7 +41,7 @@ class Composed:
         symbol = f"{self._manifest.prefix}_{function}_{self._target}"
         return self._caller.call(symbol, self._contracts[function], arguments)
 
-    def _transformed(self, name: str, values: Integers | int) -> bytes:
+    def _transformed(self, name: str, values: Poly | int) -> bytes:
         contract = self._contracts[_PREPARED_BY[name]]
         rows = (Case("", {name: row}).arguments(contract) for row in np.reshape(values, (-1, self._oracle.n)))
         return b"".join(self._call(contract.name, arguments).outputs["t"] for arguments in rows)

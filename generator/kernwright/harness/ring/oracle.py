@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import Integers
-from kernwright.bundle.ring_answers import reference_ring
 from kernwright.harness.ring.cases import Inputs
+from kernwright.models.ring import reference_ring
+from kernwright.reference.rings import Poly
 from kernwright.spec.models import RingSpec
 
 _EDGES = 1024
@@ -26,18 +26,18 @@ _EACH_VALUE = {
 }
 
 
-def _as_bytes(values: Integers) -> bytes:
+def _as_bytes(values: Poly) -> bytes:
     return values.astype(np.uint8).tobytes()
 
 
-def _as_array(data: bytes) -> Integers:
+def _as_array(data: bytes) -> Poly:
     return np.frombuffer(data, dtype=np.uint8).astype(np.int64)
 
 
 class Expected(NamedTuple):
     """Of the function's first parameter, or of its return value."""
 
-    value: Integers | int
+    value: Poly | int
     modulus: int | None = None  # if given, any congruent value within the contract's range is right
 
 
@@ -60,12 +60,12 @@ class RingOracle:
         roundings = np.linspace(0, steps - 1, _EDGES, dtype=np.int64).tolist()
         return [*{k * q // 2 for k in (*multiples, -2, -1, 1, 2)}, *{(2 * y + 1) * q // (2 * steps) for y in roundings}]
 
-    def sum_of_products(self, a: Integers, b: Integers, multiply: Callable[..., Integers] | None = None) -> Integers:
+    def sum_of_products(self, a: Poly, b: Poly, multiply: Callable[..., Poly] | None = None) -> Poly:
         """Of consecutive polynomials, in the ring unless another product is given."""
         pairs = zip(a.reshape(-1, self.n), b.reshape(-1, self.n), strict=True)
         return self._ring.reduce(sum(starmap(multiply or self._ring.multiply, pairs), np.zeros(self.n, dtype=np.int64)))
 
-    def _in_the_domain(self, given: dict[str, Any], factor: int) -> dict[str, Callable[[], Integers]]:
+    def _in_the_domain(self, given: dict[str, Any], factor: int) -> dict[str, Callable[[], Poly]]:
         if (domain := self.transform) is None:
             return {}
         a, b = given.get("a"), given.get("b")  # type: (Any, Any)
@@ -88,14 +88,14 @@ class RingOracle:
         ring, given = self._ring, dict[str, Any](inputs)
         a, b = given.get("a"), given.get("b")  # type: (Any, Any)
         name, width = function.rstrip("_0123456789"), self.width(function)
-        congruent: dict[str, Callable[[], Integers]] = {
+        congruent: dict[str, Callable[[], Poly]] = {
             "poly_mul": lambda: ring.multiply(a, b),
             "add": lambda: a + b,
             "sub": lambda: a - b,
             **dict.fromkeys(("reduce", "ntt_export", "ntt_import"), lambda: a),
             **self._in_the_domain(given, product_factor),
         }
-        exact: dict[str, Callable[[], Integers | int]] = {
+        exact: dict[str, Callable[[], Poly | int]] = {
             "center": lambda: ring.center(a),
             "norm_squared": lambda: ring.norm_squared(a),
             "check_bound": lambda: ring.check_bound(a, given["bound"]),

@@ -6,7 +6,6 @@ from itertools import chain
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import Integers, repeated_order
 from kernwright.bundle.manifest import Manifest, TargetRecord
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
@@ -14,6 +13,7 @@ from kernwright.harness.ring.cases import Case, Cases, unit_of
 from kernwright.harness.ring.composed import Composed
 from kernwright.harness.ring.oracle import RingOracle
 from kernwright.harness.suite import Depth, Fault, Pattern, Suite, Trial
+from kernwright.reference.rings import Poly
 from kernwright.spec.models import RingSpec
 
 _ROUNDS = {"few": 1, "quick": 3, "full": 40}  # of each kind of drawn input
@@ -53,9 +53,9 @@ class RingSuite(Suite):
         return self._cases(target, contract).case("random").arguments(contract)
 
     def _wrong_results(self, record: TargetRecord, contract: Contract, case: Case, outcome: Outcome) -> Iterable[Fault]:
-        def slots(size: int) -> Integers:
+        def slots(size: int) -> Poly:
             """The standard slot at each position in the target's order."""
-            return repeated_order(np.array(record.order, dtype=np.int64), size)
+            return np.arange(size).reshape(-1, len(record.order))[:, record.order].ravel()
 
         inputs = dict(case.inputs)
         for name, values in case.inputs.items():

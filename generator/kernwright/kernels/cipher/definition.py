@@ -46,8 +46,9 @@ def _blaming(spec: CipherSpec, key: str, subject: str = "") -> Iterator[None]:
 
 def define(spec: CipherSpec) -> Definition:
     if spec.block not in BLOCKS:
-        nearest = min(BLOCKS, key=lambda bits: min(abs(bits - spec.block), abs(bits - 8 * spec.block)))
-        raise spec.error("block", f"a block of {spec.block} bits is not 64, 128 or 256", f"Write block = {nearest}.")
+        remedy = f"Write block = {min(BLOCKS, key=lambda bits: abs(bits - spec.block))}."
+        remedy += f" It counts bits, so {spec.block} bytes would be {8 * spec.block}." * (8 * spec.block in BLOCKS)
+        raise spec.error("block", f"a block of {spec.block} bits is not 64, 128 or 256", remedy)
     with _blaming(spec, "sbox"):
         sbox = _sbox(spec.sbox)
     steps, inverses = [], []
@@ -107,7 +108,7 @@ def _tuning(spec: CipherSpec, keys: CipherTuning, within: str, sbox: Table) -> d
     changes: dict[str, Any] = {}
     for key, table in (("circuit", sbox), ("inverse_circuit", sbox.inverse())):
         value = getattr(keys, key)
-        if "sbox" in spec.overridden and within + key not in spec.overridden and value not in STYLES:
+        if "sbox" in spec.overridden and within + key not in spec.overridden and _is_for_another(value, table):
             changes[key] = value = None  # the file pinned it for the file's S-box
         with _blaming(spec, within + key):
             if key == "circuit" and isinstance(value, str) and "=" not in value and "{" not in value:
@@ -117,6 +118,13 @@ def _tuning(spec: CipherSpec, keys: CipherTuning, within: str, sbox: Table) -> d
             elif value is not None:
                 changes[key] = "; ".join(as_lines(pinned_circuit(value, table)))
     return changes
+
+
+def _is_for_another(pin: object, table: Table) -> bool:
+    try:
+        return parse_circuit(pin, table.input_bits).first_difference(table) is not None
+    except BadValueError:  # it is a style, or has a fault of its own to report
+        return False
 
 
 def pinned_circuit(value: object, table: Table) -> Circuit:

@@ -24,7 +24,7 @@ def describe(spec: CipherSpec, plan: Plan, kernels: Mapping[str, Kernel]) -> dic
         "interleave": plan.interleave,
         "register_bits": layout.width,
         "blocks_per_call": plan.batch_blocks,
-        "key_bytes": (spec.rounds + 1) * plan.round_key_bytes,
+        "round_keys_bytes": (spec.rounds + 1) * plan.round_key_bytes,
         "layout": [list(bits.values()) for bits in layout.state_bits],
         "column_bits": sorted(layout.columns),
         "exchanges": [1 << exchange.position_bit for exchange in layout.exchanges],
@@ -72,7 +72,8 @@ def explanation(choices: Mapping[str, Any]) -> list[str]:
         *layout_lines(choices),
         *(drifting if choices["columns_drift"] else []),
         f"Transposition: exchanges at distances of {', '.join(map(str, choices['exchanges']))} bits.",
-        f"Round keys: {choices['key_bytes']} bytes; they absorb the complement {choices['folded_complement']:#x}.",
+        f"An expanded key has {choices['key_bytes']} bytes, enough for each target of its CPU; this one's round keys "
+        f"fill {choices['round_keys_bytes']}. They absorb the complement {choices['folded_complement']:#x}.",
     ]
     for name, circuit in choices["circuits"].items():
         lines += [

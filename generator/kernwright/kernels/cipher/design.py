@@ -1,6 +1,6 @@
 """Plans a cipher for every target, and builds its kernels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,7 @@ from kernwright.targets.c.target import CALL_BYTES, GLUE_BYTES, wiped_bytes
 from kernwright.targets.rows import Rows
 from kernwright.targets.target import Target
 
+_X86 = ("avx2", "avx512")
 _LANE_BYTES = 16  # of the table in which the stream functions keep their places
 
 
@@ -32,6 +33,8 @@ def design_cipher(spec: CipherSpec, targets: Sequence[Target]) -> Design:
     cipher = define(spec)
     spec, plans = cipher.spec, {target.name: plan_for(cipher, target) for target in targets}
     code = {target.name: _build(cipher, plans[target.name], target) for target in targets}
+    for name, each in code.items():
+        each.choices["key_bytes"] = max(code[other].choices["round_keys_bytes"] for other in _beside(name, code))
     chosen = {
         name: getattr(spec, name).model_copy(update={"r": plan.layout.r, "interleave": plan.interleave})
         for name, plan in plans.items()
@@ -51,6 +54,11 @@ def design_cipher(spec: CipherSpec, targets: Sequence[Target]) -> Design:
         glue["sbox"] = c_statements(circuit)
     notices = borrowed_name_notices(spec, _defining_keys)
     return Design(spec.model_copy(update=chosen), title, contracts, macros, code, glue=glue, notices=notices)
+
+
+def _beside(target: str, targets: Iterable[str]) -> set[str]:
+    """Those that one build holds with it, and that share the type of an expanded key."""
+    return {"c", target, *(_X86 if target in _X86 else ())}.intersection(targets)
 
 
 def _defining_keys(spec: CipherSpec) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from kernwright.kernels.design import TargetCode
 from kernwright.kernels.hufu import secret_products as products
 from kernwright.kernels.hufu import splitting, streams
 from kernwright.kernels.hufu.definition import SIGNING, TABLE_BITS, matrix_bytes
+from kernwright.kernels.hufu.parameters import Parameters, published, table
 from kernwright.kernels.keccak.design import HASHES, add_permutations, states_per_call
 from kernwright.kernels.matrix.design import describe
 from kernwright.kernels.matrix.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
@@ -19,8 +20,6 @@ from kernwright.kernels.rans.coder import RansKernels
 from kernwright.kernels.rans.definition import Rans
 from kernwright.kernels.rans.design import FRAME_BYTES
 from kernwright.kernels.sampler.building import add_sampler
-from kernwright.reference.hufu_parameters import Parameters
-from kernwright.reference.hufu_tables import gadget_rcdt
 from kernwright.spec.models import HufuSpec, SamplerSpec
 from kernwright.targets.numbers import Numbers, Product
 from kernwright.targets.target import Target
@@ -202,7 +201,7 @@ class HufuCode:
         """The residue is secret, so every table meets every draw. Returns how many draws a kernel takes."""
         samples = max(self._scheme.m, _LEAST_SAMPLES)
         parameters = buffer("out", 2 * samples, "out", "samples"), buffer("in", TABLE_BITS // 8 * samples)
-        for number, row in enumerate(gadget_rcdt):
+        for number, row in enumerate(map(table, published()["gadget"])):
             keys = {"convention": "falcon", "bits": TABLE_BITS, "table": [x for x in row if x < 1 << TABLE_BITS]}
             spec = self._spec.derived(SamplerSpec, method="cdt", n=samples, coeff_bits=16, **keys)
             summary = f"How many entries of gadget table {number} exceed each draw, less those that always do."

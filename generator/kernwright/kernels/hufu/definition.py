@@ -2,12 +2,11 @@
 
 import math
 import struct
+from itertools import accumulate
 from typing import Any
 
 from kernwright.kernels.collection import WIPE_UNIT, round_up
-from kernwright.reference import hufu_tables
-from kernwright.reference.aes import SBOX
-from kernwright.reference.hufu_parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters
+from kernwright.kernels.hufu.parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters, published, table
 from kernwright.spec.models import HufuSpec
 from kernwright.spec.values import suggestion
 
@@ -31,7 +30,7 @@ def define_hufu(spec: HufuSpec) -> Parameters:
         if (size := getattr(spec, key)) % 16:
             remedy = f"The nearest that works is {key} = {round(size / 16) * 16}."
             raise spec.error(key, f"{key} = {size} is not a multiple of 16", remedy)
-    return Parameters(spec.m, spec.n, spec.bits, spec.xof, spec.encoding)
+    return Parameters(spec)
 
 
 def is_bound_lax(scheme: Parameters) -> bool:
@@ -56,8 +55,20 @@ def _bits_of(real: float) -> int:
     return int.from_bytes(struct.pack("<d", real), "little")
 
 
+def _doubled(byte: int) -> int:
+    return byte << 1 ^ 0x11B * (byte >> 7)
+
+
+def _aes_sbox() -> list[int]:
+    """Inverses come from the powers of 3, which generates GF(256). The affine map is a product modulo x^8 + 1."""
+    powers = list(accumulate(range(254), lambda power, _: power ^ _doubled(power), initial=1))
+    inverses = [0, *(powers[-powers.index(byte)] for byte in range(1, 256))]
+    spread = (x ^ x << 1 ^ x << 2 ^ x << 3 ^ x << 4 for x in inverses)
+    return [x & 0xFF ^ x >> 8 ^ 0x63 for x in spread]
+
+
 def _aes_column(byte: int) -> int:
-    twice = byte << 1 ^ 0x11B * (byte >> 7)
+    twice = _doubled(byte)
     return int.from_bytes(bytes([twice, byte, byte, twice ^ byte]), "little")
 
 
@@ -72,12 +83,12 @@ def constants(scheme: Parameters) -> dict[str, Any]:
         "largest_misfit_bits": _bits_of(_LARGEST_MISFIT * variance),
         "sigma_bits": _bits_of(scheme.sigma),
         "exp_series": [1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
-        "normal_cdt": hufu_tables.normal_cdt,
-        "half_gaussian": [divmod(entry, 1 << TABLE_BITS // 2) for entry in hufu_tables.half_gaussian_rcdt],
-        "gadget_certain": [row.count(1 << TABLE_BITS) for row in hufu_tables.gadget_rcdt],
+        "normal_cdt": table(published()["normal"]),
+        "half_gaussian": [divmod(entry, 1 << TABLE_BITS // 2) for entry in table(published()["half_gaussian"])],
+        "gadget_certain": [table(row).count(1 << TABLE_BITS) for row in published()["gadget"]],
         "log2_e": 1 / math.log(2),
         "ln_2": math.log(2),
-        "aes_columns": [_aes_column(byte) for byte in SBOX],
+        "aes_columns": [_aes_column(byte) for byte in _aes_sbox()],
         "fresh": FRESH,
         "perturbation_bytes": perturbation_bytes(scheme),
     }

@@ -16,10 +16,10 @@ from kernwright.kernels.hufu.definition import (
     is_bound_lax,
     perturbation_bytes,
 )
+from kernwright.kernels.hufu.parameters import Parameters
 from kernwright.kernels.kem.interface import RANDOM_SOURCE, ZEROED, size_line
 from kernwright.kernels.matrix import design as matrix
 from kernwright.kernels.published import nearest_published
-from kernwright.reference.hufu_parameters import Parameters
 from kernwright.spec.models import HufuSpec
 from kernwright.targets.target import Target
 

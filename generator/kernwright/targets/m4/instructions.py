@@ -1,5 +1,7 @@
 """The Thumb-2 and DSP instructions that kernels use. None reads or writes the GE flags."""
 
+from dataclasses import replace
+
 from kernwright.asm.ir import Op, Phys, Timing
 from kernwright.targets.arm import arm_instruction_set
 
@@ -59,7 +61,7 @@ _OPS = {
     "bottom_shifted": _plain("pkhbt", 2, ", lsl #{3:i}", 1),
     "tops": _plain("pkhtb", 2, ", asr #16"),
     "shift_left": _plain("lsl", 1, ", #{2:i}", 1),
-    "shift_right": _plain("lsr", 1, ", #{2:i}", 1),
+    "shift_right": replace(_plain("lsr", 1, ", #{2:i}", 1), signs=(1, 31)),
     "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
     "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
     "and_right": _plain("and", 2, ", lsr #{3:i}", 1),

@@ -24,6 +24,11 @@ def _shift(mnemonic: str, roles: str = "wri") -> Op:
     return Op(mnemonic + " {0:v}.8h, {1:v}.8h, #{2:i}", roles, _SHIFT)
 
 
+def _shift_in_signs(lanes: str) -> Op:
+    count = int(lanes[:-1])
+    return Op(f"sshr {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT, signs=(count, 128 // count - 1))
+
+
 def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
     """For one arrangement of lanes."""
     by_element = f" {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{element}[{{3:i}}]"
@@ -55,7 +60,7 @@ def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
 
 _LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax", "shl_each": "ushl"}
 _ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr_each": "lsr"}
-_SHIFTS = {"shl": "shl", "shr": "ushr", "sar": "sshr"}
+_SHIFTS = {"shl": "shl", "shr": "ushr"}
 
 _OPS = {
     "zero": Op("movi {0:v}.16b, #0", "w", _ALU),
@@ -100,6 +105,7 @@ _OPS = {
                 name: Op(f"{mnemonic} {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT)
                 for name, mnemonic in _SHIFTS.items()
             },
+            "sar": _shift_in_signs(lanes),
             "mul": _three("mul", _MULTIPLY, lanes),
             "total": Op(f"addv {{0:{scalar}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
         }.items()
@@ -125,7 +131,7 @@ _OPS = {
     **{f"{name}.32": op for name, op in _arithmetic("4s", "2d", "s").items()},
     "shl": _shift("shl"),
     "shr": _shift("ushr"),
-    "sar": _shift("sshr"),
+    "sar": _shift_in_signs("8h"),
     "shift_insert": _shift("sli", "xri"),
     "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU),
     "even_bytes": _three("uzp1", _ALU, "16b"),

@@ -126,14 +126,16 @@ _VECTOR = {
     "store_byte": Op("vpextrb byte ptr {0:m}, {1:x}, 0", "sr", _STORE, size=1),
     "max_unsigned.32.x": Op("vpmaxud {0:x}, {1:x}, {2:x}", "wrr", _ALU),
     "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
-    "shuffle_by_entry": Op("vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up"),
-    "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16),
-    "gather": Op("vpgatherdd {0:y}, [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up"),
+    "shuffle_by_entry": Op(
+        "vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up", addressing=(2, 3)
+    ),
+    "store_past": Op("vmovdqu xmmword ptr [{0:b}+{1:q}*2], {2:x}", "srr", _STORE, "look_up", size=16, addressing=(1,)),
+    "gather": Op("vpgatherdd {0:y}, [{1:q}+{2:y}*4], {3:y}", "xrrx", _GATHER, "look_up", addressing=(1, 2, 3)),
     **{
         name: Op(mnemonic + " {0:x}, {1:x}, {2:x}", "wrr", _MULTIPLY, feature="aes")
         for name, mnemonic in (("aes_round", "vaesenc"), ("aes_last_round", "vaesenclast"))
     },
-    "word_signs": Op("vmovmskps {0:d}, {1:y}", "wr", _CROSSING),
+    "word_signs": Op("vmovmskps {0:d}, {1:y}", "wr", _CROSSING, signs=(8, None)),
     "low_chunks": Op("vinserti128 {0:y}, {1:y}, {2:x}, 1", "wrr", _SHUFFLE),
     "high_chunks": _three("vperm2i128", _CROSSING, commutes=False, suffix=", 49"),
     "blend16": Op("vpblendw {0:y}, {1:y}, {2:y}, {3:i}", "wrri", _ALU),
@@ -151,7 +153,7 @@ _VECTOR = {
     "store_high64": Op("vmovhps qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
     "low64": Op("vmovq {0:q}, {1:x}", "wr", _CROSSING),
     "low16": Op("vpextrw {0:d}, {1:x}, 0", "wr", _CROSSING),
-    "byte_signs": Op("vpmovmskb {0:d}, {1:y}", "wr", _CROSSING),
+    "byte_signs": Op("vpmovmskb {0:d}, {1:y}", "wr", _CROSSING, signs=(16, None)),  # of 16-bit lanes
     "clear_upper": Op("vzeroupper", "", _ALU, "clear_upper"),
 }
 
@@ -181,21 +183,20 @@ _WIDE = {
     "store_lane_bytes": Op("vpmovwb ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
     "store_short": Op("vpmovdw ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
     "narrow": Op("vpmovdw {0:y}, {1:z}", "wr", _CROSSING),
-    # The one mask register in use is ordered, and followed by the checker, as the flags are.
     **{
-        f"take_signs.{bits}": Op(f"vpmov{unit}2m k1, {{0:z}}", "r", _CROSSING, flags="w")
+        f"take_signs.{bits}": Op(f"vpmov{unit}2m k1, {{0:z}}", "r", _CROSSING, mask="w", signs=(512 // bits, None))
         for bits, unit in ((16, "w"), (32, "d"))
     },
     **{
-        f"compress.{bits}": Op(f"vpcompress{unit} {{0:z}}{{{{k1}}}}{{{{z}}}}, {{1:z}}", "wr", _CROSSING, flags="r")
+        f"compress.{bits}": Op(f"vpcompress{unit} {{0:z}}{{{{k1}}}}{{{{z}}}}, {{1:z}}", "wr", _CROSSING, mask="r")
         for bits, unit in ((16, "w"), (32, "d"))
     },
-    "expand.32": Op("vpexpandd {0:z}{{k1}}{{z}}, {1:z}", "wr", _CROSSING, flags="r"),
-    "take_all": Op("kxnorw k1, k0, k0", "", _ALU, flags="w"),
-    "gather": Op("vpgatherdd {0:z}{{k1}}, [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", flags="r"),
+    "expand.32": Op("vpexpandd {0:z}{{k1}}{{z}}, {1:z}", "wr", _CROSSING, mask="r"),
+    "take_all": Op("kxnorw k1, k0, k0", "", _ALU, mask="w"),
+    "gather": Op("vpgatherdd {0:z}{{k1}}, [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", mask="rw", addressing=(1, 2)),
     "widen_bytes": Op("vpmovzxbd {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "store_narrow_bytes": Op("vpmovdb xmmword ptr {0:m}, {1:z}", "sr", _STORE, size=16),
-    "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, flags="r"),
+    "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, mask="r"),
     "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "permute64": Op("vpermq {0:z}, {1:z}, {2:i}", "wri", _CROSSING),
@@ -244,8 +245,8 @@ _GENERAL = {
     "add.w": Op("lea {0:d}, [{1:q}+{2:q}]", "wrr", _SCALAR),
     "add_eightfold.w": Op("lea {0:d}, [{1:q}+{2:q}*8]", "wrr", _SCALAR),
     "store_reversed16.w": Op("movbe word ptr {0:m}, {1:w}", "sr", _STORE, size=2, feature="movbe"),
-    "prefetch": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD),
-    "prefetch_outer": Op("prefetcht1 [{0:q}+{1:i}]", "ri", _LOAD),
+    "prefetch": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
+    "prefetch_outer": Op("prefetcht1 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
     "add_constant.w": Op("lea {0:d}, [{1:q}+{2:i}]", "wri", _SCALAR),
     **{f"{name}.w": Op(name + " {0:d}, {1:d}", "xr", _SCALAR, flags="w") for name in ("sub", "and", "or", "xor")},
     **{f"{name}.w": Op(name + " {0:d}, {1:i}", "xi", _SCALAR, flags="w") for name in ("shl", "shr", "sar")},
@@ -260,7 +261,7 @@ _GENERAL = {
     "load8.w": Op("movzx {0:d}, byte ptr {1:m}", "wl", _LOAD, size=1),
     "store16.w": Op("mov word ptr {0:m}, {1:w}", "sr", _STORE, size=2),
     "store8.w": Op("mov byte ptr {0:m}, {1:l}", "sr", _STORE, size=1),
-    "look_up.w": Op("mov {0:d}, dword ptr [{1:q}+{2:q}*4]", "wrr", _LOAD, "look_up"),
+    "look_up.w": Op("mov {0:d}, dword ptr [{1:q}+{2:q}*4]", "wrr", _LOAD, "look_up", addressing=(1, 2)),
     "branch_nonzero": Op("jnz {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),
     "branch_zero": Op("jz {0:n}", "i", _SCALAR, "branch_zero", flags="r"),
     "push": Op("push {0:q}", "r", _STORE, "copy", stack=-8),

@@ -1,0 +1,134 @@
+"""Which cases are for a spec: by what they say they are and by their sizes, never by whether the model agrees."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from kernwright.errors import InputError
+from kernwright.harness.report import VectorReport
+from kernwright.harness.vectors.case import Case, LeftOutError, bare, hex_bytes
+from kernwright.harness.vectors.files import Group, VectorFile, read_files
+from kernwright.models import meaning
+from kernwright.spec.load import load_spec, shipped_specs
+from kernwright.spec.models import Spec
+from kernwright.spec.values import show
+
+Vector = TypeVar("Vector")
+
+_LEAST_DATA_BYTES = 4
+_DESCRIPTIONS = re.compile(r"(\w+_)?(source|comments?|notes?|name|id|count|date|version|commit|params|generator)")
+_WITHOUT_EFFECT = {"format", "name", "license", "max_failure", "constant_time"}
+_TITLE_ENDINGS: dict[str, dict[str, str]] = {"": {}, "seeded": {}, "kwon20": {"variant": "kwon20"}}
+
+
+class Reader(ABC, Generic[Vector]):
+    """What one family's cases hold."""
+
+    shape: ClassVar[str]  # in a sentence
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    def other_subject(self, case: Case) -> str:
+        """Why not, if the case's own fields say that it is for something else."""
+        return ""
+
+    @abstractmethod
+    def misfit(self, case: Case) -> str:
+        """Why not, if it lacks this family's fields or has other sizes."""
+
+    @abstractmethod
+    def vectors(self, case: Case) -> list[Vector]:
+        """Takes or leaves every field that it knows."""
+
+
+def read_vectors(reader: Reader[Vector], paths: Sequence[Path]) -> tuple[list[Vector], list[VectorReport]]:
+    """One command may check several specs, so a file for another is left out, unless that leaves nothing."""
+    files = list(read_files(paths))
+    for heeds_titles in (True, False):
+        vectors: list[Vector] = []
+        reports = [_run_file(reader, file, heeds_titles or not file.is_named, vectors) for file in files]
+        if vectors:
+            return vectors, reports
+    reasons = list(dict.fromkeys(reason for report in reports for reason in report.left_out))
+    found = f" Left out: {'; '.join(reasons[:3])}{'; and more' * (len(reasons) > 3)}." * bool(reasons)
+    raise InputError(f"--vectors {paths[0]}: no case there is for {reader.spec.name}.{found}\n  {reader.shape}")
+
+
+def _computes(spec: Spec) -> dict[str, Any]:
+    ignored = _WITHOUT_EFFECT | ({"layers"} if spec.family == "lizarmong" else set())
+    return {key: value for key, value in meaning(spec).items() if key not in ignored}
+
+
+def _is_titled_for(spec: Spec, title: str) -> bool | None:
+    """None if the title names no spec that is known. A shipped spec's name also fits a renamed copy of it."""
+    is_kwon = getattr(spec, "variant", "") == "kwon20"
+    if bare(title).removesuffix("seeded") == bare(spec.name).removesuffix("kwon20") + "kwon20" * is_kwon:
+        return True
+    for name, path in shipped_specs().items():
+        for ending, keys in _TITLE_ENDINGS.items():
+            if bare(title) == bare(name) + ending and (not keys or name.startswith("lizarmong")):
+                return path.parent.name == spec.kind and _computes(load_spec(path, keys)) == _computes(spec)
+    return None
+
+
+def _run_file(reader: Reader[Vector], file: VectorFile, heeds_titles: bool, vectors: list[Vector]) -> VectorReport:
+    report, misfits = VectorReport(str(file.path)), []
+    if not file.groups:
+        report.left_out[file.why_empty] = 0
+    for group in file.groups:
+        is_ours = _is_titled_for(reader.spec, group.title) if heeds_titles else None
+        if is_ours is False:
+            report.leave_out(f"for {group.title}", len(group.cases))
+            continue
+        cases = []
+        for case in group.cases:
+            if other := reader.other_subject(case):
+                report.leave_out(other)
+            else:
+                cases.append(case)
+        if not is_ours and cases and all(map(reader.misfit, cases)):
+            report.leave_out(reader.misfit(cases[0]), len(cases))
+            misfits.append(cases[0])
+        elif cases:
+            vectors += _run_group(reader, group, cases, report)
+    if file.is_named and misfits and not report.cases_run:
+        raise _misfit_error(reader, misfits[0])
+    return report
+
+
+def _misfit_error(reader: Reader[Vector], case: Case) -> InputError:
+    return case.error(reader.misfit(case), f"Is the file for another parameter set? {reader.shape}")
+
+
+def _run_group(reader: Reader[Vector], group: Group, cases: Sequence[Case], report: VectorReport) -> list[Vector]:
+    if group.stray_line:
+        raise group.stray_line
+    vectors = []
+    for case in cases:
+        if reader.misfit(case):
+            raise _misfit_error(reader, case)
+        try:
+            own = reader.vectors(case)
+        except LeftOutError as reason:
+            report.leave_out(str(reason))
+            continue
+        for name in (name for name in case.fields if name not in case.read and name not in case.not_checked):
+            if _is_data(name, case.fields[name]):
+                raise case.error(f"{show(name)} is not a field that can be checked here", reader.shape)
+            case.leave("only describes the case", name)
+        vectors += own
+        report.cases_run += bool(own)
+        report.fields_not_checked |= case.not_checked
+    return vectors
+
+
+def _is_data(name: str, value: object) -> bool:
+    if _DESCRIPTIONS.fullmatch(name):
+        return False
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else (("", item) for item in value)
+        return any(_is_data(key, item) or (not key and isinstance(item, int)) for key, item in items)
+    return len(hex_bytes(value) or b"") >= _LEAST_DATA_BYTES
