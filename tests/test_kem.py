@@ -242,6 +242,7 @@ def test_nist_interface(namespace, generated, tmp_path):
         ("ml-kem-768", {"hash": "sm3"}, "no hash"),
         ("ml-kem-768", {"q": 3328}, "q = 3329"),
         ("ml-kem-768", {"n": 128}, "n = 256"),
+        ("ml-kem-768", {"q": 786433, "n": 32768, "rank": 64}, "rank = 1"),
         ("ml-kem-768", {"d_u": 12}, "d_u = 11"),
         ("ml-kem-768", {"layers": 8}, "layers = 7"),
         ("aigis-enc-2", {"eta_e": 17}, "is 16"),

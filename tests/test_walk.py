@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kernwright.contracts import Contract
+from kernwright.contracts import Contract, buffer, internal
 from kernwright.spec.load import load_spec
 from kernwright.targets import TARGETS
 from kernwright.verify.walk import listing_for, walk
@@ -115,3 +115,33 @@ def test_every_mutant_is_caught(name, target, generated):
         assert finding and finding.check == ("instructions" if "div" in inserted[-1] else "constant time"), inserted
         ran += 1
     assert ran > MUTANTS // 2
+
+
+LONG_LOOP = """
+begin_function f, public
+endbr64
+mov ecx, {laps}
+1:
+{body}
+add rdi, 4
+sub rcx, 1
+jnz 1b
+ret
+end_function f
+"""
+
+
+@pytest.mark.parametrize(
+    ("laps", "body", "check"),
+    [
+        (1 << 28, "mov eax, dword ptr [rdi]", None),
+        ((1 << 28) + 1, "mov eax, dword ptr [rdi]", "bounds"),
+        (1000, "cmp rcx, 500; jnz 2f; mov rax, qword ptr [rdi]; mov rax, qword ptr [rax]; 2:", "constant time"),
+    ],
+)
+def test_a_long_loop_is_skipped_only_where_nothing_changes(laps, body, check):
+    model, contract = TARGETS["avx2"](load_spec("keccak")), internal("f", "", buffer("a", 1 << 30))
+    listing = listing_for(LONG_LOOP.format(laps=laps, body=body.replace("; ", "\n")), "p", model, model.abis[0])
+    walked = walk(listing, "f", contract, model, model.abis[0], 1)
+    assert (walked.finding and walked.finding.check) == check
+    assert check or walked.executed == 4 * laps + 3

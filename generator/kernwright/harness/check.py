@@ -15,7 +15,7 @@ from kernwright.harness.compare import Comparison
 from kernwright.harness.machine import CrashError
 from kernwright.harness.report import CheckReport, Failure, TargetReport
 from kernwright.harness.subject import Subject
-from kernwright.harness.suite import HEAVY, HUGE, Depth, Fault
+from kernwright.harness.suite import HEAVY, HUGE, VAST, Depth, Fault
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.progress import activity
@@ -127,7 +127,7 @@ class _TargetCheck:
         effort = self._subject.suite.effort(contract)
         if caller.machine.how == "native":
             return run.is_main or effort < HUGE
-        return effort < HEAVY or (run.is_main and (effort < HUGE or self._level == "full"))
+        return effort < HEAVY or (run.is_main and effort < (VAST if self._level == "full" else HUGE))
 
     def _is_light(self, caller: Caller, contract: Contract) -> bool:
         """Enough to be called again, to see what it leaves behind or which code its name reaches."""

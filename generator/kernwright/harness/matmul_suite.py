@@ -8,7 +8,7 @@ import numpy as np
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
-from kernwright.harness.suite import HEAVY, Depth, Fault, Pattern, Suite, Trial
+from kernwright.harness.suite import HEAVY, VAST, Depth, Fault, Pattern, Suite, Trial
 from kernwright.reference.matrices import Matrix, product
 from kernwright.spec.models import MatmulSpec
 
@@ -46,7 +46,8 @@ class MatmulSuite(Suite):
         return arguments, product(factors["a"], factors[name], spec.bits)
 
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
-        most = (3 if caller.machine.how == "native" else 1) if self.effort(contract) > HEAVY else _TRIALS[depth]
+        effort = self.effort(contract)
+        most = _TRIALS[depth] if effort <= HEAVY else 3 if caller.machine.how == "native" and effort < VAST else 1
         for seed in range(min(_TRIALS[depth], most)):
             arguments, wanted = self._case(contract.name, pattern := _PATTERNS[seed % len(_PATTERNS)], seed)
             yield Trial(pattern, arguments, partial(self._judge, contract.parameters[0].name, wanted))

@@ -9,7 +9,7 @@ import numpy as np
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.harness.calling import Arguments, Caller, Outcome
-from kernwright.harness.suite import OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, pattern_bytes
+from kernwright.harness.suite import HEAVY, OTHER_VARIANT, Depth, Fault, Pattern, Suite, Trial, pattern_bytes
 from kernwright.harness.vectors.choosing import read_vectors
 from kernwright.harness.vectors.sampler import SamplerReader, SamplerVector
 from kernwright.models.sampler import cdt_rows, drawn_positions, field_bits, output_classes, reference_sampler
@@ -42,6 +42,11 @@ class SamplerSuite(Suite):
     @property
     def buffer_bytes(self) -> int:
         return max(8 * self._spec.n + 1024, 2 * self._input_bytes, *(len(data) for _, data, _ in self._vectors))
+
+    def effort(self, contract: Contract) -> int:
+        """Where each output meets every row of a table, or every step of the ball."""
+        steps = (self._spec.weight or 0) if self._spec.method == "ball" else len(self._rows) * -(-self._bits // 24)
+        return self._spec.n * steps
 
     def add_vectors(self, paths: Sequence[Path]) -> None:
         reader = SamplerReader(self._spec, self._model.input_bytes, 2 * self._input_bytes)
@@ -84,6 +89,8 @@ class SamplerSuite(Suite):
     def trials(self, caller: Caller, target: str, contract: Contract, depth: Depth) -> Iterator[Trial]:
         rng, n, size = np.random.default_rng(1), self._spec.n, self._input_bytes
         inputs = {"random": rng.bytes(size)}
+        if depth == "quick" and self.effort(contract) >= HEAVY and caller.machine.how != "native":
+            depth = "few"
         if depth != "one":
             inputs |= {"edges": self._near_edges(rng), "zero": bytes(size), "all ones": b"\xff" * size}
             inputs |= {

@@ -18,8 +18,8 @@ Fault = tuple[str, str]  # the check that failed, and what was seen
 # One call, to see that a name reaches the right code; a few, for a second build; and the two levels of `check`.
 Depth = Literal["one", "few", "quick", "full"]
 
-# Efforts from which a function is emulated only for an assembly target, and from which that waits for the full level.
-HEAVY, HUGE = 5_000_000, 200_000_000
+# Efforts from which a function is emulated only for an assembly target; only at the full level; and never.
+HEAVY, HUGE, VAST = 5_000_000, 200_000_000, 20_000_000_000
 
 # Secrets for calls that must look alike from outside.
 Pattern = Literal["random", "random extremes", "zero", "highest", "lowest"]

@@ -95,8 +95,9 @@ class Memory:
     """Stack offsets count from the stack pointer on entry."""
 
     def __init__(self, regions: Mapping[str, Region]) -> None:
-        self._regions = dict(regions)
-        self._stack: dict[int, Value] = {}
+        self._regions = regions
+        self.contents: dict[str, Value] = {name: region.content for name, region in regions.items()}
+        self.stack: dict[int, Value] = {}
 
     def check_access(self, name: str, offset: int, size: int, alignment: int, stack_top: int, stores: bool) -> None:
         if name == STACK:
@@ -114,21 +115,21 @@ class Memory:
 
     def load(self, name: str, offset: int, size: int) -> Value:
         if name != STACK:
-            return self._regions[name].content
+            return self.contents[name]
         if size == _CELL and offset % _CELL == 0:
-            return self._stack.get(offset, UNDEFINED)
-        cells = [self._stack.get(at, UNDEFINED) for at in _cells(offset, size)]
+            return self.stack.get(offset, UNDEFINED)
+        cells = [self.stack.get(at, UNDEFINED) for at in _cells(offset, size)]
         return cells[0] if _is_whole(offset, size) and cells.count(cells[0]) == len(cells) else join(cells)
 
     def store(self, name: str, offset: int, size: int, value: Value) -> None:
         if name == STACK:
             is_whole = _is_whole(offset, size)
             for at in _cells(offset, size):
-                self._stack[at] = value if is_whole else join([self._stack.get(at, UNDEFINED), value])
+                self.stack[at] = value if is_whole else join([self.stack.get(at, UNDEFINED), value])
         elif join([value]) is UNDEFINED:
             raise Violation("registers", f"a register that was never set reaches `{name}`")
-        elif self._regions[name].content is PUBLIC and is_secret(value):
-            self._regions[name] = self._regions[name]._replace(content=SECRET)
+        elif is_secret(value):
+            self.contents[name] = SECRET
 
     def secret_stack_bytes(self) -> int:
-        return _CELL * sum(map(is_secret, self._stack.values()))
+        return _CELL * sum(map(is_secret, self.stack.values()))

@@ -10,12 +10,14 @@ were taken from secrets, but on only one for each candidate: code that gives rig
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from kernwright.asm.ir import Mem, Phys
 from kernwright.contracts import Contract
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 from kernwright.verify.listing import Listing, Statement, destination, read_listing
+from kernwright.verify.loops import WORTH_SKIPPING, Lap, advance, steady_stride
 from kernwright.verify.state import (
     PUBLIC,
     SECRET,
@@ -103,6 +105,8 @@ class _Walker:
                 self._registers[place] = count if parameter.kind == "count" else content
         self._memory = Memory(regions)
         self._flags: Value = UNDEFINED
+        self._branches: list[int] = []  # what each has compared with 0
+        self._laps: dict[int, list[tuple[int, Lap]]] = {}  # by a loop's last step, each with its place in that list
         self._stack_top = self._deepest = 0
         self._skew = _RETURN_ADDRESS_BYTES + 16 * count  # of the stack on entry, so that each count tries another
 
@@ -112,7 +116,7 @@ class _Walker:
             self.at = None
             raise Violation("hardening", "the function does not begin with a landing pad")
         abi, registers, mixed = self._abi, self._registers, self._mixed
-        index, executed, upper_dirty = 0, 0, False
+        index, executed, skipped, upper_dirty = 0, 0, 0, False
         while index < len(steps) and executed < _MOST_STEPS:
             self.at, step = steps[index]
             op = step.op
@@ -120,15 +124,17 @@ class _Walker:
             if step.is_plain:
                 registers[step.results[0]] = mixed(step.read(registers))
             elif op.meaning in ("branch_zero", "branch_nonzero"):
-                if self._is_zero() == (op.meaning == "branch_zero"):
-                    index = destination(labels, str(step.sources[0]), index)
+                is_taken = self._is_zero() == (op.meaning == "branch_zero")
+                after = destination(labels, str(step.sources[0]), index) if is_taken else index
+                skipped += self._note_branch(index, executed + skipped, closes_a_loop=after < index)
+                index = after
             elif op.meaning == "clear_upper":
                 upper_dirty = False
             else:
                 self._execute(step)
                 if op.meaning == "return" or abi.program_counter in step.results:
                     self._check_return(abi.link if op.meaning == "return" else abi.program_counter, upper_dirty)
-                    return Walked(-self._deepest + _RETURN_ADDRESS_BYTES * (abi.link is None), executed)
+                    return Walked(-self._deepest + _RETURN_ADDRESS_BYTES * (abi.link is None), executed + skipped)
         raise Violation("instructions", "the function does not return")
 
     def _decode(self, statements: Sequence[Statement]) -> tuple[list[tuple[Statement, Step]], Mapping[str, list[int]]]:
@@ -158,6 +164,26 @@ class _Walker:
         if not isinstance(self._flags, int):
             raise Violation("instructions", "the branch depends on something other than a loop counter")
         return self._flags == 0
+
+    def _note_branch(self, index: int, executed: int, closes_a_loop: bool) -> int:
+        """Returns the number of instructions that it skipped."""
+        assert isinstance(self._flags, int)
+        self._branches.append(self._flags)
+        if not closes_a_loop or abs(self._flags) < WORTH_SKIPPING or self._rejects:
+            self._laps.pop(index, None)
+            return 0
+        laps = self._laps.setdefault(index, [])
+        stores: list[dict[Any, Value]] = [self._registers, self._memory.stack, self._memory.contents]
+        inner = self._branches[laps[-1][0] : -1] if laps else []
+        laps[:] = [*laps[-2:], (len(self._branches), Lap(tuple(map(dict, stores)), self._flags, executed, inner))]
+        if len(laps) < 3 or not (steady := steady_stride(*(lap for _, lap in laps))):
+            return 0
+        stride, times = steady
+        for store, steps in zip(stores, stride.steps, strict=True):
+            advance(store, steps, times)
+        self._flags += stride.counter * times
+        del self._laps[index]
+        return stride.executed * times
 
     def _execute(self, step: Step) -> None:
         op, registers = step.op, self._registers

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kernwright.errors import InputError
-from kernwright.harness.vectors.case import Case
+from kernwright.harness.vectors.case import Case, hex_bytes
 from kernwright.spec.text import read_text
 from kernwright.spec.values import show
 
@@ -170,4 +170,5 @@ def _response_groups(path: Path, text: str) -> list[Group]:
         else:
             cause = f"{path}:{number}: {show(line)} is not `name = value`\n  Keep each value on one line."
             group.stray_line = group.stray_line or InputError(cause)
-    return [group] if group.cases else []
+    has_data = any(len(hex_bytes(value) or b"") > 1 for case in group.cases for value in case.fields.values())
+    return [group] if has_data or (group.cases and not group.stray_line) else []

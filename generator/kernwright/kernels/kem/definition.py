@@ -10,6 +10,7 @@ from kernwright.spec.values import suggestion
 
 SEED_BYTES = 32
 MESSAGE_BITS = 8 * SEED_BYTES
+_LARGEST_DIMENSION = 32768  # of the lattice: 32 times ML-KEM-1024's
 _HASHES = {"aigis-enc": ("shake", "sm3"), "ml-kem": ("shake",)}
 
 
@@ -72,6 +73,9 @@ def define_kem(spec: KemSpec) -> Kem:
             f"n = {spec.n} is not a multiple of {MESSAGE_BITS}, the bits of a message, for which x^n+1 has a transform"
         )
         raise spec.error("n", cause, f"The nearest that works is n = {min(sizes, key=lambda n: abs(n - spec.n))}.")
+    if spec.rank * spec.n > _LARGEST_DIMENSION:
+        cause = f"rank * n = {spec.rank * spec.n} is above {_LARGEST_DIMENSION}"
+        raise spec.error("rank", cause, f"The nearest that works is rank = {_LARGEST_DIMENSION // spec.n}.")
     deepest = define(spec.derived(RingSpec, q=spec.q if 2 <= spec.q <= LARGEST_Q else 2, n=spec.n))
     if deepest.tree is None:
         cause = f"q = {spec.q} has no transform for n = {spec.n}, and the scheme's matrix and keys are defined in one"

@@ -1,5 +1,6 @@
 """The hashes of each operation of a module-lattice KEM."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from math import exp, fsum, lgamma, log
 
@@ -28,10 +29,8 @@ def entry_bytes(kem: Kem) -> int:
     if kem.is_aigis:
         return AIGIS_FIRST_BYTES[kem.spec.hash]
     rate = HASHES["shake128"].rate
-    size = kem.poly_bytes() // rate * rate
-    while shortfall_chance(kem, size) > SHORTFALL_CHANCE:
-        size += rate
-    return size
+    sizes = range(kem.poly_bytes() // rate * rate, 4 * kem.poly_bytes() + 4 * rate, rate)  # over half are accepted
+    return sizes[bisect_left(sizes, True, key=lambda size: shortfall_chance(kem, size) <= SHORTFALL_CHANCE)]
 
 
 def _matrix(kem: Kem, rho: str, transposed: bool) -> Iterator[Job]:
