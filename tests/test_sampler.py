@@ -113,7 +113,7 @@ def test_the_chi_square_test_sees_a_bias():
     [
         ("ntru-fixed-type-n509", "neon", "_neon.S", r"umin", "umax"),
         ("mlkem-sample-ntt", "c", ".c", r"made < count \? made : count", "made"),
-        ("frodo640-cdt", "c", "_c.c", r"s3 = frodo640_cdt_sign_mask\(s3\);", r"\g<0> if (s3) *(volatile uint8_t *)out = 0;"),
+        ("frodo640-cdt", "c", "_c.c", r"_sign_mask\(s3\);", r"\g<0> if (s3) *(volatile char *)out = 0;"),
     ],
 )  # fmt: skip
 def test_damage_is_found(name, target, ending, pattern, replacement, generated, copy_of):

@@ -109,3 +109,13 @@ def test_a_renamed_copy_of_a_shipped_spec_takes_its_files(generated, tmp_path):
     case = {"input": "00" * 128, "output": [1] * 256}
     saved(tmp_path, {"a.json": as_json({"sampler": "mlkem-cbd-eta2", "cases": [case]})})
     assert not kernwright.check(generated("mlkem-cbd-eta2", targets="c", name="mine"), vectors=[tmp_path]).passed
+
+
+def test_json_as_it_is_pasted(bundle_for, tmp_path):
+    text = (
+        as_json({"source": "https://a/b #1, }", "cases": [CIPHER]})
+        .replace("\n }", ",\n } // one")
+        .replace('"key"', '/* k */ "key"')
+    )
+    (tmp_path / "a.txt").write_text(f"```json\n// mine\n{text}\n```\n", "utf-16", newline="\r\n")
+    assert kernwright.check(bundle_for("cipher"), vectors=[tmp_path]).vector_cases == 1

@@ -100,6 +100,8 @@ def kem_forms(draw):
     source = Drbg(seed)
     record = {"seed": seed} | exchange(model, source.draw(64), source.draw(32))
     yield "kem rsp", Form("kem", {"a.kat": as_rsp([record, record], "# Mine\n\n")}, "pk|sk|ct|ss", 2)
+    record = {"count": 0, "d": d, "z": z, "msg": m, "seed": seed} | case
+    yield "kem rsp with coins", Form("kem", {"a.rsp": as_rsp([record])}, "pk|sk|ct|ss", 1)
     groups = [
         ({}, {"d": d, "z": z}, {"ek": pk, "dk": sk}),
         ({"function": "encapsulation"}, {"ek": pk, "m": m}, {"c": ct, "k": ss}),

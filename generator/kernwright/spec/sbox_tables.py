@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from kernwright.spec.values import BadValueError, show
 
 LENGTHS = tuple(1 << bits for bits in range(3, 9))
 MOST_OUTPUT_BITS = 8
 _FORMS = "Give hex digits as in c56b90ad3ef84712, a list of decimal or hex numbers, or a C array."
+_IN_COLUMNS = "Head the columns `x` and `S(x)`, or give the entries alone on one line."
+_INPUT_NAMES, _OUTPUT_NAMES = ("x", "i", "in", "input", "index"), ("sx", "s", "y", "out", "output", "sbox", "s-box")
 
 
 def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[int, ...], int]:
@@ -42,7 +45,8 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
 def _entries(text: str) -> tuple[list[int], int | None]:
     """Also the number of outputs, where the form states it."""
     rows = _rows(text)
-    if labelled := _labelled(rows) or _labelled(rows[1:] if rows and _is_title(rows[0]) else []):
+    titles = list(takewhile(_is_title, rows))
+    if labelled := _labelled(rows[len(titles) :], titles[-1] if titles else []):
         return _from_words(*labelled)
     words = _without_names(rows)
     if not words:
@@ -74,12 +78,17 @@ def _rows(text: str) -> list[list[str]]:
         text = text[start : text.rfind("}") + 1 or None]
     if len(re.findall(r"[0-9a-f]['\"]?\s*:", text)) > 2:
         raise BadValueError("has indices among its entries", "Give the entries alone, from entry 0 on.")
+    text = re.sub(r"\bs\w*[(\[]x[)\]]", "sx", text)
+    text = re.sub(
+        r"\b\d{1,3}(\.\d+(e\+\d\d?)?|e\+\d\d?)\b", lambda real: f"{float(real[0]):g}", text
+    )  # a spreadsheet's 12.0
     lines = (re.findall(r"[^\s,;:|&$\\'\"(){}\[\]\ufeff\u200b\x1a]+", line) for line in text.split("\n"))
     return [words for words in lines if not re.fullmatch("[-+]*", "".join(words))]
 
 
 def _is_title(row: Sequence[str]) -> bool:
-    return sum(map(_is_number, row)) < len(row) / 2 + (len(row) == 2) and not _is_table(row[-1])
+    numbers = sum(_is_number(word) or bool(re.fullmatch("[x_].|.[x_]", word)) for word in row)
+    return numbers < max(len(row) / 2, 2 * (len(row) == 2)) and not _is_table(row[-1]) and not _is_number(row[0])
 
 
 def _is_table(word: str) -> bool:
@@ -91,11 +100,11 @@ def _numbers_of(row: Sequence[str]) -> list[str]:
     return list(dropwhile(lambda word: not _is_number(word), row))
 
 
-def _labelled(rows: Sequence[list[str]]) -> tuple[list[str], int] | None:
+def _labelled(rows: Sequence[list[str]], heading: Sequence[str]) -> tuple[list[str], int] | None:
     """The entries of a table that shows its inputs too, and the base in which it counts those."""
     if len(rows) < 2:
         return None
-    return _below_inputs(rows) or _beside_inputs(rows) or _in_a_grid(rows)
+    return _below_inputs(rows) or _beside_inputs(rows, heading) or _in_a_grid(rows)
 
 
 def _below_inputs(rows: Sequence[list[str]]) -> tuple[list[str], int] | None:
@@ -113,24 +122,47 @@ def _below_inputs(rows: Sequence[list[str]]) -> tuple[list[str], int] | None:
     return outputs, base
 
 
-def _beside_inputs(rows: Sequence[list[str]]) -> tuple[list[str], int] | None:
-    """A line for each input, in any order."""
-    pairs = [[word for word in row if word not in ("->", "\u2192", "\u21a6")] for row in rows]
-    if len(pairs) < LENGTHS[0] - 1 or not all(len(pair) >= 2 and _is_number(pair[0]) for pair in pairs):
+def _beside_inputs(rows: Sequence[list[str]], heading: Sequence[str]) -> tuple[list[str], int] | None:
+    """A line for each input, in any order. A heading may say which columns they are."""
+    lines = [[word for word in row if word not in ("->", "\u2192", "\u21a6")] for row in rows]
+    width = Counter(map(len, lines)).most_common(1)[0][0]
+    given = next((at for at, word in enumerate(heading) if word in _INPUT_NAMES), None)
+    taken = next((at for at, word in enumerate(heading) if word in _OUTPUT_NAMES), None)
+    is_named = given is not None and taken is not None
+    if len(lines) < LENGTHS[0] or not (width == 2 or is_named or (len(lines) >= 16 and width in (3, 4))):
         return None
-    ordered = sorted(pairs, key=lambda pair: (len(digits := pair[0].removeprefix("0x").lstrip("0")), digits))
-    base, inputs = _counting_base([pair[0] for pair in ordered]), {pair[0] for pair in pairs}
-    if {len(pair) for pair in pairs} == {2} and base:
-        # Eight lines of two are also a table of 16 entries, if the second column holds the other eight.
-        if len(pairs) == 8 and len(inputs | {pair[1] for pair in pairs}) == 16:
-            raise BadValueError("can be read as 8 inputs with their outputs, or as 16 entries", "Put it on one line.")
-        return [pair[1] for pair in ordered], base
-    if len(pairs) >= 16 and ({len(pair) for pair in pairs} == {2} or (base and len(pairs[0]) <= 4)):
-        cause = "has further columns" if base else f"does not have each input from 0 to {len(pairs) - 1} once"
-        raise BadValueError(
-            f"is in columns, and {cause}", "Give each input and its output, or the entries on one line."
-        )
-    return None
+    given, taken = (given or 0, taken or 0) if is_named else (0, 1)
+    inputs = [line[given] for line in lines if len(line) > given]
+    if not (is_named or _nearly_counts(inputs, in_order=width > 2) or (width == 2 and _counts(lines, 1))):
+        return None
+    for line in lines:
+        if len(line) <= max(given, taken) or not (_is_number(line[given]) and _is_number(line[taken])):
+            raise BadValueError(f"has the line {show(' '.join(line))}", "Give an input and its output on each.")
+    ordered = sorted(lines, key=lambda line: (len(digits := line[given].removeprefix("0x").lstrip("0")), digits))
+    if not (base := _counting_base([line[given] for line in ordered])):
+        raise BadValueError(f"does not have each input from 0 to {len(lines) - 1} once", _IN_COLUMNS)
+    if not is_named and any(len(line) > 2 for line in lines):
+        raise BadValueError("has further columns beside its inputs and outputs", _IN_COLUMNS)
+    if not is_named and ordered != lines and _counts(lines, 1):
+        raise BadValueError("may have its inputs in the first column or in the second", _IN_COLUMNS)
+    if not is_named and len(lines) == 8 and len({word for line in lines for word in line}) == 16:
+        raise BadValueError("can be read as 8 inputs with their outputs, or as 16 entries", _IN_COLUMNS)
+    return [line[taken] for line in ordered], base
+
+
+def _counts(lines: Sequence[list[str]], column: int) -> bool:
+    return bool(_counting_base([line[column] if len(line) > column else "?" for line in lines]))
+
+
+def _nearly_counts(words: Sequence[str], in_order: bool) -> bool:
+    """Whether these are the inputs, but for one slip in 16. Entries that are set in columns hardly ever are."""
+    bare = [word.removeprefix("0x").lstrip("0") for word in words]
+    for style in "dxb":
+        wanted = [format(x, style).lstrip("0") for x in range(len(words))]
+        found = sum(map(str.__eq__, bare, wanted)) if in_order else len({*bare} & {*wanted})
+        if found >= len(words) - (len(words) + 1) // 16:
+            return True
+    return False
 
 
 def _in_a_grid(rows: Sequence[list[str]]) -> tuple[list[str], int] | None:
@@ -161,7 +193,7 @@ def _without_names(rows: Sequence[list[str]]) -> list[str]:
         raise BadValueError(f"file holds {len(rows)} tables" + f" ({names})" * bool(named), "Choose one line of it.")
     if named and len(rows) <= 2:
         return named[0][1:]
-    has_heading = len(rows) > 1 and not any(_is_number(word.lstrip("-")) for word in rows[0])
+    has_heading = len(rows) > 1 and not any(_is_number(word) or re.match(r"-?\d", word) for word in rows[0])
     words = [word for row in rows[has_heading:] for word in row]
     return words[1:] if len(words) == 2 and not _is_number(words[0]) else words
 
@@ -173,7 +205,7 @@ def _are_whole(rows: Sequence[list[str]]) -> bool:
 
 
 def _is_number(word: str) -> bool:
-    return bool(re.fullmatch(r"(0x)?[0-9a-f_]+", word))
+    return bool(re.fullmatch(r"(0x)?[0-9a-f_]+|-?\d\w*[\dul]", word))
 
 
 def _counting_base(words: Sequence[str], step: int = 1) -> int:

@@ -52,7 +52,7 @@ def normal_path(dotted: str) -> str:
 
 def parse_toml(text: str, file: str) -> tuple[dict[str, Any], dict[str, int]]:
     """The tables, and the line of each dotted key in normal form."""
-    text = text.translate(_PASTED)
+    text = re.sub(r"(?m)^```\w*$", "", text.translate(_PASTED))  # with the fence of a Markdown block
     lines = text.split("\n")
     try:
         return tomllib.loads(text), _key_lines(lines)

@@ -60,13 +60,8 @@ class LizarMongSuite(KemSuite):
             fields["sk"] += fields["pk"]
         if "seed" in fields:
             source = Drbg(fields["seed"])
-            operations: dict[str, Callable[[_Source], object]] = {
-                "keygen_coins": self._model.keypair,
-                "encaps_coins": partial(self._model.encaps, self._no_key),
-            }
-            for name, operation in operations.items():
-                if fields.setdefault(name, coins := _recorded(operation, source.draw)) != coins:
-                    raise ValueError("its coins do not come from its `seed`")
+            fields["keygen_coins"] = _recorded(self._model.keypair, source.draw)
+            fields.setdefault("encaps_coins", _recorded(partial(self._model.encaps, self._no_key), source.draw))
         return fields
 
     def _modelled(self, function: str, label: str, inputs: dict[str, bytes]) -> Vector:

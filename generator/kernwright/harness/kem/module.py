@@ -54,8 +54,7 @@ class ModuleKemSuite(KemSuite):
         if len(fields.get("seed", b"")) == DRBG_SEED_BYTES:
             seed, encaps_coins = self._drawn_from(fields["seed"], fields.get("sk", b""))
             seeds.append(seed)
-            if fields.setdefault("encaps_coins", encaps_coins) != encaps_coins:
-                raise ValueError("its coins do not come from its `seed`")
+            fields.setdefault("encaps_coins", encaps_coins)
         if not seeds:
             return fields
         if len(set(seeds)) > 1 or len(seeds[0]) != KEY_SEED_BYTES:

@@ -20,6 +20,11 @@ _PROMPT, _ANSWERS = "prompt.json", "expectedResults.json"
 _TITLES = ("parameterset", "scheme", "sampler")
 _PARTS = ("signatures", "resultsarray")  # a case that has these is still a case itself
 
+# What editors and chat windows leave in JSON: comments, a Markdown fence, a last comma. Strings are kept as they are.
+_ASIDE = r"(?://|#|```)[^\n]*+|/\*(?s:.*?)\*/"
+_NOT_JSON = re.compile(rf"""("(?:[^"\\]++|\\.)*+")|{_ASIDE}|,(?=\s*+[\]}}])""")
+_JSON_START = re.compile(rf"(?>\s+|{_ASIDE})*+(\[(?>\s+|{_ASIDE})*+[{{\]]|\{{)")
+
 _Object = dict[str, Any]
 
 
@@ -49,9 +54,7 @@ def read_files(paths: Sequence[Path]) -> Iterator[VectorFile]:
                 raise InputError(f"{path}: it has only the answers\n  Name {_PROMPT}, which lies beside it.")
             file.why_empty = f"it is read with {_PROMPT}"
         else:
-            text = read_text(path, _MOST_BYTES).strip("\ufeff\x1a \t\n")
-            is_json = re.match(r"(\[\s*)?\{|\[\s*\]", text)
-            file.groups = _json_groups(path, text) if is_json else _response_groups(path, text)
+            file.groups = _groups_in(path)
             if file.is_named and not file.groups:
                 raise InputError(f"{path}: it has no cases\n  {_FORMS}")
         for group in file.groups:
@@ -67,6 +70,15 @@ def _files_in(given: Path) -> list[Path]:
     return sorted(path for path in visible if path.is_file())
 
 
+def _groups_in(path: Path) -> list[Group]:
+    text = read_text(path, _MOST_BYTES).strip("\ufeff\x1a")
+    if _JSON_START.match(text):
+        return _json_groups(path, text)
+    groups = _response_groups(path, text)
+    is_damaged_json = not groups and path.suffix.lower() == ".json" and text.strip()
+    return _json_groups(path, text) if is_damaged_json else groups
+
+
 def _object(path: Path, pairs: list[tuple[str, Any]]) -> _Object:
     found: _Object = {}
     for key, value in pairs:
@@ -77,7 +89,7 @@ def _object(path: Path, pairs: list[tuple[str, Any]]) -> _Object:
 
 def _json(path: Path, text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=partial(_object, path))
+        return json.loads(_NOT_JSON.sub(r"\1", text), object_pairs_hook=partial(_object, path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {str(error)[:200]}\n  {_FORMS}") from None
 

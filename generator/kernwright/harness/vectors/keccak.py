@@ -38,7 +38,8 @@ class KeccakReader(Reader[HashVector]):
 
     def other_subject(self, case: Case) -> str:
         name = _named_hash(case)
-        return f"for {name.upper()}, which the bundle does not have" if name and name not in _FUNCTIONS else ""
+        printed = re.sub(r"(?=\d{3}$)", "-", name.upper())
+        return f"for {printed}, which the bundle does not have" if name and name not in _FUNCTIONS else ""
 
     def misfit(self, case: Case) -> str:
         is_start = case.spelling(*_MESSAGE) and case.fields.keys() & {"l", *_LONGEST, "testtype"}

@@ -24,6 +24,7 @@ _SPELLINGS = {
         for name in ("keygen_coins", "d", "z", "seed", "decaps_ss", "payload", "codeword", "received", "corrected")
     },
 }
+_COMMON_NAMES = ("encaps_coins", "seed", "d", "z")  # files of other kinds have `msg` and `seed` too
 _KEY_CHECKS = {"encapsulationkeycheck": ("check_public_key", "pk"), "decapsulationkeycheck": ("check_secret_key", "sk")}
 _XE5_SIZES = {"payload": 32, "codeword": 64, "received": 64, "corrected": 32}
 _FORMS = (  # a function, and the field of a case for each input and output
@@ -68,7 +69,7 @@ class KemReader(Reader[Vector]):
 
     def misfit(self, case: Case) -> str:
         names = [name for name, spellings in _SPELLINGS.items() if case.spelling(*spellings)]
-        if not any(name in self._sizes for name in names):
+        if not any(name in self._sizes and name not in _COMMON_NAMES for name in names):
             return "it lacks the fields of this KEM's cases"
         if (check := _KEY_CHECKS.get(bare(case.fields.get("function")))) and not self._should_pass(case):
             names = [name for name in names if name != check[1]]  # its length may be what is wrong with it
@@ -90,6 +91,9 @@ class KemReader(Reader[Vector]):
             return [self._key_check(case, *check)]
         case.leave("tells how `received` was made", "flipped_bits")
         given = {name: data for name, names in _SPELLINGS.items() if (data := case.take_bytes(*names)) is not None}
+        if len(given.get("seed", b"")) == DRBG_SEED_BYTES and given.keys() & {"keygen_coins", "d"}:
+            case.leave("gives way to the coins that the case lists", "seed")
+            del given["seed"]
         try:
             found = self._complete({"decaps_ss": given["ss"]} | given if "ss" in given else given)
         except ValueError as error:

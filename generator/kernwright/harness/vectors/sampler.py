@@ -1,14 +1,17 @@
 """A sampler's vectors: a random stream, or the seed of one, and the outputs."""
 
 import hashlib
+import re
 from typing import Any, NamedTuple
 
 from kernwright.harness.vectors.case import Case, bare
 from kernwright.harness.vectors.choosing import Reader
 from kernwright.models.sampler import field_bits
 from kernwright.spec.models import SamplerSpec
+from kernwright.spec.values import show
 
 _MOST_STREAMS = 256
+_INTEGER = re.compile(r"\s*[+-]?\d{1,10}(\.0*)?\s*", re.ASCII)
 _FAMILIES = {"binomial": "cbd", "inball": "ball", "ternaryplus": "ternarycorrelated"}
 _METHODS = {*_FAMILIES.values(), "uniform", "rejection", "ternary", "fixedweight", "cdt"}
 
@@ -59,8 +62,9 @@ class SamplerReader(Reader[SamplerVector]):
         xof = bare(_parameters(case).get("xof") or "")
         if xof not in ("", "shake128", "shake256"):
             raise case.error("params.xof is neither SHAKE128 nor SHAKE256", self.shape)
-        if not all(type(value) is int and abs(value) <= 1 << 31 for value in outputs):
-            raise case.error("`output` is not a list of integers", self.shape)
+        for at in (at for at, value in enumerate(outputs) if not _INTEGER.fullmatch(str(value))):
+            raise case.error(f"output[{at}] is {show(outputs[at])}, which is no integer", self.shape)
+        outputs = [int(float(value)) for value in outputs]
         if not xof:
             return [SamplerVector(case.label, data, outputs)]
         shake, streams = hashlib.shake_128 if xof == "shake128" else hashlib.shake_256, len(outputs) // n
