@@ -1,5 +1,6 @@
 """Work on several things in worker processes, with the results, warnings and errors of working on them in turn."""
 
+import _thread
 import multiprocessing
 import os
 import signal
@@ -23,6 +24,7 @@ _Outcome = tuple[Any, list[tuple[str, type[Warning], str, int]]]  # a result or 
 
 # A forked worker starts with everything imported, but other systems' libraries do not survive a fork.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_at_work, _is_dismissed = threading.Lock(), threading.Event()  # within a worker
 
 
 def usable_cpus() -> int:
@@ -59,8 +61,11 @@ def _pool(count: int) -> Iterator[ProcessPoolExecutor]:
     theirs, ours = context.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(prefix="kernwright-", ignore_cleanup_errors=True) as scratch:
         pool = ProcessPoolExecutor(count, context, _begin, (theirs, ours, scratch, progress.is_shown))
-        with pool, theirs, ours:
-            yield pool
+        try:
+            with theirs, ours:
+                yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _results(futures: Sequence[tuple[Future[_Outcome], str]]) -> Iterator[Any]:
@@ -79,28 +84,44 @@ def _results(futures: Sequence[tuple[Future[_Outcome], str]]) -> Iterator[Any]:
 
 
 def _begin(lifeline: Connection, parents_end: Connection, scratch: str, shows_progress: bool) -> None:
-    def watch() -> None:
-        wait([lifeline])
-        os.kill(os.getpid(), signal.SIGTERM)
-
     parents_end.close()
     tempfile.tempdir = scratch
-    signal.signal(signal.SIGINT, lambda *_: None)  # the parent acts on it; SIG_IGN would pass on to the compiler
+    signal.signal(signal.SIGINT, _abandon_work)
     signal.signal(signal.SIGTERM, _leave)
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=_watch, args=[lifeline], daemon=True).start()
     if shows_progress:
         progress.show()
 
 
+def _watch(lifeline: Connection) -> None:
+    """A worker that left while it sent a result would hang the pool, so it leaves only once the parent is gone."""
+    wait([lifeline])
+    _is_dismissed.set()
+    _thread.interrupt_main()
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    with _at_work:
+        os._exit(1)
+
+
+def _abandon_work(*_: object) -> None:
+    """The parent decides what an interrupt from the terminal means."""
+    if _is_dismissed.is_set() and _at_work.locked():
+        raise KeyboardInterrupt
+
+
 def _leave(number: int, _: object) -> NoReturn:
     signal.signal(number, lambda *_: None)  # a second signal must not cut the clean-up short
-    sys.exit(128 + number)
+    if _at_work.locked():
+        sys.exit()
+    os._exit(1)
 
 
 def _attempt(work: Callable[..., Any], *item: Any) -> _Outcome:
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            result = work(*item)
+            with _at_work:
+                result = None if _is_dismissed.is_set() else work(*item)
         except KernwrightError as error:
             result = error
         except SystemExit:
