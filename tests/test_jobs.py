@@ -1,5 +1,6 @@
 """With `--jobs`, a command says, writes and leaves behind what it does without."""
 
+import ctypes
 import os
 import re
 import signal
@@ -152,3 +153,17 @@ with progress.activity("checking mine"), progress.activity("ntt on m4"):
     time.sleep(1)
 """
     assert re.search(r"^checking mine, ntt on m4 \(\d s\)$", attempt(sys.executable, "-c", program).stderr, re.M)
+
+
+def stuck_or_refused(item):
+    if item == "refused":
+        time.sleep(0.5)
+        raise kernwright.InputError("refused")
+    ctypes.CDLL(None).sleep(600)
+
+
+def test_a_worker_that_is_stuck_in_native_code_is_not_awaited():
+    start = time.monotonic()
+    with pytest.raises(kernwright.InputError), in_order(stuck_or_refused, ["refused", "stuck"], 2) as results:
+        list(results)
+    assert time.monotonic() - start < 300

@@ -69,6 +69,7 @@ CIPHER, KEM, HUFU = map(first_case, ("cipher json", "kem json", "hufu"))
         ("cipher", as_json([CIPHER, {"key": CIPHER["key"], "plaintext": "00" * 8}]), "`ciphertext` is missing"),
         ("cipher", as_json([CIPHER, CIPHER | {"key": "00"}]), "its key has 1 bytes"),
         ("cipher", as_json([CIPHER, "00"]), "not a case"),
+        ("cipher", as_json([CIPHER | {"ciphertext": "00" * 8, "more": [CIPHER]}]), "not inside each other"),
         ("cipher", as_json([CIPHER | {"ciphertext": "0g"}]), "is not hex bytes"),
         ("cipher", FORMS["cipher rsp"].files["a.txt"] + "0123\n", "is not `name = value`"),
         ("kem", as_json([{k: v for k, v in KEM.items() if k != "sk"} | {"secret_key": KEM["sk"]}]), "'secret_key'"),
@@ -93,7 +94,7 @@ def test_the_report_accounts_for_every_file(bundle_for, tmp_path):
         "ours.json": as_json([CIPHER | {"comment": "the first"}]),
         "titled.json": as_json({"scheme": "GIFT-64", "cases": [CIPHER, CIPHER]}),
         "wider.json": as_json([CIPHER | {"key": "00" * 16}]),
-        "README.md": "Notes.",
+        "README.md": '# Notes\n```json\n{"cases": []}\n```\nThat is the form.',
     }
     saved(tmp_path, files)
     (report,) = json.loads(kernwright_cli("check", bundle_for("cipher"), "--vectors", tmp_path, "--json").stdout)[

@@ -31,6 +31,7 @@ X86 = {
         "vpextrw r11d, xmm{v}, 0",
         "vpmovmskb r11d, ymm{v}",
         "mov r11, qword ptr [{p}{at}]",
+        "mov r11d, 0; mov r11d, dword ptr [{p}+r11*4]",
         "vmovq r11, xmm{v}; push r11; mov r11d, 0; pop r11",
         "mov r11d, 0; sub r11, 1; xor r11, qword ptr [{p}{at}]; mov r11d, 0; cmovs r11d, r11d",
         "vmovq r11, xmm{v}; test r11d, r11d; mov r11d, 0; shr r11, 0; cmovs r11d, r11d",

@@ -24,6 +24,7 @@ _Outcome = tuple[Any, list[tuple[str, type[Warning], str, int]]]  # a result or 
 
 # A forked worker starts with everything imported, but other systems' libraries do not survive a fork.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_PATIENCE_SECONDS = 2
 _at_work, _is_dismissed = threading.Lock(), threading.Event()  # within a worker
 
 
@@ -97,11 +98,13 @@ def _watch(lifeline: Connection) -> None:
     """A worker that left while it sent a result would hang the pool, so it leaves only once the parent is gone."""
     wait([lifeline])
     _is_dismissed.set()
-    _thread.interrupt_main()
-    if parent := multiprocessing.parent_process():
+    if _at_work.locked():
+        _thread.interrupt_main()
+    has_stopped = _at_work.acquire(timeout=_PATIENCE_SECONDS)  # native code sees no interrupt
+    if has_stopped and (parent := multiprocessing.parent_process()):
+        _at_work.release()
         parent.join()
-    with _at_work:
-        os._exit(1)
+    os._exit(1)
 
 
 def _abandon_work(*_: object) -> None:

@@ -22,7 +22,8 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
     """
     if output_bits is not None and not 1 <= output_bits <= MOST_OUTPUT_BITS:
         raise BadValueError(f"cannot have {output_bits} output bits", f"It may have 1 to {MOST_OUTPUT_BITS}.")
-    if isinstance(value, Sequence) and not isinstance(value, str):
+    is_text = isinstance(value, str)
+    if isinstance(value, Sequence) and not is_text:
         value = ", ".join(str(item) if isinstance(item, str) or type(item) is int else show(item) for item in value)
     if not isinstance(value, str):
         raise BadValueError(f"must be text or a list, not {show(value)}", _FORMS)
@@ -32,6 +33,15 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
         place = f"entry {min(nearest, len(entries))} is {'missing' if len(entries) < nearest else 'one too many'}"
         remedy = f"A table has 8, 16, 32, 64, 128 or 256 entries, from entry 0 on; the nearest is {nearest}."
         raise BadValueError(f"has {len(entries)} entries: {place}", remedy)
+    if is_text and output_bits is None and _may_be_two_halves(entries):
+        half = len(entries) // 2
+        cause = f"can be read as {len(entries)} entries, as {half} inputs with their outputs, or as two tables"
+        raise BadValueError(
+            cause, f"Give one table's entries alone; or for the first, --output-bits {max(entries).bit_length()}."
+        )
+    if is_text and output_bits is None and _begins_with_inputs(entries):
+        remedy = "Remove that row, and give one table. If those are entries, add --output-bits."
+        raise BadValueError("begins by counting up, as a row of inputs does", remedy)
     bits = output_bits or len(entries).bit_length() - 1
     for index, entry in enumerate(entries):
         if not 0 <= entry < 1 << bits:
@@ -40,6 +50,17 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
             )
             raise BadValueError(f"has {show(entry)} at position {index}, outside 0 to {(1 << bits) - 1}", remedy)
     return tuple(entries), output_bits or width or max(*entries, 1).bit_length()
+
+
+def _may_be_two_halves(entries: Sequence[int]) -> bool:
+    half = len(entries) // 2
+    parts = (entries[::2], entries[1::2], entries[:half], entries[half:])
+    return half >= LENGTHS[0] and max(entries) < half and any(sorted(part) == [*range(half)] for part in parts)
+
+
+def _begins_with_inputs(entries: Sequence[int]) -> bool:
+    counts_up = list(entries[:16]) in ([*range(16)], [*range(1, 17)])
+    return counts_up and len(set(entries)) < len(entries)
 
 
 def _entries(text: str) -> tuple[list[int], int | None]:
@@ -73,12 +94,12 @@ def _rows(text: str) -> list[list[str]]:
     """The words of each line, without comments, markup or a declaration."""
     text = unicodedata.normalize("NFKC", text).lower()
     text = re.sub(r"/\*.*?\*/|(//|#)[^\n]*|```\w*|\\(begin|end)\S*|\\[a-z]+", " ", text, flags=re.DOTALL)
+    text = re.sub(r"(?<!\w)(y *= *)?[^\W\d][\w^{}-]{0,20}[(\[][a-z][)\]]", "sx", text)  # S(x), however it is written
     text = re.sub(r"^[^=]*=", "", text).replace("\\\\", "\n")
     if "&" not in text and (start := text.find("{")) >= 0:
         text = text[start : text.rfind("}") + 1 or None]
     if len(re.findall(r"[0-9a-f]['\"]?\s*:", text)) > 2:
         raise BadValueError("has indices among its entries", "Give the entries alone, from entry 0 on.")
-    text = re.sub(r"\bs\w*[(\[]x[)\]]", "sx", text)
     text = re.sub(
         r"\b\d{1,3}(\.\d+(e\+\d\d?)?|e\+\d\d?)\b", lambda real: f"{float(real[0]):g}", text
     )  # a spreadsheet's 12.0
@@ -128,7 +149,7 @@ def _beside_inputs(rows: Sequence[list[str]], heading: Sequence[str]) -> tuple[l
     width = Counter(map(len, lines)).most_common(1)[0][0]
     given = next((at for at, word in enumerate(heading) if word in _INPUT_NAMES), None)
     taken = next((at for at, word in enumerate(heading) if word in _OUTPUT_NAMES), None)
-    is_named = given is not None and taken is not None
+    is_named = given is not None and taken is not None and width in (1, len(heading))
     if len(lines) < LENGTHS[0] or not (width == 2 or is_named or (len(lines) >= 16 and width in (3, 4))):
         return None
     given, taken = (given or 0, taken or 0) if is_named else (0, 1)
@@ -195,6 +216,8 @@ def _without_names(rows: Sequence[list[str]]) -> list[str]:
         return named[0][1:]
     has_heading = len(rows) > 1 and not any(_is_number(word) or re.match(r"-?\d", word) for word in rows[0])
     words = [word for row in rows[has_heading:] for word in row]
+    if has_heading and len(rows[1]) > 1 and set(words) <= {"0", "1"}:
+        raise BadValueError("has a column for each bit", "Join each input's bits and each output's, as in 0000 1100.")
     return words[1:] if len(words) == 2 and not _is_number(words[0]) else words
 
 

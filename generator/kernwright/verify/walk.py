@@ -6,6 +6,7 @@ No instruction table has a division, so a division is refused as an unknown inst
 
 A rejection sampler may reveal which candidates it accepts, and nothing else. So an index may depend on sign bits that
 were taken from secrets, but on only one for each candidate: code that gives right results has none to spare.
+AVX2 takes the signs of 32 bytes for 16 candidates. That the other 16 bytes hold no secret is left to the tests.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -246,11 +247,18 @@ class _Walker:
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
             return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)
+        if meaning == "look_up":
+            values = [self._looked_up(value) if isinstance(value, Address) else value for value in values]
         mixed = self._mixed([*values, self._flags] if step.op.flags == "r" else values)
         if step.signs and self._rejects and mixed is SECRET:
             self._signs_taken += 1
             return Signs({(self._signs_taken, step.signs)})
         return mixed
+
+    def _looked_up(self, table: Address) -> Value:
+        if table.region == STACK:
+            raise Violation("bounds", "only a buffer or a table may be indexed")
+        return self._memory.contents[table.region]
 
     def _table(self, symbol: str) -> Address:
         if symbol not in self._tables:

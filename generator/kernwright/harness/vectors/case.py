@@ -8,6 +8,9 @@ from typing import Any
 from kernwright.errors import InputError
 from kernwright.spec.values import show
 
+_LEAST_DATA_BYTES = 4
+_DESCRIPTIONS = re.compile(r"(\w+_)?(source|comments?|notes?|name|id|count|date|version|commit|params|generator)")
+
 
 class LeftOutError(Exception):
     """The case is understood, and cannot be run. The message says why."""
@@ -18,6 +21,20 @@ def hex_bytes(value: object) -> bytes | None:
         return bytes.fromhex(re.sub(r"[\s\u200b]|^\s*0[xX]", "", value))  # type: ignore[call-overload]
     except (TypeError, ValueError):
         return None
+
+
+def is_data(name: str, value: object) -> bool:
+    """Whether a field that nothing reads could hold an answer."""
+    waiting = [(name, value)]
+    while waiting:
+        name, value = waiting.pop()
+        if _DESCRIPTIONS.fullmatch(name):
+            continue
+        if isinstance(value, dict | list):
+            waiting += value.items() if isinstance(value, dict) else (("", item) for item in value)
+        elif (not name and isinstance(value, int)) or len(hex_bytes(value) or b"") >= _LEAST_DATA_BYTES:
+            return True
+    return False
 
 
 def bare(text: object) -> str:

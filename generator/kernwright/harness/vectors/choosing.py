@@ -1,6 +1,5 @@
 """Which cases are for a spec: by what they say they are and by their sizes, never by whether the model agrees."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from kernwright.errors import InputError
 from kernwright.harness.report import VectorReport
-from kernwright.harness.vectors.case import Case, LeftOutError, bare, hex_bytes
+from kernwright.harness.vectors.case import Case, LeftOutError, bare, is_data
 from kernwright.harness.vectors.files import Group, VectorFile, read_files
 from kernwright.models import meaning
 from kernwright.spec.load import load_spec, shipped_specs
@@ -17,9 +16,7 @@ from kernwright.spec.values import show
 
 Vector = TypeVar("Vector")
 
-_LEAST_DATA_BYTES = 4
-_DESCRIPTIONS = re.compile(r"(\w+_)?(source|comments?|notes?|name|id|count|date|version|commit|params|generator)")
-_WITHOUT_EFFECT = {"format", "name", "license", "max_failure", "constant_time"}
+_WITHOUT_EFFECT = {"format", "name", "license", "max_failure", "constant_time", "r", "interleave"}
 _TITLE_ENDINGS: dict[str, dict[str, str]] = {"": {}, "seeded": {}, "kwon20": {"variant": "kwon20"}}
 
 
@@ -116,19 +113,10 @@ def _run_group(reader: Reader[Vector], group: Group, cases: Sequence[Case], repo
             report.leave_out(str(reason))
             continue
         for name in (name for name in case.fields if name not in case.read and name not in case.not_checked):
-            if _is_data(name, case.fields[name]):
+            if is_data(name, case.fields[name]):
                 raise case.error(f"{show(name)} is not a field that can be checked here", reader.shape)
             case.leave("only describes the case", name)
         vectors += own
         report.cases_run += bool(own)
         report.fields_not_checked |= case.not_checked
     return vectors
-
-
-def _is_data(name: str, value: object) -> bool:
-    if _DESCRIPTIONS.fullmatch(name):
-        return False
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else (("", item) for item in value)
-        return any(_is_data(key, item) or (not key and isinstance(item, int)) for key, item in items)
-    return len(hex_bytes(value) or b"") >= _LEAST_DATA_BYTES

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kernwright.errors import InputError
-from kernwright.harness.vectors.case import Case, hex_bytes
+from kernwright.harness.vectors.case import Case, hex_bytes, is_data
 from kernwright.spec.text import read_text
 from kernwright.spec.values import show
 
@@ -54,7 +54,7 @@ def read_files(paths: Sequence[Path]) -> Iterator[VectorFile]:
                 raise InputError(f"{path}: it has only the answers\n  Name {_PROMPT}, which lies beside it.")
             file.why_empty = f"it is read with {_PROMPT}"
         else:
-            file.groups = _groups_in(path)
+            file.groups = _groups_in(path, file.is_named)
             if file.is_named and not file.groups:
                 raise InputError(f"{path}: it has no cases\n  {_FORMS}")
         for group in file.groups:
@@ -70,9 +70,12 @@ def _files_in(given: Path) -> list[Path]:
     return sorted(path for path in visible if path.is_file())
 
 
-def _groups_in(path: Path) -> list[Group]:
+def _groups_in(path: Path, is_named: bool) -> list[Group]:
     text = read_text(path, _MOST_BYTES).strip("\ufeff\x1a")
-    if _JSON_START.match(text):
+    is_prose = (
+        not is_named and text.rpartition("```")[2].strip() and text.count("```") > 1
+    )  # it goes on after an example
+    if _JSON_START.match(text) and not is_prose:
         return _json_groups(path, text)
     groups = _response_groups(path, text)
     is_damaged_json = not groups and path.suffix.lower() == ".json" and text.strip()
@@ -123,6 +126,12 @@ def _groups_under(path: Path, node: _Object, inherited: _Object, place: str) -> 
         cases, lists = (list(_cases(path, node, inherited, "its one case")) if fields else []), {}
     else:
         cases = []
+        _refuse_unused_fields(
+            path,
+            {key: x for key, x in node.items() if key not in lists},
+            [item for items in lists.values() for item in items],
+            place,
+        )
     for key, items in lists.items():
         for number, item in enumerate(items):
             if _lists(path, item, place).keys() <= set(_PARTS):
@@ -134,6 +143,15 @@ def _groups_under(path: Path, node: _Object, inherited: _Object, place: str) -> 
     titles = [str(next(filter(None, map(case.fields.get, _TITLES)), path.stem)) for case in cases]
     for title in dict.fromkeys(titles):
         yield Group(title, [case for case, its in zip(cases, titles, strict=True) if its == title])
+
+
+def _refuse_unused_fields(path: Path, node: _Object, items: Sequence[_Object], place: str) -> None:
+    for key, value in node.items():
+        if is_data(key, value) and not isinstance(value, dict) and all(item.get(key, value) != value for item in items):
+            cause = (
+                f"{place.rstrip('.') or 'the top level'} has {show(key)}, and so has every case that is listed in it"
+            )
+            raise InputError(f"{path}: {cause}\n  List cases side by side, not inside each other.")
 
 
 def _cases(path: Path, node: _Object, inherited: _Object, place: str) -> Iterator[Case]:

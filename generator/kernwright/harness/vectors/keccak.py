@@ -24,8 +24,10 @@ class HashVector(NamedTuple):
 
 
 def _named_hash(case: Case) -> str:
+    """Comments may mention others, so one that the bundle has comes first."""
     texts = (case.fields.get("algorithm", ""), case.fields.get("scheme", ""), case.heading, case.path.stem)
-    return next((found[0] for text in texts if (found := _HASH_NAME.search(bare(text)))), "")
+    names = [name for text in texts for name in _HASH_NAME.findall(bare(text))]
+    return next((name for name in names if name in _FUNCTIONS), names[0] if names else "")
 
 
 def _is_chained(case: Case) -> bool:
