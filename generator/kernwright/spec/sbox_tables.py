@@ -216,7 +216,7 @@ def _without_names(rows: Sequence[list[str]]) -> list[str]:
         return named[0][1:]
     has_heading = len(rows) > 1 and not any(_is_number(word) or re.match(r"-?\d", word) for word in rows[0])
     words = [word for row in rows[has_heading:] for word in row]
-    if has_heading and len(rows[1]) > 1 and set(words) <= {"0", "1"}:
+    if len(rows) >= LENGTHS[0] and set(words) <= {"0", "1"} and 1 < len(rows[1]) <= (16 if has_heading else 8):
         raise BadValueError("has a column for each bit", "Join each input's bits and each output's, as in 0000 1100.")
     return words[1:] if len(words) == 2 and not _is_number(words[0]) else words
 
