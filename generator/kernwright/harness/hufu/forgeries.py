@@ -41,7 +41,7 @@ def on_the_bound(scheme: hufu.Parameters, pk: bytes) -> Iterator[Case]:
 
 
 def damaged_keys(scheme: hufu.Parameters, sk: bytes) -> Iterator[tuple[str, bytes]]:
-    """A page of zeros in each matrix of a secret key, and single flipped bits that change no length or norm."""
+    """In each part of a secret key: a page of zeros, and one flipped bit that changes no length or norm."""
     trapdoor = scheme.public_key_bytes
     factor = trapdoor + (scheme.m + scheme.n) * scheme.m // 4
     for part, (start, end) in {"B": (32, trapdoor), "R": (trapdoor, factor), "L": (factor, len(sk))}.items():
@@ -49,6 +49,6 @@ def damaged_keys(scheme: hufu.Parameters, sk: bytes) -> Iterator[tuple[str, byte
         middle = start + (end - start) // 16 * 8 + 8
         yield f"a key with zeros in {part}", sk[:middle] + bytes(size) + sk[middle + size :]
     signed_entry = next(at for at in range(factor - scheme.m // 4, factor) if sk[at] & 1)
-    flips = {"the seed": (3, 0x10), "R": (signed_entry, 2), "L": (len(sk) - 9, 0x80)}
+    flips = {"the seed": (3, 0x10), "B": (trapdoor - 1, 0x80), "R": (signed_entry, 2), "L": (len(sk) - 9, 0x80)}
     for part, (at, bit) in flips.items():
         yield f"a key with a bit flipped in {part}", sk[:at] + bytes([sk[at] ^ bit]) + sk[at + 1 :]

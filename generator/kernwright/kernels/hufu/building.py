@@ -29,7 +29,7 @@ _SHORT_VECTOR_BITS = 256
 _GRAM_ROWS = 128  # that are multiplied at a time
 _LEAST_SAMPLES = 48  # of a sampler's kernel
 _LIMBS = 4  # of 15 bits, in a normal
-_COLUMNS = _LIMBS + 1  # that meet each row of the trapdoor: the limbs, and the probe that tests the key
+_COLUMNS = _LIMBS + 1  # that meet each row of the trapdoor: the limbs, and the probes that test the key
 _ITEM_BYTES = {"uint8_t": 1, "int16_t": 2, "uint16_t": 2, "uint32_t": 4, "uint64_t": 8, "double": 8}
 
 
