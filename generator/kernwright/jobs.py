@@ -85,6 +85,8 @@ def _results(futures: Sequence[tuple[Future[_Outcome], str]]) -> Iterator[Any]:
 
 
 def _begin(lifeline: Connection, parents_end: Connection, scratch: str, shows_progress: bool) -> None:
+    global _at_work, _is_dismissed
+    _at_work, _is_dismissed = threading.Lock(), threading.Event()  # a worker's own workers inherit a lock that is held
     parents_end.close()
     tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, _abandon_work)
