@@ -35,7 +35,7 @@ def _immediate(text, rng):
     return rng.randrange(256)
 
 
-def instruction(target, op, rng):
+def instruction(target, op, rng, folded):
     """Its text. Written registers differ from each other, and rise where they must."""
     family, styles = _family(target), {int(at): style for _, at, style, _ in Formatter().parse(op.syntax) if at}
     pools = {"gpr": list(_SCALARS[family]), "vec": [1, 2, 3, 4], "fpr": [1]}
@@ -43,7 +43,7 @@ def instruction(target, op, rng):
         rng.shuffle(pool)
     operands = []
     for at in range(len(op.roles)):
-        if styles[at] in "mb" or (at == op.folds and rng.random() < 0.3):
+        if styles[at] in "mb" or (at == op.folds and folded):
             is_bare = styles[at] == "b" or op.syntax.startswith(("ld1", "ld2"))
             operands.append(Mem(Phys("gpr", _BASES[family]), 0 if is_bare else DATA + 16 * rng.randrange(8)))
         elif styles[at] == "i":
@@ -69,9 +69,9 @@ def _prepared_indices(target, op, operands):
     return [*lines, f"vpsrld {vector}, {vector}, 26"], names[int(base)]
 
 
-def body(target, op, rng):
+def body(target, op, rng, folded):
     """The flags are set before the instruction and, where kernels rely on them, read after it."""
-    text, operands = instruction(target, op, rng)
+    text, operands = instruction(target, op, rng, folded)
     family, before, after = _family(target), [], []
     if op.meaning == "look_up":
         before, table = _prepared_indices(target, op, operands)

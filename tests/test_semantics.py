@@ -28,7 +28,7 @@ from support import attempt, run
 
 SPEC = kernwright.load_spec("keccak", {"name": "trial", "m4.fpu": True, "neon.sha3": True})
 CONTRACT = Contract(name="trial", summary="", parameters=(buffer("state", trials.STATE_BYTES, "inout", "rows"),))
-FORMS, STATES = 2, 6  # of each table entry, and for each form
+FORMS, STATES = 2, 6  # of each table entry, the second with a memory operand if it takes one, and for each form
 
 
 def source_of(target, functions):
@@ -67,7 +67,7 @@ def test_every_instruction_does_what_the_cpu_does(name, tmp_path):
     ops = [
         op for op in dict.fromkeys(target.instruction_set.ops.values()) if op.count and op.meaning not in trials.CONTROL
     ]
-    functions = {f"trial_{at}": trials.body(target, op, rng) for at, op in enumerate(ops * FORMS)}
+    functions = {f"trial_{at}": trials.body(target, op, rng, at >= len(ops)) for at, op in enumerate(ops * FORMS)}
     functions["trial_target"] = trials.control_body(target)
     (tmp_path / "trial.S").write_text(source := source_of(target, functions))
     image, listing = (
@@ -167,7 +167,7 @@ def test_roles_and_features_agree_with_peachpy():
         for op in dict.fromkeys(target.instruction_set.ops.values())
         if op.roles and op.count and ":n}" not in op.syntax
     ):
-        text, _ = trials.instruction(target, op, rng)
+        text, _ = trials.instruction(target, op, rng, rng.random() < 0.3)
         mnemonic, _, rest = text.partition(" ")
         rest = re.sub(r"(?:xmm|ymm)word ptr ", lambda size: {"x": "oword", "y": "hword"}[size[0][0]], rest)
         asked.append((op, mnemonic, rest.replace(" ptr ", "").replace("{k1}{z}", "(k1.z)").replace("{k1}", "(k1)")))

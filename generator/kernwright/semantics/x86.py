@@ -75,7 +75,7 @@ def _shift(m: "X86", to: str, amount: str, way: int) -> None:
 
 
 def _and_not(m: "X86", to: str, a: str, b: str) -> None:
-    m.write(to, m.t.apply("and", m.t.inverted(m.read(a)), m.read(b)))
+    m.write(to, m.t.apply("and", m.t.inverted(m.read(a)), m.read(b, m.bits(to))))
     m.flags = {}
 
 
