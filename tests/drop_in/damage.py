@@ -52,4 +52,5 @@ DAMAGE = [
     (31, "kem_internal.h", r'__asm__\(""[^;]*;', "", "kem_hide32"),
     (31, "wide_internal.h", r"^#if defined\(__x86_64__\) \|\| defined\(__i386__\)", "#if 1"),
     (32, "cipher.c", r"^    cipher_clear_registers\(\);\n", "", "void cipher_ecb_encrypt_c("),
+    (32, "kem.c", r"volatile (\w+ \*held)", r"\1"),
 ]  # fmt: skip

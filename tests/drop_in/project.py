@@ -124,10 +124,10 @@ class Project:
     def texts(self):
         return {name: content.decode() for name, content in files_in(self.bundle).items()}
 
-    def calls(self, target=""):
+    def calls(self, target="", contracts=()):
         """C that defines `buffers`, `FUNCTIONS` and `call(index, buffers)`, which calls each function in turn."""
         lines, largest = [], 1
-        for index, contract in enumerate(self.contracts):
+        for index, contract in enumerate(contracts or self.contracts):
             count = max([p["size"] or 300 for p in contract["parameters"] if p["kind"] == "count"], default=1)
             special = {"count": str(count), "int32": "100", "rng": "coins"}
             if any(p["kind"] == "streams" for p in contract["parameters"]):

@@ -324,9 +324,16 @@ def rule_31_constant_time_on_small_cpus(project):
 
 
 def rule_32_registers_cleared(project):
+    if any(contract["clears_registers"] for contract in project.contracts):
+        # On a CPU with AVX-512, the C library copies through registers that the compiler does not know of.
+        for compiler in (GCC, CLANG):
+            called = {name for _, name in symbols(GCC, project.objects(compiler, "-O3", pattern="*.c"), "-u")}
+            assert not called & {"memcpy", "memmove"}
     if project.manifest["spec"]["kind"] in ("kem", "cipher"):
+        with_secrets = [each for each in project.contracts if any(p["secret"] for p in each["parameters"])]
         for target in ("c", ""):
-            main, driver = project.write("main.c", project.calls(target) + probes.VECTOR_REGISTERS), "main.o"
+            calls = project.calls(target, with_secrets)
+            main, driver = project.write("main.c", calls + probes.VECTOR_REGISTERS), "main.o"
             run(*GCC, "-O2", "-mgeneral-regs-only", "-I", project.bundle, "-c", main, cwd=project.folder)
             for compiler in (GCC, CLANG):
                 run(project.link(compiler, "-O3", main=[project.folder / driver], link=["-Wl,-z,now"]))

@@ -40,7 +40,7 @@ USUAL_RULES = {
     "ml-kem": (30,),
     "lizarmong": (2, 29, 30, 32),
     "matmul": (2, 29, 30),
-    "hufu with aes": (2, 29, 30),
+    "hufu with aes": (2, 29, 30, 32),
     "rans": (2, 29, 30),
 }
 EVERY_SUBJECT = SUBJECTS | VARIANTS | NOT_ALL_SECRET
@@ -66,7 +66,7 @@ def cases(subjects, numbers):
     ("rule", "subject"),
     cases(SUBJECTS, range(1, len(RULES) + 1))
     + cases(VARIANTS, (*OF_COMPILED_CODE, 22, 23, 32))
-    + cases(NOT_ALL_SECRET, (*OF_COMPILED_CODE, 1, 18)),
+    + cases(NOT_ALL_SECRET, (*OF_COMPILED_CODE, 1, 18, 32)),
 )
 def test_holds(rule, subject, project_with):
     RULES[rule](project_with(*EVERY_SUBJECT[subject]))
