@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 
 import kernwright
-from kernwright.targets import TARGETS
+from kernwright.targets import targets_for
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.verify.walk import listing_for
 
@@ -55,7 +55,7 @@ def main(name: str = "ring-mlkem", *functions: str) -> None:
         folder = kernwright.generate(spec, scratch, targets=list(CORES)).path
         sources = {target: (folder / f"{spec.prefix}_{target}.S").read_text() for target in CORES}
     for target, cores in CORES.items():
-        assembly = TARGETS[target](spec)
+        assembly = targets_for(spec)[target]
         assert isinstance(assembly, AssemblyTarget)
         listing = listing_for(sources[target], spec.prefix, assembly, assembly.abis[0])
         for function in functions or ("ntt", "invntt_product"):

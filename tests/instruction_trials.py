@@ -4,7 +4,7 @@ import re
 import struct
 from string import Formatter
 
-from kernwright.asm.ir import Instr, Mem, Phys
+from kernwright.machine.ir import Instr, Mem, Phys
 
 STATE_BYTES = 640
 DATA = 320  # where memory operands point, from the start of the state

@@ -5,10 +5,10 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernwright.asm.allocate import RegisterFile, allocate
-from kernwright.asm.ir import Function, Instr, Loop, Mem, Op, Phys, Reg, Timing, instructions
-from kernwright.asm.schedule import Core, schedule
-from kernwright.asm.tables import TablePool
+from kernwright.machine.allocate import RegisterFile, allocate
+from kernwright.machine.ir import Function, Instr, Loop, Mem, Op, Phys, Reg, Timing, instructions
+from kernwright.machine.schedule import Core, schedule
+from kernwright.machine.tables import TablePool
 
 ALU, SLOW = Timing(1, ("a", "b")), Timing(4, ("a",))
 LOAD, STORE = Op("load", "wl", SLOW, size=1), Op("store", "sr", ALU, size=1)

@@ -9,7 +9,7 @@ import pytest
 import kernwright
 from kernwright.contracts import Contract
 from kernwright.spec.load import load_spec
-from kernwright.targets import TARGETS
+from kernwright.targets import targets_for
 from kernwright.verify.walk import listing_for, walk
 from support import findings, kernwright_cli, manifest_of, replace_in, run
 
@@ -79,7 +79,7 @@ def test_secret_index_in_c_shows_in_the_traces(bundle):
 )
 def test_static_analysis(original, target, inserted, check, message):
     contract = next(Contract(**entry) for entry in manifest_of(original)["contracts"] if entry["name"] == "add")
-    model, symbol = TARGETS[target](load_spec("ring-mlkem")), f"ring_add_{target}"
+    model, symbol = targets_for(load_spec("ring-mlkem"))[target], f"ring_add_{target}"
     source = (original / f"ring_{target}.S").read_text()
     assert (
         walk(listing_for(source, "ring", model, model.abis[0]), symbol, contract, model, model.abis[0], 1).finding

@@ -10,8 +10,8 @@ import pytest
 
 import kernwright
 from kernwright.cli import main
+from kernwright.family import kinds
 from kernwright.harness import host
-from kernwright.spec.models import KINDS
 from support import ROOT, attempt, files_in, kernwright_cli, run
 
 SMALL = ("ring-mlkem", "--set", "q=97", "--set", "n=64", "--set", "compress=3")
@@ -30,7 +30,7 @@ def test_generate_then_check_the_folder(tmp_path):
     assert report["passed"] and report["bundles"][0]["targets"]["m4"]["status"] == "passed"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds())
 def test_the_starter_spec_generates(tmp_path, kind):
     (tmp_path / "mine.toml").write_text(kernwright_cli("new", kind).stdout)
     assert (kernwright.generate(tmp_path / "mine.toml", tmp_path, targets="c").path / "mine.h").exists()

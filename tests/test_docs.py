@@ -16,9 +16,9 @@ import pytest
 import typer
 
 import kernwright
+from kernwright.api import design_for
 from kernwright.cli import app
 from kernwright.harness.peer import Peer
-from kernwright.kernels import FAMILIES
 from kernwright.spec.models import Spec
 from kernwright.targets import TARGETS
 from support import ROOT, need, run
@@ -68,7 +68,7 @@ def spans_of(page):
 @cache
 def contracts_of(name, **overrides):
     spec = kernwright.load_spec(name, overrides)
-    design = FAMILIES[spec.family].design(spec, [TARGETS["c"](spec)])
+    design = design_for(spec, ["c"])
     return {contract.name: contract for contract in design.contracts if contract.public}
 
 

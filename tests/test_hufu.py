@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import kernwright
-from kernwright.kernels.hufu.definition import ERRORS
-from kernwright.reference import hufu
+from kernwright.families.hufu.build.definition import ERRORS
+from kernwright.families.hufu.model import hufu
 from support import (
     assert_passes,
     attempt,

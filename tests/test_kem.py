@@ -13,11 +13,11 @@ import pytest
 import kernwright
 from kernwright.arithmetic.factor_tree import splittings
 from kernwright.arithmetic.primes import primes_with_root
-from kernwright.kernels.kem import hashing
-from kernwright.kernels.kem.definition import define_kem
-from kernwright.kernels.kem.failure import log2_failure_probability
-from kernwright.kernels.kem.timetable import timetable
-from kernwright.models.kem import reference_kem
+from kernwright.families.kem.build import hashing
+from kernwright.families.kem.build.definition import define_kem
+from kernwright.families.kem.build.failure import log2_failure_probability
+from kernwright.families.kem.model.reading import reference_kem
+from kernwright.library.kems.timetable import timetable
 from kernwright.reference.nist_drbg import Drbg
 from support import assert_passes, findings, need, replace_in, run, sweeping, swept, vector_folders
 

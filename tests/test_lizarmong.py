@@ -6,10 +6,10 @@ import random
 import pytest
 
 import kernwright
-from kernwright.kernels.lizarmong.definition import define_lizarmong
-from kernwright.kernels.lizarmong.failure import UNCORRECTED, log2_failure_probability
-from kernwright.reference import xe5
-from kernwright.reference.lizarmong import LizarMong
+from kernwright.families.lizarmong.build.definition import define_lizarmong
+from kernwright.families.lizarmong.build.failure import UNCORRECTED, log2_failure_probability
+from kernwright.families.lizarmong.model import xe5
+from kernwright.families.lizarmong.model.lizarmong import LizarMong
 from support import assert_passes, findings, kernwright_cli, replace_in, swept, vector_folders
 
 

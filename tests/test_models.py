@@ -7,16 +7,17 @@ from itertools import product
 import pytest
 
 import kernwright
-from kernwright.kernels.cipher.definition import define as define_cipher
-from kernwright.kernels.hufu.definition import constants, define_hufu
-from kernwright.kernels.hufu.parameters import published, table
-from kernwright.kernels.kem.definition import define_kem
-from kernwright.kernels.ring.definition import define as define_ring
-from kernwright.kernels.sampler.definition import table_of
-from kernwright.models import meaning
-from kernwright.models.hufu import reference_hufu
-from kernwright.models.sampler import cdt_rows
-from kernwright.reference import aes, hufu_tables
+from kernwright.families.cipher.build.definition import define as define_cipher
+from kernwright.families.hufu.build.definition import constants, define_hufu
+from kernwright.families.hufu.build.parameters import published, table
+from kernwright.families.hufu.model import tables as hufu_tables
+from kernwright.families.hufu.model.reading import reference_hufu
+from kernwright.families.kem.build.definition import define_kem
+from kernwright.families.ring.build.definition import define as define_ring
+from kernwright.families.sampler.build.definition import table_of
+from kernwright.families.sampler.model.reading import cdt_rows
+from kernwright.family import meaning
+from kernwright.reference import aes
 from support import ROOT, run
 
 RING = ("ring-mlkem", {"n": 64, "compress": 4, "rank": 1})

@@ -8,8 +8,8 @@ from random import Random
 import pytest
 
 from cipher_examples import CIPHERS, CIPHERS_BY_NAME, UBLOCK_INTERMEDIATES
-from kernwright.reference.cipher import Cipher
-from kernwright.reference.key_schedules import round_keys
+from kernwright.families.cipher.model.cipher import Cipher
+from kernwright.families.cipher.model.key_schedules import round_keys
 
 IDENTITY = list(range(16))
 MODES = ["cbc_encrypt", "cbc_decrypt", "ctr_xor", "ofb_xor"]

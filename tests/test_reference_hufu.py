@@ -13,8 +13,12 @@ from random import Random
 import numpy as np
 import pytest
 
-from kernwright.reference import aes, aes_batch, hufu, hufu_parameters, hufu_sampling, rans
-from kernwright.reference.hufu import V1_DEFECTS, Parameters, Stream
+from kernwright.families.hufu.model import aes_batch, hufu
+from kernwright.families.hufu.model import parameters as hufu_parameters
+from kernwright.families.hufu.model import sampling as hufu_sampling
+from kernwright.families.hufu.model.hufu import V1_DEFECTS, Parameters, Stream
+from kernwright.families.rans.model import rans
+from kernwright.reference import aes
 
 SHAPES = {"NIST1": hufu.NIST1, "NIST3": hufu.NIST3, "NIST5": hufu.NIST5}
 SMALL = Parameters(32, 48)

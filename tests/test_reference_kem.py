@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 from kyber_py import ml_kem
 
+from kernwright.families.kem.model.hashes import HASHES
+from kernwright.families.kem.model.kem import Kem
+from kernwright.families.kem.model.sampling import binomial, uniform_refilled
+from kernwright.families.kem.model.sm3 import sm3
+from kernwright.families.ring.model.rings import Ring
+from kernwright.families.ring.model.transform import Transform
+from kernwright.families.sampler.model.samplers import Sampler
 from kernwright.reference.aes import encrypt_block
-from kernwright.reference.kem import Kem
-from kernwright.reference.kem_hashes import HASHES
-from kernwright.reference.kem_sampling import binomial, uniform_refilled
 from kernwright.reference.nist_drbg import Drbg
-from kernwright.reference.ring_transform import Transform
-from kernwright.reference.rings import Ring
-from kernwright.reference.samplers import Sampler
-from kernwright.reference.sm3 import sm3
 
 AIGIS = {
     1: Kem("aigis-enc", 7681, 256, 2, 4, 8, 10, 10, 3, (2,) * 8, 62),

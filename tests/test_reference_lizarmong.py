@@ -10,8 +10,8 @@ from random import Random
 
 import pytest
 
-from kernwright.reference import xe5
-from kernwright.reference.lizarmong import LizarMong
+from kernwright.families.lizarmong.model import xe5
+from kernwright.families.lizarmong.model.lizarmong import LizarMong
 
 COMFORT = LizarMong(512, 128, 64, 16)
 STRONG = LizarMong(1024, 128, 64, 16)

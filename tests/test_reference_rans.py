@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from kernwright.reference import rans
+from kernwright.families.rans.model import rans
 
 STREAMS = [1, 8, 16, 32]
 

@@ -11,8 +11,8 @@ from dilithium_py.polynomials.polynomials import PolynomialRing as DilithiumRing
 from kyber_py.polynomials.polynomials import PolynomialRing as KyberRing
 from numpy.testing import assert_array_equal
 
-from kernwright.reference.ring_transform import Transform
-from kernwright.reference.rings import Poly, Ring
+from kernwright.families.ring.model.rings import Poly, Ring
+from kernwright.families.ring.model.transform import Transform
 
 PLUS_ONE = ((0, 1),)
 KYBER_PY = KyberRing()

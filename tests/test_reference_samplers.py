@@ -12,8 +12,8 @@ from random import Random
 import pytest
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from kernwright.reference.keccak import permute
-from kernwright.reference.samplers import Sampler
+from kernwright.families.keccak.model.keccak import permute
+from kernwright.families.sampler.model.samplers import Sampler
 
 MLKEM_MATRIX = {"bits": 12, "bound": 3329}
 FRODO = {"convention": "frodo", "bits": 8, "table": [10, 100, 127]}

@@ -15,11 +15,11 @@ import kernwright
 from kernwright.arithmetic.factor_tree import splittings
 from kernwright.arithmetic.primes import is_prime, primes_with_root
 from kernwright.arithmetic.rounding import wide_compressor, wide_decompressor
+from kernwright.families.ring.build.auxiliary import Auxiliary
 from kernwright.harness import host
 from kernwright.harness.toolchain import build_host_library, library_sources
-from kernwright.kernels.ring.auxiliary import Auxiliary
-from kernwright.targets.m4 import lanes32 as m4
-from kernwright.targets.neon import lanes as neon
+from kernwright.targets.m4 import shapes as m4
+from kernwright.targets.neon import shapes as neon
 from support import assert_passes, kernwright_cli, manifest_of, sweeping, swept
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "ring"]

@@ -7,8 +7,8 @@ import pytest
 
 import kernwright
 from kernwright import SpecError, load_spec
-from kernwright.harness.sampler_suite import chi_square
-from kernwright.kernels.sampler.definition import table_of
+from kernwright.families.sampler.build.definition import table_of
+from kernwright.families.sampler.check.suite import chi_square
 from support import assert_passes, findings, kernwright_cli, replace_in, saved, sweeping, swept, vector_folders
 
 SHIPPED = [name for name, spec in kernwright.list_specs().items() if spec.kind == "sampler"]

@@ -22,7 +22,7 @@ from kernwright.harness.toolchain import build_image, library_sources
 from kernwright.proofs.code import MACHINES
 from kernwright.proofs.deciding import formula
 from kernwright.semantics.terms import NotSymbolicError, Terms
-from kernwright.targets import TARGETS
+from kernwright.targets import targets_for
 from kernwright.verify.listing import read_listing
 from support import attempt, run
 
@@ -63,7 +63,7 @@ def test_every_instruction_does_what_the_cpu_does(name, tmp_path):
     """Both on constants, and on variables that get their values afterwards."""
     if reason := host.why_not_run(name):
         pytest.skip(reason)
-    target, rng = TARGETS[name](SPEC), random.Random(name)
+    target, rng = targets_for(SPEC)[name], random.Random(name)
     ops = [
         op for op in dict.fromkeys(target.instruction_set.ops.values()) if op.count and op.meaning not in trials.CONTROL
     ]
@@ -161,7 +161,7 @@ def test_roles_and_features_agree_with_peachpy():
     python = "/usr/bin/python3"
     if not Path(python).exists() or attempt(python, "-c", "import peachpy").returncode:
         (pytest.fail if os.environ.get("KERNWRIGHT_REQUIRE_TOOLS") else pytest.skip)("python3-peachpy is not installed")
-    target, rng, asked = TARGETS["avx512"](SPEC), random.Random(0), []
+    target, rng, asked = targets_for(SPEC)["avx512"], random.Random(0), []
     for op in (
         op
         for op in dict.fromkeys(target.instruction_set.ops.values())

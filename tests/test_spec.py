@@ -6,9 +6,10 @@ import tomllib
 import pytest
 
 import kernwright
-from kernwright.kernels import FAMILIES
-from kernwright.kernels.ring.definition import define
-from kernwright.spec.models import KINDS, SCHEMES, Spec
+from kernwright.api import design_for
+from kernwright.families.ring.build.definition import define
+from kernwright.family import REGISTRY, family_named, kinds
+from kernwright.spec.models import Spec
 from kernwright.targets import TARGETS
 from support import kernwright_cli
 
@@ -133,17 +134,17 @@ def test_no_such_spec(tmp_path, monkeypatch, name, remedy):
     assert str(caught.value).endswith(remedy)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds())
 def test_a_starter_names_every_key_and_its_hints_work(tmp_path, kind):
     starter, path = kernwright.new_spec(kind), tmp_path / "mine.toml"
-    models = [KINDS[kind], *(model for (of, _), model in SCHEMES.items() if of == kind)]
+    models = [family_named(name).spec for name, entry in REGISTRY.items() if entry.kind == kind]
     own_keys = {key for model in models for key in model.model_fields} - Spec.model_fields.keys() - TARGETS.keys()
     assert own_keys <= set(re.findall(r"\w+", starter))
     for paragraph in starter.split("\n\n"):
         if hints := tomllib.loads("\n".join(re.findall(r"^# ([\w.]+ = .*)", paragraph, re.MULTILINE))):
             path.write_text(re.sub(r"\neta = .*", "", starter) if "method" in hints else starter)
             spec = kernwright.load_spec(path, hints)
-            assert FAMILIES[spec.family].design(spec, [TARGETS["c"](spec)]).contracts
+            assert design_for(spec, ["c"]).contracts
 
 
 def test_one_impossible_spec_writes_nothing(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from kernwright.contracts import Contract, buffer, internal
 from kernwright.spec.load import load_spec
-from kernwright.targets import TARGETS
+from kernwright.targets import targets_for
 from kernwright.verify.walk import listing_for, walk
 from support import manifest_of
 
@@ -90,7 +90,7 @@ GADGETS = {
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_every_mutant_is_caught(name, target, generated):
     bundle, gadgets, rng = generated(name, **SUBJECTS[name]), GADGETS[target], random.Random(name + target)
-    manifest, model = manifest_of(bundle), TARGETS[target](load_spec(name))
+    manifest, model = manifest_of(bundle), targets_for(load_spec(name))[target]
     record, prefix, abi = manifest["targets"][target], manifest["prefix"], model.abis[0]
     source = (bundle / record["source"]).read_text()
     contracts = [Contract(**each) for each in manifest["contracts"] + record["kernels"]]
@@ -141,7 +141,7 @@ end_function f
     ],
 )
 def test_a_long_loop_is_skipped_only_where_nothing_changes(laps, body, check):
-    model, contract = TARGETS["avx2"](load_spec("keccak")), internal("f", "", buffer("a", 1 << 30))
+    model, contract = targets_for(load_spec("keccak"))["avx2"], internal("f", "", buffer("a", 1 << 30))
     listing = listing_for(LONG_LOOP.format(laps=laps, body=body.replace("; ", "\n")), "p", model, model.abis[0])
     walked = walk(listing, "f", contract, model, model.abis[0], 1)
     assert (walked.finding and walked.finding.check) == check

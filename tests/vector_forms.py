@@ -6,11 +6,13 @@ import random
 from typing import NamedTuple
 
 import kernwright
-from kernwright.models.cipher import ReferenceCipher
-from kernwright.models.hufu import reference_hufu
-from kernwright.models.kem import reference_kem, reference_lizarmong
-from kernwright.models.sampler import reference_sampler
-from kernwright.reference import hufu, xe5
+from kernwright.families.cipher.model.reading import ReferenceCipher
+from kernwright.families.hufu.model import hufu
+from kernwright.families.hufu.model.reading import reference_hufu
+from kernwright.families.kem.model.reading import reference_kem
+from kernwright.families.lizarmong.model import xe5
+from kernwright.families.lizarmong.model.reading import reference_lizarmong
+from kernwright.families.sampler.model.reading import reference_sampler
 from kernwright.reference.nist_drbg import Drbg
 
 SPECS = {

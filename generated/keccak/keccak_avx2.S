@@ -154,6 +154,7 @@ begin_function keccak_permute_avx2, public
     mov r10, qword ptr [rdi+184]
     mov rsi, qword ptr [rdi+192]
 2:                                               /* 12 times */
+    /* rax: round_constants; rdi: state; r8: iterations left */
 
     /* Even round */
     xor rsi, [rdi+152]                           /* parity */
@@ -601,6 +602,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vmovdqu ymm3, [rdi+736]
     vmovdqu ymm4, [rdi+768]
 2:                                               /* 12 times */
+    /* rax: round_constants; rcx: iterations left; rdi: state */
 
     /* Even round */
     vmovdqu ymm5, [rdi+128]                      /* parity */
@@ -703,7 +705,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vpxor ymm12, ymm4, [rdi+416]                 /* plane 2: theta */
     vmovdqu [r11], ymm2
     vpandn ymm2, ymm7, ymm6                      /* plane 1: chi */
-    vpshufb ymm8, ymm8, [rip+keccak_avx2_constant_0] /* plane 2: rho */
+    vpshufb ymm8, ymm8, [rip+keccak_avx2_byte_order] /* plane 2: rho */
     vpxor ymm2, ymm10, ymm2                      /* plane 1: chi */
     vmovdqu [r11+160], ymm2
     vpsllq ymm2, ymm15, 45                       /* plane 1: rho */
@@ -745,7 +747,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vpxor ymm6, ymm7, ymm6                       /* plane 2: chi */
     vpandn ymm7, ymm10, ymm7                     /* plane 2: chi */
     vpxor ymm12, ymm10, ymm12                    /* plane 2: chi */
-    vpshufb ymm14, ymm14, [rip+keccak_avx2_constant_1] /* plane 3: rho */
+    vpshufb ymm14, ymm14, [rip+keccak_avx2_byte_order_1] /* plane 3: rho */
     vmovdqu [r11+352], ymm6
     vpsllq ymm6, ymm9, 18                        /* plane 2: rho */
     vpsrlq ymm9, ymm9, 46                        /* plane 2: rho */
@@ -921,7 +923,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vpxor ymm13, ymm3, [r11+416]                 /* plane 2: theta */
     vmovdqu [rdi], ymm6
     vpandn ymm6, ymm9, ymm8                      /* plane 1: chi */
-    vpshufb ymm10, ymm10, [rip+keccak_avx2_constant_0] /* plane 2: rho */
+    vpshufb ymm10, ymm10, [rip+keccak_avx2_byte_order] /* plane 2: rho */
     vpxor ymm6, ymm12, ymm6                      /* plane 1: chi */
     vmovdqu [rdi+160], ymm6
     vpsllq ymm6, ymm15, 45                       /* plane 1: rho */
@@ -963,7 +965,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vpxor ymm7, ymm8, ymm7                       /* plane 2: chi */
     vpandn ymm8, ymm9, ymm8                      /* plane 2: chi */
     vpxor ymm12, ymm9, ymm12                     /* plane 2: chi */
-    vpshufb ymm15, ymm15, [rip+keccak_avx2_constant_1] /* plane 3: rho */
+    vpshufb ymm15, ymm15, [rip+keccak_avx2_byte_order_1] /* plane 3: rho */
     vmovdqu [rdi+352], ymm7
     vpsllq ymm7, ymm5, 18                        /* plane 2: rho */
     vpsrlq ymm5, ymm5, 46                        /* plane 2: rho */
@@ -1093,10 +1095,12 @@ begin_table keccak_avx2_round_constants_0
     .quad 0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003
     .quad 0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a
     .quad 0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008
-begin_table keccak_avx2_constant_0
-    .long 0x02010007, 0x06050403, 0x0a09080f, 0x0e0d0c0b, 0x02010007, 0x06050403, 0x0a09080f, 0x0e0d0c0b
-begin_table keccak_avx2_constant_1
-    .long 0x04030201, 0x00070605, 0x0c0b0a09, 0x080f0e0d, 0x04030201, 0x00070605, 0x0c0b0a09, 0x080f0e0d
+begin_table keccak_avx2_byte_order
+    .byte 0x07, 0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x0f, 0x08, 0x09, 0x0a, 0x0b, 0x0c, 0x0d, 0x0e
+    .byte 0x07, 0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x0f, 0x08, 0x09, 0x0a, 0x0b, 0x0c, 0x0d, 0x0e
+begin_table keccak_avx2_byte_order_1
+    .byte 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07, 0x00, 0x09, 0x0a, 0x0b, 0x0c, 0x0d, 0x0e, 0x0f, 0x08
+    .byte 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07, 0x00, 0x09, 0x0a, 0x0b, 0x0c, 0x0d, 0x0e, 0x0f, 0x08
 
 #endif
 

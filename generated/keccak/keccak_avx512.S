@@ -162,6 +162,10 @@ begin_function keccak_permute_avx512, public
     vmovq xmm7, qword ptr [rdi+184]
     vmovq xmm8, qword ptr [rdi+192]
 2:                                               /* 24 times */
+    /* rax: round_constants; rcx: iterations left; rdi: state; zmm0: A[1,3]; zmm1: A[2,3]; zmm2: A[3,3]; zmm3: */
+    /* A[4,3]; zmm4: A[0,4]; zmm5: A[1,4]; zmm6: A[2,4]; zmm7: A[3,4]; zmm8: A[4,4]; zmm16: A[0,0]; zmm17: A[1,0]; */
+    /* zmm18: A[2,0]; zmm19: A[3,0]; zmm20: A[4,0]; zmm21: A[0,1]; zmm22: A[1,1]; zmm23: A[2,1]; zmm24: A[3,1]; */
+    /* zmm25: A[4,1]; zmm26: A[0,2]; zmm27: A[1,2]; zmm28: A[2,2]; zmm29: A[3,2]; zmm30: A[4,2]; zmm31: A[0,3] */
     vmovdqa64 xmm9, xmm28                        /* parity */
     vmovdqa64 xmm10, xmm30                       /* parity */
     vmovdqa64 xmm11, xmm27                       /* parity */
@@ -402,6 +406,10 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqu64 zmm7, [rdi+1472]
     vmovdqu64 zmm8, [rdi+1536]
 2:                                               /* 24 times */
+    /* rax: round_constants; rcx: iterations left; rdi: state; zmm0: A[1,3]; zmm1: A[2,3]; zmm2: A[3,3]; zmm3: */
+    /* A[4,3]; zmm4: A[0,4]; zmm5: A[1,4]; zmm6: A[2,4]; zmm7: A[3,4]; zmm8: A[4,4]; zmm16: A[0,0]; zmm17: A[1,0]; */
+    /* zmm18: A[2,0]; zmm19: A[3,0]; zmm20: A[4,0]; zmm21: A[0,1]; zmm22: A[1,1]; zmm23: A[2,1]; zmm24: A[3,1]; */
+    /* zmm25: A[4,1]; zmm26: A[0,2]; zmm27: A[1,2]; zmm28: A[2,2]; zmm29: A[3,2]; zmm30: A[4,2]; zmm31: A[0,3] */
     vmovdqa64 zmm9, zmm28                        /* parity */
     vmovdqa64 zmm10, zmm30                       /* parity */
     vmovdqa64 zmm11, zmm27                       /* parity */

@@ -211,6 +211,7 @@ begin_function keccak_permute_neon, public
     ldr x6, [sp, #352]
     ldr x2, [x2, #136]
 2:                                               /* 12 times */
+    /* x0: state; x1: round_constants; x9: iterations left */
 
     /* Even round */
     ldr x7, [sp, #200]
@@ -277,22 +278,22 @@ begin_function keccak_permute_neon, public
     ldr x10, [sp, #368]
     eor x4, x7, x4, ror #30
     eor x7, x3, x13, ror #42
-    eor x2, x2, x4, ror #13
-    eor x4, x4, x6, ror #63
-    ldr x6, [x12, #40]
-    ror x2, x2, #6
+    eor x6, x4, x6, ror #63
+    eor x4, x2, x4, ror #13
+    ldr x2, [x12, #40]
+    ror x4, x4, #6
     bic x12, x7, x8, ror #14
     eor x10, x3, x10, ror #3
-    eor x6, x4, x6, ror #60
-    bic x13, x8, x6, ror #21
-    eor x12, x6, x12, ror #29
+    eor x2, x6, x2, ror #60
+    bic x13, x8, x2, ror #21
+    eor x12, x2, x12, ror #29
     eor x13, x14, x13
     str x12, [sp, #80]
-    bic x6, x6, x14, ror #43
+    bic x2, x2, x14, ror #43
     str x13, [sp, #40]
     ldr x12, [sp, #200]
-    eor x12, x2, x12
-    eor x6, x12, x6, ror #41
+    eor x12, x4, x12
+    eor x2, x12, x2, ror #41
     bic x13, x14, x12, ror #44
     ldr x14, [x1]
     eor x13, x7, x13, ror #14
@@ -307,18 +308,18 @@ begin_function keccak_permute_neon, public
     ldr x7, [x8, #8]
     bic x8, x10, x15, ror #13
     add x13, sp, #256
-    eor x6, x6, x14
+    eor x2, x2, x14
     ldr x13, [x13, #56]
     ldr x14, [sp, #240]
-    str x6, [sp]
-    eor x6, x2, x12, ror #63
-    bic x12, x6, x10, ror #3
+    str x2, [sp]
+    eor x2, x4, x12, ror #63
+    bic x12, x2, x10, ror #3
     eor x12, x15, x12, ror #48
     eor x7, x11, x7, ror #28
     str x12, [sp, #8]
-    bic x12, x7, x6, ror #42
+    bic x12, x7, x2, ror #42
     eor x10, x10, x12, ror #19
-    eor x12, x4, x13, ror #25
+    eor x12, x6, x13, ror #25
     ldr x13, [sp, #336]
     str x10, [sp, #48]
     bic x10, x15, x12, ror #10
@@ -329,97 +330,97 @@ begin_function keccak_permute_neon, public
     str x10, [sp, #128]
 
     /* Plane 2 */
-    eor x6, x6, x7, ror #26
+    eor x2, x2, x7, ror #26
     eor x7, x11, x14, ror #20
-    str x6, [sp, #88]
-    ldr x6, [sp, #288]
+    str x2, [sp, #88]
+    ldr x2, [sp, #288]
     add x8, sp, #256
     eor x10, x5, x13, ror #35
     ldr x12, [sp, #384]
     ldr x13, [sp, #232]
     ldr x8, [x8, #104]
     ldr x14, [sp, #256]
-    eor x6, x4, x6, ror #41
-    bic x15, x10, x6, ror #62
+    eor x2, x6, x2, ror #41
+    bic x15, x10, x2, ror #62
     eor x12, x3, x12, ror #29
     eor x15, x7, x15, ror #17
-    eor x13, x2, x13, ror #22
+    eor x13, x4, x13, ror #22
     str x15, [sp, #16]
     bic x15, x12, x10, ror #4
     eor x8, x3, x8, ror #50
-    eor x15, x6, x15, ror #62
-    bic x6, x6, x7, ror #49
+    eor x15, x2, x15, ror #62
+    bic x2, x2, x7, ror #49
     str x15, [sp, #56]
     bic x7, x7, x13, ror #47
-    eor x6, x13, x6, ror #32
+    eor x2, x13, x2, ror #32
     eor x7, x12, x7, ror #51
-    str x6, [sp, #176]
+    str x2, [sp, #176]
 
     /* Plane 3 */
-    bic x6, x13, x12, ror #30
+    bic x2, x13, x12, ror #30
     str x7, [sp, #136]
-    eor x6, x10, x6, ror #30
+    eor x2, x10, x2, ror #30
     eor x7, x11, x14, ror #14
-    str x6, [sp, #96]
-    ldr x6, [sp, #208]
+    str x2, [sp, #96]
+    ldr x2, [sp, #208]
     add x10, sp, #256
     ldr x12, [sp, #304]
     ldr x13, [sp, #352]
     add x14, sp, #256
     ldr x10, [x10, #24]
     ldr x14, [x14, #120]
-    eor x6, x2, x6, ror #13
-    bic x15, x7, x6, ror #38
-    eor x12, x4, x12, ror #34
+    eor x2, x4, x2, ror #13
+    bic x15, x7, x2, ror #38
+    eor x12, x6, x12, ror #34
     eor x15, x8, x15, ror #61
     eor x13, x5, x13, ror #46
     str x15, [sp, #24]
     bic x15, x12, x7, ror #49
-    eor x4, x4, x10, ror #21
-    eor x10, x6, x15, ror #41
-    bic x6, x6, x8, ror #29
+    eor x6, x6, x10, ror #21
+    eor x10, x2, x15, ror #41
+    bic x2, x2, x8, ror #29
     ldr x15, [sp, #224]
     str x10, [sp, #64]
     bic x8, x8, x13, ror #56
-    eor x6, x13, x6, ror #43
+    eor x2, x13, x2, ror #43
 
     /* Plane 4 */
     eor x8, x12, x8, ror #52
-    str x6, [sp, #184]
-    bic x6, x13, x12, ror #20
+    str x2, [sp, #184]
+    bic x2, x13, x12, ror #20
     str x8, [sp, #144]
-    eor x6, x7, x6, ror #59
+    eor x2, x7, x2, ror #59
     eor x3, x3, x14, ror #26
-    str x6, [sp, #104]
-    add x6, sp, #256
+    str x2, [sp, #104]
+    add x2, sp, #256
     ldr x7, [sp, #272]
-    ldr x6, [x6, #72]
-    eor x2, x2, x15, ror #57
+    ldr x2, [x2, #72]
+    eor x4, x4, x15, ror #57
     ldr x8, [sp]
-    bic x10, x2, x3, ror #22
+    bic x10, x4, x3, ror #22
     ldr x12, [sp, #8]
     ldr x13, [sp, #80]
     ldr x14, [sp, #88]
     ldr x15, [sp, #160]
     eor x7, x11, x7, ror #50
     ldr x11, [sp, #168]
-    eor x6, x5, x6, ror #42
-    bic x5, x3, x6, ror #5
-    eor x10, x6, x10, ror #37
-    eor x5, x4, x5, ror #23
-    bic x6, x6, x4, ror #36
+    eor x2, x5, x2, ror #42
+    bic x5, x3, x2, ror #5
+    eor x10, x2, x10, ror #37
+    eor x5, x6, x5, ror #23
+    bic x2, x2, x6, ror #36
     str x10, [sp, #72]
     str x5, [sp, #32]
-    bic x4, x4, x7, ror #40
-    eor x6, x7, x6, ror #52
+    bic x6, x6, x7, ror #40
+    eor x2, x7, x2, ror #52
 
     /* Odd round */
-    eor x4, x2, x4, ror #63
-    bic x2, x7, x2, ror #25
-    str x6, [sp, #192]
-    eor x3, x3, x2, ror #17
-    str x4, [sp, #152]
-    eor x2, x8, x12, ror #13
+    eor x6, x4, x6, ror #63
+    bic x4, x7, x4, ror #25
+    str x2, [sp, #192]
+    eor x3, x3, x4, ror #17
+    str x6, [sp, #152]
+    eor x4, x8, x12, ror #13
     str x3, [sp, #112]
     ldr x7, [sp, #16]
     eor x8, x13, x14, ror #20
@@ -428,7 +429,7 @@ begin_function keccak_permute_neon, public
     ldr x13, [sp, #176]
     ldr x14, [sp, #120]
     ldr x15, [sp, #128]
-    eor x2, x2, x7, ror #63
+    eor x4, x4, x7, ror #63
     ldr x7, [sp, #24]
     eor x8, x8, x12, ror #39
     ldr x12, [sp, #104]
@@ -436,137 +437,137 @@ begin_function keccak_permute_neon, public
     ldr x13, [sp, #184]
     eor x14, x14, x15, ror #63
     ldr x15, [sp, #136]
-    eor x2, x2, x7, ror #57
+    eor x4, x4, x7, ror #57
     ldr x7, [sp, #40]
-    eor x5, x2, x5, ror #22
-    eor x2, x8, x12, ror #13
+    eor x5, x4, x5, ror #22
+    eor x4, x8, x12, ror #13
     ldr x8, [sp, #48]
-    eor x2, x2, x3, ror #4
-    eor x3, x11, x13, ror #43
-    eor x11, x5, x2, ror #40
-    eor x3, x3, x6, ror #56
-    ldr x6, [sp, #48]
-    eor x2, x2, x3, ror #28
+    eor x3, x4, x3, ror #4
+    eor x4, x11, x13, ror #43
+    eor x11, x5, x3, ror #40
+    eor x4, x4, x2, ror #56
+    ldr x2, [sp, #48]
+    eor x3, x3, x4, ror #28
     eor x12, x14, x15, ror #56
     ldr x13, [sp, #144]
     ldr x14, [sp, #144]
     add x15, sp, #256
     eor x7, x7, x8, ror #44
     ldr x8, [sp, #56]
-    eor x6, x11, x6
+    eor x2, x11, x2
     eor x12, x12, x13, ror #49
     add x13, sp, #256
-    eor x4, x12, x4, ror #3
-    eor x12, x2, x14, ror #28
+    eor x6, x12, x6, ror #3
+    eor x12, x3, x14, ror #28
     ldr x14, [sp, #120]
-    eor x5, x4, x5, ror #43
+    eor x5, x6, x5, ror #43
 
     /* Plane 0 */
     eor x7, x7, x8, ror #58
     ldr x8, [sp, #64]
-    eor x14, x2, x14, ror #43
+    eor x14, x3, x14, ror #43
     eor x7, x7, x8, ror #8
     ldr x8, [sp, #192]
     eor x7, x7, x10, ror #30
-    eor x3, x3, x7, ror #13
-    eor x4, x7, x4, ror #63
+    eor x6, x7, x6, ror #63
+    eor x4, x4, x7, ror #13
     ldr x7, [sp, #96]
-    ror x3, x3, #6
+    ror x4, x4, #6
     eor x8, x5, x8, ror #42
-    eor x7, x4, x7, ror #60
+    eor x7, x6, x7, ror #60
     bic x10, x12, x7, ror #21
-    eor x10, x6, x10
+    eor x10, x2, x10
     str x10, [sp, #240]
     bic x10, x8, x12, ror #14
     eor x10, x7, x10, ror #29
-    bic x7, x7, x6, ror #43
+    bic x7, x7, x2, ror #43
     str x10, [x15, #24]
     ldr x10, [sp]
-    eor x10, x3, x10
+    eor x10, x4, x10
     eor x7, x10, x7, ror #41
-    bic x6, x6, x10, ror #44
+    bic x2, x2, x10, ror #44
     ldr x15, [x1, #8]
-    eor x6, x8, x6, ror #14
+    eor x2, x8, x2, ror #14
     bic x8, x10, x8, ror #6
     ldr x10, [sp, #16]
-    str x6, [x13, #104]
-    eor x6, x12, x8, ror #44
+    str x2, [x13, #104]
+    eor x2, x12, x8, ror #44
 
     /* Plane 1 */
     ldr x8, [sp, #168]
-    str x6, [sp, #320]
-    ldr x6, [sp, #64]
+    str x2, [sp, #320]
+    ldr x2, [sp, #64]
     add x12, sp, #256
     ldr x13, [sp, #112]
     eor x7, x7, x15
     ldr x15, [sp, #40]
     str x7, [sp, #200]
-    eor x7, x3, x10, ror #63
+    eor x7, x4, x10, ror #63
     eor x8, x5, x8, ror #3
     bic x10, x7, x8, ror #3
-    eor x6, x11, x6, ror #28
+    eor x2, x11, x2, ror #28
     eor x10, x14, x10, ror #48
-    eor x13, x4, x13, ror #25
+    eor x13, x6, x13, ror #25
     str x10, [sp, #208]
-    bic x10, x6, x7, ror #42
+    bic x10, x2, x7, ror #42
     eor x15, x11, x15, ror #20
     eor x10, x8, x10, ror #19
     bic x8, x8, x14, ror #13
     str x10, [sp, #248]
     bic x10, x14, x13, ror #10
     eor x8, x13, x8, ror #41
-    eor x10, x6, x10, ror #58
+    eor x10, x2, x10, ror #58
     str x8, [sp, #368]
-    bic x6, x13, x6, ror #60
+    bic x2, x13, x2, ror #60
     str x10, [x12, #72]
 
     /* Plane 2 */
-    eor x6, x7, x6, ror #26
+    eor x2, x7, x2, ror #26
     ldr x7, [sp, #136]
-    str x6, [sp, #288]
-    ldr x6, [sp, #88]
+    str x2, [sp, #288]
+    ldr x2, [sp, #88]
     add x8, sp, #256
     ldr x10, [sp, #184]
     ldr x12, [sp, #32]
     add x13, sp, #256
     add x1, x1, #16
-    eor x7, x2, x7, ror #35
-    eor x6, x4, x6, ror #41
-    bic x14, x7, x6, ror #62
+    eor x7, x3, x7, ror #35
+    eor x2, x6, x2, ror #41
+    bic x14, x7, x2, ror #62
     eor x10, x5, x10, ror #29
     eor x14, x15, x14, ror #17
-    eor x12, x3, x12, ror #22
+    eor x12, x4, x12, ror #22
     str x14, [sp, #216]
     bic x14, x10, x7, ror #4
-    eor x14, x6, x14, ror #62
-    bic x6, x6, x15, ror #49
+    eor x14, x2, x14, ror #62
+    bic x2, x2, x15, ror #49
     str x14, [sp, #256]
     bic x14, x15, x12, ror #47
-    eor x6, x12, x6, ror #32
+    eor x2, x12, x2, ror #32
     eor x14, x10, x14, ror #51
-    str x6, [x8, #120]
-    bic x6, x12, x10, ror #30
+    str x2, [x8, #120]
+    bic x2, x12, x10, ror #30
     str x14, [sp, #336]
-    eor x6, x7, x6, ror #30
+    eor x2, x7, x2, ror #30
 
     /* Plane 3 */
     ldr x7, [sp, #160]
-    str x6, [x13, #40]
-    ldr x6, [sp, #56]
+    str x2, [x13, #40]
+    ldr x2, [sp, #56]
     add x8, sp, #256
     ldr x10, [sp, #8]
     ldr x12, [sp, #104]
     add x13, sp, #256
     ldr x14, [sp, #152]
     eor x7, x5, x7, ror #50
-    eor x6, x11, x6, ror #14
-    eor x10, x3, x10, ror #13
-    eor x12, x4, x12, ror #34
-    bic x15, x6, x10, ror #38
-    eor x14, x2, x14, ror #46
+    eor x2, x11, x2, ror #14
+    eor x10, x4, x10, ror #13
+    eor x12, x6, x12, ror #34
+    bic x15, x2, x10, ror #38
+    eor x14, x3, x14, ror #46
     eor x15, x7, x15, ror #61
     str x15, [sp, #224]
-    bic x15, x12, x6, ror #49
+    bic x15, x12, x2, ror #49
     eor x15, x10, x15, ror #41
     bic x10, x10, x7, ror #29
     str x15, [x8, #8]
@@ -576,33 +577,33 @@ begin_function keccak_permute_neon, public
     str x8, [sp, #384]
     bic x8, x14, x12, ror #20
     str x7, [x13, #88]
-    eor x6, x6, x8, ror #59
+    eor x2, x2, x8, ror #59
 
     /* Plane 4 */
     ldr x7, [sp, #80]
-    str x6, [sp, #304]
-    ldr x6, [sp, #176]
+    str x2, [sp, #304]
+    ldr x2, [sp, #176]
     add x8, sp, #256
     ldr x10, [sp, #128]
     ldr x12, [sp, #24]
     add x13, sp, #256
     ldr x14, [sp, #72]
-    eor x7, x4, x7, ror #21
-    eor x5, x5, x6, ror #26
-    eor x2, x2, x10, ror #42
-    eor x10, x3, x12, ror #57
+    eor x6, x6, x7, ror #21
+    eor x5, x5, x2, ror #26
+    eor x2, x3, x10, ror #42
+    eor x7, x4, x12, ror #57
     bic x3, x5, x2, ror #5
-    bic x4, x10, x5, ror #22
-    eor x3, x7, x3, ror #23
+    bic x4, x7, x5, ror #22
+    eor x3, x6, x3, ror #23
     eor x4, x2, x4, ror #37
     str x3, [sp, #232]
-    bic x2, x2, x7, ror #36
-    eor x11, x11, x14, ror #50
+    bic x2, x2, x6, ror #36
+    eor x10, x11, x14, ror #50
     str x4, [sp, #272]
-    bic x6, x7, x11, ror #40
-    eor x2, x11, x2, ror #52
-    eor x6, x10, x6, ror #63
-    bic x7, x11, x10, ror #25
+    bic x6, x6, x10, ror #40
+    eor x2, x10, x2, ror #52
+    eor x6, x7, x6, ror #63
+    bic x7, x10, x7, ror #25
     str x2, [x13, #136]
     eor x5, x5, x7, ror #17
     str x6, [sp, #352]
@@ -785,6 +786,10 @@ begin_function keccak_permute_wide_neon, hidden
     ldr q0, [x0, #368]
     ldr q8, [x0, #384]
 2:                                               /* 24 times */
+    /* x0: state; x1: round_constants; x2: iterations left; v0: A[3,4]; v1: A[2,4]; v2: A[1,4]; v3: A[0,4]; v4: */
+    /* A[4,3]; v5: A[3,3]; v6: A[2,3]; v7: A[1,3]; v8: A[4,4]; v16: A[0,0]; v17: A[1,0]; v18: A[2,0]; v19: A[3,0]; */
+    /* v20: A[4,0]; v21: A[0,1]; v22: A[1,1]; v23: A[2,1]; v24: A[3,1]; v25: A[4,1]; v26: A[0,2]; v27: A[1,2]; v28: */
+    /* A[2,2]; v29: A[3,2]; v30: A[4,2]; v31: A[0,3] */
     eor v9.16b, v18.16b, v23.16b                 /* parity */
     eor v9.16b, v9.16b, v28.16b                  /* parity */
     eor v9.16b, v9.16b, v6.16b                   /* parity */

@@ -128,12 +128,13 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     mov rcx, rdx
     lea rdx, [rip+mlkem_sample_ntt_avx2_compactions_0]
     cmp rcx, 0
-    vmovdqu ymm0, [rip+mlkem_sample_ntt_avx2_constant_0]
+    vmovdqu ymm0, [rip+mlkem_sample_ntt_avx2_byte_order]
     vmovdqu ymm1, [rip+mlkem_sample_ntt_avx2_all32_0x10010]
     vmovdqu ymm2, [rip+mlkem_sample_ntt_avx2_all32_0xd010d01]
-    vmovdqu ymm3, [rip+mlkem_sample_ntt_avx2_constant_1]
+    vmovdqu ymm3, [rip+mlkem_sample_ntt_avx2_byte_order_1]
     jz 6f
 2:                                               /* up to 1024 times */
+    /* rax: out; rcx: iterations left; rdx: compactions; rsi: in; rdi: out */
     vbroadcasti128 ymm4, xmmword ptr [rsi]       /* candidates */
     vinserti128 ymm4, ymm4, xmmword ptr [rsi+8], 1 /* candidates */
     vpshufb ymm4, ymm4, ymm0                     /* candidates */
@@ -171,14 +172,16 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     ret
 end_function mlkem_sample_ntt_kernel_avx2
 
-begin_table mlkem_sample_ntt_avx2_constant_0
-    .long 0x02010100, 0x05040403, 0x08070706, 0x0b0a0a09, 0x06050504, 0x09080807, 0x0c0b0b0a, 0x0f0e0e0d
+begin_table mlkem_sample_ntt_avx2_byte_order
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
+    .byte 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x0a, 0x0b, 0x0b, 0x0c, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table mlkem_sample_ntt_avx2_all32_0x10010
     .long 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010, 0x00010010
 begin_table mlkem_sample_ntt_avx2_all32_0xd010d01
     .long 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01
-begin_table mlkem_sample_ntt_avx2_constant_1
-    .long 0x05030180, 0x0d0b0907, 0x8080800f, 0x80808080, 0x05030180, 0x0d0b0907, 0x8080800f, 0x80808080
+begin_table mlkem_sample_ntt_avx2_byte_order_1
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table mlkem_sample_ntt_avx2_compactions_0
     .long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000100, 0x00000000, 0x00000000, 0x00000000
     .long 0x00000302, 0x00000000, 0x00000000, 0x00000000, 0x03020100, 0x00000000, 0x00000000, 0x00000000

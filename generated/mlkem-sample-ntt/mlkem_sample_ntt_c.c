@@ -85,7 +85,6 @@ static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_kernel_c_body(mlkem_sam
         i0 += (size_t)(s1 >> 63);
         s0 = mlkem_sample_ntt_read64(&in[i1]);
         s0 = s0 >> 60;
-        s0 = s0 & UINT64_C(0x000000000000000f);
         s1 = mlkem_sample_ntt_read64(&in[i1 + 4]);
         s1 = s1 >> 32;
         s1 = s1 & UINT64_C(0x00000000000000ff);
@@ -104,7 +103,6 @@ static MLKEM_SAMPLE_NTT_NOINLINE size_t mlkem_sample_ntt_kernel_c_body(mlkem_sam
         i0 += (size_t)(s1 >> 63);
         s0 = mlkem_sample_ntt_read64(&in[i1 + 4]);
         s0 = s0 >> 52;
-        s0 = s0 & UINT64_C(0x0000000000000fff);
         s1 = UINT64_C(0x0000000000000d01);
         s1 = s0 - s1;
         out[i0] = (int16_t)s0;

@@ -63,6 +63,7 @@ begin_function mlkem_sample_ntt_kernel_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1024 times */
+    /* r0: out; r1: in; r2: iterations left; r3: out */
     ldr r12, [r1]                                /* candidates */
     movw lr, #3329                               /* negative if accepted */
     ubfx r12, r12, #0, #12                       /* candidates */

@@ -118,20 +118,21 @@ begin_function mlkem_sample_ntt_kernel_neon, hidden
     seh .seh_nop
     seh .seh_endprologue
     mov x3, x0
-    table_address x4, mlkem_sample_ntt_neon_constant_0 /* candidates */
+    table_address x4, mlkem_sample_ntt_neon_byte_order /* candidates */
     table_address x5, mlkem_sample_ntt_neon_all32_0x4 /* candidates */
     ldr q16, [x4]                                /* candidates */
     ldr q17, [x5]                                /* candidates */
-    table_address x4, mlkem_sample_ntt_neon_all32_0xd010d01 /* negative if accepted */
-    ldr q18, [x4]                                /* negative if accepted */
-    table_address x4, mlkem_sample_ntt_neon_constant_1
+    mov w4, #3329                                /* negative if accepted */
+    dup v18.8h, w4                               /* negative if accepted */
+    table_address x4, mlkem_sample_ntt_neon_constant_0
     table_address x5, mlkem_sample_ntt_neon_compactions_0
     ldr q19, [x4]
-    table_address x4, mlkem_sample_ntt_neon_constant_2 /* candidates */
+    table_address x4, mlkem_sample_ntt_neon_byte_order_1 /* candidates */
     cmp x2, #0
     ldr q20, [x4]                                /* candidates */
     b.eq 6f
 2:                                               /* up to 1024 times */
+    /* x0: out; x1: in; x2: iterations left; x3: out; x5: compactions */
     ldr q21, [x1]                                /* candidates */
     ldr q22, [x1, #8]                            /* candidates */
     add x1, x1, #24
@@ -175,13 +176,11 @@ begin_function mlkem_sample_ntt_kernel_neon, hidden
     ret
 end_function mlkem_sample_ntt_kernel_neon
 
-begin_table mlkem_sample_ntt_neon_constant_0
-    .long 0x02010100, 0x05040403, 0x08070706, 0x0b0a0a09
+begin_table mlkem_sample_ntt_neon_byte_order
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
 begin_table mlkem_sample_ntt_neon_all32_0x4
     .long 0x00000004, 0x00000004, 0x00000004, 0x00000004
-begin_table mlkem_sample_ntt_neon_all32_0xd010d01
-    .long 0x0d010d01, 0x0d010d01, 0x0d010d01, 0x0d010d01
-begin_table mlkem_sample_ntt_neon_constant_1
+begin_table mlkem_sample_ntt_neon_constant_0
     .long 0x01020101, 0x01080104, 0x01200110, 0x01800140
 begin_table mlkem_sample_ntt_neon_compactions_0
     .long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000100, 0x00000000, 0x00000000, 0x00000000
@@ -312,8 +311,8 @@ begin_table mlkem_sample_ntt_neon_compactions_0
     .long 0x07060302, 0x0b0a0908, 0x0f0e0d0c, 0x00000000, 0x03020100, 0x09080706, 0x0d0c0b0a, 0x00000f0e
     .long 0x07060504, 0x0b0a0908, 0x0f0e0d0c, 0x00000000, 0x05040100, 0x09080706, 0x0d0c0b0a, 0x00000f0e
     .long 0x05040302, 0x09080706, 0x0d0c0b0a, 0x00000f0e, 0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c
-begin_table mlkem_sample_ntt_neon_constant_2
-    .long 0x06050504, 0x09080807, 0x0c0b0b0a, 0x0f0e0e0d
+begin_table mlkem_sample_ntt_neon_byte_order_1
+    .byte 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x0a, 0x0b, 0x0b, 0x0c, 0x0d, 0x0e, 0x0e, 0x0f
 
 #endif
 

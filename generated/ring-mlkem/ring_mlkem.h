@@ -146,7 +146,7 @@ void ring_mlkem_transform_small(ring_mlkem_transformed *t, const ring_mlkem_coef
  *   b: k values, opaque; input
  *   k: 0 to 4; public
  *   work: 512 bytes of work area; no secret stays in it
- * Stack bytes: 2432 (c), 304 (avx2), 224 (avx512), 128 (neon), 188 (m4).
+ * Stack bytes: 2432 (c), 304 (avx2), 224 (avx512), 128 (neon), 184 (m4).
  */
 void ring_mlkem_inner_product(ring_mlkem_coeff *r, const ring_mlkem_transformed *a, const ring_mlkem_transformed *b, size_t k, void *work);
 
@@ -315,7 +315,7 @@ void ring_mlkem_invntt(ring_mlkem_coeff *a);
  *   a: 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
  *   b: 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
  * r may be a or b.
- * Stack bytes: 1792 (c), 192 (avx2), 128 (avx512), 0 (neon), 36 (m4).
+ * Stack bytes: 1792 (c), 192 (avx2), 128 (avx512), 0 (neon), 32 (m4).
  */
 void ring_mlkem_basemul(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b);
 
@@ -325,7 +325,7 @@ void ring_mlkem_basemul(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ri
  *   a: `k` times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
  *   b: `k` times 256 coefficients; input within +-RING_MLKEM_NTT_BOUND, in the target's order
  *   k: 0 to 4; public
- * Stack bytes: 1792 (c), 176 (avx2), 96 (avx512), 0 (neon), 60 (m4).
+ * Stack bytes: 1792 (c), 176 (avx2), 96 (avx512), 0 (neon), 56 (m4).
  */
 void ring_mlkem_basemul_acc(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, size_t k);
 

@@ -1329,7 +1329,7 @@ begin_function ring_mlkem_pack_avx2, public
     vpshufb ymm10, ymm2, ymm9
     vpmullw ymm14, ymm0, [rsi+320]
     vpmullw ymm15, ymm0, [rsi+352]
-    vmovdqu [rdi], xmm1
+    vmovdqu xmmword ptr [rdi], xmm1
     vpshufb ymm2, ymm2, ymm11
     vpor ymm2, ymm10, ymm2
     vpshufb ymm10, ymm3, ymm9
@@ -1345,7 +1345,7 @@ begin_function ring_mlkem_pack_avx2, public
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm6, ymm9
     vpshufb ymm6, ymm6, ymm11
-    vmovdqu [rdi+24], xmm2
+    vmovdqu xmmword ptr [rdi+24], xmm2
     vpor ymm5, ymm5, ymm6
     vpshufb ymm6, ymm7, ymm9
     vpshufb ymm7, ymm7, ymm11
@@ -1360,7 +1360,7 @@ begin_function ring_mlkem_pack_avx2, public
     vpor ymm7, ymm7, ymm12
     vpshufb ymm12, ymm13, ymm9
     vpshufb ymm13, ymm13, ymm11
-    vmovdqu [rdi+48], xmm3
+    vmovdqu xmmword ptr [rdi+48], xmm3
     vpor ymm12, ymm12, ymm13
     vpshufb ymm13, ymm14, ymm9
     vpshufb ymm14, ymm14, ymm11
@@ -1375,7 +1375,7 @@ begin_function ring_mlkem_pack_avx2, public
     vpor ymm10, ymm14, ymm10
     vpshufb ymm14, ymm8, ymm9
     vpshufb ymm8, ymm8, ymm11
-    vmovdqu [rdi+72], xmm1
+    vmovdqu xmmword ptr [rdi+72], xmm1
     vpor ymm8, ymm14, ymm8
     vpshufb ymm9, ymm15, ymm9
     vpshufb ymm11, ymm15, ymm11
@@ -1385,30 +1385,30 @@ begin_function ring_mlkem_pack_avx2, public
     vpshufb ymm1, ymm0, [rip+ring_mlkem_avx2_byte_order_2]
     vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_3]
     vpor ymm0, ymm1, ymm0
-    vmovdqu [rdi+96], xmm4
+    vmovdqu xmmword ptr [rdi+96], xmm4
     vextracti128 xmm1, ymm0, 1
     vextracti128 xmmword ptr [rdi+108], ymm4, 1
-    vmovdqu [rdi+120], xmm5
+    vmovdqu xmmword ptr [rdi+120], xmm5
     vextracti128 xmmword ptr [rdi+132], ymm5, 1
-    vmovdqu [rdi+144], xmm6
+    vmovdqu xmmword ptr [rdi+144], xmm6
     vextracti128 xmmword ptr [rdi+156], ymm6, 1
-    vmovdqu [rdi+168], xmm2
+    vmovdqu xmmword ptr [rdi+168], xmm2
     vextracti128 xmmword ptr [rdi+180], ymm2, 1
-    vmovdqu [rdi+192], xmm7
+    vmovdqu xmmword ptr [rdi+192], xmm7
     vextracti128 xmmword ptr [rdi+204], ymm7, 1
-    vmovdqu [rdi+216], xmm12
+    vmovdqu xmmword ptr [rdi+216], xmm12
     vextracti128 xmmword ptr [rdi+228], ymm12, 1
-    vmovdqu [rdi+240], xmm13
+    vmovdqu xmmword ptr [rdi+240], xmm13
     vextracti128 xmmword ptr [rdi+252], ymm13, 1
-    vmovdqu [rdi+264], xmm3
+    vmovdqu xmmword ptr [rdi+264], xmm3
     vextracti128 xmmword ptr [rdi+276], ymm3, 1
-    vmovdqu [rdi+288], xmm10
+    vmovdqu xmmword ptr [rdi+288], xmm10
     vextracti128 xmmword ptr [rdi+300], ymm10, 1
-    vmovdqu [rdi+312], xmm8
+    vmovdqu xmmword ptr [rdi+312], xmm8
     vextracti128 xmmword ptr [rdi+324], ymm8, 1
-    vmovdqu [rdi+336], xmm9
+    vmovdqu xmmword ptr [rdi+336], xmm9
     vextracti128 xmmword ptr [rdi+348], ymm9, 1
-    vmovdqu [rdi+360], xmm0
+    vmovdqu xmmword ptr [rdi+360], xmm0
     vmovq qword ptr [rdi+372], xmm1
     vmovhps qword ptr [rdi+376], xmm1
     vzeroupper
@@ -1470,7 +1470,7 @@ begin_function ring_mlkem_unpack_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu xmm0, [rsi]
+    vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+20]
     vmovdqu ymm2, [rsi+44]
     vmovdqu ymm3, [rsi+68]
@@ -1515,7 +1515,7 @@ begin_function ring_mlkem_unpack_avx2, public
     vmovdqu [rdi+64], ymm1
     vpsrlw ymm1, ymm4, 4
     vpsrlw ymm4, ymm5, 4
-    vmovdqu xmm5, [rsi+360]
+    vbroadcasti128 ymm5, xmmword ptr [rsi+360]
     vmovdqu [rdi+96], ymm2
     vpsrlw ymm2, ymm6, 4
     vpsrlw ymm6, ymm7, 4
@@ -2276,7 +2276,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpmaddubsw ymm7, ymm12, ymm7
     vpor ymm1, ymm11, ymm1
     vpshufb ymm11, ymm2, ymm8
-    vmovdqu [rdi], xmm1
+    vmovdqu xmmword ptr [rdi], xmm1
     vpshufb ymm2, ymm2, ymm14
     vpshufb ymm15, ymm3, ymm8
     vpor ymm2, ymm11, ymm2
@@ -2294,7 +2294,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpermq ymm4, ymm4, 216
     vpmaddubsw ymm0, ymm12, ymm0
     vpermq ymm6, ymm7, 216
-    vmovdqu [rdi+20], xmm2
+    vmovdqu xmmword ptr [rdi+20], xmm2
     vpmullw ymm4, ymm4, ymm13
     vpmullw ymm6, ymm6, ymm13
     vpermq ymm0, ymm0, 216
@@ -2305,22 +2305,22 @@ begin_function ring_mlkem_compress_5_avx2, public
     vpor ymm2, ymm2, ymm4
     vpshufb ymm4, ymm6, ymm8
     vpshufb ymm6, ymm6, ymm14
-    vmovdqu [rdi+40], xmm3
+    vmovdqu xmmword ptr [rdi+40], xmm3
     vpor ymm4, ymm4, ymm6
     vpshufb ymm6, ymm0, [rip+ring_mlkem_avx2_byte_order_14]
     vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_15]
     vpor ymm0, ymm6, ymm0
     vextracti128 xmm6, ymm0, 1
     vextracti128 xmmword ptr [rdi+50], ymm3, 1
-    vmovdqu [rdi+60], xmm1
+    vmovdqu xmmword ptr [rdi+60], xmm1
     vextracti128 xmmword ptr [rdi+70], ymm1, 1
-    vmovdqu [rdi+80], xmm5
+    vmovdqu xmmword ptr [rdi+80], xmm5
     vextracti128 xmmword ptr [rdi+90], ymm5, 1
-    vmovdqu [rdi+100], xmm2
+    vmovdqu xmmword ptr [rdi+100], xmm2
     vextracti128 xmmword ptr [rdi+110], ymm2, 1
-    vmovdqu [rdi+120], xmm4
+    vmovdqu xmmword ptr [rdi+120], xmm4
     vextracti128 xmmword ptr [rdi+130], ymm4, 1
-    vmovdqu [rdi+140], xmm0
+    vmovdqu xmmword ptr [rdi+140], xmm0
     vmovq qword ptr [rdi+150], xmm6
     vmovhps qword ptr [rdi+152], xmm6
     vzeroupper
@@ -2581,7 +2581,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmullw ymm1, ymm1, ymm14
     vpor ymm0, ymm9, ymm0
     vpmullw ymm9, ymm12, ymm11
-    vmovdqu [rdi], xmm0
+    vmovdqu xmmword ptr [rdi], xmm0
     vpsubw ymm2, ymm2, ymm9
     vpmullw ymm9, ymm10, ymm11
     vextracti128 xmmword ptr [rdi+10], ymm0, 1
@@ -2598,7 +2598,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm3, ymm3, ymm9
     vpsllw ymm5, ymm5, 10
     vpmulhuw ymm9, ymm6, ymm8
-    vmovdqu [rdi+20], xmm0
+    vmovdqu xmmword ptr [rdi+20], xmm0
     vpcmpgtw ymm3, ymm3, ymm13
     vpsllw ymm6, ymm6, 10
     vpsubw ymm3, ymm10, ymm3
@@ -2616,7 +2616,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm1, ymm2, ymm1
     vpmulhuw ymm2, ymm7, ymm8
     vpsllw ymm7, ymm7, 10
-    vmovdqu [rdi+40], xmm0
+    vmovdqu xmmword ptr [rdi+40], xmm0
     vpand ymm1, ymm1, [rip+ring_mlkem_avx2_all16_1023]
     vpmullw ymm1, ymm1, ymm14
     vpsubw ymm4, ymm5, ymm4
@@ -2643,7 +2643,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm3, ymm7, ymm9
     vpmulhuw ymm7, ymm6, ymm8
     vpmulhuw ymm9, ymm10, ymm8
-    vmovdqu [rdi+60], xmm0
+    vmovdqu xmmword ptr [rdi+60], xmm0
     vpcmpgtw ymm3, ymm3, ymm13
     vpsllw ymm6, ymm6, 10
     vpsubw ymm2, ymm2, ymm3
@@ -2660,7 +2660,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm4, ymm4, ymm5
     vpshufb ymm5, ymm2, ymm15
-    vmovdqu [rdi+80], xmm1
+    vmovdqu xmmword ptr [rdi+80], xmm1
     vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm2, ymm5, ymm2
     vpmullw ymm5, ymm7, ymm11
@@ -2671,7 +2671,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpcmpgtw ymm5, ymm5, ymm13
     vpsubw ymm5, ymm7, ymm5
     vmovdqu ymm7, [rsi+352]
-    vmovdqu [rdi+100], xmm0
+    vmovdqu xmmword ptr [rdi+100], xmm0
     vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_1023]
     vpsubw ymm1, ymm3, ymm1
     vmovdqu ymm3, [rsi+384]
@@ -2692,7 +2692,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmulhuw ymm7, ymm3, ymm8
     vpmullw ymm1, ymm1, ymm14
     vpsllw ymm3, ymm3, 10
-    vmovdqu [rdi+120], xmm4
+    vmovdqu xmmword ptr [rdi+120], xmm4
     vextracti128 xmmword ptr [rdi+130], ymm4, 1
     vpshufb ymm4, ymm5, ymm15
     vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_13]
@@ -2701,7 +2701,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpshufb ymm0, ymm0, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm0, ymm5, ymm0
     vpshufb ymm5, ymm1, ymm15
-    vmovdqu [rdi+140], xmm2
+    vmovdqu xmmword ptr [rdi+140], xmm2
     vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_13]
     vpor ymm1, ymm5, ymm1
     vpmullw ymm5, ymm10, ymm11
@@ -2714,7 +2714,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpsubw ymm5, ymm10, ymm5
     vpmulhuw ymm10, ymm9, ymm8
     vpsllw ymm9, ymm9, 10
-    vmovdqu [rdi+160], xmm4
+    vmovdqu xmmword ptr [rdi+160], xmm4
     vpand ymm5, ymm5, [rip+ring_mlkem_avx2_all16_1023]
     vpsubw ymm2, ymm3, ymm2
     vmovdqu ymm3, [rsi+480]
@@ -2730,7 +2730,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpmulhuw ymm8, ymm3, ymm8
     vpsllw ymm3, ymm3, 10
     vpcmpgtw ymm7, ymm7, ymm13
-    vmovdqu [rdi+180], xmm0
+    vmovdqu xmmword ptr [rdi+180], xmm0
     vpsubw ymm6, ymm6, ymm7
     vpsubw ymm4, ymm9, ymm4
     vpshufb ymm7, ymm5, ymm15
@@ -2752,7 +2752,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vpshufb ymm6, ymm6, ymm9
     vpor ymm4, ymm4, ymm6
     vpsubw ymm3, ymm3, ymm10
-    vmovdqu [rdi+200], xmm1
+    vmovdqu xmmword ptr [rdi+200], xmm1
     vpshufb ymm6, ymm2, ymm15
     vpshufb ymm2, ymm2, ymm9
     vpcmpgtw ymm3, ymm3, ymm13
@@ -2763,17 +2763,17 @@ begin_function ring_mlkem_compress_10_avx2, public
     vextracti128 xmmword ptr [rdi+210], ymm1, 1
     vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_byte_order_14]
     vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_15]
-    vmovdqu [rdi+220], xmm5
+    vmovdqu xmmword ptr [rdi+220], xmm5
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
     vextracti128 xmmword ptr [rdi+230], ymm5, 1
-    vmovdqu [rdi+240], xmm0
+    vmovdqu xmmword ptr [rdi+240], xmm0
     vextracti128 xmmword ptr [rdi+250], ymm0, 1
-    vmovdqu [rdi+260], xmm4
+    vmovdqu xmmword ptr [rdi+260], xmm4
     vextracti128 xmmword ptr [rdi+270], ymm4, 1
-    vmovdqu [rdi+280], xmm2
+    vmovdqu xmmword ptr [rdi+280], xmm2
     vextracti128 xmmword ptr [rdi+290], ymm2, 1
-    vmovdqu [rdi+300], xmm1
+    vmovdqu xmmword ptr [rdi+300], xmm1
     vmovq qword ptr [rdi+310], xmm3
     vmovhps qword ptr [rdi+312], xmm3
     vzeroupper
@@ -2836,7 +2836,7 @@ begin_function ring_mlkem_decompress_10_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu xmm0, [rsi]
+    vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+14]
     vmovdqu ymm2, [rsi+34]
     vmovdqu ymm3, [rsi+54]
@@ -2907,7 +2907,7 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vpmulhrsw ymm3, ymm3, ymm15
     vpand ymm4, ymm5, ymm14
     vpsrlw ymm5, ymm11, 1
-    vmovdqu xmm11, [rsi+300]
+    vbroadcasti128 ymm11, xmmword ptr [rsi+300]
     vmovdqu [rdi], ymm0
     vpmulhrsw ymm0, ymm4, ymm15
     vpand ymm4, ymm5, ymm14
@@ -3052,14 +3052,14 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpor ymm0, ymm15, ymm0
     vpmullw ymm15, ymm1, ymm14
     vpmulhuw ymm1, ymm1, [rip+ring_mlkem_avx2_constant_10]
-    vmovdqu [rdi], xmm0
+    vmovdqu xmmword ptr [rdi], xmm0
     vpshufb ymm15, ymm15, [rip+ring_mlkem_avx2_byte_order_21]
     vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_22]
     vextracti128 xmmword ptr [rdi+11], ymm0, 1
     vpor ymm0, ymm15, ymm1
     vpmullw ymm1, ymm2, ymm11
     vpmullw ymm15, ymm10, ymm11
-    vmovdqu [rdi+22], xmm0
+    vmovdqu xmmword ptr [rdi+22], xmm0
     vpsubw ymm1, ymm12, ymm1
     vpsubw ymm3, ymm3, ymm15
     vpmulhuw ymm12, ymm4, ymm8
@@ -3084,14 +3084,14 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpor ymm0, ymm0, ymm1
     vpmullw ymm1, ymm2, ymm14
     vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_10]
-    vmovdqu [rdi+44], xmm0
+    vmovdqu xmmword ptr [rdi+44], xmm0
     vpshufb ymm1, ymm1, [rip+ring_mlkem_avx2_byte_order_21]
     vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_22]
     vextracti128 xmmword ptr [rdi+55], ymm0, 1
     vpor ymm0, ymm1, ymm2
     vpmullw ymm1, ymm12, ymm11
     vpmullw ymm2, ymm15, ymm11
-    vmovdqu [rdi+66], xmm0
+    vmovdqu xmmword ptr [rdi+66], xmm0
     vpsubw ymm1, ymm4, ymm1
     vpsubw ymm2, ymm5, ymm2
     vpmullw ymm4, ymm3, ymm11
@@ -3127,7 +3127,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpshufb ymm7, ymm7, ymm1
     vpmullw ymm9, ymm3, ymm14
     vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_10]
-    vmovdqu [rdi+88], xmm0
+    vmovdqu xmmword ptr [rdi+88], xmm0
     vpshufb ymm2, ymm2, [rip+ring_mlkem_avx2_byte_order_22]
     vpsllw ymm12, ymm12, 11
     vpor ymm2, ymm7, ymm2
@@ -3145,7 +3145,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpor ymm4, ymm7, ymm4
     vpmulhuw ymm7, ymm6, ymm8
     vpsllw ymm6, ymm6, 11
-    vmovdqu [rdi+110], xmm2
+    vmovdqu xmmword ptr [rdi+110], xmm2
     vpsubw ymm3, ymm12, ymm3
     vpsubw ymm9, ymm15, ymm9
     vmovdqu ymm12, [rsi+352]
@@ -3165,7 +3165,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmulhuw ymm9, ymm12, ymm8
     vpsllw ymm12, ymm12, 11
     vpcmpgtw ymm6, ymm6, ymm13
-    vmovdqu [rdi+132], xmm0
+    vmovdqu xmmword ptr [rdi+132], xmm0
     vpshufb ymm2, ymm2, ymm1
     vpshufb ymm3, ymm3, [rip+ring_mlkem_avx2_byte_order_22]
     vpsubw ymm6, ymm7, ymm6
@@ -3182,7 +3182,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpshufb ymm5, ymm5, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm3, ymm3, ymm5
     vpmullw ymm5, ymm9, ymm11
-    vmovdqu [rdi+154], xmm4
+    vmovdqu xmmword ptr [rdi+154], xmm4
     vpshufb ymm0, ymm0, ymm1
     vpshufb ymm6, ymm6, [rip+ring_mlkem_avx2_byte_order_22]
     vpor ymm0, ymm0, ymm6
@@ -3202,7 +3202,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpcmpgtw ymm6, ymm6, ymm13
     vpsubw ymm6, ymm7, ymm6
     vpmullw ymm7, ymm12, ymm11
-    vmovdqu [rdi+176], xmm2
+    vmovdqu xmmword ptr [rdi+176], xmm2
     vpand ymm6, ymm6, [rip+ring_mlkem_avx2_all16_2047]
     vpshufb ymm15, ymm15, ymm1
     vpshufb ymm4, ymm4, [rip+ring_mlkem_avx2_byte_order_22]
@@ -3223,7 +3223,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpshufb ymm6, ymm6, ymm12
     vpmullw ymm15, ymm2, ymm14
     vpmulhuw ymm2, ymm2, [rip+ring_mlkem_avx2_constant_10]
-    vmovdqu [rdi+198], xmm3
+    vmovdqu xmmword ptr [rdi+198], xmm3
     vpor ymm6, ymm10, ymm6
     vpmullw ymm10, ymm7, ymm11
     vpshufb ymm15, ymm15, ymm1
@@ -3235,7 +3235,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpcmpgtw ymm3, ymm3, ymm13
     vpsubw ymm3, ymm7, ymm3
     vpand ymm3, ymm3, [rip+ring_mlkem_avx2_all16_2047]
-    vmovdqu [rdi+220], xmm0
+    vmovdqu xmmword ptr [rdi+220], xmm0
     vpmullw ymm7, ymm3, ymm14
     vpmulhuw ymm3, ymm3, [rip+ring_mlkem_avx2_constant_10]
     vpsubw ymm5, ymm9, ymm5
@@ -3248,19 +3248,19 @@ begin_function ring_mlkem_compress_11_avx2, public
     vpmullw ymm3, ymm5, ymm14
     vpmulhuw ymm5, ymm5, [rip+ring_mlkem_avx2_constant_10]
     vpor ymm0, ymm0, ymm1
-    vmovdqu [rdi+242], xmm4
+    vmovdqu xmmword ptr [rdi+242], xmm4
     vpshufb ymm1, ymm3, [rip+ring_mlkem_avx2_byte_order_23]
     vpshufb ymm3, ymm5, [rip+ring_mlkem_avx2_byte_order_24]
     vpor ymm1, ymm1, ymm3
     vextracti128 xmm3, ymm1, 1
     vextracti128 xmmword ptr [rdi+253], ymm4, 1
-    vmovdqu [rdi+264], xmm6
+    vmovdqu xmmword ptr [rdi+264], xmm6
     vextracti128 xmmword ptr [rdi+275], ymm6, 1
-    vmovdqu [rdi+286], xmm2
+    vmovdqu xmmword ptr [rdi+286], xmm2
     vextracti128 xmmword ptr [rdi+297], ymm2, 1
-    vmovdqu [rdi+308], xmm0
+    vmovdqu xmmword ptr [rdi+308], xmm0
     vextracti128 xmmword ptr [rdi+319], ymm0, 1
-    vmovdqu [rdi+330], xmm1
+    vmovdqu xmmword ptr [rdi+330], xmm1
     vmovq qword ptr [rdi+341], xmm3
     vmovhps qword ptr [rdi+344], xmm3
     vzeroupper
@@ -3323,7 +3323,7 @@ begin_function ring_mlkem_decompress_11_avx2, public
     mov rdi, rcx
     mov rsi, rdx
 #endif
-    vmovdqu xmm0, [rsi]
+    vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+17]
     vmovdqu ymm2, [rsi+39]
     vmovdqu ymm3, [rsi+61]
@@ -3428,7 +3428,7 @@ begin_function ring_mlkem_decompress_11_avx2, public
     vpsrlw ymm1, ymm2, 1
     vpmullw ymm2, ymm6, ymm12
     vpshufb ymm6, ymm13, ymm10
-    vmovdqu xmm13, [rsi+330]
+    vbroadcasti128 ymm13, xmmword ptr [rsi+330]
     vpand ymm1, ymm1, ymm14
     vpmulhuw ymm6, ymm6, ymm12
     vpmulhrsw ymm1, ymm1, ymm15
@@ -5218,6 +5218,7 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     vmovdqu ymm2, [rip+ring_mlkem_avx2_byte_order_31]
     vmovdqu ymm3, [rip+ring_mlkem_avx2_all16_minus_3327]
 2:                                               /* 8 times */
+    /* rax: base_constants; rcx: k; rdx: b; rsi: a; rdi: r; r8: iterations left; ymm0: q */
     vpxor ymm4, ymm4, ymm4
     vpxor ymm5, ymm5, ymm5
     vpxor ymm6, ymm6, ymm6
@@ -5228,6 +5229,8 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     cmp rbx, 0
     jz 7f
 3:                                               /* up to 4 times */
+    /* rax: base_constants; rcx: k; rdx: b; rbx: iterations left; rsi: a; rdi: r; r8: iterations left; r9: a; r10: */
+    /* b; ymm0: q */
     vmovdqu ymm8, [r9]
     vmovdqu ymm9, [r9+32]
     vmovdqu ymm10, [r10]
@@ -7061,52 +7064,52 @@ begin_table ring_mlkem_avx2_all16_1665
 begin_table ring_mlkem_avx2_all16_1664
     .short 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664, 1664
 begin_table ring_mlkem_avx2_constant_0
-    .long -1, 0, -1, 0, -1, 0, -1, 0
+    .long 0xffffffff, 0x00000000, 0xffffffff, 0x00000000, 0xffffffff, 0x00000000, 0xffffffff, 0x00000000
 begin_table ring_mlkem_avx2_constant_1
     .short 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16
 begin_table ring_mlkem_avx2_byte_order
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_1
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_2
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, 6, -1, 8, 10, -1, 12, 14, -1
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_avx2_byte_order_3
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 5, 7, -1, 9, 11, -1, 13, 15
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f
 begin_table ring_mlkem_avx2_byte_order_4
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
 begin_table ring_mlkem_avx2_constant_2
     .short 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1, 16, 1
 begin_table ring_mlkem_avx2_byte_order_5
-    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x0a, 0x0b, 0x0b, 0x0c, 0x0d, 0x0e, 0x0e, 0x0f
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
 begin_table ring_mlkem_avx2_byte_order_6
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
-    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
+    .byte 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x0a, 0x0b, 0x0b, 0x0c, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_avx2_all16_315
     .short 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315, 315
 begin_table ring_mlkem_avx2_all16_4096
     .short 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096
 begin_table ring_mlkem_avx2_byte_order_7
-    .byte 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1
-    .byte 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1
+    .byte 0x00, 0x80, 0x00, 0x80, 0x00, 0x80, 0x00, 0x80, 0x00, 0x80, 0x00, 0x80, 0x00, 0x80, 0x00, 0x80
+    .byte 0x01, 0x80, 0x01, 0x80, 0x01, 0x80, 0x01, 0x80, 0x01, 0x80, 0x01, 0x80, 0x01, 0x80, 0x01, 0x80
 begin_table ring_mlkem_avx2_constant_3
     .short 16384, 8192, 4096, 2048, 1024, 512, 256, 128, 16384, 8192, 4096, 2048, 1024, 512, 256, 128
 begin_table ring_mlkem_avx2_all16_16384
     .short 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384, 16384
 begin_table ring_mlkem_avx2_byte_order_8
-    .byte 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1, 2, -1
-    .byte 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1, 3, -1
+    .byte 0x02, 0x80, 0x02, 0x80, 0x02, 0x80, 0x02, 0x80, 0x02, 0x80, 0x02, 0x80, 0x02, 0x80, 0x02, 0x80
+    .byte 0x03, 0x80, 0x03, 0x80, 0x03, 0x80, 0x03, 0x80, 0x03, 0x80, 0x03, 0x80, 0x03, 0x80, 0x03, 0x80
 begin_table ring_mlkem_avx2_byte_order_9
-    .byte 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1, 4, -1
-    .byte 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1, 5, -1
+    .byte 0x04, 0x80, 0x04, 0x80, 0x04, 0x80, 0x04, 0x80, 0x04, 0x80, 0x04, 0x80, 0x04, 0x80, 0x04, 0x80
+    .byte 0x05, 0x80, 0x05, 0x80, 0x05, 0x80, 0x05, 0x80, 0x05, 0x80, 0x05, 0x80, 0x05, 0x80, 0x05, 0x80
 begin_table ring_mlkem_avx2_byte_order_10
-    .byte 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1, 6, -1
-    .byte 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1, 7, -1
+    .byte 0x06, 0x80, 0x06, 0x80, 0x06, 0x80, 0x06, 0x80, 0x06, 0x80, 0x06, 0x80, 0x06, 0x80, 0x06, 0x80
+    .byte 0x07, 0x80, 0x07, 0x80, 0x07, 0x80, 0x07, 0x80, 0x07, 0x80, 0x07, 0x80, 0x07, 0x80, 0x07, 0x80
 begin_table ring_mlkem_avx2_all16_104
     .short 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104, 104
 begin_table ring_mlkem_avx2_all16_15
@@ -7114,10 +7117,10 @@ begin_table ring_mlkem_avx2_all16_15
 begin_table ring_mlkem_avx2_all16_4097
     .short 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097, 4097
 begin_table ring_mlkem_avx2_constant_4
-    .long 0, 4, 1, 5, 2, 6, 3, 7
+    .long 0x00000000, 0x00000004, 0x00000001, 0x00000005, 0x00000002, 0x00000006, 0x00000003, 0x00000007
 begin_table ring_mlkem_avx2_byte_order_11
-    .byte 0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 3, -1, 3, -1
-    .byte 4, -1, 4, -1, 5, -1, 5, -1, 6, -1, 6, -1, 7, -1, 7, -1
+    .byte 0x00, 0x80, 0x00, 0x80, 0x01, 0x80, 0x01, 0x80, 0x02, 0x80, 0x02, 0x80, 0x03, 0x80, 0x03, 0x80
+    .byte 0x04, 0x80, 0x04, 0x80, 0x05, 0x80, 0x05, 0x80, 0x06, 0x80, 0x06, 0x80, 0x07, 0x80, 0x07, 0x80
 begin_table ring_mlkem_avx2_constant_5
     .short 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128, 2048, 128
 begin_table ring_mlkem_avx2_all16_30720
@@ -7129,44 +7132,44 @@ begin_table ring_mlkem_avx2_all16_8193
 begin_table ring_mlkem_avx2_constant_6
     .short 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64, 1, 4, 16, 64
 begin_table ring_mlkem_avx2_byte_order_12
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_13
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_14
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 4, 6, -1, 8, 10, 12, 14, -1
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_avx2_byte_order_15
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 3, 5, 7, -1, 9, 11, 13, 15
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f
 begin_table ring_mlkem_avx2_byte_order_16
-    .byte 0, -1, 0, 1, 1, -1, 1, 2, 2, 3, 3, -1, 3, 4, 4, -1
-    .byte 5, -1, 5, 6, 6, -1, 6, 7, 7, 8, 8, -1, 8, 9, 9, -1
+    .byte 0x00, 0x80, 0x00, 0x01, 0x01, 0x80, 0x01, 0x02, 0x02, 0x03, 0x03, 0x80, 0x03, 0x04, 0x04, 0x80
+    .byte 0x05, 0x80, 0x05, 0x06, 0x06, 0x80, 0x06, 0x07, 0x07, 0x08, 0x08, 0x80, 0x08, 0x09, 0x09, 0x80
 begin_table ring_mlkem_avx2_constant_7
     .short 1024, 32, 256, 8, 64, 512, 16, 128, 1024, 32, 256, 8, 64, 512, 16, 128
 begin_table ring_mlkem_avx2_all16_31744
     .short 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744, 31744
 begin_table ring_mlkem_avx2_byte_order_17
-    .byte 6, -1, 6, 7, 7, -1, 7, 8, 8, 9, 9, -1, 9, 10, 10, -1
-    .byte 11, -1, 11, 12, 12, -1, 12, 13, 13, 14, 14, -1, 14, 15, 15, -1
+    .byte 0x06, 0x80, 0x06, 0x07, 0x07, 0x80, 0x07, 0x08, 0x08, 0x09, 0x09, 0x80, 0x09, 0x0a, 0x0a, 0x80
+    .byte 0x0b, 0x80, 0x0b, 0x0c, 0x0c, 0x80, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x80, 0x0e, 0x0f, 0x0f, 0x80
 begin_table ring_mlkem_avx2_all16_20158
     .short 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158, 20158
 begin_table ring_mlkem_avx2_all16_1023
     .short 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023, 1023
 begin_table ring_mlkem_avx2_byte_order_18
-    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
-    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 0x00, 0x01, 0x01, 0x02, 0x02, 0x03, 0x03, 0x04, 0x05, 0x06, 0x06, 0x07, 0x07, 0x08, 0x08, 0x09
+    .byte 0x00, 0x01, 0x01, 0x02, 0x02, 0x03, 0x03, 0x04, 0x05, 0x06, 0x06, 0x07, 0x07, 0x08, 0x08, 0x09
 begin_table ring_mlkem_avx2_constant_8
     .short 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1, 64, 16, 4, 1
 begin_table ring_mlkem_avx2_all16_32736
     .short 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736, 32736
 begin_table ring_mlkem_avx2_byte_order_19
-    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
-    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 0x06, 0x07, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a, 0x0b, 0x0c, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
+    .byte 0x00, 0x01, 0x01, 0x02, 0x02, 0x03, 0x03, 0x04, 0x05, 0x06, 0x06, 0x07, 0x07, 0x08, 0x08, 0x09
 begin_table ring_mlkem_avx2_byte_order_20
-    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
-    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+    .byte 0x00, 0x01, 0x01, 0x02, 0x02, 0x03, 0x03, 0x04, 0x05, 0x06, 0x06, 0x07, 0x07, 0x08, 0x08, 0x09
+    .byte 0x06, 0x07, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a, 0x0b, 0x0c, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_avx2_all16_minus_25219
     .short -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219, -25219
 begin_table ring_mlkem_avx2_all16_2047
@@ -7174,41 +7177,41 @@ begin_table ring_mlkem_avx2_all16_2047
 begin_table ring_mlkem_avx2_constant_9
     .short 1, 8, 64, 2, 16, 128, 4, 32, 1, 8, 64, 2, 16, 128, 4, 32
 begin_table ring_mlkem_avx2_byte_order_21
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_constant_10
     .short 256, 2048, 16384, 512, 4096, -32768, 1024, 8192, 256, 2048, 16384, 512, 4096, -32768, 1024, 8192
 begin_table ring_mlkem_avx2_byte_order_22
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_23
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, -1, 6, 8, 10, -1, 12, 14, -1
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_avx2_byte_order_24
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 4, 5, 6, 8, 10, 11, 12, 14
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e
 begin_table ring_mlkem_avx2_byte_order_25
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a
 begin_table ring_mlkem_avx2_constant_11
     .short 32, 4, 128, 16, 2, 64, 8, 1, 32, 4, 128, 16, 2, 64, 8, 1
 begin_table ring_mlkem_avx2_byte_order_26
-    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
-    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x80, 0x80, 0x80, 0x80, 0x80, 0x06, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x80, 0x80, 0x80, 0x80, 0x80, 0x06, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_all16_32752
     .short 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752, 32752
 begin_table ring_mlkem_avx2_byte_order_27
-    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 0x05, 0x06, 0x06, 0x07, 0x08, 0x09, 0x09, 0x0a, 0x0a, 0x0b, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a
 begin_table ring_mlkem_avx2_byte_order_28
-    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
-    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x07, 0x80, 0x80, 0x80, 0x80, 0x80, 0x0b, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x80, 0x80, 0x80, 0x80, 0x80, 0x06, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_avx2_byte_order_29
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
-    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a
+    .byte 0x05, 0x06, 0x06, 0x07, 0x08, 0x09, 0x09, 0x0a, 0x0a, 0x0b, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_avx2_byte_order_30
-    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
-    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x80, 0x80, 0x80, 0x80, 0x80, 0x06, 0x80, 0x80, 0x80, 0x80
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x07, 0x80, 0x80, 0x80, 0x80, 0x80, 0x0b, 0x80, 0x80, 0x80, 0x80
 /* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_forward_twiddles_0
     .short -758, -758, 31498, 31498, -359, -359, 14745, 14745, -1517, -1517, 787, 787, 1493, 1493, 13525, 13525
@@ -7237,14 +7240,6 @@ begin_table ring_mlkem_avx2_forward_twiddles_2
     .short -31183, -20927, 10335, 31636, 25435, 10946, -7934, 28644, -7382, 24214, -22502, 23998, 24391, 16989, 10906, -17422
     .short 1097, -136, -1530, -308, 610, -1335, 794, 991, -1285, 220, -854, -1460, 384, -1659, 478, 1628
     .short 20297, -6280, -21498, -23860, 2146, -14903, -20198, -20257, 15355, -11044, 23210, 7756, -32384, 14469, -17442, 23132
-begin_table ring_mlkem_avx2_all16_1
-    .short 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
-begin_table ring_mlkem_avx2_all16_minus_3327
-    .short -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327
-begin_table ring_mlkem_avx2_all16_1441
-    .short 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441
-begin_table ring_mlkem_avx2_all16_minus_10079
-    .short -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079
 /* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_inverse_twiddles_0
     .short -1286, 1610, 513, -197, -1505, 1149, 546, -1222, -1384, -390, 1075, 606, 1233, 1045, -277, 937
@@ -7259,6 +7254,14 @@ begin_table ring_mlkem_avx2_inverse_twiddles_0
     .short 14312, -19549, -19214, -6930, -17344, 4488, 17875, -15040, -12422, -3406, -25061, -21931, 27403, -5158, -19391, -25258
     .short -1469, 666, 1544, -1015, -126, 320, 282, 552, 1162, 8, -1491, -652, 1618, -516, 1293, -1223
     .short -27837, 12442, -25080, -30967, 25986, -16064, -20710, -1496, 650, -26616, -20179, 6516, -9134, 12796, 23565, 5689
+begin_table ring_mlkem_avx2_all16_1
+    .short 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
+begin_table ring_mlkem_avx2_all16_minus_3327
+    .short -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327, -3327
+begin_table ring_mlkem_avx2_all16_1441
+    .short 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441, 1441
+begin_table ring_mlkem_avx2_all16_minus_10079
+    .short -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079, -10079
 /* Each factor w is u = w 2^16 mod q and v = u q^-1 mod 2^16, in the order of use. */
 begin_table ring_mlkem_avx2_inverse_twiddles_1
     .short 1571, 1571, -411, -411, -608, -608, -1017, -1017, 205, 205, 1542, 1542, -732, -732, 681, 681
@@ -7292,8 +7295,8 @@ begin_table ring_mlkem_avx2_base_constants_0
     .short -1097, 136, 1530, 308, -610, 1335, -794, -991, 1285, -220, 854, 1460, -384, 1659, -478, -1628
     .short -20297, 6280, 21498, 23860, -2146, 14903, 20198, 20257, -15355, 11044, -23210, -7756, 32384, -14469, 17442, -23132
 begin_table ring_mlkem_avx2_byte_order_31
-    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
-    .byte 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15
+    .byte 0x00, 0x01, 0x04, 0x05, 0x08, 0x09, 0x0c, 0x0d, 0x02, 0x03, 0x06, 0x07, 0x0a, 0x0b, 0x0e, 0x0f
+    .byte 0x00, 0x01, 0x04, 0x05, 0x08, 0x09, 0x0c, 0x0d, 0x02, 0x03, 0x06, 0x07, 0x0a, 0x0b, 0x0e, 0x0f
 begin_table ring_mlkem_avx2_all16_1353
     .short 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353, 1353
 begin_table ring_mlkem_avx2_all16_20553

@@ -65,6 +65,7 @@ begin_function ring_mlkem_reduce_m4, public
     movt r12, #1
     movw lr, #3329
 2:                                               /* 16 times */
+    /* r0: a; r1: iterations left */
     ldr r4, [r0]
     smlawb r5, r2, r4, r3
     smlawt r4, r2, r4, r3
@@ -178,6 +179,7 @@ begin_function ring_mlkem_add_m4, public
     movt r4, #1
     movw r5, #3329
 2:                                               /* 32 times */
+    /* r0: r; r1: a; r2: b; r3: iterations left */
     ldr r6, [r1]
     ldr r7, [r2]
     smlawb r8, r12, r6, lr
@@ -281,6 +283,7 @@ begin_function ring_mlkem_sub_m4, public
     movt r4, #1
     movw r5, #3329
 2:                                               /* 32 times */
+    /* r0: r; r1: a; r2: b; r3: iterations left */
     ldr r6, [r1]
     ldr r7, [r2]
     smlawb r8, r12, r6, lr
@@ -379,6 +382,7 @@ begin_function ring_mlkem_center_m4, public
     movw lr, #1664
     movt lr, #1664
 2:                                               /* 8 times */
+    /* r0: a; r1: iterations left */
     ldr r4, [r0]
     ldr r5, [r0, #4]
     usub16 r4, r4, r2
@@ -508,6 +512,7 @@ begin_function ring_mlkem_norm_squared_m4, public
     mov r2, #0
     movw r3, #8
 2:                                               /* 8 times */
+    /* r0: a; r3: iterations left */
     ldr r12, [r0]
     smlald r1, r2, r12, r12
     ldr r12, [r0, #4]
@@ -565,6 +570,7 @@ begin_function ring_mlkem_check_bound_m4, public
     movw r3, #8
     movw r12, #0
 2:                                               /* 8 times */
+    /* r0: a; r1: bound; r3: iterations left */
     ldr lr, [r0]
     ldr r4, [r0, #4]
     usub16 r5, r12, lr
@@ -667,10 +673,11 @@ begin_function ring_mlkem_check_bound_m4, public
     lsr r0, r2, #16
     uqsub16 r0, r0, r2
     uadd16 r2, r2, r0
-    usat r0, #16, r1
-    ubfx r1, r2, #0, #16
+    ubfx r0, r2, #0, #16
+    asr r2, r1, #31
+    bic r1, r1, r2
     sub r0, r0, r1
-    sub r0, r0, #1
+    mvn r0, r0
     lsr r0, r0, #31
     pop {r4, r5, pc}
 end_function ring_mlkem_check_bound_m4
@@ -689,6 +696,7 @@ begin_function ring_mlkem_pack_m4, public
     .cfi_rel_offset lr, 4
     movw r2, #8
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ubfx lr, r3, #0, #12
@@ -806,6 +814,7 @@ begin_function ring_mlkem_unpack_m4, public
     .cfi_rel_offset lr, 4
     movw r2, #8
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ubfx lr, r3, #0, #12
@@ -924,6 +933,7 @@ begin_function ring_mlkem_compress_1_m4, public
     movw r3, #315
     movw r12, #4
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1059,104 +1069,105 @@ begin_function ring_mlkem_decompress_1_m4, public
     .cfi_rel_offset lr, 8
     movw r2, #8
     movw r3, #32768
-    movt r3, #1664
     movw r12, #32768
+    movt r12, #1664
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr lr, [r1]
     ubfx r4, lr, #0, #1
     ubfx r5, lr, #1, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0]
     ubfx r4, lr, #2, #1
     ubfx r5, lr, #3, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #4]
     ubfx r4, lr, #4, #1
     ubfx r5, lr, #5, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #8]
     ubfx r4, lr, #6, #1
     ubfx r5, lr, #7, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #12]
     ubfx r4, lr, #8, #1
     ubfx r5, lr, #9, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #16]
     ubfx r4, lr, #10, #1
     ubfx r5, lr, #11, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #20]
     ubfx r4, lr, #12, #1
     ubfx r5, lr, #13, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #24]
     ubfx r4, lr, #14, #1
     ubfx r5, lr, #15, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #28]
     ubfx r4, lr, #16, #1
     ubfx r5, lr, #17, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #32]
     ubfx r4, lr, #18, #1
     ubfx r5, lr, #19, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #36]
     ubfx r4, lr, #20, #1
     ubfx r5, lr, #21, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #40]
     ubfx r4, lr, #22, #1
     ubfx r5, lr, #23, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #44]
     ubfx r4, lr, #24, #1
     ubfx r5, lr, #25, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #48]
     ubfx r4, lr, #26, #1
     ubfx r5, lr, #27, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #52]
     ubfx r4, lr, #28, #1
     ubfx r5, lr, #29, #1
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #56]
     ubfx r4, lr, #30, #1
     ubfx lr, lr, #31, #1
-    mla r4, r4, r3, r12
-    mla lr, lr, r3, r12
+    mla r4, r4, r12, r3
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #60]
     add r0, r0, #64
@@ -1185,6 +1196,7 @@ begin_function ring_mlkem_compress_4_m4, public
     movw r3, #630
     movw r12, #1
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1319,108 +1331,109 @@ begin_function ring_mlkem_decompress_4_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset lr, 8
     movw r2, #8
-    movw r3, #4096
-    movt r3, #208
-    movw r12, #32768
+    movw r3, #32768
+    movw r12, #4096
+    movt r12, #208
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr lr, [r1]
     ubfx r4, lr, #0, #4
     ubfx r5, lr, #4, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0]
     ubfx r4, lr, #8, #4
     ubfx r5, lr, #12, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #4]
     ubfx r4, lr, #16, #4
     ubfx r5, lr, #20, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #8]
     ubfx r4, lr, #24, #4
     ubfx lr, lr, #28, #4
-    mla r4, r4, r3, r12
-    mla lr, lr, r3, r12
+    mla r4, r4, r12, r3
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #12]
     ldr lr, [r1, #4]
     ubfx r4, lr, #0, #4
     ubfx r5, lr, #4, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #16]
     ubfx r4, lr, #8, #4
     ubfx r5, lr, #12, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #20]
     ubfx r4, lr, #16, #4
     ubfx r5, lr, #20, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #24]
     ubfx r4, lr, #24, #4
     ubfx lr, lr, #28, #4
-    mla r4, r4, r3, r12
-    mla lr, lr, r3, r12
+    mla r4, r4, r12, r3
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #28]
     ldr lr, [r1, #8]
     ubfx r4, lr, #0, #4
     ubfx r5, lr, #4, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #32]
     ubfx r4, lr, #8, #4
     ubfx r5, lr, #12, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #36]
     ubfx r4, lr, #16, #4
     ubfx r5, lr, #20, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #40]
     ubfx r4, lr, #24, #4
     ubfx lr, lr, #28, #4
-    mla r4, r4, r3, r12
-    mla lr, lr, r3, r12
+    mla r4, r4, r12, r3
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #44]
     ldr lr, [r1, #12]
     ubfx r4, lr, #0, #4
     ubfx r5, lr, #4, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #48]
     ubfx r4, lr, #8, #4
     ubfx r5, lr, #12, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #52]
     ubfx r4, lr, #16, #4
     ubfx r5, lr, #20, #4
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #56]
     ubfx r4, lr, #24, #4
     ubfx lr, lr, #28, #4
-    mla r4, r4, r3, r12
-    mla lr, lr, r3, r12
+    mla r4, r4, r12, r3
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #60]
     add r0, r0, #64
@@ -1449,6 +1462,7 @@ begin_function ring_mlkem_compress_5_m4, public
     movw r3, #1260
     movw r12, #1
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1591,27 +1605,28 @@ begin_function ring_mlkem_decompress_5_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset lr, 8
     movw r2, #8
-    movw r3, #2048
-    movt r3, #104
-    movw r12, #32768
+    movw r3, #32768
+    movw r12, #2048
+    movt r12, #104
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr lr, [r1]
     ubfx r4, lr, #0, #5
     ubfx r5, lr, #5, #5
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0]
     ubfx r4, lr, #10, #5
     ubfx r5, lr, #15, #5
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #4]
     ubfx r4, lr, #20, #5
     ubfx r5, lr, #25, #5
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #8]
     lsr lr, lr, #30
@@ -1619,20 +1634,20 @@ begin_function ring_mlkem_decompress_5_m4, public
     orr lr, lr, r4, lsl #2
     ubfx lr, lr, #0, #5
     ubfx r5, r4, #3, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #12]
     ubfx lr, r4, #8, #5
     ubfx r5, r4, #13, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #16]
     ubfx lr, r4, #18, #5
     ubfx r5, r4, #23, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #20]
     lsr lr, r4, #28
@@ -1640,68 +1655,68 @@ begin_function ring_mlkem_decompress_5_m4, public
     orr lr, lr, r4, lsl #4
     ubfx lr, lr, #0, #5
     ubfx r5, r4, #1, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #24]
     ubfx lr, r4, #6, #5
     ubfx r5, r4, #11, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #28]
     ubfx lr, r4, #16, #5
     ubfx r5, r4, #21, #5
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #32]
     ubfx lr, r4, #26, #5
     lsr r4, r4, #31
     ldr r5, [r1, #12]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #1
     ubfx r4, r4, #0, #5
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #36]
     ubfx lr, r5, #4, #5
     ubfx r4, r5, #9, #5
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #40]
     ubfx lr, r5, #14, #5
     ubfx r4, r5, #19, #5
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #44]
     ubfx lr, r5, #24, #5
     lsr r4, r5, #29
     ldr r5, [r1, #16]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #3
     ubfx r4, r4, #0, #5
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #48]
     ubfx lr, r5, #2, #5
     ubfx r4, r5, #7, #5
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #52]
     ubfx lr, r5, #12, #5
     ubfx r4, r5, #17, #5
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #56]
     ubfx lr, r5, #22, #5
     ubfx r4, r5, #27, #5
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #60]
     add r0, r0, #64
@@ -1731,6 +1746,7 @@ begin_function ring_mlkem_compress_10_m4, public
     movt r3, #39
     movw r12, #64
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -1881,30 +1897,31 @@ begin_function ring_mlkem_decompress_10_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset lr, 8
     movw r2, #8
-    movw r3, #16448
-    movt r3, #3
-    movw r12, #32768
+    movw r3, #32768
+    movw r12, #16448
+    movt r12, #3
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr lr, [r1]
     ubfx r4, lr, #0, #10
     ubfx r5, lr, #10, #10
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0]
     ubfx r4, lr, #20, #10
     lsr lr, lr, #30
     ldr r5, [r1, #4]
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     orr lr, lr, r5, lsl #2
     ubfx lr, lr, #0, #10
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #4]
     ubfx lr, r5, #8, #10
     ubfx r4, r5, #18, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #8]
     lsr lr, r5, #28
@@ -1912,23 +1929,23 @@ begin_function ring_mlkem_decompress_10_m4, public
     orr lr, lr, r4, lsl #4
     ubfx lr, lr, #0, #10
     ubfx r5, r4, #6, #10
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #12]
     ubfx lr, r4, #16, #10
     lsr r4, r4, #26
     ldr r5, [r1, #12]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #6
     ubfx r4, r4, #0, #10
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #16]
     ubfx lr, r5, #4, #10
     ubfx r4, r5, #14, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #20]
     lsr lr, r5, #24
@@ -1936,36 +1953,36 @@ begin_function ring_mlkem_decompress_10_m4, public
     orr lr, lr, r4, lsl #8
     ubfx lr, lr, #0, #10
     ubfx r5, r4, #2, #10
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #24]
     ubfx lr, r4, #12, #10
     ubfx r4, r4, #22, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #28]
     ldr lr, [r1, #20]
     ubfx r4, lr, #0, #10
     ubfx r5, lr, #10, #10
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0, #32]
     ubfx r4, lr, #20, #10
     lsr lr, lr, #30
     ldr r5, [r1, #24]
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     orr lr, lr, r5, lsl #2
     ubfx lr, lr, #0, #10
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     pkhtb lr, lr, r4, asr #16
     str lr, [r0, #36]
     ubfx lr, r5, #8, #10
     ubfx r4, r5, #18, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #40]
     lsr lr, r5, #28
@@ -1973,23 +1990,23 @@ begin_function ring_mlkem_decompress_10_m4, public
     orr lr, lr, r4, lsl #4
     ubfx lr, lr, #0, #10
     ubfx r5, r4, #6, #10
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #44]
     ubfx lr, r4, #16, #10
     lsr r4, r4, #26
     ldr r5, [r1, #32]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #6
     ubfx r4, r4, #0, #10
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #48]
     ubfx lr, r5, #4, #10
     ubfx r4, r5, #14, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #52]
     lsr lr, r5, #24
@@ -1997,14 +2014,14 @@ begin_function ring_mlkem_decompress_10_m4, public
     orr lr, lr, r4, lsl #8
     ubfx lr, lr, #0, #10
     ubfx r5, r4, #2, #10
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #56]
     ubfx lr, r4, #12, #10
     ubfx r4, r4, #22, #10
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #60]
     add r0, r0, #64
@@ -2034,6 +2051,7 @@ begin_function ring_mlkem_compress_11_m4, public
     movt r3, #39
     movw r12, #32
 2:                                               /* 8 times */
+    /* r0: out; r1: a; r2: iterations left */
     ldr lr, [r1]
     ldr r4, [r1, #4]
     smlawb r5, r3, lr, r12
@@ -2188,15 +2206,16 @@ begin_function ring_mlkem_decompress_11_m4, public
     .cfi_rel_offset r5, 4
     .cfi_rel_offset lr, 8
     movw r2, #8
-    movw r3, #40992
-    movt r3, #1
-    movw r12, #32768
+    movw r3, #32768
+    movw r12, #40992
+    movt r12, #1
 2:                                               /* 8 times */
+    /* r0: a; r1: in; r2: iterations left */
     ldr lr, [r1]
     ubfx r4, lr, #0, #11
     ubfx r5, lr, #11, #11
-    mla r4, r4, r3, r12
-    mla r5, r5, r3, r12
+    mla r4, r4, r12, r3
+    mla r5, r5, r12, r3
     pkhtb r4, r5, r4, asr #16
     str r4, [r0]
     lsr lr, lr, #22
@@ -2204,23 +2223,23 @@ begin_function ring_mlkem_decompress_11_m4, public
     orr lr, lr, r4, lsl #10
     ubfx lr, lr, #0, #11
     ubfx r5, r4, #1, #11
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #4]
     ubfx lr, r4, #12, #11
     lsr r4, r4, #23
     ldr r5, [r1, #8]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #9
     ubfx r4, r4, #0, #11
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #8]
     ubfx lr, r5, #2, #11
     ubfx r4, r5, #13, #11
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #12]
     lsr lr, r5, #24
@@ -2228,23 +2247,23 @@ begin_function ring_mlkem_decompress_11_m4, public
     orr lr, lr, r4, lsl #8
     ubfx lr, lr, #0, #11
     ubfx r5, r4, #3, #11
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #16]
     ubfx lr, r4, #14, #11
     lsr r4, r4, #25
     ldr r5, [r1, #16]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #7
     ubfx r4, r4, #0, #11
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #20]
     ubfx lr, r5, #4, #11
     ubfx r4, r5, #15, #11
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #24]
     lsr lr, r5, #26
@@ -2252,23 +2271,23 @@ begin_function ring_mlkem_decompress_11_m4, public
     orr lr, lr, r4, lsl #6
     ubfx lr, lr, #0, #11
     ubfx r5, r4, #5, #11
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #28]
     ubfx lr, r4, #16, #11
     lsr r4, r4, #27
     ldr r5, [r1, #24]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #5
     ubfx r4, r4, #0, #11
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #32]
     ubfx lr, r5, #6, #11
     ubfx r4, r5, #17, #11
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #36]
     lsr lr, r5, #28
@@ -2276,23 +2295,23 @@ begin_function ring_mlkem_decompress_11_m4, public
     orr lr, lr, r4, lsl #4
     ubfx lr, lr, #0, #11
     ubfx r5, r4, #7, #11
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #40]
     ubfx lr, r4, #18, #11
     lsr r4, r4, #29
     ldr r5, [r1, #32]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #3
     ubfx r4, r4, #0, #11
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #44]
     ubfx lr, r5, #8, #11
     ubfx r4, r5, #19, #11
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #48]
     lsr lr, r5, #30
@@ -2300,23 +2319,23 @@ begin_function ring_mlkem_decompress_11_m4, public
     orr lr, lr, r4, lsl #2
     ubfx lr, lr, #0, #11
     ubfx r5, r4, #9, #11
-    mla lr, lr, r3, r12
-    mla r5, r5, r3, r12
+    mla lr, lr, r12, r3
+    mla r5, r5, r12, r3
     pkhtb lr, r5, lr, asr #16
     str lr, [r0, #52]
     ubfx lr, r4, #20, #11
     lsr r4, r4, #31
     ldr r5, [r1, #40]
-    mla lr, lr, r3, r12
+    mla lr, lr, r12, r3
     orr r4, r4, r5, lsl #1
     ubfx r4, r4, #0, #11
-    mla r4, r4, r3, r12
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #56]
     ubfx lr, r5, #10, #11
     ubfx r4, r5, #21, #11
-    mla lr, lr, r3, r12
-    mla r4, r4, r3, r12
+    mla lr, lr, r12, r3
+    mla r4, r4, r12, r3
     pkhtb lr, r4, lr, asr #16
     str lr, [r0, #60]
     add r0, r0, #64
@@ -2365,6 +2384,7 @@ begin_function ring_mlkem_ntt_m4, public
     movw lr, #2
     movt lr, #3329
 2:                                               /* 8 times */
+    /* r0: a; r12: iterations left */
     ldr r4, [r0]
     ldr r5, [r0, #256]
     smlawb r6, r2, r5, lr
@@ -2518,11 +2538,13 @@ begin_function ring_mlkem_ntt_m4, public
     movw r2, #4
     sub r0, r0, #128
 2:                                               /* 4 times */
+    /* r0: a; r1: forward_twiddles; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     ldr r4, [r1, #8]
     movw r5, #2
 3:                                               /* 2 times */
+    /* r0: a; r1: forward_twiddles; r2: iterations left; r5: iterations left */
     ldr r6, [r0]
     ldr r7, [r0, #64]
     smlawb r8, r3, r7, lr
@@ -2680,6 +2702,7 @@ begin_function ring_mlkem_ntt_m4, public
     movw r2, #8
     sub r0, r0, #512
 2:                                               /* 8 times */
+    /* r0: a; r1: forward_twiddles; r2: iterations left */
     ldm r0, {r3, r4, r5, r6, r7, r8, r10, r12}
     ldr r11, [r1]
     smlawb r9, r11, r7, lr
@@ -2922,6 +2945,7 @@ begin_function ring_mlkem_invntt_m4, public
     str r2, [sp]                                 /* spill */
     str lr, [sp, #4]                             /* spill */
 2:                                               /* 16 times */
+    /* r0: a; r1: inverse_twiddles */
     ldm r0, {r2, r4, r5, r6, r7, r8, r10, lr}
     smlawb r11, r3, r2, r12
     smlawt r2, r3, r2, r12
@@ -3085,6 +3109,7 @@ begin_function ring_mlkem_invntt_m4, public
     movw r3, #44983
     movt r3, #19
 2:                                               /* 4 times */
+    /* r0: a; r1: inverse_twiddles; r2: iterations left */
     ldr lr, [r0]
     ldr r4, [r0, #32]
     usub16 r5, lr, r4
@@ -3404,6 +3429,7 @@ begin_function ring_mlkem_invntt_m4, public
     movw lr, #8
     sub r0, r0, #512
 2:                                               /* 8 times */
+    /* r0: a; lr: iterations left */
     ldr r4, [r0]
     ldr r5, [r0, #128]
     usub16 r6, r4, r5
@@ -3564,22 +3590,21 @@ end_function ring_mlkem_invntt_m4
  *   a: 256 coefficients; input in [-17934, 17934], in the target's order
  *   b: 256 coefficients; input in [-17934, 17934], in the target's order
  * r may be a or b.
- * Stack bytes: 36 (m4).
+ * Stack bytes: 32 (m4).
  * Method: operands as they come; each term narrowed at once to [-1665, 1665]
  * Arguments: r in r0, a in r1, b in r2.
  */
 begin_function ring_mlkem_basemul_m4, public
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
-    .cfi_adjust_cfa_offset 36
+    push {r4, r5, r6, r7, r8, r10, r11, lr}
+    .cfi_adjust_cfa_offset 32
     .cfi_rel_offset r4, 0
     .cfi_rel_offset r5, 4
     .cfi_rel_offset r6, 8
     .cfi_rel_offset r7, 12
     .cfi_rel_offset r8, 16
-    .cfi_rel_offset r9, 20
-    .cfi_rel_offset r10, 24
-    .cfi_rel_offset r11, 28
-    .cfi_rel_offset lr, 32
+    .cfi_rel_offset r10, 20
+    .cfi_rel_offset r11, 24
+    .cfi_rel_offset lr, 28
     table_address r3, ring_mlkem_m4_base_constants_0
     movw r12, #16
     movw lr, #2
@@ -3589,13 +3614,12 @@ begin_function ring_mlkem_basemul_m4, public
     movw r5, #3329
     movw r6, #34432
 2:                                               /* 16 times */
+    /* r0: r; r1: a; r2: b; r3: base_constants; r12: iterations left */
     ldr r7, [r1]
     ldr r8, [r2]
     ldr r10, [r3]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3609,9 +3633,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #4]
     ldr r10, [r3, #4]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3625,9 +3647,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #8]
     ldr r10, [r3, #8]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3641,9 +3661,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #12]
     ldr r10, [r3, #12]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3657,9 +3675,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #16]
     ldr r10, [r3, #16]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3673,9 +3689,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #20]
     ldr r10, [r3, #20]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3689,9 +3703,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #24]
     ldr r10, [r3, #24]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3705,9 +3717,7 @@ begin_function ring_mlkem_basemul_m4, public
     ldr r8, [r2, #28]
     ldr r10, [r3, #28]
     smuadx r11, r7, r8
-    smlawb r9, r10, r8, lr
     smlawt r10, r10, r8, lr
-    smulbt r9, r9, lr
     smulbt r10, r10, lr
     pkhbt r8, r8, r10
     smuad r7, r7, r8
@@ -3723,7 +3733,7 @@ begin_function ring_mlkem_basemul_m4, public
     add r3, r3, #32
     subs r12, r12, #1
     bne 2b
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+    pop {r4, r5, r6, r7, r8, r10, r11, pc}
 end_function ring_mlkem_basemul_m4
 
 /*
@@ -3732,7 +3742,7 @@ end_function ring_mlkem_basemul_m4
  *   a: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
  *   b: `k` times 256 coefficients; input in [-17934, 17934], in the target's order
  *   k: 0 to 4; public
- * Stack bytes: 60 (m4).
+ * Stack bytes: 56 (m4).
  * Method: b reduced first; all k products narrowed at once to [-1665, 1665]
  * Arguments: r in r0, a in r1, b in r2, k in r3.
  */
@@ -3748,8 +3758,8 @@ begin_function ring_mlkem_basemul_acc_m4, public
     .cfi_rel_offset r10, 24
     .cfi_rel_offset r11, 28
     .cfi_rel_offset lr, 32
-    sub sp, sp, #24
-    .cfi_adjust_cfa_offset 24
+    sub sp, sp, #20
+    .cfi_adjust_cfa_offset 20
     table_address r12, ring_mlkem_m4_base_constants_0
     movw lr, #128
     movw r4, #44983
@@ -3760,67 +3770,64 @@ begin_function ring_mlkem_basemul_acc_m4, public
     movt r6, #27560
     movw r7, #3329
     movw r8, #34432
-    str r0, [sp]                                 /* spill */
-    str r3, [sp, #4]                             /* spill */
-    str lr, [sp, #8]                             /* spill */
-    str r6, [sp, #12]                            /* spill */
-    str r7, [sp, #16]                            /* spill */
-    str r8, [sp, #20]                            /* spill */
+    str r3, [sp]                                 /* spill */
+    str lr, [sp, #4]                             /* spill */
+    str r6, [sp, #8]                             /* spill */
+    str r7, [sp, #12]                            /* spill */
+    str r8, [sp, #16]                            /* spill */
 2:                                               /* 128 times */
-    mov r0, #0
+    /* r0: r; r1: a; r2: b; r12: base_constants */
     mov r3, #0
-    mov lr, r1
-    mov r6, r2
-    ldr r7, [sp, #4]                             /* reload */
-    mov r8, r7
-    cmp r8, #0
+    mov lr, #0
+    mov r6, r1
+    mov r7, r2
+    ldr r8, [sp]                                 /* reload */
+    mov r10, r8
+    cmp r10, #0
     beq 7f
 3:                                               /* up to 4 times */
-    ldr r7, [lr]
-    ldr r10, [r6]
-    smlawb r11, r4, r10, r5
-    smlawt r10, r4, r10, r5
-    smulbt r11, r11, r5
-    smulbt r10, r10, r5
-    pkhtb r10, r10, r11, asr #16                 /* reduced from [-17934, 17934] to [-1664, 1664] */
-    ldr r11, [r12]
-    smladx r3, r7, r10, r3
-    smlawb r9, r11, r10, r5
-    smlawt r11, r11, r10, r5
+    /* r0: r; r1: a; r2: b; r6: a; r7: b; r10: iterations left; r12: base_constants */
+    ldr r8, [r6]
+    ldr r11, [r7]
+    smlawb r9, r4, r11, r5
+    smlawt r11, r4, r11, r5
     smulbt r9, r9, r5
     smulbt r11, r11, r5
-    pkhbt r10, r10, r11
-    smlad r0, r7, r10, r0
-    add lr, lr, #512
+    pkhtb r11, r11, r9, asr #16                  /* reduced from [-17934, 17934] to [-1664, 1664] */
+    ldr r9, [r12]
+    smladx lr, r8, r11, lr
+    smlawt r9, r9, r11, r5
+    smulbt r9, r9, r5
+    pkhbt r11, r11, r9
+    smlad r3, r8, r11, r3
     add r6, r6, #512
-    subs r8, r8, #1
+    add r7, r7, #512
+    subs r10, r10, #1
     bne 3b
 7:
-    ldr lr, [sp, #12]                            /* reload */
-    mul r0, r0, lr
-    ldr r6, [sp, #16]                            /* reload */
-    ldr r7, [sp, #20]                            /* reload */
-    smlatb r0, r0, r6, r7
-    mul r3, r3, lr
-    smlatb r3, r3, r6, r7
-    pkhtb r0, r3, r0, asr #16
-    ldr r3, [sp]                                 /* reload */
-    str r0, [r3]
-    add r3, r3, #4
+    ldr r6, [sp, #8]                             /* reload */
+    mul r3, r3, r6
+    ldr r7, [sp, #12]                            /* reload */
+    ldr r8, [sp, #16]                            /* reload */
+    smlatb r3, r3, r7, r8
+    mul lr, lr, r6
+    smlatb lr, lr, r7, r8
+    pkhtb r3, lr, r3, asr #16
+    str r3, [r0]
+    add r0, r0, #4
     add r1, r1, #4
     add r2, r2, #4
     add r12, r12, #4
-    ldr r0, [sp, #8]                             /* reload */
-    subs r0, r0, #1
-    str r3, [sp]                                 /* spill */
-    str r0, [sp, #8]                             /* spill */
+    ldr r3, [sp, #4]                             /* reload */
+    subs r3, r3, #1
+    str r3, [sp, #4]                             /* spill */
     bne 2b
     mov r2, #0                                   /* wipe the spills */
     strd r2, r2, [sp]
     strd r2, r2, [sp, #8]
-    strd r2, r2, [sp, #16]
-    add sp, sp, #24
-    .cfi_adjust_cfa_offset -24
+    str r2, [sp, #16]
+    add sp, sp, #20
+    .cfi_adjust_cfa_offset -20
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
 end_function ring_mlkem_basemul_acc_m4
 
@@ -3856,21 +3863,20 @@ begin_function ring_mlkem_basemul_add_m4, public
     movw r7, #44983
     movt r7, #19
 2:                                               /* 16 times */
+    /* r0: r; r1: a; r2: b; r3: base_constants; r12: iterations left */
     ldr r8, [r1]
     ldr r10, [r2]
     ldr r11, [r3]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3882,18 +3888,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #4]
     ldr r10, [r2, #4]
     ldr r11, [r3, #4]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #4]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3905,18 +3909,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #8]
     ldr r10, [r2, #8]
     ldr r11, [r3, #8]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #8]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3928,18 +3930,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #12]
     ldr r10, [r2, #12]
     ldr r11, [r3, #12]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #12]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3951,18 +3951,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #16]
     ldr r10, [r2, #16]
     ldr r11, [r3, #16]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #16]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3974,18 +3972,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #20]
     ldr r10, [r2, #20]
     ldr r11, [r3, #20]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #20]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -3997,18 +3993,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #24]
     ldr r10, [r2, #24]
     ldr r11, [r3, #24]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #24]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -4020,18 +4014,16 @@ begin_function ring_mlkem_basemul_add_m4, public
     ldr r8, [r1, #28]
     ldr r10, [r2, #28]
     ldr r11, [r3, #28]
-    smlawb r9, r11, r10, lr
+    smuadx r9, r8, r10
     smlawt r11, r11, r10, lr
-    smulbt r9, r9, lr
     smulbt r11, r11, lr
-    pkhbt r11, r10, r11
-    smuad r11, r8, r11
-    smuadx r8, r8, r10
-    mul r10, r11, r4
-    smlatb r10, r10, r5, r6
+    pkhbt r10, r10, r11
+    smuad r8, r8, r10
     mul r8, r8, r4
     smlatb r8, r8, r5, r6
-    pkhtb r8, r8, r10, asr #16                   /* narrowed to [-1665, 1665] */
+    mul r10, r9, r4
+    smlatb r10, r10, r5, r6
+    pkhtb r8, r10, r8, asr #16                   /* narrowed to [-1665, 1665] */
     ldr r10, [r0, #28]
     uadd16 r8, r8, r10
     smlawb r10, r7, r8, lr
@@ -4092,6 +4084,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     movt r12, #37167
     str r2, [sp]                                 /* spill */
 2:                                               /* 8 times */
+    /* r0: a; r1: inverse_twiddles */
     ldm r0, {r2, r4, r5, r6, r7, r8, r10, lr}
     usub16 r11, r2, r4
     uadd16 r2, r2, r4                            /* layer 7: [-6656, 6656] */
@@ -4323,6 +4316,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     movw r12, #44983
     movt r12, #19
 2:                                               /* 4 times */
+    /* r0: a; r1: inverse_twiddles; r2: iterations left */
     ldr lr, [r0]
     ldr r4, [r0, #32]
     usub16 r5, lr, r4
@@ -4642,6 +4636,7 @@ begin_function ring_mlkem_invntt_product_m4, public
     movw lr, #8
     sub r0, r0, #512
 2:                                               /* 8 times */
+    /* r0: a; lr: iterations left */
     ldr r4, [r0]
     ldr r5, [r0, #128]
     usub16 r6, r4, r5
@@ -4820,6 +4815,7 @@ begin_function ring_mlkem_ntt_export_m4, public
     movt lr, #1
     movw r4, #3329
 2:                                               /* 4 times */
+    /* r0: r; r1: a; r2: iterations left */
     ldr r5, [r1]
     smlawb r6, r3, r5, r12
     smlawt r5, r3, r5, r12
@@ -5158,6 +5154,7 @@ end_function ring_mlkem_ntt_export_m4
 begin_function ring_mlkem_ntt_import_m4, public
     movw r2, #2
 2:                                               /* 2 times */
+    /* r0: r; r1: a; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -5314,6 +5311,7 @@ begin_function ring_mlkem_from_product_m4, public
     movt r12, #1
     movw lr, #3329
 2:                                               /* 16 times */
+    /* r0: a; r1: iterations left */
     ldr r4, [r0]
     smlawb r5, r2, r4, r3
     smlawt r4, r2, r4, r3
@@ -5411,6 +5409,7 @@ end_function ring_mlkem_from_product_m4
 begin_function ring_mlkem_copy_m4, hidden
     movw r2, #8
 2:                                               /* 8 times */
+    /* r0: r; r1: a; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -5460,6 +5459,7 @@ begin_function ring_mlkem_wipe_m4, hidden
     movw r1, #8
     mov r2, #0
 2:                                               /* 8 times */
+    /* r0: r; r1: iterations left */
     str r2, [r0]
     str r2, [r0, #4]
     str r2, [r0, #8]

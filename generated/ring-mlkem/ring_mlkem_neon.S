@@ -118,6 +118,7 @@ begin_function ring_mlkem_reduce_neon, public
     mov w2, #3329
     dup v17.8h, w2
 2:                                               /* 8 times */
+    /* x0: a; x1: iterations left; v17: q */
     ldr q18, [x0]
     ldr q19, [x0, #16]
     ldr q20, [x0, #32]
@@ -167,6 +168,7 @@ begin_function ring_mlkem_add_neon, public
     mov w4, #3329
     dup v17.8h, w4
 2:                                               /* 16 times */
+    /* x0: r; x1: a; x2: b; x3: iterations left; v17: q */
     ldr q18, [x1]
     ldr q19, [x2]
     ldr q20, [x1, #16]
@@ -218,6 +220,7 @@ begin_function ring_mlkem_sub_neon, public
     mov w4, #3329
     dup v17.8h, w4
 2:                                               /* 16 times */
+    /* x0: r; x1: a; x2: b; x3: iterations left; v17: q */
     ldr q18, [x1]
     ldr q19, [x2]
     ldr q20, [x1, #16]
@@ -268,6 +271,7 @@ begin_function ring_mlkem_center_neon, public
     dup v17.8h, w2
     dup v18.8h, w3
 2:                                               /* 4 times */
+    /* x0: a; x1: iterations left; v17: q */
     ldr q19, [x0]
     ldr q20, [x0, #16]
     ldr q21, [x0, #32]
@@ -336,6 +340,7 @@ begin_function ring_mlkem_norm_squared_neon, public
     movi v17.16b, #0
     mov w1, #4
 2:                                               /* 4 times */
+    /* x0: a; x1: iterations left */
     ldr q18, [x0]
     ldr q19, [x0, #16]
     ldr q20, [x0, #32]
@@ -399,6 +404,7 @@ begin_function ring_mlkem_check_bound_neon, public
     movi v16.16b, #0
     mov w2, #4
 2:                                               /* 4 times */
+    /* x0: a; x1: bound; x2: iterations left */
     ldr q17, [x0]
     ldr q18, [x0, #16]
     ldr q19, [x0, #32]
@@ -452,6 +458,7 @@ begin_function ring_mlkem_pack_neon, public
     ldr q17, [x3]
     ldr q18, [x4]
 2:                                               /* 7 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q19, [x1]
     ldr q20, [x1, #16]
     ldr q21, [x1, #32]
@@ -532,6 +539,7 @@ begin_function ring_mlkem_unpack_neon, public
     ldr q17, [x3]
     dup v18.8h, w4
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr q19, [x1]
     ldr q20, [x1, #12]
     ldr q21, [x1, #24]
@@ -639,6 +647,7 @@ begin_function ring_mlkem_compress_1_neon, public
     mov w3, #1
     dup v17.8h, w3
 2:                                               /* 2 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x1, #32]
@@ -767,7 +776,7 @@ begin_function ring_mlkem_decompress_1_neon, public
     seh .seh_nop
     seh .seh_endprologue
     mov w2, #3
-    mov w3, #65280
+    mov w3, #32768
     dup v16.8h, w3
     table_address x3, ring_mlkem_neon_constant_2
     mov w4, #16384
@@ -776,6 +785,7 @@ begin_function ring_mlkem_decompress_1_neon, public
     mov w3, #3329
     dup v19.8h, w3
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr d20, [x1]
     ldr d21, [x1, #1]
     ldr d22, [x1, #2]
@@ -829,20 +839,20 @@ begin_function ring_mlkem_decompress_1_neon, public
     subs x2, x2, #1
     b.ne 2b
     ldr d20, [x1]
-    mov w2, #65281
-    mov w3, #65282
+    mov w2, #32769
+    mov w3, #32770
     dup v21.8h, w2
-    mov w2, #65283
-    mov w4, #65284
+    mov w2, #32771
+    mov w4, #32772
     ldr d22, [x1]
     dup v23.8h, w3
-    mov w3, #65285
+    mov w3, #32773
     ldr d24, [x1]
     dup v25.8h, w2
-    mov w2, #65286
+    mov w2, #32774
     ldr d26, [x1]
     dup v27.8h, w4
-    mov w4, #65287
+    mov w4, #32775
     tbl v16.16b, {v20.16b}, v16.16b
     ldr d20, [x1]
     dup v28.8h, w3
@@ -911,6 +921,7 @@ begin_function ring_mlkem_compress_4_neon, public
     mov w3, #15
     dup v17.8h, w3
 2:                                               /* 8 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x1, #32]
@@ -964,6 +975,7 @@ begin_function ring_mlkem_decompress_4_neon, public
     mov w3, #3329
     dup v19.8h, w3
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr d20, [x1]
     ldr d21, [x1, #4]
     ldr d22, [x1, #8]
@@ -1093,6 +1105,7 @@ begin_function ring_mlkem_compress_5_neon, public
     table_address x3, ring_mlkem_neon_byte_order_9
     ldr q20, [x3]
 2:                                               /* 7 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q21, [x1]
     ldr q22, [x1, #16]
     ldr q23, [x1, #32]
@@ -1184,6 +1197,7 @@ begin_function ring_mlkem_decompress_5_neon, public
     mov w3, #3329
     dup v19.8h, w3
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr d20, [x1]
     ldr d21, [x1, #5]
     ldr d22, [x1, #10]
@@ -1317,6 +1331,7 @@ begin_function ring_mlkem_compress_10_neon, public
     ldr q21, [x4]
     ldr q22, [x6]
 2:                                               /* 7 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q23, [x1]
     ldr q24, [x1, #16]
     ldr q25, [x1, #32]
@@ -1448,6 +1463,7 @@ begin_function ring_mlkem_decompress_10_neon, public
     mov w3, #3329
     dup v19.8h, w3
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr q20, [x1]
     ldr q21, [x1, #10]
     ldr q22, [x1, #20]
@@ -1583,6 +1599,7 @@ begin_function ring_mlkem_compress_11_neon, public
     table_address x3, ring_mlkem_neon_byte_order_17
     ldr q23, [x3]
 2:                                               /* 7 times */
+    /* x0: out; x1: a; x2: iterations left */
     ldr q24, [x1]
     ldr q25, [x1, #16]
     ldr q26, [x1, #32]
@@ -1726,6 +1743,7 @@ begin_function ring_mlkem_decompress_11_neon, public
     dup v20.8h, w3
     dup v21.8h, w4
 2:                                               /* 3 times */
+    /* x0: a; x1: in; x2: iterations left */
     ldr q22, [x1]
     ldr q23, [x1, #11]
     ldr q24, [x1, #22]
@@ -1925,6 +1943,7 @@ begin_function ring_mlkem_ntt_neon, public
     ldr q0, [x1]
     dup v16.8h, w2
 2:                                               /* 4 times */
+    /* x0: a; x3: iterations left; v16: q */
     ldr q17, [x0, #384]
     ldr q18, [x0, #400]
     ldr q19, [x0, #256]
@@ -1990,6 +2009,7 @@ begin_function ring_mlkem_ntt_neon, public
     mov w2, #4
     sub x0, x0, #128
 2:                                               /* 4 times */
+    /* x0: a; x1: forward_twiddles; x2: iterations left; v16: q */
     ldr q0, [x1]
     ldr q17, [x0, #112]
     ldr q18, [x0, #80]
@@ -2170,6 +2190,7 @@ begin_function ring_mlkem_invntt_neon, public
     dup v20.8h, w1
     dup v21.8h, w2
 2:                                               /* 4 times */
+    /* x0: a; x3: inverse_twiddles; x5: iterations left; v18: q */
     ldr q22, [x0]
     ldr q23, [x0, #32]
     ldr q24, [x0, #16]
@@ -2368,6 +2389,7 @@ begin_function ring_mlkem_invntt_neon, public
     sub x0, x0, #512
     ldr q0, [x1]
 2:                                               /* 4 times */
+    /* x0: a; x2: iterations left; v18: q */
     ldr q16, [x0]
     ldr q17, [x0, #128]
     ldr q19, [x0, #256]
@@ -2451,6 +2473,7 @@ begin_function ring_mlkem_basemul_neon, public
     dup v16.8h, w5
     dup v17.8h, w6
 2:                                               /* 8 times */
+    /* x0: r; x1: a; x2: b; x3: base_constants; x4: iterations left; v16: q */
     ldr q18, [x1]
     ldr q19, [x1, #16]
     ldr q20, [x2]
@@ -2539,6 +2562,7 @@ begin_function ring_mlkem_basemul_acc_neon, public
     dup v17.8h, w7
     dup v18.8h, w6
 2:                                               /* 8 times */
+    /* x0: r; x1: a; x2: b; x3: k; x4: base_constants; x5: iterations left; v17: q */
     movi v19.16b, #0
     movi v20.16b, #0
     mov x6, x1
@@ -2553,6 +2577,8 @@ begin_function ring_mlkem_basemul_acc_neon, public
     cmp x8, #0
     b.eq 7f
 3:                                               /* up to 4 times */
+    /* x0: r; x1: a; x2: b; x3: k; x4: base_constants; x5: iterations left; x6: a; x7: b; x8: iterations left; v17: */
+    /* q */
     ldr q27, [x6]
     ldr q28, [x6, #16]
     ldr q29, [x7]
@@ -2653,6 +2679,7 @@ begin_function ring_mlkem_basemul_add_neon, public
     dup v17.8h, w6
     dup v18.8h, w5
 2:                                               /* 8 times */
+    /* x0: r; x1: a; x2: b; x3: base_constants; x4: iterations left; v16: q */
     ldr q19, [x1]
     ldr q20, [x1, #16]
     ldr q21, [x2]
@@ -2770,6 +2797,7 @@ begin_function ring_mlkem_invntt_product_neon, public
     dup v18.8h, w4
     dup v19.8h, w6
 2:                                               /* 4 times */
+    /* x0: a; x3: inverse_twiddles; x5: iterations left; v16: q */
     ldr q20, [x0]
     ldr q21, [x0, #32]
     ldr q22, [x0, #16]
@@ -2944,6 +2972,7 @@ begin_function ring_mlkem_invntt_product_neon, public
     sub x0, x0, #512
     ldr q0, [x1]
 2:                                               /* 4 times */
+    /* x0: a; x2: iterations left; v16: q */
     ldr q17, [x0]
     ldr q18, [x0, #128]
     ldr q19, [x0, #256]
@@ -3024,6 +3053,7 @@ begin_function ring_mlkem_ntt_export_neon, public
     mov w3, #3329
     dup v17.8h, w3
 2:                                               /* 4 times */
+    /* x0: r; x1: a; x2: iterations left; v17: q */
     ldr q18, [x1]
     ldr q19, [x1, #64]
     ldr q20, [x1, #16]
@@ -3117,6 +3147,7 @@ begin_function ring_mlkem_ntt_import_neon, public
     seh .seh_endprologue
     mov w2, #2
 2:                                               /* 2 times */
+    /* x0: r; x1: a; x2: iterations left */
     ldr q16, [x1]
     ldr q17, [x1, #32]
     ldr q18, [x1, #16]
@@ -3222,6 +3253,7 @@ begin_function ring_mlkem_from_product_neon, public
     dup v17.8h, w2
     dup v18.8h, w3
 2:                                               /* 8 times */
+    /* x0: a; x1: iterations left; v18: q */
     ldr q19, [x0]
     ldr q20, [x0, #16]
     ldr q21, [x0, #32]
@@ -3270,6 +3302,7 @@ begin_function ring_mlkem_copy_neon, hidden
     seh .seh_endprologue
     mov w2, #2
 2:                                               /* 2 times */
+    /* x0: r; x1: a; x2: iterations left */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     ldr q18, [x1, #32]
@@ -3322,6 +3355,7 @@ begin_function ring_mlkem_wipe_neon, hidden
     mov w1, #2
     movi v16.16b, #0
 2:                                               /* 2 times */
+    /* x0: r; x1: iterations left */
     str q16, [x0]
     str q16, [x0, #16]
     str q16, [x0, #32]
@@ -3347,73 +3381,73 @@ end_function ring_mlkem_wipe_neon
 begin_table ring_mlkem_neon_constant_0
     .short 0, 4, 0, 4, 0, 4, 0, 4
 begin_table ring_mlkem_neon_byte_order
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_byte_order_1
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 11, -1, 13, 15, -1, -1, -1, -1
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_byte_order_2
-    .byte 0, 2, -1, 4, 6, -1, 8, 10, 6, -1, 8, 10, -1, 12, 14, -1
+    .byte 0x00, 0x02, 0x80, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x06, 0x80, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_neon_byte_order_3
-    .byte -1, 1, 3, -1, 5, 7, -1, 9, 5, 7, -1, 9, 11, -1, 13, 15
+    .byte 0x80, 0x01, 0x03, 0x80, 0x05, 0x07, 0x80, 0x09, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x80, 0x0d, 0x0f
 begin_table ring_mlkem_neon_byte_order_4
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x06, 0x07, 0x07, 0x08, 0x09, 0x0a, 0x0a, 0x0b
 begin_table ring_mlkem_neon_constant_1
     .short 0, -4, 0, -4, 0, -4, 0, -4
 begin_table ring_mlkem_neon_byte_order_5
-    .byte 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15
+    .byte 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x0a, 0x0b, 0x0b, 0x0c, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_neon_constant_2
     .short 14, 13, 12, 11, 10, 9, 8, 7
 begin_table ring_mlkem_neon_byte_order_6
-    .byte 0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 3, -1, 3, -1
+    .byte 0x00, 0x80, 0x00, 0x80, 0x01, 0x80, 0x01, 0x80, 0x02, 0x80, 0x02, 0x80, 0x03, 0x80, 0x03, 0x80
 begin_table ring_mlkem_neon_constant_3
     .short 11, 7, 11, 7, 11, 7, 11, 7
 begin_table ring_mlkem_neon_byte_order_7
-    .byte 4, -1, 4, -1, 5, -1, 5, -1, 6, -1, 6, -1, 7, -1, 7, -1
+    .byte 0x04, 0x80, 0x04, 0x80, 0x05, 0x80, 0x05, 0x80, 0x06, 0x80, 0x06, 0x80, 0x07, 0x80, 0x07, 0x80
 begin_table ring_mlkem_neon_constant_4
     .short 0, 2, 4, 6, 0, 2, 4, 6
 begin_table ring_mlkem_neon_byte_order_8
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 14, -1, -1, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_byte_order_9
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 13, 15, -1, -1, -1, -1, -1, -1
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_byte_order_10
-    .byte 0, 2, 4, 6, -1, 8, 10, 12, 4, 6, -1, 8, 10, 12, 14, -1
+    .byte 0x00, 0x02, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x04, 0x06, 0x80, 0x08, 0x0a, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_neon_byte_order_11
-    .byte -1, 1, 3, 5, 7, -1, 9, 11, 3, 5, 7, -1, 9, 11, 13, 15
+    .byte 0x80, 0x01, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x03, 0x05, 0x07, 0x80, 0x09, 0x0b, 0x0d, 0x0f
 begin_table ring_mlkem_neon_byte_order_12
-    .byte 0, -1, 0, 1, 1, -1, 1, 2, 2, 3, 3, -1, 3, 4, 4, -1
+    .byte 0x00, 0x80, 0x00, 0x01, 0x01, 0x80, 0x01, 0x02, 0x02, 0x03, 0x03, 0x80, 0x03, 0x04, 0x04, 0x80
 begin_table ring_mlkem_neon_constant_5
     .short 10, 5, 8, 3, 6, 9, 4, 7
 begin_table ring_mlkem_neon_byte_order_13
-    .byte 3, -1, 3, 4, 4, -1, 4, 5, 5, 6, 6, -1, 6, 7, 7, -1
+    .byte 0x03, 0x80, 0x03, 0x04, 0x04, 0x80, 0x04, 0x05, 0x05, 0x06, 0x06, 0x80, 0x06, 0x07, 0x07, 0x80
 begin_table ring_mlkem_neon_byte_order_14
-    .byte 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7, 8, 8, 9
+    .byte 0x00, 0x01, 0x01, 0x02, 0x02, 0x03, 0x03, 0x04, 0x05, 0x06, 0x06, 0x07, 0x07, 0x08, 0x08, 0x09
 begin_table ring_mlkem_neon_constant_6
     .short 5, 3, 1, -1, 5, 3, 1, -1
 begin_table ring_mlkem_neon_byte_order_15
-    .byte 6, 7, 7, 8, 8, 9, 9, 10, 11, 12, 12, 13, 13, 14, 14, 15
+    .byte 0x06, 0x07, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a, 0x0b, 0x0c, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_neon_constant_7
     .short 0, 3, 6, 1, 4, 7, 2, 5
 begin_table ring_mlkem_neon_byte_order_16
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, 12, 14, -1, -1, -1, -1, -1, -1
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_constant_8
     .short -8, -5, -2, -7, -4, -1, -6, -3
 begin_table ring_mlkem_neon_byte_order_17
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 11, 12, 14, -1, -1, -1, -1, -1
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e, 0x80, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_byte_order_18
-    .byte 0, 2, 4, -1, 6, 8, 10, -1, -1, 6, 8, 10, -1, 12, 14, -1
+    .byte 0x00, 0x02, 0x04, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x80, 0x06, 0x08, 0x0a, 0x80, 0x0c, 0x0e, 0x80
 begin_table ring_mlkem_neon_byte_order_19
-    .byte -1, 0, 2, 4, 5, 6, 8, 10, 4, 5, 6, 8, 10, 11, 12, 14
+    .byte 0x80, 0x00, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0b, 0x0c, 0x0e
 begin_table ring_mlkem_neon_byte_order_20
-    .byte 0, 1, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 9, 10
+    .byte 0x00, 0x01, 0x01, 0x02, 0x03, 0x04, 0x04, 0x05, 0x05, 0x06, 0x07, 0x08, 0x08, 0x09, 0x09, 0x0a
 begin_table ring_mlkem_neon_constant_9
     .short 5, 2, 7, 4, 1, 6, 3, 0
 begin_table ring_mlkem_neon_byte_order_21
-    .byte -1, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, 6, -1, -1, -1, -1
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x80, 0x80, 0x80, 0x80, 0x80, 0x06, 0x80, 0x80, 0x80, 0x80
 begin_table ring_mlkem_neon_constant_10
     .short -11, -14, -9, -12, -15, -10, -13, -16
 begin_table ring_mlkem_neon_byte_order_22
-    .byte 5, 6, 6, 7, 8, 9, 9, 10, 10, 11, 12, 13, 13, 14, 14, 15
+    .byte 0x05, 0x06, 0x06, 0x07, 0x08, 0x09, 0x09, 0x0a, 0x0a, 0x0b, 0x0c, 0x0d, 0x0d, 0x0e, 0x0e, 0x0f
 begin_table ring_mlkem_neon_byte_order_23
-    .byte -1, -1, -1, -1, -1, 7, -1, -1, -1, -1, -1, 11, -1, -1, -1, -1
+    .byte 0x80, 0x80, 0x80, 0x80, 0x80, 0x07, 0x80, 0x80, 0x80, 0x80, 0x80, 0x0b, 0x80, 0x80, 0x80, 0x80
 /* Each factor w is itself and v = round(w 2^15 / q), in the order of use. */
 begin_table ring_mlkem_neon_forward_twiddles_0
     .short -1600, -15749, -749, -7373, -40, -394, 0, 0

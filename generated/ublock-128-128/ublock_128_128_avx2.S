@@ -169,6 +169,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+    /* rax: iterations left; rsi: in; rdi: rows */
 
     /* Pass 1: exchanges at distances 64, 4, 2, 1 */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
@@ -456,6 +457,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+    /* rax: iterations left; rsi: rows; rdi: out */
 
     /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu ymm0, [rsi+448]                      /* transposition */
@@ -745,151 +747,152 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
-
-    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
-    vmovdqu ymm0, [rsi+448]                      /* transposition */
-    vmovdqu ymm1, [rsi]                          /* transposition */
-    vmovdqu ymm2, [rsi+128]                      /* transposition */
-    vmovdqu ymm3, [rsi+64]                       /* transposition */
-    vmovdqu ymm4, [rsi+192]                      /* transposition */
-    vmovdqu ymm5, [rsi+32]                       /* transposition */
-    vpsrlq ymm6, ymm1, 1                         /* transposition */
-    vmovdqu ymm7, [rsi+256]                      /* transposition */
-    vpsrlq ymm8, ymm2, 1                         /* transposition */
-    vmovdqu ymm9, [rsi+384]                      /* transposition */
-    vpsrlq ymm10, ymm3, 1                        /* transposition */
-    vmovdqu ymm11, [rsi+320]                     /* transposition */
-    vpxor ymm6, ymm7, ymm6                       /* transposition */
-    vpxor ymm8, ymm9, ymm8                       /* transposition */
-    vpxor ymm10, ymm11, ymm10                    /* transposition */
-    vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vpsllq ymm12, ymm6, 1                        /* transposition */
-    vpxor ymm6, ymm7, ymm6                       /* transposition */
-    vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vpxor ymm1, ymm1, ymm12                      /* transposition */
-    vpsllq ymm10, ymm7, 1                        /* transposition */
-    vpxor ymm7, ymm9, ymm7                       /* transposition */
-    vpxor ymm9, ymm11, ymm8                      /* transposition */
-    vpsrlq ymm11, ymm6, 2                        /* transposition */
-    vpxor ymm2, ymm2, ymm10                      /* transposition */
-    vpxor ymm10, ymm7, ymm11                     /* transposition */
+    /* rax: iterations left; rdx: other; rsi: rows; rdi: out */
+    vmovdqu ymm0, [rsi]                          /* transposition */
+    vmovdqu ymm1, [rsi+128]                      /* transposition */
+    vmovdqu ymm2, [rsi+64]                       /* transposition */
+    vmovdqu ymm3, [rsi+192]                      /* transposition */
+    vmovdqu ymm4, [rsi+32]                       /* transposition */
+    vpsrlq ymm5, ymm0, 1                         /* transposition */
+    vmovdqu ymm6, [rsi+256]                      /* transposition */
+    vpsrlq ymm7, ymm1, 1                         /* transposition */
+    vmovdqu ymm8, [rsi+384]                      /* transposition */
+    vpsrlq ymm9, ymm2, 1                         /* transposition */
+    vmovdqu ymm10, [rsi+320]                     /* transposition */
+    vpsrlq ymm11, ymm3, 1                        /* transposition */
+    vpxor ymm5, ymm6, ymm5                       /* transposition */
+    vpxor ymm7, ymm8, ymm7                       /* transposition */
+    vpxor ymm9, ymm10, ymm9                      /* transposition */
+    vpand ymm5, ymm5, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpsllq ymm12, ymm5, 1                        /* transposition */
+    vpxor ymm5, ymm6, ymm5                       /* transposition */
+    vpxor ymm6, ymm8, ymm7                       /* transposition */
+    vpand ymm8, ymm9, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vmovdqu ymm9, [rsi+448]                      /* transposition */
+    vpxor ymm0, ymm0, ymm12                      /* transposition */
+    vpsllq ymm7, ymm7, 1                         /* transposition */
+    vpxor ymm10, ymm10, ymm8                     /* transposition */
+    vpsrlq ymm12, ymm5, 2                        /* transposition */
+    vpxor ymm1, ymm1, ymm7                       /* transposition */
+    vpxor ymm7, ymm6, ymm12                      /* transposition */
     vpsllq ymm8, ymm8, 1                         /* transposition */
-    vpxor ymm3, ymm3, ymm8                       /* transposition */
-    vpsrlq ymm8, ymm9, 2                         /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
-    vpsrlq ymm11, ymm4, 1                        /* transposition */
-    vpsllq ymm12, ymm10, 2                       /* transposition */
-    vpxor ymm7, ymm7, ymm10                      /* transposition */
-    vpxor ymm10, ymm0, ymm11                     /* transposition */
-    vpxor ymm6, ymm6, ymm12                      /* transposition */
-    vpsrlq ymm11, ymm7, 4                        /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vpsllq ymm12, ymm10, 1                       /* transposition */
-    vpxor ymm0, ymm0, ymm10                      /* transposition */
-    vmovdqu ymm10, [rsi+160]                     /* transposition */
-    vpxor ymm4, ymm4, ymm12                      /* transposition */
-    vpxor ymm8, ymm0, ymm8                       /* transposition */
+    vpxor ymm2, ymm2, ymm8                       /* transposition */
+    vpsrlq ymm8, ymm10, 2                        /* transposition */
+    vpxor ymm11, ymm9, ymm11                     /* transposition */
+    vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpsllq ymm12, ymm7, 2                        /* transposition */
+    vpxor ymm6, ymm6, ymm7                       /* transposition */
+    vpand ymm7, ymm11, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpxor ymm5, ymm5, ymm12                      /* transposition */
+    vpsllq ymm11, ymm7, 1                        /* transposition */
+    vpxor ymm7, ymm9, ymm7                       /* transposition */
+    vmovdqu ymm9, [rsi+160]                      /* transposition */
+    vpsrlq ymm12, ymm6, 4                        /* transposition */
+    vpxor ymm3, ymm3, ymm11                      /* transposition */
+    vpxor ymm8, ymm7, ymm8                       /* transposition */
     vpand ymm8, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
-    vpsllq ymm12, ymm8, 2                        /* transposition */
-    vpxor ymm0, ymm0, ymm8                       /* transposition */
-    vpxor ymm8, ymm9, ymm12                      /* transposition */
-    vpsrlq ymm9, ymm5, 1                         /* transposition */
-    vpxor ymm11, ymm0, ymm11                     /* transposition */
+    vpsllq ymm11, ymm8, 2                        /* transposition */
+    vpxor ymm7, ymm7, ymm8                       /* transposition */
+    vpxor ymm8, ymm10, ymm11                     /* transposition */
+    vpsrlq ymm10, ymm4, 1                        /* transposition */
+    vpxor ymm11, ymm7, ymm12                     /* transposition */
     vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm12, ymm11, 4                       /* transposition */
-    vpxor ymm0, ymm0, ymm11                      /* transposition */
+    vpxor ymm7, ymm7, ymm11                      /* transposition */
     vmovdqu ymm11, [rsi+288]                     /* transposition */
-    vpxor ymm7, ymm7, ymm12                      /* transposition */
-    vpxor ymm9, ymm11, ymm9                      /* transposition */
-    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vpsllq ymm12, ymm9, 1                        /* transposition */
-    vpxor ymm9, ymm11, ymm9                      /* transposition */
-    vpxor ymm5, ymm5, ymm12                      /* transposition */
-    vpsrlq ymm11, ymm10, 1                       /* transposition */
-    vpsrlq ymm12, ymm9, 2                        /* transposition */
+    vpxor ymm6, ymm6, ymm12                      /* transposition */
+    vpxor ymm10, ymm11, ymm10                    /* transposition */
+    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vpsllq ymm12, ymm10, 1                       /* transposition */
+    vpxor ymm10, ymm11, ymm10                    /* transposition */
+    vpxor ymm4, ymm4, ymm12                      /* transposition */
+    vpsrlq ymm11, ymm9, 1                        /* transposition */
+    vpsrlq ymm12, ymm10, 2                       /* transposition */
     vmovdqu ymm13, [rsi+416]                     /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
     vpand ymm11, ymm11, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
     vpsllq ymm14, ymm11, 1                       /* transposition */
     vpxor ymm11, ymm13, ymm11                    /* transposition */
-    vpxor ymm10, ymm10, ymm14                    /* transposition */
+    vpxor ymm9, ymm9, ymm14                      /* transposition */
     vpxor ymm12, ymm11, ymm12                    /* transposition */
     vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpsllq ymm13, ymm12, 2                       /* transposition */
     vpxor ymm11, ymm11, ymm12                    /* transposition */
-    vpxor ymm9, ymm9, ymm13                      /* transposition */
+    vpxor ymm10, ymm10, ymm13                    /* transposition */
     vpsrlq ymm12, ymm11, 4                       /* transposition */
     vmovdqu ymm13, [rsi+96]                      /* transposition */
     vpsrlq ymm14, ymm13, 1                       /* transposition */
     vmovdqu ymm15, [rsi+352]                     /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
     vpand ymm14, ymm14, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vmovdqu [r11+64], ymm10                      /* spill */
-    vpsllq ymm10, ymm14, 1                       /* transposition */
+    vmovdqu [r11+64], ymm9                       /* spill */
+    vpsllq ymm9, ymm14, 1                        /* transposition */
     vpxor ymm14, ymm15, ymm14                    /* transposition */
-    vpxor ymm10, ymm13, ymm10                    /* transposition */
+    vpxor ymm9, ymm13, ymm9                      /* transposition */
     vpsrlq ymm13, ymm14, 2                       /* transposition */
     vmovdqu ymm15, [rsi+224]                     /* transposition */
-    vmovdqu [r11+96], ymm10                      /* spill */
-    vpsrlq ymm10, ymm15, 1                       /* transposition */
-    vmovdqu [r11+32], ymm5                       /* spill */
-    vmovdqu ymm5, [rsi+480]                      /* transposition */
+    vmovdqu [r11+96], ymm9                       /* spill */
+    vpsrlq ymm9, ymm15, 1                        /* transposition */
+    vmovdqu [r11+32], ymm4                       /* spill */
+    vmovdqu ymm4, [rsi+480]                      /* transposition */
     add rsi, 512
-    vpxor ymm10, ymm5, ymm10                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
-    vmovdqu [r11], ymm4                          /* spill */
-    vpsllq ymm4, ymm10, 1                        /* transposition */
-    vpxor ymm5, ymm5, ymm10                      /* transposition */
-    vpxor ymm4, ymm15, ymm4                      /* transposition */
-    vpxor ymm10, ymm5, ymm13                     /* transposition */
-    vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
-    vpsllq ymm13, ymm10, 2                       /* transposition */
-    vpxor ymm5, ymm5, ymm10                      /* transposition */
-    vpxor ymm10, ymm14, ymm13                    /* transposition */
-    vpxor ymm12, ymm5, ymm12                     /* transposition */
+    vpxor ymm9, ymm4, ymm9                       /* transposition */
+    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x55555555] /* transposition */
+    vmovdqu [r11], ymm3                          /* spill */
+    vpsllq ymm3, ymm9, 1                         /* transposition */
+    vpxor ymm4, ymm4, ymm9                       /* transposition */
+    vpxor ymm3, ymm15, ymm3                      /* transposition */
+    vpxor ymm9, ymm4, ymm13                      /* transposition */
+    vpand ymm9, ymm9, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpsllq ymm13, ymm9, 2                        /* transposition */
+    vpxor ymm4, ymm4, ymm9                       /* transposition */
+    vpxor ymm9, ymm14, ymm13                     /* transposition */
+    vpxor ymm12, ymm4, ymm12                     /* transposition */
     vpand ymm12, ymm12, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm13, ymm12, 4                       /* transposition */
-    vpxor ymm5, ymm5, ymm12                      /* transposition */
+    vpxor ymm4, ymm4, ymm12                      /* transposition */
     vpxor ymm11, ymm11, ymm13                    /* transposition */
-    vpunpcklqdq ymm12, ymm0, ymm5                /* transposition */
-    vpunpckhqdq ymm0, ymm0, ymm5                 /* transposition */
-    vpxor ymm5, ymm12, [rdx+448]                 /* transposition */
-    vpxor ymm0, ymm0, [rdx+480]                  /* transposition */
-    vmovdqu [rdi+448], ymm5                      /* transposition */
-    vmovdqu [rdi+480], ymm0                      /* transposition */
-    vpunpcklqdq ymm0, ymm7, ymm11                /* transposition */
-    vpunpckhqdq ymm5, ymm7, ymm11                /* transposition */
-    vpxor ymm0, ymm0, [rdx+384]                  /* transposition */
-    vpxor ymm5, ymm5, [rdx+416]                  /* transposition */
-    vmovdqu [rdi+384], ymm0                      /* transposition */
-    vmovdqu [rdi+416], ymm5                      /* transposition */
-    vpsrlq ymm0, ymm6, 4                         /* transposition */
-    vpxor ymm0, ymm8, ymm0                       /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
-    vpsllq ymm5, ymm0, 4                         /* transposition */
-    vpxor ymm0, ymm8, ymm0                       /* transposition */
-    vpxor ymm5, ymm6, ymm5                       /* transposition */
-    vpsrlq ymm6, ymm9, 4                         /* transposition */
-    vpxor ymm6, ymm10, ymm6                      /* transposition */
+    vpunpcklqdq ymm12, ymm7, ymm4                /* transposition */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
+    vpunpckhqdq ymm4, ymm7, ymm4                 /* transposition */
+    vpxor ymm7, ymm12, [rdx+448]                 /* transposition */
+    vpxor ymm4, ymm4, [rdx+480]                  /* transposition */
+    vmovdqu [rdi+448], ymm7                      /* transposition */
+    vmovdqu [rdi+480], ymm4                      /* transposition */
+    vpunpcklqdq ymm4, ymm6, ymm11                /* transposition */
+    vpunpckhqdq ymm6, ymm6, ymm11                /* transposition */
+    vpxor ymm4, ymm4, [rdx+384]                  /* transposition */
+    vpxor ymm6, ymm6, [rdx+416]                  /* transposition */
+    vmovdqu [rdi+384], ymm4                      /* transposition */
+    vmovdqu [rdi+416], ymm6                      /* transposition */
+    vpsrlq ymm4, ymm5, 4                         /* transposition */
+    vpxor ymm4, ymm8, ymm4                       /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
+    vpsllq ymm6, ymm4, 4                         /* transposition */
+    vpxor ymm4, ymm8, ymm4                       /* transposition */
+    vpxor ymm5, ymm5, ymm6                       /* transposition */
+    vpsrlq ymm6, ymm10, 4                        /* transposition */
+    vpxor ymm6, ymm9, ymm6                       /* transposition */
     vpand ymm6, ymm6, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm7, ymm6, 4                         /* transposition */
-    vpxor ymm6, ymm10, ymm6                      /* transposition */
-    vpxor ymm7, ymm9, ymm7                       /* transposition */
-    vpunpcklqdq ymm8, ymm0, ymm6                 /* transposition */
-    vpunpckhqdq ymm0, ymm0, ymm6                 /* transposition */
+    vpxor ymm6, ymm9, ymm6                       /* transposition */
+    vpxor ymm7, ymm10, ymm7                      /* transposition */
+    vpunpcklqdq ymm8, ymm4, ymm6                 /* transposition */
+    vpunpckhqdq ymm4, ymm4, ymm6                 /* transposition */
     vpxor ymm6, ymm8, [rdx+320]                  /* transposition */
-    vpxor ymm0, ymm0, [rdx+352]                  /* transposition */
+    vpxor ymm4, ymm4, [rdx+352]                  /* transposition */
     vpunpcklqdq ymm8, ymm5, ymm7                 /* transposition */
     vpunpckhqdq ymm5, ymm5, ymm7                 /* transposition */
     vmovdqu [rdi+320], ymm6                      /* transposition */
     vpxor ymm6, ymm8, [rdx+256]                  /* transposition */
     vpxor ymm5, ymm5, [rdx+288]                  /* transposition */
-    vmovdqu [rdi+352], ymm0                      /* transposition */
-    vpsrlq ymm0, ymm1, 2                         /* transposition */
-    vpsrlq ymm7, ymm3, 2                         /* transposition */
+    vmovdqu [rdi+352], ymm4                      /* transposition */
+    vpsrlq ymm4, ymm0, 2                         /* transposition */
+    vpsrlq ymm7, ymm2, 2                         /* transposition */
     vmovdqu [rdi+256], ymm6                      /* transposition */
-    vpxor ymm0, ymm2, ymm0                       /* transposition */
+    vpxor ymm4, ymm1, ymm4                       /* transposition */
     vmovdqu ymm6, [r11]                          /* reload */
     vpxor ymm7, ymm6, ymm7                       /* transposition */
     vmovdqu [rdi+288], ymm5                      /* transposition */
@@ -897,73 +900,73 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vpsrlq ymm8, ymm5, 2                         /* transposition */
     vmovdqu ymm9, [r11+96]                       /* reload */
     vpsrlq ymm10, ymm9, 2                        /* transposition */
-    vpand ymm0, ymm0, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
+    vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vmovdqu ymm11, [r11+64]                      /* reload */
     vpxor ymm8, ymm11, ymm8                      /* transposition */
-    vpxor ymm10, ymm4, ymm10                     /* transposition */
-    vpsllq ymm12, ymm0, 2                        /* transposition */
-    vpxor ymm0, ymm2, ymm0                       /* transposition */
-    vpxor ymm2, ymm6, ymm7                       /* transposition */
-    vpxor ymm1, ymm1, ymm12                      /* transposition */
+    vpxor ymm10, ymm3, ymm10                     /* transposition */
+    vpsllq ymm12, ymm4, 2                        /* transposition */
+    vpxor ymm1, ymm1, ymm4                       /* transposition */
+    vpxor ymm4, ymm6, ymm7                       /* transposition */
+    vpxor ymm0, ymm0, ymm12                      /* transposition */
     vpsllq ymm6, ymm7, 2                         /* transposition */
     vpand ymm7, ymm8, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
     vpand ymm8, ymm10, [rip+ublock_128_128_avx2_all32_0x33333333] /* transposition */
-    vpsrlq ymm10, ymm0, 4                        /* transposition */
-    vpxor ymm3, ymm3, ymm6                       /* transposition */
+    vpsrlq ymm10, ymm1, 4                        /* transposition */
+    vpxor ymm2, ymm2, ymm6                       /* transposition */
     vpxor ymm6, ymm11, ymm7                      /* transposition */
-    vpxor ymm4, ymm4, ymm8                       /* transposition */
-    vpxor ymm10, ymm2, ymm10                     /* transposition */
+    vpxor ymm3, ymm3, ymm8                       /* transposition */
+    vpxor ymm10, ymm4, ymm10                     /* transposition */
     vpsllq ymm7, ymm7, 2                         /* transposition */
     vpxor ymm5, ymm5, ymm7                       /* transposition */
     vpsrlq ymm7, ymm6, 4                         /* transposition */
     vpand ymm10, ymm10, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm8, ymm8, 2                         /* transposition */
-    vpxor ymm7, ymm4, ymm7                       /* transposition */
+    vpxor ymm7, ymm3, ymm7                       /* transposition */
     vpsllq ymm11, ymm10, 4                       /* transposition */
-    vpxor ymm2, ymm2, ymm10                      /* transposition */
+    vpxor ymm4, ymm4, ymm10                      /* transposition */
     vpxor ymm8, ymm9, ymm8                       /* transposition */
-    vpxor ymm0, ymm0, ymm11                      /* transposition */
+    vpxor ymm1, ymm1, ymm11                      /* transposition */
     vpand ymm7, ymm7, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vpsllq ymm9, ymm7, 4                         /* transposition */
-    vpxor ymm4, ymm4, ymm7                       /* transposition */
+    vpxor ymm3, ymm3, ymm7                       /* transposition */
     vpxor ymm6, ymm6, ymm9                       /* transposition */
-    vpsrlq ymm7, ymm1, 4                         /* transposition */
-    vpunpcklqdq ymm9, ymm2, ymm4                 /* transposition */
-    vpunpckhqdq ymm2, ymm2, ymm4                 /* transposition */
-    vpxor ymm4, ymm3, ymm7                       /* transposition */
+    vpsrlq ymm7, ymm0, 4                         /* transposition */
+    vpunpcklqdq ymm9, ymm4, ymm3                 /* transposition */
+    vpunpckhqdq ymm3, ymm4, ymm3                 /* transposition */
+    vpxor ymm4, ymm2, ymm7                       /* transposition */
     vpxor ymm7, ymm9, [rdx+192]                  /* transposition */
-    vpxor ymm2, ymm2, [rdx+224]                  /* transposition */
-    vpunpcklqdq ymm9, ymm0, ymm6                 /* transposition */
-    vpunpckhqdq ymm0, ymm0, ymm6                 /* transposition */
+    vpxor ymm3, ymm3, [rdx+224]                  /* transposition */
+    vpunpcklqdq ymm9, ymm1, ymm6                 /* transposition */
+    vpunpckhqdq ymm1, ymm1, ymm6                 /* transposition */
     vpand ymm4, ymm4, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
     vmovdqu [rdi+192], ymm7                      /* transposition */
     vpxor ymm6, ymm9, [rdx+128]                  /* transposition */
-    vpxor ymm0, ymm0, [rdx+160]                  /* transposition */
-    vpxor ymm3, ymm3, ymm4                       /* transposition */
-    vmovdqu [rdi+224], ymm2                      /* transposition */
-    vpsllq ymm2, ymm4, 4                         /* transposition */
+    vpxor ymm1, ymm1, [rdx+160]                  /* transposition */
+    vpxor ymm2, ymm2, ymm4                       /* transposition */
+    vmovdqu [rdi+224], ymm3                      /* transposition */
+    vpsllq ymm3, ymm4, 4                         /* transposition */
     vpsrlq ymm4, ymm5, 4                         /* transposition */
     vmovdqu [rdi+128], ymm6                      /* transposition */
-    vpxor ymm1, ymm1, ymm2                       /* transposition */
-    vpxor ymm2, ymm8, ymm4                       /* transposition */
-    vmovdqu [rdi+160], ymm0                      /* transposition */
-    vpand ymm0, ymm2, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
-    vpsllq ymm2, ymm0, 4                         /* transposition */
-    vpxor ymm0, ymm8, ymm0                       /* transposition */
-    vpxor ymm2, ymm5, ymm2                       /* transposition */
-    vpunpcklqdq ymm4, ymm3, ymm0                 /* transposition */
-    vpunpckhqdq ymm0, ymm3, ymm0                 /* transposition */
-    vpxor ymm3, ymm4, [rdx+64]                   /* transposition */
-    vpxor ymm0, ymm0, [rdx+96]                   /* transposition */
-    vpunpcklqdq ymm4, ymm1, ymm2                 /* transposition */
-    vpunpckhqdq ymm1, ymm1, ymm2                 /* transposition */
-    vmovdqu [rdi+64], ymm3                       /* transposition */
+    vpxor ymm0, ymm0, ymm3                       /* transposition */
+    vpxor ymm3, ymm8, ymm4                       /* transposition */
+    vmovdqu [rdi+160], ymm1                      /* transposition */
+    vpand ymm1, ymm3, [rip+ublock_128_128_avx2_all32_0xf0f0f0f] /* transposition */
+    vpsllq ymm3, ymm1, 4                         /* transposition */
+    vpxor ymm1, ymm8, ymm1                       /* transposition */
+    vpxor ymm3, ymm5, ymm3                       /* transposition */
+    vpunpcklqdq ymm4, ymm2, ymm1                 /* transposition */
+    vpunpckhqdq ymm1, ymm2, ymm1                 /* transposition */
+    vpxor ymm2, ymm4, [rdx+64]                   /* transposition */
+    vpxor ymm1, ymm1, [rdx+96]                   /* transposition */
+    vpunpcklqdq ymm4, ymm0, ymm3                 /* transposition */
+    vpunpckhqdq ymm0, ymm0, ymm3                 /* transposition */
+    vmovdqu [rdi+64], ymm2                       /* transposition */
     vpxor ymm2, ymm4, [rdx]                      /* transposition */
-    vpxor ymm1, ymm1, [rdx+32]                   /* transposition */
-    vmovdqu [rdi+96], ymm0                       /* transposition */
+    vpxor ymm0, ymm0, [rdx+32]                   /* transposition */
+    vmovdqu [rdi+96], ymm1                       /* transposition */
     vmovdqu [rdi], ymm2                          /* transposition */
-    vmovdqu [rdi+32], ymm1                       /* transposition */
+    vmovdqu [rdi+32], ymm0                       /* transposition */
     add rdi, 512
     add rdx, 512
     sub rax, 1
@@ -1054,6 +1057,7 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     cmp rcx, 0
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: shuffles; rcx: iterations left; rsi: rows; rdi: keys */
 
     /* Round key 0 */
     vmovdqu ymm0, [rsi+256]
@@ -1149,6 +1153,8 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [rsi+864], ymm9
     vmovdqu [rsi+992], ymm10
 3:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdx: iterations left; rsi: rows; rdi: keys; ymm0: row 8; ymm1: row 12; */
+    /* ymm2: row 13; ymm3: row 14; ymm4: row 15; ymm5: row 28; ymm6: row 29; ymm7: row 30 */
     vmovdqu ymm8, [rsi+128]
     vmovdqu ymm9, [rsi+160]
     vmovdqu ymm10, [rsi+288]
@@ -1502,9 +1508,9 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     sub rdx, 1
     jnz 3b
     vmovdqu [rsi+256], ymm0
-    add rdi, -8704
-    vmovdqu [rsi+384], ymm1
     add rax, -1024
+    vmovdqu [rsi+384], ymm1
+    add rdi, -8704
     vmovdqu [rsi+416], ymm2
     vmovdqu [rsi+448], ymm3
     vmovdqu [rsi+480], ymm4
@@ -1611,6 +1617,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     cmp rcx, 0
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: shuffles; rcx: iterations left; rsi: rows; rdi: keys */
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
     mov edx, 16
@@ -1623,6 +1630,8 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     /* The rounds, last first */
     vmovdqu ymm7, [rsi+608]
 3:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdx: iterations left; rsi: rows; rdi: keys; ymm0: row 0; ymm1: row 1; */
+    /* ymm2: row 2; ymm3: row 3; ymm4: row 15; ymm5: row 16; ymm6: row 17; ymm7: row 19 */
     vpxor ymm2, ymm2, [rdi+64]                   /* key */
     vpxor ymm3, ymm3, [rdi+96]                   /* key */
     vbroadcasti128 ymm8, xmmword ptr [rax]       /* linear */
@@ -1632,12 +1641,12 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm4, ymm4, [rdi+480]                  /* key */
     vmovdqu ymm10, [rsi+384]
     vmovdqu ymm11, [rsi+416]
+    vpxor ymm7, ymm7, [rdi+96]                   /* key */
     vpxor ymm5, ymm5, [rdi]                      /* key */
-    vpxor ymm6, ymm6, [rdi+32]                   /* key */
     vpshufb ymm3, ymm3, ymm8                     /* linear */
     vpshufb ymm1, ymm1, ymm8                     /* linear */
     vpxor ymm9, ymm9, [rdi+448]                  /* key */
-    vpxor ymm7, ymm7, [rdi+96]                   /* key */
+    vpxor ymm6, ymm6, [rdi+32]                   /* key */
     vpxor ymm2, ymm2, ymm3                       /* linear */
     vpxor ymm0, ymm0, ymm1                       /* linear */
     vbroadcasti128 ymm12, xmmword ptr [rax+32]   /* linear */
@@ -1645,13 +1654,13 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm10, ymm10, [rdi+384]                /* key */
     vpxor ymm11, ymm11, [rdi+416]                /* key */
     vpshufb ymm4, ymm4, ymm8                     /* linear */
-    vpshufb ymm6, ymm6, ymm8                     /* linear */
+    vpshufb ymm7, ymm7, ymm8                     /* linear */
     vpxor ymm9, ymm9, ymm4                       /* linear */
     vpshufb ymm11, ymm11, ymm8                   /* linear */
-    vpxor ymm5, ymm5, ymm6                       /* linear */
     vpxor ymm10, ymm10, ymm11                    /* linear */
-    vpshufb ymm7, ymm7, ymm8                     /* linear */
+    vpshufb ymm6, ymm6, ymm8                     /* linear */
     vpshufb ymm14, ymm0, ymm12                   /* linear */
+    vpxor ymm5, ymm5, ymm6                       /* linear */
     vpxor ymm3, ymm3, ymm14                      /* linear */
     vbroadcasti128 ymm14, xmmword ptr [rax+48]   /* linear */
     vpshufb ymm15, ymm3, ymm14                   /* linear */
@@ -1679,15 +1688,15 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm2, ymm2, ymm11                      /* linear */
     vpxor ymm4, ymm4, ymm9                       /* linear */
     vpandn ymm11, ymm4, ymm15                    /* S-box */
-    vmovdqu [r11+32], ymm6                       /* spill */
+    vmovdqu [r11+64], ymm6                       /* spill */
     vmovdqu ymm6, [rsi+320]
     vpxor ymm6, ymm6, [rdi+320]                  /* key */
-    vmovdqu [r11+96], ymm7                       /* spill */
+    vmovdqu [r11+32], ymm7                       /* spill */
     vmovdqu ymm7, [rsi+352]
     vpxor ymm7, ymm7, [rdi+352]                  /* key */
     vpshufb ymm7, ymm7, ymm8                     /* linear */
     vpxor ymm6, ymm6, ymm7                       /* linear */
-    vmovdqu [r11+64], ymm5                       /* spill */
+    vmovdqu [r11+96], ymm5                       /* spill */
     vmovdqu ymm5, [rsi+256]
     vpxor ymm5, ymm5, [rdi+256]                  /* key */
     vmovdqu [r11+160], ymm1                      /* spill */
@@ -1798,187 +1807,188 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm5, ymm6, ymm5                       /* S-box */
     vpor ymm6, ymm6, ymm4                        /* S-box */
     vmovdqu [rsi+352], ymm4
-    vmovdqu ymm7, [r11+64]                       /* reload */
+    vmovdqu ymm7, [r11+96]                       /* reload */
     vpshufb ymm10, ymm7, ymm12                   /* linear */
     vpxor ymm4, ymm6, ymm8                       /* S-box */
     vpandn ymm6, ymm8, ymm5                      /* S-box */
     vmovdqu [rsi+224], ymm5
-    vmovdqu ymm5, [r11+96]                       /* reload */
+    vmovdqu ymm5, [r11+32]                       /* reload */
     vpxor ymm8, ymm5, ymm10                      /* linear */
-    vmovdqu ymm10, [rsi+896]
+    vmovdqu ymm10, [rsi+960]
     vpxor ymm11, ymm3, [rdi+64]                  /* key */
     vpxor ymm3, ymm9, ymm6                       /* S-box */
     vpshufb ymm6, ymm8, ymm14                    /* linear */
     vpxor ymm5, ymm11, ymm5                      /* linear */
-    vpxor ymm9, ymm10, [rdi+384]                 /* key */
-    vpshufb ymm10, ymm5, ymm13                   /* linear */
-    vpxor ymm5, ymm5, ymm6                       /* linear */
-    vmovdqu ymm6, [rsi+928]
-    vmovdqu ymm11, [r11+32]                      /* reload */
-    vpxor ymm10, ymm11, ymm10                    /* linear */
-    vpshufb ymm11, ymm10, ymm14                  /* linear */
-    vpxor ymm7, ymm7, ymm11                      /* linear */
-    vpshufb ymm11, ymm5, ymm14                   /* linear */
-    vpxor ymm6, ymm6, [rdi+416]                  /* key */
-    vpxor ymm8, ymm8, ymm11                      /* linear */
-    vmovdqu ymm11, [r11]                         /* reload */
-    vpshufb ymm6, ymm6, ymm11                    /* linear */
-    vpshufb ymm15, ymm8, ymm14                   /* linear */
-    vpxor ymm9, ymm9, ymm6                       /* linear */
-    vpxor ymm15, ymm7, ymm15                     /* linear */
-    vpshufb ymm7, ymm7, ymm14                    /* linear */
-    vpxor ymm7, ymm10, ymm7                      /* linear */
-    vmovdqu ymm10, [rsi+960]
-    vpxor ymm5, ymm5, ymm7                       /* linear */
-    vpxor ymm7, ymm15, ymm7                      /* linear */
-    vpxor ymm8, ymm5, ymm8                       /* linear */
+    vmovdqu ymm9, [rsi+992]
     vpxor ymm10, ymm10, [rdi+448]                /* key */
+    vpxor ymm6, ymm5, ymm6                       /* linear */
+    vpshufb ymm5, ymm5, ymm13                    /* linear */
+    vmovdqu ymm11, [r11+64]                      /* reload */
+    vpxor ymm5, ymm11, ymm5                      /* linear */
+    vpxor ymm9, ymm9, [rdi+480]                  /* key */
+    vpshufb ymm11, ymm5, ymm14                   /* linear */
+    vpxor ymm7, ymm7, ymm11                      /* linear */
+    vmovdqu ymm11, [r11]                         /* reload */
+    vpshufb ymm9, ymm9, ymm11                    /* linear */
+    vpxor ymm10, ymm10, ymm9                     /* linear */
+    vpshufb ymm15, ymm7, ymm14                   /* linear */
+    vpxor ymm5, ymm5, ymm15                      /* linear */
+    vpshufb ymm15, ymm6, ymm14                   /* linear */
+    vpxor ymm8, ymm8, ymm15                      /* linear */
+    vmovdqu ymm15, [rsi+896]
+    vpxor ymm6, ymm6, ymm5                       /* linear */
+    vpxor ymm15, ymm15, [rdi+384]                /* key */
     vmovdqu [r11+288], ymm2                      /* spill */
-    vmovdqu ymm2, [rsi+992]
-    vpxor ymm2, ymm2, [rdi+480]                  /* key */
+    vmovdqu ymm2, [rsi+928]
+    vpxor ymm2, ymm2, [rdi+416]                  /* key */
     vpshufb ymm2, ymm2, ymm11                    /* linear */
-    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vpxor ymm15, ymm15, ymm2                     /* linear */
     vmovdqu [r11+128], ymm0                      /* spill */
-    vpshufb ymm0, ymm10, ymm13                   /* linear */
-    vpxor ymm6, ymm6, ymm0                       /* linear */
-    vpshufb ymm0, ymm6, ymm14                    /* linear */
-    vpxor ymm0, ymm9, ymm0                       /* linear */
-    vpshufb ymm9, ymm9, ymm12                    /* linear */
-    vpxor ymm9, ymm2, ymm9                       /* linear */
-    vpshufb ymm2, ymm9, ymm14                    /* linear */
-    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vpshufb ymm0, ymm15, ymm12                   /* linear */
+    vpxor ymm9, ymm9, ymm0                       /* linear */
+    vpshufb ymm0, ymm9, ymm14                    /* linear */
+    vpxor ymm0, ymm10, ymm0                      /* linear */
+    vpshufb ymm10, ymm10, ymm13                  /* linear */
+    vpxor ymm10, ymm2, ymm10                     /* linear */
     vpshufb ymm2, ymm10, ymm14                   /* linear */
-    vpxor ymm9, ymm9, ymm2                       /* linear */
-    vpshufb ymm2, ymm9, ymm14                    /* linear */
-    vpxor ymm2, ymm0, ymm2                       /* linear */
+    vpxor ymm15, ymm15, ymm2                     /* linear */
+    vpshufb ymm2, ymm15, ymm14                   /* linear */
+    vpxor ymm10, ymm10, ymm2                     /* linear */
+    vpxor ymm2, ymm0, ymm10                      /* linear */
     vpshufb ymm0, ymm0, ymm14                    /* linear */
-    vpxor ymm6, ymm6, ymm0                       /* linear */
-    vpxor ymm10, ymm10, ymm6                     /* linear */
-    vpxor ymm6, ymm2, ymm6                       /* linear */
-    vpxor ymm9, ymm10, ymm9                      /* linear */
-    vpandn ymm0, ymm2, ymm15                     /* S-box */
+    vpxor ymm9, ymm9, ymm0                       /* linear */
+    vpandn ymm0, ymm2, ymm6                      /* S-box */
     vmovdqu [r11+160], ymm1                      /* spill */
-    vmovdqu ymm1, [rsi+768]
-    vpxor ymm1, ymm1, [rdi+256]                  /* key */
+    vmovdqu ymm1, [rsi+832]
+    vpxor ymm1, ymm1, [rdi+320]                  /* key */
     vmovdqu [r11+192], ymm4                      /* spill */
-    vmovdqu ymm4, [rsi+800]
-    vpxor ymm4, ymm4, [rdi+288]                  /* key */
+    vmovdqu ymm4, [rsi+864]
+    vpxor ymm4, ymm4, [rdi+352]                  /* key */
     vpshufb ymm4, ymm4, ymm11                    /* linear */
     vpxor ymm1, ymm1, ymm4                       /* linear */
     vmovdqu [r11+224], ymm3                      /* spill */
-    vmovdqu ymm3, [rsi+832]
-    vpxor ymm3, ymm3, [rdi+320]                  /* key */
-    vmovdqu [r11+64], ymm8                       /* spill */
-    vmovdqu ymm8, [rsi+864]
-    vpxor ymm8, ymm8, [rdi+352]                  /* key */
-    vpshufb ymm8, ymm8, ymm11                    /* linear */
-    vpxor ymm3, ymm3, ymm8                       /* linear */
-    vmovdqu [r11+96], ymm9                       /* spill */
-    vpshufb ymm9, ymm3, ymm13                    /* linear */
-    vpxor ymm9, ymm4, ymm9                       /* linear */
-    vpshufb ymm4, ymm9, ymm14                    /* linear */
+    vmovdqu ymm3, [rsi+768]
+    vpxor ymm3, ymm3, [rdi+256]                  /* key */
+    vmovdqu [r11+64], ymm5                       /* spill */
+    vmovdqu ymm5, [rsi+800]
+    vpxor ymm5, ymm5, [rdi+288]                  /* key */
+    vpshufb ymm5, ymm5, ymm11                    /* linear */
+    vpxor ymm3, ymm3, ymm5                       /* linear */
+    vmovdqu [r11+96], ymm10                      /* spill */
+    vpshufb ymm10, ymm3, ymm12                   /* linear */
+    vpxor ymm10, ymm4, ymm10                     /* linear */
+    vpshufb ymm4, ymm10, ymm14                   /* linear */
     vpxor ymm4, ymm1, ymm4                       /* linear */
-    vpshufb ymm1, ymm1, ymm12                    /* linear */
-    vpxor ymm8, ymm8, ymm1                       /* linear */
-    vpshufb ymm1, ymm8, ymm14                    /* linear */
+    vpshufb ymm1, ymm1, ymm13                    /* linear */
+    vpxor ymm5, ymm5, ymm1                       /* linear */
+    vpshufb ymm1, ymm5, ymm14                    /* linear */
     vpxor ymm3, ymm3, ymm1                       /* linear */
     vpshufb ymm1, ymm3, ymm14                    /* linear */
-    vpxor ymm8, ymm8, ymm1                       /* linear */
-    vpshufb ymm1, ymm8, ymm14                    /* linear */
-    vpxor ymm1, ymm4, ymm1                       /* linear */
-    vpshufb ymm4, ymm4, ymm14                    /* linear */
-    vpxor ymm9, ymm9, ymm4                       /* linear */
-    vpxor ymm4, ymm1, ymm0                       /* S-box */
-    vpandn ymm0, ymm15, ymm1                     /* S-box */
-    vmovdqu [r11+32], ymm5                       /* spill */
-    vmovdqu ymm5, [rsi+640]
-    vpxor ymm3, ymm3, ymm9                       /* linear */
-    vpxor ymm9, ymm1, ymm9                       /* linear */
-    vmovdqu [rsi+768], ymm4
-    vpxor ymm8, ymm3, ymm8                       /* linear */
-    vpxor ymm5, ymm5, [rdi+128]                  /* key */
-    vmovdqu ymm1, [rsi+672]
-    vpxor ymm1, ymm1, [rdi+160]                  /* key */
-    vpshufb ymm1, ymm1, ymm11                    /* linear */
     vpxor ymm5, ymm5, ymm1                       /* linear */
-    vmovdqu [r11+320], ymm8                      /* spill */
-    vmovdqu ymm8, [rsi+704]
-    vpshufb ymm12, ymm5, ymm12                   /* linear */
-    vpxor ymm8, ymm8, [rdi+192]                  /* key */
-    vmovdqu [r11+256], ymm3                      /* spill */
+    vpxor ymm1, ymm4, ymm5                       /* linear */
+    vpshufb ymm4, ymm4, ymm14                    /* linear */
+    vpxor ymm10, ymm10, ymm4                     /* linear */
+    vpxor ymm4, ymm1, ymm0                       /* S-box */
+    vpandn ymm0, ymm6, ymm1                      /* S-box */
+    vmovdqu [r11+32], ymm7                       /* spill */
+    vmovdqu ymm7, [rsi+704]
+    vpxor ymm1, ymm1, ymm10                      /* linear */
+    vpshufb ymm10, ymm10, ymm14                  /* linear */
+    vmovdqu [rsi+832], ymm4
+    vpxor ymm10, ymm3, ymm10                     /* linear */
+    vpxor ymm7, ymm7, [rdi+192]                  /* key */
     vmovdqu ymm3, [rsi+736]
+    vpxor ymm5, ymm10, ymm5                      /* linear */
     vpxor ymm3, ymm3, [rdi+224]                  /* key */
+    vpshufb ymm3, ymm3, ymm11                    /* linear */
+    vpxor ymm7, ymm7, ymm3                       /* linear */
+    vmovdqu [r11+256], ymm1                      /* spill */
+    vmovdqu ymm1, [rsi+640]
+    vpshufb ymm13, ymm7, ymm13                   /* linear */
+    vpxor ymm1, ymm1, [rdi+128]                  /* key */
+    vmovdqu [r11+320], ymm5                      /* spill */
+    vmovdqu ymm5, [rsi+672]
+    vpxor ymm5, ymm5, [rdi+160]                  /* key */
     add rdi, -512
-    vpshufb ymm11, ymm3, ymm11                   /* linear */
+    vpshufb ymm5, ymm5, ymm11                    /* linear */
     add rax, 64
-    vpxor ymm8, ymm8, ymm11                      /* linear */
-    vpxor ymm11, ymm11, ymm12                    /* linear */
-    vpshufb ymm12, ymm8, ymm13                   /* linear */
-    vpxor ymm12, ymm1, ymm12                     /* linear */
-    vpshufb ymm13, ymm12, ymm14                  /* linear */
+    vpxor ymm11, ymm1, ymm5                      /* linear */
     vpxor ymm5, ymm5, ymm13                      /* linear */
-    vpshufb ymm13, ymm11, ymm14                  /* linear */
-    vpxor ymm8, ymm8, ymm13                      /* linear */
-    vpshufb ymm13, ymm8, ymm14                   /* linear */
+    vpshufb ymm12, ymm11, ymm12                  /* linear */
+    vpxor ymm12, ymm3, ymm12                     /* linear */
+    vpshufb ymm13, ymm12, ymm14                  /* linear */
+    vpxor ymm7, ymm7, ymm13                      /* linear */
+    vpshufb ymm13, ymm5, ymm14                   /* linear */
     vpxor ymm11, ymm11, ymm13                    /* linear */
     vpshufb ymm13, ymm11, ymm14                  /* linear */
-    vpshufb ymm14, ymm5, ymm14                   /* linear */
     vpxor ymm5, ymm5, ymm13                      /* linear */
-    vpxor ymm12, ymm12, ymm14                    /* linear */
-    vpxor ymm13, ymm5, ymm0                      /* S-box */
-    vpor ymm14, ymm5, ymm4                       /* S-box */
-    vpxor ymm8, ymm8, ymm12                      /* linear */
-    vpxor ymm12, ymm5, ymm12                     /* linear */
-    vpxor ymm5, ymm14, ymm2                      /* S-box */
-    vpandn ymm14, ymm2, ymm13                    /* S-box */
-    vmovdqu [rsi+640], ymm13
-    vpxor ymm11, ymm8, ymm11                     /* linear */
-    vmovdqu [rsi+896], ymm5
-    vpxor ymm5, ymm15, ymm14                     /* S-box */
-    vpandn ymm13, ymm6, ymm7                     /* S-box */
-    vpxor ymm13, ymm9, ymm13                     /* S-box */
-    vpandn ymm9, ymm7, ymm9                      /* S-box */
-    vpxor ymm9, ymm12, ymm9                      /* S-box */
-    vpor ymm12, ymm12, ymm13                     /* S-box */
-    vmovdqu [rsi+800], ymm13
-    vpxor ymm12, ymm12, ymm6                     /* S-box */
-    vpandn ymm6, ymm6, ymm9                      /* S-box */
-    vmovdqu [rsi+672], ymm9
-    vmovdqu [rsi+928], ymm12
-    vpxor ymm6, ymm7, ymm6                       /* S-box */
-    vmovdqu ymm7, [r11+32]                       /* reload */
-    vpandn ymm9, ymm10, ymm7                     /* S-box */
-    vmovdqu ymm12, [r11+256]                     /* reload */
-    vpxor ymm9, ymm12, ymm9                      /* S-box */
-    vpandn ymm12, ymm7, ymm12                    /* S-box */
-    vpxor ymm12, ymm8, ymm12                     /* S-box */
-    vpor ymm8, ymm8, ymm9                        /* S-box */
-    vmovdqu [rsi+832], ymm9
-    vmovdqu ymm9, [r11+64]                       /* reload */
-    vmovdqu ymm13, [r11+96]                      /* reload */
-    vpandn ymm14, ymm13, ymm9                    /* S-box */
-    vpxor ymm8, ymm8, ymm10                      /* S-box */
-    vpandn ymm10, ymm10, ymm12                   /* S-box */
+    vpxor ymm13, ymm7, ymm5                      /* linear */
+    vpshufb ymm7, ymm7, ymm14                    /* linear */
+    vpxor ymm7, ymm12, ymm7                      /* linear */
+    vpxor ymm12, ymm13, ymm0                     /* S-box */
+    vpor ymm3, ymm13, ymm4                       /* S-box */
+    vpxor ymm3, ymm3, ymm2                       /* S-box */
+    vpxor ymm13, ymm13, ymm7                     /* linear */
+    vpandn ymm4, ymm2, ymm12                     /* S-box */
     vmovdqu [rsi+704], ymm12
-    vmovdqu ymm12, [r11+320]                     /* reload */
-    vpxor ymm14, ymm12, ymm14                    /* S-box */
-    vpandn ymm12, ymm9, ymm12                    /* S-box */
-    vmovdqu [rsi+960], ymm8
-    vpxor ymm7, ymm7, ymm10                      /* S-box */
-    vpxor ymm8, ymm11, ymm12                     /* S-box */
-    vpor ymm10, ymm11, ymm14                     /* S-box */
-    vmovdqu [rsi+864], ymm14
-    vpxor ymm10, ymm10, ymm13                    /* S-box */
-    vmovdqu [rsi+576], ymm7
-    vpandn ymm7, ymm13, ymm8                     /* S-box */
-    vmovdqu [rsi+736], ymm8
-    vpxor ymm7, ymm9, ymm7                       /* S-box */
-    vmovdqu [rsi+992], ymm10
+    vpxor ymm12, ymm2, ymm9                      /* linear */
+    vmovdqu [rsi+960], ymm3
+    vpshufb ymm9, ymm9, ymm14                    /* linear */
+    vpshufb ymm7, ymm7, ymm14                    /* linear */
+    vpxor ymm3, ymm6, ymm4                       /* S-box */
+    vpxor ymm6, ymm6, ymm8                       /* linear */
+    vpxor ymm9, ymm15, ymm9                      /* linear */
+    vpxor ymm7, ymm11, ymm7                      /* linear */
+    vpshufb ymm8, ymm8, ymm14                    /* linear */
+    vmovdqu [rsi+576], ymm3
+    vmovdqu ymm11, [r11+32]                      /* reload */
+    vpxor ymm8, ymm11, ymm8                      /* linear */
+    vmovdqu ymm11, [r11+96]                      /* reload */
+    vpxor ymm11, ymm9, ymm11                     /* linear */
+    vpxor ymm14, ymm7, ymm5                      /* linear */
+    vmovdqu ymm5, [r11+64]                       /* reload */
+    vpxor ymm15, ymm8, ymm5                      /* linear */
+    vpandn ymm5, ymm9, ymm8                      /* S-box */
+    vpxor ymm5, ymm10, ymm5                      /* S-box */
+    vpandn ymm10, ymm8, ymm10                    /* S-box */
+    vpxor ymm10, ymm7, ymm10                     /* S-box */
+    vpor ymm7, ymm7, ymm5                        /* S-box */
+    vmovdqu [rsi+768], ymm5
+    vpxor ymm5, ymm7, ymm9                       /* S-box */
+    vpandn ymm7, ymm9, ymm10                     /* S-box */
+    vmovdqu [rsi+640], ymm10
+    vmovdqu [rsi+896], ymm5
+    vpandn ymm9, ymm11, ymm15                    /* S-box */
+    vpxor ymm5, ymm8, ymm7                       /* S-box */
+    vmovdqu ymm7, [r11+320]                      /* reload */
+    vpandn ymm8, ymm15, ymm7                     /* S-box */
+    vpxor ymm7, ymm7, ymm9                       /* S-box */
+    vpandn ymm9, ymm12, ymm6                     /* S-box */
+    vpxor ymm8, ymm14, ymm8                      /* S-box */
+    vpor ymm10, ymm14, ymm7                      /* S-box */
+    vmovdqu [rsi+800], ymm7
+    vmovdqu ymm7, [r11+256]                      /* reload */
+    vpxor ymm9, ymm7, ymm9                       /* S-box */
+    vpandn ymm7, ymm6, ymm7                      /* S-box */
+    vpxor ymm10, ymm10, ymm11                    /* S-box */
+    vpandn ymm11, ymm11, ymm8                    /* S-box */
+    vmovdqu [rsi+672], ymm8
+    vpxor ymm7, ymm13, ymm7                      /* S-box */
+    vpor ymm8, ymm13, ymm9                       /* S-box */
+    vmovdqu [rsi+864], ymm9
+    vpxor ymm9, ymm15, ymm11                     /* S-box */
+    vmovdqu [rsi+928], ymm10
+    vpxor ymm8, ymm8, ymm12                      /* S-box */
+    vpandn ymm10, ymm12, ymm7                    /* S-box */
+    vmovdqu [rsi+736], ymm7
+    vmovdqu [rsi+992], ymm8
+    vpxor ymm7, ymm6, ymm10                      /* S-box */
     vmovdqu ymm0, [r11+128]                      /* reload */
     vmovdqu ymm1, [r11+160]                      /* reload */
     vmovdqu ymm2, [r11+288]                      /* reload */
     vmovdqu ymm3, [r11+224]                      /* reload */
     vmovdqu ymm4, [r11+192]                      /* reload */
+    vmovdqa ymm6, ymm9
     sub rdx, 1
     jnz 3b
 
@@ -1989,12 +1999,12 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm3, ymm3, [rdi+96]                   /* key */
     vmovdqu ymm8, [rsi+128]
     vmovdqu ymm9, [rsi+160]
-    vmovdqu ymm10, [rsi+192]
-    vmovdqu ymm11, [rsi+224]
     vpxor ymm4, ymm4, [rdi+480]                  /* key */
     vpxor ymm5, ymm5, [rdi]                      /* key */
     vpxor ymm6, ymm6, [rdi+32]                   /* key */
     vpxor ymm7, ymm7, [rdi+96]                   /* key */
+    vmovdqu ymm10, [rsi+192]
+    vmovdqu ymm11, [rsi+224]
     vmovdqu [rsi], ymm0
     vmovdqu ymm0, [rsi+256]
     vmovdqu ymm12, [rsi+288]
@@ -2012,67 +2022,67 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm10, ymm11, [rdi+224]                /* key */
     vmovdqu ymm11, [rsi+448]
     vmovdqu ymm15, [rsi+576]
-    vmovdqu [rsi+128], ymm2
+    vmovdqu [rsi+480], ymm4
     vpxor ymm0, ymm0, [rdi+256]                  /* key */
-    vpxor ymm2, ymm12, [rdi+288]                 /* key */
+    vpxor ymm4, ymm12, [rdi+288]                 /* key */
     vmovdqu ymm12, [rsi+640]
-    vmovdqu [rsi+160], ymm8
+    vmovdqu [rsi+512], ymm5
     vpxor ymm1, ymm1, [rdi+320]                  /* key */
-    vpxor ymm8, ymm13, [rdi+352]                 /* key */
+    vpxor ymm5, ymm13, [rdi+352]                 /* key */
     vmovdqu ymm13, [rsi+672]
-    vmovdqu [rsi+192], ymm3
-    vpxor ymm3, ymm9, [rdi+384]                  /* key */
+    vmovdqu [rsi+544], ymm6
+    vpxor ymm6, ymm9, [rdi+384]                  /* key */
     vpxor ymm9, ymm14, [rdi+416]                 /* key */
     vmovdqu ymm14, [rsi+704]
-    vmovdqu [rsi+224], ymm10
-    vpxor ymm10, ymm11, [rdi+448]                /* key */
+    vmovdqu [rsi+608], ymm7
+    vpxor ymm7, ymm11, [rdi+448]                 /* key */
     vpxor ymm11, ymm15, [rdi+64]                 /* key */
     vmovdqu ymm15, [rsi+736]
-    vmovdqu [rsi+256], ymm0
-    vpxor ymm0, ymm12, [rdi+128]                 /* key */
+    vmovdqu [rsi+128], ymm2
+    vpxor ymm2, ymm12, [rdi+128]                 /* key */
     vmovdqu ymm12, [rsi+768]
-    vmovdqu [rsi+288], ymm2
-    vpxor ymm2, ymm13, [rdi+160]                 /* key */
+    vmovdqu [rsi+160], ymm8
+    vpxor ymm8, ymm13, [rdi+160]                 /* key */
     vmovdqu ymm13, [rsi+800]
-    vmovdqu [rsi+320], ymm1
-    vpxor ymm1, ymm14, [rdi+192]                 /* key */
+    vmovdqu [rsi+192], ymm3
+    vpxor ymm3, ymm14, [rdi+192]                 /* key */
     vmovdqu ymm14, [rsi+832]
-    vmovdqu [rsi+352], ymm8
-    vpxor ymm8, ymm15, [rdi+224]                 /* key */
+    vmovdqu [rsi+224], ymm10
+    vpxor ymm10, ymm15, [rdi+224]                /* key */
     vmovdqu ymm15, [rsi+864]
-    vmovdqu [rsi+384], ymm3
-    vpxor ymm3, ymm12, [rdi+256]                 /* key */
+    vmovdqu [rsi+256], ymm0
+    vpxor ymm0, ymm12, [rdi+256]                 /* key */
     vmovdqu ymm12, [rsi+896]
-    vmovdqu [rsi+416], ymm9
-    vpxor ymm9, ymm13, [rdi+288]                 /* key */
+    vmovdqu [rsi+288], ymm4
+    vpxor ymm4, ymm13, [rdi+288]                 /* key */
     vmovdqu ymm13, [rsi+928]
-    vmovdqu [rsi+448], ymm10
-    vpxor ymm10, ymm14, [rdi+320]                /* key */
+    vmovdqu [rsi+320], ymm1
+    vpxor ymm1, ymm14, [rdi+320]                 /* key */
     vmovdqu ymm14, [rsi+960]
-    vmovdqu [rsi+480], ymm4
-    vpxor ymm4, ymm15, [rdi+352]                 /* key */
+    vmovdqu [rsi+352], ymm5
+    vpxor ymm5, ymm15, [rdi+352]                 /* key */
     vmovdqu ymm15, [rsi+992]
-    vmovdqu [rsi+512], ymm5
-    vpxor ymm5, ymm12, [rdi+384]                 /* key */
-    vmovdqu [rsi+544], ymm6
-    vpxor ymm6, ymm13, [rdi+416]                 /* key */
+    vmovdqu [rsi+384], ymm6
+    vpxor ymm6, ymm12, [rdi+384]                 /* key */
+    vmovdqu [rsi+416], ymm9
+    vpxor ymm9, ymm13, [rdi+416]                 /* key */
+    vmovdqu [rsi+448], ymm7
+    vpxor ymm7, ymm14, [rdi+448]                 /* key */
     vmovdqu [rsi+576], ymm11
-    vpxor ymm11, ymm14, [rdi+448]                /* key */
-    vmovdqu [rsi+608], ymm7
-    vpxor ymm7, ymm15, [rdi+480]                 /* key */
-    vmovdqu [rsi+640], ymm0
+    vpxor ymm11, ymm15, [rdi+480]                /* key */
+    vmovdqu [rsi+640], ymm2
     add rdi, 8192
-    vmovdqu [rsi+672], ymm2
-    vmovdqu [rsi+704], ymm1
-    vmovdqu [rsi+736], ymm8
-    vmovdqu [rsi+768], ymm3
-    vmovdqu [rsi+800], ymm9
-    vmovdqu [rsi+832], ymm10
-    vmovdqu [rsi+864], ymm4
-    vmovdqu [rsi+896], ymm5
-    vmovdqu [rsi+928], ymm6
-    vmovdqu [rsi+960], ymm11
-    vmovdqu [rsi+992], ymm7
+    vmovdqu [rsi+672], ymm8
+    vmovdqu [rsi+704], ymm3
+    vmovdqu [rsi+736], ymm10
+    vmovdqu [rsi+768], ymm0
+    vmovdqu [rsi+800], ymm4
+    vmovdqu [rsi+832], ymm1
+    vmovdqu [rsi+864], ymm5
+    vmovdqu [rsi+896], ymm6
+    vmovdqu [rsi+928], ymm9
+    vmovdqu [rsi+960], ymm7
+    vmovdqu [rsi+992], ymm11
     add rsi, 1024
     sub rcx, 1
     jnz 2b
@@ -2200,6 +2210,7 @@ begin_function ublock_128_128_counters_avx2, hidden
     vmovdqu ymm4, [rip+ublock_128_128_avx2_constant_2]
     jz 6f
 2:                                               /* up to 8 times */
+    /* rax: iterations left; rsi: seeds; rdi: rows */
 
     /* One unit's rows, and the low bits of the next */
     vpxor ymm10, ymm6, [rip+ublock_128_128_avx2_all32_0xffffffff]
@@ -2566,6 +2577,7 @@ begin_function ublock_128_128_drift_keys_avx2, hidden
     lea rax, [rip+ublock_128_128_avx2_shuffles_2]
     mov ecx, 16
 2:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdi: keys */
     vmovdqu ymm0, [rdi+512]
     vbroadcasti128 ymm1, xmmword ptr [rax+16]
     vmovdqu ymm2, [rdi+544]
@@ -2672,6 +2684,7 @@ begin_function ublock_128_128_copy_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 8 times */
+    /* rax: iterations left; rsi: in; rdi: out */
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
     vmovdqu ymm2, [rsi+64]
@@ -2747,6 +2760,7 @@ begin_function ublock_128_128_wipe_avx2, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 17 times */
+    /* rax: iterations left; rdi: rows */
     vmovdqu [rdi], ymm0
     vmovdqu [rdi+32], ymm0
     vmovdqu [rdi+64], ymm0

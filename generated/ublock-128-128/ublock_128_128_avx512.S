@@ -153,6 +153,7 @@ begin_function ublock_128_128_slice_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0x55555555]
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: iterations left; rsi: in; rdi: rows */
 
     /* Pass 1: exchanges at distances 64, 4, 2, 1 */
     vmovdqu64 zmm19, [rsi]                       /* transposition */
@@ -351,6 +352,7 @@ begin_function ublock_128_128_unslice_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0xf0f0f0f]
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: iterations left; rsi: rows; rdi: out */
 
     /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     vmovdqu64 zmm19, [rsi]                       /* transposition */
@@ -550,165 +552,166 @@ begin_function ublock_128_128_unslice_xor_avx512, hidden
     vmovdqu64 zmm18, [rip+ublock_128_128_avx512_all32_0xf0f0f0f]
     jz 6f
 2:                                               /* up to 4 times */
-
-    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
-    vmovdqu64 zmm19, [rsi]                       /* transposition */
-    vmovdqu64 zmm20, [rsi+896]                   /* transposition */
-    vmovdqu64 zmm21, [rsi+384]                   /* transposition */
-    vmovdqu64 zmm22, [rsi+640]                   /* transposition */
-    vmovdqu64 zmm23, [rsi+128]                   /* transposition */
-    vmovdqu64 zmm24, [rsi+768]                   /* transposition */
-    vmovdqu64 zmm25, [rsi+256]                   /* transposition */
-    vmovdqu64 zmm26, [rsi+512]                   /* transposition */
-    vpsllq zmm27, zmm20, 1                       /* transposition */
-    vpsrlq zmm28, zmm19, 1                       /* transposition */
+    /* rax: iterations left; rdx: other; rsi: rows; rdi: out */
+    vmovdqu64 zmm19, [rsi+896]                   /* transposition */
+    vmovdqu64 zmm20, [rsi+384]                   /* transposition */
+    vmovdqu64 zmm21, [rsi+640]                   /* transposition */
+    vmovdqu64 zmm22, [rsi+128]                   /* transposition */
+    vmovdqu64 zmm23, [rsi+768]                   /* transposition */
+    vmovdqu64 zmm24, [rsi+256]                   /* transposition */
+    vmovdqu64 zmm25, [rsi+512]                   /* transposition */
+    vmovdqu64 zmm26, [rsi]                       /* transposition */
+    vpsllq zmm27, zmm19, 1                       /* transposition */
+    vpsrlq zmm28, zmm20, 1                       /* transposition */
     vmovdqu64 zmm29, [rsi+960]                   /* transposition */
     vmovdqu64 zmm30, [rsi+448]                   /* transposition */
-    vpsrlq zmm31, zmm21, 1                       /* transposition */
-    vpsllq zmm0, zmm22, 1                        /* transposition */
-    vmovdqu64 zmm1, [rsi+704]                    /* transposition */
-    vmovdqu64 zmm2, [rsi+192]                    /* transposition */
-    vpternlogq zmm21, zmm27, zmm16, 228          /* transposition */
-    vpternlogq zmm31, zmm20, zmm16, 228          /* transposition */
-    vmovdqu64 zmm20, [rsi+832]                   /* transposition */
-    vmovdqu64 zmm27, [rsi+320]                   /* transposition */
-    vpsrlq zmm3, zmm23, 1                        /* transposition */
-    vpsllq zmm4, zmm24, 1                        /* transposition */
-    vpternlogq zmm28, zmm26, zmm16, 228          /* transposition */
-    vmovdqu64 zmm5, [rsi+576]                    /* transposition */
-    vmovdqu64 zmm6, [rsi+64]                     /* transposition */
-    vpsllq zmm7, zmm21, 2                        /* transposition */
-    vpternlogq zmm23, zmm0, zmm16, 228           /* transposition */
-    vpternlogq zmm3, zmm22, zmm16, 228           /* transposition */
+    vpternlogq zmm20, zmm27, zmm16, 228          /* transposition */
+    vpternlogq zmm28, zmm19, zmm16, 228          /* transposition */
+    vmovdqu64 zmm19, [rsi+704]                   /* transposition */
+    vmovdqu64 zmm27, [rsi+192]                   /* transposition */
+    vpsllq zmm31, zmm21, 1                       /* transposition */
+    vpsrlq zmm0, zmm22, 1                        /* transposition */
+    vmovdqu64 zmm1, [rsi+832]                    /* transposition */
+    vmovdqu64 zmm2, [rsi+320]                    /* transposition */
+    vpsllq zmm3, zmm20, 2                        /* transposition */
+    vpternlogq zmm22, zmm31, zmm16, 228          /* transposition */
+    vpternlogq zmm0, zmm21, zmm16, 228           /* transposition */
+    vmovdqu64 zmm21, [rsi+576]                   /* transposition */
+    vmovdqu64 zmm31, [rsi+64]                    /* transposition */
+    vpsllq zmm4, zmm23, 1                        /* transposition */
+    vpsrlq zmm5, zmm24, 1                        /* transposition */
     add rsi, 1024
-    vpsrlq zmm22, zmm25, 1                       /* transposition */
-    vpsllq zmm26, zmm26, 1                       /* transposition */
-    vpsrlq zmm0, zmm23, 2                        /* transposition */
-    vpternlogq zmm25, zmm4, zmm16, 228           /* transposition */
-    vpternlogq zmm22, zmm24, zmm16, 228          /* transposition */
-    vpternlogq zmm19, zmm26, zmm16, 228          /* transposition */
-    vpternlogq zmm23, zmm7, zmm17, 228           /* transposition */
-    vpternlogq zmm0, zmm21, zmm17, 228           /* transposition */
-    vpsllq zmm21, zmm25, 2                       /* transposition */
-    vpsrlq zmm24, zmm19, 2                       /* transposition */
-    vpsllq zmm26, zmm23, 4                       /* transposition */
-    vpternlogq zmm19, zmm21, zmm17, 228          /* transposition */
-    vpternlogq zmm24, zmm25, zmm17, 228          /* transposition */
-    vpsllq zmm21, zmm29, 1                       /* transposition */
-    vpsrlq zmm25, zmm30, 1                       /* transposition */
-    vpsrlq zmm4, zmm19, 4                        /* transposition */
-    vpternlogq zmm30, zmm21, zmm16, 228          /* transposition */
-    vpternlogq zmm25, zmm29, zmm16, 228          /* transposition */
-    vpternlogq zmm19, zmm26, zmm18, 228          /* transposition */
-    vpternlogq zmm4, zmm23, zmm18, 228           /* transposition */
-    vpsllq zmm21, zmm30, 2                       /* transposition */
-    vpsllq zmm23, zmm1, 1                        /* transposition */
-    vpsrlq zmm26, zmm2, 1                        /* transposition */
-    vpsllq zmm29, zmm20, 1                       /* transposition */
-    vpternlogq zmm2, zmm23, zmm16, 228           /* transposition */
-    vpternlogq zmm26, zmm1, zmm16, 228           /* transposition */
-    vpsrlq zmm23, zmm27, 1                       /* transposition */
-    vpsllq zmm1, zmm5, 1                         /* transposition */
-    vpsrlq zmm7, zmm2, 2                         /* transposition */
-    vpternlogq zmm27, zmm29, zmm16, 228          /* transposition */
-    vpternlogq zmm23, zmm20, zmm16, 228          /* transposition */
-    vpternlogq zmm2, zmm21, zmm17, 228           /* transposition */
-    vpternlogq zmm7, zmm30, zmm17, 228           /* transposition */
-    vpsllq zmm20, zmm27, 2                       /* transposition */
-    vpsrlq zmm21, zmm6, 1                        /* transposition */
-    vpsllq zmm29, zmm2, 4                        /* transposition */
-    vpternlogq zmm6, zmm1, zmm16, 228            /* transposition */
-    vpternlogq zmm21, zmm5, zmm16, 228           /* transposition */
-    vpsllq zmm30, zmm0, 4                        /* transposition */
-    vpsrlq zmm1, zmm24, 4                        /* transposition */
-    vpsrlq zmm5, zmm6, 2                         /* transposition */
-    vpternlogq zmm24, zmm30, zmm18, 228          /* transposition */
-    vpternlogq zmm1, zmm0, zmm18, 228            /* transposition */
+    vpsrlq zmm6, zmm22, 2                        /* transposition */
+    vpternlogq zmm24, zmm4, zmm16, 228           /* transposition */
+    vpternlogq zmm5, zmm23, zmm16, 228           /* transposition */
+    vpternlogq zmm22, zmm3, zmm17, 228           /* transposition */
     vpternlogq zmm6, zmm20, zmm17, 228           /* transposition */
-    vpternlogq zmm5, zmm27, zmm17, 228           /* transposition */
-    vpsllq zmm20, zmm7, 4                        /* transposition */
-    vpsllq zmm27, zmm31, 2                       /* transposition */
-    vpsrlq zmm30, zmm6, 4                        /* transposition */
-    vpsrlq zmm0, zmm5, 4                         /* transposition */
-    vpternlogq zmm6, zmm29, zmm18, 228           /* transposition */
-    vpternlogq zmm30, zmm2, zmm18, 228           /* transposition */
-    vpternlogq zmm5, zmm20, zmm18, 228           /* transposition */
-    vpternlogq zmm0, zmm7, zmm18, 228            /* transposition */
-    vpsrlq zmm20, zmm3, 2                        /* transposition */
-    vpsllq zmm29, zmm22, 2                       /* transposition */
-    vpunpcklqdq zmm2, zmm19, zmm6                /* transposition */
-    vpunpckhqdq zmm19, zmm19, zmm6               /* transposition */
-    vpternlogq zmm3, zmm27, zmm17, 228           /* transposition */
-    vpternlogq zmm20, zmm31, zmm17, 228          /* transposition */
-    vpxorq zmm27, zmm2, [rdx]                    /* transposition */
-    vpxorq zmm19, zmm19, [rdx+64]                /* transposition */
-    vpunpcklqdq zmm31, zmm4, zmm30               /* transposition */
-    vpunpckhqdq zmm30, zmm4, zmm30               /* transposition */
-    vmovdqu64 [rdi], zmm27                       /* transposition */
-    vpxorq zmm27, zmm31, [rdx+128]               /* transposition */
-    vpxorq zmm30, zmm30, [rdx+192]               /* transposition */
-    vmovdqu64 [rdi+64], zmm19                    /* transposition */
-    vpunpcklqdq zmm19, zmm24, zmm5               /* transposition */
-    vpunpckhqdq zmm24, zmm24, zmm5               /* transposition */
-    vmovdqu64 [rdi+128], zmm27                   /* transposition */
-    vpxorq zmm19, zmm19, [rdx+256]               /* transposition */
-    vpxorq zmm24, zmm24, [rdx+320]               /* transposition */
-    vmovdqu64 [rdi+192], zmm30                   /* transposition */
-    vpunpcklqdq zmm27, zmm1, zmm0                /* transposition */
-    vpunpckhqdq zmm30, zmm1, zmm0                /* transposition */
-    vmovdqu64 [rdi+256], zmm19                   /* transposition */
-    vpxorq zmm19, zmm27, [rdx+384]               /* transposition */
-    vpxorq zmm27, zmm30, [rdx+448]               /* transposition */
-    vmovdqu64 [rdi+320], zmm24                   /* transposition */
-    vpsllq zmm24, zmm3, 4                        /* transposition */
-    vpsrlq zmm30, zmm28, 2                       /* transposition */
-    vmovdqu64 [rdi+384], zmm19                   /* transposition */
-    vpternlogq zmm28, zmm29, zmm17, 228          /* transposition */
-    vpternlogq zmm30, zmm22, zmm17, 228          /* transposition */
-    vmovdqu64 [rdi+448], zmm27                   /* transposition */
-    vpsllq zmm19, zmm25, 2                       /* transposition */
-    vpsrlq zmm22, zmm26, 2                       /* transposition */
-    vpsrlq zmm27, zmm28, 4                       /* transposition */
-    vpternlogq zmm26, zmm19, zmm17, 228          /* transposition */
-    vpternlogq zmm22, zmm25, zmm17, 228          /* transposition */
-    vpternlogq zmm28, zmm24, zmm18, 228          /* transposition */
-    vpternlogq zmm27, zmm3, zmm18, 228           /* transposition */
-    vpsllq zmm19, zmm26, 4                       /* transposition */
-    vpsllq zmm24, zmm23, 2                       /* transposition */
-    vpsrlq zmm25, zmm21, 2                       /* transposition */
-    vpsllq zmm29, zmm20, 4                       /* transposition */
-    vpternlogq zmm21, zmm24, zmm17, 228          /* transposition */
-    vpternlogq zmm25, zmm23, zmm17, 228          /* transposition */
-    vpsrlq zmm23, zmm30, 4                       /* transposition */
-    vpsllq zmm24, zmm22, 4                       /* transposition */
-    vpsrlq zmm31, zmm21, 4                       /* transposition */
-    vpternlogq zmm30, zmm29, zmm18, 228          /* transposition */
-    vpternlogq zmm23, zmm20, zmm18, 228          /* transposition */
-    vpternlogq zmm21, zmm19, zmm18, 228          /* transposition */
-    vpternlogq zmm31, zmm26, zmm18, 228          /* transposition */
+    vpsllq zmm20, zmm24, 2                       /* transposition */
+    vpsllq zmm23, zmm25, 1                       /* transposition */
+    vpsllq zmm3, zmm22, 4                        /* transposition */
+    vpsrlq zmm4, zmm26, 1                        /* transposition */
+    vpternlogq zmm26, zmm23, zmm16, 228          /* transposition */
+    vpternlogq zmm4, zmm25, zmm16, 228           /* transposition */
+    vpsllq zmm23, zmm29, 1                       /* transposition */
+    vpsrlq zmm25, zmm30, 1                       /* transposition */
+    vpsrlq zmm7, zmm26, 2                        /* transposition */
+    vpternlogq zmm30, zmm23, zmm16, 228          /* transposition */
+    vpternlogq zmm25, zmm29, zmm16, 228          /* transposition */
+    vpternlogq zmm26, zmm20, zmm17, 228          /* transposition */
+    vpternlogq zmm7, zmm24, zmm17, 228           /* transposition */
+    vpsllq zmm20, zmm30, 2                       /* transposition */
+    vpsllq zmm23, zmm19, 1                       /* transposition */
+    vpsrlq zmm24, zmm26, 4                       /* transposition */
+    vpsrlq zmm29, zmm27, 1                       /* transposition */
+    vpternlogq zmm26, zmm3, zmm18, 228           /* transposition */
+    vpternlogq zmm24, zmm22, zmm18, 228          /* transposition */
+    vpternlogq zmm27, zmm23, zmm16, 228          /* transposition */
+    vpternlogq zmm29, zmm19, zmm16, 228          /* transposition */
+    vpsllq zmm19, zmm1, 1                        /* transposition */
+    vpsrlq zmm22, zmm2, 1                        /* transposition */
+    vpsrlq zmm23, zmm27, 2                       /* transposition */
+    vpternlogq zmm2, zmm19, zmm16, 228           /* transposition */
+    vpternlogq zmm22, zmm1, zmm16, 228           /* transposition */
+    vpternlogq zmm27, zmm20, zmm17, 228          /* transposition */
+    vpternlogq zmm23, zmm30, zmm17, 228          /* transposition */
+    vpsllq zmm19, zmm2, 2                        /* transposition */
+    vpsllq zmm20, zmm21, 1                       /* transposition */
+    vpsllq zmm30, zmm27, 4                       /* transposition */
+    vpsrlq zmm1, zmm31, 1                        /* transposition */
+    vpternlogq zmm31, zmm20, zmm16, 228          /* transposition */
+    vpternlogq zmm1, zmm21, zmm16, 228           /* transposition */
+    vpsllq zmm20, zmm6, 4                        /* transposition */
+    vpsrlq zmm21, zmm7, 4                        /* transposition */
+    vpsrlq zmm3, zmm31, 2                        /* transposition */
+    vpternlogq zmm7, zmm20, zmm18, 228           /* transposition */
+    vpternlogq zmm21, zmm6, zmm18, 228           /* transposition */
+    vpternlogq zmm31, zmm19, zmm17, 228          /* transposition */
+    vpternlogq zmm3, zmm2, zmm17, 228            /* transposition */
+
+    /* Pass 1: exchanges at distances 1, 2, 4, 64 */
+    vpsllq zmm19, zmm23, 4                       /* transposition */
+    vpsllq zmm20, zmm28, 2                       /* transposition */
+    vpsrlq zmm2, zmm31, 4                        /* transposition */
+    vpsrlq zmm6, zmm3, 4                         /* transposition */
+    vpternlogq zmm31, zmm30, zmm18, 228          /* transposition */
+    vpternlogq zmm2, zmm27, zmm18, 228           /* transposition */
+    vpternlogq zmm3, zmm19, zmm18, 228           /* transposition */
+    vpternlogq zmm6, zmm23, zmm18, 228           /* transposition */
+    vpsrlq zmm19, zmm0, 2                        /* transposition */
+    vpsllq zmm23, zmm5, 2                        /* transposition */
+    vpunpcklqdq zmm27, zmm26, zmm31              /* transposition */
+    vpunpckhqdq zmm26, zmm26, zmm31              /* transposition */
+    vpternlogq zmm0, zmm20, zmm17, 228           /* transposition */
+    vpternlogq zmm19, zmm28, zmm17, 228          /* transposition */
+    vpxorq zmm20, zmm27, [rdx]                   /* transposition */
+    vpxorq zmm26, zmm26, [rdx+64]                /* transposition */
+    vpunpcklqdq zmm27, zmm24, zmm2               /* transposition */
+    vpunpckhqdq zmm24, zmm24, zmm2               /* transposition */
+    vmovdqu64 [rdi], zmm20                       /* transposition */
+    vpxorq zmm20, zmm27, [rdx+128]               /* transposition */
+    vpxorq zmm24, zmm24, [rdx+192]               /* transposition */
+    vmovdqu64 [rdi+64], zmm26                    /* transposition */
+    vpunpcklqdq zmm26, zmm7, zmm3                /* transposition */
+    vpunpckhqdq zmm27, zmm7, zmm3                /* transposition */
+    vmovdqu64 [rdi+128], zmm20                   /* transposition */
+    vpxorq zmm20, zmm26, [rdx+256]               /* transposition */
+    vpxorq zmm26, zmm27, [rdx+320]               /* transposition */
+    vmovdqu64 [rdi+192], zmm24                   /* transposition */
+    vpunpcklqdq zmm24, zmm21, zmm6               /* transposition */
+    vpunpckhqdq zmm21, zmm21, zmm6               /* transposition */
+    vmovdqu64 [rdi+256], zmm20                   /* transposition */
+    vpxorq zmm20, zmm24, [rdx+384]               /* transposition */
+    vpxorq zmm21, zmm21, [rdx+448]               /* transposition */
+    vmovdqu64 [rdi+320], zmm26                   /* transposition */
+    vpsllq zmm24, zmm0, 4                        /* transposition */
+    vpsrlq zmm26, zmm4, 2                        /* transposition */
+    vmovdqu64 [rdi+384], zmm20                   /* transposition */
+    vpternlogq zmm4, zmm23, zmm17, 228           /* transposition */
+    vpternlogq zmm26, zmm5, zmm17, 228           /* transposition */
+    vmovdqu64 [rdi+448], zmm21                   /* transposition */
+    vpsllq zmm20, zmm25, 2                       /* transposition */
+    vpsrlq zmm21, zmm29, 2                       /* transposition */
+    vpsrlq zmm23, zmm4, 4                        /* transposition */
+    vpternlogq zmm29, zmm20, zmm17, 228          /* transposition */
+    vpternlogq zmm21, zmm25, zmm17, 228          /* transposition */
+    vpternlogq zmm4, zmm24, zmm18, 228           /* transposition */
+    vpternlogq zmm23, zmm0, zmm18, 228           /* transposition */
+    vpsllq zmm20, zmm29, 4                       /* transposition */
+    vpsllq zmm24, zmm22, 2                       /* transposition */
+    vpsrlq zmm25, zmm1, 2                        /* transposition */
+    vpsllq zmm27, zmm19, 4                       /* transposition */
+    vpternlogq zmm1, zmm24, zmm17, 228           /* transposition */
+    vpternlogq zmm25, zmm22, zmm17, 228          /* transposition */
+    vpsrlq zmm22, zmm26, 4                       /* transposition */
+    vpsllq zmm24, zmm21, 4                       /* transposition */
+    vpsrlq zmm28, zmm1, 4                        /* transposition */
+    vpternlogq zmm26, zmm27, zmm18, 228          /* transposition */
+    vpternlogq zmm22, zmm19, zmm18, 228          /* transposition */
+    vpternlogq zmm1, zmm20, zmm18, 228           /* transposition */
+    vpternlogq zmm28, zmm29, zmm18, 228          /* transposition */
     vpsrlq zmm19, zmm25, 4                       /* transposition */
-    vpunpcklqdq zmm20, zmm28, zmm21              /* transposition */
-    vpunpckhqdq zmm21, zmm28, zmm21              /* transposition */
+    vpunpcklqdq zmm20, zmm4, zmm1                /* transposition */
+    vpunpckhqdq zmm27, zmm4, zmm1                /* transposition */
     vpternlogq zmm25, zmm24, zmm18, 228          /* transposition */
-    vpternlogq zmm19, zmm22, zmm18, 228          /* transposition */
+    vpternlogq zmm19, zmm21, zmm18, 228          /* transposition */
     vpxorq zmm20, zmm20, [rdx+512]               /* transposition */
-    vpxorq zmm21, zmm21, [rdx+576]               /* transposition */
-    vpunpcklqdq zmm22, zmm27, zmm31              /* transposition */
-    vpunpckhqdq zmm24, zmm27, zmm31              /* transposition */
+    vpxorq zmm21, zmm27, [rdx+576]               /* transposition */
+    vpunpcklqdq zmm24, zmm23, zmm28              /* transposition */
+    vpunpckhqdq zmm23, zmm23, zmm28              /* transposition */
     vmovdqu64 [rdi+512], zmm20                   /* transposition */
-    vpxorq zmm20, zmm22, [rdx+640]               /* transposition */
-    vpxorq zmm22, zmm24, [rdx+704]               /* transposition */
+    vpxorq zmm20, zmm24, [rdx+640]               /* transposition */
+    vpxorq zmm23, zmm23, [rdx+704]               /* transposition */
     vmovdqu64 [rdi+576], zmm21                   /* transposition */
-    vpunpcklqdq zmm21, zmm30, zmm25              /* transposition */
-    vpunpckhqdq zmm24, zmm30, zmm25              /* transposition */
+    vpunpcklqdq zmm21, zmm26, zmm25              /* transposition */
+    vpunpckhqdq zmm24, zmm26, zmm25              /* transposition */
     vmovdqu64 [rdi+640], zmm20                   /* transposition */
     vpxorq zmm20, zmm21, [rdx+768]               /* transposition */
     vpxorq zmm21, zmm24, [rdx+832]               /* transposition */
-    vmovdqu64 [rdi+704], zmm22                   /* transposition */
-    vpunpcklqdq zmm22, zmm23, zmm19              /* transposition */
-    vpunpckhqdq zmm19, zmm23, zmm19              /* transposition */
+    vmovdqu64 [rdi+704], zmm23                   /* transposition */
+    vpunpcklqdq zmm23, zmm22, zmm19              /* transposition */
+    vpunpckhqdq zmm19, zmm22, zmm19              /* transposition */
     vmovdqu64 [rdi+768], zmm20                   /* transposition */
-    vpxorq zmm20, zmm22, [rdx+896]               /* transposition */
+    vpxorq zmm20, zmm23, [rdx+896]               /* transposition */
     vpxorq zmm19, zmm19, [rdx+960]               /* transposition */
     vmovdqu64 [rdi+832], zmm21                   /* transposition */
     vmovdqu64 [rdi+896], zmm20                   /* transposition */
@@ -786,6 +789,7 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     cmp rcx, 0
     jz 6f
 2:                                               /* up to 2 times */
+    /* rax: shuffles; rcx: iterations left; rsi: rows; rdi: keys */
     vpbroadcastq zmm16, qword ptr [rdi]          /* key */
 
     /* Round key 0 */
@@ -865,6 +869,10 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     vmovdqu64 [rsi+1216], zmm9
     vmovdqu64 [rsi+1472], zmm13
 3:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdx: iterations left; rsi: rows; rdi: keys; zmm0: row 24; zmm1: row 25; */
+    /* zmm2: row 26; zmm3: row 27; zmm4: row 28; zmm5: row 29; zmm6: row 30; zmm7: row 31; zmm16: row 0; zmm17: row */
+    /* 4; zmm18: row 5; zmm19: row 6; zmm20: row 7; zmm21: row 8; zmm22: row 9; zmm23: row 10; zmm24: row 11; */
+    /* zmm25: row 12; zmm26: row 13; zmm27: row 14; zmm28: row 15; zmm29: row 20; zmm30: row 21; zmm31: row 22 */
     vmovdqu64 zmm8, [rsi+128]
     vpternlogq zmm16, zmm17, zmm25, 120          /* S-box */
     vmovdqu64 zmm9, [rsi+64]
@@ -1133,9 +1141,9 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     sub rdx, 1
     jnz 3b
     vmovdqu64 [rsi], zmm16
-    add rdi, -2176
-    vmovdqu64 [rsi+256], zmm17
     add rax, -1024
+    vmovdqu64 [rsi+256], zmm17
+    add rdi, -2176
     vmovdqu64 [rsi+320], zmm18
     vmovdqu64 [rsi+384], zmm19
     vmovdqu64 [rsi+448], zmm20
@@ -1247,6 +1255,7 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     cmp rcx, 0
     jz 6f
 2:                                               /* up to 2 times */
+    /* rax: shuffles; rcx: iterations left; rsi: rows; rdi: keys */
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+64]
     mov edx, 16
@@ -1275,6 +1284,10 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     /* The rounds, last first */
     vmovdqu64 zmm7, [rsi+1728]
 3:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdx: iterations left; rsi: rows; rdi: keys; zmm0: row 20; zmm1: row 21; */
+    /* zmm2: row 22; zmm3: row 23; zmm4: row 24; zmm5: row 25; zmm6: row 26; zmm7: row 27; zmm16: row 0; zmm17: row */
+    /* 1; zmm18: row 2; zmm19: row 3; zmm20: row 4; zmm21: row 5; zmm22: row 6; zmm23: row 7; zmm24: row 8; zmm25: */
+    /* row 9; zmm26: row 10; zmm27: row 11; zmm28: row 16; zmm29: row 17; zmm30: row 18; zmm31: row 19 */
     vpbroadcastq zmm8, qword ptr [rdi+16]        /* key */
     vbroadcasti32x4 zmm9, xmmword ptr [rax]      /* linear */
     vmovdqu64 zmm10, [rsi+960]
@@ -1591,82 +1604,82 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     vmovdqu64 [rsi], zmm16
     vpxorq zmm16, zmm20, zmm12                   /* key */
     vpxorq zmm20, zmm21, zmm13                   /* key */
-    vpbroadcastq zmm21, qword ptr [rdi+96]       /* key */
-    vpbroadcastq zmm12, qword ptr [rdi+104]      /* key */
+    vpbroadcastq zmm21, qword ptr [rdi]          /* key */
+    vpbroadcastq zmm12, qword ptr [rdi+8]        /* key */
     vmovdqu64 [rsi+64], zmm17
     vpxorq zmm17, zmm22, zmm14                   /* key */
     vpxorq zmm22, zmm23, zmm15                   /* key */
-    vpbroadcastq zmm23, qword ptr [rdi+112]      /* key */
-    vpbroadcastq zmm13, qword ptr [rdi+120]      /* key */
+    vpbroadcastq zmm23, qword ptr [rdi+16]       /* key */
+    vpbroadcastq zmm13, qword ptr [rdi+24]       /* key */
     vmovdqu64 [rsi+128], zmm18
     vpxorq zmm18, zmm24, zmm8                    /* key */
     vpxorq zmm24, zmm25, zmm9                    /* key */
-    vpbroadcastq zmm25, qword ptr [rdi]          /* key */
-    vpbroadcastq zmm8, qword ptr [rdi+8]         /* key */
+    vpbroadcastq zmm25, qword ptr [rdi+32]       /* key */
+    vpbroadcastq zmm8, qword ptr [rdi+40]        /* key */
     vmovdqu64 [rsi+192], zmm19
     vpxorq zmm19, zmm26, zmm10                   /* key */
     vpxorq zmm26, zmm27, zmm11                   /* key */
-    vpbroadcastq zmm27, qword ptr [rdi+16]       /* key */
-    vpbroadcastq zmm9, qword ptr [rdi+24]        /* key */
+    vpbroadcastq zmm27, qword ptr [rdi+48]       /* key */
+    vpbroadcastq zmm9, qword ptr [rdi+56]        /* key */
     vmovdqu64 [rsi+256], zmm16
-    vpxorq zmm16, zmm21, [rsi+768]               /* key */
-    vpxorq zmm21, zmm12, [rsi+832]               /* key */
-    vpbroadcastq zmm10, qword ptr [rdi+32]       /* key */
-    vpbroadcastq zmm11, qword ptr [rdi+40]       /* key */
-    vmovdqu64 [rsi+320], zmm20
-    vpxorq zmm20, zmm23, [rsi+896]               /* key */
-    vpxorq zmm23, zmm13, [rsi+960]               /* key */
-    vpbroadcastq zmm12, qword ptr [rdi+48]       /* key */
-    vpbroadcastq zmm13, qword ptr [rdi+56]       /* key */
-    vmovdqu64 [rsi+384], zmm17
-    vpxorq zmm17, zmm28, zmm25                   /* key */
-    vpxorq zmm25, zmm29, zmm8                    /* key */
+    vpxorq zmm16, zmm28, zmm21                   /* key */
+    vpxorq zmm21, zmm29, zmm12                   /* key */
     vpbroadcastq zmm28, qword ptr [rdi+64]       /* key */
     vpbroadcastq zmm29, qword ptr [rdi+72]       /* key */
-    vmovdqu64 [rsi+448], zmm22
-    vpxorq zmm22, zmm30, zmm27                   /* key */
-    vpxorq zmm27, zmm31, zmm9                    /* key */
+    vmovdqu64 [rsi+320], zmm20
+    vpxorq zmm20, zmm30, zmm23                   /* key */
+    vpxorq zmm23, zmm31, zmm13                   /* key */
     vpbroadcastq zmm30, qword ptr [rdi+80]       /* key */
     vpbroadcastq zmm31, qword ptr [rdi+88]       /* key */
+    vmovdqu64 [rsi+384], zmm17
+    vpxorq zmm17, zmm0, zmm25                    /* key */
+    vpxorq zmm25, zmm1, zmm8                     /* key */
+    vpbroadcastq zmm0, qword ptr [rdi+96]        /* key */
+    vpbroadcastq zmm1, qword ptr [rdi+104]       /* key */
+    vmovdqu64 [rsi+448], zmm22
+    vpxorq zmm22, zmm2, zmm27                    /* key */
+    vpxorq zmm27, zmm3, zmm9                     /* key */
+    vpbroadcastq zmm2, qword ptr [rdi+112]       /* key */
+    vpbroadcastq zmm3, qword ptr [rdi+120]       /* key */
     vmovdqu64 [rsi+512], zmm18
-    vpxorq zmm18, zmm0, zmm10                    /* key */
-    vpxorq zmm0, zmm1, zmm11                     /* key */
-    vpbroadcastq zmm1, qword ptr [rdi+96]        /* key */
-    vpbroadcastq zmm8, qword ptr [rdi+104]       /* key */
-    vmovdqu64 [rsi+576], zmm24
-    vpxorq zmm24, zmm2, zmm12                    /* key */
-    vpxorq zmm2, zmm3, zmm13                     /* key */
-    vpbroadcastq zmm3, qword ptr [rdi+112]       /* key */
-    vpbroadcastq zmm9, qword ptr [rdi+120]       /* key */
-    vmovdqu64 [rsi+640], zmm19
-    vpxorq zmm19, zmm4, zmm28                    /* key */
+    vpxorq zmm18, zmm4, zmm28                    /* key */
     vpxorq zmm28, zmm5, zmm29                    /* key */
+    vpbroadcastq zmm29, qword ptr [rdi+96]       /* key */
+    vpbroadcastq zmm4, qword ptr [rdi+104]       /* key */
+    vmovdqu64 [rsi+576], zmm24
+    vpxorq zmm24, zmm6, zmm30                    /* key */
+    vpxorq zmm30, zmm7, zmm31                    /* key */
+    vpbroadcastq zmm31, qword ptr [rdi+112]      /* key */
+    vpbroadcastq zmm5, qword ptr [rdi+120]       /* key */
+    vmovdqu64 [rsi+640], zmm19
+    vpxorq zmm19, zmm0, [rsi+768]                /* key */
+    vpxorq zmm0, zmm1, [rsi+832]                 /* key */
     add rdi, 2048
     vmovdqu64 [rsi+704], zmm26
-    vpxorq zmm26, zmm6, zmm30                    /* key */
-    vpxorq zmm29, zmm7, zmm31                    /* key */
-    vmovdqu64 [rsi+768], zmm16
-    vpxorq zmm16, zmm1, [rsi+1792]               /* key */
-    vpxorq zmm30, zmm8, [rsi+1856]               /* key */
-    vmovdqu64 [rsi+832], zmm21
-    vpxorq zmm21, zmm3, [rsi+1920]               /* key */
-    vpxorq zmm31, zmm9, [rsi+1984]               /* key */
-    vmovdqu64 [rsi+896], zmm20
-    vmovdqu64 [rsi+960], zmm23
-    vmovdqu64 [rsi+1024], zmm17
-    vmovdqu64 [rsi+1088], zmm25
-    vmovdqu64 [rsi+1152], zmm22
-    vmovdqu64 [rsi+1216], zmm27
-    vmovdqu64 [rsi+1280], zmm18
-    vmovdqu64 [rsi+1344], zmm0
-    vmovdqu64 [rsi+1408], zmm24
-    vmovdqu64 [rsi+1472], zmm2
-    vmovdqu64 [rsi+1536], zmm19
+    vpxorq zmm26, zmm2, [rsi+896]                /* key */
+    vpxorq zmm1, zmm3, [rsi+960]                 /* key */
+    vmovdqu64 [rsi+1024], zmm16
+    vpxorq zmm16, zmm29, [rsi+1792]              /* key */
+    vpxorq zmm29, zmm4, [rsi+1856]               /* key */
+    vmovdqu64 [rsi+1088], zmm21
+    vpxorq zmm21, zmm31, [rsi+1920]              /* key */
+    vpxorq zmm31, zmm5, [rsi+1984]               /* key */
+    vmovdqu64 [rsi+1152], zmm20
+    vmovdqu64 [rsi+1216], zmm23
+    vmovdqu64 [rsi+1280], zmm17
+    vmovdqu64 [rsi+1344], zmm25
+    vmovdqu64 [rsi+1408], zmm22
+    vmovdqu64 [rsi+1472], zmm27
+    vmovdqu64 [rsi+1536], zmm18
     vmovdqu64 [rsi+1600], zmm28
-    vmovdqu64 [rsi+1664], zmm26
-    vmovdqu64 [rsi+1728], zmm29
+    vmovdqu64 [rsi+1664], zmm24
+    vmovdqu64 [rsi+1728], zmm30
+    vmovdqu64 [rsi+768], zmm19
+    vmovdqu64 [rsi+832], zmm0
+    vmovdqu64 [rsi+896], zmm26
+    vmovdqu64 [rsi+960], zmm1
     vmovdqu64 [rsi+1792], zmm16
-    vmovdqu64 [rsi+1856], zmm30
+    vmovdqu64 [rsi+1856], zmm29
     vmovdqu64 [rsi+1920], zmm21
     vmovdqu64 [rsi+1984], zmm31
     add rsi, 2048
@@ -1778,6 +1791,7 @@ begin_function ublock_128_128_counters_avx512, hidden
     vmovdqu64 zmm16, [rip+ublock_128_128_avx512_constant_3]
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: iterations left; rsi: seeds; rdi: rows */
 
     /* One unit's rows, and the low bits of the next */
     vmovdqa64 zmm21, zmm23
@@ -1990,7 +2004,7 @@ begin_function ublock_128_128_keep_key_avx512, hidden
     vmovdqu64 zmm21, [rsi+704]
     vmovdqu64 zmm22, [rsi+832]
     vmovdqu64 zmm23, [rsi+960]
-    vmovdqu64 zmm24, [rip+ublock_128_128_avx512_constant_4]
+    vmovdqu64 zmm24, [rip+ublock_128_128_avx512_byte_order]
     vpshufb zmm16, zmm16, zmm24
     vpshufb zmm17, zmm17, zmm24
     vmovdqu64 zmm25, [rsi]
@@ -2011,7 +2025,7 @@ begin_function ublock_128_128_keep_key_avx512, hidden
     vmovdqu64 zmm24, [rsi+768]
     vmovdqu64 zmm31, [rsi+896]
     vmovq qword ptr [rdi+56], xmm19
-    vmovdqu64 zmm0, [rip+ublock_128_128_avx512_constant_5]
+    vmovdqu64 zmm0, [rip+ublock_128_128_avx512_byte_order_1]
     vpshufb zmm25, zmm25, zmm0
     vpshufb zmm26, zmm26, zmm0
     vmovq qword ptr [rdi+72], xmm20
@@ -2065,6 +2079,7 @@ begin_function ublock_128_128_drift_keys_avx512, hidden
     lea rax, [rip+ublock_128_128_avx512_shuffles_2]
     mov ecx, 16
 2:                                               /* 16 times */
+    /* rax: shuffles; rcx: iterations left; rdi: keys */
     vpbroadcastq zmm16, qword ptr [rdi+128]
     vbroadcasti32x4 zmm17, xmmword ptr [rax]
     vpbroadcastq zmm18, qword ptr [rdi+136]
@@ -2149,6 +2164,7 @@ begin_function ublock_128_128_copy_avx512, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 4 times */
+    /* rax: iterations left; rsi: in; rdi: out */
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+64]
     vmovdqu64 zmm18, [rsi+128]
@@ -2217,6 +2233,7 @@ begin_function ublock_128_128_wipe_avx512, hidden
     cmp rax, 0
     jz 6f
 2:                                               /* up to 9 times */
+    /* rax: iterations left; rdi: rows */
     vmovdqu64 [rdi], zmm16
     vmovdqu64 [rdi+64], zmm16
     vmovdqu64 [rdi+128], zmm16
@@ -2341,12 +2358,16 @@ begin_table ublock_128_128_avx512_all32_0xaaaaaaaa
 begin_table ublock_128_128_avx512_constant_3
     .long 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000
     .long 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000, 0x00000000, 0xff000000
-begin_table ublock_128_128_avx512_constant_4
-    .long 0x07000403, 0x01050206, 0x0f080c0b, 0x090d0a0e, 0x07000403, 0x01050206, 0x0f080c0b, 0x090d0a0e
-    .long 0x07000403, 0x01050206, 0x0f080c0b, 0x090d0a0e, 0x07000403, 0x01050206, 0x0f080c0b, 0x090d0a0e
-begin_table ublock_128_128_avx512_constant_5
-    .long 0x01050004, 0x06030702, 0x090d080c, 0x0e0b0f0a, 0x01050004, 0x06030702, 0x090d080c, 0x0e0b0f0a
-    .long 0x01050004, 0x06030702, 0x090d080c, 0x0e0b0f0a, 0x01050004, 0x06030702, 0x090d080c, 0x0e0b0f0a
+begin_table ublock_128_128_avx512_byte_order
+    .byte 0x03, 0x04, 0x00, 0x07, 0x06, 0x02, 0x05, 0x01, 0x0b, 0x0c, 0x08, 0x0f, 0x0e, 0x0a, 0x0d, 0x09
+    .byte 0x03, 0x04, 0x00, 0x07, 0x06, 0x02, 0x05, 0x01, 0x0b, 0x0c, 0x08, 0x0f, 0x0e, 0x0a, 0x0d, 0x09
+    .byte 0x03, 0x04, 0x00, 0x07, 0x06, 0x02, 0x05, 0x01, 0x0b, 0x0c, 0x08, 0x0f, 0x0e, 0x0a, 0x0d, 0x09
+    .byte 0x03, 0x04, 0x00, 0x07, 0x06, 0x02, 0x05, 0x01, 0x0b, 0x0c, 0x08, 0x0f, 0x0e, 0x0a, 0x0d, 0x09
+begin_table ublock_128_128_avx512_byte_order_1
+    .byte 0x04, 0x00, 0x05, 0x01, 0x02, 0x07, 0x03, 0x06, 0x0c, 0x08, 0x0d, 0x09, 0x0a, 0x0f, 0x0b, 0x0e
+    .byte 0x04, 0x00, 0x05, 0x01, 0x02, 0x07, 0x03, 0x06, 0x0c, 0x08, 0x0d, 0x09, 0x0a, 0x0f, 0x0b, 0x0e
+    .byte 0x04, 0x00, 0x05, 0x01, 0x02, 0x07, 0x03, 0x06, 0x0c, 0x08, 0x0d, 0x09, 0x0a, 0x0f, 0x0b, 0x0e
+    .byte 0x04, 0x00, 0x05, 0x01, 0x02, 0x07, 0x03, 0x06, 0x0c, 0x08, 0x0d, 0x09, 0x0a, 0x0f, 0x0b, 0x0e
 begin_table ublock_128_128_avx512_shuffles_2
     .quad 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0603070201050004, 0x0e0b0f0a090d080c
     .quad 0x0603070201050004, 0x0e0b0f0a090d080c, 0x0301060500070402, 0x0b090e0d080f0c0a

@@ -90,12 +90,15 @@ begin_function ublock_128_128_slice_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+    /* r0: rows; r1: in; r2: iterations left */
 
     /* Pass 1: exchanges at distances 8, 4, 2 */
     movw r3, #2
 3:                                               /* 2 times */
+    /* r0: rows; r1: in; r2: iterations left; r3: iterations left */
     movw r12, #4
 4:                                               /* 4 times */
+    /* r0: rows; r1: in; r2: iterations left; r3: iterations left; r12: iterations left */
     ldr lr, [r1]                                 /* transposition */
     ldr r4, [r1, #112]                           /* transposition */
     ldr r5, [r1, #96]                            /* transposition */
@@ -174,6 +177,7 @@ begin_function ublock_128_128_slice_m4, hidden
     sub r1, r1, #256
     sub r0, r0, #256
 3:                                               /* 8 times */
+    /* r0: rows; r1: in; r2: iterations left; r3: iterations left */
     ldr r12, [r0]                                /* transposition */
     ldr lr, [r0, #128]                           /* transposition */
     ldr r4, [r0, #4]                             /* transposition */
@@ -241,10 +245,12 @@ begin_function ublock_128_128_unslice_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+    /* r0: out; r1: rows; r2: iterations left */
 
     /* Pass 1: exchanges at distances 1, 2, 4 */
     movw r3, #8
 3:                                               /* 8 times */
+    /* r0: out; r1: rows; r2: iterations left; r3: iterations left */
     ldr r12, [r1]                                /* transposition */
     ldr lr, [r1, #224]                           /* transposition */
     ldr r4, [r1, #96]                            /* transposition */
@@ -317,6 +323,7 @@ begin_function ublock_128_128_unslice_m4, hidden
     movw r3, #8
     sub r1, r1, #32
 3:                                               /* 8 times */
+    /* r0: out; r1: rows; r2: iterations left; r3: iterations left */
     ldr r12, [r1]                                /* transposition */
     ldr lr, [r1, #16]                            /* transposition */
     ldr r4, [r1, #4]                             /* transposition */
@@ -385,10 +392,12 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     cmp r3, #0
     beq 6f
 2:                                               /* up to 1 times */
+    /* r0: out; r1: rows; r2: other; r3: iterations left */
 
     /* Pass 1: exchanges at distances 1, 2, 4 */
     movw r12, #8
 3:                                               /* 8 times */
+    /* r0: out; r1: rows; r2: other; r3: iterations left; r12: iterations left */
     ldr lr, [r1]                                 /* transposition */
     ldr r4, [r1, #224]                           /* transposition */
     ldr r5, [r1, #96]                            /* transposition */
@@ -461,54 +470,55 @@ begin_function ublock_128_128_unslice_xor_m4, hidden
     movw r12, #8
     sub r1, r1, #32
 3:                                               /* 8 times */
-    ldr lr, [r1]                                 /* transposition */
+    /* r0: out; r1: rows; r2: other; r3: iterations left; r12: iterations left */
+    ldr lr, [r2]                                 /* transposition */
     ldr r4, [r1, #16]                            /* transposition */
-    eor r5, r4, lr, lsr #8                       /* transposition */
-    and r5, r5, #16711935                        /* transposition */
-    eor lr, lr, r5, lsl #8                       /* transposition */
-    eor r4, r4, r5                               /* transposition */
-    ldr r5, [r2]                                 /* transposition */
-    ldr r6, [r2, #16]                            /* transposition */
-    eor lr, lr, r5                               /* transposition */
+    ldr r5, [r1]                                 /* transposition */
+    eor r6, r4, r5, lsr #8                       /* transposition */
+    and r6, r6, #16711935                        /* transposition */
+    eor r5, r5, r6, lsl #8                       /* transposition */
     eor r4, r4, r6                               /* transposition */
+    eor lr, r5, lr                               /* transposition */
+    ldr r5, [r2, #16]                            /* transposition */
     str lr, [r0]                                 /* transposition */
-    str r4, [r0, #16]                            /* transposition */
-    ldr lr, [r1, #4]                             /* transposition */
+    eor lr, r4, r5                               /* transposition */
+    str lr, [r0, #16]                            /* transposition */
+    ldr lr, [r2, #4]                             /* transposition */
     ldr r4, [r1, #20]                            /* transposition */
-    eor r5, r4, lr, lsr #8                       /* transposition */
-    and r5, r5, #16711935                        /* transposition */
-    eor lr, lr, r5, lsl #8                       /* transposition */
-    eor r4, r4, r5                               /* transposition */
-    ldr r5, [r2, #4]                             /* transposition */
-    ldr r6, [r2, #20]                            /* transposition */
-    eor lr, lr, r5                               /* transposition */
+    ldr r5, [r1, #4]                             /* transposition */
+    eor r6, r4, r5, lsr #8                       /* transposition */
+    and r6, r6, #16711935                        /* transposition */
+    eor r5, r5, r6, lsl #8                       /* transposition */
     eor r4, r4, r6                               /* transposition */
+    eor lr, r5, lr                               /* transposition */
+    ldr r5, [r2, #20]                            /* transposition */
     str lr, [r0, #4]                             /* transposition */
-    str r4, [r0, #20]                            /* transposition */
-    ldr lr, [r1, #8]                             /* transposition */
+    eor lr, r4, r5                               /* transposition */
+    str lr, [r0, #20]                            /* transposition */
+    ldr lr, [r2, #8]                             /* transposition */
     ldr r4, [r1, #24]                            /* transposition */
-    eor r5, r4, lr, lsr #8                       /* transposition */
-    and r5, r5, #16711935                        /* transposition */
-    eor lr, lr, r5, lsl #8                       /* transposition */
-    eor r4, r4, r5                               /* transposition */
-    ldr r5, [r2, #8]                             /* transposition */
-    ldr r6, [r2, #24]                            /* transposition */
-    eor lr, lr, r5                               /* transposition */
+    ldr r5, [r1, #8]                             /* transposition */
+    eor r6, r4, r5, lsr #8                       /* transposition */
+    and r6, r6, #16711935                        /* transposition */
+    eor r5, r5, r6, lsl #8                       /* transposition */
     eor r4, r4, r6                               /* transposition */
+    eor lr, r5, lr                               /* transposition */
+    ldr r5, [r2, #24]                            /* transposition */
     str lr, [r0, #8]                             /* transposition */
-    str r4, [r0, #24]                            /* transposition */
-    ldr lr, [r1, #12]                            /* transposition */
+    eor lr, r4, r5                               /* transposition */
+    str lr, [r0, #24]                            /* transposition */
+    ldr lr, [r2, #12]                            /* transposition */
     ldr r4, [r1, #28]                            /* transposition */
-    eor r5, r4, lr, lsr #8                       /* transposition */
-    and r5, r5, #16711935                        /* transposition */
-    eor lr, lr, r5, lsl #8                       /* transposition */
-    eor r4, r4, r5                               /* transposition */
-    ldr r5, [r2, #12]                            /* transposition */
-    ldr r6, [r2, #28]                            /* transposition */
-    eor lr, lr, r5                               /* transposition */
+    ldr r5, [r1, #12]                            /* transposition */
+    eor r6, r4, r5, lsr #8                       /* transposition */
+    and r6, r6, #16711935                        /* transposition */
+    eor r5, r5, r6, lsl #8                       /* transposition */
     eor r4, r4, r6                               /* transposition */
+    eor lr, r5, lr                               /* transposition */
+    ldr r5, [r2, #28]                            /* transposition */
     str lr, [r0, #12]                            /* transposition */
-    str r4, [r0, #28]                            /* transposition */
+    eor lr, r4, r5                               /* transposition */
+    str lr, [r0, #28]                            /* transposition */
     add r1, r1, #32
     add r0, r0, #32
     add r2, r2, #32
@@ -1704,11 +1714,13 @@ begin_function ublock_128_128_decrypt_m4, hidden
     str r2, [sp, #4]                             /* spill */
     beq 6f
 2:                                               /* up to 1 times */
+    /* r1: rows */
 
     /* The rounds, last first */
     movw r0, #16
     str r0, [sp, #8]                             /* spill */
 3:                                               /* 16 times */
+    /* r1: rows */
     ldr r0, [r1, #4]
     ldr r2, [sp]                                 /* reload */
     ldr r3, [r2, #4]                             /* key */
@@ -2868,442 +2880,443 @@ begin_function ublock_128_128_counters_m4, hidden
     ldr r3, [r1, #512]
     movw r12, #65280
     movt r12, #65280
-    eor lr, r3, r12
-    and r3, r3, r12
-    ldr r12, [r1, #520]
+    eor r12, r3, r12
+    and r3, r3, #4278255360
+    ldr lr, [r1, #520]
     movw r4, #61680
     movt r4, #61680
-    eor r5, r12, r4
-    and r12, r12, r4
-    eor r4, r5, r3
-    and r3, r5, r3
-    eor r3, r12, r3
-    ldr r12, [r1, #528]
-    movw r5, #52428
-    movt r5, #52428
-    eor r6, r12, r5
-    and r12, r12, r5
-    eor r5, r6, r3
-    and r3, r6, r3
-    eor r3, r12, r3
-    ldr r12, [r1, #536]
-    movw r6, #43690
-    movt r6, #43690
-    eor r7, r12, r6
-    and r12, r12, r6
-    eor r6, r7, r3
-    and r3, r7, r3
-    eor r3, r12, r3
-    ldr r12, [r1, #544]
-    eor r3, r12, r3
+    eor r4, lr, r4
+    and lr, lr, #4042322160
+    eor r5, r4, r3
+    and r3, r4, r3
+    eor r3, lr, r3
+    ldr lr, [r1, #528]
+    movw r4, #52428
+    movt r4, #52428
+    eor r4, lr, r4
+    and lr, lr, #3435973836
+    eor r6, r4, r3
+    and r3, r4, r3
+    eor r3, lr, r3
+    ldr lr, [r1, #536]
+    movw r4, #43690
+    movt r4, #43690
+    eor r4, lr, r4
+    and lr, lr, #2863311530
+    eor r7, r4, r3
+    and r3, r4, r3
+    eor r3, lr, r3
+    ldr lr, [r1, #544]
+    eor r3, lr, r3
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+    /* r0: rows; r1: seeds; r2: iterations left */
 
     /* One unit's rows, and the low bits of the next */
-    mvn r12, r3
-    ldr r7, [r1]
+    mvn lr, r3
+    ldr r4, [r1]
     ldr r8, [r1, #256]
     ldr r10, [r1, #4]
-    eor r8, r7, r8
+    eor r8, r4, r8
     and r8, r8, r3
-    eor r7, r8, r7
-    str r7, [r0]
-    ldr r7, [r1, #260]
+    eor r4, r8, r4
+    str r4, [r0]
+    ldr r4, [r1, #260]
     ldr r8, [r1, #8]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #4]
-    ldr r7, [r1, #264]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #4]
+    ldr r4, [r1, #264]
     ldr r10, [r1, #12]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #8]
-    ldr r7, [r1, #268]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #8]
+    ldr r4, [r1, #268]
     ldr r8, [r1, #16]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #12]
-    ldr r7, [r1, #272]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #12]
+    ldr r4, [r1, #272]
     ldr r10, [r1, #20]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #16]
-    ldr r7, [r1, #276]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #16]
+    ldr r4, [r1, #276]
     ldr r8, [r1, #24]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #20]
-    ldr r7, [r1, #280]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #20]
+    ldr r4, [r1, #280]
     ldr r10, [r1, #32]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #24]
-    ldr r7, [r1, #288]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #24]
+    ldr r4, [r1, #288]
     ldr r8, [r1, #36]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #32]
-    ldr r7, [r1, #292]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #32]
+    ldr r4, [r1, #292]
     ldr r10, [r1, #40]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #36]
-    ldr r7, [r1, #296]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #36]
+    ldr r4, [r1, #296]
     ldr r8, [r1, #44]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #40]
-    ldr r7, [r1, #300]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #40]
+    ldr r4, [r1, #300]
     ldr r10, [r1, #48]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #44]
-    ldr r7, [r1, #304]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #44]
+    ldr r4, [r1, #304]
     ldr r8, [r1, #52]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #48]
-    ldr r7, [r1, #308]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #48]
+    ldr r4, [r1, #308]
     ldr r10, [r1, #56]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #52]
-    ldr r7, [r1, #312]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #52]
+    ldr r4, [r1, #312]
     ldr r8, [r1, #60]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #56]
-    ldr r7, [r1, #316]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #56]
+    ldr r4, [r1, #316]
     ldr r10, [r1, #64]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #60]
-    ldr r7, [r1, #320]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #60]
+    ldr r4, [r1, #320]
     ldr r8, [r1, #68]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #64]
-    ldr r7, [r1, #324]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #64]
+    ldr r4, [r1, #324]
     ldr r10, [r1, #72]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #68]
-    ldr r7, [r1, #328]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #68]
+    ldr r4, [r1, #328]
     ldr r8, [r1, #76]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #72]
-    ldr r7, [r1, #332]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #72]
+    ldr r4, [r1, #332]
     ldr r10, [r1, #80]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #76]
-    ldr r7, [r1, #336]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #76]
+    ldr r4, [r1, #336]
     ldr r8, [r1, #84]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #80]
-    ldr r7, [r1, #340]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #80]
+    ldr r4, [r1, #340]
     ldr r10, [r1, #88]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #84]
-    ldr r7, [r1, #344]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #84]
+    ldr r4, [r1, #344]
     ldr r8, [r1, #96]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #88]
-    ldr r7, [r1, #352]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #88]
+    ldr r4, [r1, #352]
     ldr r10, [r1, #100]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #96]
-    ldr r7, [r1, #356]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #96]
+    ldr r4, [r1, #356]
     ldr r8, [r1, #104]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #100]
-    ldr r7, [r1, #360]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #100]
+    ldr r4, [r1, #360]
     ldr r10, [r1, #108]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #104]
-    ldr r7, [r1, #364]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #104]
+    ldr r4, [r1, #364]
     ldr r8, [r1, #112]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #108]
-    ldr r7, [r1, #368]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #108]
+    ldr r4, [r1, #368]
     ldr r10, [r1, #116]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #112]
-    ldr r7, [r1, #372]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #112]
+    ldr r4, [r1, #372]
     ldr r8, [r1, #120]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #116]
-    ldr r7, [r1, #376]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #116]
+    ldr r4, [r1, #376]
     ldr r10, [r1, #124]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #120]
-    ldr r7, [r1, #380]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #120]
+    ldr r4, [r1, #380]
     ldr r8, [r1, #128]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #124]
-    ldr r7, [r1, #384]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #124]
+    ldr r4, [r1, #384]
     ldr r10, [r1, #132]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #128]
-    ldr r7, [r1, #388]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #128]
+    ldr r4, [r1, #388]
     ldr r8, [r1, #136]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #132]
-    ldr r7, [r1, #392]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #132]
+    ldr r4, [r1, #392]
     ldr r10, [r1, #140]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #136]
-    ldr r7, [r1, #396]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #136]
+    ldr r4, [r1, #396]
     ldr r8, [r1, #144]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #140]
-    ldr r7, [r1, #400]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #140]
+    ldr r4, [r1, #400]
     ldr r10, [r1, #148]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #144]
-    ldr r7, [r1, #404]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #144]
+    ldr r4, [r1, #404]
     ldr r8, [r1, #152]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #148]
-    ldr r7, [r1, #408]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #148]
+    ldr r4, [r1, #408]
     ldr r10, [r1, #160]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #152]
-    ldr r7, [r1, #416]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #152]
+    ldr r4, [r1, #416]
     ldr r8, [r1, #164]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #160]
-    ldr r7, [r1, #420]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #160]
+    ldr r4, [r1, #420]
     ldr r10, [r1, #168]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #164]
-    ldr r7, [r1, #424]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #164]
+    ldr r4, [r1, #424]
     ldr r8, [r1, #172]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #168]
-    ldr r7, [r1, #428]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #168]
+    ldr r4, [r1, #428]
     ldr r10, [r1, #176]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #172]
-    ldr r7, [r1, #432]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #172]
+    ldr r4, [r1, #432]
     ldr r8, [r1, #180]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #176]
-    ldr r7, [r1, #436]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #176]
+    ldr r4, [r1, #436]
     ldr r10, [r1, #184]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #180]
-    ldr r7, [r1, #440]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #180]
+    ldr r4, [r1, #440]
     ldr r8, [r1, #188]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #184]
-    ldr r7, [r1, #444]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #184]
+    ldr r4, [r1, #444]
     ldr r10, [r1, #192]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #188]
-    ldr r7, [r1, #448]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #188]
+    ldr r4, [r1, #448]
     ldr r8, [r1, #196]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #192]
-    ldr r7, [r1, #452]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #192]
+    ldr r4, [r1, #452]
     ldr r10, [r1, #200]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #196]
-    ldr r7, [r1, #456]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #196]
+    ldr r4, [r1, #456]
     ldr r8, [r1, #204]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #200]
-    ldr r7, [r1, #460]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #200]
+    ldr r4, [r1, #460]
     ldr r10, [r1, #208]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #204]
-    ldr r7, [r1, #464]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #204]
+    ldr r4, [r1, #464]
     ldr r8, [r1, #212]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #208]
-    ldr r7, [r1, #468]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #208]
+    ldr r4, [r1, #468]
     ldr r10, [r1, #216]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #212]
-    ldr r7, [r1, #472]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #212]
+    ldr r4, [r1, #472]
     ldr r8, [r1, #224]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #216]
-    ldr r7, [r1, #480]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #216]
+    ldr r4, [r1, #480]
     ldr r10, [r1, #228]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #224]
-    ldr r7, [r1, #484]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #224]
+    ldr r4, [r1, #484]
     ldr r8, [r1, #232]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #228]
-    ldr r7, [r1, #488]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #228]
+    ldr r4, [r1, #488]
     ldr r10, [r1, #236]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #232]
-    ldr r7, [r1, #492]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #232]
+    ldr r4, [r1, #492]
     ldr r8, [r1, #240]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #236]
-    ldr r7, [r1, #496]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #236]
+    ldr r4, [r1, #496]
     ldr r10, [r1, #244]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #240]
-    ldr r7, [r1, #500]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #240]
+    ldr r4, [r1, #500]
     ldr r8, [r1, #248]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #244]
-    ldr r7, [r1, #504]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #244]
+    ldr r4, [r1, #504]
     ldr r10, [r1, #252]
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
-    str r7, [r0, #248]
-    ldr r7, [r1, #508]
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
+    str r4, [r0, #248]
+    ldr r4, [r1, #508]
     ldr r8, [r1, #28]
-    eor r7, r10, r7
-    and r7, r7, r3
-    eor r7, r7, r10
-    str r7, [r0, #252]
-    ldr r7, [r1, #284]
+    eor r4, r10, r4
+    and r4, r4, r3
+    eor r4, r4, r10
+    str r4, [r0, #252]
+    ldr r4, [r1, #284]
     movw r10, #0
-    eor r7, r8, r7
-    and r7, r7, r3
-    eor r7, r7, r8
+    eor r4, r8, r4
+    and r4, r4, r3
+    eor r4, r4, r8
     movt r10, #65535
-    and r8, lr, r10
-    eor r7, r7, r8
-    str r7, [r0, #28]
-    ldr r7, [r1, #92]
+    and r8, r12, r10
+    eor r4, r4, r8
+    str r4, [r0, #28]
+    ldr r4, [r1, #92]
     ldr r8, [r1, #348]
     movw r10, #0
-    eor r8, r7, r8
+    eor r8, r4, r8
     and r8, r8, r3
-    eor r7, r8, r7
-    movt r10, #65535
-    and r8, r5, r10
-    eor r7, r7, r8
-    str r7, [r0, #92]
-    ldr r7, [r1, #156]
-    ldr r8, [r1, #412]
-    movw r10, #0
-    eor r8, r7, r8
-    and r8, r8, r3
-    eor r7, r8, r7
-    movt r10, #65535
-    and r8, r4, r10
-    eor r7, r7, r8
-    str r7, [r0, #156]
-    ldr r7, [r1, #220]
-    ldr r8, [r1, #476]
-    movw r10, #0
-    eor r8, r7, r8
-    and r8, r8, r3
-    eor r7, r8, r7
+    eor r4, r8, r4
     movt r10, #65535
     and r8, r6, r10
-    eor r7, r7, r8
-    str r7, [r0, #220]
+    eor r4, r4, r8
+    str r4, [r0, #92]
+    ldr r4, [r1, #156]
+    ldr r8, [r1, #412]
+    movw r10, #0
+    eor r8, r4, r8
+    and r8, r8, r3
+    eor r4, r8, r4
+    movt r10, #65535
+    and r8, r5, r10
+    eor r4, r4, r8
+    str r4, [r0, #156]
+    ldr r4, [r1, #220]
+    ldr r8, [r1, #476]
+    movw r10, #0
+    eor r8, r4, r8
+    and r8, r8, r3
+    eor r4, r8, r4
+    movt r10, #65535
+    and r8, r7, r10
+    eor r4, r4, r8
+    str r4, [r0, #220]
     add r0, r0, #256
-    mov r3, r12
+    mov r3, lr
     subs r2, r2, #1
     bne 2b
 6:
@@ -3327,6 +3340,7 @@ begin_function ublock_128_128_spread_m4, hidden
     ldr r1, [r1, #12]
     movw lr, #4
 2:                                               /* 4 times */
+    /* r0: out; lr: iterations left */
     str r2, [r0]
     str r2, [r0, #16]
     str r2, [r0, #32]
@@ -3359,6 +3373,7 @@ end_function ublock_128_128_spread_m4
 begin_function ublock_128_128_keep_first_key_m4, hidden
     movw r2, #4
 2:                                               /* 4 times */
+    /* r0: key; r1: rows; r2: iterations left */
     ldr r3, [r1]
     ldr r12, [r1, #4]
     str r3, [r0]
@@ -3553,8 +3568,10 @@ begin_function ublock_128_128_copy_m4, hidden
     cmp r2, #0
     beq 6f
 2:                                               /* up to 1 times */
+    /* r0: out; r1: in; r2: iterations left */
     movw r3, #4
 3:                                               /* 4 times */
+    /* r0: out; r1: in; r2: iterations left; r3: iterations left */
     ldr r12, [r1]
     ldr lr, [r1, #4]
     str r12, [r0]
@@ -3609,8 +3626,10 @@ begin_function ublock_128_128_wipe_m4, hidden
     cmp r1, #0
     beq 6f
 2:                                               /* up to 4 times */
+    /* r0: rows; r1: iterations left */
     movw r3, #4
 3:                                               /* 4 times */
+    /* r0: rows; r1: iterations left; r3: iterations left */
     str r2, [r0]
     str r2, [r0, #4]
     str r2, [r0, #8]

@@ -135,20 +135,21 @@ begin_function ublock_128_128_slice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x3, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
-    ldr q16, [x3]                                /* transposition */
-    table_address x3, ublock_128_128_neon_all32_0x33333333 /* transposition */
-    table_address x4, ublock_128_128_neon_all32_0x55555555 /* transposition */
-    ldr q17, [x3]                                /* transposition */
-    ldr q18, [x4]                                /* transposition */
+    mov w3, #3855                                /* transposition */
+    dup v16.8h, w3                               /* transposition */
+    mov w3, #13107                               /* transposition */
+    mov w4, #21845                               /* transposition */
+    dup v17.8h, w3                               /* transposition */
     cmp x2, #0
+    dup v18.8h, w4                               /* transposition */
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: rows; x1: in; x2: iterations left */
 
     /* Pass 1: exchanges at distances 64, 4, 2, 1 */
+    ld2 {v19.2d, v20.2d}, [x1]                   /* transposition */
     add x3, x1, #224                             /* transposition */
     add x4, x1, #192                             /* transposition */
-    ld2 {v19.2d, v20.2d}, [x1]                   /* transposition */
     ld2 {v21.2d, v22.2d}, [x3]                   /* transposition */
     add x3, x1, #160                             /* transposition */
     add x5, x1, #128                             /* transposition */
@@ -295,15 +296,16 @@ begin_function ublock_128_128_unslice_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x3, ublock_128_128_neon_all32_0x55555555 /* transposition */
-    ldr q16, [x3]                                /* transposition */
-    table_address x3, ublock_128_128_neon_all32_0x33333333 /* transposition */
-    table_address x4, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
-    ldr q17, [x3]                                /* transposition */
-    ldr q18, [x4]                                /* transposition */
+    mov w3, #21845                               /* transposition */
+    dup v16.8h, w3                               /* transposition */
+    mov w3, #13107                               /* transposition */
+    mov w4, #3855                                /* transposition */
+    dup v17.8h, w3                               /* transposition */
     cmp x2, #0
+    dup v18.8h, w4                               /* transposition */
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: out; x1: rows; x2: iterations left */
 
     /* Pass 1: exchanges at distances 1, 2, 4, 64 */
     ldr q19, [x1]                                /* transposition */
@@ -473,18 +475,19 @@ begin_function ublock_128_128_unslice_xor_neon, hidden
     hint #34                                     /* bti c */
     seh .seh_nop
     seh .seh_endprologue
-    table_address x4, ublock_128_128_neon_all32_0x55555555 /* transposition */
-    ldr q16, [x4]                                /* transposition */
-    table_address x4, ublock_128_128_neon_all32_0x33333333 /* transposition */
-    table_address x5, ublock_128_128_neon_all32_0xf0f0f0f /* transposition */
-    ldr q17, [x4]                                /* transposition */
-    ldr q18, [x5]                                /* transposition */
+    mov w4, #21845                               /* transposition */
+    dup v16.8h, w4                               /* transposition */
+    mov w4, #13107                               /* transposition */
+    mov w5, #3855                                /* transposition */
+    dup v17.8h, w4                               /* transposition */
     cmp x3, #0
+    dup v18.8h, w5                               /* transposition */
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: out; x1: rows; x2: other; x3: iterations left */
 
     /* Pass 1: exchanges at distances 1, 2, 4, 64 */
-    ldr q19, [x1]                                /* transposition */
+    ldr q19, [x2]                                /* transposition */
     ldr q20, [x1, #224]                          /* transposition */
     ldr q21, [x1, #96]                           /* transposition */
     ldr q22, [x1, #160]                          /* transposition */
@@ -492,17 +495,17 @@ begin_function ublock_128_128_unslice_xor_neon, hidden
     ldr q24, [x1, #192]                          /* transposition */
     ldr q25, [x1, #64]                           /* transposition */
     ldr q26, [x1, #128]                          /* transposition */
-    ldr q27, [x1, #240]                          /* transposition */
-    ldr q28, [x1, #112]                          /* transposition */
+    ldr q27, [x1]                                /* transposition */
+    ldr q28, [x1, #240]                          /* transposition */
     shl v29.16b, v20.16b, #1                     /* transposition */
-    ldr q30, [x1, #176]                          /* transposition */
-    ldr q31, [x1, #48]                           /* transposition */
+    ldr q30, [x1, #112]                          /* transposition */
+    ldr q31, [x1, #176]                          /* transposition */
     ushr v7.16b, v21.16b, #1                     /* transposition */
-    ldr q6, [x1, #208]                           /* transposition */
-    ldr q5, [x1, #80]                            /* transposition */
+    ldr q6, [x1, #48]                            /* transposition */
+    ldr q5, [x1, #208]                           /* transposition */
     shl v4.16b, v22.16b, #1                      /* transposition */
-    ldr q3, [x1, #144]                           /* transposition */
-    ldr q2, [x1, #16]                            /* transposition */
+    ldr q3, [x1, #80]                            /* transposition */
+    ldr q2, [x1, #144]                           /* transposition */
     bif v21.16b, v29.16b, v16.16b                /* transposition */
     bit v20.16b, v7.16b, v16.16b                 /* transposition */
     shl v29.16b, v21.16b, #2                     /* transposition */
@@ -519,147 +522,147 @@ begin_function ublock_128_128_unslice_xor_neon, hidden
     bit v24.16b, v29.16b, v16.16b                /* transposition */
     shl v29.16b, v25.16b, #2                     /* transposition */
     shl v4.16b, v26.16b, #1                      /* transposition */
-    ushr v1.16b, v19.16b, #1                     /* transposition */
-    bif v19.16b, v4.16b, v16.16b                 /* transposition */
+    ushr v1.16b, v27.16b, #1                     /* transposition */
+    bif v27.16b, v4.16b, v16.16b                 /* transposition */
+    ldr q4, [x1, #16]                            /* transposition */
     bit v26.16b, v1.16b, v16.16b                 /* transposition */
-    ushr v4.16b, v19.16b, #2                     /* transposition */
-    bif v19.16b, v29.16b, v17.16b                /* transposition */
-    shl v29.16b, v27.16b, #1                     /* transposition */
-    bit v25.16b, v4.16b, v17.16b                 /* transposition */
-    ushr v4.16b, v19.16b, #4                     /* transposition */
-    bif v19.16b, v7.16b, v18.16b                 /* transposition */
-    ushr v7.16b, v28.16b, #1                     /* transposition */
-    bit v23.16b, v4.16b, v18.16b                 /* transposition */
-    bif v28.16b, v29.16b, v16.16b                /* transposition */
-    shl v29.16b, v30.16b, #1                     /* transposition */
-    bit v27.16b, v7.16b, v16.16b                 /* transposition */
-    shl v7.16b, v28.16b, #2                      /* transposition */
-    ushr v4.16b, v31.16b, #1                     /* transposition */
-    bif v31.16b, v29.16b, v16.16b                /* transposition */
-    shl v29.16b, v6.16b, #1                      /* transposition */
-    bit v30.16b, v4.16b, v16.16b                 /* transposition */
-    ushr v4.16b, v31.16b, #2                     /* transposition */
-    bif v31.16b, v7.16b, v17.16b                 /* transposition */
-    ushr v7.16b, v5.16b, #1                      /* transposition */
-    bit v28.16b, v4.16b, v17.16b                 /* transposition */
-    bif v5.16b, v29.16b, v16.16b                 /* transposition */
-    shl v29.16b, v31.16b, #4                     /* transposition */
-    bit v6.16b, v7.16b, v16.16b                  /* transposition */
-    shl v7.16b, v5.16b, #2                       /* transposition */
-    shl v4.16b, v3.16b, #1                       /* transposition */
-    ushr v1.16b, v2.16b, #1                      /* transposition */
-    bif v2.16b, v4.16b, v16.16b                  /* transposition */
-    bit v3.16b, v1.16b, v16.16b                  /* transposition */
-    ushr v4.16b, v2.16b, #2                      /* transposition */
-    bif v2.16b, v7.16b, v17.16b                  /* transposition */
+    ushr v1.16b, v27.16b, #2                     /* transposition */
+    bif v27.16b, v29.16b, v17.16b                /* transposition */
+    shl v29.16b, v28.16b, #1                     /* transposition */
+    bit v25.16b, v1.16b, v17.16b                 /* transposition */
+    ushr v1.16b, v27.16b, #4                     /* transposition */
+    bif v27.16b, v7.16b, v18.16b                 /* transposition */
+    ushr v7.16b, v30.16b, #1                     /* transposition */
+    bit v23.16b, v1.16b, v18.16b                 /* transposition */
+    bif v30.16b, v29.16b, v16.16b                /* transposition */
+    shl v29.16b, v31.16b, #1                     /* transposition */
+    bit v28.16b, v7.16b, v16.16b                 /* transposition */
+    shl v7.16b, v30.16b, #2                      /* transposition */
+    ushr v1.16b, v6.16b, #1                      /* transposition */
+    bif v6.16b, v29.16b, v16.16b                 /* transposition */
+    shl v29.16b, v5.16b, #1                      /* transposition */
+    bit v31.16b, v1.16b, v16.16b                 /* transposition */
+    ushr v1.16b, v6.16b, #2                      /* transposition */
+    bif v6.16b, v7.16b, v17.16b                  /* transposition */
+    ushr v7.16b, v3.16b, #1                      /* transposition */
+    bit v30.16b, v1.16b, v17.16b                 /* transposition */
+    bif v3.16b, v29.16b, v16.16b                 /* transposition */
+    shl v29.16b, v6.16b, #4                      /* transposition */
+    bit v5.16b, v7.16b, v16.16b                  /* transposition */
+    shl v7.16b, v3.16b, #2                       /* transposition */
+    shl v1.16b, v2.16b, #1                       /* transposition */
+    ushr v0.16b, v4.16b, #1                      /* transposition */
+    bif v4.16b, v1.16b, v16.16b                  /* transposition */
+    bit v2.16b, v0.16b, v16.16b                  /* transposition */
+    ushr v1.16b, v4.16b, #2                      /* transposition */
+    bif v4.16b, v7.16b, v17.16b                  /* transposition */
     shl v7.16b, v21.16b, #4                      /* transposition */
-    bit v5.16b, v4.16b, v17.16b                  /* transposition */
-    ushr v4.16b, v2.16b, #4                      /* transposition */
-    bif v2.16b, v29.16b, v18.16b                 /* transposition */
+    bit v3.16b, v1.16b, v17.16b                  /* transposition */
+    ushr v1.16b, v4.16b, #4                      /* transposition */
+    bif v4.16b, v29.16b, v18.16b                 /* transposition */
     ushr v29.16b, v25.16b, #4                    /* transposition */
-    bit v31.16b, v4.16b, v18.16b                 /* transposition */
-    trn1 v4.2d, v19.2d, v2.2d                    /* transposition */
-    ldr q1, [x2]                                 /* transposition */
-    trn2 v19.2d, v19.2d, v2.2d                   /* transposition */
-    ldr q2, [x2, #16]                            /* transposition */
+    bit v6.16b, v1.16b, v18.16b                  /* transposition */
+    trn1 v1.2d, v27.2d, v4.2d                    /* transposition */
+    trn2 v27.2d, v27.2d, v4.2d                   /* transposition */
+    ldr q4, [x2, #16]                            /* transposition */
     bif v25.16b, v7.16b, v18.16b                 /* transposition */
-    trn1 v7.2d, v23.2d, v31.2d                   /* transposition */
-    trn2 v23.2d, v23.2d, v31.2d                  /* transposition */
-    ldr q31, [x2, #32]                           /* transposition */
+    eor v19.16b, v1.16b, v19.16b                 /* transposition */
+    trn1 v7.2d, v23.2d, v6.2d                    /* transposition */
+    ldr q1, [x2, #32]                            /* transposition */
+    trn2 v23.2d, v23.2d, v6.2d                   /* transposition */
+    ldr q6, [x2, #48]                            /* transposition */
+    str q19, [x0]                                /* transposition */
     bit v21.16b, v29.16b, v18.16b                /* transposition */
-    ldr q29, [x2, #48]                           /* transposition */
-    eor v4.16b, v4.16b, v1.16b                   /* transposition */
-    eor v19.16b, v19.16b, v2.16b                 /* transposition */
-    str q4, [x0]                                 /* transposition */
-    eor v31.16b, v7.16b, v31.16b                 /* transposition */
-    str q19, [x0, #16]                           /* transposition */
-    shl v19.16b, v28.16b, #4                     /* transposition */
+    shl v19.16b, v30.16b, #4                     /* transposition */
+    eor v27.16b, v27.16b, v4.16b                 /* transposition */
+    ushr v29.16b, v3.16b, #4                     /* transposition */
+    str q27, [x0, #16]                           /* transposition */
+    eor v27.16b, v7.16b, v1.16b                  /* transposition */
+    eor v23.16b, v23.16b, v6.16b                 /* transposition */
+    bif v3.16b, v19.16b, v18.16b                 /* transposition */
     add x1, x1, #256
-    eor v23.16b, v23.16b, v29.16b                /* transposition */
-    str q31, [x0, #32]                           /* transposition */
-    ushr v29.16b, v5.16b, #4                     /* transposition */
+    str q27, [x0, #32]                           /* transposition */
+    bit v30.16b, v29.16b, v18.16b                /* transposition */
     str q23, [x0, #48]                           /* transposition */
-    bif v5.16b, v19.16b, v18.16b                 /* transposition */
-    shl v19.16b, v20.16b, #2                     /* transposition */
-    bit v28.16b, v29.16b, v18.16b                /* transposition */
-    trn1 v23.2d, v25.2d, v5.2d                   /* transposition */
-    ldr q29, [x2, #64]                           /* transposition */
-    trn2 v25.2d, v25.2d, v5.2d                   /* transposition */
-    ldr q31, [x2, #80]                           /* transposition */
-    trn1 v7.2d, v21.2d, v28.2d                   /* transposition */
-    trn2 v21.2d, v21.2d, v28.2d                  /* transposition */
-    ldr q28, [x2, #96]                           /* transposition */
-    ldr q5, [x2, #112]                           /* transposition */
+    ldr q19, [x2, #64]                           /* transposition */
+    trn1 v23.2d, v25.2d, v3.2d                   /* transposition */
+    trn2 v25.2d, v25.2d, v3.2d                   /* transposition */
+    ldr q27, [x2, #80]                           /* transposition */
+    trn1 v29.2d, v21.2d, v30.2d                  /* transposition */
+    ldr q7, [x2, #96]                            /* transposition */
+    trn2 v21.2d, v21.2d, v30.2d                  /* transposition */
+    ldr q30, [x2, #112]                          /* transposition */
+    shl v6.16b, v20.16b, #2                      /* transposition */
     ushr v4.16b, v22.16b, #2                     /* transposition */
-    bif v22.16b, v19.16b, v17.16b                /* transposition */
-    eor v19.16b, v23.16b, v29.16b                /* transposition */
-    eor v23.16b, v25.16b, v31.16b                /* transposition */
-    bit v20.16b, v4.16b, v17.16b                 /* transposition */
+    eor v19.16b, v23.16b, v19.16b                /* transposition */
+    eor v23.16b, v25.16b, v27.16b                /* transposition */
+    bif v22.16b, v6.16b, v17.16b                 /* transposition */
     str q19, [x0, #64]                           /* transposition */
-    eor v19.16b, v7.16b, v28.16b                 /* transposition */
+    eor v19.16b, v29.16b, v7.16b                 /* transposition */
+    eor v21.16b, v21.16b, v30.16b                /* transposition */
     str q23, [x0, #80]                           /* transposition */
-    eor v21.16b, v21.16b, v5.16b                 /* transposition */
+    bit v20.16b, v4.16b, v17.16b                 /* transposition */
     str q19, [x0, #96]                           /* transposition */
     shl v19.16b, v22.16b, #4                     /* transposition */
     str q21, [x0, #112]                          /* transposition */
-    shl v21.16b, v24.16b, #2                     /* transposition */
-    ushr v23.16b, v26.16b, #2                    /* transposition */
-    shl v25.16b, v27.16b, #2                     /* transposition */
-    bif v26.16b, v21.16b, v17.16b                /* transposition */
-    bit v24.16b, v23.16b, v17.16b                /* transposition */
-    ushr v21.16b, v26.16b, #4                    /* transposition */
+    ldr q21, [x2, #128]                          /* transposition */
+    shl v23.16b, v24.16b, #2                     /* transposition */
+    ushr v25.16b, v26.16b, #2                    /* transposition */
+    shl v27.16b, v28.16b, #2                     /* transposition */
+    bif v26.16b, v23.16b, v17.16b                /* transposition */
+    bit v24.16b, v25.16b, v17.16b                /* transposition */
+    ushr v23.16b, v26.16b, #4                    /* transposition */
     bif v26.16b, v19.16b, v18.16b                /* transposition */
-    ushr v19.16b, v30.16b, #2                    /* transposition */
-    bit v22.16b, v21.16b, v18.16b                /* transposition */
-    bif v30.16b, v25.16b, v17.16b                /* transposition */
-    shl v21.16b, v6.16b, #2                      /* transposition */
-    bit v27.16b, v19.16b, v17.16b                /* transposition */
-    shl v19.16b, v30.16b, #4                     /* transposition */
-    ushr v23.16b, v3.16b, #2                     /* transposition */
-    bif v3.16b, v21.16b, v17.16b                 /* transposition */
-    shl v21.16b, v20.16b, #4                     /* transposition */
-    bit v6.16b, v23.16b, v17.16b                 /* transposition */
-    ushr v23.16b, v3.16b, #4                     /* transposition */
-    bif v3.16b, v19.16b, v18.16b                 /* transposition */
+    ushr v19.16b, v31.16b, #2                    /* transposition */
+    bit v22.16b, v23.16b, v18.16b                /* transposition */
+    bif v31.16b, v27.16b, v17.16b                /* transposition */
+    shl v23.16b, v5.16b, #2                      /* transposition */
+    bit v28.16b, v19.16b, v17.16b                /* transposition */
+    shl v19.16b, v31.16b, #4                     /* transposition */
+    ushr v25.16b, v2.16b, #2                     /* transposition */
+    bif v2.16b, v23.16b, v17.16b                 /* transposition */
+    shl v23.16b, v20.16b, #4                     /* transposition */
+    bit v5.16b, v25.16b, v17.16b                 /* transposition */
+    ushr v25.16b, v2.16b, #4                     /* transposition */
+    bif v2.16b, v19.16b, v18.16b                 /* transposition */
     ushr v19.16b, v24.16b, #4                    /* transposition */
-    bit v30.16b, v23.16b, v18.16b                /* transposition */
-    trn1 v23.2d, v26.2d, v3.2d                   /* transposition */
-    ldr q25, [x2, #128]                          /* transposition */
-    trn2 v26.2d, v26.2d, v3.2d                   /* transposition */
-    ldr q28, [x2, #144]                          /* transposition */
-    bif v24.16b, v21.16b, v18.16b                /* transposition */
-    trn1 v21.2d, v22.2d, v30.2d                  /* transposition */
-    trn2 v22.2d, v22.2d, v30.2d                  /* transposition */
-    ldr q29, [x2, #160]                          /* transposition */
-    ldr q30, [x2, #176]                          /* transposition */
+    bit v31.16b, v25.16b, v18.16b                /* transposition */
+    trn1 v25.2d, v26.2d, v2.2d                   /* transposition */
+    trn2 v26.2d, v26.2d, v2.2d                   /* transposition */
+    ldr q27, [x2, #144]                          /* transposition */
+    bif v24.16b, v23.16b, v18.16b                /* transposition */
+    eor v21.16b, v25.16b, v21.16b                /* transposition */
+    trn1 v23.2d, v22.2d, v31.2d                  /* transposition */
+    ldr q25, [x2, #160]                          /* transposition */
+    trn2 v22.2d, v22.2d, v31.2d                  /* transposition */
+    ldr q29, [x2, #176]                          /* transposition */
+    str q21, [x0, #128]                          /* transposition */
     bit v20.16b, v19.16b, v18.16b                /* transposition */
-    shl v19.16b, v27.16b, #4                     /* transposition */
-    eor v23.16b, v23.16b, v25.16b                /* transposition */
-    eor v25.16b, v26.16b, v28.16b                /* transposition */
-    str q23, [x0, #128]                          /* transposition */
-    eor v21.16b, v21.16b, v29.16b                /* transposition */
-    str q25, [x0, #144]                          /* transposition */
-    eor v22.16b, v22.16b, v30.16b                /* transposition */
+    shl v19.16b, v28.16b, #4                     /* transposition */
+    eor v21.16b, v26.16b, v27.16b                /* transposition */
+    ushr v26.16b, v5.16b, #4                     /* transposition */
+    str q21, [x0, #144]                          /* transposition */
+    eor v21.16b, v23.16b, v25.16b                /* transposition */
+    eor v22.16b, v22.16b, v29.16b                /* transposition */
+    bif v5.16b, v19.16b, v18.16b                 /* transposition */
     str q21, [x0, #160]                          /* transposition */
-    ushr v21.16b, v6.16b, #4                     /* transposition */
+    bit v28.16b, v26.16b, v18.16b                /* transposition */
     str q22, [x0, #176]                          /* transposition */
-    bif v6.16b, v19.16b, v18.16b                 /* transposition */
-    bit v27.16b, v21.16b, v18.16b                /* transposition */
-    trn1 v19.2d, v24.2d, v6.2d                   /* transposition */
-    ldr q21, [x2, #192]                          /* transposition */
-    trn2 v22.2d, v24.2d, v6.2d                   /* transposition */
+    ldr q19, [x2, #192]                          /* transposition */
+    trn1 v21.2d, v24.2d, v5.2d                   /* transposition */
+    trn2 v22.2d, v24.2d, v5.2d                   /* transposition */
     ldr q23, [x2, #208]                          /* transposition */
-    trn1 v24.2d, v20.2d, v27.2d                  /* transposition */
-    trn2 v20.2d, v20.2d, v27.2d                  /* transposition */
+    trn1 v24.2d, v20.2d, v28.2d                  /* transposition */
     ldr q25, [x2, #224]                          /* transposition */
+    trn2 v20.2d, v20.2d, v28.2d                  /* transposition */
     ldr q26, [x2, #240]                          /* transposition */
     add x2, x2, #256
-    eor v19.16b, v19.16b, v21.16b                /* transposition */
+    eor v19.16b, v21.16b, v19.16b                /* transposition */
     eor v21.16b, v22.16b, v23.16b                /* transposition */
     str q19, [x0, #192]                          /* transposition */
     eor v19.16b, v24.16b, v25.16b                /* transposition */
-    str q21, [x0, #208]                          /* transposition */
     eor v20.16b, v20.16b, v26.16b                /* transposition */
+    str q21, [x0, #208]                          /* transposition */
     str q19, [x0, #224]                          /* transposition */
     str q20, [x0, #240]                          /* transposition */
     add x0, x0, #256
@@ -698,6 +701,7 @@ begin_function ublock_128_128_encrypt_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: keys; x1: rows; x2: iterations left; x3: shuffles */
 
     /* Round key 0 */
     ldr q16, [x1]
@@ -753,6 +757,9 @@ begin_function ublock_128_128_encrypt_neon, hidden
     eor v30.16b, v30.16b, v4.16b                 /* key */
     eor v31.16b, v31.16b, v3.16b                 /* key */
 3:                                               /* 16 times */
+    /* x0: keys; x1: rows; x2: iterations left; x3: shuffles; x4: iterations left; v16: row 0; v17: row 5; v18: row */
+    /* 1; v19: row 6; v20: row 2; v21: row 7; v22: row 3; v23: row 8; v24: row 4; v25: row 9; v26: row 10; v27: row */
+    /* 11; v28: row 12; v29: row 13; v30: row 14; v31: row 15 */
     and v7.16b, v24.16b, v28.16b                 /* S-box */
     orr v6.16b, v23.16b, v24.16b                 /* S-box */
     and v5.16b, v17.16b, v29.16b                 /* S-box */
@@ -910,8 +917,8 @@ begin_function ublock_128_128_encrypt_neon, hidden
     subs x4, x4, #1
     b.ne 3b
     str q16, [x1]
-    sub x0, x0, #4096
     sub x3, x3, #1024
+    sub x0, x0, #4096
     str q18, [x1, #16]
     sub x0, x0, #256
     str q20, [x1, #32]
@@ -975,6 +982,7 @@ begin_function ublock_128_128_decrypt_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: keys; x1: rows; x2: iterations left; x3: shuffles */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     mov w4, #16
@@ -995,6 +1003,9 @@ begin_function ublock_128_128_decrypt_neon, hidden
     /* The rounds, last first */
     ldr q31, [x1, #240]
 3:                                               /* 16 times */
+    /* x0: keys; x1: rows; x2: iterations left; x3: shuffles; x4: iterations left; v16: row 0; v17: row 1; v18: row */
+    /* 2; v19: row 3; v20: row 4; v21: row 5; v22: row 6; v23: row 7; v24: row 8; v25: row 9; v26: row 10; v27: row */
+    /* 11; v28: row 12; v29: row 13; v30: row 14; v31: row 15 */
     ldr q7, [x0, #32]                            /* key */
     ldr q6, [x0, #48]                            /* key */
     ldr q5, [x0]                                 /* key */
@@ -1246,98 +1257,99 @@ begin_function ublock_128_128_counters_neon, hidden
     table_address x3, ublock_128_128_neon_constant_0
     add x4, x1, #512
     ldr d17, [x4, #8]
-    table_address x4, ublock_128_128_neon_all32_0xf0f0f0f0
+    mov w4, #61680
     ldr d18, [x1, #528]
-    table_address x5, ublock_128_128_neon_all32_0xcccccccc
-    add x6, x1, #512
-    ldr d19, [x1, #544]
-    ldr d20, [x6, #24]
-    table_address x6, ublock_128_128_neon_all32_0xaaaaaaaa
-    add x7, x1, #512
-    ldr d21, [x7, #40]
-    ldr d22, [x1, #560]
-    add x7, x1, #512
+    dup v19.8h, w4
+    mov w4, #52428
+    add x5, x1, #512
+    dup v20.8h, w4
+    ldr d21, [x5, #24]
+    mov w4, #43690
+    dup v22.8h, w4
+    ldr d23, [x1, #544]
+    add x4, x1, #512
     dup v16.2d, v16.d[0]
-    ldr q23, [x3]
-    ldr d24, [x7, #56]
+    ldr q24, [x3]
+    ldr d25, [x4, #40]
     dup v17.2d, v17.d[0]
-    ldr q25, [x4]
     dup v18.2d, v18.d[0]
-    ldr q26, [x5]
-    dup v19.2d, v19.d[0]
-    dup v20.2d, v20.d[0]
-    ldr q27, [x6]
+    ldr d26, [x1, #560]
+    add x3, x1, #512
+    eor v27.16b, v17.16b, v19.16b
+    and v17.16b, v17.16b, v19.16b
+    ldr d19, [x3, #56]
+    eor v28.16b, v18.16b, v20.16b
+    and v18.16b, v18.16b, v20.16b
     table_address x3, ublock_128_128_neon_constant_1
-    dup v21.2d, v21.d[0]
-    dup v22.2d, v22.d[0]
+    eor v20.16b, v16.16b, v24.16b
+    and v16.16b, v16.16b, v24.16b
     cmp x2, #0
-    eor v28.16b, v16.16b, v23.16b
-    and v16.16b, v16.16b, v23.16b
-    eor v23.16b, v17.16b, v25.16b
-    and v17.16b, v17.16b, v25.16b
-    eor v25.16b, v18.16b, v26.16b
-    and v18.16b, v18.16b, v26.16b
-    eor v26.16b, v23.16b, v16.16b
-    and v16.16b, v23.16b, v16.16b
-    eor v23.16b, v20.16b, v27.16b
-    and v20.16b, v20.16b, v27.16b
+    dup v21.2d, v21.d[0]
+    dup v23.2d, v23.d[0]
+    eor v24.16b, v27.16b, v16.16b
+    and v16.16b, v27.16b, v16.16b
+    eor v27.16b, v21.16b, v22.16b
+    and v21.16b, v21.16b, v22.16b
     eor v16.16b, v17.16b, v16.16b
-    dup v17.2d, v24.d[0]
-    eor v24.16b, v25.16b, v16.16b
-    and v16.16b, v25.16b, v16.16b
+    dup v17.2d, v25.d[0]
+    dup v22.2d, v26.d[0]
+    dup v19.2d, v19.d[0]
+    eor v25.16b, v28.16b, v16.16b
+    and v16.16b, v28.16b, v16.16b
     eor v16.16b, v18.16b, v16.16b
-    eor v18.16b, v23.16b, v16.16b
+    eor v18.16b, v27.16b, v16.16b
+    and v16.16b, v27.16b, v16.16b
+    eor v16.16b, v21.16b, v16.16b
+    eor v21.16b, v23.16b, v16.16b
     and v16.16b, v23.16b, v16.16b
-    eor v16.16b, v20.16b, v16.16b
-    eor v20.16b, v19.16b, v16.16b
-    and v16.16b, v19.16b, v16.16b
-    eor v19.16b, v21.16b, v16.16b
-    and v16.16b, v21.16b, v16.16b
-    eor v21.16b, v22.16b, v16.16b
+    eor v23.16b, v17.16b, v16.16b
+    and v16.16b, v17.16b, v16.16b
+    eor v17.16b, v22.16b, v16.16b
     and v16.16b, v22.16b, v16.16b
-    eor v16.16b, v17.16b, v16.16b
-    ldr q17, [x3]
+    eor v16.16b, v19.16b, v16.16b
+    ldr q19, [x3]
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: rows; x1: seeds; x2: iterations left */
 
     /* One unit's rows, and the low bits of the next */
-    mvn v22.16b, v20.16b
-    eor v23.16b, v19.16b, v20.16b
-    ldr q25, [x1]
-    and v27.16b, v19.16b, v20.16b
-    and v29.16b, v19.16b, v17.16b
+    mvn v22.16b, v21.16b
+    eor v26.16b, v23.16b, v21.16b
+    ldr q27, [x1]
+    and v28.16b, v23.16b, v21.16b
+    and v29.16b, v23.16b, v19.16b
     ldr q30, [x1, #256]
-    and v31.16b, v20.16b, v17.16b
-    and v7.16b, v21.16b, v17.16b
+    and v31.16b, v21.16b, v19.16b
+    and v7.16b, v17.16b, v19.16b
     ldr q6, [x1, #32]
-    eor v5.16b, v21.16b, v27.16b
-    and v27.16b, v21.16b, v27.16b
+    eor v5.16b, v17.16b, v28.16b
+    and v28.16b, v17.16b, v28.16b
     ldr q4, [x1, #288]
     ldr q3, [x1, #64]
     ldr q2, [x1, #320]
-    and v1.16b, v28.16b, v17.16b
-    eor v27.16b, v16.16b, v27.16b
+    and v1.16b, v20.16b, v19.16b
+    eor v28.16b, v16.16b, v28.16b
     ldr q0, [x1, #96]
     ldr q8, [x1, #352]
-    eor v30.16b, v25.16b, v30.16b
+    eor v30.16b, v27.16b, v30.16b
     ldr q9, [x1, #128]
     and v30.16b, v30.16b, v16.16b
     eor v4.16b, v6.16b, v4.16b
     eor v2.16b, v3.16b, v2.16b
-    eor v25.16b, v30.16b, v25.16b
+    eor v27.16b, v30.16b, v27.16b
     and v30.16b, v4.16b, v16.16b
     ldr q4, [x1, #384]
     and v2.16b, v2.16b, v16.16b
     eor v8.16b, v0.16b, v8.16b
-    str q25, [x0]
-    eor v25.16b, v30.16b, v6.16b
+    str q27, [x0]
+    eor v27.16b, v30.16b, v6.16b
     ldr q30, [x1, #160]
     eor v6.16b, v2.16b, v3.16b
     and v3.16b, v8.16b, v16.16b
     ldr q2, [x1, #416]
-    str q25, [x0, #32]
-    ldr q25, [x1, #192]
-    and v8.16b, v24.16b, v17.16b
+    str q27, [x0, #32]
+    ldr q27, [x1, #192]
+    and v8.16b, v25.16b, v19.16b
     str q6, [x0, #64]
     eor v6.16b, v3.16b, v0.16b
     eor v4.16b, v9.16b, v4.16b
@@ -1351,7 +1363,7 @@ begin_function ublock_128_128_counters_neon, hidden
     ldr q9, [x1, #240]
     and v2.16b, v2.16b, v16.16b
     str q6, [x0, #128]
-    eor v6.16b, v25.16b, v3.16b
+    eor v6.16b, v27.16b, v3.16b
     ldr q3, [x1, #496]
     eor v30.16b, v2.16b, v30.16b
     eor v4.16b, v0.16b, v4.16b
@@ -1360,13 +1372,13 @@ begin_function ublock_128_128_counters_neon, hidden
     str q30, [x0, #160]
     and v30.16b, v4.16b, v16.16b
     ldr q4, [x1, #304]
-    eor v25.16b, v6.16b, v25.16b
+    eor v27.16b, v6.16b, v27.16b
     ldr q6, [x1, #112]
     eor v30.16b, v30.16b, v0.16b
     eor v3.16b, v9.16b, v3.16b
     ldr q0, [x1, #368]
-    str q25, [x0, #192]
-    ldr q25, [x1, #176]
+    str q27, [x0, #192]
+    ldr q27, [x1, #176]
     str q30, [x0, #224]
     and v30.16b, v3.16b, v16.16b
     ldr q3, [x1, #432]
@@ -1380,7 +1392,7 @@ begin_function ublock_128_128_counters_neon, hidden
     eor v4.16b, v4.16b, v2.16b
     and v2.16b, v0.16b, v16.16b
     ldr q0, [x1, #80]
-    eor v3.16b, v25.16b, v3.16b
+    eor v3.16b, v27.16b, v3.16b
     eor v31.16b, v4.16b, v31.16b
     eor v6.16b, v2.16b, v6.16b
     ldr q4, [x1, #336]
@@ -1389,39 +1401,39 @@ begin_function ublock_128_128_counters_neon, hidden
     str q31, [x0, #48]
     eor v31.16b, v6.16b, v7.16b
     eor v30.16b, v9.16b, v30.16b
-    eor v25.16b, v3.16b, v25.16b
+    eor v27.16b, v3.16b, v27.16b
     ldr q7, [x1, #400]
-    and v6.16b, v26.16b, v17.16b
+    and v6.16b, v24.16b, v19.16b
     str q31, [x0, #112]
     and v30.16b, v30.16b, v16.16b
     ldr q31, [x1, #208]
-    eor v25.16b, v25.16b, v29.16b
+    eor v27.16b, v27.16b, v29.16b
     eor v29.16b, v0.16b, v4.16b
     ldr q4, [x1, #464]
     eor v30.16b, v30.16b, v9.16b
-    and v3.16b, v18.16b, v17.16b
-    str q25, [x0, #176]
-    and v25.16b, v29.16b, v16.16b
+    and v3.16b, v18.16b, v19.16b
+    str q27, [x0, #176]
+    and v27.16b, v29.16b, v16.16b
     eor v29.16b, v30.16b, v1.16b
     eor v30.16b, v2.16b, v7.16b
-    eor v25.16b, v25.16b, v0.16b
+    eor v27.16b, v27.16b, v0.16b
     str q29, [x0, #16]
     and v29.16b, v30.16b, v16.16b
     eor v30.16b, v31.16b, v4.16b
-    eor v25.16b, v25.16b, v8.16b
+    eor v27.16b, v27.16b, v8.16b
     eor v29.16b, v29.16b, v2.16b
     and v30.16b, v30.16b, v16.16b
-    str q25, [x0, #80]
-    eor v25.16b, v29.16b, v6.16b
+    str q27, [x0, #80]
+    eor v27.16b, v29.16b, v6.16b
     eor v29.16b, v30.16b, v31.16b
-    str q25, [x0, #144]
-    eor v25.16b, v29.16b, v3.16b
-    str q25, [x0, #208]
+    str q27, [x0, #144]
+    eor v27.16b, v29.16b, v3.16b
+    str q27, [x0, #208]
     add x0, x0, #256
-    mov v20.16b, v22.16b
-    mov v19.16b, v23.16b
-    mov v21.16b, v5.16b
-    mov v16.16b, v27.16b
+    mov v21.16b, v22.16b
+    mov v23.16b, v26.16b
+    mov v17.16b, v5.16b
+    mov v16.16b, v28.16b
     subs x2, x2, #1
     b.ne 2b
 6:
@@ -1574,6 +1586,7 @@ begin_function ublock_128_128_drift_keys_neon, hidden
     table_address x1, ublock_128_128_neon_shuffles_2
     mov w2, #16
 2:                                               /* 16 times */
+    /* x0: keys; x1: shuffles; x2: iterations left */
     ldr q16, [x0, #256]
     ldr q17, [x1, #16]
     ldr q18, [x0, #272]
@@ -1645,6 +1658,7 @@ begin_function ublock_128_128_copy_neon, hidden
     cmp x2, #0
     b.eq 6f
 2:                                               /* up to 8 times */
+    /* x0: out; x1: in; x2: iterations left */
     ldr q16, [x1]
     ldr q17, [x1, #16]
     ldr q18, [x1, #32]
@@ -1700,6 +1714,7 @@ begin_function ublock_128_128_wipe_neon, hidden
     cmp x1, #0
     b.eq 6f
 2:                                               /* up to 17 times */
+    /* x0: rows; x1: iterations left */
     str q16, [x0]
     str q16, [x0, #16]
     str q16, [x0, #32]
@@ -1723,12 +1738,6 @@ begin_function ublock_128_128_wipe_neon, hidden
     ret
 end_function ublock_128_128_wipe_neon
 
-begin_table ublock_128_128_neon_all32_0xf0f0f0f
-    .long 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f, 0x0f0f0f0f
-begin_table ublock_128_128_neon_all32_0x33333333
-    .long 0x33333333, 0x33333333, 0x33333333, 0x33333333
-begin_table ublock_128_128_neon_all32_0x55555555
-    .long 0x55555555, 0x55555555, 0x55555555, 0x55555555
 begin_table ublock_128_128_neon_shuffles_0
     .quad 0x0407060500030201, 0x0c0f0e0d080b0a09, 0x0605040702010003, 0x0e0d0c0f0a09080b
     .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0400030507060201, 0x0c080b0d0f0e0a09
@@ -1797,12 +1806,6 @@ begin_table ublock_128_128_neon_shuffles_1
     .quad 0x0504070601000302, 0x0d0c0f0e09080b0a, 0x0407060500030201, 0x0c0f0e0d080b0a09
 begin_table ublock_128_128_neon_constant_0
     .long 0x00000000, 0x00000000, 0xffffffff, 0xffffffff
-begin_table ublock_128_128_neon_all32_0xf0f0f0f0
-    .long 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0, 0xf0f0f0f0
-begin_table ublock_128_128_neon_all32_0xcccccccc
-    .long 0xcccccccc, 0xcccccccc, 0xcccccccc, 0xcccccccc
-begin_table ublock_128_128_neon_all32_0xaaaaaaaa
-    .long 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa, 0xaaaaaaaa
 begin_table ublock_128_128_neon_constant_1
     .long 0x00000000, 0xff000000, 0x00000000, 0xff000000
 begin_table ublock_128_128_neon_shuffles_2

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from kernwright.circuits.api import SboxCircuit, find_circuit
     from kernwright.exploration.sweep import ExploreReport
     from kernwright.exploration.variants import Variant
+    from kernwright.families.ring.build.moduli import Prime
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport, Failure, TargetReport
-    from kernwright.kernels.ring.moduli import Prime
     from kernwright.proofs.report import Proof, ProveReport
     from kernwright.spec.load import load_spec
     from kernwright.spec.models import Spec

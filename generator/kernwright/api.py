@@ -10,22 +10,23 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from kernwright.bundle.design import Design
 from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.bundle.prose import stack_bytes
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
+from kernwright.families.ring.build.definition import LARGEST_Q
+from kernwright.families.ring.build.moduli import MOST_BITS, Prime, cheapest_primes
+from kernwright.families.ring.spec import RingSpec
+from kernwright.family import family_named, kinds
 from kernwright.jobs import in_order, usable_cpus
-from kernwright.kernels import FAMILIES
-from kernwright.kernels.design import Design
-from kernwright.kernels.ring.definition import LARGEST_Q
-from kernwright.kernels.ring.moduli import MOST_BITS, Prime, cheapest_primes
 from kernwright.paths import data_folder
 from kernwright.progress import activity
 from kernwright.spec.load import load_spec, shipped_specs, spec_from_tables
-from kernwright.spec.models import KINDS, RingSpec, Source, Spec
+from kernwright.spec.models import Source, Spec
 from kernwright.spec.values import show, suggestion, target_named
-from kernwright.targets import TARGETS
+from kernwright.targets import TARGETS, targets_for
 
 if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
     from kernwright.exploration.sweep import ExploreReport
@@ -71,8 +72,12 @@ def _loaded(spec: Spec | PathLike) -> Spec:
     return spec if isinstance(spec, Spec) else load_spec(spec)
 
 
-def _design(spec: Spec, targets: Targets) -> Design:
-    return FAMILIES[spec.family].design(spec, [TARGETS[name](spec) for name in target_names(targets) or TARGETS])
+def design_for(spec: Spec, targets: Targets) -> Design:
+    family, everywhere = family_named(spec.family), targets_for(spec)
+    plan = family.plan(spec)
+    return family.design(
+        plan, {name: family.build(plan, everywhere[name]) for name in target_names(targets) or TARGETS}
+    )
 
 
 class _Rendered(NamedTuple):
@@ -89,7 +94,7 @@ def _rendered(design: Design, spec: Spec) -> _Rendered:
 def _render(source: Spec | PathLike, targets: Targets) -> _Rendered:
     spec = _loaded(source)
     with activity(f"generating {spec.name}"):
-        return _rendered(_design(spec, targets), spec)
+        return _rendered(design_for(spec, targets), spec)
 
 
 def _write(rendered: Sequence[_Rendered], out: Path, force: bool) -> list[Bundle]:
@@ -205,7 +210,7 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
     """What was chosen and why, as data for JSON. It assembles the code to learn its size, and runs none of it."""
     spec, explained = _loaded(spec), {}
     with activity(f"generating {spec.name}"):
-        design = _design(spec, targets)
+        design = design_for(spec, targets)
         rendered = _rendered(design, spec)
     with _subject(rendered, None) as (subject, _):
         for name, code in design.code.items():
@@ -291,7 +296,7 @@ def find_primes(
     keys = {"kind": "ring", "name": "primes", "q": LARGEST_Q, "n": n, "modulus": modulus}
     spec = spec_from_tables(keys, Source("primes", are_options=True))
     assert isinstance(spec, RingSpec)
-    return cheapest_primes(spec, bits, count, TARGETS[chosen](spec), progress or (lambda _: None))
+    return cheapest_primes(spec, bits, count, targets_for(spec)[chosen], progress or (lambda _: None))
 
 
 def list_specs() -> dict[str, Spec]:
@@ -301,6 +306,6 @@ def list_specs() -> dict[str, Spec]:
 
 def new_spec(kind: str) -> str:
     """A commented spec to start from."""
-    if (word := kind.strip().lower()) not in KINDS:
-        raise InputError(f"unknown kind {show(kind)}\n  {suggestion(kind, KINDS)}")
+    if (word := kind.strip().lower()) not in kinds():
+        raise InputError(f"unknown kind {show(kind)}\n  {suggestion(kind, kinds())}")
     return (data_folder("templates") / word / "starter.toml").read_text()

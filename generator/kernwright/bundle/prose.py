@@ -2,9 +2,9 @@
 
 import re
 
+from kernwright.bundle.design import Design
 from kernwright.contracts import Contract, Parameter
-from kernwright.kernels.design import Design
-from kernwright.targets.c.target import CALL_BYTES
+from kernwright.targets.target import CALL_BYTES
 
 _EXCEPTIONS = {
     "public-data": "public data",

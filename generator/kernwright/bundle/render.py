@@ -2,48 +2,28 @@
 
 import json
 import textwrap
-from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import jinja2
 
-from kernwright.bundle.cipher_answers import cipher_answers
-from kernwright.bundle.hufu_answers import hufu_answers
-from kernwright.bundle.keccak_answers import keccak_answers
-from kernwright.bundle.kem_answers import kem_answers, lizarmong_answers
+from kernwright.bundle.design import Design, TargetCode
 from kernwright.bundle.known_answers import CONSTANTS
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
-from kernwright.bundle.matmul_answers import matmul_answers
 from kernwright.bundle.prose import contract_lines, largest_object, stack_bytes
-from kernwright.bundle.rans_answers import rans_answers
-from kernwright.bundle.ring_answers import ring_answers
-from kernwright.bundle.sampler_answers import sampler_answers
 from kernwright.contracts import Call, Contract, Parameter
-from kernwright.kernels.design import Design, TargetCode
-from kernwright.models import meaning
+from kernwright.family import family_named, meaning
 from kernwright.paths import data_folder
 from kernwright.spec.models import Spec
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.c.declarations import declaration, pointer_type
-from kernwright.targets.c.target import CALL_BYTES, VECTOR_FACTOR, stack_wipes
-from kernwright.targets.target import block_comment
+from kernwright.targets.c.target import VECTOR_FACTOR, stack_wipes
+from kernwright.targets.target import CALL_BYTES, block_comment
 from kernwright.targets.x86.features import CpuidTest, cpuid_test
 from kernwright.verify.listing import code_digest
 from kernwright.version import VERSION
 
 _LONGEST_SETTING = 100  # in a file's banner
-_KNOWN_ANSWERS: dict[str, Callable[[Any], dict[str, Any]]] = {
-    "ring": ring_answers,
-    "cipher": cipher_answers,
-    "keccak": keccak_answers,
-    "sampler": sampler_answers,
-    "kem": kem_answers,
-    "lizarmong": lizarmong_answers,
-    "hufu": hufu_answers,
-    "matmul": matmul_answers,
-    "rans": rans_answers,
-}
 
 
 @cache
@@ -88,7 +68,9 @@ def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
         ]
         text = code.target.render(prefix, commented, code.tables)
         library[_source_name(prefix, code)] = text if name in assembly else fill("bundle/portable.c.j2", kernels=text)
-    selftest = fill(f"{spec.family}/selftest.c.j2", answers=_KNOWN_ANSWERS[spec.family](recorded), constants=CONSTANTS)
+    selftest = fill(
+        f"{spec.family}/selftest.c.j2", answers=family_named(spec.family).answers(recorded), constants=CONSTANTS
+    )
     others = {f"selftest/{prefix}_selftest.c": selftest}
     others |= {name: fill(template) for name, template in design.more_files.items()}
     texts = {name: banner + text for name, text in (library | others).items()}
@@ -122,7 +104,7 @@ def _origin(design: Design) -> list[str]:
 def _cpuid_tests(design: Design) -> dict[str, CpuidTest]:
     """By x86 target, what the CPU must have for the instructions that were emitted."""
     return {
-        name: cpuid_test(name, (line for kernel in code.kernels.values() for line in kernel.lines))
+        name: cpuid_test(name, (feature for kernel in code.kernels.values() for feature in kernel.features))
         for name, code in design.code.items()
         if isinstance(code.target, AssemblyTarget) and code.target.cpu == "x86_64"
     }

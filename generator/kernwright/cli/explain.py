@@ -22,10 +22,11 @@ def explain(
 ) -> None:
     """Show what was chosen and why: constants, bounds, layout, counts and sizes."""
     from kernwright import api
-    from kernwright.kernels import FAMILIES
+    from kernwright.family import family_named
 
     (loaded,) = load_specs([spec], settings)
-    if report and loaded.kind != "sampler":
+    family = family_named(loaded.family)
+    if report and not family.has_distribution:
         raise InputError(f"--report plots a sampler, and this is a {loaded.kind}\n  `explore --report` plots variants.")
     if report:
         check_report_path(report)
@@ -38,7 +39,6 @@ def explain(
         print_json(facts)
         return
     print(f"{facts['name']}: {facts['title']}", *facts["notices"], sep="\n")
-    family = FAMILIES[loaded.family]
     print(*family.summary(facts), sep="\n")
     for name, target in facts["targets"].items():
         print(f"\n== {name} ==", *family.explanation(target), sep="\n")

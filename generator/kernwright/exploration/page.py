@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from kernwright.bundle.render import templates
 from kernwright.exploration.columns import notes_on, ranking_of, stages_of
 from kernwright.exploration.variants import Variant
-from kernwright.kernels.sampler.distribution import summary
+from kernwright.family import family_for
 from kernwright.version import VERSION
 
 
@@ -69,7 +69,9 @@ def render_distribution(facts: Mapping[str, Any]) -> str:
         panel.xaxis.get_major_locator().set_params(integer=True)
         panel.set(xlabel="output", ylabel="probability" + ", logarithmic" * is_logarithmic)
     page = templates().get_template("explore/distribution.html.j2")
-    return page.render(facts=facts, plot=_inline(figure, ""), lines=summary(facts), version=VERSION)
+    return page.render(
+        facts=facts, plot=_inline(figure, ""), lines=family_for(facts["spec"]["kind"]).summary(facts), version=VERSION
+    )
 
 
 def _inline(figure: Figure, salt: str) -> str:

@@ -10,14 +10,14 @@ from typing import Any
 
 from kernwright.errors import InputError
 from kernwright.exploration.variants import Variant, examine, spec_of, variants_of
+from kernwright.family import family_named
 from kernwright.harness.subject import Subject
 from kernwright.harness.timer import Contender, Timer, Turn, Workspace, take_turns
 from kernwright.jobs import in_order
-from kernwright.kernels import FAMILIES
 from kernwright.progress import activity
 from kernwright.spec.models import Spec
 from kernwright.spec.text import normal_path
-from kernwright.targets import TARGETS
+from kernwright.targets import TARGETS, targets_for
 
 
 @dataclass
@@ -48,13 +48,13 @@ def sweep(
     only_tuning: bool,
     jobs: int,
 ) -> ExploreReport:
-    family = FAMILIES[spec.family]
+    family = family_named(spec.family)
     for key in map(normal_path, vary):
         if (table := key.partition(".")[0]) in TARGETS and table not in targets:
             raise InputError(f"--vary {key}: {table} is not explored\n  Add it to --target.")
     variants = [variant for target in targets for variant in variants_of(spec, target, vary, only_tuning)]
     for variant in variants:  # refuses a bad value before any work
-        family.sweep(spec_of(spec, variant), TARGETS[variant.target](spec))
+        family.sweep(spec_of(spec, variant), targets_for(spec)[variant.target])
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
         examined = _examine_all(spec, variants, Path(scratch), progress, jobs)
         variants = [variant for variant, _ in examined]

@@ -10,16 +10,16 @@ from typing import Any
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError
+from kernwright.family import family_named
 from kernwright.harness import host
 from kernwright.harness.bench import count_emulated
 from kernwright.harness.check import check_bundle
 from kernwright.harness.disassembly import CYCLE_MODELS
 from kernwright.harness.subject import Subject
-from kernwright.kernels import FAMILIES
 from kernwright.spec.load import with_settings
 from kernwright.spec.models import Spec
 from kernwright.spec.text import normal_path
-from kernwright.targets import TARGETS
+from kernwright.targets import TARGETS, targets_for
 
 MOST_VARIANTS = 512
 
@@ -55,7 +55,7 @@ def _short(value: object) -> str:
 
 def is_tuning_key(spec: Spec, target: str, key: str) -> bool:
     in_table = target in type(spec).model_fields and key in type(getattr(spec, target)).model_fields
-    return in_table and key not in FAMILIES[spec.family].shared_keys(spec)
+    return in_table and key not in family_named(spec.family).shared_keys(spec)
 
 
 def spec_of(spec: Spec, variant: Variant) -> Spec:
@@ -81,7 +81,10 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only
         keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
         combinations = (held | dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
     else:
-        swept, fixed = FAMILIES[spec.family].sweep(spec, TARGETS[target](spec)), FAMILIES[spec.family].shared_keys(spec)
+        swept, fixed = (
+            family_named(spec.family).sweep(spec, targets_for(spec)[target]),
+            family_named(spec.family).shared_keys(spec),
+        )
         combinations = ({k: v for k, v in each.items() if not (only_tuning and k in fixed)} | held for each in swept)
     seen: list[dict[str, Any]] = []
     for settings in (settings for settings in combinations if settings not in seen):
@@ -93,10 +96,11 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only
 
 def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path | None]:
     """Builds this target alone. If it runs natively, also returns a library, to be timed once the machine is quiet."""
-    family, name = FAMILIES[spec.family], variant.target
+    family, name = family_named(spec.family), variant.target
     try:
         varied = spec_of(spec, variant)
-        design = family.design(varied, [TARGETS[name](varied)])
+        plan = family.plan(varied)
+        design = family.design(plan, {name: family.build(plan, targets_for(varied)[name])})
     except InputError as error:
         variant.reason = str(error)
         return variant, None

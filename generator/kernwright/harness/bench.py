@@ -20,7 +20,6 @@ from kernwright.harness.suite import HUGE
 from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
 from kernwright.jobs import apart
 from kernwright.progress import activity
-from kernwright.spec.models import RingSpec
 
 _UNCOMPARED = "not compared, as the peer file asks"
 
@@ -144,7 +143,7 @@ def _time(
     subject: Subject, library: Path, contract: Contract, targets: Sequence[str], peer: Peer | None, report: BenchReport
 ) -> None:
     symbols = {target or "dispatched": subject.symbol(contract.name, target) for target in (*targets, None)}
-    modulus = subject.spec.q if isinstance(subject.spec, RingSpec) else None
+    modulus = subject.suite.modulus
     contest = _Contest(library, contract, subject.suite.workload(targets[-1], contract), symbols, modulus)
     times = _against(peer, contest, report) if peer and contract.name in peer.functions else contest.run()[0]
     report.native[contract.name] = {name: round(statistics.median(each), 2) for name, each in times.items()}

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kernwright.asm.ir import Phys
 from kernwright.contracts import Contract, Parameter
 from kernwright.harness.machine import ARENA, Bytes, CrashError, Machine
+from kernwright.machine.ir import Phys
 from kernwright.targets.target import Abi
 
 COINS = "kernwright_coins"  # the random source that is linked with a bundle that takes one

@@ -19,8 +19,7 @@ from kernwright.harness.suite import HEAVY, HUGE, VAST, Depth, Fault
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
 from kernwright.harness.toolchain import BuildError, Image
 from kernwright.progress import activity
-from kernwright.targets.c.target import CALL_BYTES
-from kernwright.targets.target import Abi
+from kernwright.targets.target import CALL_BYTES, Abi
 from kernwright.verify.listing import has_digest
 from kernwright.verify.walk import listing_for, walk
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kernwright.asm.ir import Phys
 from kernwright.contracts import Contract
+from kernwright.machine.ir import Phys
 from kernwright.spec.models import Spec
 from kernwright.targets.m4.target import CortexM4
 from kernwright.targets.neon.target import Neon
-from kernwright.targets.target import Abi
+from kernwright.targets.target import Abi, Options
 from kernwright.targets.x86.target import Avx2
 
 _RISCV_NAMES = [
@@ -53,7 +53,7 @@ class Cpu:
 
 def cpus_for(spec: Spec) -> dict[str, Cpu]:
     """By name. The spec's `m4` keys choose that CPU's float ABI and reserved registers."""
-    x86, neon, m4 = Avx2(), Neon(sha3=False), CortexM4(spec.m4.fpu, spec.m4.reserve_r9)
+    x86, neon, m4 = Avx2(Options()), Neon(Options()), CortexM4(Options(fpu=spec.m4.fpu, reserve_r9=spec.m4.reserve_r9))
     aarch64 = Cpu(
         "aarch64",
         "aarch64",

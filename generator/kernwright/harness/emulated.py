@@ -13,11 +13,11 @@ from unicorn import riscv_const as riscv
 from unicorn import x86_const as x86
 from unicorn.unicorn_py3.unicorn import uclib
 
-from kernwright.asm.ir import Phys
 from kernwright.harness import host
 from kernwright.harness.machine import ARENA, PAGE, CrashError, Machine, Registers
 from kernwright.harness.toolchain import Image
 from kernwright.harness.tracer import Tracer
+from kernwright.machine.ir import Phys
 
 _STOP = 0x1000_0000
 _MOST_INSTRUCTIONS = 200_000_000

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from kernwright.asm.ir import Phys
 from kernwright.harness.toolchain import Image
+from kernwright.machine.ir import Phys
 
 PAGE = 4096
 ARENA = 0x2000_0000

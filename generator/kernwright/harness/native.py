@@ -11,9 +11,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from kernwright.asm.ir import Phys
 from kernwright.harness.machine import ARENA, CrashError, Machine, Registers
 from kernwright.harness.toolchain import Image
+from kernwright.machine.ir import Phys
 from kernwright.targets.x86 import instructions as x86
 
 _STATE = {Phys("gpr", number): 8 for number in range(16)} | {Phys("vec", number): 16 for number in range(16)}

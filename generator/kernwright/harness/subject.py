@@ -1,47 +1,25 @@
 """A bundle on disk, as the harness sees it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-from kernwright.bundle.manifest import MANIFEST, Manifest, read_manifest
+from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.errors import InputError
+from kernwright.family import family_named
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
-from kernwright.harness.cipher_suite import CipherSuite
 from kernwright.harness.cpus import cpus_for
 from kernwright.harness.emulated import EmulatedMachine, Tracing
-from kernwright.harness.hufu.suite import HufuSuite
-from kernwright.harness.keccak_suite import KeccakSuite
-from kernwright.harness.kem.lizarmong import LizarMongSuite
-from kernwright.harness.kem.module import ModuleKemSuite
 from kernwright.harness.machine import Machine
-from kernwright.harness.matmul_suite import MatmulSuite
 from kernwright.harness.native import NativeMachine
-from kernwright.harness.rans_suite import RansSuite
-from kernwright.harness.ring.suite import RingSuite
-from kernwright.harness.sampler_suite import SamplerSuite
-from kernwright.harness.suite import Suite
 from kernwright.harness.toolchain import BuildError, Image, build_host_library, build_image, library_sources
 from kernwright.paths import data_folder
 from kernwright.spec.load import spec_from_tables
 from kernwright.spec.models import Source
-from kernwright.targets import TARGETS
+from kernwright.targets import TARGETS, targets_for
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
-
-_SUITES: dict[str, Callable[[Manifest, Any], Suite]] = {
-    "ring": RingSuite,
-    "cipher": CipherSuite,
-    "keccak": KeccakSuite,
-    "sampler": SamplerSuite,
-    "kem": ModuleKemSuite,
-    "lizarmong": LizarMongSuite,
-    "hufu": HufuSuite,
-    "matmul": MatmulSuite,
-    "rans": RansSuite,
-}
 
 
 class Subject:
@@ -51,8 +29,8 @@ class Subject:
         self.spec = spec_from_tables(self.manifest.spec, Source(str(folder / MANIFEST)))
         if unknown := sorted(self.manifest.targets.keys() - TARGETS.keys()):
             raise InputError(f"{folder / MANIFEST}: this release has no target {unknown[0]}\n  Upgrade Kernwright.")
-        self.suite = _SUITES[self.spec.family](self.manifest, self.spec)
-        targets = (make(self.spec) for make in TARGETS.values())
+        self.suite = family_named(self.spec.family).suite(self.manifest, self.spec)
+        targets = targets_for(self.spec).values()
         self.assembly = {target.name: target for target in targets if isinstance(target, AssemblyTarget)}
         self.cpus = cpus_for(self.spec)
         self._images: dict[tuple[str, ...], Image | BuildError] = {}

@@ -38,6 +38,7 @@ class Trial(NamedTuple):
 
 class Suite(ABC):
     untimed: ClassVar[dict[str, str]] = {}  # functions that cannot be called again and again, and why
+    modulus: int | None = None  # where a peer's coefficients need agree with ours only modulo this
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest

@@ -1,1 +1,1 @@
-"""Slow, obvious models to check generated code against. They share no code with the generator."""
+"""AES, and NIST's generator that is made of it. Several families' models use them."""

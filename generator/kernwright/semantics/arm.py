@@ -4,7 +4,7 @@ from abc import abstractmethod
 from functools import partial
 from typing import ClassVar
 
-from kernwright.asm.ir import Phys
+from kernwright.machine.ir import Phys
 from kernwright.semantics.machine import Handler, Machine
 from kernwright.semantics.terms import Term
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from kernwright.asm.ir import Phys
+from kernwright.machine.ir import Phys
 from kernwright.semantics import lanes
 from kernwright.semantics.arm import SHARED_HANDLERS, Arm
 from kernwright.semantics.lanes import Lane, each, plain, product, total

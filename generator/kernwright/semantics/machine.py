@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
 
-from kernwright.asm.ir import Phys
+from kernwright.machine.ir import Phys
 from kernwright.semantics.terms import NotSymbolicError, Term, Terms
 from kernwright.targets.target import Abi
 from kernwright.verify.listing import Listing, Statement, destination

@@ -4,7 +4,7 @@ import re
 from functools import cache, partial
 from typing import ClassVar, NamedTuple
 
-from kernwright.asm.ir import Phys
+from kernwright.machine.ir import Phys
 from kernwright.semantics import lanes
 from kernwright.semantics.arm import SHARED_HANDLERS, Arm
 from kernwright.semantics.lanes import Lane, each, plain, product, total

@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from kernwright.errors import InputError, SpecError
+from kernwright.family import family_for, kinds
 from kernwright.paths import data_folder
-from kernwright.spec.models import FORMAT, KINDS, SCHEMES, Source, Spec
+from kernwright.spec.models import FORMAT, Source, Spec
 from kernwright.spec.text import normal_key, normal_path, parse_toml, read_text
 from kernwright.spec.values import BadValueError, guess, show, suggestion, target_named
 
@@ -57,7 +58,7 @@ def _locate(name: str) -> Path:
         remedy = f"Did you mean `{nearby[0]}`?"
     elif is_folder:
         remedy = "Name a .toml file."
-    elif name in KINDS:
+    elif name in kinds():
         remedy = f"That is a kind. Start a spec with: kernwright new {name} > my-{name}.toml"
     elif target_named(name):
         remedy = "That is a target. Join targets with commas and no spaces, as in --target avx2,m4."
@@ -118,15 +119,15 @@ def _override(data: dict[str, Any], key: str, value: Any, source: Source) -> Non
 
 def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
     if "kind" not in data:
-        likely = max(KINDS, key=lambda kind: len(data.keys() & KINDS[kind].model_fields.keys()))
-        _refuse_unknown_keys(data, KINDS[likely], source)
-        remedy = f'Add kind = "{likely}". The kinds are: {", ".join(KINDS)}.'
+        likely = max(kinds(), key=lambda kind: len(data.keys() & family_for(kind).spec.model_fields.keys()))
+        _refuse_unknown_keys(data, family_for(likely).spec, source)
+        remedy = f'Add kind = "{likely}". The kinds are: {", ".join(kinds())}.'
         raise source.error("kind", "the key `kind` is missing", remedy)
     kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
-    if kind not in KINDS:
-        raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, KINDS))
+    if kind not in kinds():
+        raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, kinds()))
     data["kind"] = kind
-    return SCHEMES.get((kind, "".join(filter(str.isalnum, str(data.get("scheme")).lower()))), KINDS[kind])
+    return family_for(kind, "".join(filter(str.isalnum, str(data.get("scheme")).lower()))).spec
 
 
 def _tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:

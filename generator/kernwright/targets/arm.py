@@ -1,11 +1,16 @@
-"""The addresses that 32-bit and 64-bit Arm share."""
+"""What 32-bit and 64-bit Arm share: addresses, and logic that rotates its second operand for nothing."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partialmethod
 
-from kernwright.asm.ir import Mem, Op, Phys, Reg
-from kernwright.asm.syntax import InstructionSet
-from kernwright.targets.control import Control, Pointer
+from kernwright.lang.program import At, Pointer
+from kernwright.lang.types import Vec
+from kernwright.machine.graph import Node
+from kernwright.machine.ir import Mem, Op, Phys, Reg
+from kernwright.machine.syntax import InstructionSet
+from kernwright.targets.generic.lowering import Lowering
 
 
 def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, Sequence[str]]]) -> InstructionSet:
@@ -29,10 +34,43 @@ def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
     return [(name, part) for mask in (0xF00000, 0xFF000, 0xFFF) if (part := abs(distance) & mask)]
 
 
-class ArmControl(Control):
-    def _displaced(self, base: Reg | Phys, offset_at: Mem) -> Reg:
-        return self.code.value("index", base, self.code.value("load_scalar", offset_at), 0)
-
-    def _move(self, pointer: Pointer, distance: int) -> None:
+class ArmLowering(Lowering):
+    def _move(self, base: Reg | Phys, distance: int, pointer: Pointer) -> None:
         for name, part in twelve_bit_parts(distance):
-            self.code.emit(name, pointer.reg, pointer.reg, part)
+            self.code.emit(name, base, base, part)
+
+    def moved(self, base: Reg | Phys, distance: int) -> Reg | Phys:
+        for name, part in twelve_bit_parts(distance):
+            base = self.code.value(name, base, part)
+        return base
+
+    def bare_address(self, at: At) -> Mem:
+        """Returns an address for an instruction that takes no offset."""
+        return replace(
+            address := self.address(at), base=self.moved(address.base or self.frame_register, address.offset), offset=0
+        )
+
+    def index(self, base: Reg, index: Reg, item_bytes: int, into: Reg | None = None) -> Reg:
+        reg: Reg = self.emit("index", [base, index, item_bytes.bit_length() - 1], into=into)
+        return reg
+
+    def new_constant(self, bits: int, type: Vec) -> Reg:
+        reg = self.code.value("constant", bits & 0xFFFF)
+        if bits >> 16:
+            self.code.emit("set_top", reg, bits >> 16)
+        return reg
+
+    def gate(self, name: str, t: Vec, a: Node, b: Node) -> Node | None:
+        if not self.shape.rotates_operands:
+            return None
+        rotation = self.instruction("rotate_right", t)
+        if a.op == rotation and name in ("and", "or", "xor"):
+            a, b = b, a
+        return self.typed(f"{name}_rotated", t, a, *b.args) if b.op == rotation else self.typed(name, t, a, b)
+
+    op_and, op_or, op_xor = partialmethod(gate, "and"), partialmethod(gate, "or"), partialmethod(gate, "xor")
+    op_andn, op_orn = partialmethod(gate, "andn"), partialmethod(gate, "orn")
+
+    def op_return_distance(self, t: Vec, pointer: Pointer, start: Pointer) -> Node:
+        distance = self.node("subtract", self.node(self.base, pointer), self.node(self.base, start))
+        return self.effect("keep1", self.node("shift_right", distance, pointer.element_bytes // 2))

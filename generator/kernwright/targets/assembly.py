@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from textwrap import dedent
+from textwrap import dedent, wrap
 
-from kernwright.asm.ir import Directive, Function, Label, Line, Phys
-from kernwright.asm.tables import Table
+from kernwright.machine.ir import Directive, Function, Label, Line, Phys, Reg
+from kernwright.machine.tables import Table
 from kernwright.targets.object_formats import HARDENING_NOTES, format_macros
-from kernwright.targets.target import Abi, Kernel, Target, block_comment
+from kernwright.targets.target import Abi, Compiled, Target, block_comment
 
-_COMMENT_COLUMN = 48
+_COMMENT_COLUMN, _ROLE_COLUMNS = 48, 108
 _PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
 _WORD_DIRECTIVES = {1: ".byte", 2: ".short", 4: ".long", 8: ".quad"}
 
@@ -22,7 +22,6 @@ def stack_probes(frame_bytes: int) -> list[int]:
 class AssemblyTarget(Target):
     suffix = ".S"
     abis: Sequence[Abi]
-    cpu: str  # as the harness names it
     condition: str  # the preprocessor test for a build that can hold this target
     features: frozenset[str]  # what its instructions may need
     alignment: int  # of functions and tables, as a power of two
@@ -36,31 +35,36 @@ class AssemblyTarget(Target):
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return self.abis[0].arguments[: len(function.arguments)]
 
-    def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
+    def render(self, prefix: str, kernels: Sequence[tuple[Compiled, Sequence[str]]], tables: Sequence[Table]) -> str:
         lines = [f'#include "{prefix}.h"', "", f"#if defined({prefix.upper()}_HAS_{self.name.upper()})", ""]
         lines.append(format_macros(prefix, self.alignment, self.elf_only, self.optional_landing_pad))
         lines += [dedent(self._preamble(prefix)).strip("\n"), ""]
         for kernel, comment in kernels:
             lines += block_comment([*comment, *self._registers_line(kernel)])
             lines.append(f"begin_function {kernel.symbol}, {'public' if kernel.contract.public else 'hidden'}")
-            lines += [text for line in kernel.lines for text in self._format_line(line)]
+            lines += kernel.text
             lines += [f"end_function {kernel.symbol}", ""]
         lines += [line for table in tables for line in _table_lines(table)]
         return "\n".join([*lines, "", "#endif", "", HARDENING_NOTES])
 
-    def _registers_line(self, kernel: Kernel) -> list[str]:
+    def _registers_line(self, kernel: Compiled) -> list[str]:
         places = zip(kernel.contract.parameters, self.abis[0].arguments, strict=False)
         names = ", ".join(f"{each.name} in {self.instruction_set.name_of(place)}" for each, place in places)
         return [f"Arguments: {names}."] * bool(names)
 
-    def _format_line(self, line: Line) -> Iterator[str]:
-        if isinstance(line, Label):
-            yield _commented(f"{line.name}:", line.comment)
-        elif isinstance(line, Directive):
-            yield line.text if line.text.startswith("#") else f"    {line.text}"
-        else:
-            yield from [""] * bool(line.heading) + [f"    /* {text} */" for text in line.heading]
-            yield _commented(f"    {self.instruction_set.format(line)}", line.comment or line.stage)
+    def _text(self, lines: Sequence[Line]) -> Iterator[str]:
+        virtual: dict[Reg, str] = {}
+        for line in lines:
+            if isinstance(line, Label):
+                yield _commented(f"{line.name}:", line.comment)
+                roles = "; ".join(f"{self.instruction_set.name_of(place)}: {role}" for place, role in line.roles)
+                yield from (f"    /* {text} */" for text in wrap(roles, _ROLE_COLUMNS))
+            elif isinstance(line, Directive):
+                yield line.text if line.text.startswith("#") else f"    {line.text}"
+            else:
+                if line.heading:
+                    yield from ["", *(f"    /* {text} */" for text in line.heading)]
+                yield _commented(f"    {self.instruction_set.format(line, virtual)}", line.comment or line.stage)
 
 
 def _commented(text: str, comment: str) -> str:

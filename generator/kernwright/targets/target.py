@@ -1,23 +1,35 @@
-"""What every target provides, and the steps from virtual registers to finished instructions."""
+"""The record of a target, and the passes from a program to a finished function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from kernwright.arithmetic.modular import Modular
-from kernwright.asm.allocate import Allocation, RegisterFile, allocate
-from kernwright.asm.fold import fold_loads
-from kernwright.asm.ir import Function, Instr, Line, Mem, Phys, flatten, instructions
-from kernwright.asm.liveness import remove_dead_code
-from kernwright.asm.schedule import Core, schedule
-from kernwright.asm.syntax import InstructionSet
-from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
-from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes
-from kernwright.targets.numbers import Numbers
-from kernwright.targets.rows import Rows
-from kernwright.targets.shape import Shape
+from kernwright.lang.kernel import Kernel
+from kernwright.lang.printer import program_lines
+from kernwright.lang.shape import ANY_VECTORS, Shape
+from kernwright.machine.allocate import Allocation, RegisterFile, allocate
+from kernwright.machine.fold import fold_loads
+from kernwright.machine.ir import Function, Instr, Line, Mem, Phys, flatten, instructions
+from kernwright.machine.liveness import remove_dead_code
+from kernwright.machine.schedule import Core, schedule
+from kernwright.machine.syntax import InstructionSet
+from kernwright.machine.tables import Table, TablePool
+from kernwright.targets.generic.lowering import Lowering
+from kernwright.targets.generic.sketch import Sketch
+
+CALL_BYTES = 128  # the allowance for one compiled call level's own frame
+GLUE_BYTES = 1024  # and for the frames of templated glue, less its work area, and the registers that kernels save
+
+
+class Options(NamedTuple):
+    """What a spec may say about a CPU, and which pass `--dump` wants to see."""
+
+    sha3: bool = False
+    fpu: bool = False
+    reserve_r9: bool = False
+    dump: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,17 +51,23 @@ class Frame:
     epilogue: list[Line]
     stack_bytes: int  # under the convention that needs most
     executed: int  # under the first convention
+    unwiped_bytes: int = 0
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Compiled:
+    """A finished function."""
+
     contract: Contract
     symbol: str
-    lines: list[Line]
+    text: list[str]  # of its body
+    features: frozenset[str]  # that its instructions need
     stack_bytes: int
+    unwiped_bytes: int  # of those, how many it leaves to its caller to wipe
     executed: int  # instructions per call, at the largest count
     spills: int
     profile: Mapping[str, tuple[int, int]]  # by stage, the executed instructions that compute and that touch memory
+    dump: list[str]
 
 
 def count_executed(lines: Sequence[Line]) -> int:
@@ -73,44 +91,32 @@ def block_comment(lines: Sequence[str]) -> list[str]:
 class Target(ABC):
     name: str
     title: str
+    suffix: str  # of its source file
     instruction_set: InstructionSet
     core: Core | None
     registers: RegisterFile
-    suffix: str  # of its source file
+    cpu: str = ""  # the name of the `Cpu` that runs it; any runs C
+    has_doubles = True
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.options,)
+
+    def has(self, contract: Contract) -> bool:
+        return self.has_doubles or not contract.condition
 
     @abstractmethod
-    def modular(self, q: int, lane_bits: int) -> Modular: ...
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        """Returns the shape of its widest registers that have at most so many bits, or else of its narrowest."""
 
     @abstractmethod
-    def shape(self, lane_bits: int, most_lanes: int) -> Shape: ...
-
-    def for_vectors(self, most_bits: int) -> "Target":
-        """What builds and finishes this target's kernels whose vectors may not be longer."""
-        return self
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering: ...
 
     @abstractmethod
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        """A new function to build into, with vectors of at most `most_lanes` lanes."""
-
-    @abstractmethod
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        """A new function to build into, on rows of bits."""
-
-    @abstractmethod
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        """Its rows as lanes of at least this many bits."""
-
-    def words(self, contract: Contract, tables: TablePool) -> Rows:
-        """Like `rows`, with rows of one word."""
-        return self.rows(contract, tables)
-
-    @abstractmethod
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        """A new function to build into, on 32-bit numbers."""
-
-    @abstractmethod
-    def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
-        """The source text of these kernels, each below its comment lines."""
+    def render(self, prefix: str, kernels: Sequence[tuple[Compiled, Sequence[str]]], tables: Sequence[Table]) -> str:
+        """Returns the source text of these kernels, each below its comment lines."""
 
     @abstractmethod
     def _argument_places(self, function: Function) -> Sequence[Phys]: ...
@@ -118,15 +124,39 @@ class Target(ABC):
     @abstractmethod
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame: ...
 
-    def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
+    @abstractmethod
+    def _text(self, lines: Sequence[Line]) -> Iterator[str]: ...
+
+    def sketch(self, kernel: Kernel) -> Sketch:
+        return Sketch(self.lowering(kernel, TablePool("sketch")))
+
+    def compile(self, prefix: str, kernel: Kernel, tables: TablePool) -> Compiled:
+        dump = program_lines(kernel) if self.options.dump == "program" else []
+
+        def after(name: str, lines: Iterator[Line] | list[Line]) -> None:
+            if self.options.dump == name:
+                dump.extend(self._text([line for line in lines if not isinstance(line, Instr) or line.op.count]))
+
+        function = self.lowering(kernel, tables).lower()
         function.body = remove_dead_code(function.body)
         fold_loads(function)
+        after("lowered", flatten(function.body))
         if self.core:
             schedule(function, self.core)
+        after("scheduled", flatten(function.body))
         allocation = allocate(function, self.registers, self._argument_places(function))
-        frame = self._frame(prefix, contract, allocation)
+        frame = self._frame(prefix, kernel.contract, allocation)
         body = [line for line in flatten(allocation.body) if not isinstance(line, Instr) or line.op.count]
-        executed = frame.executed + sum(instr.op.count * weight for instr, weight in instructions(allocation.body))
-        lines = [*frame.prologue, *body, *frame.epilogue]
-        symbol = f"{prefix}_{contract.name}_{self.name}"
-        return Kernel(contract, symbol, lines, frame.stack_bytes, executed, allocation.spills, _profile(allocation))
+        after("allocated", lines := [*frame.prologue, *body, *frame.epilogue])
+        return Compiled(
+            contract=kernel.contract,
+            symbol=f"{prefix}_{kernel.contract.name}_{self.name}",
+            text=list(self._text(lines)),
+            features=frozenset(line.op.feature for line in lines if isinstance(line, Instr)),
+            stack_bytes=frame.stack_bytes,
+            unwiped_bytes=frame.unwiped_bytes,
+            executed=frame.executed + sum(instr.op.count * weight for instr, weight in instructions(allocation.body)),
+            spills=allocation.spills,
+            profile=_profile(allocation),
+            dump=dump,
+        )

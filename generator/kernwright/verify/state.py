@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from kernwright.asm.ir import Operand, Phys
+from kernwright.machine.ir import Operand, Phys
 
 STACK = "the stack"
 _CELL = 4

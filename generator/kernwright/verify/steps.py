@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import itemgetter
 
-from kernwright.asm.ir import Instr, Mem, Op, Operand, Phys
+from kernwright.machine.ir import Instr, Mem, Op, Operand, Phys
 from kernwright.verify.state import Registers, Value
 
 MASK = Phys("mask", 1)

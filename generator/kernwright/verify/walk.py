@@ -13,8 +13,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kernwright.asm.ir import Mem, Phys
 from kernwright.contracts import Contract
+from kernwright.machine.ir import Mem, Phys
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.target import Abi
 from kernwright.verify.listing import Listing, Statement, destination, read_listing

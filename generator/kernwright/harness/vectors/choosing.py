@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from kernwright.errors import InputError
+from kernwright.family import family_named, meaning
 from kernwright.harness.report import VectorReport
 from kernwright.harness.vectors.case import Case, LeftOutError, bare, is_data
 from kernwright.harness.vectors.files import Group, VectorFile, read_files
-from kernwright.models import meaning
 from kernwright.spec.load import load_spec, shipped_specs
 from kernwright.spec.models import Spec
 from kernwright.spec.values import show
 
 Vector = TypeVar("Vector")
-
-_WITHOUT_EFFECT = {"format", "name", "license", "max_failure", "constant_time", "r", "interleave"}
-_TITLE_ENDINGS: dict[str, dict[str, str]] = {"": {}, "seeded": {}, "kwon20": {"variant": "kwon20"}}
 
 
 class Reader(ABC, Generic[Vector]):
@@ -55,19 +52,24 @@ def read_vectors(reader: Reader[Vector], paths: Sequence[Path]) -> tuple[list[Ve
 
 
 def _computes(spec: Spec) -> dict[str, Any]:
-    ignored = _WITHOUT_EFFECT | ({"layers"} if spec.family == "lizarmong" else set())
+    ignored = {"format", "name", "license", *family_named(spec.family).keys_without_effect}
     return {key: value for key, value in meaning(spec).items() if key not in ignored}
 
 
 def _is_titled_for(spec: Spec, title: str) -> bool | None:
     """None if the title names no spec that is known. A shipped spec's name also fits a renamed copy of it."""
-    is_kwon = getattr(spec, "variant", "") == "kwon20"
-    if bare(title).removesuffix("seeded") == bare(spec.name).removesuffix("kwon20") + "kwon20" * is_kwon:
+    title, own_title = bare(title).removesuffix("seeded"), bare(spec.name)
+    for ending, keys in family_named(spec.family).title_endings.items():
+        own_title = own_title.removesuffix(ending)
+        if keys.items() <= spec.as_data().items():
+            own_title += ending
+    if title == own_title:
         return True
     for name, path in shipped_specs().items():
-        for ending, keys in _TITLE_ENDINGS.items():
-            if bare(title) == bare(name) + ending and (not keys or name.startswith("lizarmong")):
-                return path.parent.name == spec.kind and _computes(load_spec(path, keys)) == _computes(spec)
+        if title.startswith(bare(name)):
+            endings = {"": {}, **family_named(load_spec(path).family).title_endings}
+            if (ending := title.removeprefix(bare(name))) in endings:
+                return path.parent.name == spec.kind and _computes(load_spec(path, endings[ending])) == _computes(spec)
     return None
 
 

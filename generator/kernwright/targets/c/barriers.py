@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable
 from operator import and_, lshift, or_, rshift
 
-from kernwright.asm.ir import Function, Operand, Reg, instructions
+from kernwright.machine.ir import Function, Operand, Reg, instructions
 from kernwright.targets.c.statements import NARROWING, STATEMENTS
 
 _NAMES = {op: name for name, op in STATEMENTS.ops.items()}
-_SIGNED_SHIFTS = ("sar.32", "sar.u")
+_SIGNED_SHIFTS = ("sar.v32", "sar.u32")
 _NARROWEST_SIGN = 15  # a shift by this much leaves only the sign of a 16-bit value
 
 
@@ -22,23 +22,21 @@ def _up_to(largest: int) -> int:
 
 # From the bits that may be set in each operand, to those of the result. Any other statement may set them all.
 _POSSIBLE_BITS: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(("word", "splat", "row", "unsigned", "signed", "low_word"), lambda x: x),
-    **dict.fromkeys(("copy.u", "copy_row", "copy_vector"), lambda x: x),
-    **dict.fromkeys(("zero", "zero64"), lambda: 0),
-    **dict.fromkeys(("load_byte", "load_lane_bytes"), lambda address: 0xFF),
-    **dict.fromkeys(("shift_left", "shl.32", "shl.64"), lshift),
-    **dict.fromkeys(("shift_right", "shr.32", "shr.64"), rshift),
-    **dict.fromkeys(("and", "and.u", "and_lane", "mask"), and_),
-    **dict.fromkeys(("or", "or.u", "xor", "xor.u"), or_),
-    **dict.fromkeys(("add", "add.u", "add.64"), lambda a, b: _up_to(a + b)),
-    **dict.fromkeys(("product", "mul.32", "mul.u", "mul.64"), lambda a, b: _up_to(a * b)),
-    "shl": lambda x, left: -1 << left if x << left >> _NARROWEST_SIGN else x << left,
-    "shr": lambda x, right: (x & 0xFFFF) >> right,
-    "andn": lambda a, b: a,
-    "extract": lambda x, right, mask: x >> right & mask,
-    "or_left": lambda a, b, left: a | b << left,
-    "or_right": lambda a, b, right: a | b >> right,
-    "scale": lambda x, factor, addend: _up_to(x * factor + addend),
+    **dict.fromkeys(("constant.u", "constant.v", "constant.s", "copy.u", "copy.v", "copy.s"), lambda x: x),
+    **dict.fromkeys(("cast.vu", "cast.uv", "cast.sv", "cast.su"), lambda x: x),
+    **dict.fromkeys(("load1x8.u", "load1x8.v"), lambda address: 0xFF),
+    **dict.fromkeys(("shl.u32", "shl.v32", "shl.s64"), lshift),
+    **dict.fromkeys(("shr.u32", "shr.v32", "shr.s64"), rshift),
+    **dict.fromkeys(("and.s", "and.u", "and.v", "mask"), and_),
+    **dict.fromkeys(("or.s", "or.u", "xor.s", "xor.u"), or_),
+    **dict.fromkeys(("add.v", "add.u32", "add.s64"), lambda a, b: _up_to(a + b)),
+    **dict.fromkeys(("product.v", "mul.v32", "mul.u32", "mul.s64"), lambda a, b: _up_to(a * b)),
+    "shl.v16": lambda x, left: -1 << left if x << left >> _NARROWEST_SIGN else x << left,
+    "shr.v16": lambda x, right: (x & 0xFFFF) >> right,
+    "andn.s": lambda a, b: a,
+    "field": lambda x, right, mask: x >> right & mask,
+    "or_left.u": lambda a, b, left: a | b << left,
+    "or_right.u": lambda a, b, right: a | b >> right,
 }
 
 
@@ -73,6 +71,6 @@ def hide_single_bits(function: Function) -> None:
 
 def _is_single_bit(name: str, bits: int) -> bool:
     """The top bit of a 16-bit lane is copied into all those above it."""
-    if name == "shl":
+    if name == "shl.v16":
         bits &= 0xFFFF
     return bits.bit_count() == 1

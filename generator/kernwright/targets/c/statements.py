@@ -7,143 +7,131 @@ bundle's prefix, before a name from `templates/bundle/internal.h.j2`.
 
 import re
 
-from kernwright.asm.ir import Mem, Op, Phys, Timing
-from kernwright.asm.syntax import InstructionSet
+from kernwright.machine.ir import Mem, Op, Phys, Timing
+from kernwright.machine.syntax import InstructionSet
 
 VARIABLES = 1024  # per type; never exhausted, so nothing spills
 TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "d": "double", "i": "size_t"}
 
-_STATEMENTS = {
-    **dict.fromkeys(("load", "load_short", "load_lane_bytes"), ("{0:v} = {1:m};", "wl")),
-    **dict.fromkeys(("store", "store_short"), ("{0:m} = (int16_t){1:v};", "sr")),
-    "wipe": ("*(volatile int16_t *)&{0:m} = 0;", "s"),
-    "load_word": ("{0:u} = {1:m};", "wl"),
-    "load_byte": ("{0:u} = {1:m};", "wl"),
-    "store_byte": ("{0:m} = (uint8_t){1:u};", "sr"),
-    "zero": ("{0:v} = 0;", "w"),
-    "splat": ("{0:v} = {1:i};", "wi"),
-    "word": ("{0:u} = {1:i}u;", "wi"),
-    "copy_vector": ("{0:v} = {1:v};", "wr"),
-    "add": ("{0:v} = {1:v} + {2:v};", "wrr"),
-    "sub": ("{0:v} = {1:v} - {2:v};", "wrr"),
-    "plantard": ("{0:v} = ($IMUL((int32_t)$MUL((uint32_t){1:v}, {2:u}) >> 16, {3:i}) + {4:i}) >> 16;", "wrrii"),
-    "lift": ("{0:v} = (int32_t)($MUL(($MUL((uint32_t){1:v}, {2:i}u) + {3:i}u) >> 16, {4:i}u) >> 16);", "wriii"),
-    "product": ("{0:v} = $IMUL({1:v}, {2:v});", "wrr"),
-    "add_product": ("{0:v} += $IMUL({1:v}, {2:v});", "xrr"),
-    "zero64": ("{0:s} = 0;", "w"),
-    "add_square": ("{0:s} += (uint32_t)$IMUL({1:v}, {1:v});", "xr"),
-    "return64": ("result = {0:s};", "r"),
-    "largest_allowed": ("{0:v} = {1:n} < 0 ? -1 : {1:n} > 65535 ? 65535 : {1:n} - 1;", "wi"),
-    "add_excess": ("{0:v} |= ({1:v} - {2:v}) | ({1:v} + {2:v});", "xrr"),
-    "return_sign": ("result = (int)$top_bit((uint32_t){0:v});", "r"),
-    "shift_left": ("{0:u} = {1:u} << {2:i};", "wri"),
-    "shift_right": ("{0:u} = {1:u} >> {2:i};", "wri"),
-    "or_left": ("{0:u} = {1:u} | {2:u} << {3:i};", "wrri"),
-    "or_right": ("{0:u} = {1:u} | {2:u} >> {3:i};", "wrri"),
-    "extract": ("{0:u} = {1:u} >> {2:i} & {3:i}u;", "wrii"),
-    "unsigned": ("{0:u} = (uint32_t){1:v};", "wr"),
-    "signed": ("{0:v} = (int32_t){1:u};", "wr"),
-    "scale": ("{0:u} = $MUL({1:u}, {2:i}u) + {3:i}u;", "wrii"),
-    "scale_wide": ("{0:u} = $MUL({1:u}, {2:i}u) + ($MUL({1:u}, {3:i}u) >> 16) + {4:i}u;", "wriii"),
-    "store_lane_bytes": ("{0:m} = (uint8_t){1:v};", "sr"),
-    "shl": ("{0:v} = (int16_t)((uint32_t){1:v} << {2:i});", "wri"),
-    "shr": ("{0:v} = (uint16_t){1:v} >> {2:i};", "wri"),
-    "and_lane": ("{0:v} = {1:v} & {2:v};", "wrr"),
-    "store.32": ("{0:m} = {1:v};", "sr"),
-    "wipe.32": ("*(volatile int32_t *)&{0:m} = 0;", "s"),
-    "shl.32": ("{0:v} = (int32_t)((uint32_t){1:v} << {2:i});", "wri"),
-    "shr.32": ("{0:v} = (int32_t)((uint32_t){1:v} >> {2:i});", "wri"),
-    "sar.32": ("{0:v} = {1:v} >> {2:i};", "wri"),
-    "mul.32": ("{0:v} = (int32_t)$MUL((uint32_t){1:v}, (uint32_t){2:v});", "wrr"),
-    "mul_sub.32": ("{0:v} = (int32_t)((uint32_t){1:v} - $MUL((uint32_t){2:v}, (uint32_t){3:v}));", "wrrr"),
-    "mul_high.32": ("{0:v} = (int32_t)($IMUL_WIDE({1:v}, {2:v}) >> 32);", "wrr"),
-    "mul_high_round.32": ("{0:v} = (int32_t)(($IMUL_WIDE({1:v}, {2:v}) + 0x80000000u) >> 32);", "wrr"),
-    "product.32": ("{0:s} = $IMUL_WIDE({1:v}, {2:v});", "wrr"),
-    "add_product.32": ("{0:s} += $IMUL_WIDE({1:v}, {2:v});", "xrr"),
-    "extend": ("{0:s} = $extend({1:v});", "wr"),
-    "low_word": ("{0:v} = (int32_t)(uint32_t){1:s};", "wr"),
-    "largest_allowed.32": ("{0:v} = {1:n} < 0 ? -1 : {1:n} - 1;", "wi"),
-    "row": ("{0:s} = UINT64_C({1:n});", "wi"),
-    "copy_row": ("{0:s} = {1:s};", "wr"),
-    "load_row": ("{0:s} = {1:m};", "wl"),
-    "store_row": ("{0:m} = {1:s};", "sr"),
-    "wipe_row": ("*(volatile uint64_t *)&{0:m} = 0;", "s"),
-    "load_bytes": ("{0:s} = $read64(&{1:m});", "wl"),
-    "store_bytes": ("$write64(&{0:m}, {1:s});", "sr"),
-    "store_low16": ("{0:m} = (int16_t){1:s};", "sr"),
-    "store_low32": ("{0:m} = (int32_t){1:s};", "sr"),
-    "add.64": ("{0:s} = {1:s} + {2:s};", "wrr"),
-    "sub.64": ("{0:s} = {1:s} - {2:s};", "wrr"),
-    "mul.64": ("{0:s} = $MUL((uint32_t){1:s}, (uint32_t){2:s});", "wrr"),
-    "shl.64": ("{0:s} = $SHL64({1:s}, {2:i});", "wri"),
-    "shr.64": ("{0:s} = {1:s} >> {2:i};", "wri"),
-    "sign": ("{0:s} = $sign_mask({1:s});", "wr"),
-    "count_negative": ("{0:x} += (size_t)({1:s} >> 63);", "xr"),
-    "return_index": ("result = {0:x};", "r"),
-    "not": ("{0:s} = ~{1:s};", "wr"),
-    "and": ("{0:s} = {1:s} & {2:s};", "wrr"),
-    "or": ("{0:s} = {1:s} | {2:s};", "wrr"),
-    "xor": ("{0:s} = {1:s} ^ {2:s};", "wrr"),
-    "andn": ("{0:s} = {1:s} & ~{2:s};", "wrr"),
-    "mask": ("{0:s} = {1:s} & UINT64_C({2:n});", "wri"),
-    "xor_left": ("{0:s} = {1:s} ^ $SHL64({2:s}, {3:i});", "wrri"),
-    "xor_right": ("{0:s} = {1:s} ^ {2:s} >> {3:i};", "wrri"),
-    "rotate": ("{0:s} = {1:s} >> {2:i} | {1:s} << (64 - {2:i});", "wri"),
+# An operation's name ends in the letter of its variables, and then in its lanes' bits if those matter.
+# An access is named by how many elements of how many bits it takes.
+_MEMORY = {
+    **dict.fromkeys(("load1x8.v", "load1x16.v", "load1x32.v"), "{0:v} = {1:m};"),
+    **dict.fromkeys(("load1x8.u", "load1x32.u"), "{0:u} = {1:m};"),
+    **dict.fromkeys(("load1x32.s", "load1x64.s"), "{0:s} = {1:m};"),
+    "load1x16.u": "{0:u} = (uint32_t)(int16_t){1:m};",
+    "load2x8.u": "{0:u} = (uint32_t)(int16_t)({1:m} | (uint32_t)(&{1:m})[1] << 8);",
+    "load4x8.u": "{0:u} = $read32(&{1:m});",
+    "load2x16.u": "{0:u} = (uint16_t){1:m} | (uint32_t)(&{1:m})[1] << 16;",
+    "load8x8.s": "{0:s} = $read64(&{1:m});",
+    "load1x64.d": "{0:d} = {1:m};",
+    "load8x8.d": "{0:d} = $real_of($read64(&{1:m}));",
+    **{f"store1x8.{bank}": f"{{0:m}} = (uint8_t){{1:{bank}}};" for bank in "vu"},
+    **{f"store1x16.{bank}": f"{{0:m}} = (int16_t){{1:{bank}}};" for bank in "vus"},
+    **{f"store1x{size}": f"{{0:m}} = {{1:{size[-1]}}};" for size in ("32.v", "32.u", "64.s", "64.d")},
+    "store1x32.s": "{0:m} = (int32_t){1:s};",
+    "store2x8.u": "{0:m} = (uint8_t){1:u}, (&{0:m})[1] = (uint8_t)({1:u} >> 8);",
+    "store4x8.u": "$write32(&{0:m}, {1:u});",
+    "store2x16.u": "{0:m} = (uint16_t){1:u}, (&{0:m})[1] = (uint16_t)({1:u} >> 16);",
+    "store8x8.s": "$write64(&{0:m}, {1:s});",
     **{
-        f"{name}.u": (f"{{0:u}} = {{1:u}} {sign} {{2:u}};", "wrr")
-        for name, sign in {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^"}.items()
+        f"wipe{bits}": f"*(volatile {kind}{bits}_t *)&{{0:m}} = 0;"
+        for bits, kind in ((8, "uint"), (16, "int"), (32, "int"), (64, "uint"))
     },
-    **{
-        f"{name}_halves.u": (
-            f"{{0:u}} = (({{1:u}} {sign} {{2:u}}) & 0xffffu) | (({{1:u}} >> 16) {sign} ({{2:u}} >> 16)) << 16;",
-            "wrr",
-        )
-        for name, sign in (("add", "+"), ("sub", "-"))
-    },
-    "mul.u": ("{0:u} = $MUL({1:u}, {2:u});", "wrr"),
-    "copy.u": ("{0:u} = {1:u};", "wr"),
-    "shr_each.u": ("{0:u} = {1:u} >> {2:u};", "wrr"),
-    "sar.u": ("{0:u} = (uint32_t)((int32_t){1:u} >> {2:i});", "wri"),
-    "mul_high.u": ("{0:u} = (uint32_t)($MUL_WIDE({1:u}, {2:u}) >> 32);", "wrr"),
-    "mul_add.u": ("{0:u} += $MUL({1:u}, {2:u});", "xrr"),
-    "add_low_pairs.u": ("{0:u} += $MUL({1:u}, {2:u}) + $MUL({1:u} >> 16, {2:u} >> 16);", "xrr"),
-    "add_pairs.u": (
-        "{0:u} += (uint32_t)$IMUL((int32_t)(int16_t){1:u}, (int16_t){2:u})"
-        " + (uint32_t)$IMUL((int32_t){1:u} >> 16, (int32_t){2:u} >> 16);",
-        "xrr",
-    ),
-    "load_by8.u": ("{0:u} = $read32(&{1:m});", "wl"),
-    "load_by16.u": ("{0:u} = (uint16_t){1:m} | (uint32_t)(&{1:m})[1] << 16;", "wl"),
-    "load16.u": ("{0:u} = (uint32_t)(int16_t){1:m};", "wl"),
-    "store_by8.u": ("$write32(&{0:m}, {1:u});", "sr"),
-    "store_by16.u": ("{0:m} = (uint16_t){1:u}, (&{0:m})[1] = (uint16_t)({1:u} >> 16);", "sr"),
-    "store_by32.u": ("{0:m} = {1:u};", "sr"),
-    "store16.u": ("{0:m} = (int16_t){1:u};", "sr"),
-    "wipe_byte": ("*(volatile uint8_t *)&{0:m} = 0;", "s"),
-    "index.u": ("{0:x} = {1:x} + (size_t){2:u};", "wrr"),
-    "zero_real": ("{0:d} = 0;", "w"),
-    "load_real": ("{0:d} = {1:m};", "wl"),
-    "load_real_bytes": ("{0:d} = $real_of($read64(&{1:m}));", "wl"),
-    "store_real": ("{0:m} = {1:d};", "sr"),
-    "add_reals": ("{0:d} = {1:d} + {2:d};", "wrr"),
-    "mac_reals": ("{0:d} += {1:d} * {2:d};", "xrr"),
-    "msc_reals": ("{0:d} -= {1:d} * {2:d};", "xrr"),
-    "constant": ("{0:x} = {1:i};", "wi"),
-    "count": ("{0:x} = {1:n};", "wi"),
-    "copy": ("{0:x} = {1:x};", "wr"),
-    "index": ("{0:x} = {1:x} + (size_t){2:m};", "wrl"),
-    "add_constant": ("{0:x} += {1:i};", "xi"),
-    "sub_constant": ("{0:x} -= {1:i};", "xi"),
-    "skip": ("if ({0:x} != 0)", "r"),
-    "latch": ("}} while (--{0:x} != 0);", "x"),
 }
-
+_SIGNS = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^"}
+_INFIX = {
+    "add": ("v", "u32", "s64", "d"),
+    "sub": ("v", "u32", "s64"),
+    "and": ("v", "u", "s"),
+    **dict.fromkeys(("or", "xor"), ("u", "s")),
+}
+_VALUES = {
+    **{
+        f"{name}.{kind}": "{0:@} = {1:@} # {2:@};".replace("@", kind[0]).replace("#", _SIGNS[name])
+        for name, kinds in _INFIX.items()
+        for kind in kinds
+    },
+    **{
+        f"{name}.u16": "{0:u} = (({1:u} # {2:u}) & 0xffffu) | (({1:u} >> 16) # ({2:u} >> 16)) << 16;".replace(
+            "#", _SIGNS[name]
+        )
+        for name in ("add", "sub")
+    },
+    **{f"copy.{bank}": f"{{0:{bank}}} = {{1:{bank}}};" for bank in "vusd"},
+    **{f"constant.{bank}": f"{{0:{bank}}} = {{1:i}};" for bank in "vd"},
+    "constant.u": "{0:u} = {1:i}u;",
+    "constant.s": "{0:s} = UINT64_C({1:n});",
+    "argument": "{0:v} = {1:n};",
+    "cast.vu": "{0:u} = (uint32_t){1:v};",
+    "cast.uv": "{0:v} = (int32_t){1:u};",
+    "cast.vs": "{0:s} = $extend({1:v});",
+    "cast.sv": "{0:v} = (int32_t)(uint32_t){1:s};",
+    "cast.su": "{0:u} = (uint32_t){1:s};",
+    "shl.v16": "{0:v} = (int16_t)((uint32_t){1:v} << {2:i});",
+    "shr.v16": "{0:v} = (uint16_t){1:v} >> {2:i};",
+    "shl.v32": "{0:v} = (int32_t)((uint32_t){1:v} << {2:i});",
+    "shr.v32": "{0:v} = (int32_t)((uint32_t){1:v} >> {2:i});",
+    "sar.v32": "{0:v} = {1:v} >> {2:i};",
+    "shl.u32": "{0:u} = {1:u} << {2:i};",
+    "shr.u32": "{0:u} = {1:u} >> {2:i};",
+    "sar.u32": "{0:u} = (uint32_t)((int32_t){1:u} >> {2:i});",
+    "shr_by.u32": "{0:u} = {1:u} >> {2:u};",
+    "clamp.u": "{0:u} = (int32_t){1:u} < 0 ? 0 : {1:u} > {2:i}u ? {2:i}u : {1:u};",
+    "or_left.u": "{0:u} = {1:u} | {2:u} << {3:i};",
+    "or_right.u": "{0:u} = {1:u} | {2:u} >> {3:i};",
+    "field": "{0:u} = {1:u} >> {2:i} & {3:i}u;",
+    "shl.s64": "{0:s} = $SHL64({1:s}, {2:i});",
+    "shr.s64": "{0:s} = {1:s} >> {2:i};",
+    "sign": "{0:s} = $sign_mask({1:s});",
+    "not.s": "{0:s} = ~{1:s};",
+    "andn.s": "{0:s} = {1:s} & ~{2:s};",
+    "mask": "{0:s} = {1:s} & UINT64_C({2:n});",
+    "xor_left.s": "{0:s} = {1:s} ^ $SHL64({2:s}, {3:i});",
+    "xor_right.s": "{0:s} = {1:s} ^ {2:s} >> {3:i};",
+    "rotate_right.s64": "{0:s} = {1:s} >> {2:i} | {1:s} << (64 - {2:i});",
+    "plantard": "{0:v} = ($IMUL((int32_t)$MUL((uint32_t){1:v}, {2:u}) >> 16, {3:i}) + {4:i}) >> 16;",
+    "lift": "{0:v} = (int32_t)($MUL(($MUL((uint32_t){1:v}, {2:i}u) + {3:i}u) >> 16, {4:i}u) >> 16);",
+    "product.v": "{0:v} = $IMUL({1:v}, {2:v});",
+    "add_product.v": "{0:v} += $IMUL({1:v}, {2:v});",
+    "product.s": "{0:s} = $IMUL_WIDE({1:v}, {2:v});",
+    "add_product.s": "{0:s} += $IMUL_WIDE({1:v}, {2:v});",
+    "add_square": "{0:s} += (uint32_t)$IMUL({1:v}, {1:v});",
+    "mul.v32": "{0:v} = (int32_t)$MUL((uint32_t){1:v}, (uint32_t){2:v});",
+    "mul_sub.v32": "{0:v} = (int32_t)((uint32_t){1:v} - $MUL((uint32_t){2:v}, (uint32_t){3:v}));",
+    "mul_high.v32": "{0:v} = (int32_t)($IMUL_WIDE({1:v}, {2:v}) >> 32);",
+    "mul_high_round.v32": "{0:v} = (int32_t)(($IMUL_WIDE({1:v}, {2:v}) + 0x80000000u) >> 32);",
+    "mul.u32": "{0:u} = $MUL({1:u}, {2:u});",
+    "mul_add.u32": "{0:u} += $MUL({1:u}, {2:u});",
+    "mul_high_unsigned.u32": "{0:u} = (uint32_t)($MUL_WIDE({1:u}, {2:u}) >> 32);",
+    "add_low_pairs.u32": "{0:u} += $MUL({1:u}, {2:u}) + $MUL({1:u} >> 16, {2:u} >> 16);",
+    "add_pairs.u32": "{0:u} += (uint32_t)$IMUL((int32_t)(int16_t){1:u}, (int16_t){2:u})"
+    " + (uint32_t)$IMUL((int32_t){1:u} >> 16, (int32_t){2:u} >> 16);",
+    "mul.s64": "{0:s} = $MUL((uint32_t){1:s}, (uint32_t){2:s});",
+    "mul_add.d": "{0:d} += {1:d} * {2:d};",
+    "mul_sub.d": "{0:d} -= {1:d} * {2:d};",
+}
+_CONTROL = {
+    "constant": "{0:x} = {1:i};",
+    "count": "{0:x} = {1:n};",
+    "copy": "{0:x} = {1:x};",
+    **{f"index.{bank}": f"{{0:x}} = {{1:x}} + (size_t){{2:{bank}}};" for bank in "us"},
+    "add_constant": "{0:x} += {1:i};",
+    "sub_constant": "{0:x} -= {1:i};",
+    "count_negative": "{0:x} += (size_t)({1:s} >> 63);",
+    "return.i": "result = {0:x};",
+    "return.u": "result = (int){0:u};",
+    "return.s": "result = {0:s};",
+    "skip": "if ({0:x} != 0)",
+    "latch": "}} while (--{0:x} != 0);",
+}
+_STATEMENTS = _MEMORY | _VALUES | _CONTROL
 
 # The statements that can leave a single bit or a mask. Each has a twin, `NAME.hidden`, with value barriers.
 NARROWING = (
-    *("shift_left", "shift_right", "extract", "and.u", "sar.u"),
-    *("shl", "shr", "and_lane", "shl.32", "shr.32", "sar.32"),
-    *("shl.64", "shr.64", "mask", "and", "andn"),
+    *("shl.u32", "shr.u32", "field", "and.u", "sar.u32"),
+    *("shl.v16", "shr.v16", "and.v", "shl.v32", "shr.v32", "sar.v32"),
+    *("shl.s64", "shr.s64", "mask", "and.s", "andn.s"),
 )
 _BARRIERS = {"u": "$hide32", "v": "$hide_signed", "s": "$hide64"}
 
@@ -156,11 +144,22 @@ def _behind_barriers(syntax: str) -> str:
     return f"{result} = {barrier}({expression});"
 
 
-_STATEMENTS |= {f"{name}.hidden": (_behind_barriers(_STATEMENTS[name][0]), _STATEMENTS[name][1]) for name in NARROWING}
+_STATEMENTS |= {f"{name}.hidden": _behind_barriers(_STATEMENTS[name]) for name in NARROWING}
 _STATEMENTS |= {  # these two occur in loops that compilers vectorise
-    "extract.hidden": ("{0:u} = $one_bit32({1:u}, {2:i}, {3:i}u);", "wrii"),
-    "mask.hidden": ("{0:s} = $one_bit64({1:s}, UINT64_C({2:n}));", "wri"),
+    "field.hidden": "{0:u} = $one_bit32({1:u}, {2:i}, {3:i}u);",
+    "mask.hidden": "{0:s} = $one_bit64({1:s}, UINT64_C({2:n}));",
 }
+
+
+def _roles(name: str, syntax: str) -> str:
+    """Reads from a statement what it does with each operand."""
+    styles = sorted(set(re.findall(r"\{(\d):(\w)\}", syntax)))
+    roles = [{"m": "l", "i": "i", "n": "i"}.get(style, "r") for _, style in styles]
+    if name.startswith(("store", "wipe")):
+        roles[0] = "s"
+    elif assignment := re.search(r"\{0:\w\} ([-+]?)=|(--)", syntax):
+        roles[0] = "x" if any(assignment.groups()) else "w"
+    return "".join(roles)
 
 
 def _format_element(address: Mem) -> str:
@@ -170,8 +169,8 @@ def _format_element(address: Mem) -> str:
 
 STATEMENTS = InstructionSet(
     {
-        name: Op(syntax, roles, Timing(1, ()), "copy" if "copy" in name else "")
-        for name, (syntax, roles) in _STATEMENTS.items()
+        name: Op(syntax, _roles(name, syntax), Timing(1, ()), "copy" if "copy" in name else "")
+        for name, syntax in _STATEMENTS.items()
     },
     {"x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)]) for bank in TYPES},
     _format_element,

@@ -3,25 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
-from kernwright.asm.allocate import Allocation, RegisterFile
-from kernwright.asm.ir import Directive, Function, Instr, Item, Label, Loop, Phys
-from kernwright.asm.tables import Table, TablePool
 from kernwright.contracts import Contract
-from kernwright.targets.c.barriers import hide_single_bits
+from kernwright.lang.kernel import Kernel
+from kernwright.lang.shape import ANY_VECTORS, Shape
+from kernwright.machine.allocate import Allocation, RegisterFile
+from kernwright.machine.ir import Directive, Function, Instr, Item, Label, Line, Loop, Phys, Reg
+from kernwright.machine.tables import Table, TablePool
 from kernwright.targets.c.declarations import declaration
-from kernwright.targets.c.integers import CIntegers
-from kernwright.targets.c.lanes import CLanes
-from kernwright.targets.c.lanes32 import CLanes32
-from kernwright.targets.c.numbers import CNumbers
-from kernwright.targets.c.rows import CRows
+from kernwright.targets.c.lowering import SHAPE, CLowering
 from kernwright.targets.c.statements import STATEMENTS, TYPES, VARIABLES
-from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes
-from kernwright.targets.numbers import Numbers
-from kernwright.targets.rows import Rows
-from kernwright.targets.shape import Shape
-from kernwright.targets.target import Frame, Kernel, Target, block_comment
+from kernwright.targets.generic.lowering import Lowering
+from kernwright.targets.target import CALL_BYTES, Compiled, Frame, Target, block_comment
 
 # The compiler owns a C function's frame, so its size is an allowance, in proportion to the longest loop body.
 # The entry point wipes that much after the body has returned. Vectorising compilers spill more.
@@ -29,8 +21,7 @@ VECTOR_FACTOR = 2
 _BYTES_PER_STATEMENT = 16
 _BYTES_PER_ROW = 32
 _BODY_BYTES = 384
-GLUE_BYTES = 1024  # the frames of templated glue, less its work area, and the registers that kernels save
-CALL_BYTES = 128  # one call level's own frame
+_FREE = [STATEMENTS.ops[name] for name in ("cast.uv", "cast.vu", "constant.u", "constant.v")]
 
 
 def _never(place: Phys, offset: int) -> Instr:
@@ -38,11 +29,13 @@ def _never(place: Phys, offset: int) -> Instr:
 
 
 def _move(to: Phys, source: Phys) -> Instr:
-    return Instr(STATEMENTS.ops["copy.u" if to.bank == "u" else "copy_row"], (to, source))
+    return Instr(STATEMENTS.ops[f"copy.{to.bank}"], (to, source))
 
 
 def _longest_block(items: Sequence[Item]) -> int:
-    return max([len(items), *(_longest_block(item.body) for item in items if isinstance(item, Loop))])
+    """Counts statements, except those that a compiler makes no code for."""
+    count = sum(not (isinstance(item, Instr) and item.op in _FREE) for item in items)
+    return max([count, *(_longest_block(item.body) for item in items if isinstance(item, Loop))])
 
 
 class PortableC(Target):
@@ -53,30 +46,11 @@ class PortableC(Target):
     core = None
     registers = RegisterFile(dict.fromkeys(TYPES, range(VARIABLES)), {}, _never, _never, _move)
 
-    def modular(self, q: int, lane_bits: int) -> Modular:
-        if lane_bits == 32:
-            return BarrettModular(q, 32, CLanes32.prices, "mul_high_round")
-        return PlantardModular(q, times_price=5, packed=False)
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        return SHAPE
 
-    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
-        return CLanes.shape
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return (CLanes32 if modular.lane_bits == 32 else CLanes)(STATEMENTS, contract, modular, tables)
-
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        return CIntegers(rows, bits)
-
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return CRows(STATEMENTS, contract, tables)
-
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        return CNumbers(self.rows(contract, tables))
-
-    def finish(self, prefix: str, contract: Contract, function: Function) -> Kernel:
-        if contract.has_secrets:
-            hide_single_bits(function)
-        return super().finish(prefix, contract, function)
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering:
+        return CLowering(STATEMENTS, kernel, tables)
 
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return ()
@@ -89,11 +63,11 @@ class PortableC(Target):
         spilled = _BYTES_PER_STATEMENT * _longest_block(allocation.body)
         if _has_rows(contract):  # long bodies of few values
             spilled = min(spilled, _BYTES_PER_ROW * len(allocation.used))
-        wiped = -(-(_BODY_BYTES + spilled) // 256) * 256
-        epilogue = [Directive("return result;")] * (contract.returns != "void")
-        return Frame([*variables, Directive("")], [*epilogue], VECTOR_FACTOR * wiped + 2 * CALL_BYTES, 0)
+        wiped = VECTOR_FACTOR * -(-(_BODY_BYTES + spilled) // 256) * 256
+        epilogue: list[Line] = [] if contract.returns == "void" else [Directive("return result;")]
+        return Frame([*variables, Directive("")], epilogue, wiped + 2 * CALL_BYTES, 0, wiped)
 
-    def render(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]], tables: Sequence[Table]) -> str:
+    def render(self, prefix: str, kernels: Sequence[tuple[Compiled, Sequence[str]]], tables: Sequence[Table]) -> str:
         lines: list[str] = []
         defined: set[str] = set()
         for condition in sorted({kernel.contract.condition for kernel, _ in kernels}):
@@ -106,29 +80,34 @@ class PortableC(Target):
             defined.update(needed)
         return "\n".join(lines)
 
-    def _functions(self, prefix: str, kernels: Sequence[tuple[Kernel, Sequence[str]]]) -> Iterator[str]:
-        if sizes := [wiped_bytes(kernel) for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
+    def _functions(self, prefix: str, kernels: Sequence[tuple[Compiled, Sequence[str]]]) -> Iterator[str]:
+        if sizes := [kernel.unwiped_bytes for kernel, _ in kernels if not _is_wiped_by_glue(kernel.contract)]:
             yield stack_wipes(prefix, "wipe_stack", sizes)
         for kernel, comment in kernels:
             yield from [*block_comment(comment), *self._body(prefix, kernel), ""]
             yield from [] if _is_wiped_by_glue(kernel.contract) else [*_entry_point(prefix, kernel), ""]
 
-    def _body(self, prefix: str, kernel: Kernel) -> Iterator[str]:
+    def _body(self, prefix: str, kernel: Compiled) -> Iterator[str]:
         linkage, suffix = ("", "") if _is_wiped_by_glue(kernel.contract) else ("static ", "_body")
         yield f"{linkage}{prefix.upper()}_NOINLINE {declaration(prefix, kernel.contract, kernel.symbol + suffix)}"
-        yield "{"
-        depth = 1
-        for line in kernel.lines:
+        yield from ["{", *kernel.text, "}"]
+
+    def _text(self, lines: Sequence[Line]) -> Iterator[str]:
+        depth, virtual = 1, dict[Reg, str]()
+        for line in lines:
             if isinstance(line, Instr):
                 yield from (f"{'    ' * depth}/* {text} */" for text in line.heading)
                 depth -= line.op is STATEMENTS.ops["latch"]
-                yield "    " * depth + STATEMENTS.format(line) + (f" /* {line.comment} */" if line.comment else "")
+                yield (
+                    "    " * depth
+                    + STATEMENTS.format(line, virtual)
+                    + (f" /* {line.comment} */" if line.comment else "")
+                )
             elif isinstance(line, Directive):
                 yield f"    {line.text}".rstrip()
             elif isinstance(line, Label) and not line.is_exit:
                 yield "    " * depth + "do {"
                 depth += 1
-        yield "}"
 
 
 def _with_prefix(prefix: str, text: str) -> str:
@@ -140,10 +119,6 @@ def _table(table: Table) -> str:
     words = [f"0x{word % (1 << bits):0{bits // 4}x}," for word in table.words]
     rows = [f"    {' '.join(words[start : start + per_line])}" for start in range(0, len(words), per_line)]
     return "\n".join([f"static const uint{bits}_t {table.symbol}[{len(words)}] = {{", *rows, "};", ""])
-
-
-def wiped_bytes(kernel: Kernel) -> int:
-    return kernel.stack_bytes - 2 * CALL_BYTES
 
 
 def _is_wiped_by_glue(contract: Contract) -> bool:
@@ -180,7 +155,7 @@ def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:
     return "\n".join(lines)
 
 
-def _entry_point(prefix: str, kernel: Kernel) -> list[str]:
+def _entry_point(prefix: str, kernel: Compiled) -> list[str]:
     contract = kernel.contract
     call = f"{kernel.symbol}_body({', '.join(parameter.name for parameter in contract.parameters)});"
     returns = contract.returns != "void"
@@ -188,7 +163,7 @@ def _entry_point(prefix: str, kernel: Kernel) -> list[str]:
         declaration(prefix, contract, kernel.symbol),
         "{",
         f"    {contract.returns} result = {call}" if returns else f"    {call}",
-        f"    {prefix}_wipe_stack_{wiped_bytes(kernel)}();",
+        f"    {prefix}_wipe_stack_{kernel.unwiped_bytes}();",
         *["    return result;"] * returns,
         "}",
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kernwright.asm.ir import Op, Phys, Timing
+from kernwright.machine.ir import Op, Phys, Timing
 from kernwright.targets.arm import arm_instruction_set
 
 SP, LINK, PC = (Phys("gpr", number) for number in (13, 14, 15))
@@ -26,15 +26,15 @@ _LOGIC = {"and": "and", "or": "orr", "xor": "eor", "andn": "bic", "orn": "orn"}
 _COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
 
 _OPS = {
-    **dict.fromkeys(("load", "load_word", "load_scalar"), _LOAD_WORD),
+    "load": _LOAD_WORD,
     "store": _STORE_WORD,
     "load_short": Op("ldrsh {0:r}, {1:m}", "wl", _LOAD, size=2),
     "load_half": Op("ldrh {0:r}, {1:m}", "wl", _LOAD, size=2),
     "even_bytes": _plain("uxtb16", 1),
-    "add8": _plain("uadd8", 2),
+    "add.8": _plain("uadd8", 2),
     "load_byte": Op("ldrb {0:r}, {1:m}", "wl", _LOAD, size=1),
     "store_byte": Op("strb {1:r}, {0:m}", "sr", _ONE, size=1),
-    **dict.fromkeys(("copy", "copy_vector"), _COPY),
+    "copy": _COPY,
     **{
         f"load{count}": Op(
             f"ldm {{{count}:b}}, {_register_list(count)}",
@@ -48,11 +48,9 @@ _OPS = {
     },
     "store_two": Op("strd {1:r}, {2:r}, {0:m}", "srr", _LOAD, "copy", size=8, align=4),
     "zero": Op("mov {0:r}, #0", "w", _ONE),
-    "add": _plain("uadd16", 2),
-    "sub": _plain("usub16", 2),
-    "sub_saturating": _plain("uqsub16", 2),
-    "sub32": _plain("sub", 2),
-    "mul32": _plain("mul", 2),
+    "add.16": _plain("uadd16", 2),
+    "sub.16": _plain("usub16", 2),
+    "monus.16": _plain("uqsub16", 2),
     "mla": _plain("mla", 3),
     **{name: _plain(name, 2) for name in ("smulbb", "smulbt", "smultt", "smulwb", "smulwt", "smuad", "smuadx")},
     **{name: _plain(name, 3) for name in ("smlabb", "smlatb", "smlatt", "smlawb", "smlawt", "smlad", "smladx")},
@@ -60,21 +58,19 @@ _OPS = {
     "bottom_top": _plain("pkhbt", 2),
     "bottom_shifted": _plain("pkhbt", 2, ", lsl #{3:i}", 1),
     "tops": _plain("pkhtb", 2, ", asr #16"),
-    "shift_left": _plain("lsl", 1, ", #{2:i}", 1),
-    "shift_right": replace(_plain("lsr", 1, ", #{2:i}", 1), signs=(1, 31)),
+    "shl.32": _plain("lsl", 1, ", #{2:i}", 1),
+    **dict.fromkeys(("shr.32", "shift_right"), replace(_plain("lsr", 1, ", #{2:i}", 1), signs=(1, 31))),
     "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
     "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
     "and_right": _plain("and", 2, ", lsr #{3:i}", 1),
     **{f"{name}.32": _plain(name, 2) for name in ("add", "sub", "mul")},
-    **{
-        f"{name}.32": _plain(shift, 1, ", #{2:i}", 1)
-        for name, shift in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
-    },
-    "shr_each.32": _plain("lsr", 2),
+    "sar.32": _plain("asr", 1, ", #{2:i}", 1),
+    "subtract": _plain("sub", 2),
+    "shr_by.32": _plain("lsr", 2),
     "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, flags="w"),
     "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, flags="r"),
     "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index"),
-    **dict.fromkeys(("store_low16", "store_short"), Op("strh {1:r}, {0:m}", "sr", _ONE, size=2)),
+    "store_short": Op("strh {1:r}, {0:m}", "sr", _ONE, size=2),
     "mul_high.32": _plain("smmul", 2),
     "mul_high_round.32": _plain("smmulr", 2),
     "mul_sub.32": Op("mls {0:r}, {2:r}, {3:r}, {1:r}", "wrrr", _ONE),
@@ -90,10 +86,10 @@ _OPS = {
     **{f"{name}_rotated": _plain(mnemonic, 2, ", ror #{3:i}", 1) for name, mnemonic in _LOGIC.items()},
     "xor_left": _plain("eor", 2, ", lsl #{3:i}", 1),
     "xor_right": _plain("eor", 2, ", lsr #{3:i}", 1),
-    "rotate": _plain("ror", 1, ", #{2:i}", 1),
+    "rotate_right.32": _plain("ror", 1, ", #{2:i}", 1),
     "mask": _plain("and", 1, ", #{2:i}", 1),
     "clear": _plain("bic", 1, ", #{2:i}", 1),
-    "extract": _plain("ubfx", 1, ", #{2:i}, #{3:i}", 2),
+    "field.32": _plain("ubfx", 1, ", #{2:i}, #{3:i}", 2),
     "clamp16": Op("usat {0:r}, #16, {1:r}", "wr", _ONE),
     "to_fpu": Op("vmov {0:s}, {1:r}", "wr", _ONE, "copy", feature="fpu"),
     "from_fpu": Op("vmov {0:r}, {1:s}", "wr", _ONE, "copy", feature="fpu"),
@@ -109,7 +105,7 @@ _OPS = {
     **{f"push{n}": Op(f"push {_register_list(n)}", "r" * n, _ONE, "copy", stack=-4 * n) for n in range(1, 10)},
     **{f"pop{n}": Op(f"pop {_register_list(n)}", "w" * n, _LOAD, "copy", stack=4 * n) for n in range(1, 10)},
     "return": Op("bx lr", "", _ONE, "return"),
-    **{f"keep{count}": Op("", "r" * count, _ONE, count=0) for count in (1, 2)},
+    **{f"keep{count}": Op("", "r" * count, _ONE, limits=((0, (0,)), (1, (1,)))[:count], count=0) for count in (1, 2)},
 }
 
 INSTRUCTIONS = arm_instruction_set(

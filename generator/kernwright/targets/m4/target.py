@@ -3,29 +3,22 @@
 from collections.abc import Iterator
 from functools import partial
 
-from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
-from kernwright.asm.allocate import Allocation, RegisterFile
-from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
-from kernwright.asm.schedule import Core
-from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
+from kernwright.lang.kernel import Kernel
+from kernwright.lang.shape import ANY_VECTORS, Shape
+from kernwright.machine.allocate import Allocation, RegisterFile
+from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.schedule import Core
+from kernwright.machine.tables import TablePool
 from kernwright.targets.arm import twelve_bit_parts
 from kernwright.targets.assembly import AssemblyTarget
-from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes
+from kernwright.targets.generic.lowering import Lowering
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
-from kernwright.targets.m4.integers import M4Integers
-from kernwright.targets.m4.lanes import M4Lanes
-from kernwright.targets.m4.lanes32 import M4Lanes32
-from kernwright.targets.m4.numbers import M4Numbers
-from kernwright.targets.m4.rows import M4Rows
-from kernwright.targets.numbers import Numbers
-from kernwright.targets.rows import Rows
-from kernwright.targets.shape import Shape
-from kernwright.targets.target import Abi, Frame, count_executed
+from kernwright.targets.m4.lowering import M4Lowering
+from kernwright.targets.m4.shapes import shape_with
+from kernwright.targets.target import Abi, Frame, Options, count_executed
 
 _R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)
-_LANES = {16: M4Lanes, 32: M4Lanes32}
 _PAIR_REACH = 1024
 _SAVED = [Phys("gpr", number) for number in range(4, 12)]
 # On bare metal, Clang before 19 leaves this macro out whether or not the user has forbidden unaligned access.
@@ -60,12 +53,13 @@ class CortexM4(AssemblyTarget):
     title = "Armv7E-M (Cortex-M4)"
     cpu = "cortex_m4"
     alignment = 2
-    elf_only = True
+    elf_only, has_doubles = True, False
     optional_landing_pad = "#if defined(__ARM_FEATURE_BTI_DEFAULT)\n    .inst.w 0xf3af800f /* bti */\n#endif"
     instruction_set = INSTRUCTIONS
 
-    def __init__(self, fpu: bool, reserve_r9: bool) -> None:
-        self.fpu = fpu
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        fpu, reserve_r9 = options.fpu, options.reserve_r9
         self._in_fpu = _FPU_SPILL_BYTES * fpu
         self.features = frozenset({"", "fpu"} if fpu else {""})
         self.condition = (
@@ -94,25 +88,11 @@ class CortexM4(AssemblyTarget):
             return _instr("from_fpu", place, Phys("fpr", at // 4))
         return _instr("load", place, Mem(SP, at - self._in_fpu))
 
-    def modular(self, q: int, lane_bits: int) -> Modular:
-        if lane_bits == 32:
-            return BarrettModular(q, 32, M4Lanes32.prices, "mul_high_round")
-        return PlantardModular(q, times_price=5, packed=True)
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        return shape_with(len(self.registers.order["gpr"]))
 
-    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
-        return _LANES[lane_bits].shape
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return _LANES[modular.lane_bits](contract, modular, tables)
-
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        return M4Integers(rows, bits)
-
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return M4Rows(INSTRUCTIONS, contract, tables)
-
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        return M4Numbers(self.rows(contract, tables), len(self.registers.order["gpr"]))
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering:
+        return M4Lowering(INSTRUCTIONS, kernel, tables)
 
     def _preamble(self, prefix: str) -> str:
         return r"""

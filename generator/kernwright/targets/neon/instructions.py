@@ -1,10 +1,10 @@
 """The AArch64 instructions that kernels use. Timings follow Neoverse N1, whose latencies also suit the Cortex-A55."""
 
-from kernwright.asm.ir import Op, Phys, Timing
+from kernwright.machine.ir import Op, Phys, Timing
 from kernwright.targets.arm import arm_instruction_set
 
 SP, LINK = Phys("gpr", 31), Phys("gpr", 30)
-ELEMENT_REGISTERS = tuple(range(16))  # the only ones from which a 16-bit element can be a factor
+_ELEMENT_REGISTERS = tuple(range(16))  # the only ones from which a 16-bit element can be a factor
 
 _SCALAR = Timing(1, ("i0", "i1"))
 _ALU = Timing(2, ("v1", "v0"))
@@ -32,10 +32,9 @@ def _shift_in_signs(lanes: str) -> Op:
 def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
     """For one arrangement of lanes."""
     by_element = f" {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{element}[{{3:i}}]"
+    limits = ((2, _ELEMENT_REGISTERS),) if element == "h" else ()
     halves = (("low", "", f"{int(lanes[0]) // 2}{element}"), ("high", "2", lanes))
     return {
-        "min_unsigned": _three("umin", _ALU, lanes),
-        "max_unsigned": _three("umax", _ALU, lanes),
         "greater": _three("cmgt", _ALU, lanes),
         "abs": Op(f"abs {{0:v}}.{lanes}, {{1:v}}.{lanes}", "wr", _ALU),
         "mul": _three("mul", _MULTIPLY, lanes),
@@ -43,10 +42,10 @@ def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
         "mul_sub": _three("mls", _MULTIPLY, lanes, "xrr"),
         "mul_doubled_high": _three("sqdmulh", _MULTIPLY, lanes),
         "mul_round": _three("sqrdmulh", _MULTIPLY, lanes),
-        "mul_element": Op("mul" + by_element, "wrri", _MULTIPLY),
-        "mul_round_element": Op("sqrdmulh" + by_element, "wrri", _MULTIPLY),
+        "mul_element": Op("mul" + by_element, "wrri", _MULTIPLY, limits=limits),
+        "mul_round_element": Op("sqrdmulh" + by_element, "wrri", _MULTIPLY, limits=limits),
         "round_sar": Op(f"srshr {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT),
-        "shift_each": _three("ushl", _SHIFT, lanes),
+        "shl_by": _three("ushl", _SHIFT, lanes),
         "even_lanes": _three("uzp1", _ALU, lanes),
         "odd_lanes": _three("uzp2", _ALU, lanes),
         "largest": Op(f"umaxv {{0:{element}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
@@ -58,8 +57,8 @@ def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
     }
 
 
-_LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax", "shl_each": "ushl"}
-_ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr_each": "lsr"}
+_LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax"}
+_ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr_by": "lsr"}
 _SHIFTS = {"shl": "shl", "shr": "ushr"}
 
 _OPS = {
@@ -70,13 +69,11 @@ _OPS = {
     "load_two": Op("ldp {0:q}, {1:q}, {2:m}", "wwl", _LOAD._replace(busy=2), "copy", size=32),
     "load_low64": Op("ldr {0:d}, {1:m}", "wl", _LOAD, "copy", size=8),
     "store": Op("str {1:q}, {0:m}", "sr", _STORE, "copy", size=16),
-    "store_low64": Op("str {1:d}, {0:m}", "sr", _STORE, "copy", size=8),
+    "store64": Op("str {1:d}, {0:m}", "sr", _STORE, "copy", size=8),
     "save_two": Op("stp {1:d}, {2:d}, {0:m}", "srr", _STORE, "copy", size=16),
     "restore_two": Op("ldp {0:d}, {1:d}, {2:m}", "wwl", _LOAD, "copy", size=16),
-    "add": _three("add", _ALU),
-    "sub": _three("sub", _ALU),
-    "add64": _three("add", _ALU, "2d"),
-    "sub64": _three("sub", _ALU, "2d"),
+    "add.64": _three("add", _ALU, "2d"),
+    "sub.64": _three("sub", _ALU, "2d"),
     "and": _three("and", _ALU, "16b"),
     "or": _three("orr", _ALU, "16b"),
     "xor": _three("eor", _ALU, "16b"),
@@ -85,17 +82,17 @@ _OPS = {
     "not": Op("mvn {0:v}.16b, {1:v}.16b", "wr", _ALU),
     "insert_if_set": _three("bit", _ALU, "16b", "xrr"),
     "insert_if_clear": _three("bif", _ALU, "16b", "xrr"),
-    "shl8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
-    "shr8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
-    "shl64": Op("shl {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
-    "shr64": Op("ushr {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
+    "shl.8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
+    "shr.8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
+    "shl.64": Op("shl {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
+    "shr.64": Op("ushr {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
     "shift_in_right64": Op("sri {0:v}.2d, {1:v}.2d, #{2:i}", "xri", _SHIFT),
     **{
         name: Op(f"{mnemonic} " + ", ".join(f"{{{at}:v}}.16b" for at in range(4)), "wrrr", _ALU, feature="sha3")
         for name, mnemonic in (("xor3", "eor3"), ("bcax", "bcax"))
     },
-    "xor_turned": Op("rax1 {0:v}.2d, {1:v}.2d, {2:v}.2d", "wrr", _ALU, feature="sha3"),
-    "turn_xor": Op("xar {0:v}.2d, {1:v}.2d, {2:v}.2d, #{3:i}", "wrri", _ALU, feature="sha3"),
+    "xor_rotated_by_one": Op("rax1 {0:v}.2d, {1:v}.2d, {2:v}.2d", "wrr", _ALU, feature="sha3"),
+    "xor_and_rotate": Op("xar {0:v}.2d, {1:v}.2d, {2:v}.2d, #{3:i}", "wrri", _ALU, feature="sha3"),
     **{
         f"{name}.{bits}": op
         for bits, lanes, scalar in ((16, "8h", "h"), (32, "4s", "s"))
@@ -106,7 +103,6 @@ _OPS = {
                 for name, mnemonic in _SHIFTS.items()
             },
             "sar": _shift_in_signs(lanes),
-            "mul": _three("mul", _MULTIPLY, lanes),
             "total": Op(f"addv {{0:{scalar}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
         }.items()
     },
@@ -118,20 +114,17 @@ _OPS = {
     "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU),
     "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
     "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),
-    "store_low32": Op("str {1:s}, {0:m}", "sr", _STORE, "copy", size=4),
-    "load_byte": Op("ldr {0:o}, {1:m}", "wl", _LOAD, size=1),
-    "store_byte": Op("str {1:o}, {0:m}", "sr", _STORE, size=1),
+    "store32": Op("str {1:s}, {0:m}", "sr", _STORE, "copy", size=4),
+    "load_low8": Op("ldr {0:o}, {1:m}", "wl", _LOAD, size=1),
+    "store8": Op("str {1:o}, {0:m}", "sr", _STORE, size=1),
     "extend": Op("sxtl {0:v}.4s, {1:v}.4h", "wr", _SHIFT),
     "extend_bytes": Op("uxtl {0:v}.8h, {1:v}.8b", "wr", _SHIFT),
-    "add8": _three("add", _ALU, "16b"),
+    "add.8": _three("add", _ALU, "16b"),
     "equal.32": _three("cmeq", _ALU, "4s"),
     "truncate": Op("xtn {0:v}.4h, {1:v}.4s", "wr", _ALU),
     "load_unzipped": Op("ld2 {{{0:v}.2d, {1:v}.2d}}, {2:m}", "wwl", _LOAD._replace(busy=2), size=32, adjacent=True),
-    **_arithmetic("8h", "4s", "h"),
+    **{f"{name}.16": op for name, op in _arithmetic("8h", "4s", "h").items()},
     **{f"{name}.32": op for name, op in _arithmetic("4s", "2d", "s").items()},
-    "shl": _shift("shl"),
-    "shr": _shift("ushr"),
-    "sar": _shift_in_signs("8h"),
     "shift_insert": _shift("sli", "xri"),
     "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU),
     "even_bytes": _three("uzp1", _ALU, "16b"),
@@ -149,9 +142,9 @@ _OPS = {
         for half, end, part in (("low", "", "2s"), ("high", "2", "4s"))
     },
     "load_lane.32": Op("ld1 {{{0:v}.s}}[{2:i}], {1:m}", "xli", _LOAD, size=4),
-    "add_reals": _three("fadd", _ALU, "2d"),
-    "mac_reals": _three("fmla", _REAL, "2d", "xrr"),
-    "msc_reals": _three("fmls", _REAL, "2d", "xrr"),
+    "add.real": _three("fadd", _ALU, "2d"),
+    "mul_add.real": _three("fmla", _REAL, "2d", "xrr"),
+    "mul_sub.real": _three("fmls", _REAL, "2d", "xrr"),
     **{
         f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=1 + (name == "mul")))
         for name, mnemonic in _ON_WORDS.items()
@@ -160,7 +153,7 @@ _OPS = {
         f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, #{2:i}", "wri", _SCALAR)
         for name, mnemonic in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
     },
-    "extract.w": Op("ubfx {0:w}, {1:w}, #{2:i}, #{3:i}", "wrii", _SCALAR),
+    "field.w": Op("ubfx {0:w}, {1:w}, #{2:i}, #{3:i}", "wrii", _SCALAR),
     "mul_wide.w": Op("umull {0:x}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=2)),
     "test.w": Op("cmp {0:w}, #0", "r", _SCALAR, flags="w"),
     "select_negative.w": Op("csel {0:w}, {1:w}, {2:w}, lt", "wrr", _SCALAR, flags="r"),
@@ -177,27 +170,27 @@ _OPS = {
     "copy": Op("mov {0:x}, {1:x}", "wr", _SCALAR, "copy"),
     "constant": Op("mov {0:w}, #{1:i}", "wi", _SCALAR, "copy"),
     "address": Op("table_address {0:x}, {1:n}", "wi", _SCALAR, "address", count=2),
-    "load_scalar": Op("ldr {0:x}, {1:m}", "wl", _LOAD, "copy", size=8),
-    "store_scalar": Op("str {1:x}, {0:m}", "sr", _STORE, "copy", size=8),
+    "load.q": Op("ldr {0:x}, {1:m}", "wl", _LOAD, "copy", size=8),
+    "store.q": Op("str {1:x}, {0:m}", "sr", _STORE, "copy", size=8),
     "add_constant": Op("add {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "add"),
     "sub_constant": Op("sub {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "sub"),
     "count_down": Op("subs {0:x}, {0:x}, #{1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:x}, #{1:i}", "ri", _SCALAR, "sub", flags="w"),
     **{
-        f"{name}{'_rotated' * bool(shift)}_word": Op(
+        f"{name}{'_rotated' * bool(shift)}.q": Op(
             f"{mnemonic} {{0:x}}, {{1:x}}, {{2:x}}{shift}", "wrr" + "i" * bool(shift), _SCALAR
         )
         for name, mnemonic in (("xor", "eor"), ("andn", "bic"))
         for shift in ("", ", ror #{3:i}")
     },
-    "rotate_word": Op("ror {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
+    "rotate_right.q": Op("ror {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
     "compare32": Op("cmp {0:w}, {1:w}", "rr", _SCALAR, flags="w"),
     "set_not_less": Op("cset {0:w}, ge", "w", _SCALAR, flags="r"),
     "branch_nonzero": Op("b.ne {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),
     "branch_zero": Op("b.eq {0:n}", "i", _SCALAR, "branch_zero", flags="r"),
     "landing_pad": Op("hint #34", "", _SCALAR, "landing_pad"),  # bti c, in a form that every assembler knows
     "return": Op("ret", "", _SCALAR, "return"),
-    "keep1": Op("", "r", _SCALAR, count=0),
+    "keep1": Op("", "r", _SCALAR, limits=((0, (0,)),), count=0),
 }
 
 INSTRUCTIONS = arm_instruction_set(

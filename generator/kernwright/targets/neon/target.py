@@ -1,27 +1,20 @@
 """NEON functions under the AArch64 procedure call standard. All are leaves, so none spills its return address."""
 
-from kernwright.arithmetic.modular import BarrettModular, Modular
-from kernwright.asm.allocate import Allocation, RegisterFile
-from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
-from kernwright.asm.schedule import Core
-from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
+from kernwright.lang.kernel import Kernel
+from kernwright.lang.shape import ANY_VECTORS, ONE_WORD, Shape
+from kernwright.machine.allocate import Allocation, RegisterFile
+from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.schedule import Core
+from kernwright.machine.tables import TablePool
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
-from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes
+from kernwright.targets.generic.lowering import Lowering
 from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
-from kernwright.targets.neon.integers import NeonIntegers
-from kernwright.targets.neon.lanes import PRICES, NeonLanes
-from kernwright.targets.neon.lanes32 import NeonLanes32
-from kernwright.targets.neon.numbers import NeonNumbers
-from kernwright.targets.neon.rows import NeonRows, Sha3Rows
-from kernwright.targets.neon.words import NeonWords
-from kernwright.targets.numbers import Numbers
-from kernwright.targets.rows import Rows
-from kernwright.targets.shape import Shape
-from kernwright.targets.target import Abi, Frame, count_executed
+from kernwright.targets.neon.products import NeonProducts
+from kernwright.targets.neon.sha3 import Sha3Lowering
+from kernwright.targets.neon.shapes import GENERAL_WORD, VECTORS
+from kernwright.targets.target import Abi, Frame, Options, count_executed
 
-_LANES = {16: NeonLanes, 32: NeonLanes32}
 _MOST_GROWTH = 4080  # of the stack in one instruction
 
 AAPCS64 = Abi(
@@ -52,34 +45,20 @@ class Neon(AssemblyTarget):
     registers = RegisterFile(
         order={"gpr": range(16), "vec": [*range(16, 32), *range(7, -1, -1), *range(8, 16)]},
         slot_bytes={"gpr": 8, "vec": 16},
-        spill=lambda place, at: _instr("store" if place.bank == "vec" else "store_scalar", Mem(SP, at), place),
-        reload=lambda place, at: _instr("load" if place.bank == "vec" else "load_scalar", place, Mem(SP, at)),
+        spill=lambda place, at: _instr("store" if place.bank == "vec" else "store.q", Mem(SP, at), place),
+        reload=lambda place, at: _instr("load" if place.bank == "vec" else "load.q", place, Mem(SP, at)),
         move=lambda to, source: _instr("copy_vector" if to.bank == "vec" else "copy", to, source),
     )
 
-    def __init__(self, sha3: bool) -> None:
-        self._sha3, self.features = sha3, frozenset({"", "sha3"} if sha3 else {""})
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.features = frozenset({"", "sha3"} if options.sha3 else {""})
 
-    def modular(self, q: int, lane_bits: int) -> Modular:
-        return BarrettModular(q, lane_bits, PRICES, "mul_round")
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        return VECTORS if most_bits > ONE_WORD else GENERAL_WORD
 
-    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
-        return _LANES[lane_bits].shape
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        return _LANES[modular.lane_bits](INSTRUCTIONS, contract, modular, tables)
-
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        return NeonIntegers(rows, bits)
-
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return (Sha3Rows if self._sha3 else NeonRows)(INSTRUCTIONS, contract, tables)
-
-    def words(self, contract: Contract, tables: TablePool) -> Rows:
-        return NeonWords(INSTRUCTIONS, contract, tables)
-
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        return NeonNumbers(self.rows(contract, tables))
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering:
+        return (Sha3Lowering if self.options.sha3 else NeonProducts)(INSTRUCTIONS, kernel, tables)
 
     def _preamble(self, prefix: str) -> str:
         return (
@@ -94,7 +73,7 @@ class Neon(AssemblyTarget):
             #endif
             .endm
         """.rstrip()
-            + "\n            .arch armv8.2-a+sha3" * self._sha3
+            + ("\n            .arch armv8.2-a+sha3" if self.options.sha3 else "")
         )
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
@@ -126,7 +105,7 @@ class Neon(AssemblyTarget):
         for start in range(0, spill_bytes, _MOST_GROWTH):
             grow(min(spill_bytes - start, _MOST_GROWTH))
         prologue.append(Directive("seh .seh_endprologue"))
-        prologue += [_instr("load_scalar", Phys("gpr", 16), Mem(SP, at)) for at in stack_probes(spill_bytes)]
+        prologue += [_instr("load.q", Phys("gpr", 16), Mem(SP, at)) for at in stack_probes(spill_bytes)]
         if epilogue:
             epilogue = [Directive("seh .seh_startepilogue"), *epilogue, Directive("seh .seh_endepilogue")]
         if spill_bytes:

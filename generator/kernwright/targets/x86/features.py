@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kernwright.asm.ir import Instr, Line
-
 
 class Flag(NamedTuple):
     name: str
@@ -38,8 +36,8 @@ _YMM_STATE, _ZMM_STATE = 0x06, 0xE6
 AVX2_FEATURES = frozenset({"", *_FLAGS} - {"avx512"})
 
 
-def cpuid_test(target: str, lines: Iterable[Line]) -> CpuidTest:
-    """What a CPU must have to run these instructions as the code of this target."""
-    needed = {"avx2", target} | {line.op.feature for line in lines if isinstance(line, Instr)}
+def cpuid_test(target: str, features: Iterable[str]) -> CpuidTest:
+    """What a CPU must have to run instructions that need these features, as the code of this target."""
+    needed = {"avx2", target, *features}
     flags = [flag for feature, flags in _FLAGS.items() if feature in needed for flag in flags]
     return CpuidTest(flags, _ZMM_STATE if "avx512" in needed else _YMM_STATE)

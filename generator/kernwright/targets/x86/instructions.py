@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kernwright.asm.ir import Mem, Op, Phys, Timing
-from kernwright.asm.syntax import InstructionSet
+from kernwright.machine.ir import Mem, Op, Phys, Timing
+from kernwright.machine.syntax import InstructionSet
 
 _LEGACY = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"]
 _QUADS = [f"r{name}" for name in _LEGACY] + [f"r{number}" for number in range(8, 16)]
@@ -36,30 +36,23 @@ def _immediate(mnemonic: str, timing: Timing) -> Op:
 
 
 _INTEGER = {
+    "sub.32": _three("vpsubd", _ALU, commutes=False),
+    "mul.32": _three("vpmulld", _MULTIPLY),
     **{
-        f"{name}.{bits}": op
-        for bits, unit in ((16, "w"), (32, "d"))
-        for name, op in {
-            "add": _three(f"vpadd{unit}", _ALU),
-            "sub": _three(f"vpsub{unit}", _ALU, commutes=False),
-            "mul": _three(f"vpmull{unit}", _MULTIPLY),
-            **{
-                name: _immediate(f"vps{kind}{unit}", _SHUFFLE)
-                for name, kind in (("shl", "ll"), ("shr", "rl"), ("sar", "ra"))
-            },
-        }.items()
+        f"{name}.32": _immediate(f"vps{kind}d", _SHUFFLE)
+        for name, kind in (("shl", "ll"), ("shr", "rl"), ("sar", "ra"))
     },
-    "shl_each.32": _three("vpsllvd", _SHUFFLE, commutes=False),
-    "shr_each.32": _three("vpsrlvd", _SHUFFLE, commutes=False),
-    **dict.fromkeys(("min.32", "min_unsigned.32"), _three("vpminud", _ALU)),
-    **dict.fromkeys(("max.32", "max_unsigned.32"), _three("vpmaxud", _ALU)),
+    "shl_by.32": _three("vpsllvd", _SHUFFLE, commutes=False),
+    "shr_by.32": _three("vpsrlvd", _SHUFFLE, commutes=False),
+    "min.32": _three("vpminud", _ALU),
+    "max.32": _three("vpmaxud", _ALU),
     "abs.32": Op("vpabsd {0:y}, {1:y}", "wr", _ALU),
     "mul_even": _three("vpmuldq", _MULTIPLY),
     "mul_even_unsigned": _three("vpmuludq", _MULTIPLY),
-    "add_reals": _three("vaddpd", _MULTIPLY._replace(ports=("v1", "v2"))),
+    "add.real": _three("vaddpd", _MULTIPLY._replace(ports=("v1", "v2"))),
     **{
         name: Op(mnemonic + " {0:y}, {1:y}, {2:y}", "xrr", _MULTIPLY, size=32, folds=2, commutes=True, feature="fma")
-        for name, mnemonic in (("mac_reals", "vfmadd231pd"), ("msc_reals", "vfnmadd231pd"))
+        for name, mnemonic in (("mul_add.real", "vfmadd231pd"), ("mul_sub.real", "vfnmadd231pd"))
     },
     "shuffle32": _immediate("vpshufd", _SHUFFLE),
     "load_odd": Op("vmovshdup {0:y}, {1:m}", "wl", _LOAD, size=32),
@@ -72,31 +65,31 @@ _ANY_WIDTH = {
     "load": Op("vmovdqu {0:y}, {1:m}", "wl", _LOAD, "copy", size=32),
     "store": Op("vmovdqu {0:m}, {1:y}", "sr", _STORE, "copy", size=32),
     "broadcast32": Op("vpbroadcastd {0:y}, dword ptr {1:m}", "wl", _LOAD, size=4),
-    "add": _three("vpaddw", _ALU),
-    "sub": _three("vpsubw", _ALU, commutes=False),
-    "add8": _three("vpaddb", _ALU),
-    "add32": _three("vpaddd", _ALU),
-    "add64": _three("vpaddq", _ALU),
-    "sub64": _three("vpsubq", _ALU, commutes=False),
+    "add.16": _three("vpaddw", _ALU),
+    "sub.16": _three("vpsubw", _ALU, commutes=False),
+    "add.8": _three("vpaddb", _ALU),
+    "add.32": _three("vpaddd", _ALU),
+    "add.64": _three("vpaddq", _ALU),
+    "sub.64": _three("vpsubq", _ALU, commutes=False),
     "and": _three("vpand", _ALU),
     "or": _three("vpor", _ALU),
     "xor": _three("vpxor", _LOGIC),
     "andn": Op("vpandn {0:y}, {2:y}, {1:y}", "wrr", _LOGIC, size=32, folds=1),
-    "min_unsigned": _three("vpminuw", _ALU),
-    "max_unsigned": _three("vpmaxuw", _ALU),
-    "greater": _three("vpcmpgtw", _ALU, commutes=False),
-    "abs": Op("vpabsw {0:y}, {1:y}", "wr", _ALU),
-    "mul": _three("vpmullw", _MULTIPLY),
-    "mul_high": _three("vpmulhw", _MULTIPLY),
-    "mul_high_unsigned": _three("vpmulhuw", _MULTIPLY),
-    "mul_round": _three("vpmulhrsw", _MULTIPLY),
+    "min.16": _three("vpminuw", _ALU),
+    "max.16": _three("vpmaxuw", _ALU),
+    "greater.16": _three("vpcmpgtw", _ALU, commutes=False),
+    "abs.16": Op("vpabsw {0:y}, {1:y}", "wr", _ALU),
+    "mul.16": _three("vpmullw", _MULTIPLY),
+    "mul_high.16": _three("vpmulhw", _MULTIPLY),
+    "mul_high_unsigned.16": _three("vpmulhuw", _MULTIPLY),
+    "mul_round.16": _three("vpmulhrsw", _MULTIPLY),
     "dot_words": _three("vpmaddwd", _MULTIPLY),
     "dot_bytes": _three("vpmaddubsw", _MULTIPLY, commutes=False),
-    "shl": _immediate("vpsllw", _SHUFFLE),
-    "shr": _immediate("vpsrlw", _SHUFFLE),
-    "sar": _immediate("vpsraw", _SHUFFLE),
-    "shl64": _immediate("vpsllq", _SHUFFLE),
-    "shr64": _immediate("vpsrlq", _SHUFFLE),
+    "shl.16": _immediate("vpsllw", _SHUFFLE),
+    "shr.16": _immediate("vpsrlw", _SHUFFLE),
+    "sar.16": _immediate("vpsraw", _SHUFFLE),
+    "shl.64": _immediate("vpsllq", _SHUFFLE),
+    "shr.64": _immediate("vpsrlq", _SHUFFLE),
     "shr_bytes": _immediate("vpsrldq", _SHUFFLE),
     "shuffle_bytes": _three("vpshufb", _SHUFFLE, commutes=False),
     "pack_unsigned": _three("vpackuswb", _SHUFFLE, commutes=False),
@@ -116,16 +109,16 @@ _VECTOR = {
     },
     **_INTEGER,
     "insert_chunk": Op("vinserti128 {0:y}, {1:y}, xmmword ptr {2:m}, {3:i}", "wrli", _LOAD, size=16),
-    "load_short": Op("vpmovsxwd {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "load16.32": Op("vpmovsxwd {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "pack_short": _three("vpackssdw", _SHUFFLE, commutes=False),
-    "load_lane_bytes": Op("vpmovzxbw {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
-    "load_lane_bytes.x": Op("vpmovzxbw {0:x}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "load8.16": Op("vpmovzxbw {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "load8.16.x": Op("vpmovzxbw {0:x}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "ones": Op("vpcmpeqd {0:y}, {0:y}, {0:y}", "w", _ALU),
     "equal.32": _three("vpcmpeqd", _ALU),
-    "load_byte": Op("vpbroadcastb {0:x}, byte ptr {1:m}", "wl", _LOAD, size=1),
-    "store_byte": Op("vpextrb byte ptr {0:m}, {1:x}, 0", "sr", _STORE, size=1),
-    "max_unsigned.32.x": Op("vpmaxud {0:x}, {1:x}, {2:x}", "wrr", _ALU),
-    "widen_bytes": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
+    "broadcast8": Op("vpbroadcastb {0:x}, byte ptr {1:m}", "wl", _LOAD, size=1),
+    "store8": Op("vpextrb byte ptr {0:m}, {1:x}, 0", "sr", _STORE, size=1),
+    "max.32.x": Op("vpmaxud {0:x}, {1:x}, {2:x}", "wrr", _ALU),
+    "load8.32": Op("vpmovzxbd {0:y}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "shuffle_by_entry": Op(
         "vpshufb {0:x}, {1:x}, xmmword ptr [{2:q}+{3:q}*8]", "wrrr", _LOAD, "look_up", addressing=(2, 3)
     ),
@@ -147,9 +140,9 @@ _VECTOR = {
     "broadcast128": Op("vbroadcasti128 {0:y}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "load_high_chunk": Op("vinserti128 {0:y}, {1:y}, xmmword ptr {2:m}, 1", "wrl", _LOAD, size=16),
     "store_high_chunk": Op("vextracti128 xmmword ptr {0:m}, {1:y}, 1", "sr", _STORE, size=16),
-    "store_low128": Op("vmovdqu xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
-    "store_low32": Op("vmovd dword ptr {0:m}, {1:x}", "sr", _STORE, size=4),
-    "store_low64": Op("vmovq qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
+    "store128": Op("vmovdqu xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
+    "store32": Op("vmovd dword ptr {0:m}, {1:x}", "sr", _STORE, size=4),
+    "store64": Op("vmovq qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
     "store_high64": Op("vmovhps qword ptr {0:m}, {1:x}", "sr", _STORE, size=8),
     "low64": Op("vmovq {0:q}, {1:x}", "wr", _CROSSING),
     "low16": Op("vpextrw {0:d}, {1:x}, 0", "wr", _CROSSING),
@@ -163,7 +156,7 @@ _WIDE = {
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z"), size=64 * bool(op.size))
         for name, op in (_ANY_WIDTH | _INTEGER).items()
-        if name not in _RENAMED["q"] + _RENAMED["64"] and name != "greater"
+        if name not in _RENAMED["q"] + _RENAMED["64"] and name != "greater.16"
     },
     **{
         name: replace(op, syntax=op.syntax.replace(":y", ":z").replace(" ", f"{suffix} ", 1), size=64 * bool(op.size))
@@ -178,11 +171,11 @@ _WIDE = {
         for name, choice in (("low_chunks", 0x44), ("high_chunks", 0xEE), ("even_chunks", 0x88), ("odd_chunks", 0xDD))
     },
     "permute_two32": Op("vpermt2d {0:z}, {1:z}, {2:z}", "xrr", _CROSSING),
-    "load_short": Op("vpmovsxwd {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
-    "load_lane_bytes": Op("vpmovzxbw {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
-    "store_lane_bytes": Op("vpmovwb ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
-    "store_short": Op("vpmovdw ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
-    "narrow": Op("vpmovdw {0:y}, {1:z}", "wr", _CROSSING),
+    "load16.32": Op("vpmovsxwd {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
+    "load8.16": Op("vpmovzxbw {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
+    "store_narrowed8.16": Op("vpmovwb ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
+    "store_narrowed16.32": Op("vpmovdw ymmword ptr {0:m}, {1:z}", "sr", _STORE, size=32),
+    "narrowed": Op("vpmovdw {0:y}, {1:z}", "wr", _CROSSING),
     **{
         f"take_signs.{bits}": Op(f"vpmov{unit}2m k1, {{0:z}}", "r", _CROSSING, mask="w", signs=(512 // bits, None))
         for bits, unit in ((16, "w"), (32, "d"))
@@ -194,49 +187,49 @@ _WIDE = {
     "expand.32": Op("vpexpandd {0:z}{{k1}}{{z}}, {1:z}", "wr", _CROSSING, mask="r"),
     "take_all": Op("kxnorw k1, k0, k0", "", _ALU, mask="w"),
     "gather": Op("vpgatherdd {0:z}{{k1}}, [{1:q}+{2:z}*4]", "xrr", _GATHER, "look_up", mask="rw", addressing=(1, 2)),
-    "widen_bytes": Op("vpmovzxbd {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
-    "store_narrow_bytes": Op("vpmovdb xmmword ptr {0:m}, {1:z}", "sr", _STORE, size=16),
+    "load8.32": Op("vpmovzxbd {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
+    "store_narrowed8.32": Op("vpmovdb xmmword ptr {0:m}, {1:z}", "sr", _STORE, size=16),
     "taken_signs": Op("kmovd {0:d}, k1", "w", _CROSSING, mask="r"),
-    "rotate32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
-    "rotate64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
+    "rotate_right.32": Op("vprord {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
+    "rotate_right.64": Op("vprorq {0:z}, {1:z}, {2:i}", "wri", _SHUFFLE),
     "permute64": Op("vpermq {0:z}, {1:z}, {2:i}", "wri", _CROSSING),
     "permute_two": Op("vpermt2q {0:z}, {1:z}, {2:z}", "xrr", _CROSSING, size=64, folds=2),
     "broadcast32": Op("vpbroadcastd {0:z}, dword ptr {1:m}", "wl", _LOAD, size=4),
     "broadcast64": Op("vpbroadcastq {0:z}, qword ptr {1:m}", "wl", _LOAD, size=8),
     "broadcast128": Op("vbroadcasti32x4 {0:z}, xmmword ptr {1:m}", "wl", _LOAD, size=16),
     "broadcast256": Op("vbroadcasti64x4 {0:z}, ymmword ptr {1:m}", "wl", _LOAD, size=32),
-    "store_low128": Op("vmovdqu64 xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
-    "store_low256": Op("vmovdqu64 ymmword ptr {0:m}, {1:y}", "sr", _STORE, size=32),
-    **{name: _VECTOR[name] for name in ("store_low32", "store_low64", "load.x", "store.x", "clear_upper")},
+    "store128": Op("vmovdqu64 xmmword ptr {0:m}, {1:x}", "sr", _STORE, size=16),
+    "store256": Op("vmovdqu64 ymmword ptr {0:m}, {1:y}", "sr", _STORE, size=32),
+    **{name: _VECTOR[name] for name in ("store32", "store64", "load.x", "store.x", "clear_upper")},
 }
 
 # AVX-512 on one 64-bit word. Intel has a third port for these, and AMD's Zen 4 twice the rate.
 _ONE_WORD = {
     **{
         name: replace(_WIDE[name], syntax=_WIDE[name].syntax.replace(":z", ":x"), size=0, folds=None)
-        for name in ("xor", "andn", "ternary", "rotate64", "copy_vector")
+        for name in ("xor", "andn", "ternary", "rotate_right.64", "copy_vector")
     },
     "load": Op("vmovq {0:x}, qword ptr {1:m}", "wl", _LOAD, size=8),
-    "store": _VECTOR["store_low64"],
+    "store": _VECTOR["store64"],
 }
 
 _GENERAL = {
     "copy": Op("mov {0:q}, {1:q}", "wr", _SCALAR, "copy"),
     "constant": Op("mov {0:d}, {1:i}", "wi", _SCALAR, "copy"),
     "address": Op("lea {0:q}, [rip+{1:n}]", "wi", _SCALAR, "address"),
-    "load_scalar": Op("mov {0:q}, qword ptr {1:m}", "wl", _LOAD, "copy", size=8),
-    "store_scalar": Op("mov qword ptr {0:m}, {1:q}", "sr", _STORE, "copy", size=8),
-    "store32": Op("mov dword ptr {0:m}, {1:d}", "sr", _STORE, size=4),
+    "load.q": Op("mov {0:q}, qword ptr {1:m}", "wl", _LOAD, "copy", size=8),
+    "store.q": Op("mov qword ptr {0:m}, {1:q}", "sr", _STORE, "copy", size=8),
+    "store.w": Op("mov dword ptr {0:m}, {1:d}", "sr", _STORE, size=4),
     "offset": Op("lea {0:q}, [{1:q}+{2:i}]", "wri", _SCALAR, "add"),
     "align": Op("and {0:q}, {1:i}", "xi", _SCALAR, "align", flags="w"),
     "add_constant": Op("add {0:q}, {1:i}", "xi", _SCALAR, "add", flags="w"),
     "count_down": Op("sub {0:q}, {1:i}", "xi", _SCALAR, "sub", flags="w"),
     "compare_constant": Op("cmp {0:q}, {1:i}", "ri", _SCALAR, "sub", flags="w"),
-    "xor_word": Op("xor {0:q}, {1:q}", "xr", _SCALAR, size=8, folds=1, flags="w"),
-    "andn_word": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w", feature="bmi1"),
-    "rotate_word": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR, feature="bmi2"),
+    "xor.q": Op("xor {0:q}, {1:q}", "xr", _SCALAR, size=8, folds=1, flags="w"),
+    "andn.q": Op("andn {0:q}, {2:q}, {1:q}", "wrr", _SCALAR, size=8, folds=1, flags="w", feature="bmi1"),
+    "rotate_right.q": Op("rorx {0:q}, {1:q}, {2:i}", "wri", _SCALAR, feature="bmi2"),
     "index": Op("lea {0:q}, [{1:q}+{2:q}*{3:i}]", "wrri", _SCALAR, "index"),
-    "count_ones": Op("popcnt {0:d}, {1:d}", "wr", _SCALAR, flags="w", feature="popcnt"),
+    "count_ones.w": Op("popcnt {0:d}, {1:d}", "wr", _SCALAR, flags="w", feature="popcnt"),
     "low_half": Op("movzx {0:d}, {1:w}", "wr", _SCALAR),
     "subtract": Op("sub {0:q}, {1:q}", "xr", _SCALAR, flags="w"),
     "shift_right": Op("shr {0:q}, {1:i}", "xi", _SCALAR, flags="w"),
@@ -245,15 +238,15 @@ _GENERAL = {
     "add.w": Op("lea {0:d}, [{1:q}+{2:q}]", "wrr", _SCALAR),
     "add_eightfold.w": Op("lea {0:d}, [{1:q}+{2:q}*8]", "wrr", _SCALAR),
     "store_reversed16.w": Op("movbe word ptr {0:m}, {1:w}", "sr", _STORE, size=2, feature="movbe"),
-    "prefetch": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
-    "prefetch_outer": Op("prefetcht1 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
+    "prefetch1": Op("prefetcht0 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
+    "prefetch2": Op("prefetcht1 [{0:q}+{1:i}]", "ri", _LOAD, addressing=(0,)),
     "add_constant.w": Op("lea {0:d}, [{1:q}+{2:i}]", "wri", _SCALAR),
     **{f"{name}.w": Op(name + " {0:d}, {1:d}", "xr", _SCALAR, flags="w") for name in ("sub", "and", "or", "xor")},
     **{f"{name}.w": Op(name + " {0:d}, {1:i}", "xi", _SCALAR, flags="w") for name in ("shl", "shr", "sar")},
     "and_constant.w": Op("and {0:d}, {1:i}", "xi", _SCALAR, flags="w"),
     "mul.w": Op("imul {0:d}, {1:d}", "xr", _SCALAR_MULTIPLY, flags="w"),
     "mul_wide.w": Op("imul {0:q}, {1:q}", "xr", _SCALAR_MULTIPLY, flags="w"),
-    "shr_each.w": Op("shrx {0:d}, {1:d}, {2:d}", "wrr", _SCALAR, feature="bmi2"),
+    "shr_by.w": Op("shrx {0:d}, {1:d}, {2:d}", "wrr", _SCALAR, feature="bmi2"),
     "test.w": Op("test {0:d}, {0:d}", "r", _SCALAR, flags="w"),
     "select_negative.w": Op("cmovs {0:d}, {1:d}", "xr", _SCALAR, flags="r"),
     "load.w": Op("mov {0:d}, dword ptr {1:m}", "wl", _LOAD, size=4),
@@ -268,7 +261,7 @@ _GENERAL = {
     "pop": Op("pop {0:q}", "w", _LOAD, "copy", stack=8),
     "landing_pad": Op("endbr64", "", _SCALAR, "landing_pad"),
     "return": Op("ret", "", _SCALAR, "return"),
-    "keep1": Op("", "r", _SCALAR, count=0),
+    "keep1": Op("", "r", _SCALAR, limits=((0, (RAX.number,)),), count=0),
 }
 
 

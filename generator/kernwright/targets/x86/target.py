@@ -3,33 +3,26 @@
 from collections.abc import Sequence
 from functools import partial
 
-from kernwright.arithmetic.modular import BarrettModular, Modular, MontgomeryModular
-from kernwright.asm.allocate import Allocation, RegisterFile
-from kernwright.asm.ir import Directive, Instr, Line, Mem, Operand, Phys
-from kernwright.asm.schedule import Core
-from kernwright.asm.tables import TablePool
 from kernwright.contracts import Contract
+from kernwright.lang.kernel import Kernel
+from kernwright.lang.shape import ANY_VECTORS, Shape
+from kernwright.machine.allocate import Allocation, RegisterFile
+from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.schedule import Core
+from kernwright.machine.tables import TablePool
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
-from kernwright.targets.integers import Integers
-from kernwright.targets.lanes import Lanes
-from kernwright.targets.numbers import Numbers
-from kernwright.targets.rows import Rows
-from kernwright.targets.shape import Shape
-from kernwright.targets.target import Abi, Frame, Target, count_executed
+from kernwright.targets.generic.lowering import Lowering
+from kernwright.targets.target import Abi, Compiled, Frame, Options, count_executed
 from kernwright.targets.x86 import instructions as x86
-from kernwright.targets.x86.control import X86Control
+from kernwright.targets.x86.avx2 import Avx2Lowering
+from kernwright.targets.x86.avx512 import Avx512Lowering, Avx512WordLowering
 from kernwright.targets.x86.features import AVX2_FEATURES
-from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS
-from kernwright.targets.x86.integers import Avx2Integers, Avx512Integers
-from kernwright.targets.x86.lanes import PRICES, X86Lanes, shape_for
-from kernwright.targets.x86.lanes32 import X86Lanes32
-from kernwright.targets.x86.numbers import Avx2Numbers, Avx512Numbers
-from kernwright.targets.x86.rows import Avx2Rows, Avx512Rows
-from kernwright.targets.x86.words import Avx512Words, X86Words
+from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS, WORD_INSTRUCTIONS
+from kernwright.targets.x86.shapes import GENERAL_WORD, VECTOR_WORD, XMM, YMM, ZMM
 
 _SAVED = [x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15]
 _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI]
-_SPILLS = X86Control.frame_register
+_SPILLS = Avx2Lowering.frame_register
 _RETURN_ADDRESS_BYTES = 8
 
 SYSTEM_V = Abi(
@@ -54,7 +47,8 @@ class _X86(AssemblyTarget):
     condition = "defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)"
     abis = (SYSTEM_V, WINDOWS)
 
-    def __init__(self, vectors: Sequence[int]) -> None:
+    def __init__(self, options: Options, vectors: Sequence[int]) -> None:
+        super().__init__(options)
         self._vector_bytes = 1 << self.alignment
         budget = {"vec": len(vectors), "gpr": len(_SCRATCH + _SAVED)}
         self.core = Core(issue_width=6, budget=budget, window=160, chain_urgency=10, chain_slack=1)
@@ -71,25 +65,7 @@ class _X86(AssemblyTarget):
         return Instr(self.instruction_set.ops[name], operands)
 
     def _by_bank(self, name: str, place: Phys, *operands: Operand) -> Instr:
-        return self._own(name if place.bank == "vec" else f"{name}_scalar", *operands)
-
-    def modular(self, q: int, lane_bits: int) -> Modular:
-        if lane_bits == 32:
-            return BarrettModular(q, 32, X86Lanes32.prices, "mul_high")
-        return MontgomeryModular(q, PRICES) if q % 2 else BarrettModular(q, 16, PRICES, "mul_round")
-
-    def _vector_bits(self, lane_bits: int, most_lanes: int) -> int:
-        return next(bits for bits in (8 * self._vector_bytes, 128) if bits <= lane_bits * most_lanes)
-
-    def shape(self, lane_bits: int, most_lanes: int) -> Shape:
-        return shape_for(lane_bits, self._vector_bits(lane_bits, most_lanes))
-
-    def lanes(self, contract: Contract, modular: Modular, tables: TablePool, most_lanes: int) -> Lanes:
-        make = X86Lanes32 if modular.lane_bits == 32 else X86Lanes
-        return make(contract, modular, tables, self._vector_bits(modular.lane_bits, most_lanes))
-
-    def words(self, contract: Contract, tables: TablePool) -> Rows:
-        return X86Words(self.instruction_set, contract, tables)
+        return self._own(name if place.bank == "vec" else f"{name}.q", *operands)
 
     def _preamble(self, prefix: str) -> str:
         return f"""
@@ -105,7 +81,7 @@ class _X86(AssemblyTarget):
         leave: list[Line] = []
         if slots := range(0, allocation.spill_bytes, size):
             area, zero = (len(slots) + 1) * size, Phys("vec", 0)
-            enter += [_instr("load_scalar", _SPILLS, Mem(RSP, at)) for at in stack_probes(area)]
+            enter += [_instr("load.q", _SPILLS, Mem(RSP, at)) for at in stack_probes(area)]
             enter += [_instr("offset", _SPILLS, RSP, size - 1), _instr("align", _SPILLS, -size)]
             leave.append(Instr(self.instruction_set.ops["zero"], (zero,), "wipe the spills"))
             leave += [self._own("store", Mem(_SPILLS, at), zero) for at in slots]
@@ -158,17 +134,14 @@ class Avx2(_X86):
     alignment = 5
     instruction_set = INSTRUCTIONS
 
-    def __init__(self) -> None:
-        super().__init__(range(16))
+    def __init__(self, options: Options) -> None:
+        super().__init__(options, range(16))
 
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        return Avx2Integers(rows, bits)
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        return next((shape for shape in (YMM, XMM) if shape.width <= most_bits), GENERAL_WORD)
 
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return Avx2Rows(INSTRUCTIONS, contract, tables)
-
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        return Avx2Numbers(self.rows(contract, tables))
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering:
+        return Avx2Lowering(INSTRUCTIONS, kernel, tables)
 
 
 class _ShortAvx512(Avx2):
@@ -182,23 +155,21 @@ class Avx512(_X86):
     alignment = 6
     instruction_set = WIDE_INSTRUCTIONS
 
-    def __init__(self) -> None:
-        super().__init__([*range(16, 32), *range(16)])  # Windows has to save 6 to 15, so they come last
+    def __init__(self, options: Options) -> None:
+        super().__init__(options, [*range(16, 32), *range(16)])  # Windows has to save 6 to 15, so they come last
 
-    def for_vectors(self, most_bits: int) -> Target:
-        return self if most_bits >= 512 else _ShortAvx512()
+    def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
+        return next((shape for shape in (ZMM, YMM, XMM) if shape.width <= most_bits), VECTOR_WORD)
 
-    def integers(self, rows: Rows, bits: int) -> Integers:
-        return Avx512Integers(rows, bits)
+    def lowering(self, kernel: Kernel, tables: TablePool) -> Lowering:
+        if kernel.shape is VECTOR_WORD:
+            return Avx512WordLowering(WORD_INSTRUCTIONS, kernel, tables)
+        return Avx512Lowering(WIDE_INSTRUCTIONS, kernel, tables)
 
-    def rows(self, contract: Contract, tables: TablePool) -> Rows:
-        return Avx512Rows(WIDE_INSTRUCTIONS, contract, tables)
-
-    def words(self, contract: Contract, tables: TablePool) -> Rows:
-        return Avx512Words(contract, tables)
-
-    def numbers(self, contract: Contract, tables: TablePool) -> Numbers:
-        return Avx512Numbers(self.rows(contract, tables))
+    def compile(self, prefix: str, kernel: Kernel, tables: TablePool) -> Compiled:
+        if kernel.shape in (YMM, XMM):
+            return _ShortAvx512(self.options).compile(prefix, kernel, tables)
+        return super().compile(prefix, kernel, tables)
 
 
 def _system_v_frame(allocation: Allocation, spill_bytes: int) -> Frame:

@@ -1,0 +1,115 @@
+"""A HuFu spec, checked, and the numbers that its C code needs."""
+
+import math
+import struct
+from itertools import accumulate
+from typing import NamedTuple
+
+from kernwright.families.hufu.build.parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters, published, table
+from kernwright.families.hufu.spec import HufuSpec
+from kernwright.library.translation_unit import WIPE_UNIT, round_up
+from kernwright.spec.values import suggestion
+
+SIGNING = "HAS_SIGNING"  # the condition of everything that needs doubles or megabytes
+ERRORS = {"RANDOM": 1, "KEY": 2, "SIGNATURE": 3, "PERTURBATION": 4}
+FRESH = 0x48754675  # marks a perturbation that is not yet used
+TABLE_BITS = 72
+
+_WORDS = {"scheme": ["hufu"], "xof": ["shake256", "aes256"], "encoding": ["v1.0", "padded"]}
+_LARGEST_CENTRE = 32000.0  # so that a rounded one fits 16 bits
+_LARGEST_MISFIT = 2.0**-32  # of the variance. Rounding errors in a sound factor stay below 2^-44
+_LAX_SHARE = 0.1  # the published sets have about 0.015
+_EXP_DEGREE = 13  # within half of ln 2, the rest of the series is below 2^-57
+
+
+def define_hufu(spec: HufuSpec) -> Parameters:
+    for key, known in _WORDS.items():
+        if (word := getattr(spec, key)) not in known:
+            raise spec.error(key, f"unknown {key} {word[:40]!r}", suggestion(word, known))
+    for key in "mn":
+        if (size := getattr(spec, key)) % 16:
+            remedy = f"The nearest that works is {key} = {round(size / 16) * 16}."
+            raise spec.error(key, f"{key} = {size} is not a multiple of 16", remedy)
+    return Parameters(spec)
+
+
+def is_bound_lax(scheme: Parameters) -> bool:
+    """Against the mean squared norm that the signature of all zeros leaves."""
+    return 12 * scheme.bound**2 > _LAX_SHARE * scheme.m * scheme.modulus**2
+
+
+def matrix_bytes(scheme: Parameters, columns: int) -> int:
+    return scheme.m * columns * scheme.bits // 8
+
+
+def expanded_key_bytes(scheme: Parameters) -> int:
+    return matrix_bytes(scheme, scheme.n + scheme.m)
+
+
+def perturbation_bytes(scheme: Parameters) -> int:
+    """Its entries, their image, four seeds, the key's seed, the mark and the trapdoor's sum."""
+    return round_up(2 * (scheme.n + 2 * scheme.m) + 4 * scheme.m + 5 * 32 + 8, WIPE_UNIT)
+
+
+def _bits_of(real: float) -> int:
+    return int.from_bytes(struct.pack("<d", real), "little")
+
+
+def _doubled(byte: int) -> int:
+    return byte << 1 ^ 0x11B * (byte >> 7)
+
+
+def _aes_sbox() -> list[int]:
+    """Inverses come from the powers of 3, which generates GF(256). The affine map is a product modulo x^8 + 1."""
+    powers = list(accumulate(range(254), lambda power, _: power ^ _doubled(power), initial=1))
+    inverses = [0, *(powers[-powers.index(byte)] for byte in range(1, 256))]
+    spread = (x ^ x << 1 ^ x << 2 ^ x << 3 ^ x << 4 for x in inverses)
+    return [x & 0xFF ^ x >> 8 ^ 0x63 for x in spread]
+
+
+def _aes_column(byte: int) -> int:
+    twice = _doubled(byte)
+    return int.from_bytes(bytes([twice, byte, byte, twice ^ byte]), "little")
+
+
+class Constants(NamedTuple):
+    """The numbers in HuFu's C. A name that ends in `bits` is that of a double's encoding."""
+
+    variance: float
+    kappa: float
+    trapdoor_weight: float
+    rounding_weight: float
+    largest_centre_bits: int
+    largest_misfit_bits: int
+    sigma_bits: int
+    exp_series: list[float]
+    normal_cdt: list[int]
+    half_gaussian: list[tuple[int, int]]
+    gadget_certain: list[int]
+    log2_e: float
+    ln_2: float
+    aes_columns: list[int]
+    fresh: int
+    perturbation_bytes: int
+
+
+def constants(scheme: Parameters) -> Constants:
+    variance = scheme.sigma**2 - ROUNDING_WIDTH**2
+    return Constants(
+        variance=variance,
+        kappa=GADGET_WIDTH**2 * variance / scheme.b**2,
+        trapdoor_weight=GADGET_WIDTH**2 / scheme.b,
+        rounding_weight=1 / (2 * ROUNDING_WIDTH**2),
+        largest_centre_bits=_bits_of(_LARGEST_CENTRE),
+        largest_misfit_bits=_bits_of(_LARGEST_MISFIT * variance),
+        sigma_bits=_bits_of(scheme.sigma),
+        exp_series=[1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
+        normal_cdt=table(published()["normal"]),
+        half_gaussian=[divmod(entry, 1 << TABLE_BITS // 2) for entry in table(published()["half_gaussian"])],
+        gadget_certain=[table(row).count(1 << TABLE_BITS) for row in published()["gadget"]],
+        log2_e=1 / math.log(2),
+        ln_2=math.log(2),
+        aes_columns=[_aes_column(byte) for byte in _aes_sbox()],
+        fresh=FRESH,
+        perturbation_bytes=perturbation_bytes(scheme),
+    )

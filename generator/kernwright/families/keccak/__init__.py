@@ -1,0 +1,17 @@
+"""Keccak-f[1600], SHAKE and SHA-3."""
+
+from kernwright.families.keccak.spec import KeccakSpec
+from kernwright.family import Family, deferred
+
+_own = deferred(__name__)
+
+FAMILY = Family(
+    spec=KeccakSpec,
+    headline="shake128_x4",
+    plan=lambda spec: spec,
+    build=_own("build.design:build_keccak"),
+    design=_own("build.design:design_keccak"),
+    explanation=_own("build.design:explanation"),
+    answers=_own("model.answers:keccak_answers"),
+    suite=_own("check.suite:KeccakSuite"),
+)

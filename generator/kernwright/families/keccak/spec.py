@@ -1,0 +1,7 @@
+"""The keys of Keccak."""
+
+from kernwright.spec.models import HashingSpec
+
+
+class KeccakSpec(HashingSpec):
+    family = "keccak"

@@ -1,0 +1,118 @@
+"""A KEM's public functions, and its code for every target."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from kernwright.bundle.design import Design, TargetCode
+from kernwright.contracts import Contract, Parameter, buffer, entry_point
+from kernwright.families.keccak.spec import KeccakSpec
+from kernwright.families.kem.build.building import KemCode
+from kernwright.families.kem.build.definition import SEED_BYTES, Kem, define_kem
+from kernwright.families.kem.build.failure import log2_failure_probability, safer_settings
+from kernwright.families.kem.spec import KemSpec
+from kernwright.library.kems.failure_limit import accepted_failure, chance
+from kernwright.library.kems.interface import (
+    NIST_FILES,
+    RANDOM_SOURCE,
+    ZEROED,
+    algorithm_name,
+    kem_macros,
+    size_line,
+    sizes_by_name,
+)
+from kernwright.library.published import nearest_published
+from kernwright.library.transforms.description import describe_tree, domain_lines
+from kernwright.targets.target import Target
+
+_LOG2_NEGLIGIBLE = -64  # a spec may accept more failures, and its bundle then says that they are too many
+_RESEARCH = "Aigis-enc is a research scheme. It is not FIPS 203, and does not interoperate with ML-KEM."
+
+
+def plan_kem(spec: KemSpec) -> tuple[Kem, float | None]:
+    kem = define_kem(spec)
+    return kem, accepted_failure(kem.spec, log2_failure_probability, safer_settings(kem))
+
+
+def build_kem(plan: tuple[Kem, float | None], target: Target) -> TargetCode:
+    return KemCode(plan[0], target).build(list(_contracts(plan[0])))
+
+
+def design_kem(plan: tuple[Kem, float | None], code: dict[str, TargetCode]) -> Design:
+    kem, failure = plan
+    spec, contracts = kem.spec, list(_contracts(kem))
+    choices = describe_tree(kem.tree) | {"sizes": sizes_by_name(kem.sizes), "log2_failure_probability": failure}
+    choices["fails_too_often"] = failure is not None and failure > _LOG2_NEGLIGIBLE
+    published = nearest_published(spec, _defining_keys)
+    notices, scheme, caveat = published.notices(spec), "ML-KEM", "not as published"
+    if kem.is_aigis:
+        notices, scheme = [_RESEARCH, *notices], "Aigis-enc"
+    elif published.differences:
+        notices, scheme, caveat = [f"This KEM is not FIPS 203. {notices[0]}"], "A variant of ML-KEM", "not FIPS 203"
+    too_often = ", which is too often for real use" if choices["fails_too_often"] else ""
+    notices.append(f"Decryption fails with probability {chance(failure)}{too_often}.")
+    title = f"{scheme} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
+    glue: dict[str, Any] = {"kem": kem}
+    glue["algorithm"] = algorithm_name(spec, published, caveat)
+    macros = kem_macros(kem.sizes)
+    return Design(
+        spec,
+        title,
+        contracts,
+        macros,
+        code,
+        choices,
+        glue=glue,
+        internal_coeff_bits=kem.ring.lane_bits,
+        notices=notices,
+        more_files=NIST_FILES,
+    )
+
+
+def _defining_keys(spec: KemSpec) -> dict[str, Any]:
+    """A root is told apart only from the one that the same q, n and layers have by default."""
+    keys = define_kem(spec).spec.model_dump(exclude={*KeccakSpec.model_fields, "max_failure"})
+    usual = define_kem(spec.model_copy(update={"root": None})).spec.root
+    return keys | {"root": "the default" if keys["root"] == usual else keys["root"]}
+
+
+def _contracts(kem: Kem) -> Iterator[Contract]:
+    operation = partial(entry_point, returns="int", timing_exceptions=("public-data",))
+
+    def data(name: str, access: str = "in") -> Parameter:
+        return buffer(name, kem.sizes[name], access, secret=name in ("sk", "ss"))
+
+    keys = data("pk", "out"), data("sk", "out")
+    checks = " It checks the key as FIPS 203 requires." * (not kem.is_aigis)
+    yield operation("keypair", f"Makes a key pair from one draw of 64 bytes. {ZEROED}", *keys, *RANDOM_SOURCE)
+    summary = f"Makes a ciphertext and its shared secret from one draw of 32 bytes.{checks} {ZEROED}"
+    yield operation("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *RANDOM_SOURCE)
+    summary = f"The shared secret, or for a false ciphertext an unrelated one, with no error.{checks}"
+    yield operation("decaps", summary + f" {ZEROED}" * (not kem.is_aigis), data("ss", "out"), data("ct"), data("sk"))
+    if not kem.is_aigis:
+        yield operation("check_public_key", "The modulus check of FIPS 203 alone.", data("pk"))
+        yield operation("check_secret_key", "The hash check of FIPS 203 alone.", data("sk"))
+    summary = "keypair from rho, sigma and z, so that a test can vary the secrets and keep the matrix."
+    yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * SEED_BYTES), public=False)
+
+
+def summary(facts: Mapping[str, Any]) -> list[str]:
+    return [
+        size_line(facts["sizes"]),
+        "The failure probability comes from a convolution of terms that are taken to be independent.",
+        "Kernwright does not estimate security. A new parameter set needs its own analysis.",
+        f"{facts['layers']} layers with the root {facts['root']} leave residues of degree {facts['base_degree']}.",
+    ]
+
+
+def explanation(target: Mapping[str, Any]) -> list[str]:
+    how = (
+        f"one at a time, and are used {target['part']} coefficients at a time" if target["streams"] else "side by side"
+    )
+    lines = [f"Hashes run {how}. The work area takes about {target['work_bytes']} bytes of the stack."]
+    for name, calls in target.get("keccak_calls", {}).items():
+        lanes = f" and {calls['multi_way']} {calls['ways']}-way, which hold {calls['states_in_lanes']} states"
+        lines.append(
+            f"Keccak calls in {name}, with no refill: {calls['single']} single{lanes * bool(calls['multi_way'])}"
+        )
+    return [*lines, *domain_lines(target), *(f"{name}: {text}" for name, text in target["rounding"].items())]

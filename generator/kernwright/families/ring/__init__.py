@@ -1,0 +1,22 @@
+"""Polynomial rings, with a number-theoretic transform of their own or through auxiliary primes."""
+
+from kernwright.families.ring.spec import RingSpec
+from kernwright.family import Family, deferred
+
+_own = deferred(__name__)
+
+FAMILY = Family(
+    spec=RingSpec,
+    headline="poly_mul",
+    plan=_own("build.design:plan_ring"),
+    build=_own("build.design:build_ring"),
+    design=_own("build.design:design_ring"),
+    explanation=_own("build.description:explanation"),
+    answers=_own("model.answers:ring_answers"),
+    suite=_own("check.suite:RingSuite"),
+    summary=_own("build.description:summary"),
+    sweep=_own("build.design:ring_sweep"),
+    shared_keys=_own("build.design:shared_keys"),
+    normal_keys=_own("model.reading:ring_keys"),
+    claims=_own("check.claims:ring_claims"),
+)

@@ -1,0 +1,112 @@
+"""The ring that a spec describes; or why there is none, and what would work."""
+
+from dataclasses import dataclass
+
+from kernwright.arithmetic.factor_tree import (
+    LARGEST_BASE_DEGREE,
+    FactorTree,
+    Splitting,
+    has_order,
+    smallest_root,
+    splittings,
+)
+from kernwright.arithmetic.primes import is_prime
+from kernwright.families.ring.build.modulus import Modulus, read_modulus
+from kernwright.families.ring.spec import RingSpec
+from kernwright.targets import TARGETS
+
+SHORT_Q_LIMIT, LARGEST_Q = 1 << 15, 1 << 30
+SMALLEST_N, LARGEST_N = 16, 32768
+
+
+def lane_bits_for(q: int) -> int:
+    return 16 if q < SHORT_Q_LIMIT else 32
+
+
+@dataclass(frozen=True)
+class Ring:
+    spec: RingSpec  # with its modulus in one spelling and, where there is a tree, `layers` and `root` filled in
+    modulus: Modulus
+    tree: FactorTree | None  # where q has a transform of its own
+
+    @property
+    def lane_bits(self) -> int:
+        return lane_bits_for(self.spec.q)
+
+    @property
+    def field_bits(self) -> int:
+        return (self.spec.q - 1).bit_length()
+
+    @property
+    def poly_bytes(self) -> int:
+        return self.spec.n * self.lane_bits // 8
+
+
+def define(spec: RingSpec) -> Ring:
+    for key, value, low, high in (("q", spec.q, 2, LARGEST_Q), ("n", spec.n, SMALLEST_N, LARGEST_N)):
+        if not low <= value <= high:
+            remedy = f"The nearest that works is {key} = {min(max(value, low), high)}."
+            raise spec.error(key, f"{key} = {value} is not between {low} and {high}", remedy)
+    modulus = read_modulus(spec)
+    tree = _tree(spec, possible) if (possible := own_splittings(spec.q, modulus)) else None
+    filled = {"layers": len(tree.layers), "root": tree.root} if tree else {}
+    ring = Ring(spec.model_copy(update={"modulus": modulus.text("n"), **filled}), modulus, tree)
+    _check_keys(ring)
+    _check_widths(ring)
+    return ring
+
+
+def own_splittings(q: int, modulus: Modulus) -> list[Splitting]:
+    candidates = splittings(modulus.form, modulus.n) if modulus.form and is_prime(q) else []
+    return [splitting for splitting in candidates if q % splitting.order == 1]
+
+
+def _tree(spec: RingSpec, possible: list[Splitting]) -> FactorTree:
+    splitting = next((each for each in possible if spec.layers in (None, len(each.radices))), None)
+    if splitting is None:
+        assert spec.layers is not None
+        depths = sorted({len(each.radices) for each in possible})
+        if spec.layers < depths[0]:
+            cause = (
+                f"leaves base products of a degree above {LARGEST_BASE_DEGREE}, or too few residues to fill a vector"
+            )
+        else:
+            cause = f"is not a depth that q = {spec.q} and n = {spec.n} allow: q - 1 or n lacks the factor for it"
+        nearest = min(depths, key=lambda depth: abs(depth - (spec.layers or 0)))
+        remedy = f"Write layers = {nearest}; the choices are {', '.join(map(str, depths))}."
+        raise spec.error("layers", f"layers = {spec.layers} {cause}", remedy)
+    order = splitting.order
+    root = smallest_root(spec.q, order) if spec.root is None else spec.root % spec.q
+    if not has_order(root, order, spec.q):
+        cause = (
+            f"root = {spec.root} does not have order {order} modulo {spec.q}, as {len(splitting.radices)} layers need"
+        )
+        raise spec.error("root", cause, f"Write root = {smallest_root(spec.q, order)}, or leave it out.")
+    return FactorTree(spec.q, splitting, root)
+
+
+def _check_keys(ring: Ring) -> None:
+    spec = ring.spec
+    if ring.tree is None and spec.root is not None:
+        cause = f"q = {spec.q} has no transform modulo {ring.modulus.text(spec.n)}, so there is no root to choose"
+        raise spec.error("root", cause, "Leave `root` out, or see `kernwright primes` for a q that has one.")
+    for target in TARGETS if ring.tree else ():
+        key, primes = ring.spec.tuning(target, "primes")
+        if primes is not None:
+            cause = f"q = {spec.q} has a transform of its own, and needs no auxiliary primes"
+            raise spec.error(key, cause, f"Leave `{key}` out.")
+        if (key := ring.spec.tuning(target, "layers")[0]) != "layers":
+            cause = "here `layers` decides what ntt_export gives, so all targets must share it"
+            raise spec.error(key, cause, "Write it as `layers`, outside the target's table.")
+
+
+def _check_widths(ring: Ring) -> None:
+    spec, widest = ring.spec, ring.field_bits - 1
+    for width in (width for width in spec.compress if not 1 <= width <= widest):
+        cause = f"a compress width of {width} is not between 1 and {widest}, the widths that lose bits of q = {spec.q}"
+        instead = f"Use {min(max(width, 1), widest)}" if widest else "Leave `compress` out"
+        raise spec.error("compress", cause, f"{instead}; `pack` and `unpack` keep all {widest + 1} bits.")
+    if spec.small is not None and spec.small >= spec.q:
+        raise spec.error(
+            "small", f"small = {spec.small} is not below q", f"Write small = {spec.q - 1}, or leave it out."
+        )

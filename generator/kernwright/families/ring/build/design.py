@@ -1,0 +1,98 @@
+"""Plans a ring for every target, and builds its kernels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kernwright.arithmetic.interval import Interval
+from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.contracts import Contract
+from kernwright.families.ring.build.auxiliary import choose_auxiliary, ranked_auxiliaries
+from kernwright.families.ring.build.contracts import RANGE_MEANINGS, Sizes, ring_contracts
+from kernwright.families.ring.build.definition import Ring, define, own_splittings
+from kernwright.families.ring.build.direct import Direct, transformed_range
+from kernwright.families.ring.build.indirect import Indirect, sizes_for
+from kernwright.families.ring.spec import RingSpec
+from kernwright.library.packing.staging import packed_bytes
+from kernwright.library.published import borrowed_name_notices
+from kernwright.library.transforms.description import describe_tree
+from kernwright.targets import targets_for
+from kernwright.targets.target import Target
+
+_SWEPT_MERGES, _SWEPT_AUXILIARIES = (2, 3, 4), 4
+
+
+@dataclass(frozen=True)
+class RingPlan:
+    """What the code of all targets has in common."""
+
+    ring: Ring
+    sizes: Sizes
+    contracts: list[Contract]
+    transformed: Interval | None  # where q has a transform of its own
+
+
+def plan_ring(spec: RingSpec) -> RingPlan:
+    ring = define(spec)
+    sizes = Sizes(ring.poly_bytes, ring.poly_bytes)
+    if not ring.tree:
+        sizes = sizes_for([choose_auxiliary(ring, target) for target in targets_for(spec).values()])
+    return RingPlan(ring, sizes, ring_contracts(ring, sizes), transformed_range(ring) if ring.tree else None)
+
+
+def build_ring(plan: RingPlan, target: Target) -> TargetCode:
+    if plan.transformed:
+        return Direct(plan.ring, target).build(plan.contracts, plan.transformed)
+    return Indirect(choose_auxiliary(plan.ring, target), target, plan.sizes).build(plan.contracts)
+
+
+def design_ring(plan: RingPlan, code: dict[str, TargetCode]) -> Design:
+    ring, spec = plan.ring, plan.ring.spec
+    title = f"Arithmetic in Z_{spec.q}[x]/({ring.modulus.text(spec.n, ' ')})"
+    choices = (describe_tree(ring.tree) if ring.tree else {}) | {"has_transform": ring.tree is not None}
+    macros, notices = _macros(ring, plan.sizes, code), borrowed_name_notices(spec, _defining_keys)
+    return Design(spec, title, plan.contracts, macros, code, choices, RANGE_MEANINGS, plan, notices=notices)
+
+
+def _defining_keys(spec: RingSpec) -> dict[str, Any]:
+    """`layers` and `root` change only the transform's domain, not the ring."""
+    return define(spec).spec.model_dump(include={"q", "n", "modulus"})
+
+
+def shared_keys(spec: RingSpec) -> set[str]:
+    return {"layers"} if define(spec).tree else set()
+
+
+def ring_sweep(spec: RingSpec, target: Target) -> list[dict[str, Any]]:
+    """A `root` belongs to one depth, so it holds `layers`. Given `primes` or `layers` are held against each other."""
+    ring = define(spec)
+    held = {key.removeprefix(f"{target.name}.") for key in spec.overridden}
+    choices: list[dict[str, Any]] = [{}]
+    if ring.tree and spec.root is None and "layers" not in held:
+        choices = [{"layers": len(each.radices)} for each in own_splittings(spec.q, ring.modulus)]
+    elif not ring.tree and choose_auxiliary(ring, target) and held.isdisjoint({"layers", "primes"}):
+        best = ranked_auxiliaries(ring, target)[:_SWEPT_AUXILIARIES]
+        choices = [{"layers": len(each.splitting.radices), "primes": list(each.primes)} for each in best]
+    return [choice | {"merge": merge} for choice in choices for merge in _SWEPT_MERGES]
+
+
+def _macros(ring: Ring, sizes: Sizes, code: dict[str, TargetCode]) -> list[Macro]:
+    spec = ring.spec
+    bounds = {
+        "ntt": "the largest magnitude after ntt",
+        "product": "the largest magnitude after a base product, on any target",
+        "invntt": "the largest magnitude after an inverse transform",
+    }
+    return [
+        Macro("Q", spec.q, "the modulus"),
+        Macro("N", spec.n, "coefficients in a polynomial"),
+        Macro("RANK", spec.rank, "the most products in one sum"),
+        *([Macro("SMALL", spec.small, "the largest magnitude in a second factor")] if spec.small else []),
+        Macro("WORK_BYTES", sizes.work, "of a work area"),
+        Macro("PACKED_BYTES", packed_bytes(spec.n, ring.field_bits), "what pack writes"),
+        *(Macro(f"COMPRESSED_{d}_BYTES", packed_bytes(spec.n, d), f"what compress_{d} writes") for d in spec.compress),
+        *(
+            Macro(f"{name.upper()}_BOUND", max(each.ranges[name].magnitude for each in code.values()), meaning)
+            for name, meaning in bounds.items()
+            if ring.tree
+        ),
+    ]

@@ -1,0 +1,22 @@
+"""The lattice samplers, from four primitives: slicing, Hamming weight, comparison, and shift-and-add."""
+
+from kernwright.families.sampler.spec import SamplerSpec
+from kernwright.family import Family, deferred
+
+_own = deferred(__name__)
+
+FAMILY = Family(
+    spec=SamplerSpec,
+    headline="sample",
+    plan=_own("build.design:plan_sampler"),
+    build=_own("build.design:build_sampler"),
+    design=_own("build.design:design_sampler"),
+    explanation=_own("build.design:explanation"),
+    answers=_own("model.answers:sampler_answers"),
+    suite=_own("check.suite:SamplerSuite"),
+    summary=_own("build.distribution:summary"),
+    normal_keys=_own("model.reading:sampler_keys"),
+    claims=_own("check.claims:SamplerClaims"),
+    builders_keys=frozenset({"coeff_bits"}),
+    has_distribution=True,
+)

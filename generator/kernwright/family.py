@@ -1,0 +1,94 @@
+"""The record of a family, and the registry of all families."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kernwright.spec.models import Spec
+from kernwright.spec.values import TARGET_SPELLINGS
+
+if TYPE_CHECKING:
+    from kernwright.bundle.design import Design, TargetCode
+    from kernwright.bundle.manifest import Manifest
+    from kernwright.harness.suite import Suite
+    from kernwright.proofs.claims import Claims
+    from kernwright.proofs.code import Code
+    from kernwright.targets.target import Target
+
+Facts = Mapping[str, Any]  # as `explain --json` prints them
+
+
+class Entry(NamedTuple):
+    """A line of the registry. A spec chooses its family by `kind`, and by `scheme` where two share a kind."""
+
+    package: str  # it holds the record, as FAMILY
+    kind: str
+    scheme: str = ""
+
+
+REGISTRY = {
+    "ring": Entry("kernwright.families.ring", "ring"),
+    "cipher": Entry("kernwright.families.cipher", "cipher"),
+    "keccak": Entry("kernwright.families.keccak", "keccak"),
+    "sampler": Entry("kernwright.families.sampler", "sampler"),
+    "kem": Entry("kernwright.families.kem", "kem"),
+    "lizarmong": Entry("kernwright.families.lizarmong", "kem", scheme="lizarmong"),
+    "hufu": Entry("kernwright.families.hufu", "signature"),
+    "matmul": Entry("kernwright.families.matmul", "matmul"),
+    "rans": Entry("kernwright.families.rans", "rans"),
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    """All that the engines know of a family. Its functions are `deferred`, so a command loads only what it calls."""
+
+    spec: type[Spec]
+    headline: str  # how the name of the function begins by which `explore` ranks variants
+    plan: Callable[[Any], Any]  # checks a spec, and decides what all targets share, whichever of them are asked for
+    build: "Callable[[Any, Target], TargetCode]"  # from that plan
+    design: "Callable[[Any, dict[str, TargetCode]], Design]"  # from the plan, and each target's code
+    explanation: Callable[[Facts], list[str]]  # of one target's choices
+    answers: Callable[[Any], dict[str, Any]]  # for the self-test, from the model
+    suite: "Callable[[Manifest, Any], Suite]"
+    claims: "Callable[[Code, Any], Claims] | None" = None
+    summary: Callable[[Facts], list[str]] = lambda facts: []  # of the choices that all targets share
+    sweep: "Callable[[Any, Target], list[dict[str, Any]]]" = lambda spec, target: [{}]  # its tuning keys' values
+    shared_keys: Callable[[Any], set[str]] = lambda spec: set()  # tuning keys that change what this spec computes
+    normal_keys: Callable[[Any], dict[str, Any]] = lambda spec: {}  # as the model reads them, with their defaults
+    builders_keys: frozenset[str] = frozenset()  # the builders fill them in, and the model does not read them
+    keys_without_effect: frozenset[str] = frozenset()  # further keys that never change a result
+    title_endings: Mapping[str, Facts] = field(default_factory=dict)  # of a vector file's title, and the keys meant
+    has_distribution: bool = False  # for `explain --report` to plot
+
+
+def deferred(package: str) -> Callable[[str], Callable[..., Any]]:
+    """Returns a way to name a function of this package, as `module:name`, that imports it only when it is called."""
+    return lambda path: lambda *arguments: resolve_name(f"{package}.{path}")(*arguments)
+
+
+def family_named(name: str) -> Family:
+    family: Family = import_module(REGISTRY[name].package).FAMILY
+    return family
+
+
+def kinds() -> list[str]:
+    return list(dict.fromkeys(entry.kind for entry in REGISTRY.values()))
+
+
+def family_for(kind: str, scheme: str = "") -> Family:
+    names = {entry.scheme: name for name, entry in REGISTRY.items() if entry.kind == kind}
+    return family_named(names.get(scheme) or names[""])
+
+
+def meaning(spec: Spec) -> dict[str, Any]:
+    """Returns the keys that decide what a spec computes, in one spelling and with their defaults.
+
+    The model reads each key a second time, apart from the builders, so that a slip in either reading makes `check` and
+    `prove` fail. The builders have refused what is wrong by then.
+    """
+    family = family_named(spec.family)
+    written = {key: value for key, value in spec if key not in {*TARGET_SPELLINGS, *family.builders_keys}}
+    return written | family.normal_keys(spec)

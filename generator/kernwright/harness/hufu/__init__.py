@@ -1,1 +1,0 @@
-"""HuFu against its reference model and vector files."""

@@ -1,1 +1,0 @@
-"""Bitsliced block ciphers whose round is data."""

@@ -1,1 +1,0 @@
-"""Keccak-f[1600], SHAKE and SHA-3."""

@@ -1,1 +1,0 @@
-"""Module-lattice KEMs, made of ring, sampler and Keccak kernels."""

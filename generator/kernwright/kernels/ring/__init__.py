@@ -1,1 +1,0 @@
-"""Polynomial rings with a number-theoretic transform."""

@@ -1,0 +1,1 @@
+"""Kernels and planners that families share."""

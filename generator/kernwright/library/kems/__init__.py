@@ -1,0 +1,1 @@
+"""What all KEMs share: their C interface, their limit on failures, and their work area."""

@@ -1,0 +1,46 @@
+"""What the C interfaces of all KEMs share."""
+
+from collections.abc import Mapping
+
+from kernwright.bundle.design import Macro
+from kernwright.contracts import Parameter, buffer
+from kernwright.library.published import Likeness
+from kernwright.spec.models import Spec
+
+ERRORS = {"RANDOM": 1, "KEY": 2}
+RANDOM_SOURCE = Parameter(name="rng", kind="rng", secret=False), buffer("context", 0, "inout", "context")
+ZEROED = "On an error, the outputs are zeroed."
+NIST_FILES = {name: f"kem/{name}.j2" for name in ("nist/api.h", "nist/kem.c")}
+_NAMES = {
+    "pk": "public_key",
+    "sk": "secret_key",
+    "ct": "ciphertext",
+    "ss": "shared_secret",
+    "packed": "packed_ciphertext",
+}
+
+
+def kem_macros(sizes: Mapping[str, int]) -> list[Macro]:
+    return [
+        Macro("PUBLICKEYBYTES", sizes["pk"], "of pk"),
+        Macro("SECRETKEYBYTES", sizes["sk"], "of sk"),
+        Macro("CIPHERTEXTBYTES", sizes["ct"], "of ct"),
+        Macro("BYTES", sizes["ss"], "of ss, the shared secret"),
+        Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
+        Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
+    ]
+
+
+def algorithm_name(spec: Spec, published: Likeness, caveat: str) -> str:
+    """For NIST's interface, where the name is all that a framework shows."""
+    if published.differences:
+        return f"{spec.name} ({caveat}: {published.changes})"
+    return published.name if published.is_misnamed(spec) else spec.name
+
+
+def sizes_by_name(sizes: Mapping[str, int]) -> dict[str, int]:
+    return {_NAMES[key]: size for key, size in sizes.items()}
+
+
+def size_line(sizes: Mapping[str, int]) -> str:
+    return "Bytes: " + "; ".join(f"{name.replace('_', ' ')} {size}" for name, size in sizes.items())

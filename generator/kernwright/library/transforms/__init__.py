@@ -1,0 +1,1 @@
+"""Number-theoretic transforms and their base products, planned for the shape of a target."""

@@ -1,0 +1,192 @@
+"""Instructions over virtual registers, and the loops that hold them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+@dataclass(eq=False, slots=True)
+class Reg:
+    """A virtual register. It may be written more than once, which is how values cross loop iterations."""
+
+    bank: str
+    choices: tuple[int, ...] | None = None  # the only physical registers that its instructions can encode
+    home: "Mem | None" = None  # a constant's place in a table: never defined, never spilled
+    name: str = ""  # its role, for the comments
+
+
+class Phys(NamedTuple):
+    bank: str
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Mem:
+    """An address. Accesses conflict only if they share a `space` and overlap at their `position` in it."""
+
+    base: Reg | Phys | None
+    offset: int = 0
+    symbol: str = ""
+    space: str = ""
+    position: int = 0
+
+
+Operand = Reg | Phys | Mem | int | str
+
+
+class Timing(NamedTuple):
+    latency: int
+    ports: tuple[str, ...]  # any one of these executes it
+    busy: int = 1  # cycles for which it holds that port
+
+
+# What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
+# of any other instruction they know which operands flow into which.
+Meaning = Literal[
+    "", "copy", "add", "sub", "set_top", "address", "align", "index", "look_up",
+    "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    """One entry of an instruction table.
+
+    `roles` has a letter for each operand: w written, r read, x read and written in place, i immediate or symbol,
+    l memory loaded, s memory stored.
+    """
+
+    syntax: str
+    roles: str
+    timing: Timing
+    meaning: Meaning = ""
+    size: int = 0  # bytes of memory accessed
+    align: int = 1
+    folds: int | None = None  # the operand that may be memory instead of a register
+    commutes: bool = False  # `folds` may trade places with the operand before it
+    flags: Literal["", "r", "w"] = ""
+    mask: Literal["", "r", "w", "rw"] = ""  # what it does to k1, the one mask register in use
+    addressing: tuple[int, ...] = ()  # the register operands that make up an address, other than a `Mem`'s base
+    signs: tuple[int, int | None] | None = None  # it keeps only the signs of so many lanes, if it shifts by so much
+    feature: str = ""
+    stack: int = 0  # what it adds to the stack pointer while it pushes or pops its operands
+    ascending: bool = False  # its written registers must be in rising order
+    adjacent: bool = False  # its two written registers must be neighbours
+    limits: tuple[tuple[int, tuple[int, ...]], ...] = ()  # operands that can be only in these registers
+    count: int = 1  # machine instructions that it stands for
+    read_operands: tuple[int, ...] = field(init=False)
+    written_operands: tuple[int, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        for name, roles in (("read_operands", "rxils"), ("written_operands", "wx")):
+            object.__setattr__(self, name, tuple(index for index, role in enumerate(self.roles) if role in roles))
+
+
+@dataclass(eq=False, slots=True)
+class Instr:
+    op: Op
+    operands: tuple[Operand, ...]
+    comment: str = ""
+    heading: tuple[str, ...] = ()
+    stage: str = ""  # the part of the algorithm that it counts towards
+
+    def reads(self) -> list[Reg]:
+        found = []
+        for index in self.op.read_operands:
+            operand = self.operands[index]
+            if type(operand) is Reg:
+                found.append(operand)
+            elif type(operand) is Mem and type(operand.base) is Reg:
+                found.append(operand.base)
+        return found
+
+    def writes(self) -> list[Reg]:
+        found = []
+        for index in self.op.written_operands:
+            if type(operand := self.operands[index]) is Reg:
+                found.append(operand)
+        return found
+
+
+class Carry(NamedTuple):
+    """A value that each iteration replaces. All four share one register at the loop's edges, and none in between."""
+
+    initial: Reg  # not used once the loop has begun
+    current: Reg
+    following: Reg
+    final: Reg
+
+
+@dataclass(eq=False)
+class Loop:
+    """`body`, then `latch`, whose last instruction branches back. `skip` branches past a loop of no iterations."""
+
+    body: "list[Item]"
+    latch: list[Instr]
+    trips: int  # exact, or the most that the contract allows
+    label: str
+    skip: Instr | None = None
+    exit_label: str = ""
+    carries: tuple[Carry, ...] = ()
+    roles: tuple[tuple[Phys, str], ...] = ()  # of the registers that hold one thing throughout
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    is_exit: bool = False
+    comment: str = ""
+    roles: tuple[tuple[Phys, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Directive:
+    """A line for the assembler or the preprocessor that is no instruction."""
+
+    text: str
+
+
+Item = Instr | Loop
+Line = Instr | Label | Directive
+
+
+@dataclass
+class Function:
+    name: str
+    arguments: list[Reg]
+    body: list[Item] = field(default_factory=list)
+    scratch_bytes: int = 0  # of its frame, below the spills
+    window: int | None = None  # how far the scheduler may look ahead, if not as far as the core allows
+    copy: Op | None = None  # how the allocator should move its vectors, if not whole
+    has_long_chains: bool = False  # of dependent products; then nothing is scheduled across a heading
+
+
+def instructions(items: list[Item], weight: int = 1) -> Iterator[tuple[Instr, int]]:
+    """Every instruction in program order, with the number of times that it runs."""
+    for item in items:
+        if isinstance(item, Instr):
+            yield item, weight
+        else:
+            if item.skip:
+                yield item.skip, weight
+            yield from instructions([*item.body, *item.latch], weight * item.trips)
+
+
+def loops(items: list[Item]) -> Iterator[Loop]:
+    for item in items:
+        if isinstance(item, Loop):
+            yield item
+            yield from loops(item.body)
+
+
+def flatten(items: list[Item]) -> Iterator[Line]:
+    for item in items:
+        if isinstance(item, Instr):
+            yield item
+            continue
+        if item.skip:
+            yield item.skip
+        yield Label(item.label, False, f"{'up to ' if item.skip else ''}{item.trips} times", item.roles)
+        yield from flatten([*item.body, *item.latch])
+        if item.exit_label:
+            yield Label(item.exit_label, is_exit=True)

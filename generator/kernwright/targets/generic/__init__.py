@@ -1,0 +1,1 @@
+"""The way from a program to instructions, as far as targets share it."""
