@@ -22,7 +22,7 @@ def compare(rings: list[kernwright.Spec], targets: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bundles = kernwright.generate_all(rings, scratch, targets=targets)
         sources = [source for bundle in bundles for source in library_sources(bundle.path)]
-        sources.append(data_folder("templates") / "bench" / "timer.c")
+        sources.append(data_folder("templates") / "harness" / "timer.c")
         library = ctypes.CDLL(str(build_host_library(sources, "x86_64-linux-gnu", Path(scratch))))
         specs = [kernwright.load_spec(bundle.path / "spec.toml").as_data() for bundle in bundles]
     arena = np.zeros(1 << 18, dtype=np.uint8)

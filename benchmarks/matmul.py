@@ -12,7 +12,7 @@ from kernwright.harness.timer import Contender, Timer, Workspace, take_turns
 from kernwright.harness.toolchain import build_host_library, library_sources
 from kernwright.paths import data_folder
 
-HELPERS = data_folder("templates") / "bench"
+HELPERS = data_folder("templates") / "harness"
 SUMS, TRIPS = 12, 1 << 20
 REGISTERS = {"avx2": ("ymm", 16), "avx512": ("zmm", 32)}  # and the multiply-adds of one vpmaddwd
 

@@ -97,8 +97,6 @@ def findings(bundle, target):
     """What the harness finds by running and analysing one target's code, leaving aside that it was edited."""
     with tempfile.TemporaryDirectory() as scratch:
         report = check_bundle(Subject(bundle, Path(scratch)), [target], "quick")
-    if report.targets[0].status == "not run":
-        pytest.skip(report.targets[0].reason)
     return [failure for failure in report.failures if failure.check not in ("edited", "manifest")]
 
 

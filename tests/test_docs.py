@@ -16,7 +16,7 @@ import pytest
 import typer
 
 import kernwright
-from kernwright.api import design_for
+from kernwright.bundle.generation import design_for
 from kernwright.cli import app
 from kernwright.harness.peer import Peer
 from kernwright.spec.models import Spec

@@ -11,7 +11,8 @@ from support import ROOT, run
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed(tmp_path, source):
     copy, site = tmp_path / "checkout", tmp_path / "site"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "target", "__pycache__"))
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "target", "__pycache__"))
+    shutil.rmtree(copy / "build", ignore_errors=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     if source == "wheel":

@@ -6,7 +6,7 @@ from pathlib import Path
 from kernwright.harness.subject import Subject
 from kernwright.harness.suite import HEAVY
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
-from kernwright.harness.toolchain import BuildError, harness_sources, library_sources, read_image
+from kernwright.harness.toolchain import BuildError, harness_source, library_sources, read_image
 from support import attempt
 
 GCC_FOR = {
@@ -26,7 +26,8 @@ def _image(subject, cpu, compiler, level):
     if compiler == "clang":
         return subject.image(cpu, options)
     program, model = subject.scratch / "program", subject.cpus[cpu]
-    sources = [*harness_sources(subject.spec, model), *library_sources(subject.folder)]
+    sources = [harness_source("coins.c"), *library_sources(subject.folder)]
+    sources += [harness_source("runner_x86_64.S")] if cpu == "x86_64" else []
     entry = f"-Wl,-e,{subject.spec.prefix}_target"
     done = attempt(*GCC_FOR[cpu], *_FREESTANDING, *options, entry, *sources, "-o", program)
     if done.returncode:
@@ -44,6 +45,6 @@ def leaks(bundle, cpu, compiler, level, most_effort=HEAVY):
         contracts = [
             contract
             for contract in filter(claims_constant_time, subject.manifest.contracts)
-            if contract.exists_on("c") and image.cpu.has(contract) and subject.suite.effort(contract) < most_effort
+            if image.cpu.has(contract) and subject.suite.effort(contract) < most_effort
         ]
         return [*variable_time_code(subject, image), *trace_differences(subject, image, "c", contracts, PATTERNS)]

@@ -576,7 +576,7 @@ void keccak_sha3_256_x8_c(uint8_t *const out[8], const uint8_t *const in[8], siz
 void keccak_sha3_512_x8_c(uint8_t *const out[8], const uint8_t *const in[8], size_t inlen);
 
 #ifdef KECCAK_HAS_AVX2
-/* Call these only if keccak_target() is not "c". */
+/* Call these only if keccak_target() is "avx2" or "avx512". */
 void keccak_permute_avx2(uint64_t *state);
 void keccak_shake128_avx2(uint8_t *out, size_t outlen, const uint8_t *in, size_t inlen);
 void keccak_shake128_init_avx2(keccak_shake128_state *state);

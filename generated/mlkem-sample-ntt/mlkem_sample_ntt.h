@@ -106,7 +106,7 @@ size_t mlkem_sample_ntt_sample_some(mlkem_sample_ntt_coeff *out, size_t count, c
 size_t mlkem_sample_ntt_sample_some_c(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len);
 
 #ifdef MLKEM_SAMPLE_NTT_HAS_AVX2
-/* Call these only if mlkem_sample_ntt_target() is not "c". */
+/* Call these only if mlkem_sample_ntt_target() is "avx2" or "avx512". */
 size_t mlkem_sample_ntt_sample_some_avx2(mlkem_sample_ntt_coeff *out, size_t count, const uint8_t *in, size_t len);
 #endif
 

@@ -404,7 +404,7 @@ void ring_mlkem_ntt_export_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
 void ring_mlkem_ntt_import_c(ring_mlkem_coeff *r, const ring_mlkem_coeff *a);
 
 #ifdef RING_MLKEM_HAS_AVX2
-/* Call these only if ring_mlkem_target() is not "c". */
+/* Call these only if ring_mlkem_target() is "avx2" or "avx512". */
 void ring_mlkem_poly_mul_avx2(ring_mlkem_coeff *r, const ring_mlkem_coeff *a, const ring_mlkem_coeff *b, void *work);
 void ring_mlkem_transform_avx2(ring_mlkem_transformed *t, const ring_mlkem_coeff *a);
 void ring_mlkem_transform_small_avx2(ring_mlkem_transformed *t, const ring_mlkem_coeff *b);

@@ -226,7 +226,7 @@ int ublock_128_128_cbc_encrypt_streams_c(const ublock_128_128_key *k, const ublo
 void ublock_128_128_ofb_xor_streams_c(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count);
 
 #ifdef UBLOCK_128_128_HAS_AVX2
-/* Call these only if ublock_128_128_target() is not "c". */
+/* Call these only if ublock_128_128_target() is "avx2" or "avx512". */
 void ublock_128_128_set_key_avx2(ublock_128_128_key *k, const uint8_t *key);
 void ublock_128_128_set_round_keys_avx2(ublock_128_128_key *k, const uint8_t *round_keys);
 void ublock_128_128_ecb_encrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks);

@@ -73,6 +73,7 @@ _HOMES = {
     **dict.fromkeys(("Proof", "ProveReport"), "proofs.report"),
     "ExploreReport": "exploration.sweep",
     "Variant": "exploration.variants",
+    "Prime": "families.ring.build.moduli",
     "Spec": "spec.models",
     "load_spec": "spec.load",
 }

@@ -8,28 +8,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-from kernwright.bundle.design import Design
+from kernwright.bundle.generation import Rendered, design_for, rendered, rendered_bundle
 from kernwright.bundle.manifest import MANIFEST, read_manifest
-from kernwright.bundle.prose import stack_bytes
-from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
-from kernwright.families.ring.build.definition import LARGEST_Q
-from kernwright.families.ring.build.moduli import MOST_BITS, Prime, cheapest_primes
-from kernwright.families.ring.spec import RingSpec
-from kernwright.family import family_named, kinds
+from kernwright.family import kinds
 from kernwright.jobs import in_order, usable_cpus
 from kernwright.paths import data_folder
 from kernwright.progress import activity
 from kernwright.spec.load import load_spec, shipped_specs, spec_from_tables
 from kernwright.spec.models import Source, Spec
-from kernwright.spec.values import show, suggestion, target_named
-from kernwright.targets import TARGETS, targets_for
+from kernwright.spec.values import TARGET_SPELLINGS, show, suggestion, target_named
 
-if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
+if TYPE_CHECKING:  # Each command loads only what it needs.
     from kernwright.exploration.sweep import ExploreReport
+    from kernwright.families.ring.build.moduli import Prime
     from kernwright.harness.bench import BenchReport
     from kernwright.harness.report import CheckReport
     from kernwright.harness.subject import Subject
@@ -37,6 +32,7 @@ if TYPE_CHECKING:  # The harness loads Unicorn, which generating must not need.
 
 PathLike = str | os.PathLike[str]
 Targets = Iterable[str] | str | None
+PASSES = ("program", "lowered", "scheduled", "allocated")
 _MOST_PRIMES = 100
 
 
@@ -63,43 +59,22 @@ def target_names(targets: Targets) -> list[str] | None:
             return None
         name = target_named(word)
         if name is None:
-            raise InputError(f"--target: unknown target {show(word)}\n  {suggestion(word, TARGETS)}")
+            raise InputError(f"--target: unknown target {show(word)}\n  {suggestion(word, TARGET_SPELLINGS)}")
         named.add(name)
-    return [name for name in TARGETS if name in named]
+    return [name for name in TARGET_SPELLINGS if name in named]
 
 
 def _loaded(spec: Spec | PathLike) -> Spec:
     return spec if isinstance(spec, Spec) else load_spec(spec)
 
 
-def design_for(spec: Spec, targets: Targets) -> Design:
-    family, everywhere = family_named(spec.family), targets_for(spec)
-    plan = family.plan(spec)
-    return family.design(
-        plan, {name: family.build(plan, everywhere[name]) for name in target_names(targets) or TARGETS}
-    )
+def _render(source: Spec | PathLike, targets: Targets, jobs: int = 1) -> Rendered:
+    return rendered_bundle(_loaded(source), target_names(targets) or list(TARGET_SPELLINGS), jobs)
 
 
-class _Rendered(NamedTuple):
-    name: str
-    prefix: str
-    targets: tuple[str, ...]
-    files: dict[str, bytes]
-
-
-def _rendered(design: Design, spec: Spec) -> _Rendered:
-    return _Rendered(spec.name, spec.prefix, tuple(design.code), render_bundle(design, spec))
-
-
-def _render(source: Spec | PathLike, targets: Targets) -> _Rendered:
-    spec = _loaded(source)
-    with activity(f"generating {spec.name}"):
-        return _rendered(design_for(spec, targets), spec)
-
-
-def _write(rendered: Sequence[_Rendered], out: Path, force: bool) -> list[Bundle]:
-    store_bundles(out, {each.name: each.files for each in rendered}, force)
-    return [Bundle(each.name, out / each.name, each.targets, tuple(sorted(each.files))) for each in rendered]
+def _write(bundles: Sequence[Rendered], out: Path, force: bool) -> list[Bundle]:
+    store_bundles(out, {each.name: each.files for each in bundles}, force)
+    return [Bundle(each.name, out / each.name, each.targets, tuple(sorted(each.files))) for each in bundles]
 
 
 def name_of(source: Spec | PathLike) -> str:
@@ -116,12 +91,14 @@ def generate_all(
     jobs: int = 1,
 ) -> list[Bundle]:
     """Writes `out/NAME` for every spec, or nothing if any spec or folder is at fault. `jobs` processes share them."""
-    with in_order(partial(_render, targets=target_names(targets)), list(specs), jobs, name_of) as results:
-        rendered = list(results)
-    for prefix, count in Counter(each.prefix for each in rendered).items():
+    specs = list(specs)
+    work = partial(_render, targets=target_names(targets), jobs=jobs if len(specs) == 1 else 1)
+    with in_order(work, specs, jobs, name_of) as results:
+        bundles = list(results)
+    for prefix, count in Counter(each.prefix for each in bundles).items():
         if count > 1:
             raise InputError(f"{count} specs would make a bundle with the prefix {prefix}\n  Give each its own `name`.")
-    return _write(rendered, Path(out), force)
+    return _write(bundles, Path(out), force)
 
 
 def generate(
@@ -131,19 +108,28 @@ def generate(
     return generate_all([spec], out, targets=targets, force=force)[0]
 
 
+def dump(spec: Spec | PathLike, after: str, *, targets: Targets = None) -> str:
+    """Returns every kernel as it stands after one of the `PASSES`. The text is for reading, and may change."""
+    if after not in PASSES:
+        raise InputError(f"--dump: unknown pass {show(after)}\n  {suggestion(after, PASSES)}")
+    design = design_for(_loaded(spec), target_names(targets) or list(TARGET_SPELLINGS), dump=after)
+    kernels = (kernel for code in design.code.values() for kernel in code.kernels.values())
+    return "\n".join(line for kernel in kernels for line in (f"{kernel.symbol}:", *kernel.dump, ""))
+
+
 def is_bundle(path: Spec | PathLike) -> bool:
     return not isinstance(path, Spec) and os.path.isfile(os.path.join(path, MANIFEST))  # noqa: PTH113, PTH118
 
 
 @contextmanager
-def _subject(source: Spec | PathLike | _Rendered, targets: list[str] | None) -> "Iterator[tuple[Subject, list[str]]]":
+def _subject(source: Spec | PathLike | Rendered, targets: list[str] | None) -> "Iterator[tuple[Subject, list[str]]]":
     """The bundle itself, or a spec's bundle in a scratch folder; and the targets to work on."""
     from kernwright.harness.subject import Subject
 
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
-        if isinstance(source, _Rendered | Spec) or not is_bundle(source):
-            rendered = source if isinstance(source, _Rendered) else _render(source, targets)
-            source = _write([rendered], Path(scratch, "bundle"), force=False)[0].path
+        if isinstance(source, Rendered | Spec) or not is_bundle(source):
+            bundle = source if isinstance(source, Rendered) else _render(source, targets)
+            source = _write([bundle], Path(scratch, "bundle"), force=False)[0].path
         subject = Subject(Path(source), Path(scratch))
         if missing := [name for name in targets or () if name not in subject.manifest.targets]:
             raise InputError(
@@ -159,7 +145,7 @@ def check(
     level: Literal["quick", "full"] = "quick",
     vectors: Iterable[PathLike] = (),
 ) -> "CheckReport":
-    """Compiles, runs and compares. A target that cannot run here is reported as "not run"."""
+    """Compiles, runs and compares. What this host cannot run is emulated."""
     from kernwright.harness.check import check_bundle, damaged_manifest
 
     if level not in ("quick", "full"):
@@ -208,11 +194,12 @@ def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: Pat
 
 def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]:
     """What was chosen and why, as data for JSON. It assembles the code to learn its size, and runs none of it."""
+    from kernwright.bundle.prose import stack_bytes
+
     spec, explained = _loaded(spec), {}
     with activity(f"generating {spec.name}"):
-        design = design_for(spec, targets)
-        rendered = _rendered(design, spec)
-    with _subject(rendered, None) as (subject, _):
+        design = design_for(spec, target_names(targets) or list(TARGET_SPELLINGS))
+    with _subject(rendered(design, spec), None) as (subject, _):
         for name, code in design.code.items():
             symbols = subject.image(subject.assembly[name].cpu).symbols if name in subject.assembly else None
             tables: Counter[str] = Counter()
@@ -266,7 +253,7 @@ def explore(
     spec = _loaded(spec)
     words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     named = {target_named(word) for word in words or ()}
-    chosen = [name for name in target_names(words) or TARGETS if not named or None in named or name in named]
+    chosen = [name for name in target_names(words) or TARGET_SPELLINGS if not named or None in named or name in named]
     if write:
         refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)
@@ -285,14 +272,19 @@ def find_primes(
     count: int = 3,
     target: str = "avx2",
     progress: Callable[[str], None] | None = None,
-) -> list[Prime]:
+) -> "list[Prime]":
     """Primes of exactly so many bits that have a transform, `count` of each depth, by the cost of a product."""
+    from kernwright.families.ring.build.definition import LARGEST_Q
+    from kernwright.families.ring.build.moduli import MOST_BITS, cheapest_primes
+    from kernwright.families.ring.spec import RingSpec
+    from kernwright.targets import targets_for
+
     for name, value, low, high in (("bits", bits, 2, MOST_BITS), ("count", count, 1, _MOST_PRIMES)):
         if not low <= value <= high:
             nearest = min(max(value, low), high)
             raise InputError(f"--{name} {show(value)} is outside {low} to {high}\n  The nearest allowed is {nearest}.")
     if (chosen := target_named(target)) is None:
-        raise InputError(f"--target: unknown target {show(target)}\n  {suggestion(target, TARGETS)}")
+        raise InputError(f"--target: unknown target {show(target)}\n  {suggestion(target, TARGET_SPELLINGS)}")
     keys = {"kind": "ring", "name": "primes", "q": LARGEST_Q, "n": n, "modulus": modulus}
     spec = spec_from_tables(keys, Source("primes", are_options=True))
     assert isinstance(spec, RingSpec)

@@ -109,9 +109,6 @@ class Contract(Record):
         """Every value of the count parameter, or just 1 where there is none."""
         return next((range(p.size + 1) for p in self.parameters if p.kind == "count"), range(1, 2))
 
-    def exists_on(self, target: str) -> bool:
-        return not (self.condition and target == "m4")
-
     def parameter(self, name: str) -> Parameter:
         return next(parameter for parameter in self.parameters if parameter.name == name)
 

@@ -5,7 +5,7 @@ import sys
 
 from drop_in import probes
 from drop_in.project import AARCH64, AVR, CLANG, GCC, M4, NEW_CLANG, tool
-from kernwright.harness.host import has_avx2
+from kernwright.harness.host import runs_natively
 from kernwright.version import VERSION
 from support import attempt, files_in, findings, need, run
 from traces import leaks
@@ -244,7 +244,11 @@ def rule_23_secrets_wiped(project):
     driver = project.folder / "main.o"
     run(*GCC, "-O2", "-I", project.bundle, "-c", main, "-o", driver)
     for compiler in (GCC, CLANG):
-        run(project.link(compiler, "-O3", *["-march=x86-64-v3"] * has_avx2(), main=[driver], link=["-Wl,-z,now"]))
+        run(
+            project.link(
+                compiler, "-O3", *["-march=x86-64-v3"] * runs_natively("avx2"), main=[driver], link=["-Wl,-z,now"]
+            )
+        )
 
 
 def rule_24_reproducible(project):

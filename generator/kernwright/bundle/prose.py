@@ -44,7 +44,7 @@ def largest_object(design: Design) -> int:
     code = design.code["c"]
     contracts = [contract for contract in design.contracts if not contract.condition]
     buffers = [p.size for contract in contracts for p in contract.parameters if p.is_buffer and p.kind != "key"]
-    keys = [design.code[name].choices.get("key_bytes", 0) for name in ("c", "m4") if name in design.code]
+    keys = [x.choices.get("key_bytes", 0) for x in design.code.values() if x is code or x.target.shape().is_small]
     stacks = [stack_bytes(design, "c", contract) for contract in contracts]
     return max([*buffers, *keys, *stacks, *(table.size for table in code.tables)])
 
@@ -99,6 +99,6 @@ def contract_lines(design: Design, contract: Contract, target: str | None = None
         lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
     if contract.clears_registers:
         lines.append("It leaves no secret in a register.")
-    names = [name for name in ([target] if target else design.code) if contract.exists_on(name)]
+    names = [name for name in ([target] if target else design.code) if design.code[name].target.has(contract)]
     stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in names)
     return [*lines, f"Stack bytes: {stacks}."]

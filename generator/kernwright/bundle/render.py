@@ -11,25 +11,35 @@ from kernwright.bundle.design import Design, TargetCode
 from kernwright.bundle.known_answers import CONSTANTS
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
 from kernwright.bundle.prose import contract_lines, largest_object, stack_bytes
+from kernwright.cache import recall, remember
 from kernwright.contracts import Call, Contract, Parameter
 from kernwright.family import family_named, meaning
+from kernwright.machine.listing import code_digest
 from kernwright.paths import data_folder
 from kernwright.spec.models import Spec
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.c.declarations import declaration, pointer_type
 from kernwright.targets.c.target import VECTOR_FACTOR, stack_wipes
 from kernwright.targets.target import CALL_BYTES, block_comment
-from kernwright.targets.x86.features import CpuidTest, cpuid_test
-from kernwright.verify.listing import code_digest
+from kernwright.targets.x86.features import CpuidTest
 from kernwright.version import VERSION
 
 _LONGEST_SETTING = 100  # in a file's banner
+
+
+class _CompiledTemplates(jinja2.BytecodeCache):
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        bucket.bytecode_from_string(recall(("template", bucket.key)) or b"")
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        remember(("template", bucket.key), bucket.bytecode_to_string())
 
 
 @cache
 def templates() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(data_folder("templates")),
+        bytecode_cache=_CompiledTemplates(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -53,13 +63,13 @@ def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
             public=[contract for contract in design.contracts if contract.public], call_bytes=CALL_BYTES,
             declare=partial(declaration, prefix), describe=partial(contract_lines, design),
             stack=partial(stack_bytes, design), arguments=partial(_arguments, prefix),
-            stack_wipes=partial(stack_wipes, prefix), **more,
+            stack_wipes=partial(stack_wipes, prefix), cpuid=_cpuid_tests(design), **more,
         )  # fmt: skip
 
     library = {
         f"{prefix}.h": fill("bundle/header.h.j2", largest_object=largest_object(design)),
         f"{prefix}_internal.h": fill("bundle/internal.h.j2", vector_factor=VECTOR_FACTOR),
-        f"{prefix}.c": fill("bundle/dispatch.c.j2", cpuid=_cpuid_tests(design)),
+        f"{prefix}.c": fill("bundle/dispatch.c.j2"),
     }
     for name, code in design.code.items():
         commented = [
@@ -102,12 +112,13 @@ def _origin(design: Design) -> list[str]:
 
 
 def _cpuid_tests(design: Design) -> dict[str, CpuidTest]:
-    """By x86 target, what the CPU must have for the instructions that were emitted."""
-    return {
-        name: cpuid_test(name, (feature for kernel in code.kernels.values() for feature in kernel.features))
+    """Returns, for each target that is chosen at run time, what the CPU must have for its instructions."""
+    tests = {
+        name: code.target.cpuid_test(feature for kernel in code.kernels.values() for feature in kernel.features)
         for name, code in design.code.items()
-        if isinstance(code.target, AssemblyTarget) and code.target.cpu == "x86_64"
+        if isinstance(code.target, AssemblyTarget)
     }
+    return {name: test for name, test in tests.items() if test}
 
 
 def _source_name(prefix: str, code: TargetCode) -> str:
@@ -121,7 +132,7 @@ def _arguments(prefix: str, caller: Contract, call: Call, code: TargetCode) -> s
         name, _, offset = argument.partition("+")
         if (parameter := caller.parameter(name)).kind not in ("work", "transformed"):
             return name
-        cast = f"({pointer_type(prefix, wanted)})({'const ' * (parameter.access == 'in')}void *){name}"
+        cast = f"({pointer_type(prefix, wanted)})({'const void' if parameter.access == 'in' else 'void'} *){name}"
         return f"{cast} + {int(offset) // wanted.item_bytes}" if offset else cast
 
     return ", ".join(map(passed, call.arguments, code.kernels[call.function].contract.parameters))

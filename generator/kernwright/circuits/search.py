@@ -1,11 +1,13 @@
 """Runs the searches in turn and keeps the best circuit. Budgets count steps, so every machine gets the same one."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kernwright.circuits import cache, exact, in_place, population
+from kernwright import cache
+from kernwright.circuits import exact, in_place, population
 from kernwright.circuits.circuit import Circuit, Table
 from kernwright.circuits.decompose import decompose
 from kernwright.circuits.gates import GateSet
@@ -44,7 +46,7 @@ def search(question: Question, progress: Progress | None = None, stops_early: bo
     """With `stops_early`, an interrupt gives the best so far."""
     table = question.table
     key = [table.entries, table.output_bits, dict(question.gates.costs), question.free_complements, question.effort]
-    if remembered := _recalled(cache.recall(key), table):
+    if remembered := _recalled(json.loads(cache.recall(key) or "null"), table):
         return remembered
     state = _Search(question, progress or (lambda *_: None))
     try:
@@ -53,7 +55,7 @@ def search(question: Question, progress: Progress | None = None, stops_early: bo
         if not stops_early:
             raise
         return Result(state.best, state.fewest, interrupted=True)
-    cache.remember(key, as_data(state.best) | {"fewest_gates": state.fewest})
+    cache.remember(key, json.dumps(as_data(state.best) | {"fewest_gates": state.fewest}).encode())
     return Result(state.best, state.fewest)
 
 

@@ -11,7 +11,7 @@ import typer
 from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
 from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table, say
-from kernwright.errors import InputError, TargetUnavailableError
+from kernwright.errors import InputError
 
 if TYPE_CHECKING:
     from kernwright.harness.report import VectorReport
@@ -88,9 +88,6 @@ def check(
         say(f"... and {len(failures) - _MOST_FAILURES_SHOWN} more, which --json lists")
     if failures:
         raise typer.Exit(1)
-    for target in (t for report in reports for t in report.targets if chosen and t.status == "not run"):
-        say(f"error: {target.target} cannot run on this host: {target.reason}")
-        raise typer.Exit(TargetUnavailableError.exit_status)
 
 
 def _account_of(file: "VectorReport") -> Iterator[str]:

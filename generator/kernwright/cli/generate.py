@@ -16,16 +16,23 @@ def generate(
     force: Annotated[
         bool, typer.Option("--force", help="Replace files that were edited or are not Kernwright's.")
     ] = False,
+    dump: Annotated[
+        str | None,
+        typer.Option(metavar="PASS", help="Write nothing; print the kernels: program, lowered, scheduled, allocated."),
+    ] = None,
     settings: Settings = None,
     targets: Targets = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one bundle of C and assembly per spec."""
-    from kernwright.api import generate_all
+    from kernwright import api
 
     loaded = load_specs(specs, settings)
-    bundles = generate_all(loaded, out, targets=chosen_targets(targets), force=force, jobs=chosen_jobs(jobs))
+    if dump is not None:
+        print("\n".join(api.dump(spec, dump.strip().lower(), targets=chosen_targets(targets)) for spec in loaded))
+        return
+    bundles = api.generate_all(loaded, out, targets=chosen_targets(targets), force=force, jobs=chosen_jobs(jobs))
     if as_json:
         print_json({"bundles": [vars(bundle) | {"path": str(bundle.path)} for bundle in bundles]})
         return

@@ -54,7 +54,7 @@ def bench_bundle(subject: Subject, targets: Sequence[str], peer: Peer | None) ->
     native = [name for name in targets if host.runs_natively(name)]
     for name in (name for name in targets if name not in native):
         if name in subject.assembly and (cpu := subject.assembly[name].cpu) in CYCLE_MODELS:
-            present = [contract for contract in contracts.values() if contract.exists_on(name)]
+            present = [contract for contract in contracts.values() if subject.assembly[name].has(contract)]
             counted = [contract for contract in present if subject.suite.effort(contract) < HUGE]
             report.not_run |= {f"{c.name} on {name}": "too long to emulate" for c in present if c not in counted}
             own, portable = (count_emulated(subject, each, cpu, counted) for each in (name, "c"))

@@ -9,8 +9,7 @@ import numpy as np
 
 from kernwright.contracts import Contract, Parameter
 from kernwright.harness.machine import ARENA, Bytes, CrashError, Machine
-from kernwright.machine.ir import Phys
-from kernwright.targets.target import Abi
+from kernwright.machine.ir import Abi, Phys
 
 COINS = "kernwright_coins"  # the random source that is linked with a bundle that takes one
 _PAINT = 0xA5

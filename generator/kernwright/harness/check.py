@@ -18,15 +18,15 @@ from kernwright.harness.subject import Subject
 from kernwright.harness.suite import HEAVY, HUGE, VAST, Depth, Fault
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
 from kernwright.harness.toolchain import BuildError, Image
+from kernwright.machine.ir import Abi
+from kernwright.machine.listing import has_digest
 from kernwright.progress import activity
-from kernwright.targets.target import CALL_BYTES, Abi
-from kernwright.verify.listing import has_digest
-from kernwright.verify.walk import listing_for, walk
+from kernwright.targets import PORTABLE, TARGETS
+from kernwright.targets.cpus import WITHOUT_ASSEMBLY
+from kernwright.targets.target import CALL_BYTES
+from kernwright.verify.walk import walk
 
 Level = Literal["quick", "full"]
-
-_EMULATED_CPUS = ("aarch64", "cortex_m4")
-_CPUS_WITHOUT_ASSEMBLY = ("aarch64_be", "cortex_m0plus", "riscv32")  # where C most often goes wrong or branches
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Run:
 
 
 def check_bundle(subject: Subject, targets: Sequence[str], level: Level) -> CheckReport:
-    runs = {name: list(_runs(subject, name, level)) for name in targets}
+    runs = {name: list(_runs(subject, name, level, targets)) for name in targets}
     with activity(f"building {subject.spec.name}"), ThreadPoolExecutor() as pool:
         builds = {(run.cpu, run.options, run.abi and run.abi.name): run for run in chain(*runs.values())}
         for run in builds.values():
@@ -58,32 +58,30 @@ def damaged_manifest(name: str, level: Level) -> CheckReport:
     return CheckReport(name, level, [TargetReport("c", failures=[failure])])
 
 
-def _runs(subject: Subject, target: str, level: Level) -> Iterator[_Run]:
-    cpus = ["x86_64"] * (host.x86_launcher() is not None) + list(_EMULATED_CPUS)
-    if target == "c":
-        optimisations = ["-O2", *["-O0", "-Os"] * (level == "full")]
-        yield from (
-            _Run(cpu, (flag,), is_main=(cpu, flag) == (cpus[0], "-O2")) for cpu in cpus for flag in optimisations
-        )
-        if level == "full":
-            yield from (_Run(cpu) for cpu in _CPUS_WITHOUT_ASSEMBLY)
-    elif not host.why_not_run(target):
-        assembly = subject.assembly[target]
+def _runs(subject: Subject, target: str, level: Level, chosen: Sequence[str]) -> Iterator[_Run]:
+    """Beside some other targets, the C runs on the first CPU and on theirs. Alone, it runs on every target's."""
+    if assembly := subject.assembly.get(target):
         yield _Run(assembly.cpu, is_main=True)
         for abi in assembly.abis[1:] if any(not contract.is_glue for contract in subject.manifest.contracts) else ():
             yield _Run(assembly.cpu, abi=abi)
+        return
+    first, *others = dict.fromkeys(each.cpu for each in subject.assembly.values())
+    asked = {subject.assembly[name].cpu for name in chosen if name in subject.assembly}
+    for cpu in (first, *(cpu for cpu in others if cpu in asked or not asked or level == "full")):
+        for flag in ("-O2", "-O0", "-Os") if level == "full" else ("-O2",):
+            yield _Run(cpu, (flag,), is_main=(cpu, flag) == (first, "-O2"))
+    yield from map(_Run, WITHOUT_ASSEMBLY if level == "full" else ())
 
 
 class _TargetCheck:
     def __init__(self, subject: Subject, target: str, level: Level) -> None:
         self._subject, self._target, self._level = subject, target, level
         self._record = subject.manifest.targets[target]
-        self._contracts = [contract for contract in subject.manifest.contracts if contract.exists_on(target)]
+        self._contracts = [contract for contract in subject.manifest.contracts if TARGETS[target].has(contract)]
         self._skipped: dict[str, list[str]] = {}
         self._report = TargetReport(target, functions=len(self._contracts))
 
     def perform(self, runs: Sequence[_Run]) -> TargetReport:
-        self._report.reason = "" if runs else host.why_not_run(self._target)
         for run in runs:
             try:
                 image = self._subject.image(run.cpu, run.options, run.abi)
@@ -105,7 +103,7 @@ class _TargetCheck:
 
     def _run(self, run: _Run, image: Image) -> None:
         with self._subject.caller(image, run.abi) as caller:
-            build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], caller.machine.how])
+            build = " ".join([run.cpu, run.abi.name if run.abi else run.options[0], self._how(caller)])
             self._report.ran.append(build)
             for contract in (contract for contract in self._contracts if image.cpu.has(contract)):
                 if not self._affords(run, caller, contract):
@@ -116,21 +114,24 @@ class _TargetCheck:
                     self._fail(contract.name, fault and (fault[0], f"{fault[1]} [{build}]"))
             if run.is_main:
                 self._dispatch(caller)
-        if self._target == "c":
+        if self._target == PORTABLE:
             for message in variable_time_code(self._subject, image):
                 self._fail("", ("constant time", f"{message} [{build}]"))
-        if run.cpu != "x86_64" and not self._report.failures:
+        if image.cpu.is_traced and not self._report.failures:
             self._compare_traces(image, build)
+
+    def _how(self, caller: Caller) -> str:
+        return "emulated" if host.interprets(self._target) else caller.machine.how
 
     def _affords(self, run: _Run, caller: Caller, contract: Contract) -> bool:
         effort = self._subject.suite.effort(contract)
-        if caller.machine.how == "native":
+        if self._how(caller) == "native":
             return run.is_main or effort < HUGE
         return effort < HEAVY or (run.is_main and effort < (VAST if self._level == "full" else HUGE))
 
     def _is_light(self, caller: Caller, contract: Contract) -> bool:
         """Enough to be called again, to see what it leaves behind or which code its name reaches."""
-        return self._subject.suite.effort(contract) < (HUGE if caller.machine.how == "native" else HEAVY)
+        return self._subject.suite.effort(contract) < (HUGE if self._how(caller) == "native" else HEAVY)
 
     def _compare(self, caller: Caller, contract: Contract, depth: Depth) -> Fault | None:
         """At the depth "one", it calls the name that dispatches."""
@@ -151,8 +152,11 @@ class _TargetCheck:
         """The names without a suffix must run the best target that the bundle has for this CPU."""
         subject, image = self._subject, caller.machine.image
         native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu.name)
-        best = ["c", *(name for name in native if name in subject.manifest.targets and not host.why_not_run(name))][-1]
-        if best != self._target or self._report.failures:
+        best = [PORTABLE, *(name for name in native if name in subject.manifest.targets and not host.interprets(name))][
+            -1
+        ]
+        is_emulators_choice = image.cpu.name != host.host_cpu() and not image.cpu.is_traced
+        if best != self._target or is_emulators_choice or self._report.failures:
             return
         try:
             address = caller.call(
@@ -171,7 +175,7 @@ class _TargetCheck:
             self._fail(contract.name, fault and ("dispatch", fault[1]))
 
     def _compare_traces(self, image: Image, build: str) -> None:
-        compiled = (contract for contract in self._contracts if self._target == "c" or contract.templated)
+        compiled = (contract for contract in self._contracts if self._target == PORTABLE or contract.templated)
         traced = [
             contract
             for contract in filter(claims_constant_time, compiled)
@@ -181,15 +185,10 @@ class _TargetCheck:
         for function, message in trace_differences(self._subject, image, self._target, traced, patterns):
             self._fail(function, ("constant time", f"{message} [{build}]"))
 
-    def _source(self, name: str) -> str:
-        path = self._subject.folder / name
-        return path.read_text(errors="replace") if path.is_file() else ""
-
     def _walk_instructions(self) -> None:
         subject, target = self._subject, self._subject.assembly[self._target]
-        source = self._source(self._record.source)
         for abi in target.abis:
-            listing = listing_for(source, subject.manifest.prefix, target, abi)
+            listing = subject.listing(self._target, abi)
             for contract in (
                 contract for contract in (*self._contracts, *self._record.kernels) if not contract.is_glue
             ):
@@ -218,8 +217,8 @@ class _TargetCheck:
             shared_file = name != self._record.source
             if (
                 name not in others
-                and (self._target == "c" or not shared_file)
-                and not has_digest(name, self._source(name), digest)
+                and (self._target == PORTABLE or not shared_file)
+                and not has_digest(name, self._subject.source(name), digest)
             ):
                 self._fail(
                     "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")

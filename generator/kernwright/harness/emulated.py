@@ -58,7 +58,7 @@ _ARCHITECTURES = {
         unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32, _bank(riscv, "UC_RISCV_REG_X", "gpr", range(3, 32), 4),
         riscv.UC_RISCV_REG_SP, riscv.UC_RISCV_REG_RA, riscv.UC_RISCV_REG_PC,
     ),
-    # Only for tracing compiled C: Unicorn has no AVX.
+    # Unicorn has no AVX, so it runs compiled C, and the interpreter.
     "x86_64": _Architecture(
         unicorn.UC_ARCH_X86, unicorn.UC_MODE_64,
         {Phys("gpr", number): (getattr(x86, f"UC_X86_REG_R{name}"), 8) for number, name in _X86_LEGACY.items()}
@@ -129,10 +129,13 @@ class EmulatedMachine(Machine):
         engine.ctl_set_tcg_buffer_size(32 << 20)
         if image.cpu.architecture == "x86_64":
             engine.reg_write(x86.UC_X86_REG_CR4, engine.reg_read(x86.UC_X86_REG_CR4) | _SSE_ENABLED)
+        writable = (
+            unicorn.UC_PROT_WRITE if image.cpu.architecture == "x86_64" else 0
+        )  # its dispatcher remembers the CPU
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE
         for start, size in ((first, -(-(end - first) // PAGE) * PAGE), (_STOP, PAGE)):
-            engine.mem_map(start, size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+            engine.mem_map(start, size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC | writable)
         for start, data in image.segments:
             engine.mem_write(start, data)
         for slot in self.slots:

@@ -5,39 +5,32 @@ import shutil
 import sys
 from pathlib import Path
 
-_AVX2 = {"avx2", "bmi1", "bmi2", "fma", "movbe", "popcnt", "aes"}
-_AVX512 = {"avx512f", "avx512dq", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vbmi2"}
-_X86_FLAGS = {"avx2": _AVX2, "avx512": _AVX2 | _AVX512}
+from kernwright.targets import TARGETS
 
 
 def host_cpu() -> str | None:
-    """As the harness names it. None where it cannot run code natively."""
-    return {"x86_64": "x86_64", "aarch64": "aarch64"}.get(platform.machine()) if sys.platform == "linux" else None
+    """Returns its name in `targets.cpus`, or None where the harness can run nothing natively."""
+    return platform.machine() if sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64") else None
 
 
-def runs_natively(target: str) -> bool:
-    if target not in _X86_FLAGS:
-        return host_cpu() is not None and target in ("c", {"aarch64": "neon"}.get(host_cpu() or ""))
+def has_flags(flags: frozenset[str]) -> bool:
     cpuinfo = Path("/proc/cpuinfo")
-    return host_cpu() == "x86_64" and cpuinfo.exists() and set(cpuinfo.read_text().split()) >= _X86_FLAGS[target]
+    return not flags or (cpuinfo.exists() and flags <= set(cpuinfo.read_text().split()))
 
 
-def has_avx2() -> bool:
-    return runs_natively("avx2")
-
-
-def why_not_run(target: str) -> str:
-    """Empty if `check` can run it, natively or emulated."""
-    if target == "avx2" and x86_launcher() is None:
-        return "it needs an x86-64 Linux host with AVX2, or qemu-x86_64"
-    if target == "avx512" and not runs_natively(target):
-        return "it needs an x86-64 Linux host with AVX-512, VBMI and VBMI2"
-    return ""
+def runs_natively(name: str) -> bool:
+    target = TARGETS[name]
+    return host_cpu() is not None and target.cpu in ("", host_cpu()) and has_flags(target.host_flags)
 
 
 def x86_launcher() -> list[str] | None:
-    """What to put before an AVX2 Linux program to run it here, or None if nothing can."""
-    if has_avx2():
+    """Returns what goes before an x86-64 Linux program to run it here, or None if nothing can."""
+    if host_cpu() == "x86_64":
         return []
     qemu = shutil.which("qemu-x86_64") if sys.platform == "linux" else None
     return [qemu, "-cpu", "max"] if qemu else None
+
+
+def interprets(name: str) -> bool:
+    """Says whether a target needs more than the CPU has, and more than Unicorn has."""
+    return bool(TARGETS[name].host_flags) and not runs_natively(name)

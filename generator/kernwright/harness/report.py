@@ -22,7 +22,7 @@ class TargetReport:
     functions: int = 0
     calls: int = 0
     failures: list[Failure] = field(default_factory=list)
-    reason: str = ""  # why it was not run
+    reason: str = ""  # why it was not run; every target that can be built is
     skipped: list[str] = field(default_factory=list)  # functions that would take too long in some build
 
     @property

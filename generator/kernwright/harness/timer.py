@@ -39,7 +39,7 @@ class Timer:
         self._repeat = self._library.kernwright_repeat
         self._repeat.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
         self._repeat.restype = ctypes.c_uint64
-        self._clear_upper = host.has_avx2()
+        self._clear_upper = host.has_flags(frozenset({"avx"}))
 
     def address(self, symbol: str) -> int:
         return ctypes.cast(self._library[symbol], ctypes.c_void_p).value or 0

@@ -9,6 +9,7 @@ from kernwright.harness.machine import CrashError
 from kernwright.harness.subject import Subject
 from kernwright.harness.suite import Pattern
 from kernwright.harness.toolchain import Image
+from kernwright.targets import PORTABLE
 
 PATTERNS: tuple[Pattern, ...] = ("random", "random extremes", "zero", "highest", "lowest")
 
@@ -46,7 +47,7 @@ def variable_time_code(subject: Subject, image: Image) -> Iterator[str]:
         subject.symbol(contract.name, name)
         for name, record in subject.manifest.targets.items()
         for contract in (*subject.manifest.contracts, *record.kernels)
-        if name != "c" and not contract.is_glue
+        if name != PORTABLE and not contract.is_glue
     }
     for symbol in (name for name in image.functions if name not in assembly):
         for text in variable_time_instructions(image, symbol):

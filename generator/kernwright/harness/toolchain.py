@@ -5,17 +5,19 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from threading import Lock
 
 from elftools.elf.elffile import ELFFile
 
+from kernwright.cache import cached
 from kernwright.errors import InputError, KernwrightError
-from kernwright.harness.cpus import Cpu
 from kernwright.paths import data_folder
-from kernwright.spec.models import Spec
+from kernwright.targets.cpus import Cpu
 
 _FLAGS = [
     "-gline-tables-only",  # with no debug information at all, -Os would strip the symbols too
@@ -25,7 +27,8 @@ _FLAGS = [
     "-fno-sanitize=undefined",
     "-fno-stack-protector",
 ]
-_RUNNER = Path(__file__).with_name("runner_x86_64.S")
+_INCLUDED = re.compile(rb"^\s*#\s*include\s*([^<\s].*?)\s*$|\.inc(?:bin|lude)", re.MULTILINE)
+_LOCKS = defaultdict[object, Lock](Lock)
 _MOST_MESSAGE_LINES = 8
 _FULL_DISK = re.compile(r"no ?space ?left|disk ?quota", re.IGNORECASE)
 _LEAST_ROOM_BYTES = 1 << 20
@@ -69,9 +72,13 @@ def zig_cc(arguments: Sequence[str | Path], scratch: Path) -> None:
         command, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False
     )
     if done.returncode and (_FULL_DISK.search(done.stderr) or not _has_room(scratch)):
-        raise InputError(f"there is no room to build in {tempfile.gettempdir()}\n  Free some, or set TMPDIR elsewhere.")
+        raise no_room()
     if done.returncode:
         raise BuildError("\n".join(done.stderr.strip().splitlines()[:_MOST_MESSAGE_LINES]))
+
+
+def no_room() -> InputError:
+    return InputError(f"there is no room to build in {tempfile.gettempdir()}\n  Free some, or set TMPDIR elsewhere.")
 
 
 def _has_room(folder: Path) -> bool:
@@ -88,20 +95,44 @@ def library_sources(bundle: Path) -> list[Path]:
     return sorted(path.absolute() for path in bundle.iterdir() if path.suffix in (".c", ".S") and path.name[0] != ".")
 
 
-def harness_sources(spec: Spec, cpu: Cpu) -> list[Path]:
-    """What is linked beside a bundle: the runner of a native process, and a scheme's random source."""
-    sources = [_RUNNER] if cpu.architecture == "x86_64" else []
-    if spec.kind in ("kem", "signature"):
-        sources.append(data_folder("templates") / "bench" / "coins.c")
-    return sources
+def harness_source(name: str) -> Path:
+    return data_folder("templates") / "harness" / name
 
 
-def build_image(sources: Sequence[Path], spec: Spec, cpu: Cpu, options: Sequence[str], scratch: Path) -> Image:
-    """Nothing but the bundle is linked, so a call to a library, for a division say, is an error."""
-    output = scratch / "-".join([cpu.name, *(option.strip("-") for option in options)])
-    entry = [] if cpu.architecture == "x86_64" else [f"-Wl,-e,{spec.prefix}_target"]
-    flags = [*cpu.flags, *_FLAGS, *options, "-Wl,--no-gc-sections", *entry]
-    zig_cc([*flags, *harness_sources(spec, cpu), *sources, "-o", output], scratch)
+def compiled(source: Path, cpu_flags: Sequence[str], options: Sequence[str], scratch: Path) -> Path:
+    """Returns an object file. The cache serves only a source that includes nothing but the headers beside it."""
+    flags = [*cpu_flags, *_FLAGS, *options]
+    with tempfile.NamedTemporaryFile(dir=scratch, prefix=source.stem, suffix=".o", delete=False) as file:
+        output = Path(file.name)
+
+    def compile() -> bytes:
+        zig_cc([*flags, "-c", source, "-o", output], scratch)
+        return output.read_bytes()
+
+    texts = {f'"{path.name}"'.encode(): path.read_bytes() for path in (source, *sorted(source.parent.glob("*.h")))}
+    if all(name in texts for text in texts.values() for name in _INCLUDED.findall(text)):
+        with _LOCKS[source.name, *flags]:  # another thread may be compiling the same
+            output.write_bytes(cached((flags, texts), compile))
+    else:
+        compile()
+    return output
+
+
+def build_image(sources: Mapping[Path, Sequence[str]], cpu: Cpu, scratch: Path, entry: str = "") -> Image:
+    """Each source comes with its options. Nothing else is linked, so a call to a library is an error."""
+    runner = {harness_source("runner_x86_64.S"): ()} if cpu.architecture == "x86_64" else {}
+    objects = [compiled(path, cpu.flags, options, scratch) for path, options in (runner | dict(sources)).items()]
+    output, flags = (
+        objects[0].with_suffix(""),
+        [*cpu.flags, *_FLAGS, "-Wl,--no-gc-sections", *([] if runner else [f"-Wl,-e,{entry}"])],
+    )
+
+    def link() -> bytes:
+        zig_cc([*flags, *objects, "-o", output], scratch)
+        return output.read_bytes()
+
+    output.write_bytes(cached((flags, [path.read_bytes() for path in objects]), link))
+    output.chmod(0o700)
     return read_image(output, cpu)
 
 
@@ -118,5 +149,7 @@ def read_image(path: Path, cpu: Cpu) -> Image:
 
 def build_host_library(sources: Sequence[Path], triple: str, scratch: Path) -> Path:
     output = scratch / "library.so"
-    zig_cc(["-target", triple, "-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", *_FLAGS, *sources, "-o", output], scratch)
+    flags = ["-target", triple, "-O2", "-fPIC"]
+    objects = [compiled(source, flags, (), scratch) for source in sources]
+    zig_cc([*flags, *_FLAGS, "-shared", "-Wl,-Bsymbolic", *objects, "-o", output], scratch)
     return output

@@ -10,14 +10,13 @@ import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
 from kernwright.harness import host
-from kernwright.harness.toolchain import build_host_library
-from kernwright.paths import data_folder
+from kernwright.harness.toolchain import build_host_library, harness_source
 
 
 @cache
 def _hooks() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
-        source = data_folder("templates") / "bench" / "tracer.c"
+        source = harness_source("tracer.c")
         return ctypes.CDLL(str(build_host_library([source], f"{host.host_cpu()}-linux-gnu", Path(scratch))))
 
 

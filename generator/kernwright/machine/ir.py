@@ -1,8 +1,8 @@
 """Instructions over virtual registers, and the loops that hold them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(eq=False, slots=True)
@@ -34,18 +34,37 @@ class Mem:
 Operand = Reg | Phys | Mem | int | str
 
 
+@dataclass(frozen=True)
+class Abi:
+    name: str
+    arguments: Sequence[Phys]
+    results: Sequence[Phys]
+    preserved: Mapping[Phys, int]  # how many of its low bytes the caller may rely on
+    stack_pointer: Phys
+    link: Phys | None = None  # None: the call pushes the return address
+    program_counter: Phys | None = None  # where a function can return by loading it
+    forbidden: Sequence[Phys] = ()
+    switch: str = ""  # the macro, less the bundle's prefix, that selects it in the source
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
 class Timing(NamedTuple):
     latency: int
     ports: tuple[str, ...]  # any one of these executes it
     busy: int = 1  # cycles for which it holds that port
 
 
-# What an instruction does to public scalars. Checkers follow pointers and loop counters through these;
-# of any other instruction they know which operands flow into which.
+# The meanings through which checkers follow pointers, counters and control. With none, an instruction moves its
+# inputs to its outputs, cut short or extended with zeros.
 Meaning = Literal[
-    "", "copy", "add", "sub", "set_top", "address", "align", "index", "look_up",
+    "", "copy", "add", "sub", "set_top", "address", "align", "index", "index_shifted",
     "branch_nonzero", "branch_zero", "return", "landing_pad", "clear_upper",
 ]  # fmt: skip
+# Flags are set as by a subtraction of its inputs, or by its result, or to nothing that may be used.
+_SETS_FLAGS = ("compare", "result", "spoil")
+Flags = Literal["", "compare", "result", "spoil", "zero", "negative", "less", "borrow"]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -53,20 +72,22 @@ class Op:
     """One entry of an instruction table.
 
     `roles` has a letter for each operand: w written, r read, x read and written in place, i immediate or symbol,
-    l memory loaded, s memory stored.
+    l memory loaded, s memory stored. A `meaning` that is a function takes the terms' factory and the inputs: those
+    operands that are read, then the mask, then the condition that it tests.
     """
 
     syntax: str
     roles: str
     timing: Timing
-    meaning: Meaning = ""
+    meaning: Meaning | Callable[..., Any] = ""
     size: int = 0  # bytes of memory accessed
     align: int = 1
     folds: int | None = None  # the operand that may be memory instead of a register
     commutes: bool = False  # `folds` may trade places with the operand before it
-    flags: Literal["", "r", "w"] = ""
+    flags: Flags = ""  # how it sets them, or the condition that it tests
     mask: Literal["", "r", "w", "rw"] = ""  # what it does to k1, the one mask register in use
     addressing: tuple[int, ...] = ()  # the register operands that make up an address, other than a `Mem`'s base
+    scale: int = 0  # of the last of those, if it is an index. A vector of indices loads `size` bytes for each
     signs: tuple[int, int | None] | None = None  # it keeps only the signs of so many lanes, if it shifts by so much
     feature: str = ""
     stack: int = 0  # what it adds to the stack pointer while it pushes or pops its operands
@@ -80,6 +101,14 @@ class Op:
     def __post_init__(self) -> None:
         for name, roles in (("read_operands", "rxils"), ("written_operands", "wx")):
             object.__setattr__(self, name, tuple(index for index, role in enumerate(self.roles) if role in roles))
+
+    @property
+    def sets_flags(self) -> bool:
+        return self.flags in _SETS_FLAGS
+
+    @property
+    def condition(self) -> str:
+        return "" if self.sets_flags else self.flags
 
 
 @dataclass(eq=False, slots=True)

@@ -65,8 +65,12 @@ def _dependencies(block: list[Instr], slack: int) -> list[dict[int, int]]:
     result = []
     for index, instr in enumerate(block):
         op = instr.op
-        reads: list[Reg | str] = [*instr.reads(), *["flags"] * (op.flags == "r"), *["mask"] * ("r" in op.mask)]
-        writes: list[Reg | str] = [*instr.writes(), *["flags"] * (op.flags == "w"), *["mask"] * ("w" in op.mask)]
+        reads: list[Reg | str] = [*instr.reads()]
+        writes: list[Reg | str] = [*instr.writes()]
+        if op.flags:
+            (writes if op.sets_flags else reads).append("flags")
+        for access in op.mask:
+            (writes if access == "w" else reads).append("mask")
         after: dict[int, int] = {}
         for name in writes:
             after.update(dict.fromkeys(readers.pop(name, ()), 0))

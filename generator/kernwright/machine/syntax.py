@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from string import Formatter
+from typing import NamedTuple
 
 from kernwright.machine.ir import Instr, Mem, Op, Operand, Phys, Reg
 
@@ -16,11 +17,17 @@ _ADDRESS = r"\[[^\]]*\]"
 _PATTERNS = {"m": _ADDRESS, "b": r"\w+", "i": r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)", "n": r"[\w.]+"}
 
 
+class Style(NamedTuple):
+    bank: str
+    names: Sequence[str]  # by number
+    bits: int  # that such a name covers
+
+
 class InstructionSet:
     def __init__(
         self,
         ops: Mapping[str, Op],
-        styles: Mapping[str, tuple[str, Sequence[str]]],  # style: bank, register names by number
+        styles: Mapping[str, Style],
         format_address: Callable[[Mem], str],
         parse_address: Callable[[str], Mem | None] = lambda _: None,
     ) -> None:
@@ -30,10 +37,15 @@ class InstructionSet:
         self._pieces = {op: _split(op.syntax) for op in ops.values()}
 
     def bank_of(self, op: Op, index: int) -> str:
-        return next(self.styles[style][0] for _, field, style in self._pieces[op] if field == index)
+        return next(self.styles[style].bank for _, field, style in self._pieces[op] if field == index)
+
+    def bits_of(self, op: Op) -> dict[int, int]:
+        """Returns the width of each register operand, by its index."""
+        named = ((index, style) for _, index, style in self._pieces[op] if style in self.styles)
+        return {index or 0: self.styles[style].bits for index, style in named}
 
     def name_of(self, place: Phys) -> str:
-        return next(names[place.number] for bank, names in self.styles.values() if bank == place.bank)
+        return next(style.names[place.number] for style in self.styles.values() if style.bank == place.bank)
 
     def format(self, instr: Instr, virtual: dict[Reg, str] | None = None) -> str:
         """A register that is still virtual gets a name in `virtual`."""
@@ -45,7 +57,7 @@ class InstructionSet:
 
     def _format_operand(self, operand: Operand, style: str, virtual: dict[Reg, str]) -> str:
         if isinstance(operand, Phys):
-            return self.styles[style][1][operand.number]
+            return self.styles[style].names[operand.number]
         if isinstance(operand, Reg):
             return virtual.setdefault(operand, operand.home.symbol if operand.home else f"%{len(virtual)}")
         if not isinstance(operand, Mem):
@@ -73,7 +85,7 @@ class InstructionSet:
         if style == "b" or text.startswith("["):
             return self._parse_address(f"[{text}]" if style == "b" else text)
         if style in self.styles:
-            bank, names = self.styles[style]
+            bank, names, _ = self.styles[style]
             return Phys(bank, names.index(text))
         return int(text, 16 if "x" in text else 10) if style == "i" else text
 
@@ -91,7 +103,7 @@ class InstructionSet:
                     pattern += f"(?P=o{index})"
                     continue
                 styles[index] = style
-                choices = _PATTERNS.get(style) or "|".join(map(re.escape, self.styles[style][1]))
+                choices = _PATTERNS.get(style) or "|".join(map(re.escape, self.styles[style].names))
                 pattern += f"(?P<o{index}>{choices}{'|' + _ADDRESS if index == op.folds else ''})"
             parsers[op.syntax.partition(" ")[0]].append((op, re.compile(pattern), styles))
         return parsers

@@ -10,8 +10,8 @@ from functools import cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from kernwright.machine.terms import Term, cone
 from kernwright.proofs.report import UndecidedError
-from kernwright.semantics.terms import Term, cone
 
 # A bit is its function's number above its block's. Block 0 is for what all blocks share. Below LOST
 # are numbers for the XORs of several blocks' bits, which a transposition passes through.

@@ -7,19 +7,14 @@ from pathlib import Path
 
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
+from kernwright.machine.ir import Abi
+from kernwright.machine.listing import Statement, Violation, has_digest
+from kernwright.machine.terms import NotSymbolicError, Term, Terms
 from kernwright.proofs.forms import Bounds
+from kernwright.proofs.machine import Machine, Region
 from kernwright.proofs.report import ClaimError, UndecidedError
-from kernwright.semantics.m4 import CortexM4
-from kernwright.semantics.machine import Machine, Region
-from kernwright.semantics.neon import Neon
-from kernwright.semantics.terms import NotSymbolicError, Term, Terms
-from kernwright.semantics.x86 import X86
 from kernwright.targets.assembly import AssemblyTarget
-from kernwright.targets.target import Abi
-from kernwright.verify.listing import Statement, has_digest
 from kernwright.verify.walk import listing_for, walk
-
-MACHINES: dict[str, type[Machine]] = {"x86_64": X86, "aarch64": Neon, "cortex_m4": CortexM4}
 
 
 @dataclass
@@ -40,7 +35,7 @@ class Code:
         self.folder, self.manifest, self.target = folder, manifest, target
         self.record = manifest.targets[target.name]
         everything = (*manifest.contracts, *self.record.kernels)
-        self.contracts = {contract.name: contract for contract in everything if contract.exists_on(target.name)}
+        self.contracts = {contract.name: contract for contract in everything if target.has(contract)}
         self._walked: set[str] = set()
         source = self.text(self.record.source)
         self._listings = [listing_for(source, manifest.prefix, target, abi) for abi in target.abis]
@@ -59,7 +54,7 @@ class Code:
 
     def machine(self, terms: Terms, abi: Abi | None = None) -> Machine:
         abi = abi or self.target.abis[0]
-        return MACHINES[self.target.cpu](terms, self._listings[self.target.abis.index(abi)], abi)
+        return Machine(terms, self._listings[self.target.abis.index(abi)], self.target.instruction_set, abi)
 
     def walk(self, contract: Contract) -> None:
         """The semantics assume known instructions, accesses within bounds, and a kept calling convention."""
@@ -89,7 +84,7 @@ class Code:
         self.walk(self.contracts[function])
         try:
             return machine.call(self.symbol(function), arguments)
-        except NotSymbolicError as error:
+        except (NotSymbolicError, Violation) as error:
             raise ClaimError(str(error), machine.t.origin) from None
         except (IndexError, ValueError, OverflowError):  # the tables do not say which immediates can be encoded
             raise ClaimError("an operand is out of range", machine.t.origin) from None

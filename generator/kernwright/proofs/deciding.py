@@ -8,8 +8,8 @@ import numpy as np
 import z3
 from numpy.typing import NDArray
 
+from kernwright.machine.terms import OPERATIONS, Term, cone, ones
 from kernwright.proofs.report import UndecidedError
-from kernwright.semantics.terms import OPERATIONS, Term, cone, ones
 
 MOST_TRIED = 1 << 24
 _CHUNK = 1 << 16

@@ -12,12 +12,12 @@ import numpy as np
 import z3
 
 from kernwright.contracts import Contract
+from kernwright.machine.terms import BITWISE, Term, Terms, cone, ones
 from kernwright.proofs.code import Code
 from kernwright.proofs.deciding import MOST_TRIED, counterexample, every_value, formula, tabulated
 from kernwright.proofs.forms import Form
 from kernwright.proofs.integers import Integers
 from kernwright.proofs.report import ClaimError, UndecidedError
-from kernwright.semantics.terms import BITWISE, Term, Terms, cone, ones
 
 _MOST_SCANNED = 1 << 20  # values of a field, to learn which bits of a term never change
 

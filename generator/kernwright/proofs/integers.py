@@ -7,10 +7,10 @@ products then cancel by algebra alone, so none of them is known here by its shap
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from kernwright.machine.terms import Term, cone, ones
 from kernwright.proofs.bounder import Bounder, pieces
 from kernwright.proofs.forms import ONE, POINT, UNIT, Atom, Bounds, Form
 from kernwright.proofs.report import UndecidedError
-from kernwright.semantics.terms import Term, cone, ones
 
 _MOST_STEPS = 4
 _MOST_PRODUCTS = 64

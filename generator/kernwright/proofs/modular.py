@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernwright.contracts import Contract
+from kernwright.machine.listing import Statement
+from kernwright.machine.terms import Term, Terms, cone
 from kernwright.proofs.code import Code, Run
 from kernwright.proofs.forms import Bounds
 from kernwright.proofs.integers import Integers
 from kernwright.proofs.report import ClaimError, UndecidedError
 from kernwright.proofs.residues import Polynomial, Polynomials, Residue, matrix
-from kernwright.semantics.terms import Term, Terms, cone
-from kernwright.verify.listing import Statement
 
 Map = NDArray[np.int64] | Sequence[Polynomial]  # a matrix on the one input, or a polynomial for each output
 

@@ -7,12 +7,12 @@ from typing import Any
 import z3
 
 from kernwright.contracts import Contract
+from kernwright.machine.terms import Term, Terms, cone, ones
 from kernwright.proofs.code import Code
 from kernwright.proofs.deciding import counterexample, formula
 from kernwright.proofs.forms import Form
 from kernwright.proofs.integers import Integers
 from kernwright.proofs.report import ClaimError
-from kernwright.semantics.terms import Term, Terms, cone, ones
 
 
 def prove_norm(code: Code, contract: Contract) -> None:

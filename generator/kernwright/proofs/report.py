@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from kernwright.verify.listing import Statement
+from kernwright.machine.listing import Statement
 
 Outcome = Literal["proved", "tested only", "failed"]
 

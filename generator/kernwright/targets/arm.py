@@ -1,7 +1,7 @@
 """What 32-bit and 64-bit Arm share: addresses, and logic that rotates its second operand for nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partialmethod
 
@@ -9,13 +9,13 @@ from kernwright.lang.program import At, Pointer
 from kernwright.lang.types import Vec
 from kernwright.machine.graph import Node
 from kernwright.machine.ir import Mem, Op, Phys, Reg
-from kernwright.machine.syntax import InstructionSet
+from kernwright.machine.syntax import InstructionSet, Style
 from kernwright.targets.generic.lowering import Lowering
 
 
-def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, tuple[str, Sequence[str]]]) -> InstructionSet:
+def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, Style]) -> InstructionSet:
     """The first style names the registers that hold addresses."""
-    bank, names = next(iter(styles.values()))
+    bank, names, _ = next(iter(styles.values()))
 
     def format_address(address: Mem) -> str:
         assert isinstance(address.base, Phys)

@@ -1,13 +1,14 @@
 """Targets whose output is a `.S` file that GNU as and LLVM both accept."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import dedent, wrap
 
-from kernwright.machine.ir import Directive, Function, Label, Line, Phys, Reg
+from kernwright.machine.ir import Abi, Directive, Function, Label, Line, Phys, Reg
 from kernwright.machine.tables import Table
 from kernwright.targets.object_formats import HARDENING_NOTES, format_macros
-from kernwright.targets.target import Abi, Compiled, Target, block_comment
+from kernwright.targets.target import Compiled, Target, block_comment
+from kernwright.targets.x86.features import CpuidTest
 
 _COMMENT_COLUMN, _ROLE_COLUMNS = 48, 108
 _PROBE_STEP = 3584  # less than a page, by what a prologue may have saved
@@ -26,11 +27,18 @@ class AssemblyTarget(Target):
     features: frozenset[str]  # what its instructions may need
     alignment: int  # of functions and tables, as a power of two
     elf_only = False
+    has_hidden_registers = False  # that a compiler may not know of, and that the glue must clear
+    uses_fpu = False
+    advice = ""  # for the README of a bundle, whose prefix `$` stands for
     optional_landing_pad = ""  # where only some builds want a pad, the lines that give it to them
 
     @abstractmethod
     def _preamble(self, prefix: str) -> str:
         """Directives and macros of this instruction set."""
+
+    def cpuid_test(self, features: Iterable[str]) -> CpuidTest | None:
+        """Returns what the dispatcher must ask the CPU, or None if the build decides."""
+        return None
 
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return self.abis[0].arguments[: len(function.arguments)]

@@ -33,19 +33,6 @@ class Options(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Abi:
-    name: str
-    arguments: Sequence[Phys]
-    results: Sequence[Phys]
-    preserved: Mapping[Phys, int]  # how many of its low bytes the caller may rely on
-    stack_pointer: Phys
-    link: Phys | None = None  # None: the call pushes the return address
-    program_counter: Phys | None = None  # where a function can return by loading it
-    forbidden: Sequence[Phys] = ()
-    switch: str = ""  # the macro, less the bundle's prefix, that selects it in the source
-
-
-@dataclass(frozen=True)
 class Frame:
     prologue: list[Line]
     epilogue: list[Line]
@@ -96,6 +83,7 @@ class Target(ABC):
     core: Core | None
     registers: RegisterFile
     cpu: str = ""  # the name of the `Cpu` that runs it; any runs C
+    host_flags: frozenset[str] = frozenset()  # that Linux lists for a CPU that can run it
     has_doubles = True
 
     def __init__(self, options: Options) -> None:
@@ -104,8 +92,9 @@ class Target(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.options,)
 
-    def has(self, contract: Contract) -> bool:
-        return self.has_doubles or not contract.condition
+    @classmethod
+    def has(cls, contract: Contract) -> bool:
+        return cls.has_doubles or not contract.condition
 
     @abstractmethod
     def shape(self, most_bits: int = ANY_VECTORS) -> Shape:

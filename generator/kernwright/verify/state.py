@@ -9,6 +9,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from kernwright.machine.ir import Operand, Phys
+from kernwright.machine.listing import Violation
 
 STACK = "the stack"
 _CELL = 4
@@ -39,12 +40,6 @@ class Signs(frozenset[tuple[int, int]]):
 
 
 Value = int | Address | Entry | Taint | Signs
-
-
-class Violation(Exception):
-    def __init__(self, check: str, message: str) -> None:
-        super().__init__(message)
-        self.check, self.message = check, message
 
 
 def join(values: Iterable[Value]) -> Taint | Signs:

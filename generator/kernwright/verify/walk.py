@@ -9,15 +9,16 @@ were taken from secrets, but on only one for each candidate: code that gives rig
 AVX2 takes the signs of 32 bytes for 16 candidates. That the other 16 bytes hold no secret is left to the tests.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from kernwright.contracts import Contract
-from kernwright.machine.ir import Mem, Phys
+from kernwright.machine.executor import Block, Executor, Steps, blocks_of
+from kernwright.machine.ir import Abi, Mem, Phys
+from kernwright.machine.listing import Listing, Statement, Violation, read_listing
+from kernwright.machine.steps import MASK, Step
 from kernwright.targets.assembly import AssemblyTarget
-from kernwright.targets.target import Abi
-from kernwright.verify.listing import Listing, Statement, destination, read_listing
 from kernwright.verify.loops import WORTH_SKIPPING, Lap, advance, steady_stride
 from kernwright.verify.state import (
     PUBLIC,
@@ -31,14 +32,11 @@ from kernwright.verify.state import (
     Registers,
     Signs,
     Value,
-    Violation,
     is_secret,
     join,
     join_ignoring_addresses,
 )
-from kernwright.verify.steps import MASK, Step, step_of
 
-_MOST_STEPS = 200_000_000
 _BUFFER_ALIGNMENT = 4  # the most that an instruction may rely on
 _RETURN_ADDRESS_BYTES = 8
 _MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time", "rans"})
@@ -67,16 +65,16 @@ def listing_for(source: str, prefix: str, target: AssemblyTarget, abi: Abi) -> L
 
 
 def walk(listing: Listing, symbol: str, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> Walked:
-    if symbol not in listing.functions:
-        return Walked(finding=Finding("instructions", "the source has no such function"))
     walker = _Walker(listing, contract, target, abi, count)
     try:
-        return walker.run(listing.functions[symbol])
+        return walker.walk(blocks_of(listing, symbol, target.instruction_set, abi))
     except Violation as violation:
-        return Walked(finding=Finding(violation.check, violation.message, walker.at))
+        return Walked(finding=Finding(violation.check, violation.message, violation.at or walker.at))
 
 
-class _Walker:
+class _Walker(Executor):
+    most_instructions = 200_000_000
+
     def __init__(self, listing: Listing, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> None:
         self._contract, self._target, self._abi, self._tables = contract, target, abi, listing.tables
         self.at: Statement | None = None
@@ -89,7 +87,7 @@ class _Walker:
         self._rejects = "rejection-pattern" in contract.timing_exceptions
         if self._rejects:
             self._candidates_left = contract.parameters[0].bytes_for(count) // contract.parameters[0].item_bytes
-        banks = dict(reversed(list(target.instruction_set.styles.values())))
+        banks = {style.bank: style.names for style in reversed(list(target.instruction_set.styles.values()))}
         places = [Phys(bank, number) for bank, names in banks.items() for number in range(len(names))]
         self._registers = Registers({place: Entry(place) for place in (*places, MASK)})
         self._registers[abi.stack_pointer] = Address(STACK, 0)
@@ -107,89 +105,72 @@ class _Walker:
         self._memory = Memory(regions)
         self._flags: Value = UNDEFINED
         self._branches: list[int] = []  # what each has compared with 0
-        self._laps: dict[int, list[tuple[int, Lap]]] = {}  # by a loop's last step, each with its place in that list
+        self._laps: dict[int, list[tuple[int, Lap]]] = {}  # by a loop's last block, each with its place in that list
         self._stack_top = self._deepest = 0
+        self._is_upper_dirty = False
         self._skew = _RETURN_ADDRESS_BYTES + 16 * count  # of the stack on entry, so that each count tries another
 
-    def run(self, statements: Sequence[Statement]) -> Walked:
-        steps, labels = self._decode(statements)
+    def walk(self, blocks: Sequence[Block]) -> Walked:
+        steps, abi = [each for block in blocks for each in block.steps], self._abi
+        for self.at, step in steps:
+            self._check_form(step)
+        self.at = None
         if not self._target.optional_landing_pad and (not steps or steps[0][1].op.meaning != "landing_pad"):
-            self.at = None
             raise Violation("hardening", "the function does not begin with a landing pad")
-        abi, registers, mixed = self._abi, self._registers, self._mixed
-        index, executed, skipped, upper_dirty = 0, 0, 0, False
-        while index < len(steps) and executed < _MOST_STEPS:
-            self.at, step = steps[index]
-            op = step.op
-            index, executed, upper_dirty = index + 1, executed + op.count, upper_dirty or step.is_wide
+        self._check_return(abi.link if self.run(blocks).op.meaning == "return" else abi.program_counter)
+        return Walked(-self._deepest + (0 if abi.link else _RETURN_ADDRESS_BYTES), self.executed)
+
+    def _check_form(self, step: Step) -> None:
+        abi = self._abi
+        if step.op.feature not in self._target.features:
+            raise Violation("instructions", "this is not among the instructions allowed on this target")
+        if not step.named.isdisjoint(abi.forbidden):
+            raise Violation("registers", "this register is reserved for the platform")
+        if abi.program_counter and abi.program_counter in step.named and step.op.stack <= 0:
+            raise Violation("instructions", "only a pop may name the program counter")
+
+    def execute(self, steps: Steps) -> None:
+        registers, mixed, is_dirty = self._registers, self._mixed, self._is_upper_dirty
+        for statement, step in steps:
+            is_dirty = is_dirty or step.is_wide
             if step.is_plain:
                 registers[step.results[0]] = mixed(step.read(registers))
-            elif op.meaning in ("branch_zero", "branch_nonzero"):
-                is_taken = self._is_zero() == (op.meaning == "branch_zero")
-                after = destination(labels, str(step.sources[0]), index) if is_taken else index
-                skipped += self._note_branch(index, executed + skipped, closes_a_loop=after < index)
-                index = after
-            elif op.meaning == "clear_upper":
-                upper_dirty = False
             else:
+                self.at, is_dirty = statement, is_dirty and step.op.meaning != "clear_upper"
                 self._execute(step)
-                if op.meaning == "return" or abi.program_counter in step.results:
-                    self._check_return(abi.link if op.meaning == "return" else abi.program_counter, upper_dirty)
-                    return Walked(-self._deepest + _RETURN_ADDRESS_BYTES * (abi.link is None), executed + skipped)
-        raise Violation("instructions", "the function does not return")
+        self._is_upper_dirty = is_dirty
 
-    def _decode(self, statements: Sequence[Statement]) -> tuple[list[tuple[Statement, Step]], Mapping[str, list[int]]]:
-        steps: list[tuple[Statement, Step]] = []
-        labels: dict[str, list[int]] = {}
-        target, abi = self._target, self._abi
-        parse, features = target.instruction_set.parse, target.features
-        for statement in statements:
-            self.at = statement
-            if statement.label:
-                labels.setdefault(statement.label, []).append(len(steps))
-                continue
-            instr = parse(statement.text)
-            if instr is None or instr.op.feature not in features:
-                raise Violation("instructions", f"this is not among the instructions allowed on {target.title}")
-            step = step_of(statement.text, instr, abi.stack_pointer)
-            if not step.named.isdisjoint(abi.forbidden):
-                raise Violation("registers", "this register is reserved for the platform")
-            if abi.program_counter and abi.program_counter in step.named and instr.op.stack <= 0:
-                raise Violation("instructions", "only a pop may name the program counter")
-            steps.append((statement, step))
-        return steps, labels
-
-    def _is_zero(self) -> bool:
+    def is_zero(self, branch: Statement) -> bool:
+        self.at = branch
         if is_secret(self._flags):
             raise Violation("constant time", "a secret reaches a branch")
         if not isinstance(self._flags, int):
             raise Violation("instructions", "the branch depends on something other than a loop counter")
         return self._flags == 0
 
-    def _note_branch(self, index: int, executed: int, closes_a_loop: bool) -> int:
-        """Returns the number of instructions that it skipped."""
+    def branched(self, block: int, closes_a_loop: bool) -> None:
         assert isinstance(self._flags, int)
         self._branches.append(self._flags)
         if not closes_a_loop or abs(self._flags) < WORTH_SKIPPING or self._rejects:
-            self._laps.pop(index, None)
-            return 0
-        laps = self._laps.setdefault(index, [])
+            self._laps.pop(block, None)
+            return
+        laps = self._laps.setdefault(block, [])
         stores: list[dict[Any, Value]] = [self._registers, self._memory.stack, self._memory.contents]
         inner = self._branches[laps[-1][0] : -1] if laps else []
-        laps[:] = [*laps[-2:], (len(self._branches), Lap(tuple(map(dict, stores)), self._flags, executed, inner))]
+        laps[:] = [*laps[-2:], (len(self._branches), Lap(tuple(map(dict, stores)), self._flags, self.executed, inner))]
         if len(laps) < 3 or not (steady := steady_stride(*(lap for _, lap in laps))):
-            return 0
+            return
         stride, times = steady
         for store, steps in zip(stores, stride.steps, strict=True):
             advance(store, steps, times)
         self._flags += stride.counter * times
-        del self._laps[index]
-        return stride.executed * times
+        del self._laps[block]
+        self.executed += stride.executed * times
 
     def _execute(self, step: Step) -> None:
         op, registers = step.op, self._registers
         values = step.read(registers)
-        if op.meaning == "look_up" and not self._may_index:
+        if op.scale and not self._may_index:
             raise Violation("constant time", "its contract does not let it compute an index")
         for operand in step.addressing:
             self._reveal(registers[operand])
@@ -203,7 +184,7 @@ class _Walker:
                 registers[result] = self._memory.load(region, offsets[index], offsets.step)
         else:
             value = self._with_memory(step, step.memory, values) if step.memory else self._compute(step, values)
-            if op.flags == "w":
+            if op.sets_flags:
                 self._set_flags(value)
             for result in step.results:
                 registers[result] = value
@@ -238,7 +219,7 @@ class _Walker:
                 return Address(values[0].region, values[0].offset + amount)
         if meaning == "address":
             return self._table(str(step.sources[0]))
-        if meaning == "index" and isinstance(values[0], Address):
+        if meaning in ("index", "index_shifted") and isinstance(values[0], Address):
             if is_secret(values[1]) and not (self._may_leak or isinstance(values[1], Signs)):
                 return SECRET
             if self._may_index:
@@ -247,9 +228,9 @@ class _Walker:
         if meaning == "align" and isinstance(values[0], Address) and values[0].region == STACK:
             assert isinstance(values[1], int)
             return Address(STACK, (values[0].offset + self._skew & values[1]) - self._skew)
-        if meaning == "look_up":
+        if step.op.scale:
             values = [self._looked_up(value) if isinstance(value, Address) else value for value in values]
-        mixed = self._mixed([*values, self._flags] if step.op.flags == "r" else values)
+        mixed = self._mixed([*values, self._flags] if step.op.condition else values)
         if step.signs and self._rejects and mixed is SECRET:
             self._signs_taken += 1
             return Signs({(self._signs_taken, step.signs)})
@@ -278,7 +259,7 @@ class _Walker:
 
     def _with_memory(self, step: Step, memory: Mem, operands: Sequence[Value]) -> Value:
         region, offsets = self._locate(step, memory, len(step.results) or 1)
-        values = [*operands, self._flags] if step.op.flags == "r" else list(operands)
+        values = [*operands, self._flags] if step.op.condition else list(operands)
         for offset in offsets:
             values.append(self._memory.load(region, offset, offsets.step))
         return join(values)
@@ -297,7 +278,7 @@ class _Walker:
         self._registers[self._abi.stack_pointer] = Address(STACK, self._stack_top)
         self._deepest = min(self._deepest, self._stack_top)
 
-    def _check_return(self, return_register: Phys | None, upper_dirty: bool) -> None:
+    def _check_return(self, return_register: Phys | None) -> None:
         abi, registers = self._abi, self._registers
         if registers[abi.stack_pointer] != Address(STACK, 0):
             raise Violation("stack", "the stack pointer is not restored")
@@ -309,7 +290,7 @@ class _Walker:
                 raise Violation("registers", f"{name} is not preserved, as {abi.name} requires")
         if self._contract.returns != "void" and join([registers[abi.results[0]]]) is UNDEFINED:
             raise Violation("registers", "the result comes from a register that was never set")
-        if upper_dirty:
+        if self._is_upper_dirty:
             raise Violation("registers", "it returns without vzeroupper")
         if left := self._memory.secret_stack_bytes():
             raise Violation("wiping", f"{left} secret bytes stay on the stack")

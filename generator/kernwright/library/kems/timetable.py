@@ -1,6 +1,6 @@
 """A timetable that keeps the lanes of a multi-way Keccak full, and the calls that carry it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from kernwright.library.keccak.hashes import HASHES
@@ -14,7 +14,8 @@ class Job:
     pieces: tuple[Piece, ...]
     out: Piece
     suffix: bytes = b""
-    after: "Job | None" = None
+    after: "tuple[Job, ...]" = ()
+    name: str = ""
 
     @property
     def rate(self) -> int:
@@ -36,12 +37,12 @@ class Job:
 
 def timetable(jobs: Sequence[Job], ways: int) -> list[list[tuple[int, Job, int]]]:
     """For each permutation: the busy lanes, with each one's job and how far that has come. Long jobs go first."""
-    waiting = sorted(jobs, key=lambda job: (not any(other.after is job for other in jobs), -job.permutations))
+    waiting = sorted(jobs, key=lambda job: (not any(job in other.after for other in jobs), -job.permutations))
     running: dict[int, tuple[Job, int]] = {}
     table = []
     while waiting or running:
         unfinished = [*waiting, *(job for job, _ in running.values())]
-        ready = [job for job in waiting if job.after not in unfinished]
+        ready = [job for job in waiting if not any(each in unfinished for each in job.after)]
         for lane, job in zip([lane for lane in range(ways) if lane not in running], ready, strict=False):
             running[lane] = job, 0
             waiting.remove(job)
@@ -50,18 +51,19 @@ def timetable(jobs: Sequence[Job], ways: int) -> list[list[tuple[int, Job, int]]
     return table
 
 
-def statements(jobs: Sequence[Job], ways: int, sponge: str) -> Iterator[tuple[str, str]]:
-    """The glue's calls for one stage, as a function's name and its arguments. One job alone takes the `sponge`."""
+def statements(jobs: Sequence[Job], ways: int, own: Callable[[str], str]) -> Iterator[str]:
+    """Yields the C of one stage. `own` gives a function its target's name. One job alone takes the single sponge."""
     ways = ways if len(jobs) > 1 else 1
-    form, state = ("wide", "w->lanes") if ways > 1 else ("one", sponge)
+    form, state = ("wide", "w->lanes") if ways > 1 else ("one", "w->sponge")
     for busy in timetable(jobs, ways):
         for lane, job, done in busy:
-            yield from ((f"{call}_{form}", f"{state} + {lane}{rest}") for call, rest in _before(job, done))
-        yield "permute_wide" if ways > 1 else "permute", state
+            yield from [f"/* Lane {lane}: {job.name} */"] if done == 0 else []
+            yield from (f"{own(f'{call}_{form}')}({state} + {lane}{rest});" for call, rest in _before(job, done))
+        yield f"{own('permute_wide' if ways > 1 else 'permute')}({state});"
         for lane, job, done in busy:
             if (start := (done + 1 - job.blocks_in) * job.rate) >= 0:
                 words = min(job.out[1] - start, job.rate) // 8
-                yield f"take_{form}", f"{state} + {lane}, {job.out[0]} + {start}, {words}"
+                yield f"{own(f'take_{form}')}({state} + {lane}, {job.out[0]} + {start}, {words});"
 
 
 def _before(job: Job, done: int) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ def pointer_type(prefix: str, parameter: Parameter) -> str:
     return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *"
 
 
-def _declarator(prefix: str, parameter: Parameter) -> str:
+def declarator(prefix: str, parameter: Parameter) -> str:
     if not parameter.is_buffer:
         return {"count": "size_t", "int32": "int32_t", "rng": f"{prefix}_rng"}[parameter.kind] + f" {parameter.name}"
     if parameter.kind == "context":
@@ -23,4 +23,4 @@ def _declarator(prefix: str, parameter: Parameter) -> str:
 
 
 def declaration(prefix: str, contract: Contract, symbol: str) -> str:
-    return f"{contract.returns} {symbol}({', '.join(_declarator(prefix, p) for p in contract.parameters)})"
+    return f"{contract.returns} {symbol}({', '.join(declarator(prefix, p) for p in contract.parameters)})"

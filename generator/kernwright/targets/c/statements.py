@@ -8,7 +8,7 @@ bundle's prefix, before a name from `templates/bundle/internal.h.j2`.
 import re
 
 from kernwright.machine.ir import Mem, Op, Phys, Timing
-from kernwright.machine.syntax import InstructionSet
+from kernwright.machine.syntax import InstructionSet, Style
 
 VARIABLES = 1024  # per type; never exhausted, so nothing spills
 TYPES = {"v": "int32_t", "u": "uint32_t", "s": "uint64_t", "d": "double", "i": "size_t"}
@@ -172,6 +172,9 @@ STATEMENTS = InstructionSet(
         name: Op(syntax, _roles(name, syntax), Timing(1, ()), "copy" if "copy" in name else "")
         for name, syntax in _STATEMENTS.items()
     },
-    {"x" if bank == "i" else bank: (bank, [f"{bank}{number}" for number in range(VARIABLES)]) for bank in TYPES},
+    {
+        "x" if bank == "i" else bank: Style(bank, [f"{bank}{number}" for number in range(VARIABLES)], 0)
+        for bank in TYPES
+    },
     _format_element,
 )

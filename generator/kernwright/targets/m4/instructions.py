@@ -1,9 +1,29 @@
 """The Thumb-2 and DSP instructions that kernels use. None reads or writes the GE flags."""
 
 from dataclasses import replace
+from functools import partial
 
 from kernwright.machine.ir import Op, Phys, Timing
+from kernwright.machine.meanings import (
+    Function,
+    Lanewise,
+    extended,
+    field,
+    fixed,
+    high_product,
+    inverting,
+    multiplying,
+    on_moved,
+    plain,
+    product,
+    rotated,
+    shifting,
+    zero,
+)
+from kernwright.machine.syntax import Style
+from kernwright.machine.terms import Terms
 from kernwright.targets.arm import arm_instruction_set
+from kernwright.targets.m4.meanings import accumulating, halves_times, packed, saturating, word_times_half
 
 SP, LINK, PC = (Phys("gpr", number) for number in (13, 14, 15))
 
@@ -11,9 +31,9 @@ _ONE = Timing(1, ("core",))
 _LOAD = Timing(2, ("core",))
 
 
-def _plain(mnemonic: str, sources: int, suffix: str = "", immediates: int = 0) -> Op:
+def _plain(mnemonic: str, sources: int, meaning: Function, suffix: str = "") -> Op:
     registers = ", ".join(f"{{{index}:r}}" for index in range(sources + 1))
-    return Op(f"{mnemonic} {registers}{suffix}", "w" + "r" * sources + "i" * immediates, _ONE)
+    return Op(f"{mnemonic} {registers}{suffix}", "w" + "r" * sources + "i" * suffix.count(":i}"), _ONE, meaning)
 
 
 def _register_list(count: int) -> str:
@@ -22,16 +42,22 @@ def _register_list(count: int) -> str:
 
 _LOAD_WORD = Op("ldr {0:r}, {1:m}", "wl", _LOAD, "copy", size=4)
 _STORE_WORD = Op("str {1:r}, {0:m}", "sr", _ONE, "copy", size=4)
-_LOGIC = {"and": "and", "or": "orr", "xor": "eor", "andn": "bic", "orn": "orn"}
+_LOGIC = {
+    **{name: (mnemonic, plain(name)) for name, mnemonic in (("and", "and"), ("or", "orr"), ("xor", "eor"))},
+    "andn": ("bic", inverting("and")),
+    "orn": ("orn", inverting("or")),
+}
+_MOVES = {"left": ("lsl", shifting("shl")), "right": ("lsr", shifting("shr")), "rotated": ("ror", rotated)}
+_HALVES = {"bb": ("bb",), "bt": ("bt",), "tb": ("tb",), "tt": ("tt",), "d": ("bb", "tt"), "dx": ("bt", "tb")}
 _COPY = Op("mov {0:r}, {1:r}", "wr", _ONE, "copy")
 
 _OPS = {
     "load": _LOAD_WORD,
     "store": _STORE_WORD,
-    "load_short": Op("ldrsh {0:r}, {1:m}", "wl", _LOAD, size=2),
+    "load_short": Op("ldrsh {0:r}, {1:m}", "wl", _LOAD, extended(16, 32, signed=True), size=2),
     "load_half": Op("ldrh {0:r}, {1:m}", "wl", _LOAD, size=2),
-    "even_bytes": _plain("uxtb16", 1),
-    "add.8": _plain("uadd8", 2),
+    "even_bytes": _plain("uxtb16", 1, lambda t, x: t.apply("and", x, t.constant(0x00FF00FF, 32))),
+    "add.8": _plain("uadd8", 2, Lanewise(8, plain("add"))),
     "load_byte": Op("ldrb {0:r}, {1:m}", "wl", _LOAD, size=1),
     "store_byte": Op("strb {1:r}, {0:m}", "sr", _ONE, size=1),
     "copy": _COPY,
@@ -47,50 +73,64 @@ _OPS = {
         for count in (2, 4, 5, 8)
     },
     "store_two": Op("strd {1:r}, {2:r}, {0:m}", "srr", _LOAD, "copy", size=8, align=4),
-    "zero": Op("mov {0:r}, #0", "w", _ONE),
-    "add.16": _plain("uadd16", 2),
-    "sub.16": _plain("usub16", 2),
-    "monus.16": _plain("uqsub16", 2),
-    "mla": _plain("mla", 3),
-    **{name: _plain(name, 2) for name in ("smulbb", "smulbt", "smultt", "smulwb", "smulwt", "smuad", "smuadx")},
-    **{name: _plain(name, 3) for name in ("smlabb", "smlatb", "smlatt", "smlawb", "smlawt", "smlad", "smladx")},
-    "smlald": Op("smlald {0:r}, {1:r}, {2:r}, {3:r}", "xxrr", _ONE),
-    "bottom_top": _plain("pkhbt", 2),
-    "bottom_shifted": _plain("pkhbt", 2, ", lsl #{3:i}", 1),
-    "tops": _plain("pkhtb", 2, ", asr #16"),
-    "shl.32": _plain("lsl", 1, ", #{2:i}", 1),
-    **dict.fromkeys(("shr.32", "shift_right"), replace(_plain("lsr", 1, ", #{2:i}", 1), signs=(1, 31))),
-    "or_left": _plain("orr", 2, ", lsl #{3:i}", 1),
-    "or_right": _plain("orr", 2, ", lsr #{3:i}", 1),
-    "and_right": _plain("and", 2, ", lsr #{3:i}", 1),
-    **{f"{name}.32": _plain(name, 2) for name in ("add", "sub", "mul")},
-    "sar.32": _plain("asr", 1, ", #{2:i}", 1),
-    "subtract": _plain("sub", 2),
-    "shr_by.32": _plain("lsr", 2),
-    "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, flags="w"),
-    "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, flags="r"),
-    "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index"),
-    "store_short": Op("strh {1:r}, {0:m}", "sr", _ONE, size=2),
-    "mul_high.32": _plain("smmul", 2),
-    "mul_high_round.32": _plain("smmulr", 2),
-    "mul_sub.32": Op("mls {0:r}, {2:r}, {3:r}, {1:r}", "wrrr", _ONE),
-    "add_saturating.32": _plain("qadd", 2),
-    "sub_saturating.32": _plain("qsub", 2),
-    "and_sign": _plain("and", 2, ", asr #31"),
+    "zero": Op("mov {0:r}, #0", "w", _ONE, zero),
+    "add.16": _plain("uadd16", 2, Lanewise(16, plain("add"))),
+    "sub.16": _plain("usub16", 2, Lanewise(16, plain("sub"))),
+    "monus.16": _plain("uqsub16", 2, Lanewise(16, plain("monus"))),
+    "mla": _plain("mla", 3, lambda t, a, b, start: multiplying("add")(t, start, a, b)),
     **{
-        name: Op(name + " {0:r}, {1:r}, {2:r}, {3:r}", roles, _ONE)
-        for name, roles in (("smull", "wwrr"), ("umull", "wwrr"), ("smlal", "xxrr"), ("umlal", "xxrr"))
+        name: _plain(name, 2, halves_times(*_HALVES[name[4:]]))
+        for name in ("smulbb", "smulbt", "smultt", "smuad", "smuadx")
     },
-    "not": _plain("mvn", 1),
-    **{name: _plain(mnemonic, 2) for name, mnemonic in _LOGIC.items()},
-    **{f"{name}_rotated": _plain(mnemonic, 2, ", ror #{3:i}", 1) for name, mnemonic in _LOGIC.items()},
-    "xor_left": _plain("eor", 2, ", lsl #{3:i}", 1),
-    "xor_right": _plain("eor", 2, ", lsr #{3:i}", 1),
-    "rotate_right.32": _plain("ror", 1, ", #{2:i}", 1),
-    "mask": _plain("and", 1, ", #{2:i}", 1),
-    "clear": _plain("bic", 1, ", #{2:i}", 1),
-    "field.32": _plain("ubfx", 1, ", #{2:i}, #{3:i}", 2),
-    "clamp16": Op("usat {0:r}, #16, {1:r}", "wr", _ONE),
+    **{
+        name: _plain(name, 3, halves_times(*_HALVES[name[4:]]))
+        for name in ("smlabb", "smlatb", "smlatt", "smlad", "smladx")
+    },
+    **{
+        f"{stem}{half}": _plain(stem + half, sources, word_times_half(half))
+        for stem, sources in (("smulw", 2), ("smlaw", 3))
+        for half in "bt"
+    },
+    "bottom_top": _plain("pkhbt", 2, packed),
+    "bottom_shifted": _plain("pkhbt", 2, on_moved(packed, shifting("shl")), ", lsl #{3:i}"),
+    "tops": _plain("pkhtb", 2, lambda t, a, b: packed(t, t.sar(b, 16), a), ", asr #16"),
+    "shl.32": _plain("lsl", 1, shifting("shl"), ", #{2:i}"),
+    **dict.fromkeys(("shr.32", "shift_right"), replace(_plain("lsr", 1, shifting("shr"), ", #{2:i}"), signs=(1, 31))),
+    "sar.32": _plain("asr", 1, shifting("sar"), ", #{2:i}"),
+    "rotate_right.32": _plain("ror", 1, rotated, ", #{2:i}"),
+    "shr_by.32": _plain("lsr", 2, lambda t, x, right: t.shift_by("shr", x, t.zext(right, 8))),
+    **{f"{name}.32": _plain(name, 2, plain(name)) for name in ("add", "sub", "mul")},
+    "subtract": _plain("sub", 2, plain("sub")),
+    "subtract_borrowing": Op("subs {0:r}, {1:r}, {2:r}", "wrr", _ONE, plain("sub"), flags="compare"),
+    "borrow": Op("sbc {0:r}, {1:r}, {1:r}", "wr", _ONE, lambda t, _, borrow: t.sext(borrow, 32), flags="borrow"),
+    "index": Op("add {0:r}, {1:r}, {2:r}, lsl #{3:i}", "wrri", _ONE, "index_shifted"),
+    "store_short": Op("strh {1:r}, {0:m}", "sr", _ONE, size=2),
+    "mul_high.32": _plain("smmul", 2, high_product),
+    "mul_high_round.32": _plain("smmulr", 2, partial(high_product, rounds=True)),
+    "mul_sub.32": Op("mls {0:r}, {2:r}, {3:r}, {1:r}", "wrrr", _ONE, multiplying("sub")),
+    **{f"{op}_saturating.32": _plain(f"q{op}", 2, saturating(op)) for op in ("add", "sub")},
+    "and_sign": _plain("and", 2, fixed(on_moved(plain("and"), shifting("sar")), 31), ", asr #31"),
+    **{
+        name: Op(name + " {0:r}, {1:r}, {2:r}, {3:r}", roles, _ONE, meaning)
+        for name, roles, meaning in (
+            ("smull", "wwrr", product),
+            ("umull", "wwrr", partial(product, signed=False)),
+            ("smlal", "xxrr", accumulating(product)),
+            ("umlal", "xxrr", accumulating(partial(product, signed=False))),
+            ("smlald", "xxrr", accumulating(halves_times("bb", "tt", bits=64))),
+        )
+    },
+    "not": _plain("mvn", 1, Terms.inverted),
+    **{name: _plain(mnemonic, 2, meaning) for name, (mnemonic, meaning) in _LOGIC.items()},
+    **{
+        f"{name}_{way}": _plain(mnemonic, 2, on_moved(meaning, move), f", {word} #{{3:i}}")
+        for name, (mnemonic, meaning) in _LOGIC.items()
+        for way, (word, move) in _MOVES.items()
+    },
+    "mask": _plain("and", 1, plain("and"), ", #{2:i}"),
+    "clear": _plain("bic", 1, inverting("and"), ", #{2:i}"),
+    "field.32": _plain("ubfx", 1, field, ", #{2:i}, #{3:i}"),
+    "clamp16": Op("usat {0:r}, #16, {1:r}", "wr", _ONE, lambda t, x: t.clamped(x, 16, signed=False)),
     "to_fpu": Op("vmov {0:s}, {1:r}", "wr", _ONE, "copy", feature="fpu"),
     "from_fpu": Op("vmov {0:r}, {1:s}", "wr", _ONE, "copy", feature="fpu"),
     "constant": Op("movw {0:r}, #{1:i}", "wi", _ONE, "copy"),
@@ -98,10 +138,10 @@ _OPS = {
     "address": Op("table_address {0:r}, {1:n}", "wi", _ONE, "address", count=3),
     "add_constant": Op("add {0:r}, {1:r}, #{2:i}", "wri", _ONE, "add"),
     "sub_constant": Op("sub {0:r}, {1:r}, #{2:i}", "wri", _ONE, "sub"),
-    "count_down": Op("subs {0:r}, {0:r}, #{1:i}", "xi", _ONE, "sub", flags="w"),
-    "compare_constant": Op("cmp {0:r}, #{1:i}", "ri", _ONE, "sub", flags="w"),
-    "branch_nonzero": Op("bne {0:n}", "i", _ONE, "branch_nonzero", flags="r"),
-    "branch_zero": Op("beq {0:n}", "i", _ONE, "branch_zero", flags="r"),
+    "count_down": Op("subs {0:r}, {0:r}, #{1:i}", "xi", _ONE, "sub", flags="compare"),
+    "compare_constant": Op("cmp {0:r}, #{1:i}", "ri", _ONE, "sub", flags="compare"),
+    "branch_nonzero": Op("bne {0:n}", "i", _ONE, "branch_nonzero", flags="zero"),
+    "branch_zero": Op("beq {0:n}", "i", _ONE, "branch_zero", flags="zero"),
     **{f"push{n}": Op(f"push {_register_list(n)}", "r" * n, _ONE, "copy", stack=-4 * n) for n in range(1, 10)},
     **{f"pop{n}": Op(f"pop {_register_list(n)}", "w" * n, _LOAD, "copy", stack=4 * n) for n in range(1, 10)},
     "return": Op("bx lr", "", _ONE, "return"),
@@ -111,7 +151,7 @@ _OPS = {
 INSTRUCTIONS = arm_instruction_set(
     _OPS,
     {
-        "r": ("gpr", [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]),
-        "s": ("fpr", [f"s{number}" for number in range(32)]),
+        "r": Style("gpr", [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"], 32),
+        "s": Style("fpr", [f"s{number}" for number in range(32)], 32),
     },
 )

@@ -7,7 +7,7 @@ from kernwright.contracts import Contract
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS, Shape
 from kernwright.machine.allocate import Allocation, RegisterFile
-from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.ir import Abi, Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.machine.schedule import Core
 from kernwright.machine.tables import TablePool
 from kernwright.targets.arm import twelve_bit_parts
@@ -16,7 +16,7 @@ from kernwright.targets.generic.lowering import Lowering
 from kernwright.targets.m4.instructions import INSTRUCTIONS, LINK, PC, SP
 from kernwright.targets.m4.lowering import M4Lowering
 from kernwright.targets.m4.shapes import shape_with
-from kernwright.targets.target import Abi, Frame, Options, count_executed
+from kernwright.targets.target import Frame, Options, count_executed
 
 _R3, _R9 = Phys("gpr", 3), Phys("gpr", 9)
 _PAIR_REACH = 1024
@@ -59,6 +59,13 @@ class CortexM4(AssemblyTarget):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
+        self.uses_fpu = options.fpu
+        needs = "is used only in builds for an FPU, which must be switched on" if options.fpu else "needs no FPU"
+        self.advice = (
+            f"The Cortex-M4 code {needs}{', leaves r9 alone,' if options.reserve_r9 else ''} and reads and writes byte "
+            "arrays with unaligned word accesses. `-mno-unaligned-access` selects the C code. Clang before 19 does not "
+            "reveal that flag, so with it add `-D$_PORTABLE`; this folder's own build files do."
+        )
         fpu, reserve_r9 = options.fpu, options.reserve_r9
         self._in_fpu = _FPU_SPILL_BYTES * fpu
         self.features = frozenset({"", "fpu"} if fpu else {""})

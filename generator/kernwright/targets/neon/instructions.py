@@ -1,12 +1,40 @@
 """The AArch64 instructions that kernels use. Timings follow Neoverse N1, whose latencies also suit the Cortex-A55."""
 
+from dataclasses import replace
+from functools import partial
+
 from kernwright.machine.ir import Op, Phys, Timing
+from kernwright.machine.meanings import (
+    REALS,
+    Function,
+    Lanewise,
+    equal,
+    extended,
+    field,
+    fixed,
+    greater,
+    inverting,
+    magnitude,
+    multiplying,
+    on_moved,
+    ones_in,
+    plain,
+    product,
+    rotated,
+    shifting,
+    total,
+    zero,
+)
+from kernwright.machine.syntax import Style
+from kernwright.machine.terms import Terms
 from kernwright.targets.arm import arm_instruction_set
+from kernwright.targets.neon import meanings as means
 
 SP, LINK = Phys("gpr", 31), Phys("gpr", 30)
 _ELEMENT_REGISTERS = tuple(range(16))  # the only ones from which a 16-bit element can be a factor
 
 _SCALAR = Timing(1, ("i0", "i1"))
+_SCALAR_MULTIPLY = Timing(2, ("i0", "i1"))
 _ALU = Timing(2, ("v1", "v0"))
 _SHIFT = Timing(3, ("v1",))
 _MULTIPLY = Timing(5, ("v0",), busy=2)
@@ -15,56 +43,74 @@ _REAL = Timing(4, ("v0", "v1"))
 _LOAD = Timing(5, ("l0", "l1"))
 _STORE = Timing(2, ("l1",))
 
-
-def _three(mnemonic: str, timing: Timing, lanes: str = "8h", roles: str = "wrr") -> Op:
-    return Op(f"{mnemonic} {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{lanes}", roles, timing)
-
-
-def _shift(mnemonic: str, roles: str = "wri") -> Op:
-    return Op(mnemonic + " {0:v}.8h, {1:v}.8h, #{2:i}", roles, _SHIFT)
+_LANES = {8: "16b", 16: "8h", 32: "4s", 64: "2d"}
+_XOR, _AND_NOT = plain("xor"), inverting("and")
 
 
-def _shift_in_signs(lanes: str) -> Op:
-    count = int(lanes[:-1])
-    return Op(f"sshr {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT, signs=(count, 128 // count - 1))
+def _three(mnemonic: str, timing: Timing, bits: int, meaning: Function, roles: str = "wrr", feature: str = "") -> Op:
+    operands = ", ".join(
+        f"#{{{at}:i}}" if role == "i" else f"{{{at}:v}}.{_LANES[bits]}" for at, role in enumerate(roles)
+    )
+    return Op(f"{mnemonic} {operands}", roles, timing, meaning, feature=feature)
 
 
-def _arithmetic(lanes: str, doubled: str, element: str) -> dict[str, Op]:
-    """For one arrangement of lanes."""
+def _each(mnemonic: str, timing: Timing, bits: int, lane: Function, roles: str = "wrr", feature: str = "") -> Op:
+    return _three(mnemonic, timing, bits, Lanewise(bits, lane, roles.count("i")), roles, feature)
+
+
+def _arithmetic(bits: int) -> dict[str, Op]:
+    """Returns what lanes of 16 bits and of 32 both have."""
+    lanes, doubled, element = _LANES[bits], _LANES[2 * bits], _LANES[bits][-1]
     by_element = f" {{0:v}}.{lanes}, {{1:v}}.{lanes}, {{2:v}}.{element}[{{3:i}}]"
-    limits = ((2, _ELEMENT_REGISTERS),) if element == "h" else ()
-    halves = (("low", "", f"{int(lanes[0]) // 2}{element}"), ("high", "2", lanes))
+    limits = ((2, _ELEMENT_REGISTERS),) if bits == 16 else ()
+    halves = (("low", "", f"{64 // bits}{element}"), ("high", "2", lanes))
+    rounded = partial(means.doubled_high, rounds=True)
     return {
-        "greater": _three("cmgt", _ALU, lanes),
-        "abs": Op(f"abs {{0:v}}.{lanes}, {{1:v}}.{lanes}", "wr", _ALU),
-        "mul": _three("mul", _MULTIPLY, lanes),
-        "mul_add": _three("mla", _MULTIPLY, lanes, "xrr"),
-        "mul_sub": _three("mls", _MULTIPLY, lanes, "xrr"),
-        "mul_doubled_high": _three("sqdmulh", _MULTIPLY, lanes),
-        "mul_round": _three("sqrdmulh", _MULTIPLY, lanes),
-        "mul_element": Op("mul" + by_element, "wrri", _MULTIPLY, limits=limits),
-        "mul_round_element": Op("sqrdmulh" + by_element, "wrri", _MULTIPLY, limits=limits),
-        "round_sar": Op(f"srshr {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT),
-        "shl_by": _three("ushl", _SHIFT, lanes),
-        "even_lanes": _three("uzp1", _ALU, lanes),
-        "odd_lanes": _three("uzp2", _ALU, lanes),
-        "largest": Op(f"umaxv {{0:{element}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
+        **{name: _each(f"u{name}", _ALU, bits, plain(name)) for name in ("min", "max")},
+        "sar": replace(_each("sshr", _SHIFT, bits, shifting("sar"), "wri"), signs=(128 // bits, bits - 1)),
+        "greater": _each("cmgt", _ALU, bits, greater),
+        "abs": _each("abs", _ALU, bits, magnitude, "wr"),
+        "mul": _each("mul", _MULTIPLY, bits, plain("mul")),
+        "mul_add": _each("mla", _MULTIPLY, bits, multiplying("add"), "xrr"),
+        "mul_sub": _each("mls", _MULTIPLY, bits, multiplying("sub"), "xrr"),
+        "mul_doubled_high": _each("sqdmulh", _MULTIPLY, bits, means.doubled_high),
+        "mul_round": _each("sqrdmulh", _MULTIPLY, bits, rounded),
         **{
-            f"{name}_{half}": Op(f"{stem}{end} {{0:v}}.{doubled}, {{1:v}}.{part}, {{2:v}}.{part}", roles, _WIDENING)
-            for name, stem, roles in (("widen", "smull", "wrr"), ("mac", "smlal", "xrr"), ("msc", "smlsl", "xrr"))
+            f"{name}_element": Op(
+                mnemonic + by_element, "wrri", _MULTIPLY, means.by_element(Lanewise(bits, lane)), limits=limits
+            )
+            for name, mnemonic, lane in (("mul", "mul", plain("mul")), ("mul_round", "sqrdmulh", rounded))
+        },
+        "round_sar": _each("srshr", _SHIFT, bits, means.rounding_shift, "wri"),
+        "shl_by": _each("ushl", _SHIFT, bits, lambda t, x, left: t.shift(x, t.zext(left, 8).signed)),
+        "even_lanes": _three("uzp1", _ALU, bits, means.unzip(bits, 0)),
+        "odd_lanes": _three("uzp2", _ALU, bits, means.unzip(bits, 1)),
+        "largest": Op(f"umaxv {{0:{element}}}, {{1:v}}.{lanes}", "wr", _SHIFT, means.across("max", bits)),
+        "total": Op(f"addv {{0:{element}}}, {{1:v}}.{lanes}", "wr", _SHIFT, means.across("add", bits)),
+        **{
+            f"{name}_{half}": Op(
+                f"{stem}{end} {{0:v}}.{doubled}, {{1:v}}.{part}, {{2:v}}.{part}",
+                "xrr" if op else "wrr",
+                _WIDENING,
+                means.widening(bits, half, op, signed=stem[0] == "s"),
+            )
+            for name, stem, op in (
+                ("widen", "smull", ""),
+                ("widen_unsigned", "umull", ""),
+                ("mac", "smlal", "add"),
+                ("msc", "smlsl", "sub"),
+            )
             for half, end, part in halves
         },
     }
 
 
-_LANEWISE = {"add": "add", "sub": "sub", "min": "umin", "max": "umax"}
-_ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr_by": "lsr"}
-_SHIFTS = {"shl": "shl", "shr": "ushr"}
+_ON_WORDS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor"}
 
 _OPS = {
-    "zero": Op("movi {0:v}.16b, #0", "w", _ALU),
+    "zero": Op("movi {0:v}.16b, #0", "w", _ALU, zero),
     "copy_vector": Op("mov {0:v}.16b, {1:v}.16b", "wr", _ALU),
-    "splat": Op("dup {0:v}.8h, {1:w}", "wr", _SHIFT),
+    "splat": Op("dup {0:v}.8h, {1:w}", "wr", _SHIFT, means.splat(16)),
     "load": Op("ldr {0:q}, {1:m}", "wl", _LOAD, "copy", size=16),
     "load_two": Op("ldp {0:q}, {1:q}, {2:m}", "wwl", _LOAD._replace(busy=2), "copy", size=32),
     "load_low64": Op("ldr {0:d}, {1:m}", "wl", _LOAD, "copy", size=8),
@@ -72,96 +118,79 @@ _OPS = {
     "store64": Op("str {1:d}, {0:m}", "sr", _STORE, "copy", size=8),
     "save_two": Op("stp {1:d}, {2:d}, {0:m}", "srr", _STORE, "copy", size=16),
     "restore_two": Op("ldp {0:d}, {1:d}, {2:m}", "wwl", _LOAD, "copy", size=16),
-    "add.64": _three("add", _ALU, "2d"),
-    "sub.64": _three("sub", _ALU, "2d"),
-    "and": _three("and", _ALU, "16b"),
-    "or": _three("orr", _ALU, "16b"),
-    "xor": _three("eor", _ALU, "16b"),
-    "andn": _three("bic", _ALU, "16b"),
-    "orn": _three("orn", _ALU, "16b"),
-    "not": Op("mvn {0:v}.16b, {1:v}.16b", "wr", _ALU),
-    "insert_if_set": _three("bit", _ALU, "16b", "xrr"),
-    "insert_if_clear": _three("bif", _ALU, "16b", "xrr"),
-    "shl.8": Op("shl {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
-    "shr.8": Op("ushr {0:v}.16b, {1:v}.16b, #{2:i}", "wri", _SHIFT),
-    "shl.64": Op("shl {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
-    "shr.64": Op("ushr {0:v}.2d, {1:v}.2d, #{2:i}", "wri", _SHIFT),
-    "shift_in_right64": Op("sri {0:v}.2d, {1:v}.2d, #{2:i}", "xri", _SHIFT),
+    **{f"{op}.{bits}": _each(op, _ALU, bits, plain(op)) for op in ("add", "sub") for bits in _LANES},
     **{
-        name: Op(f"{mnemonic} " + ", ".join(f"{{{at}:v}}.16b" for at in range(4)), "wrrr", _ALU, feature="sha3")
-        for name, mnemonic in (("xor3", "eor3"), ("bcax", "bcax"))
+        f"{op}.{bits}": _each(mnemonic, _SHIFT, bits, shifting(op), "wri")
+        for op, mnemonic in (("shl", "shl"), ("shr", "ushr"))
+        for bits in _LANES
     },
-    "xor_rotated_by_one": Op("rax1 {0:v}.2d, {1:v}.2d, {2:v}.2d", "wrr", _ALU, feature="sha3"),
-    "xor_and_rotate": Op("xar {0:v}.2d, {1:v}.2d, {2:v}.2d, #{3:i}", "wrri", _ALU, feature="sha3"),
-    **{
-        f"{name}.{bits}": op
-        for bits, lanes, scalar in ((16, "8h", "h"), (32, "4s", "s"))
-        for name, op in {
-            **{name: _three(mnemonic, _ALU, lanes) for name, mnemonic in _LANEWISE.items()},
-            **{
-                name: Op(f"{mnemonic} {{0:v}}.{lanes}, {{1:v}}.{lanes}, #{{2:i}}", "wri", _SHIFT)
-                for name, mnemonic in _SHIFTS.items()
-            },
-            "sar": _shift_in_signs(lanes),
-            "total": Op(f"addv {{0:{scalar}}}, {{1:v}}.{lanes}", "wr", _SHIFT),
-        }.items()
-    },
-    "count_ones": Op("cnt {0:v}.16b, {1:v}.16b", "wr", _ALU),
-    "index": Op("add {0:x}, {1:x}, {2:x}, lsl #{3:i}", "wrri", _SCALAR, "index"),
-    "mask": Op("and {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
-    "subtract": Op("sub {0:x}, {1:x}, {2:x}", "wrr", _SCALAR),
-    "shift_right": Op("lsr {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
-    "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU),
-    "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU),
+    **{f"{name}.{bits}": op for bits in (16, 32) for name, op in _arithmetic(bits).items()},
+    **{op: _three(_ON_WORDS[op], _ALU, 8, plain(op)) for op in ("and", "or", "xor")},
+    "andn": _three("bic", _ALU, 8, _AND_NOT),
+    "orn": _three("orn", _ALU, 8, inverting("or")),
+    "not": _three("mvn", _ALU, 8, Terms.inverted, "wr"),
+    "insert_if_set": _three("bit", _ALU, 8, means.insert_where, "xrr"),
+    "insert_if_clear": _three("bif", _ALU, 8, lambda t, old, new, mask: means.insert_where(t, new, old, mask), "xrr"),
+    "shift_insert": _three("sli", _SHIFT, 16, means.shift_and_insert("shl", 16), "xri"),
+    "shift_in_right64": _three("sri", _SHIFT, 64, means.shift_and_insert("shr", 64), "xri"),
+    "xor3": _three("eor3", _ALU, 8, lambda t, *terms: total(t, terms, "xor"), "wrrr", "sha3"),
+    "bcax": _three("bcax", _ALU, 8, on_moved(_XOR, _AND_NOT), "wrrr", "sha3"),
+    "xor_rotated_by_one": _each("rax1", _ALU, 64, fixed(on_moved(_XOR, rotated), 63), "wrr", "sha3"),
+    "xor_and_rotate": _each("xar", _ALU, 64, lambda t, a, b, right: rotated(t, _XOR(t, a, b), right), "wrri", "sha3"),
+    "count_ones": _each("cnt", _ALU, 8, ones_in, "wr"),
+    "index": Op("add {0:x}, {1:x}, {2:x}, lsl #{3:i}", "wrri", _SCALAR, "index_shifted"),
+    "mask": Op("and {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, plain("and")),
+    "subtract": Op("sub {0:x}, {1:x}, {2:x}", "wrr", _SCALAR, plain("sub")),
+    "shift_right": Op("lsr {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, shifting("shr")),
+    "splat32": Op("dup {0:v}.4s, {1:v}.s[0]", "wr", _ALU, means.splat(32)),
+    "splat64": Op("dup {0:v}.2d, {1:v}.d[0]", "wr", _ALU, means.splat(64)),
     "load_low32": Op("ldr {0:s}, {1:m}", "wl", _LOAD, "copy", size=4),
     "store32": Op("str {1:s}, {0:m}", "sr", _STORE, "copy", size=4),
     "load_low8": Op("ldr {0:o}, {1:m}", "wl", _LOAD, size=1),
     "store8": Op("str {1:o}, {0:m}", "sr", _STORE, size=1),
-    "extend": Op("sxtl {0:v}.4s, {1:v}.4h", "wr", _SHIFT),
-    "extend_bytes": Op("uxtl {0:v}.8h, {1:v}.8b", "wr", _SHIFT),
-    "add.8": _three("add", _ALU, "16b"),
-    "equal.32": _three("cmeq", _ALU, "4s"),
-    "truncate": Op("xtn {0:v}.4h, {1:v}.4s", "wr", _ALU),
-    "load_unzipped": Op("ld2 {{{0:v}.2d, {1:v}.2d}}, {2:m}", "wwl", _LOAD._replace(busy=2), size=32, adjacent=True),
-    **{f"{name}.16": op for name, op in _arithmetic("8h", "4s", "h").items()},
-    **{f"{name}.32": op for name, op in _arithmetic("4s", "2d", "s").items()},
-    "shift_insert": _shift("sli", "xri"),
-    "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU),
-    "even_bytes": _three("uzp1", _ALU, "16b"),
+    "extend": Op("sxtl {0:v}.4s, {1:v}.4h", "wr", _SHIFT, means.of_low_half(extended(16, 32, signed=True))),
+    "extend_bytes": Op("uxtl {0:v}.8h, {1:v}.8b", "wr", _SHIFT, means.of_low_half(extended(8, 16))),
+    "truncate": Op("xtn {0:v}.4h, {1:v}.4s", "wr", _ALU, extended(32, 16)),
+    "equal.32": _each("cmeq", _ALU, 32, equal),
+    "load_unzipped": Op(
+        "ld2 {{{0:v}.2d, {1:v}.2d}}, {2:m}", "wwl", _LOAD._replace(busy=2), means.unzipped, size=32, adjacent=True
+    ),
+    "shuffle_bytes": Op("tbl {0:v}.16b, {{{1:v}.16b}}, {2:v}.16b", "wrr", _ALU, means.look_up),
+    "even_bytes": _three("uzp1", _ALU, 8, means.unzip(8, 0)),
     **{
-        f"transpose{half}_{bits}": _three(f"trn{half}", _ALU, lanes)
+        f"transpose{half}_{bits}": _three(f"trn{half}", _ALU, bits, means.transpose(bits, half - 1))
         for half in (1, 2)
-        for bits, lanes in ((8, "16b"), (16, "8h"), (32, "4s"), (64, "2d"))
+        for bits in _LANES
     },
-    "add_pairs_long": Op("uadalp {0:v}.2d, {1:v}.4s", "xr", _SHIFT),
-    "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU),
-    "high64": Op("mov {0:d}, {1:v}.d[1]", "wr", _ALU),
+    "add_pairs_long": Op("uadalp {0:v}.2d, {1:v}.4s", "xr", _SHIFT, Lanewise(64, means.add_pairs_long)),
+    "sum64": Op("addp {0:d}, {1:v}.2d", "wr", _ALU, means.across("add", 64)),
+    "high64": Op("mov {0:d}, {1:v}.d[1]", "wr", _ALU, lambda t, x: t.extract(x, 64, 64)),
     "low64": Op("fmov {0:x}, {1:d}", "wr", _SHIFT),
+    "load_lane.32": Op("ld1 {{{0:v}.s}}[{2:i}], {1:m}", "xli", _LOAD, means.insert_word, size=4),
+    "add.real": _three("fadd", _ALU, 64, REALS["add"]),
+    "mul_add.real": _three("fmla", _REAL, 64, REALS["mul_add"], "xrr"),
+    "mul_sub.real": _three("fmls", _REAL, 64, REALS["mul_sub"], "xrr"),
     **{
-        f"widen_unsigned_{half}.32": Op(f"umull{end} {{0:v}}.2d, {{1:v}}.{part}, {{2:v}}.{part}", "wrr", _WIDENING)
-        for half, end, part in (("low", "", "2s"), ("high", "2", "4s"))
-    },
-    "load_lane.32": Op("ld1 {{{0:v}.s}}[{2:i}], {1:m}", "xli", _LOAD, size=4),
-    "add.real": _three("fadd", _ALU, "2d"),
-    "mul_add.real": _three("fmla", _REAL, "2d", "xrr"),
-    "mul_sub.real": _three("fmls", _REAL, "2d", "xrr"),
-    **{
-        f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=1 + (name == "mul")))
-        for name, mnemonic in _ON_WORDS.items()
+        f"{op}.w": Op(mnemonic + " {0:w}, {1:w}, {2:w}", "wrr", _SCALAR_MULTIPLY if op == "mul" else _SCALAR, plain(op))
+        for op, mnemonic in _ON_WORDS.items()
     },
     **{
-        f"{name}.w": Op(mnemonic + " {0:w}, {1:w}, #{2:i}", "wri", _SCALAR)
-        for name, mnemonic in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
+        f"{op}.w": Op(mnemonic + " {0:w}, {1:w}, #{2:i}", "wri", _SCALAR, shifting(op))
+        for op, mnemonic in (("shl", "lsl"), ("shr", "lsr"), ("sar", "asr"))
     },
-    "field.w": Op("ubfx {0:w}, {1:w}, #{2:i}, #{3:i}", "wrii", _SCALAR),
-    "mul_wide.w": Op("umull {0:x}, {1:w}, {2:w}", "wrr", _SCALAR._replace(latency=2)),
-    "test.w": Op("cmp {0:w}, #0", "r", _SCALAR, flags="w"),
-    "select_negative.w": Op("csel {0:w}, {1:w}, {2:w}, lt", "wrr", _SCALAR, flags="r"),
-    "lane.w": Op("umov {0:w}, {1:v}.s[{2:i}]", "wri", _SHIFT),
-    **{
-        f"{name}.w": Op(mnemonic + " {0:w}, {1:m}", "wl", _LOAD, size=size)
-        for name, mnemonic, size in (("load", "ldr", 4), ("load16", "ldrsh", 2), ("load8", "ldrb", 1))
-    },
+    "shr_by.w": Op(
+        "lsr {0:w}, {1:w}, {2:w}", "wrr", _SCALAR, lambda t, x, right: t.shift_by("shr", x, t.zext(right, 5))
+    ),
+    "field.w": Op("ubfx {0:w}, {1:w}, #{2:i}, #{3:i}", "wrii", _SCALAR, field),
+    "mul_wide.w": Op("umull {0:x}, {1:w}, {2:w}", "wrr", _SCALAR_MULTIPLY, partial(product, signed=False)),
+    "test.w": Op("cmp {0:w}, #0", "r", _SCALAR, flags="compare"),
+    "select_negative.w": Op(
+        "csel {0:w}, {1:w}, {2:w}, lt", "wrr", _SCALAR, lambda t, a, b, less: t.select(less, a, b), flags="less"
+    ),
+    "lane.w": Op("umov {0:w}, {1:v}.s[{2:i}]", "wri", _SHIFT, lambda t, x, index: t.lanes(x, 32)[index.known]),
+    "load.w": Op("ldr {0:w}, {1:m}", "wl", _LOAD, size=4),
+    "load16.w": Op("ldrsh {0:w}, {1:m}", "wl", _LOAD, extended(16, 32, signed=True), size=2),
+    "load8.w": Op("ldrb {0:w}, {1:m}", "wl", _LOAD, size=1),
     **{
         f"{name}.w": Op(mnemonic + " {1:w}, {0:m}", "sr", _STORE, size=size)
         for name, mnemonic, size in (("store", "str", 4), ("store16", "strh", 2), ("store8", "strb", 1))
@@ -174,20 +203,17 @@ _OPS = {
     "store.q": Op("str {1:x}, {0:m}", "sr", _STORE, "copy", size=8),
     "add_constant": Op("add {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "add"),
     "sub_constant": Op("sub {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, "sub"),
-    "count_down": Op("subs {0:x}, {0:x}, #{1:i}", "xi", _SCALAR, "sub", flags="w"),
-    "compare_constant": Op("cmp {0:x}, #{1:i}", "ri", _SCALAR, "sub", flags="w"),
-    **{
-        f"{name}{'_rotated' * bool(shift)}.q": Op(
-            f"{mnemonic} {{0:x}}, {{1:x}}, {{2:x}}{shift}", "wrr" + "i" * bool(shift), _SCALAR
-        )
-        for name, mnemonic in (("xor", "eor"), ("andn", "bic"))
-        for shift in ("", ", ror #{3:i}")
-    },
-    "rotate_right.q": Op("ror {0:x}, {1:x}, #{2:i}", "wri", _SCALAR),
-    "compare32": Op("cmp {0:w}, {1:w}", "rr", _SCALAR, flags="w"),
-    "set_not_less": Op("cset {0:w}, ge", "w", _SCALAR, flags="r"),
-    "branch_nonzero": Op("b.ne {0:n}", "i", _SCALAR, "branch_nonzero", flags="r"),
-    "branch_zero": Op("b.eq {0:n}", "i", _SCALAR, "branch_zero", flags="r"),
+    "count_down": Op("subs {0:x}, {0:x}, #{1:i}", "xi", _SCALAR, "sub", flags="compare"),
+    "compare_constant": Op("cmp {0:x}, #{1:i}", "ri", _SCALAR, "sub", flags="compare"),
+    "xor.q": Op("eor {0:x}, {1:x}, {2:x}", "wrr", _SCALAR, _XOR),
+    "andn.q": Op("bic {0:x}, {1:x}, {2:x}", "wrr", _SCALAR, _AND_NOT),
+    "xor_rotated.q": Op("eor {0:x}, {1:x}, {2:x}, ror #{3:i}", "wrri", _SCALAR, on_moved(_XOR, rotated)),
+    "andn_rotated.q": Op("bic {0:x}, {1:x}, {2:x}, ror #{3:i}", "wrri", _SCALAR, on_moved(_AND_NOT, rotated)),
+    "rotate_right.q": Op("ror {0:x}, {1:x}, #{2:i}", "wri", _SCALAR, rotated),
+    "compare32": Op("cmp {0:w}, {1:w}", "rr", _SCALAR, plain("sub"), flags="compare"),
+    "set_not_less": Op("cset {0:w}, ge", "w", _SCALAR, Terms.inverted, flags="less"),
+    "branch_nonzero": Op("b.ne {0:n}", "i", _SCALAR, "branch_nonzero", flags="zero"),
+    "branch_zero": Op("b.eq {0:n}", "i", _SCALAR, "branch_zero", flags="zero"),
     "landing_pad": Op("hint #34", "", _SCALAR, "landing_pad"),  # bti c, in a form that every assembler knows
     "return": Op("ret", "", _SCALAR, "return"),
     "keep1": Op("", "r", _SCALAR, limits=((0, (0,)),), count=0),
@@ -196,9 +222,11 @@ _OPS = {
 INSTRUCTIONS = arm_instruction_set(
     _OPS,
     {
-        "x": ("gpr", [*(f"x{number}" for number in range(31)), "sp"]),
-        "w": ("gpr", [f"w{number}" for number in range(31)]),
-        **{style: ("vec", [f"{style}{number}" for number in range(32)]) for style in "vqdsh"},
-        "o": ("vec", [f"b{number}" for number in range(32)]),
+        "x": Style("gpr", [*(f"x{number}" for number in range(31)), "sp"], 64),
+        "w": Style("gpr", [f"w{number}" for number in range(31)], 32),
+        **{
+            style: Style("vec", [f"{style.replace('o', 'b')}{number}" for number in range(32)], bits)
+            for style, bits in {"v": 128, "q": 128, "d": 64, "s": 32, "h": 16, "o": 8}.items()
+        },
     },
 )

@@ -4,7 +4,7 @@ from kernwright.contracts import Contract
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS, ONE_WORD, Shape
 from kernwright.machine.allocate import Allocation, RegisterFile
-from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.ir import Abi, Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.machine.schedule import Core
 from kernwright.machine.tables import TablePool
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
@@ -13,7 +13,7 @@ from kernwright.targets.neon.instructions import INSTRUCTIONS, LINK, SP
 from kernwright.targets.neon.products import NeonProducts
 from kernwright.targets.neon.sha3 import Sha3Lowering
 from kernwright.targets.neon.shapes import GENERAL_WORD, VECTORS
-from kernwright.targets.target import Abi, Frame, Options, count_executed
+from kernwright.targets.target import Frame, Options, count_executed
 
 _MOST_GROWTH = 4080  # of the stack in one instruction
 

@@ -13,6 +13,7 @@ class Flag(NamedTuple):
 
 class CpuidTest(NamedTuple):
     flags: list[Flag]
+    level: int  # 1 stands for C
     saved_state: int  # the bits of XCR0 that say that the operating system saves the registers
 
 
@@ -40,4 +41,4 @@ def cpuid_test(target: str, features: Iterable[str]) -> CpuidTest:
     """What a CPU must have to run instructions that need these features, as the code of this target."""
     needed = {"avx2", target, *features}
     flags = [flag for feature, flags in _FLAGS.items() if feature in needed for flag in flags]
-    return CpuidTest(flags, _ZMM_STATE if "avx512" in needed else _YMM_STATE)
+    return CpuidTest(flags, 3, _ZMM_STATE) if "avx512" in needed else CpuidTest(flags, 2, _YMM_STATE)

@@ -1,22 +1,22 @@
 """x86-64 functions under the System V and Windows x64 conventions. Both share one body."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from kernwright.contracts import Contract
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS, Shape
 from kernwright.machine.allocate import Allocation, RegisterFile
-from kernwright.machine.ir import Directive, Instr, Line, Mem, Operand, Phys
+from kernwright.machine.ir import Abi, Directive, Instr, Line, Mem, Operand, Phys
 from kernwright.machine.schedule import Core
 from kernwright.machine.tables import TablePool
 from kernwright.targets.assembly import AssemblyTarget, stack_probes
 from kernwright.targets.generic.lowering import Lowering
-from kernwright.targets.target import Abi, Compiled, Frame, Options, count_executed
+from kernwright.targets.target import Compiled, Frame, Options, count_executed
 from kernwright.targets.x86 import instructions as x86
 from kernwright.targets.x86.avx2 import Avx2Lowering
 from kernwright.targets.x86.avx512 import Avx512Lowering, Avx512WordLowering
-from kernwright.targets.x86.features import AVX2_FEATURES
+from kernwright.targets.x86.features import AVX2_FEATURES, CpuidTest, cpuid_test
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS, WORD_INSTRUCTIONS
 from kernwright.targets.x86.shapes import GENERAL_WORD, VECTOR_WORD, XMM, YMM, ZMM
 
@@ -66,6 +66,9 @@ class _X86(AssemblyTarget):
 
     def _by_bank(self, name: str, place: Phys, *operands: Operand) -> Instr:
         return self._own(name if place.bank == "vec" else f"{name}.q", *operands)
+
+    def cpuid_test(self, features: Iterable[str]) -> CpuidTest:
+        return cpuid_test(self.name, features)
 
     def _preamble(self, prefix: str) -> str:
         return f"""
@@ -131,6 +134,7 @@ class Avx2(_X86):
     name = "avx2"
     title = "x86-64-v3 (AVX2)"
     features = AVX2_FEATURES
+    host_flags = AVX2_FEATURES - {""}
     alignment = 5
     instruction_set = INSTRUCTIONS
 
@@ -152,6 +156,8 @@ class Avx512(_X86):
     name = "avx512"
     title = "x86-64-v4 (AVX-512)"
     features = AVX2_FEATURES | {"avx512"}
+    host_flags = Avx2.host_flags | {f"avx512{name}" for name in ("f", "dq", "bw", "vl", "vbmi", "_vbmi2")}
+    has_hidden_registers = True
     alignment = 6
     instruction_set = WIDE_INSTRUCTIONS
 

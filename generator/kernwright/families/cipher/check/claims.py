@@ -9,12 +9,12 @@ import numpy as np
 from kernwright.contracts import Contract
 from kernwright.families.cipher.model.reading import ReferenceCipher
 from kernwright.families.cipher.spec import CipherSpec
+from kernwright.machine.terms import Term, Terms, cone
 from kernwright.proofs.bits import LOST, ZERO, Bits, Functions, in_block
 from kernwright.proofs.claims import Claims
 from kernwright.proofs.code import Code
+from kernwright.proofs.machine import Region
 from kernwright.proofs.report import ClaimError, UndecidedError
-from kernwright.semantics.machine import Region
-from kernwright.semantics.terms import Term, Terms, cone
 
 _BATCHES = 2  # so that the loop over them goes round
 _WAYS, _TRANSPOSITIONS = ("encrypt", "decrypt"), ("slice", "unslice", "unslice_xor")

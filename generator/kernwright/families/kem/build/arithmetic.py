@@ -8,6 +8,7 @@ from kernwright.arithmetic.interval import Interval
 from kernwright.contracts import Parameter, buffer, coefficients, count, internal
 from kernwright.families.kem.build.definition import Kem
 from kernwright.lang.kernel import Kernel
+from kernwright.lang.polynomials import Sum
 from kernwright.lang.program import Value
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library import pointwise
@@ -21,6 +22,7 @@ from kernwright.library.zq import Zq
 from kernwright.targets.target import Target
 
 _WORD_PART = 32
+_RANGES = {"dot": "product", "decompress": "reduced", "ntt": "ntt", "invntt": "invntt", "noise": "noise"}  # by kernel
 
 
 class Arithmetic:
@@ -123,23 +125,17 @@ class Arithmetic:
 
     def _sums(self) -> Iterator[ModularKernel]:
         kem, undo = self._kem, pow(self._domain.modular.product_factor, -1, self._kem.spec.q)
-        message = ("reduced", -1 if kem.is_aigis else 1)
-        sums = {  # each term's range and factor
-            "add_noise": ("a + b", self.part, [("invntt", 1), ("noise", 1)]),
-            "add_message": (
-                f"a + b {'-' if kem.is_aigis else '+'} c",
-                self.part,
-                [("invntt", 1), ("noise", 1), message],
-            ),
-            "subtract": ("a - b", self.part, [("invntt", 1), ("reduced", -1)]),
-        }
-        if not kem.is_aigis and self._streams:
-            sums["scale"] = (f"{undo} a", kem.spec.n, [("ntt", undo)])
-        elif not kem.is_aigis:
-            sums["add_error"] = (f"{undo} a + b", kem.spec.n, [("product", undo), ("ntt", 1)])
-        for name, (formula, size, terms) in sums.items():
-            summary = f"r = {formula} modulo {kem.spec.q}."
-            summary += " That cancels the factor of a product." * (terms[0][1] != 1)
+        formulas = (x for _, procedure in kem.scheme.procedures() for x in procedure.polynomials())
+        for name, x in {x.kernel: x for x in formulas if isinstance(x, Sum)}.items():
+            terms = [(_RANGES[term.makers[0]], sign) for term, sign in zip(x.operands, x.signs, strict=True)]
+            size, signs = self.part, zip("bc", x.signs[1:], strict=False)
+            formula, remark = "a" + "".join(f" {'+' if sign > 0 else '-'} {letter}" for letter, sign in signs), ""
+            if name == "add_error":
+                size, remark = kem.spec.n, " That cancels the factor of a product." if undo != 1 else ""
+                formula, terms = f"{undo} {formula}", [("product", undo), *terms[1:]]
+                if self._streams:
+                    name, formula, terms = "scale", f"{undo} a", [("ntt", undo)]
+            summary = f"r = {formula} modulo {kem.spec.q}.{remark}"
             inputs = [self._coeffs(letter, size, takes) for letter, (takes, _) in zip("abc", terms, strict=False)]
             aliases = tuple(("r", each.name) for each in inputs)
             contract = internal(name, summary, self._coeffs("r", size, gives="reduced"), *inputs, may_alias=aliases)

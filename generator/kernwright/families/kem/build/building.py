@@ -1,26 +1,49 @@
 """One target's code of a KEM: its kernels, its work area, and what its glue needs to know."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from kernwright.bundle.design import TargetCode
 from kernwright.contracts import Contract, buffer, count, internal
-from kernwright.families.kem.build import hashing
+from kernwright.families.kem.build import entries
 from kernwright.families.kem.build.arithmetic import Arithmetic
-from kernwright.families.kem.build.definition import SEED_BYTES, Kem
+from kernwright.families.kem.build.definition import Kem
 from kernwright.library.keccak.building import add_permutations, states_per_call
 from kernwright.library.keccak.hashes import HASHES
-from kernwright.library.kems.timetable import keccak_calls, statements
+from kernwright.library.kems.back_end import BackEnd, Sizes
+from kernwright.library.kems.batched import Batched
+from kernwright.library.kems.streamed import Streamed
 from kernwright.library.kems.work_area import Member, WorkArea, add_work_area, size_of
 from kernwright.library.sampling.building import add_sampler
 from kernwright.library.sampling.pointwise import rejection_group
 from kernwright.library.sampling.sampling import Sampling
 from kernwright.library.translation_unit import TranslationUnit, round_up
+from kernwright.targets.c.declarations import declarator
 from kernwright.targets.target import Target
 
 _MOST_BATCH_BYTES = 32768
 _SM3_BLOCK_BYTES, _SM3_FRAME_BYTES = 32, 1024
 _MOST_FIELDS_AT_ONCE = 56  # without vectors, so that their buffer is no deeper on the stack than Keccak is
+
+
+class GluePlan(NamedTuple):
+    """For `templates/kem/`."""
+
+    area: WorkArea
+    streams: bool
+    sizes: Sizes
+    functions: Iterable[str]  # that the back end wrote
+    is_reordered: bool
+    names_part: bool
+    block: int  # bytes that one permutation gives of an entry's stream
+    before: int  # words ahead of that block, for the bytes that the last one left unread
+    has_bytes: bool  # the block is copied out of the sponge, whose lanes are otherwise its bytes
+    group_bytes: int
+    unit_groups: int  # the fewest groups that are read at once
+    units_at_once: int
+    most_at_once: int  # coefficients
+    entry_groups: int
+    has_short_group: bool  # the last of those lacks some candidates
 
 
 class KemCode:
@@ -35,14 +58,14 @@ class KemCode:
         self._unit_groups = max(8 // self._group, 1) if kem.is_aigis else 1  # its refill rule counts in eights
         self._unit_bytes = self._unit_groups * self._group_bytes
         self._block = _SM3_BLOCK_BYTES if kem.spec.hash == "sm3" else HASHES["shake128"].rate
-        self._entry_bytes = hashing.entry_bytes(kem)
+        self._entry_bytes = entries.entry_bytes(kem)
         whole = self._entry_bytes // self._group_bytes
-        needs_the_rest = hashing.shortfall_chance(kem, whole * self._group_bytes) > hashing.SHORTFALL_CHANCE
+        needs_the_rest = entries.shortfall_chance(kem, whole * self._group_bytes) > entries.SHORTFALL_CHANCE
         self._entry_groups = -(-self._entry_bytes // self._group_bytes) if needs_the_rest else whole
         self._streams = (
             self._ways == 1
             or kem.spec.hash == "sm3"
-            or hashing.shortfall_chance(kem, self._entry_bytes) > 0.5
+            or entries.shortfall_chance(kem, self._entry_bytes) > 0.5
             or size_of(self._batch_members(), coeff_bits // 8) > _MOST_BATCH_BYTES
         )
         self._arithmetic = Arithmetic(kem, target, self._streams)
@@ -60,15 +83,18 @@ class KemCode:
         at_once = -(-units // calls)
         buffer_bytes = kem.ring.lane_bits // 8 * (part + at_once * unit_fields) if self._streams else 0
         in_frames = 2 * buffer_bytes + (_SM3_FRAME_BYTES if kem.spec.hash == "sm3" else 0)
-        area = add_work_area(unit, self._members(), kem.ring.lane_bits, in_frames)
-        glue = area._asdict() | {
-            "streams": self._streams, "ways": self._ways, "part": part, "is_reordered": arithmetic.is_reordered,
-            "names_part": arithmetic.names_part, "block": self._block, "before": self._before,
-            "group_bytes": self._group_bytes, "unit_groups": self._unit_groups, "units_at_once": at_once,
-            "most_at_once": at_once * unit_fields, "entry_groups": self._entry_groups, "entry_bytes": self._entry_bytes,
-            "stages": {} if self._streams else self._stages(), "forms": ("wide", "one"),
-        }  # fmt: skip
-        choices |= self._describe(area)
+        back_end = self._written(contracts)
+        members: list[Member] = [("uint8_t", "values", (back_end.value_bytes,)), *self._members()]
+        area = add_work_area(unit, members, kem.ring.lane_bits, in_frames)
+        glue = GluePlan(
+            area, self._streams, back_end.sizes, back_end.functions.values(), arithmetic.is_reordered,
+            arithmetic.names_part, self._block, self._before, self._has_bytes, self._group_bytes, self._unit_groups,
+            at_once, at_once * unit_fields, self._entry_groups,
+            self._entry_groups * self._group_bytes > self._entry_bytes,
+        )  # fmt: skip
+        choices |= {"streams": self._streams, "part": part, "work_bytes": area.size}
+        if kem.spec.hash == "shake":
+            choices["keccak_calls"] = {name: back_end.keccak_calls[name] for name in ("keypair", "encaps", "decaps")}
         stacks = dict.fromkeys((contract.name for contract in contracts), area.stack_bytes)
         return unit.code(choices, stacks, glue=glue, ranges=arithmetic.ranges, **arithmetic.conventions)
 
@@ -87,15 +113,22 @@ class KemCode:
         contract = internal("reject", summary, *parameters, returns="size_t", timing_exceptions=("rejection-pattern",))
         add_sampler(unit, self._uniform, contract)
 
-    def _stages(self) -> dict[str, list[list[tuple[str, str]]]]:
-        return {
-            operation: [list(statements(jobs, self._ways, f"w->sponge + {self._before}")) for jobs in stages]
-            for operation, stages in hashing.stages(self._kem).items()
-        }
+    def _written(self, contracts: Sequence[Contract]) -> BackEnd:
+        spec, procedures = self._kem.spec, dict(self._kem.scheme.procedures())
+        ways, part = 1 if self._streams else self._ways, self._arithmetic.part
+        sizes = Sizes(spec.n, spec.rank, self._kem.ring.field_bits, part, self._entry_bytes, ways)
+        back_end = (Streamed if self._streams else Batched)(spec.prefix, self._target.name, sizes)
+        for contract in contracts:
+            parameters = [declarator(spec.prefix, parameter) for parameter in contract.parameters]
+            back_end.operation(contract.name, procedures[contract.name], parameters)
+        return back_end
+
+    @property
+    def _has_bytes(self) -> bool:
+        return self._kem.spec.hash == "sm3" or self._target.shape().is_compiled
 
     @property
     def _before(self) -> int:
-        """Words ahead of a squeezed block, for the bytes that the block before it left unread."""
         return -(-self._unit_bytes // 8)
 
     def _batch_members(self) -> list[Member]:
@@ -109,9 +142,8 @@ class KemCode:
             *(("coeff", name, (n,)) for name in ("sum", "term", "encoded")),
             ("coeff", "candidates", (round_up(candidates, 32),)),
             ("uint8_t", "uniform", (k * k, max(self._entry_bytes, self._entry_groups * self._group_bytes))),
-            ("uint8_t", "noise", (2 * k + 1, kem.noise_bytes(max(kem.spec.eta_s, kem.spec.eta_e)))),
-            ("uint8_t", "again", (kem.ciphertext_bytes,)),
-            *(("uint8_t", name, (SEED_BYTES,)) for name in ("hash", "rejection")),
+            ("uint8_t", "noise", (2 * k + 1, n * max(kem.spec.eta_s, kem.spec.eta_e) // 4)),
+            ("uint8_t", "again", (kem.scheme.ct.size,)),
         ]
 
     def _members(self) -> list[Member]:
@@ -122,18 +154,9 @@ class KemCode:
             ("coeff", "sum", (spec.n,)),
             ("coeff", "held", (max(part, noise),)),
         ]
-        has_bytes = spec.hash == "sm3" or self._target.shape().is_compiled  # elsewhere the lanes are the block's bytes
-        return [
-            *(streamed if self._streams else self._batch_members()),
-            *[("uint64_t", "sponge", (25 + self._before,))] * (spec.hash == "shake"),
-            *[("uint8_t", "squeezed", (8 * self._before + self._block,))] * has_bytes,
-            ("uint8_t", "message", (spec.n // 8,)),
-            ("uint8_t", "seeds", (2 * SEED_BYTES,)),
-        ]
-
-    def _describe(self, area: WorkArea) -> dict[str, Any]:
-        facts: dict[str, Any] = {"streams": self._streams, "part": self._arithmetic.part, "work_bytes": area.size}
-        if self._kem.spec.hash == "shake":
-            ways, stages = 1 if self._streams else self._ways, hashing.stages(self._kem)
-            facts["keccak_calls"] = {name: keccak_calls(each, ways) for name, each in stages.items()}
-        return facts
+        members = streamed if self._streams else self._batch_members()
+        if spec.hash == "shake":
+            members.append(("uint64_t", "sponge", (25 + self._before,)))
+        if self._has_bytes:
+            members.append(("uint8_t", "squeezed", (8 * self._before + self._block,)))
+        return [*members, ("uint8_t", "message", (spec.n // 8,))]

@@ -1,9 +1,11 @@
 """The KEM that a spec describes; or why there is none, and what would work."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from kernwright.arithmetic.factor_tree import FactorTree, splittings
 from kernwright.arithmetic.primes import primes_with_root
+from kernwright.families.kem.scheme import Scheme, scheme_of
 from kernwright.families.kem.spec import KemSpec
 from kernwright.families.ring.build.definition import LARGEST_N, LARGEST_Q, Ring, define
 from kernwright.families.ring.spec import RingSpec
@@ -25,41 +27,13 @@ class Kem:
     def is_aigis(self) -> bool:
         return self.spec.scheme == "aigis-enc"
 
-    def poly_bytes(self, width: int | None = None) -> int:
-        """Compressed to this width, or else packed."""
-        return self.spec.n * (width or self.ring.field_bits) // 8
-
     @property
-    def key_vector_bytes(self) -> int:
-        """Of the public key, less its seed."""
-        return self.spec.rank * self.poly_bytes(self.spec.d_t)
-
-    @property
-    def public_key_bytes(self) -> int:
-        return self.key_vector_bytes + SEED_BYTES
-
-    @property
-    def secret_vector_bytes(self) -> int:
-        return self.spec.rank * self.poly_bytes()
-
-    @property
-    def secret_key_bytes(self) -> int:
-        return self.secret_vector_bytes + self.public_key_bytes + 2 * SEED_BYTES
-
-    @property
-    def ciphertext_bytes(self) -> int:
-        return self.spec.rank * self.poly_bytes(self.spec.d_u) + self.poly_bytes(self.spec.d_v)
+    def scheme(self) -> Scheme:
+        return scheme_of(self.spec)
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {"pk": self.public_key_bytes, "sk": self.secret_key_bytes, "ct": self.ciphertext_bytes, "ss": SEED_BYTES}
-
-    @property
-    def key_error_eta(self) -> int:
-        return key_error_eta(self.spec)
-
-    def noise_bytes(self, eta: int) -> int:
-        return self.spec.n * eta // 4
+        return {x.root: x.size for x in attrgetter("pk", "sk", "ct", "ss")(self.scheme)}
 
 
 def key_error_eta(spec: KemSpec) -> int:

@@ -5,6 +5,7 @@ from itertools import product
 
 from kernwright.contracts import Contract
 from kernwright.families.kem.model.reading import reference_kem
+from kernwright.families.kem.scheme import scheme_of
 from kernwright.families.kem.spec import KemSpec
 from kernwright.families.ring.check.claims import CONGRUENT, RingClaims
 from kernwright.families.ring.model.rings import Ring
@@ -19,24 +20,6 @@ from kernwright.proofs.report import UndecidedError
 CHAIN = "range_chain"
 
 _AS_IN_A_RING = {"invntt": "invntt_product", "export": "ntt_export", "import": "ntt_import", "dot": "basemul_acc"}
-_FACTORS = ("ntt", "import", "unpack", "reject", "scale")
-# Which kernels the glue lets feed each parameter. `sum` is what multiply and multiply_add leave.
-_FEEDS = {
-    "ntt a": ("noise", "decompress"),
-    "import a": ("unpack", "reject"),
-    "check_bound a": ("unpack",),
-    **{f"{name} {factor}": _FACTORS for name in ("dot", "multiply", "multiply_add") for factor in "ab"},
-    "invntt a": ("dot", "sum"),
-    "scale a": ("ntt",),
-    "add_error a": ("dot",),
-    "add_error b": ("ntt",),
-    **{f"{name} a": ("invntt",) for name in ("add_noise", "add_message", "subtract")},
-    **{f"{name} b": ("noise",) for name in ("add_noise", "add_message")},
-    **dict.fromkeys(("add_message c", "subtract b"), ("decompress",)),
-    "export a": ("ntt", "add_error", "sum"),
-    "pack a": ("export",),
-    "compress a": ("add_noise", "add_message", "subtract"),
-}
 
 
 class KemClaims(Claims):
@@ -95,8 +78,9 @@ class KemClaims(Claims):
             if "scale" in contracts:  # ML-KEM's key begins as its transformed error, and goes straight to export
                 self._accumulated(ranges[contracts["ntt"].parameters[0].gives], spec.rank)
         takes = [(name, each) for name, c in contracts.items() for each in c.parameters if each.takes]
+        feeds = {feed for _, procedure in scheme_of(spec).procedures() for feed in procedure.feeds()}
         for (giver, bounds), (taker, each) in product(gives, takes):
-            if _stem(giver) in _FEEDS.get(f"{_stem(taker)} {each.name}", ()):
+            if (_stem(giver), f"{_stem(taker)} {each.name}") in feeds:
                 must_fit(bounds, ranges[each.takes], giver, taker)
         return f"each kernel takes what those before it give, at rank {spec.rank}"
 

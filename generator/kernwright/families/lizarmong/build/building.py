@@ -1,7 +1,7 @@
 """One target's code of LizarMong: its kernels, its work area, and what its glue needs to know."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernwright.bundle.design import TargetCode
 from kernwright.contracts import Contract, buffer, count, internal
@@ -12,11 +12,18 @@ from kernwright.families.lizarmong.build.sampling import WORD_BYTES, FixedSchedu
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library.keccak.building import add_permutations, states_per_call
 from kernwright.library.kems.timetable import Job, keccak_calls, statements
-from kernwright.library.kems.work_area import Member, add_work_area
+from kernwright.library.kems.work_area import Member, WorkArea, add_work_area
 from kernwright.library.sampling.building import add_sampler
 from kernwright.library.sampling.sampling import Sampling
 from kernwright.library.translation_unit import Builder, TranslationUnit, round_up
 from kernwright.targets.target import Target
+
+
+class GluePlan(NamedTuple):
+    area: WorkArea
+    stages: dict[str, list[str]]
+    forms: dict[str, int]  # of the states that those use, each with its number of lanes
+    before: int = 0  # words ahead of the sponge
 
 
 class LizarMongCode:
@@ -39,9 +46,10 @@ class LizarMongCode:
         self._add_sparse_product()
         add_permutations(unit)
         area, stages = add_work_area(unit, self._members(), 16, 256), self._stages()
-        glue = area._asdict() | {"ways": self._ways, "before": 0}
-        calls = {name: list(statements(jobs, self._ways, "w->sponge")) for name, jobs in stages.items()}
-        glue |= {"stages": calls, "forms": {call.rpartition("_")[2] for each in calls.values() for call, _ in each}}
+        own = f"{spec.prefix}_{{}}_{self._target.name}".format
+        lanes = {self._ways if len(jobs) > 1 else 1 for jobs in stages.values()}
+        forms = {"wide" if ways > 1 else "one": ways for ways in sorted(lanes)}
+        glue = GluePlan(area, {name: list(statements(jobs, self._ways, own)) for name, jobs in stages.items()}, forms)
         choices: dict[str, Any] = self._ring.describe() if spec.constant_time else {}
         choices["expansions"] = {name: keccak_calls([jobs], self._ways) for name, jobs in stages.items()}
         stacks = {contract.name: area.stack_bytes for contract in contracts if contract.templated}
@@ -80,13 +88,13 @@ class LizarMongCode:
         n, parts = self._spec.n, 4 if self._scheme.is_kwon else 1
         seed, size = SEED_BYTES // parts, n // parts
         public = [
-            Job("shake256", ((f"pk + {seed * part}", seed),), (f"w->bytes + {size * part}", size))
+            Job("shake256", ((f"pk + {seed * part}", seed),), (f"w->bytes + {size * part}", size), name="a")
             for part in range(parts)
         ]
         first = round_up(self._scheme.buffer_bytes, 8)
         return {
             "keypair": public,
-            "encrypt": [*public, Job("shake256", (("w->message", n // 16),), ("w->buffer", first))],
+            "encrypt": [*public, Job("shake256", (("w->message", n // 16),), ("w->buffer", first), name="r")],
         }
 
     def _members(self) -> list[Member]:

@@ -1,0 +1,148 @@
+"""Formulas over vectors of polynomials, as a scheme's standard writes them. A back end decides how to compute them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+
+class Bytes(NamedTuple):
+    root: str  # a name in C
+    size: int
+    start: int = 0
+
+    def cut(self, *sizes: int) -> "list[Bytes]":
+        """Returns pieces of these sizes, and then the rest."""
+        lengths = [*sizes, self.size - sum(sizes)]
+        return [Bytes(self.root, size, self.start + sum(lengths[:at])) for at, size in enumerate(lengths)]
+
+    def overlaps(self, other: "Bytes") -> bool:
+        return self.root == other.root and -self.size < self.start - other.start < other.size
+
+    def __str__(self) -> str:
+        return f"{self.root} + {self.start}" if self.start else self.root
+
+
+Feed = tuple[str, str]  # a kernel, and the "KERNEL PARAMETER" that may be given its result
+
+
+class Poly:
+    """`count` polynomials."""
+
+    count: int
+    operands: "tuple[Poly, ...]" = ()
+    makers: tuple[str, ...]  # the kernels from which a back end may take it
+
+    def __add__(self, other: "Poly") -> "Sum":
+        return Sum.of(self, other, 1)
+
+    def __sub__(self, other: "Poly") -> "Sum":
+        return Sum.of(self, other, -1)
+
+    def __matmul__(self, vector: "Poly") -> "Product":
+        return Product(self, vector)
+
+    def parts(self) -> "Iterator[Poly]":
+        yield from (part for operand in self.operands for part in operand.parts())
+        yield self
+
+    def feeds(self) -> Iterator[Feed]:
+        yield from (("unpack", "import a"), ("reject", "import a")) if "import" in self.makers else ()
+
+
+@dataclass
+class Noise(Poly):
+    """Centred binomial noise, from the step's seed and one nonce for each polynomial."""
+
+    eta: int
+    nonces: range
+
+    def __post_init__(self) -> None:
+        self.count, self.makers = len(self.nonces), ("noise",)
+
+
+@dataclass
+class Matrix(Poly):
+    """Uniform transformed entries, each from rho and two bytes that name its place. It counts as its rows."""
+
+    rho: Bytes
+    count: int
+    row_byte_first: bool
+    makers = ("reject", "import")
+
+    @property
+    def transposed(self) -> "Matrix":
+        return replace(self, row_byte_first=not self.row_byte_first)
+
+
+@dataclass
+class Decoded(Poly):
+    """Decompressed from fields of this width. With none, it is transformed, and packed whole."""
+
+    source: Bytes
+    count: int
+    width: int | None = None
+
+    def __post_init__(self) -> None:
+        self.makers = ("decompress",) if self.width else ("unpack", "import")
+
+
+class Transformed(Poly):
+    def __init__(self, kernel: str, operand: Poly) -> None:
+        self.kernel, self.operands, self.count, self.makers = kernel, (operand,), operand.count, (kernel,)
+
+    def feeds(self) -> Iterator[Feed]:
+        return ((maker, f"{self.kernel} a") for maker in self.operands[0].makers)
+
+
+def ntt(x: Poly) -> Poly:
+    return Transformed("ntt", x)
+
+
+def invntt(x: Poly) -> Poly:
+    return Transformed("invntt", x)
+
+
+class Product(Poly):
+    """Of a matrix or a vector, and a vector. `sum` stands for what `multiply` and `multiply_add` leave."""
+
+    makers = ("dot", "sum")
+
+    def __init__(self, left: Poly, vector: Poly) -> None:
+        self.operands, self.count = (left, vector), left.count if isinstance(left, Matrix) else 1
+
+    def feeds(self) -> Iterator[Feed]:
+        takers = [f"{kernel} {factor}" for kernel in ("dot", "multiply", "multiply_add") for factor in "ab"]
+        yield from ((maker, taker) for x in self.operands for maker in (*x.makers, "scale") for taker in takers)
+        yield from ((maker, "scale a") for maker in self.operands[1].makers)
+
+
+class Sum(Poly):
+    def __init__(self, terms: tuple[Poly, ...], signs: tuple[int, ...]) -> None:
+        self.operands, self.signs, self.count = terms, signs, terms[0].count
+        if isinstance(terms[0], Product):
+            self.kernel, self.makers = "add_error", ("add_error", "sum")
+        else:
+            self.kernel = "add_message" if len(terms) == 3 else "add_noise" if signs[1] > 0 else "subtract"
+            self.makers = (self.kernel,)
+
+    @classmethod
+    def of(cls, left: Poly, term: Poly, sign: int) -> "Sum":
+        terms, signs = (left.operands, left.signs) if isinstance(left, Sum) else ((left,), (1,))
+        return cls((*terms, term), (*signs, sign))
+
+    def feeds(self) -> Iterator[Feed]:
+        named = zip(self.operands, "abc", strict=False)
+        return ((maker, f"{self.kernel} {name}") for x, name in named for maker in x.makers)
+
+
+class Encoded(NamedTuple):
+    """A result, compressed to this width. With none, it is transformed, and is packed whole."""
+
+    destination: Bytes
+    poly: Poly
+    width: int | None = None
+
+    def feeds(self) -> Iterator[Feed]:
+        yield from (feed for part in self.poly.parts() for feed in part.feeds())
+        yield from ((maker, "compress a" if self.width else "export a") for maker in self.poly.makers)
+        yield "export", "pack a"

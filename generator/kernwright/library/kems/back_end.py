@@ -1,0 +1,208 @@
+"""Writes a scheme's procedures as C, for one target. The functions that it calls are in `templates/kem/`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from textwrap import wrap
+
+from kernwright.lang.polynomials import Bytes, Encoded, Matrix, Noise, Poly, Product
+from kernwright.lang.procedures import VALUE_BYTES, Action, Procedure
+from kernwright.library.keccak.hashes import HASHES
+from kernwright.library.kems.timetable import Job, keccak_calls
+from kernwright.targets.target import block_comment
+
+_COMMENT_COLUMNS = 116
+
+
+@dataclass(frozen=True)
+class Sizes:
+    n: int
+    rank: int
+    field_bits: int
+    part: int  # the coefficients that most kernels take
+    entry_bytes: int  # that are squeezed in advance for a matrix entry
+    ways: int  # hashes side by side
+
+
+class BackEnd(ABC):
+    linkage: str  # of an operation's body
+
+    def __init__(self, prefix: str, target: str, sizes: Sizes) -> None:
+        self._prefix, self._target, self.sizes = prefix, target, sizes
+        self._work, self._hidden = f"{self.own('work')} *w", f"static {prefix.upper()}_NOINLINE"
+        self._lines: list[str] = []
+        self._depth, self._counters = 1, dict[str, None]()
+        self.functions: dict[str, str] = {}  # each before its callers
+        self.value_bytes = 2 * VALUE_BYTES
+        self.places: Mapping[str, int] = {}  # of the operation's values
+        self.keccak_calls: dict[str, dict[str, int]] = {}
+        self.stages: list[list[Job]] = []  # of the operation that is being written
+
+    def own(self, function: str) -> str:
+        return f"{self._prefix}_{function}_{self._target}"
+
+    def line(self, text: str) -> None:
+        self._lines.append("    " * self._depth + text)
+
+    def call(self, function: str, *arguments: object) -> None:
+        self.line(f"{self.own(function)}({', '.join(map(str, arguments))});")
+
+    @contextmanager
+    def block(self, head: str) -> Iterator[None]:
+        self.line(f"{head} {{")
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+
+    @contextmanager
+    def loop(self, counter: str, times: int) -> Iterator[str]:
+        """Gives the counter, or nothing if there is no need of one."""
+        if times == 1:
+            yield ""
+            return
+        self._counters[counter] = None
+        with self.block(f"for ({counter} = 0; {counter} < {times}; {counter}++)"):
+            yield counter
+
+    @contextmanager
+    def function(self, name: str, comment: str, parameters: Sequence[str], head: str = "") -> Iterator[None]:
+        """One may be written in the middle of another. A name stands for one text, however often it is written."""
+        outer, self._lines, self._depth, self._counters = (self._lines, self._depth, self._counters), [], 1, {}
+        yield
+        above = wrap(comment, _COMMENT_COLUMNS)
+        text = [f"/* {comment} */"] if len(above) == 1 else block_comment(above)
+        text += [f"{head or f'{self._hidden} void'} {self.own(name)}({', '.join([self._work, *parameters])})", "{"]
+        text += [f"    size_t {', '.join(self._counters)};"] if self._counters else []
+        self.functions.setdefault(name, "\n".join([*text, *self._lines, "}"]))
+        self._lines, self._depth, self._counters = outer
+
+    def operation(self, name: str, procedure: Procedure, parameters: Sequence[str]) -> None:
+        """Writes `run_NAME`, which returns an error code."""
+        self.stages, self.places = [], self._placed(procedure)
+        comment = f"{procedure.title}. {_timing(procedure.actions)}"
+        with self.function(f"run_{name}", comment, parameters, f"{self.linkage} int"):
+            for value, start in self.places.items():
+                self.line(f"uint8_t *const {value} = {Bytes('w->values', 0, start)};")
+                self.value_bytes = max(self.value_bytes, start + VALUE_BYTES)
+            self.carry_out(procedure.actions)
+            self.line("return 0;")
+        self.keccak_calls[name] = keccak_calls(self.stages, self.sizes.ways)
+
+    def _placed(self, procedure: Procedure) -> Mapping[str, int]:
+        """Hashes that run one at a time reuse the place of a value that has had its last use, even if it is theirs."""
+        actions, free_from, starts = procedure.actions, list[int](), dict[str, int]()
+        last = {x.root: at for at, action in enumerate(actions) for x in (*action.reads, *action.writes)}
+        for values in procedure.values:
+            now = next(at for at, action in enumerate(actions) if values[0] in action.writes)
+            starts_at = 1 if any(action.seed == values[0] for action in actions) else 0
+            free = (at for at in count(starts_at) if max(free_from[at : at + len(values)], default=0) <= now)
+            first = next(free) if self.sizes.ways == 1 else len(free_from)
+            free_from += [0] * (first - len(free_from))
+            free_from[first : first + len(values)] = [last[value.root] for value in values]
+            starts |= {value.root: VALUE_BYTES * at for at, value in enumerate(values, first)}
+        return starts
+
+    @abstractmethod
+    def carry_out(self, actions: Sequence[Action]) -> None: ...
+
+    @abstractmethod
+    def run(self, action: Action) -> None:
+        """Calls a step."""
+
+    @abstractmethod
+    def hold(self, vector: Poly) -> None:
+        """Computes the vector of a step's products, into `w->secret`."""
+
+    @abstractmethod
+    def encode(self, result: Encoded, held: Poly) -> None: ...
+
+    def act(self, action: Action) -> None:
+        prefix, out, reads = self._prefix, next(iter(action.writes), None), action.reads
+        size = (out or reads[0]).size
+        refusals = {
+            "draw": (f"rng(context, {out}, {size}) != 0", "RANDOM"),
+            "require_reduced": (f"{self.own('is_unreduced')}(w, {', '.join(map(str, reads))}, {size})", "KEY"),
+            "require_equal": (f"{prefix}_difference({', '.join(map(str, reads))}, {size}) != 0", "KEY"),
+        }
+        if action.kind in refusals:
+            with self.block(f"if ({refusals[action.kind][0]})"):
+                self.line(f"return {prefix.upper()}_ERROR_{refusals[action.kind][1]};")
+        elif action.kind in ("copy", "zero"):
+            self.line(f"{prefix}_{action.kind}({', '.join(map(str, (out, *reads, size)))});")
+        elif action.kind == "choose":
+            self.call("choose_by_difference", "w", out, *reads)
+        elif action.kind == "hash":
+            self._hash_alone(action)
+        else:
+            self.run(action)
+
+    def _hash_alone(self, action: Action) -> None:
+        assert action.hash
+        self.stages.append([job := job_of(action)])
+        name, sizes = action.hash.name, [piece.size for piece in action.reads]
+        pieces = {f"in{at}": size for at, size in enumerate(sizes)}
+        function, ending = f"{name}_of_{'_'.join(map(str, sizes))}", ", then the rank" if job.suffix else ""
+        comment = f"{name} of {' and '.join(map(str, sizes))} bytes{ending}."
+        with self.function(function, comment, ["uint8_t *out", *(f"const uint8_t *{piece}" for piece in pieces)]):
+            self.call("begin", "w", HASHES[job.function].rate // 8)
+            for piece, size in pieces.items():
+                self.call("absorb", "w", piece, size)
+            self.call("finish", "w", f"{job.ending:#x}")
+            self.call("squeeze", "w", "out", job.out[1])
+        self.call(function, "w", action.writes[0], *action.reads)
+
+    def call_step(self, action: Action, instead: Mapping[str, object]) -> None:
+        """What lies in the work area is no parameter. Some arguments may be given `instead` of the action's."""
+        assert action.step and action.arguments
+        passed = {name: x for name, x in action.arguments.items() if not x.root.startswith("w->")}
+        results = action.step.formulas(**action.arguments | {name: Bytes(name, x.size) for name, x in passed.items()})
+        written = {result.destination.root for result in results}
+        parameters = [f"{'' if name in written else 'const '}uint8_t *{name}" for name in passed]
+        with self.function(action.step.name, f"{action.step.title}. {_timing([action])}", parameters):
+            held = next(x.operands[1] for x in results[-1].poly.parts() if isinstance(x, Product))
+            self.hold(held)
+            for result in results:
+                self.encode(result, held)
+        self.call(action.step.name, "w", *(instead.get(x.root, x) for x in passed.values()))
+
+    def at(self, data: Bytes, width: int | None, index: str, part: str = "") -> str:
+        """Returns the address of a polynomial's fields, or of those of one part."""
+        bits, sizes = width or self.sizes.field_bits, self.sizes
+        return plus(data, (sizes.n * bits // 8, index), (sizes.part * bits // 8, part))
+
+    def streams_of(self, action: Action) -> Iterator[tuple[Bytes, Job]]:
+        """Yields the hashes that a step reads, each with its seed: the matrix entries and the noise."""
+        parts = {id(x): x for result in action.results for x in result.poly.parts()}.values()
+        for x in (x for x in parts if isinstance(x, Matrix)):
+            for row, column in (divmod(entry, x.count) for entry in range(x.count**2)):
+                out = f"w->uniform[{row * x.count + column}]", self.sizes.entry_bytes
+                place = bytes([row, column] if x.row_byte_first else [column, row])
+                yield x.rho, Job("shake128", ((str(x.rho), x.rho.size),), out, place, name=f"entry {row}, {column}")
+        for eta, nonce in ((x.eta, nonce) for x in parts if isinstance(x, Noise) for nonce in x.nonces):
+            assert action.seed
+            out, seed = (f"w->noise[{nonce}]", self.sizes.n * eta // 4), (str(action.seed), VALUE_BYTES)
+            yield action.seed, Job("shake256", (seed,), out, bytes([nonce]), name=f"PRF {nonce}")
+
+
+def plus(start: object, *steps: tuple[int, str]) -> str:
+    terms = [str(start), *(counter if size == 1 else f"{size} * {counter}" for size, counter in steps if counter)]
+    return " + ".join(term for term in terms if term != "0") or "0"
+
+
+def job_of(action: Action) -> Job:
+    assert action.hash
+    pieces, size = tuple((str(x), x.size) for x in action.reads), sum(x.size for x in action.writes)
+    return Job(action.hash.function, pieces, (str(action.writes[0]), size), action.hash.suffix, name=action.hash.name)
+
+
+def _timing(actions: Sequence[Action]) -> str:
+    causes = {
+        "the matrix's seed rho": any(isinstance(x, Matrix) for a in actions for r in a.results for x in r.poly.parts()),
+        "whether the key passes its check": any(action.kind.startswith("require") for action in actions),
+        "whether the random source fails": any(action.kind == "draw" for action in actions),
+    }
+    named = "; ".join(cause for cause, holds in causes.items() if holds)
+    return f"Its time depends on no secret, only on: {named}." if named else "Its time depends on no data."

@@ -1,0 +1,29 @@
+"""The portable C stays constant-time after each compiler, at each level, on CPUs where compilers like to branch."""
+
+from itertools import product
+
+import pytest
+from traces import GCC_FOR, LEVELS, leaks
+
+from kernwright.spec.load import shipped_specs
+from support import swept
+
+BUILDS = list(product(GCC_FOR, ("clang", "gcc"), LEVELS))
+# `make test` gives each spec one build in turn, and these the builds that turn unprotected masks into branches.
+KNOWN_HAZARDS = {
+    *product(["ml-kem-512", "falcon-base-rcdt"], ["cortex_m0plus", "cortex_m23", "riscv32"], ["clang"], ["-O2"]),
+    *product(["ring-mldsa"], ["cortex_m0plus", "cortex_m3"], ["clang", "gcc"], ["-O2"]),
+}
+SMALLER = {"matmul-hufu": {"m": 9, "k": 37, "n": 21}}  # a whole product is too long to trace
+
+
+def cases():
+    for turn, name in enumerate(shipped_specs()):
+        for number, build in enumerate(BUILDS):
+            is_usual = number == 7 * turn % len(BUILDS) or (name, *build) in KNOWN_HAZARDS
+            yield (name, *build) if is_usual else swept(name, *build)
+
+
+@pytest.mark.parametrize(("name", "cpu", "compiler", "level"), list(cases()))
+def test_one_trace_for_every_secret(name, cpu, compiler, level, generated):
+    assert leaks(generated(name, targets="c", **SMALLER.get(name, {})), cpu, compiler, level) == []
