@@ -16,7 +16,7 @@ import pytest
 import typer
 
 import kernwright
-from kernwright.bundle.generation import design_for
+from kernwright.bundle.generation import module_for
 from kernwright.cli import app
 from kernwright.harness.peer import Peer
 from kernwright.spec.models import Spec
@@ -68,8 +68,8 @@ def spans_of(page):
 @cache
 def contracts_of(name, **overrides):
     spec = kernwright.load_spec(name, overrides)
-    design = design_for(spec, ["c"])
-    return {contract.name: contract for contract in design.contracts if contract.public}
+    module = module_for(spec, ["c"])
+    return {contract.name: contract for contract in module.contracts if contract.public}
 
 
 def assert_excerpt(excerpt, text):

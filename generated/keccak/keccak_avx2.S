@@ -96,6 +96,54 @@ _\name:
 #define KECCAK_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * Keccak-f[1600] on 25 lanes.
@@ -107,24 +155,7 @@ _\name:
 begin_function keccak_permute_avx2, public
     endbr64
 #if defined(KECCAK_WINDOWS_ABI)
-    push rbx
-    seh .seh_pushreg rbx
-    push rbp
-    seh .seh_pushreg rbp
-    push r12
-    seh .seh_pushreg r12
-    push r13
-    seh .seh_pushreg r13
-    push r14
-    seh .seh_pushreg r14
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 256
-    seh .seh_stackalloc 256
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rbx,rbp,r12,r13,r14,rsi,rdi", 256, 0, 256, 1
 #else
     push rbx
     .cfi_adjust_cfa_offset 8
@@ -522,14 +553,7 @@ begin_function keccak_permute_avx2, public
     vmovdqu [r11+192], ymm0
     vzeroupper
 #if defined(KECCAK_WINDOWS_ABI)
-    add rsp, 256
-    pop rdi
-    pop rsi
-    pop r14
-    pop r13
-    pop r12
-    pop rbp
-    pop rbx
+    windows_epilogue "rdi,rsi,r14,r13,r12,rbp,rbx", 256, 0, 256
 #else
     add rsp, 256
     .cfi_adjust_cfa_offset -256
@@ -562,32 +586,7 @@ end_function keccak_permute_avx2
 begin_function keccak_permute_wide_avx2, hidden
     endbr64
 #if defined(KECCAK_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 992
-    seh .seh_stackalloc 992
-    vmovdqu [rsp+832], xmm6
-    seh .seh_savexmm xmm6, 832
-    vmovdqu [rsp+848], xmm7
-    seh .seh_savexmm xmm7, 848
-    vmovdqu [rsp+864], xmm8
-    seh .seh_savexmm xmm8, 864
-    vmovdqu [rsp+880], xmm9
-    seh .seh_savexmm xmm9, 880
-    vmovdqu [rsp+896], xmm10
-    seh .seh_savexmm xmm10, 896
-    vmovdqu [rsp+912], xmm11
-    seh .seh_savexmm xmm11, 912
-    vmovdqu [rsp+928], xmm12
-    seh .seh_savexmm xmm12, 928
-    vmovdqu [rsp+944], xmm13
-    seh .seh_savexmm xmm13, 944
-    vmovdqu [rsp+960], xmm14
-    seh .seh_savexmm xmm14, 960
-    vmovdqu [rsp+976], xmm15
-    seh .seh_savexmm xmm15, 976
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 992, 10, 832, 1
 #else
     sub rsp, 832
     .cfi_adjust_cfa_offset 832
@@ -1069,18 +1068,7 @@ begin_function keccak_permute_wide_avx2, hidden
     vmovdqu [r11+768], ymm0
     vzeroupper
 #if defined(KECCAK_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+976]
-    vmovdqu xmm14, [rsp+960]
-    vmovdqu xmm13, [rsp+944]
-    vmovdqu xmm12, [rsp+928]
-    vmovdqu xmm11, [rsp+912]
-    vmovdqu xmm10, [rsp+896]
-    vmovdqu xmm9, [rsp+880]
-    vmovdqu xmm8, [rsp+864]
-    vmovdqu xmm7, [rsp+848]
-    vmovdqu xmm6, [rsp+832]
-    add rsp, 992
-    pop rdi
+    windows_epilogue "rdi", 992, 10, 832
 #else
     add rsp, 832
     .cfi_adjust_cfa_offset -832

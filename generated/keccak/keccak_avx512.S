@@ -96,6 +96,54 @@ _\name:
 #define KECCAK_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * Keccak-f[1600] on 25 lanes.
@@ -107,32 +155,7 @@ _\name:
 begin_function keccak_permute_avx512, public
     endbr64
 #if defined(KECCAK_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     lea rax, [rip+keccak_avx512_round_constants_0]
     vmovq xmm16, qword ptr [rdi]
@@ -325,18 +348,7 @@ begin_function keccak_permute_avx512, public
     vmovq qword ptr [rdi+192], xmm8
     vzeroupper
 #if defined(KECCAK_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function keccak_permute_avx512
@@ -351,32 +363,7 @@ end_function keccak_permute_avx512
 begin_function keccak_permute_wide_avx512, hidden
     endbr64
 #if defined(KECCAK_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     lea rax, [rip+keccak_avx512_round_constants_0]
     vmovdqu64 zmm16, [rdi]
@@ -569,18 +556,7 @@ begin_function keccak_permute_wide_avx512, hidden
     vmovdqu64 [rdi+1536], zmm8
     vzeroupper
 #if defined(KECCAK_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function keccak_permute_wide_avx512

@@ -96,6 +96,54 @@ _\name:
 #define MLKEM_SAMPLE_NTT_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * Returns how many candidates of whole groups it accepted.
@@ -111,18 +159,7 @@ _\name:
 begin_function mlkem_sample_ntt_kernel_avx2, hidden
     endbr64
 #if defined(MLKEM_SAMPLE_NTT_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 24
-    seh .seh_stackalloc 24
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 24, 1, 0, 3
 #endif
     mov rax, rdi
     mov rcx, rdx
@@ -164,10 +201,7 @@ begin_function mlkem_sample_ntt_kernel_avx2, hidden
     mov rax, rdi
     vzeroupper
 #if defined(MLKEM_SAMPLE_NTT_WINDOWS_ABI)
-    vmovdqu xmm6, [rsp]
-    add rsp, 24
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 24, 1, 0
 #endif
     ret
 end_function mlkem_sample_ntt_kernel_avx2

@@ -96,6 +96,54 @@ _\name:
 #define RING_MLKEM_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * Reduces every coefficient modulo q.
@@ -106,32 +154,7 @@ _\name:
 begin_function ring_mlkem_reduce_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     vmovdqu ymm0, [rdi]
     vmovdqu ymm1, [rdi+32]
@@ -249,18 +272,7 @@ begin_function ring_mlkem_reduce_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_reduce_avx2
@@ -277,36 +289,7 @@ end_function ring_mlkem_reduce_avx2
 begin_function ring_mlkem_add_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 168, 10, 0, 3
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rdx]
@@ -537,19 +520,7 @@ begin_function ring_mlkem_add_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_add_avx2
@@ -566,36 +537,7 @@ end_function ring_mlkem_add_avx2
 begin_function ring_mlkem_sub_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 168, 10, 0, 3
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rdx]
@@ -826,19 +768,7 @@ begin_function ring_mlkem_sub_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_sub_avx2
@@ -852,32 +782,7 @@ end_function ring_mlkem_sub_avx2
 begin_function ring_mlkem_center_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     vmovdqu ymm0, [rdi]
     vmovdqu ymm1, [rdi+32]
@@ -980,18 +885,7 @@ begin_function ring_mlkem_center_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_center_avx2
@@ -1005,32 +899,7 @@ end_function ring_mlkem_center_avx2
 begin_function ring_mlkem_norm_squared_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     vpxor ymm0, ymm0, ymm0
     vpxor ymm1, ymm1, ymm1
@@ -1139,18 +1008,7 @@ begin_function ring_mlkem_norm_squared_avx2, public
     vmovq rax, xmm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_norm_squared_avx2
@@ -1165,31 +1023,7 @@ end_function ring_mlkem_norm_squared_avx2
 begin_function ring_mlkem_check_bound_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 136
-    seh .seh_stackalloc 136
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 136, 8, 0, 2
 #endif
     vpxor ymm0, ymm0, ymm0
     vmovdqu ymm1, [rdi]
@@ -1255,17 +1089,7 @@ begin_function ring_mlkem_check_bound_avx2, public
     cmovge eax, ecx
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 136
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 136, 8, 0
 #endif
     ret
 end_function ring_mlkem_check_bound_avx2
@@ -1280,35 +1104,7 @@ end_function ring_mlkem_check_bound_avx2
 begin_function ring_mlkem_pack_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx2_constant_1]
     vpmullw ymm1, ymm0, [rsi]
@@ -1413,19 +1209,7 @@ begin_function ring_mlkem_pack_avx2, public
     vmovhps qword ptr [rdi+376], xmm1
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_pack_avx2
@@ -1440,35 +1224,7 @@ end_function ring_mlkem_pack_avx2
 begin_function ring_mlkem_unpack_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+20]
@@ -1556,19 +1312,7 @@ begin_function ring_mlkem_unpack_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_unpack_avx2
@@ -1584,33 +1328,7 @@ end_function ring_mlkem_unpack_avx2
 begin_function ring_mlkem_compress_1_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 152
-    seh .seh_stackalloc 152
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 152, 9, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_315]
     vpmulhuw ymm1, ymm0, [rsi]
@@ -1696,18 +1414,7 @@ begin_function ring_mlkem_compress_1_avx2, public
     mov dword ptr [rdi+28], eax
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 152
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 152, 9, 0
 #endif
     ret
 end_function ring_mlkem_compress_1_avx2
@@ -1723,35 +1430,7 @@ end_function ring_mlkem_compress_1_avx2
 begin_function ring_mlkem_decompress_1_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vpbroadcastq ymm0, qword ptr [rsi]
     vpbroadcastq ymm1, qword ptr [rsi+2]
@@ -1855,19 +1534,7 @@ begin_function ring_mlkem_decompress_1_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_1_avx2
@@ -1883,33 +1550,7 @@ end_function ring_mlkem_decompress_1_avx2
 begin_function ring_mlkem_compress_4_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 152
-    seh .seh_stackalloc 152
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 152, 9, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_104]
     vpaddw ymm1, ymm0, [rsi]
@@ -1994,18 +1635,7 @@ begin_function ring_mlkem_compress_4_avx2, public
     vmovdqu [rdi+96], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 152
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 152, 9, 0
 #endif
     ret
 end_function ring_mlkem_compress_4_avx2
@@ -2021,35 +1651,7 @@ end_function ring_mlkem_compress_4_avx2
 begin_function ring_mlkem_decompress_4_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vpbroadcastq ymm0, qword ptr [rsi]
     vpbroadcastq ymm1, qword ptr [rsi+8]
@@ -2153,19 +1755,7 @@ begin_function ring_mlkem_decompress_4_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_4_avx2
@@ -2181,35 +1771,7 @@ end_function ring_mlkem_decompress_4_avx2
 begin_function ring_mlkem_compress_5_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx2_all16_315]
     vpmulhrsw ymm1, ymm0, [rsi]
@@ -2325,19 +1887,7 @@ begin_function ring_mlkem_compress_5_avx2, public
     vmovhps qword ptr [rdi+152], xmm6
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_5_avx2
@@ -2353,35 +1903,7 @@ end_function ring_mlkem_compress_5_avx2
 begin_function ring_mlkem_decompress_5_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vbroadcasti128 ymm1, xmmword ptr [rsi+10]
@@ -2485,19 +2007,7 @@ begin_function ring_mlkem_decompress_5_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_5_avx2
@@ -2513,35 +2023,7 @@ end_function ring_mlkem_decompress_5_avx2
 begin_function ring_mlkem_compress_10_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -2778,19 +2260,7 @@ begin_function ring_mlkem_compress_10_avx2, public
     vmovhps qword ptr [rdi+312], xmm3
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_10_avx2
@@ -2806,35 +2276,7 @@ end_function ring_mlkem_compress_10_avx2
 begin_function ring_mlkem_decompress_10_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+14]
@@ -2956,19 +2398,7 @@ begin_function ring_mlkem_decompress_10_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_10_avx2
@@ -2984,35 +2414,7 @@ end_function ring_mlkem_decompress_10_avx2
 begin_function ring_mlkem_compress_11_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -3265,19 +2667,7 @@ begin_function ring_mlkem_compress_11_avx2, public
     vmovhps qword ptr [rdi+344], xmm3
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_11_avx2
@@ -3293,35 +2683,7 @@ end_function ring_mlkem_compress_11_avx2
 begin_function ring_mlkem_decompress_11_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+17]
@@ -3492,19 +2854,7 @@ begin_function ring_mlkem_decompress_11_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_11_avx2
@@ -3529,32 +2879,7 @@ end_function ring_mlkem_decompress_11_avx2
 begin_function ring_mlkem_ntt_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
 
     /* Pass 1: layers 1, 2, 3 */
@@ -4112,18 +3437,7 @@ begin_function ring_mlkem_ntt_avx2, public
     vmovdqu [rdi+480], ymm1
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_ntt_avx2
@@ -4138,32 +3452,7 @@ end_function ring_mlkem_ntt_avx2
 begin_function ring_mlkem_invntt_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
 
     /* Pass 1: layers 7, 6 */
@@ -4840,18 +4129,7 @@ begin_function ring_mlkem_invntt_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_invntt_avx2
@@ -4869,36 +4147,7 @@ end_function ring_mlkem_invntt_avx2
 begin_function ring_mlkem_basemul_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 168, 10, 0, 3
 #endif
     lea rax, [rip+ring_mlkem_avx2_base_constants_0]
     vmovdqu ymm0, [rsi]
@@ -5145,19 +4394,7 @@ begin_function ring_mlkem_basemul_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_basemul_avx2
@@ -5175,37 +4412,7 @@ end_function ring_mlkem_basemul_avx2
 begin_function ring_mlkem_basemul_acc_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rbx
-    seh .seh_pushreg rbx
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 144
-    seh .seh_stackalloc 144
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
-    mov rcx, r9
+    windows_prologue "rbx,rsi,rdi", 144, 9, 0, 4
 #else
     push rbx
     .cfi_adjust_cfa_offset 8
@@ -5288,19 +4495,7 @@ begin_function ring_mlkem_basemul_acc_avx2, public
     jnz 2b
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 144
-    pop rdi
-    pop rsi
-    pop rbx
+    windows_epilogue "rdi,rsi,rbx", 144, 9, 0
 #else
     pop rbx
     .cfi_adjust_cfa_offset -8
@@ -5321,36 +4516,7 @@ end_function ring_mlkem_basemul_acc_avx2
 begin_function ring_mlkem_basemul_add_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 168, 10, 0, 3
 #endif
     lea rax, [rip+ring_mlkem_avx2_base_constants_0]
     vmovdqu ymm0, [rsi]
@@ -5662,19 +4828,7 @@ begin_function ring_mlkem_basemul_add_avx2, public
     vmovdqu [rdi+448], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_basemul_add_avx2
@@ -5702,32 +4856,7 @@ end_function ring_mlkem_basemul_add_avx2
 begin_function ring_mlkem_invntt_product_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
 
     /* Pass 1: layers 7, 6 */
@@ -6338,18 +5467,7 @@ begin_function ring_mlkem_invntt_product_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_invntt_product_avx2
@@ -6365,35 +5483,7 @@ end_function ring_mlkem_invntt_product_avx2
 begin_function ring_mlkem_ntt_export_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -6575,19 +5665,7 @@ begin_function ring_mlkem_ntt_export_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_ntt_export_avx2
@@ -6603,35 +5681,7 @@ end_function ring_mlkem_ntt_export_avx2
 begin_function ring_mlkem_ntt_import_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+64]
@@ -6731,19 +5781,7 @@ begin_function ring_mlkem_ntt_import_avx2, public
     vmovdqu [rdi+480], ymm1
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_ntt_import_avx2
@@ -6757,32 +5795,7 @@ end_function ring_mlkem_ntt_import_avx2
 begin_function ring_mlkem_from_product_avx2, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     vmovdqu ymm0, [rdi]
     vmovdqu ymm1, [rdi+32]
@@ -6917,18 +5930,7 @@ begin_function ring_mlkem_from_product_avx2, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_from_product_avx2
@@ -6944,27 +5946,7 @@ end_function ring_mlkem_from_product_avx2
 begin_function ring_mlkem_copy_avx2, hidden
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 104, 6, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -7000,15 +5982,7 @@ begin_function ring_mlkem_copy_avx2, hidden
     vmovdqu [rdi+480], ymm11
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ring_mlkem_copy_avx2
@@ -7022,10 +5996,7 @@ end_function ring_mlkem_copy_avx2
 begin_function ring_mlkem_wipe_avx2, hidden
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     vpxor ymm0, ymm0, ymm0
     vmovdqu [rdi], ymm0
@@ -7046,7 +6017,7 @@ begin_function ring_mlkem_wipe_avx2, hidden
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_wipe_avx2

@@ -96,6 +96,54 @@ _\name:
 #define RING_MLKEM_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * Reduces every coefficient modulo q.
@@ -106,10 +154,7 @@ _\name:
 begin_function ring_mlkem_reduce_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     vmovdqu64 zmm16, [rdi]
     vmovdqu64 zmm17, [rdi+64]
@@ -171,7 +216,7 @@ begin_function ring_mlkem_reduce_avx512, public
     vmovdqu64 [rdi+448], zmm19
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_reduce_avx512
@@ -188,26 +233,7 @@ end_function ring_mlkem_reduce_avx512
 begin_function ring_mlkem_add_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 88
-    seh .seh_stackalloc 88
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 88, 5, 0, 3
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rdx]
@@ -326,14 +352,7 @@ begin_function ring_mlkem_add_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 88
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 88, 5, 0
 #endif
     ret
 end_function ring_mlkem_add_avx512
@@ -350,26 +369,7 @@ end_function ring_mlkem_add_avx512
 begin_function ring_mlkem_sub_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 88
-    seh .seh_stackalloc 88
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 88, 5, 0, 3
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rdx]
@@ -488,14 +488,7 @@ begin_function ring_mlkem_sub_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 88
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 88, 5, 0
 #endif
     ret
 end_function ring_mlkem_sub_avx512
@@ -509,10 +502,7 @@ end_function ring_mlkem_sub_avx512
 begin_function ring_mlkem_center_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     vmovdqu64 zmm16, [rdi]
     vmovdqu64 zmm17, [rdi+64]
@@ -567,7 +557,7 @@ begin_function ring_mlkem_center_avx512, public
     vmovdqu64 [rdi+448], zmm18
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_center_avx512
@@ -581,32 +571,7 @@ end_function ring_mlkem_center_avx512
 begin_function ring_mlkem_norm_squared_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 160
-    seh .seh_stackalloc 160
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 160, 10, 0, 1
 #endif
     vpxor ymm0, ymm0, ymm0
     vpxor ymm1, ymm1, ymm1
@@ -715,18 +680,7 @@ begin_function ring_mlkem_norm_squared_avx512, public
     vmovq rax, xmm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 160
-    pop rdi
+    windows_epilogue "rdi", 160, 10, 0
 #endif
     ret
 end_function ring_mlkem_norm_squared_avx512
@@ -741,31 +695,7 @@ end_function ring_mlkem_norm_squared_avx512
 begin_function ring_mlkem_check_bound_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 136
-    seh .seh_stackalloc 136
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 136, 8, 0, 2
 #endif
     vpxor ymm0, ymm0, ymm0
     vmovdqu ymm1, [rdi]
@@ -831,17 +761,7 @@ begin_function ring_mlkem_check_bound_avx512, public
     cmovge eax, ecx
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 136
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 136, 8, 0
 #endif
     ret
 end_function ring_mlkem_check_bound_avx512
@@ -856,35 +776,7 @@ end_function ring_mlkem_check_bound_avx512
 begin_function ring_mlkem_pack_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx512_constant_1]
     vpmullw ymm1, ymm0, [rsi]
@@ -989,19 +881,7 @@ begin_function ring_mlkem_pack_avx512, public
     vmovhps qword ptr [rdi+376], xmm1
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_pack_avx512
@@ -1016,35 +896,7 @@ end_function ring_mlkem_pack_avx512
 begin_function ring_mlkem_unpack_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+20]
@@ -1132,19 +984,7 @@ begin_function ring_mlkem_unpack_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_unpack_avx512
@@ -1160,33 +1000,7 @@ end_function ring_mlkem_unpack_avx512
 begin_function ring_mlkem_compress_1_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 152
-    seh .seh_stackalloc 152
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 152, 9, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_315]
     vpmulhuw ymm1, ymm0, [rsi]
@@ -1272,18 +1086,7 @@ begin_function ring_mlkem_compress_1_avx512, public
     mov dword ptr [rdi+28], eax
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 152
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 152, 9, 0
 #endif
     ret
 end_function ring_mlkem_compress_1_avx512
@@ -1299,35 +1102,7 @@ end_function ring_mlkem_compress_1_avx512
 begin_function ring_mlkem_decompress_1_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vpbroadcastq ymm0, qword ptr [rsi]
     vpbroadcastq ymm1, qword ptr [rsi+2]
@@ -1431,19 +1206,7 @@ begin_function ring_mlkem_decompress_1_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_1_avx512
@@ -1459,33 +1222,7 @@ end_function ring_mlkem_decompress_1_avx512
 begin_function ring_mlkem_compress_4_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 152
-    seh .seh_stackalloc 152
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 152, 9, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_104]
     vpaddw ymm1, ymm0, [rsi]
@@ -1570,18 +1307,7 @@ begin_function ring_mlkem_compress_4_avx512, public
     vmovdqu [rdi+96], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 152
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 152, 9, 0
 #endif
     ret
 end_function ring_mlkem_compress_4_avx512
@@ -1597,35 +1323,7 @@ end_function ring_mlkem_compress_4_avx512
 begin_function ring_mlkem_decompress_4_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vpbroadcastq ymm0, qword ptr [rsi]
     vpbroadcastq ymm1, qword ptr [rsi+8]
@@ -1729,19 +1427,7 @@ begin_function ring_mlkem_decompress_4_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_4_avx512
@@ -1757,35 +1443,7 @@ end_function ring_mlkem_decompress_4_avx512
 begin_function ring_mlkem_compress_5_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rip+ring_mlkem_avx512_all16_315]
     vpmulhrsw ymm1, ymm0, [rsi]
@@ -1901,19 +1559,7 @@ begin_function ring_mlkem_compress_5_avx512, public
     vmovhps qword ptr [rdi+152], xmm6
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_5_avx512
@@ -1929,35 +1575,7 @@ end_function ring_mlkem_compress_5_avx512
 begin_function ring_mlkem_decompress_5_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vbroadcasti128 ymm1, xmmword ptr [rsi+10]
@@ -2061,19 +1679,7 @@ begin_function ring_mlkem_decompress_5_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_5_avx512
@@ -2089,35 +1695,7 @@ end_function ring_mlkem_decompress_5_avx512
 begin_function ring_mlkem_compress_10_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -2354,19 +1932,7 @@ begin_function ring_mlkem_compress_10_avx512, public
     vmovhps qword ptr [rdi+312], xmm3
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_10_avx512
@@ -2382,35 +1948,7 @@ end_function ring_mlkem_compress_10_avx512
 begin_function ring_mlkem_decompress_10_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+14]
@@ -2532,19 +2070,7 @@ begin_function ring_mlkem_decompress_10_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_10_avx512
@@ -2560,35 +2086,7 @@ end_function ring_mlkem_decompress_10_avx512
 begin_function ring_mlkem_compress_11_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -2841,19 +2339,7 @@ begin_function ring_mlkem_compress_11_avx512, public
     vmovhps qword ptr [rdi+344], xmm3
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_compress_11_avx512
@@ -2869,35 +2355,7 @@ end_function ring_mlkem_compress_11_avx512
 begin_function ring_mlkem_decompress_11_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 168, 10, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu ymm1, [rsi+17]
@@ -3068,19 +2526,7 @@ begin_function ring_mlkem_decompress_11_avx512, public
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ring_mlkem_decompress_11_avx512
@@ -3103,10 +2549,7 @@ end_function ring_mlkem_decompress_11_avx512
 begin_function ring_mlkem_ntt_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
 
     /* Pass 1: layers 1, 2, 3, 4, 5, 6, 7 */
@@ -3356,7 +2799,7 @@ begin_function ring_mlkem_ntt_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_ntt_avx512
@@ -3371,10 +2814,7 @@ end_function ring_mlkem_ntt_avx512
 begin_function ring_mlkem_invntt_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
 
     /* Pass 1: layers 7, 6, 5, 4, 3, 2, 1 */
@@ -3686,7 +3126,7 @@ begin_function ring_mlkem_invntt_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_invntt_avx512
@@ -3704,28 +3144,7 @@ end_function ring_mlkem_invntt_avx512
 begin_function ring_mlkem_basemul_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 104, 6, 0, 3
 #endif
     lea rax, [rip+ring_mlkem_avx512_base_constants_0]
     vmovdqu64 zmm16, [rsi]
@@ -3852,15 +3271,7 @@ begin_function ring_mlkem_basemul_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ring_mlkem_basemul_avx512
@@ -3878,27 +3289,7 @@ end_function ring_mlkem_basemul_avx512
 begin_function ring_mlkem_basemul_acc_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rbx
-    seh .seh_pushreg rbx
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 64
-    seh .seh_stackalloc 64
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
-    mov rcx, r9
+    windows_prologue "rbx,rsi,rdi", 64, 4, 0, 4
 #else
     push rbx
     .cfi_adjust_cfa_offset 8
@@ -4029,14 +3420,7 @@ begin_function ring_mlkem_basemul_acc_avx512, public
     jnz 2b
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 64
-    pop rdi
-    pop rsi
-    pop rbx
+    windows_epilogue "rdi,rsi,rbx", 64, 4, 0
 #else
     pop rbx
     .cfi_adjust_cfa_offset -8
@@ -4057,28 +3441,7 @@ end_function ring_mlkem_basemul_acc_avx512
 begin_function ring_mlkem_basemul_add_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 104, 6, 0, 3
 #endif
     lea rax, [rip+ring_mlkem_avx512_base_constants_0]
     vmovdqu64 zmm16, [rsi]
@@ -4238,15 +3601,7 @@ begin_function ring_mlkem_basemul_add_avx512, public
     vmovdqu64 [rdi+384], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ring_mlkem_basemul_add_avx512
@@ -4272,10 +3627,7 @@ end_function ring_mlkem_basemul_add_avx512
 begin_function ring_mlkem_invntt_product_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
 
     /* Pass 1: layers 7, 6, 5, 4, 3, 2, 1 */
@@ -4553,7 +3905,7 @@ begin_function ring_mlkem_invntt_product_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_invntt_product_avx512
@@ -4569,13 +3921,7 @@ end_function ring_mlkem_invntt_product_avx512
 begin_function ring_mlkem_ntt_export_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+64]
@@ -4677,8 +4023,7 @@ begin_function ring_mlkem_ntt_export_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_ntt_export_avx512
@@ -4694,13 +4039,7 @@ end_function ring_mlkem_ntt_export_avx512
 begin_function ring_mlkem_ntt_import_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+128]
@@ -4760,8 +4099,7 @@ begin_function ring_mlkem_ntt_import_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_ntt_import_avx512
@@ -4775,10 +4113,7 @@ end_function ring_mlkem_ntt_import_avx512
 begin_function ring_mlkem_from_product_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     vmovdqu64 zmm16, [rdi]
     vmovdqu64 zmm17, [rdi+64]
@@ -4849,7 +4184,7 @@ begin_function ring_mlkem_from_product_avx512, public
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_from_product_avx512
@@ -4865,13 +4200,7 @@ end_function ring_mlkem_from_product_avx512
 begin_function ring_mlkem_copy_avx512, hidden
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+64]
@@ -4891,8 +4220,7 @@ begin_function ring_mlkem_copy_avx512, hidden
     vmovdqu64 [rdi+448], zmm23
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_copy_avx512
@@ -4906,10 +4234,7 @@ end_function ring_mlkem_copy_avx512
 begin_function ring_mlkem_wipe_avx512, hidden
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     vpxorq zmm16, zmm16, zmm16
     vmovdqu64 [rdi], zmm16
@@ -4922,7 +4247,7 @@ begin_function ring_mlkem_wipe_avx512, hidden
     vmovdqu64 [rdi+448], zmm16
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ring_mlkem_wipe_avx512

@@ -98,6 +98,54 @@ _\name:
 #define UBLOCK_128_128_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * From blocks to rows.
@@ -129,36 +177,7 @@ _\name:
 begin_function ublock_128_128_slice_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 328
-    seh .seh_stackalloc 328
-    vmovdqu [rsp+160], xmm6
-    seh .seh_savexmm xmm6, 160
-    vmovdqu [rsp+176], xmm7
-    seh .seh_savexmm xmm7, 176
-    vmovdqu [rsp+192], xmm8
-    seh .seh_savexmm xmm8, 192
-    vmovdqu [rsp+208], xmm9
-    seh .seh_savexmm xmm9, 208
-    vmovdqu [rsp+224], xmm10
-    seh .seh_savexmm xmm10, 224
-    vmovdqu [rsp+240], xmm11
-    seh .seh_savexmm xmm11, 240
-    vmovdqu [rsp+256], xmm12
-    seh .seh_savexmm xmm12, 256
-    vmovdqu [rsp+272], xmm13
-    seh .seh_savexmm xmm13, 272
-    vmovdqu [rsp+288], xmm14
-    seh .seh_savexmm xmm14, 288
-    vmovdqu [rsp+304], xmm15
-    seh .seh_savexmm xmm15, 304
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 328, 10, 160, 3
 #else
     sub rsp, 160
     .cfi_adjust_cfa_offset 160
@@ -384,19 +403,7 @@ begin_function ublock_128_128_slice_avx2, hidden
     vmovdqu [r11+96], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+304]
-    vmovdqu xmm14, [rsp+288]
-    vmovdqu xmm13, [rsp+272]
-    vmovdqu xmm12, [rsp+256]
-    vmovdqu xmm11, [rsp+240]
-    vmovdqu xmm10, [rsp+224]
-    vmovdqu xmm9, [rsp+208]
-    vmovdqu xmm8, [rsp+192]
-    vmovdqu xmm7, [rsp+176]
-    vmovdqu xmm6, [rsp+160]
-    add rsp, 328
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 328, 10, 160
 #else
     add rsp, 160
     .cfi_adjust_cfa_offset -160
@@ -417,36 +424,7 @@ end_function ublock_128_128_slice_avx2
 begin_function ublock_128_128_unslice_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 328
-    seh .seh_stackalloc 328
-    vmovdqu [rsp+160], xmm6
-    seh .seh_savexmm xmm6, 160
-    vmovdqu [rsp+176], xmm7
-    seh .seh_savexmm xmm7, 176
-    vmovdqu [rsp+192], xmm8
-    seh .seh_savexmm xmm8, 192
-    vmovdqu [rsp+208], xmm9
-    seh .seh_savexmm xmm9, 208
-    vmovdqu [rsp+224], xmm10
-    seh .seh_savexmm xmm10, 224
-    vmovdqu [rsp+240], xmm11
-    seh .seh_savexmm xmm11, 240
-    vmovdqu [rsp+256], xmm12
-    seh .seh_savexmm xmm12, 256
-    vmovdqu [rsp+272], xmm13
-    seh .seh_savexmm xmm13, 272
-    vmovdqu [rsp+288], xmm14
-    seh .seh_savexmm xmm14, 288
-    vmovdqu [rsp+304], xmm15
-    seh .seh_savexmm xmm15, 304
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 328, 10, 160, 3
 #else
     sub rsp, 160
     .cfi_adjust_cfa_offset 160
@@ -672,19 +650,7 @@ begin_function ublock_128_128_unslice_avx2, hidden
     vmovdqu [r11+96], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+304]
-    vmovdqu xmm14, [rsp+288]
-    vmovdqu xmm13, [rsp+272]
-    vmovdqu xmm12, [rsp+256]
-    vmovdqu xmm11, [rsp+240]
-    vmovdqu xmm10, [rsp+224]
-    vmovdqu xmm9, [rsp+208]
-    vmovdqu xmm8, [rsp+192]
-    vmovdqu xmm7, [rsp+176]
-    vmovdqu xmm6, [rsp+160]
-    add rsp, 328
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 328, 10, 160
 #else
     add rsp, 160
     .cfi_adjust_cfa_offset -160
@@ -706,37 +672,7 @@ end_function ublock_128_128_unslice_avx2
 begin_function ublock_128_128_unslice_xor_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 328
-    seh .seh_stackalloc 328
-    vmovdqu [rsp+160], xmm6
-    seh .seh_savexmm xmm6, 160
-    vmovdqu [rsp+176], xmm7
-    seh .seh_savexmm xmm7, 176
-    vmovdqu [rsp+192], xmm8
-    seh .seh_savexmm xmm8, 192
-    vmovdqu [rsp+208], xmm9
-    seh .seh_savexmm xmm9, 208
-    vmovdqu [rsp+224], xmm10
-    seh .seh_savexmm xmm10, 224
-    vmovdqu [rsp+240], xmm11
-    seh .seh_savexmm xmm11, 240
-    vmovdqu [rsp+256], xmm12
-    seh .seh_savexmm xmm12, 256
-    vmovdqu [rsp+272], xmm13
-    seh .seh_savexmm xmm13, 272
-    vmovdqu [rsp+288], xmm14
-    seh .seh_savexmm xmm14, 288
-    vmovdqu [rsp+304], xmm15
-    seh .seh_savexmm xmm15, 304
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
-    mov rcx, r9
+    windows_prologue "rsi,rdi", 328, 10, 160, 4
 #else
     sub rsp, 160
     .cfi_adjust_cfa_offset 160
@@ -979,19 +915,7 @@ begin_function ublock_128_128_unslice_xor_avx2, hidden
     vmovdqu [r11+96], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+304]
-    vmovdqu xmm14, [rsp+288]
-    vmovdqu xmm13, [rsp+272]
-    vmovdqu xmm12, [rsp+256]
-    vmovdqu xmm11, [rsp+240]
-    vmovdqu xmm10, [rsp+224]
-    vmovdqu xmm9, [rsp+208]
-    vmovdqu xmm8, [rsp+192]
-    vmovdqu xmm7, [rsp+176]
-    vmovdqu xmm6, [rsp+160]
-    add rsp, 328
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 328, 10, 160
 #else
     add rsp, 160
     .cfi_adjust_cfa_offset -160
@@ -1016,36 +940,7 @@ end_function ublock_128_128_unslice_xor_avx2
 begin_function ublock_128_128_encrypt_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 616
-    seh .seh_stackalloc 616
-    vmovdqu [rsp+448], xmm6
-    seh .seh_savexmm xmm6, 448
-    vmovdqu [rsp+464], xmm7
-    seh .seh_savexmm xmm7, 464
-    vmovdqu [rsp+480], xmm8
-    seh .seh_savexmm xmm8, 480
-    vmovdqu [rsp+496], xmm9
-    seh .seh_savexmm xmm9, 496
-    vmovdqu [rsp+512], xmm10
-    seh .seh_savexmm xmm10, 512
-    vmovdqu [rsp+528], xmm11
-    seh .seh_savexmm xmm11, 528
-    vmovdqu [rsp+544], xmm12
-    seh .seh_savexmm xmm12, 544
-    vmovdqu [rsp+560], xmm13
-    seh .seh_savexmm xmm13, 560
-    vmovdqu [rsp+576], xmm14
-    seh .seh_savexmm xmm14, 576
-    vmovdqu [rsp+592], xmm15
-    seh .seh_savexmm xmm15, 592
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 616, 10, 448, 3
 #else
     sub rsp, 448
     .cfi_adjust_cfa_offset 448
@@ -1537,19 +1432,7 @@ begin_function ublock_128_128_encrypt_avx2, hidden
     vmovdqu [r11+384], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+592]
-    vmovdqu xmm14, [rsp+576]
-    vmovdqu xmm13, [rsp+560]
-    vmovdqu xmm12, [rsp+544]
-    vmovdqu xmm11, [rsp+528]
-    vmovdqu xmm10, [rsp+512]
-    vmovdqu xmm9, [rsp+496]
-    vmovdqu xmm8, [rsp+480]
-    vmovdqu xmm7, [rsp+464]
-    vmovdqu xmm6, [rsp+448]
-    add rsp, 616
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 616, 10, 448
 #else
     add rsp, 448
     .cfi_adjust_cfa_offset -448
@@ -1575,36 +1458,7 @@ end_function ublock_128_128_encrypt_avx2
 begin_function ublock_128_128_decrypt_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 552
-    seh .seh_stackalloc 552
-    vmovdqu [rsp+384], xmm6
-    seh .seh_savexmm xmm6, 384
-    vmovdqu [rsp+400], xmm7
-    seh .seh_savexmm xmm7, 400
-    vmovdqu [rsp+416], xmm8
-    seh .seh_savexmm xmm8, 416
-    vmovdqu [rsp+432], xmm9
-    seh .seh_savexmm xmm9, 432
-    vmovdqu [rsp+448], xmm10
-    seh .seh_savexmm xmm10, 448
-    vmovdqu [rsp+464], xmm11
-    seh .seh_savexmm xmm11, 464
-    vmovdqu [rsp+480], xmm12
-    seh .seh_savexmm xmm12, 480
-    vmovdqu [rsp+496], xmm13
-    seh .seh_savexmm xmm13, 496
-    vmovdqu [rsp+512], xmm14
-    seh .seh_savexmm xmm14, 512
-    vmovdqu [rsp+528], xmm15
-    seh .seh_savexmm xmm15, 528
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 552, 10, 384, 3
 #else
     sub rsp, 384
     .cfi_adjust_cfa_offset 384
@@ -2101,19 +1955,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vmovdqu [r11+320], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+528]
-    vmovdqu xmm14, [rsp+512]
-    vmovdqu xmm13, [rsp+496]
-    vmovdqu xmm12, [rsp+480]
-    vmovdqu xmm11, [rsp+464]
-    vmovdqu xmm10, [rsp+448]
-    vmovdqu xmm9, [rsp+432]
-    vmovdqu xmm8, [rsp+416]
-    vmovdqu xmm7, [rsp+400]
-    vmovdqu xmm6, [rsp+384]
-    add rsp, 552
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 552, 10, 384
 #else
     add rsp, 384
     .cfi_adjust_cfa_offset -384
@@ -2134,36 +1976,7 @@ end_function ublock_128_128_decrypt_avx2
 begin_function ublock_128_128_counters_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 168
-    seh .seh_stackalloc 168
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    vmovdqu [rsp+112], xmm13
-    seh .seh_savexmm xmm13, 112
-    vmovdqu [rsp+128], xmm14
-    seh .seh_savexmm xmm14, 128
-    vmovdqu [rsp+144], xmm15
-    seh .seh_savexmm xmm15, 144
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 168, 10, 0, 3
 #endif
 
     /* The first counter plus each block's number */
@@ -2325,19 +2138,7 @@ begin_function ublock_128_128_counters_avx2, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+144]
-    vmovdqu xmm14, [rsp+128]
-    vmovdqu xmm13, [rsp+112]
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 168
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 168, 10, 0
 #endif
     ret
 end_function ublock_128_128_counters_avx2
@@ -2352,13 +2153,7 @@ end_function ublock_128_128_counters_avx2
 begin_function ublock_128_128_spread_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vbroadcasti128 ymm0, xmmword ptr [rsi]
     vmovdqu [rdi], ymm0
@@ -2379,8 +2174,7 @@ begin_function ublock_128_128_spread_avx2, hidden
     vmovdqu [rdi+480], ymm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_spread_avx2
@@ -2395,27 +2189,7 @@ end_function ublock_128_128_spread_avx2
 begin_function ublock_128_128_keep_first_key_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 104, 6, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -2451,15 +2225,7 @@ begin_function ublock_128_128_keep_first_key_avx2, hidden
     vmovdqu [rdi+480], ymm11
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ublock_128_128_keep_first_key_avx2
@@ -2475,27 +2241,7 @@ end_function ublock_128_128_keep_first_key_avx2
 begin_function ublock_128_128_keep_key_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 104, 6, 0, 2
 #endif
     vmovdqu ymm0, [rsi]
     vmovdqu ymm1, [rsi+32]
@@ -2531,15 +2277,7 @@ begin_function ublock_128_128_keep_key_avx2, hidden
     vmovdqu [rdi+480], ymm11
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ublock_128_128_keep_key_avx2
@@ -2553,26 +2291,7 @@ end_function ublock_128_128_keep_key_avx2
 begin_function ublock_128_128_drift_keys_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 112
-    seh .seh_stackalloc 112
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    vmovdqu [rsp+96], xmm12
-    seh .seh_savexmm xmm12, 96
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 112, 7, 0, 1
 #endif
     lea rax, [rip+ublock_128_128_avx2_shuffles_2]
     mov ecx, 16
@@ -2633,15 +2352,7 @@ begin_function ublock_128_128_drift_keys_avx2, hidden
     jnz 2b
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm12, [rsp+96]
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 112
-    pop rdi
+    windows_epilogue "rdi", 112, 7, 0
 #endif
     ret
 end_function ublock_128_128_drift_keys_avx2
@@ -2657,28 +2368,7 @@ end_function ublock_128_128_drift_keys_avx2
 begin_function ublock_128_128_copy_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 104
-    seh .seh_stackalloc 104
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    vmovdqu [rsp+80], xmm11
-    seh .seh_savexmm xmm11, 80
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 104, 6, 0, 3
 #endif
     mov rax, rdx
     cmp rax, 0
@@ -2724,15 +2414,7 @@ begin_function ublock_128_128_copy_avx2, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm11, [rsp+80]
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 104
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ublock_128_128_copy_avx2
@@ -2747,13 +2429,7 @@ end_function ublock_128_128_copy_avx2
 begin_function ublock_128_128_wipe_avx2, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     mov rax, rsi
     vpxor ymm0, ymm0, ymm0
@@ -2783,8 +2459,7 @@ begin_function ublock_128_128_wipe_avx2, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_wipe_avx2

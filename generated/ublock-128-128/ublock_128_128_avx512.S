@@ -98,6 +98,54 @@ _\name:
 #define UBLOCK_128_128_WINDOWS_ABI
 #endif
 .intel_syntax noprefix
+/* Pushes registers, makes an area, saves so many of xmm6 to xmm15 from a place in it, and moves the arguments to where
+   System V has them. */
+.macro windows_prologue registers, area, vectors, place, arguments
+    .irp register, \registers
+        .ifnb \register
+            push \register
+            seh .seh_pushreg \register
+        .endif
+    .endr
+    .if \area
+        sub rsp, \area
+        seh .seh_stackalloc \area
+    .endif
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu [rsp+\place+16*\number-96], xmm\number
+            seh .seh_savexmm xmm\number, \place+16*\number-96
+        .endif
+    .endr
+    seh .seh_endprologue
+    .if \arguments > 0
+        mov rdi, rcx
+    .endif
+    .if \arguments > 1
+        mov rsi, rdx
+    .endif
+    .if \arguments > 2
+        mov rdx, r8
+    .endif
+    .if \arguments > 3
+        mov rcx, r9
+    .endif
+.endm
+.macro windows_epilogue registers, area, vectors, place
+    .irp number, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \number - 6 < \vectors
+            vmovdqu xmm\number, [rsp+\place+16*\number-96]
+        .endif
+    .endr
+    .if \area
+        add rsp, \area
+    .endif
+    .irp register, \registers
+        .ifnb \register
+            pop \register
+        .endif
+    .endr
+.endm
 
 /*
  * From blocks to rows.
@@ -129,22 +177,7 @@ _\name:
 begin_function ublock_128_128_slice_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 56
-    seh .seh_stackalloc 56
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 56, 3, 0, 3
 #endif
     mov rax, rdx
     cmp rax, 0
@@ -307,12 +340,7 @@ begin_function ublock_128_128_slice_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 56
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 56, 3, 0
 #endif
     ret
 end_function ublock_128_128_slice_avx512
@@ -330,20 +358,7 @@ end_function ublock_128_128_slice_avx512
 begin_function ublock_128_128_unslice_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 40
-    seh .seh_stackalloc 40
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 40, 2, 0, 3
 #endif
     mov rax, rdx
     cmp rax, 0
@@ -506,11 +521,7 @@ begin_function ublock_128_128_unslice_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 40
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 40, 2, 0
 #endif
     ret
 end_function ublock_128_128_unslice_avx512
@@ -529,21 +540,7 @@ end_function ublock_128_128_unslice_avx512
 begin_function ublock_128_128_unslice_xor_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 40
-    seh .seh_stackalloc 40
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
-    mov rcx, r9
+    windows_prologue "rsi,rdi", 40, 2, 0, 4
 #endif
     mov rax, rcx
     cmp rax, 0
@@ -723,11 +720,7 @@ begin_function ublock_128_128_unslice_xor_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 40
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 40, 2, 0
 #endif
     ret
 end_function ublock_128_128_unslice_xor_avx512
@@ -748,36 +741,7 @@ end_function ublock_128_128_unslice_xor_avx512
 begin_function ublock_128_128_encrypt_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 424
-    seh .seh_stackalloc 424
-    vmovdqu [rsp+256], xmm6
-    seh .seh_savexmm xmm6, 256
-    vmovdqu [rsp+272], xmm7
-    seh .seh_savexmm xmm7, 272
-    vmovdqu [rsp+288], xmm8
-    seh .seh_savexmm xmm8, 288
-    vmovdqu [rsp+304], xmm9
-    seh .seh_savexmm xmm9, 304
-    vmovdqu [rsp+320], xmm10
-    seh .seh_savexmm xmm10, 320
-    vmovdqu [rsp+336], xmm11
-    seh .seh_savexmm xmm11, 336
-    vmovdqu [rsp+352], xmm12
-    seh .seh_savexmm xmm12, 352
-    vmovdqu [rsp+368], xmm13
-    seh .seh_savexmm xmm13, 368
-    vmovdqu [rsp+384], xmm14
-    seh .seh_savexmm xmm14, 384
-    vmovdqu [rsp+400], xmm15
-    seh .seh_savexmm xmm15, 400
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 424, 10, 256, 3
 #else
     sub rsp, 256
     .cfi_adjust_cfa_offset 256
@@ -1176,19 +1140,7 @@ begin_function ublock_128_128_encrypt_avx512, hidden
     vmovdqu64 [r11+128], zmm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+400]
-    vmovdqu xmm14, [rsp+384]
-    vmovdqu xmm13, [rsp+368]
-    vmovdqu xmm12, [rsp+352]
-    vmovdqu xmm11, [rsp+336]
-    vmovdqu xmm10, [rsp+320]
-    vmovdqu xmm9, [rsp+304]
-    vmovdqu xmm8, [rsp+288]
-    vmovdqu xmm7, [rsp+272]
-    vmovdqu xmm6, [rsp+256]
-    add rsp, 424
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 424, 10, 256
 #else
     add rsp, 256
     .cfi_adjust_cfa_offset -256
@@ -1213,36 +1165,7 @@ end_function ublock_128_128_encrypt_avx512
 begin_function ublock_128_128_decrypt_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 616
-    seh .seh_stackalloc 616
-    vmovdqu [rsp+448], xmm6
-    seh .seh_savexmm xmm6, 448
-    vmovdqu [rsp+464], xmm7
-    seh .seh_savexmm xmm7, 464
-    vmovdqu [rsp+480], xmm8
-    seh .seh_savexmm xmm8, 480
-    vmovdqu [rsp+496], xmm9
-    seh .seh_savexmm xmm9, 496
-    vmovdqu [rsp+512], xmm10
-    seh .seh_savexmm xmm10, 512
-    vmovdqu [rsp+528], xmm11
-    seh .seh_savexmm xmm11, 528
-    vmovdqu [rsp+544], xmm12
-    seh .seh_savexmm xmm12, 544
-    vmovdqu [rsp+560], xmm13
-    seh .seh_savexmm xmm13, 560
-    vmovdqu [rsp+576], xmm14
-    seh .seh_savexmm xmm14, 576
-    vmovdqu [rsp+592], xmm15
-    seh .seh_savexmm xmm15, 592
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 616, 10, 448, 3
 #else
     sub rsp, 448
     .cfi_adjust_cfa_offset 448
@@ -1695,19 +1618,7 @@ begin_function ublock_128_128_decrypt_avx512, hidden
     vmovdqu64 [r11+320], zmm0
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm15, [rsp+592]
-    vmovdqu xmm14, [rsp+576]
-    vmovdqu xmm13, [rsp+560]
-    vmovdqu xmm12, [rsp+544]
-    vmovdqu xmm11, [rsp+528]
-    vmovdqu xmm10, [rsp+512]
-    vmovdqu xmm9, [rsp+496]
-    vmovdqu xmm8, [rsp+480]
-    vmovdqu xmm7, [rsp+464]
-    vmovdqu xmm6, [rsp+448]
-    add rsp, 616
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 616, 10, 448
 #else
     add rsp, 448
     .cfi_adjust_cfa_offset -448
@@ -1728,26 +1639,7 @@ end_function ublock_128_128_decrypt_avx512
 begin_function ublock_128_128_counters_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    sub rsp, 88
-    seh .seh_stackalloc 88
-    vmovdqu [rsp], xmm6
-    seh .seh_savexmm xmm6, 0
-    vmovdqu [rsp+16], xmm7
-    seh .seh_savexmm xmm7, 16
-    vmovdqu [rsp+32], xmm8
-    seh .seh_savexmm xmm8, 32
-    vmovdqu [rsp+48], xmm9
-    seh .seh_savexmm xmm9, 48
-    vmovdqu [rsp+64], xmm10
-    seh .seh_savexmm xmm10, 64
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 88, 5, 0, 3
 #endif
 
     /* The first counter plus each block's number */
@@ -1864,14 +1756,7 @@ begin_function ublock_128_128_counters_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    vmovdqu xmm10, [rsp+64]
-    vmovdqu xmm9, [rsp+48]
-    vmovdqu xmm8, [rsp+32]
-    vmovdqu xmm7, [rsp+16]
-    vmovdqu xmm6, [rsp]
-    add rsp, 88
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 88, 5, 0
 #endif
     ret
 end_function ublock_128_128_counters_avx512
@@ -1886,13 +1771,7 @@ end_function ublock_128_128_counters_avx512
 begin_function ublock_128_128_spread_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vbroadcasti32x4 zmm16, xmmword ptr [rsi]
     vmovdqu64 [rdi], zmm16
@@ -1913,8 +1792,7 @@ begin_function ublock_128_128_spread_avx512, hidden
     vmovdqu64 [rdi+960], zmm16
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_spread_avx512
@@ -1929,13 +1807,7 @@ end_function ublock_128_128_spread_avx512
 begin_function ublock_128_128_keep_first_key_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vmovdqu64 zmm16, [rsi]
     vmovdqu64 zmm17, [rsi+64]
@@ -1971,8 +1843,7 @@ begin_function ublock_128_128_keep_first_key_avx512, hidden
     vmovq qword ptr [rdi+120], xmm27
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_keep_first_key_avx512
@@ -1988,13 +1859,7 @@ end_function ublock_128_128_keep_first_key_avx512
 begin_function ublock_128_128_keep_key_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     vmovdqu64 zmm16, [rsi+64]
     vmovdqu64 zmm17, [rsi+192]
@@ -2056,8 +1921,7 @@ begin_function ublock_128_128_keep_key_avx512, hidden
     vmovq qword ptr [rdi+112], xmm18
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_keep_key_avx512
@@ -2071,10 +1935,7 @@ end_function ublock_128_128_keep_key_avx512
 begin_function ublock_128_128_drift_keys_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
+    windows_prologue "rdi", 0, 0, 0, 1
 #endif
     lea rax, [rip+ublock_128_128_avx512_shuffles_2]
     mov ecx, 16
@@ -2135,7 +1996,7 @@ begin_function ublock_128_128_drift_keys_avx512, hidden
     jnz 2b
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
+    windows_epilogue "rdi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_drift_keys_avx512
@@ -2151,14 +2012,7 @@ end_function ublock_128_128_drift_keys_avx512
 begin_function ublock_128_128_copy_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
-    mov rdx, r8
+    windows_prologue "rsi,rdi", 0, 0, 0, 3
 #endif
     mov rax, rdx
     cmp rax, 0
@@ -2204,8 +2058,7 @@ begin_function ublock_128_128_copy_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_copy_avx512
@@ -2220,13 +2073,7 @@ end_function ublock_128_128_copy_avx512
 begin_function ublock_128_128_wipe_avx512, hidden
     endbr64
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    push rsi
-    seh .seh_pushreg rsi
-    push rdi
-    seh .seh_pushreg rdi
-    seh .seh_endprologue
-    mov rdi, rcx
-    mov rsi, rdx
+    windows_prologue "rsi,rdi", 0, 0, 0, 2
 #endif
     mov rax, rsi
     vpxorq zmm16, zmm16, zmm16
@@ -2256,8 +2103,7 @@ begin_function ublock_128_128_wipe_avx512, hidden
 6:
     vzeroupper
 #if defined(UBLOCK_128_128_WINDOWS_ABI)
-    pop rdi
-    pop rsi
+    windows_epilogue "rdi,rsi", 0, 0, 0
 #endif
     ret
 end_function ublock_128_128_wipe_avx512

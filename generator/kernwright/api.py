@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from kernwright.bundle.generation import Rendered, design_for, rendered, rendered_bundle
+from kernwright.bundle.generation import Rendered, module_for, rendered, rendered_bundle
 from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
@@ -112,8 +112,8 @@ def dump(spec: Spec | PathLike, after: str, *, targets: Targets = None) -> str:
     """Returns every kernel as it stands after one of the `PASSES`. The text is for reading, and may change."""
     if after not in PASSES:
         raise InputError(f"--dump: unknown pass {show(after)}\n  {suggestion(after, PASSES)}")
-    design = design_for(_loaded(spec), target_names(targets) or list(TARGET_SPELLINGS), dump=after)
-    kernels = (kernel for code in design.code.values() for kernel in code.kernels.values())
+    module = module_for(_loaded(spec), target_names(targets) or list(TARGET_SPELLINGS), dump=after)
+    kernels = (kernel for code in module.code.values() for kernel in code.kernels.values())
     return "\n".join(line for kernel in kernels for line in (f"{kernel.symbol}:", *kernel.dump, ""))
 
 
@@ -198,17 +198,17 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
 
     spec, explained = _loaded(spec), {}
     with activity(f"generating {spec.name}"):
-        design = design_for(spec, target_names(targets) or list(TARGET_SPELLINGS))
-    with _subject(rendered(design, spec), None) as (subject, _):
-        for name, code in design.code.items():
+        module = module_for(spec, target_names(targets) or list(TARGET_SPELLINGS))
+    with _subject(rendered(module, spec), None) as (subject, _):
+        for name, code in module.code.items():
             symbols = subject.image(subject.assembly[name].cpu).symbols if name in subject.assembly else None
             tables: Counter[str] = Counter()
             for table in code.tables:
                 tables[table.purpose] += table.size
             functions = {}
             kernels = [kernel.contract for kernel in code.kernels.values()]
-            for contract in dict.fromkeys([*design.contracts, *kernels]):
-                functions[contract.name] = {"stack_bytes": stack_bytes(design, name, contract)}
+            for contract in dict.fromkeys([*module.contracts, *kernels]):
+                functions[contract.name] = {"stack_bytes": stack_bytes(module, name, contract)}
                 if symbols and (kernel := code.kernels.get(contract.name)):
                     figures = {
                         "instructions": kernel.executed,
@@ -224,11 +224,11 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
                 "functions": functions,
             }
     return {
-        "name": design.spec.name,
-        "title": design.title,
-        "notices": design.notices,
-        "spec": design.spec.as_data(),
-        **design.choices,
+        "name": module.spec.name,
+        "title": module.title,
+        "notices": module.notices,
+        "spec": module.spec.as_data(),
+        **module.choices,
         "targets": explained,
     }
 

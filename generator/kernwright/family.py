@@ -10,8 +10,8 @@ from kernwright.spec.models import Spec
 from kernwright.spec.values import TARGET_SPELLINGS
 
 if TYPE_CHECKING:
-    from kernwright.bundle.design import Design, TargetCode
     from kernwright.bundle.manifest import Manifest
+    from kernwright.bundle.module import Module, TargetCode
     from kernwright.harness.suite import Suite
     from kernwright.proofs.claims import Claims
     from kernwright.proofs.code import Code
@@ -49,7 +49,7 @@ class Family:
     headline: str  # how the name of the function begins by which `explore` ranks variants
     plan: Callable[[Any], Any]  # checks a spec, and decides what all targets share, whichever of them are asked for
     build: "Callable[[Any, Target], TargetCode]"  # from that plan
-    design: "Callable[[Any, dict[str, TargetCode]], Design]"  # from the plan, and each target's code
+    link: "Callable[[Any, dict[str, TargetCode]], Module]"  # from the plan, and each target's code
     explanation: Callable[[Facts], list[str]]  # of one target's choices
     answers: Callable[[Any], dict[str, Any]]  # for the self-test, from the model
     suite: "Callable[[Manifest, Any], Suite]"

@@ -75,7 +75,7 @@ SLIPS = {
     ),
     "hufu": ("families.hufu.build.parameters", "width = 1.05", "width = 1.06", "hufu-1", {"m": 16, "n": 16}),
     "matmul": (
-        "families.matmul.build.design",
+        "families.matmul.build.module",
         r"(def plan_matmul.*\n)",
         r'\1    spec = spec.model_copy(update={"bits": spec.bits - 1})\n',
         "matmul-hufu",

@@ -55,7 +55,7 @@ class Splitting:
 
 def splittings(form: Form, n: int) -> list[Splitting]:
     """All that fill a vector, the smallest residues first. Radix 3 goes early, where partners are whole vectors."""
-    first = (2,) * (form == "trinomial")
+    first = (2,) if form == "trinomial" else ()
     found = []
     for degree in (degree for degree in range(1, LARGEST_BASE_DEGREE + 1) if n % degree == 0):
         twos = twos_in(n // degree)

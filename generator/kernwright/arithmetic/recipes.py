@@ -8,7 +8,7 @@ import numpy as np
 from kernwright.arithmetic.factor_tree import Integers
 
 # Arguments and results are signed lane values, after the lane's width w; `evaluate` wraps each result.
-_MEANINGS: dict[str, Callable[..., Integers]] = {
+MEANINGS: dict[str, Callable[..., Integers]] = {
     "add": lambda w, a, b: a + b,
     "sub": lambda w, a, b: a - b,
     "and": lambda w, a, b: a & b,
@@ -51,7 +51,7 @@ class Step:
         values = {X: x}
         for step in self.steps():
             arguments = [values[a] if isinstance(a, Step) else a for a in step.arguments]
-            result = _MEANINGS[step.operation](lane_bits, *arguments)
+            result = MEANINGS[step.operation](lane_bits, *arguments)
             values[step] = result.astype(f"int{lane_bits}").astype(np.int64)
         return values[self]
 

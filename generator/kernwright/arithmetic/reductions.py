@@ -78,11 +78,11 @@ def _quotients(q: int, bits: int) -> Iterator[tuple[str, Step, int, int, bool]]:
     for operation, dropped in (("mul_round", bits - 1), ("mul_high_round", bits)):
         for v in ((1 << dropped) // q, (1 << dropped) // q + 1):
             yield "Barrett, short", step(operation, X, v), v, dropped, True
-    for shift in (q.bit_length() - 1, q.bit_length()) * (bits == 32):
+    for shift in (q.bit_length() - 1, q.bit_length()) if bits == 32 else ():
         yield "Barrett, by a shift", step("sar", X, shift), 1, shift, False
     for operation, dropped in (("mul_high", bits), ("mul_doubled_high", bits - 1)):
         shift = (q * ((1 << (bits - 1)) - 1)).bit_length() - 1 - dropped
-        for v in ((1 << (dropped + shift)) // q, (1 << (dropped + shift)) // q + 1) * (shift > 0):
+        for v in ((1 << (dropped + shift)) // q, (1 << (dropped + shift)) // q + 1) if shift > 0 else ():
             high = step(operation, X, v)
             for rounded in (step("round_sar", high, shift), step("sar", step("add", high, 1 << (shift - 1)), shift)):
                 yield "Barrett, rounded", rounded, v, dropped + shift, True

@@ -1,1 +1,1 @@
-"""From a design to a folder of files that drops into any project."""
+"""From a module to a folder of files that drops into any project."""

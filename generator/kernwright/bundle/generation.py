@@ -14,7 +14,7 @@ from kernwright.progress import activity
 from kernwright.spec.models import Spec
 
 if TYPE_CHECKING:
-    from kernwright.bundle.design import Design, TargetCode
+    from kernwright.bundle.module import Module, TargetCode
     from kernwright.targets.target import Target
 
 
@@ -29,20 +29,20 @@ def _built(family: str, plan: object, target: "Target") -> "TargetCode":
     return family_named(family).build(plan, target)
 
 
-def design_for(spec: Spec, targets: Sequence[str], jobs: int = 1, dump: str = "") -> "Design":
+def module_for(spec: Spec, targets: Sequence[str], jobs: int = 1, dump: str = "") -> "Module":
     """`jobs` processes share the targets."""
     from kernwright.targets import targets_for
 
     family, everywhere = family_named(spec.family), targets_for(spec, dump)
     plan, chosen = family.plan(spec), [everywhere[name] for name in targets]
     with in_order(partial(_built, spec.family, plan), chosen, jobs, lambda x: f"{spec.name} for {x.name}") as code:
-        return family.design(plan, dict(zip(targets, code, strict=True)))
+        return family.link(plan, dict(zip(targets, code, strict=True)))
 
 
-def rendered(design: "Design", spec: Spec) -> Rendered:
+def rendered(module: "Module", spec: Spec) -> Rendered:
     from kernwright.bundle.render import render_bundle
 
-    return Rendered(spec.name, spec.prefix, tuple(design.code), render_bundle(design, spec))
+    return Rendered(spec.name, spec.prefix, tuple(module.code), render_bundle(module, spec))
 
 
 def rendered_bundle(spec: Spec, targets: Sequence[str], jobs: int) -> Rendered:
@@ -52,7 +52,7 @@ def rendered_bundle(spec: Spec, targets: Sequence[str], jobs: int) -> Rendered:
         with zipfile.ZipFile(io.BytesIO(answer)) as archive:
             return Rendered(spec.name, spec.prefix, tuple(targets), {x: archive.read(x) for x in archive.namelist()})
     with activity(f"generating {spec.name}"), warnings.catch_warnings(record=True, action="always") as warned:
-        bundle = rendered(design_for(spec, targets, jobs), spec)
+        bundle = rendered(module_for(spec, targets, jobs), spec)
     for each in warned or ():
         warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
     if not warned:

@@ -2,7 +2,7 @@
 
 import re
 
-from kernwright.bundle.design import Design
+from kernwright.bundle.module import Module
 from kernwright.contracts import Contract, Parameter
 from kernwright.targets.target import CALL_BYTES
 
@@ -28,33 +28,33 @@ _OPAQUE = {
 }
 
 
-def stack_bytes(design: Design, target: str, contract: Contract) -> int:
-    kernels = design.code[target].kernels
+def stack_bytes(module: Module, target: str, contract: Contract) -> int:
+    kernels = module.code[target].kernels
     if contract.templated:
-        return design.code[target].glue_stack_bytes[contract.name]
+        return module.code[target].glue_stack_bytes[contract.name]
     if contract.calls:
         return CALL_BYTES + max(kernels[call.function].stack_bytes for call in contract.calls)
     return kernels[contract.name].stack_bytes
 
 
-def largest_object(design: Design) -> int:
+def largest_object(module: Module) -> int:
     """Bytes of the largest buffer, table or stack frame of the C code."""
-    if "c" not in design.code:
+    if "c" not in module.code:
         return 0
-    code = design.code["c"]
-    contracts = [contract for contract in design.contracts if not contract.condition]
+    code = module.code["c"]
+    contracts = [contract for contract in module.contracts if not contract.condition]
     buffers = [p.size for contract in contracts for p in contract.parameters if p.is_buffer and p.kind != "key"]
-    keys = [x.choices.get("key_bytes", 0) for x in design.code.values() if x is code or x.target.shape().is_small]
-    stacks = [stack_bytes(design, "c", contract) for contract in contracts]
+    keys = [x.choices.get("key_bytes", 0) for x in module.code.values() if x is code or x.target.shape().is_small]
+    stacks = [stack_bytes(module, "c", contract) for contract in contracts]
     return max([*buffers, *keys, *stacks, *(table.size for table in code.tables)])
 
 
-def _values(design: Design, name: str, order: str, target: str | None) -> str:
+def _values(module: Module, name: str, order: str, target: str | None) -> str:
     if target:
-        text = f"in {design.code[target].ranges[name]}"
+        text = f"in {module.code[target].ranges[name]}"
     else:
-        text = re.sub(r"\b[A-Z][A-Z_]{3,}\b", rf"{design.spec.prefix.upper()}_\g<0>", design.range_meanings[name])
-    return text + ", in the target's order" * (order == "target")
+        text = re.sub(r"\b[A-Z][A-Z_]{3,}\b", rf"{module.spec.prefix.upper()}_\g<0>", module.range_meanings[name])
+    return text + (", in the target's order" if order == "target" else "")
 
 
 def _size(contract: Contract, parameter: Parameter) -> str:
@@ -67,7 +67,7 @@ def _size(contract: Contract, parameter: Parameter) -> str:
     return f"{parameter.pointers} buffers, each of {size}" if parameter.pointers else size
 
 
-def _parameter(design: Design, contract: Contract, parameter: Parameter, target: str | None) -> str:
+def _parameter(module: Module, contract: Contract, parameter: Parameter, target: str | None) -> str:
     if parameter.kind == "count":
         return f"0 to {parameter.size}; public" if parameter.size else "any number, 0 included; public"
     if parameter.meaning:
@@ -75,7 +75,7 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
     if parameter.kind in _OPAQUE:
         return _OPAQUE[parameter.kind]
     if not parameter.is_buffer:
-        return "any value" + "; public" * (not parameter.secret)
+        return "any value" + ("; public" if not parameter.secret else "")
     if parameter.kind == "work":
         return f"{parameter.size} bytes of work area" + "; no secret stays in it" * parameter.secret
     if parameter.kind == "transformed" and not (target and (parameter.takes or parameter.gives)):
@@ -84,21 +84,21 @@ def _parameter(design: Design, contract: Contract, parameter: Parameter, target:
     if parameter.kind in (*_IN_BYTES, "samples"):
         parts.append(_ACCESS[parameter.access])
     if parameter.takes:
-        parts.append(f"input {_values(design, parameter.takes, parameter.takes_order, target)}")
+        parts.append(f"input {_values(module, parameter.takes, parameter.takes_order, target)}")
     if parameter.gives:
-        parts.append(f"output {_values(design, parameter.gives, parameter.gives_order, target)}")
+        parts.append(f"output {_values(module, parameter.gives, parameter.gives_order, target)}")
     return "; ".join(parts)
 
 
-def contract_lines(design: Design, contract: Contract, target: str | None = None) -> list[str]:
+def contract_lines(module: Module, contract: Contract, target: str | None = None) -> list[str]:
     """With a `target`, its own bounds as numbers; without, what holds on all of them."""
-    lines = [contract.summary, *(f"  {p.name}: {_parameter(design, contract, p, target)}" for p in contract.parameters)]
+    lines = [contract.summary, *(f"  {p.name}: {_parameter(module, contract, p, target)}" for p in contract.parameters)]
     if contract.may_alias:
         lines.append(f"{contract.may_alias[0][0]} may be {' or '.join(other for _, other in contract.may_alias)}.")
     if contract.timing_exceptions:
         lines.append(f"Its timing depends on {' and '.join(_EXCEPTIONS[name] for name in contract.timing_exceptions)}.")
     if contract.clears_registers:
         lines.append("It leaves no secret in a register.")
-    names = [name for name in ([target] if target else design.code) if design.code[name].target.has(contract)]
-    stacks = ", ".join(f"{stack_bytes(design, name, contract)} ({name})" for name in names)
+    names = [name for name in ([target] if target else module.code) if module.code[name].target.has(contract)]
+    stacks = ", ".join(f"{stack_bytes(module, name, contract)} ({name})" for name in names)
     return [*lines, f"Stack bytes: {stacks}."]

@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 
-from kernwright.bundle.design import Design, TargetCode
 from kernwright.bundle.known_answers import CONSTANTS
 from kernwright.bundle.manifest import MANIFEST, FunctionRecord, Manifest, TargetRecord, file_digest
+from kernwright.bundle.module import Module, TargetCode
 from kernwright.bundle.prose import contract_lines, largest_object, stack_bytes
 from kernwright.cache import recall, remember
 from kernwright.contracts import Call, Contract, Parameter
@@ -47,33 +47,33 @@ def templates() -> jinja2.Environment:
     )
 
 
-def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
+def render_bundle(module: Module, written: Spec) -> dict[str, bytes]:
     """By path within the bundle. Its record and its self-test say what was `written`, whatever the builders read."""
-    spec, prefix = design.spec, design.spec.prefix
+    spec, prefix = module.spec, module.spec.prefix
     recorded = spec.model_copy(update=meaning(written))
-    origin = _origin(design)
+    origin = _origin(module)
     banner = f"/* SPDX-License-Identifier: {spec.license} */\n" + "\n".join(block_comment(origin)) + "\n"
     hashed = "".join(f"# {line}".rstrip() + "\n" for line in [f"SPDX-License-Identifier: {spec.license}", *origin])
-    assembly = {name: code.target for name, code in design.code.items() if isinstance(code.target, AssemblyTarget)}
-    sources = [f"{prefix}.c", *(_source_name(prefix, code) for code in design.code.values())]
+    assembly = {name: code.target for name, code in module.code.items() if isinstance(code.target, AssemblyTarget)}
+    sources = [f"{prefix}.c", *(_source_name(prefix, code) for code in module.code.values())]
 
     def fill(template: str, **more: Any) -> str:
         return templates().get_template(template).render(
-            design=design, spec=spec, p=prefix, P=prefix.upper(), version=VERSION, assembly=assembly, sources=sources,
-            public=[contract for contract in design.contracts if contract.public], call_bytes=CALL_BYTES,
-            declare=partial(declaration, prefix), describe=partial(contract_lines, design),
-            stack=partial(stack_bytes, design), arguments=partial(_arguments, prefix),
-            stack_wipes=partial(stack_wipes, prefix), cpuid=_cpuid_tests(design), **more,
+            module=module, spec=spec, p=prefix, P=prefix.upper(), version=VERSION, assembly=assembly, sources=sources,
+            public=[contract for contract in module.contracts if contract.public], call_bytes=CALL_BYTES,
+            declare=partial(declaration, prefix), describe=partial(contract_lines, module),
+            stack=partial(stack_bytes, module), arguments=partial(_arguments, prefix),
+            stack_wipes=partial(stack_wipes, prefix), cpuid=_cpuid_tests(module), **more,
         )  # fmt: skip
 
     library = {
-        f"{prefix}.h": fill("bundle/header.h.j2", largest_object=largest_object(design)),
+        f"{prefix}.h": fill("bundle/header.h.j2", largest_object=largest_object(module)),
         f"{prefix}_internal.h": fill("bundle/internal.h.j2", vector_factor=VECTOR_FACTOR),
         f"{prefix}.c": fill("bundle/dispatch.c.j2"),
     }
-    for name, code in design.code.items():
+    for name, code in module.code.items():
         commented = [
-            (kernel, [*contract_lines(design, kernel.contract, name), *code.notes.get(function, [])])
+            (kernel, [*contract_lines(module, kernel.contract, name), *code.notes.get(function, [])])
             for function, kernel in code.kernels.items()
         ]
         text = code.target.render(prefix, commented, code.tables)
@@ -82,7 +82,7 @@ def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
         f"{spec.family}/selftest.c.j2", answers=family_named(spec.family).answers(recorded), constants=CONSTANTS
     )
     others = {f"selftest/{prefix}_selftest.c": selftest}
-    others |= {name: fill(template) for name, template in design.more_files.items()}
+    others |= {name: fill(template) for name, template in module.more_files.items()}
     texts = {name: banner + text for name, text in (library | others).items()}
     texts |= {name: hashed + fill(f"bundle/{name}.j2") for name in ("CMakeLists.txt", "Makefile")}
     texts |= {"README.md": fill("bundle/README.md.j2"), "spec.toml": fill("bundle/spec.toml.j2", recorded=recorded)}
@@ -92,30 +92,30 @@ def render_bundle(design: Design, written: Spec) -> dict[str, bytes]:
         license=f"SPDX-License-Identifier: {spec.license}",
         prefix=prefix,
         spec=recorded.as_data(),
-        contracts=design.contracts,
-        targets={name: _target_record(design, name) for name in design.code},
+        contracts=module.contracts,
+        targets={name: _target_record(module, name) for name in module.code},
         code={name: code_digest(name, texts[name]) for name in library},
         files={name: file_digest(content) for name, content in files.items()},
     )
     return files | {MANIFEST: manifest.to_json().encode()}
 
 
-def _origin(design: Design) -> list[str]:
-    data = design.spec.as_data()
+def _origin(module: Module) -> list[str]:
+    data = module.spec.as_data()
     data |= {f"{name}.{key}": x for name, table in data.items() if isinstance(table, dict) for key, x in table.items()}
     settings = [f"{key} = {json.dumps(value)}" for key, value in data.items() if not isinstance(value, dict)]
     settings = [text if len(text) < _LONGEST_SETTING else f"{text.partition(' ')[0]} = ..." for text in settings]
     unbreakable = "; ".join(setting.replace(" ", "\0") for setting in settings)
     lines = textwrap.wrap(unbreakable, 110, break_long_words=False, break_on_hyphens=False)
-    title = f"{design.title}. Generated by Kernwright {VERSION} from spec.toml; do not edit."
+    title = f"{module.title}. Generated by Kernwright {VERSION} from spec.toml; do not edit."
     return [title, *(line.replace("\0", " ") for line in lines)]
 
 
-def _cpuid_tests(design: Design) -> dict[str, CpuidTest]:
+def _cpuid_tests(module: Module) -> dict[str, CpuidTest]:
     """Returns, for each target that is chosen at run time, what the CPU must have for its instructions."""
     tests = {
         name: code.target.cpuid_test(feature for kernel in code.kernels.values() for feature in kernel.features)
-        for name, code in design.code.items()
+        for name, code in module.code.items()
         if isinstance(code.target, AssemblyTarget)
     }
     return {name: test for name, test in tests.items() if test}
@@ -138,19 +138,19 @@ def _arguments(prefix: str, caller: Contract, call: Call, code: TargetCode) -> s
     return ", ".join(map(passed, call.arguments, code.kernels[call.function].contract.parameters))
 
 
-def _target_record(design: Design, name: str) -> TargetRecord:
-    code = design.code[name]
+def _target_record(module: Module, name: str) -> TargetRecord:
+    code = module.code[name]
     counted = code.kernels if isinstance(code.target, AssemblyTarget) else {}
-    own = [kernel.contract for kernel in code.kernels.values() if kernel.contract not in design.contracts]
+    own = [kernel.contract for kernel in code.kernels.values() if kernel.contract not in module.contracts]
     functions = {
         contract.name: FunctionRecord(
-            stack_bytes=stack_bytes(design, name, contract),
+            stack_bytes=stack_bytes(module, name, contract),
             instructions=counted[contract.name].executed if contract.name in counted else None,
         )
-        for contract in [*design.contracts, *own]
+        for contract in [*module.contracts, *own]
     }
     return TargetRecord(
-        source=_source_name(design.spec.prefix, code),
+        source=_source_name(module.spec.prefix, code),
         ranges={key: (low, high) for key, (low, high) in code.ranges.items()},
         order=code.order,
         product_factor=code.product_factor,

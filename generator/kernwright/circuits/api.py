@@ -58,11 +58,11 @@ class SboxCircuit:
 
     def _summary(self) -> str:
         data = self.as_data()
-        cost = f" of cost {data['cost']:g}" * (data["cost"] != self.count)
+        cost = f" of cost {data['cost']:g}" if data["cost"] != self.count else ""
         free = ", complements free" * self._question.free_complements
         verdict = "Proved minimal" if self.proved_minimal else "Best found, not proved minimal"
         return (
-            f"{self.count} {self._gate_set} gate{'s' * (self.count != 1)}{cost}{free}, depth {self.depth}, "
+            f"{self.count} {self._gate_set} gate{'s' if self.count != 1 else ''}{cost}{free}, depth {self.depth}, "
             f"{data['registers']} registers. {verdict}.{' The search was interrupted.' * data['interrupted']}"
         )
 

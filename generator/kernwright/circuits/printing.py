@@ -67,7 +67,7 @@ def as_lines(circuit: Circuit) -> list[str]:
 def as_c(circuit: Circuit, comment: str) -> str:
     names = _names(circuit)
     used = {*circuit.outputs, *(wire for gate in circuit.gates for wire in gate.inputs)}
-    values = [f"{'~' * (circuit.input_xor >> bit & 1)}x[{bit}]" for bit in range(circuit.inputs)]
+    values = [f"{'~' if circuit.input_xor >> bit & 1 else ''}x[{bit}]" for bit in range(circuit.inputs)]
     values += [
         _call(gate, names) if gate.op == "lut3" else _C[gate.op].format(*(names[x] for x in gate.inputs))
         for gate in circuit.gates
@@ -96,16 +96,19 @@ def as_dot(circuit: Circuit, comment: str) -> str:
     names, lines = _names(circuit), [f'label="{comment}"', "node [fontname=monospace]"]
 
     def ports(letter: str, count: int, mask: int, rank: str) -> str:
-        nodes = (f'{letter}{bit} [shape=box, label="{"~" * (mask >> bit & 1)}{letter}{bit}"]' for bit in range(count))
+        nodes = (
+            f'{letter}{bit} [shape=box, label="{"~" if mask >> bit & 1 else ""}{letter}{bit}"]' for bit in range(count)
+        )
         return f"{{ rank={rank}; {'; '.join(nodes)} }}"
 
     lines.append(ports("x", circuit.inputs, circuit.input_xor, "source"))
     lines.append(ports("y", len(circuit.outputs), circuit.output_xor, "sink"))
     for name, gate in zip(names[circuit.inputs :], circuit.gates, strict=True):
-        lines.append(f'{name} [label="{name}: {gate.op}{f" 0x{gate.table:02x}" * (gate.op == "lut3")}"]')
+        lines.append(f'{name} [label="{name}: {gate.op}{f" 0x{gate.table:02x}" if gate.op == "lut3" else ""}"]')
         is_ordered = gate.op in ("andn", "orn", "sel", "bcax", "lut3")
         lines += [
-            f"{names[x]} -> {name}{f' [label={at}]' * is_ordered}" for at, x in zip("abc", gate.inputs, strict=False)
+            f"{names[x]} -> {name}{f' [label={at}]' if is_ordered else ''}"
+            for at, x in zip("abc", gate.inputs, strict=False)
         ]
     lines += [f"{names[wire]} -> y{bit}" for bit, wire in enumerate(circuit.outputs)]
     return "\n".join(["digraph sbox {", *(f"    {line};" for line in lines), "}", ""])
@@ -130,7 +133,10 @@ def _lines_of(data: Mapping[str, Any], inputs: int) -> list[str]:
             f"{gate['out']} = {gate['op']}({', '.join([*gate['in'], *[str(gate.get('table'))] * ('table' in gate)])})"
             for gate in data["gates"]
         ),
-        *(f"y{bit} = {'~' * (data.get('output_xor', 0) >> bit & 1)}{x}" for bit, x in enumerate(data["outputs"])),
+        *(
+            f"y{bit} = {'~' if data.get('output_xor', 0) >> bit & 1 else ''}{x}"
+            for bit, x in enumerate(data["outputs"])
+        ),
     ]
 
 

@@ -28,7 +28,7 @@ def read_table(source: str | os.PathLike[str] | Sequence[int], output_bits: int 
     try:
         return checked_table(read_text(Path(name or "")) if is_file else source, output_bits)
     except BadValueError as error:
-        raise InputError(f"{f'{name}: ' * is_file}the table {error.cause}\n  {error.remedy}") from None
+        raise InputError(f"{f'{name}: ' if is_file else ''}the table {error.cause}\n  {error.remedy}") from None
 
 
 def checked_table(value: object, output_bits: int | None = None) -> Table:

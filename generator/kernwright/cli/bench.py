@@ -62,7 +62,9 @@ def _print_report(report: "BenchReport") -> None:
             ]
             for name, times in report.native.items()
         ]
-        title = f"{report.name}: nanoseconds per call, measured" + f"; the peer is {report.peer}" * bool(report.peer)
+        title = f"{report.name}: nanoseconds per call, measured" + (
+            f"; the peer is {report.peer}" if report.peer else ""
+        )
         print_table(["function", *columns, *(f"{target} / peer" for target in ratios)], rows, title)
     for verdict in dict.fromkeys(report.peer_outputs.values()):
         print(f"Outputs of {', '.join(name for name, its in report.peer_outputs.items() if its == verdict)}: {verdict}")

@@ -92,7 +92,7 @@ def check(
 
 def _account_of(file: "VectorReport") -> Iterator[str]:
     reasons = "; ".join(f"{cases}: {why}" if len(file.left_out) > 1 else why for why, cases in file.left_out.items())
-    yield f"  {file.path}: {file.cases_run} run, {file.cases_left_out} left out" + f" ({reasons})" * bool(reasons)
+    yield f"  {file.path}: {file.cases_run} run, {file.cases_left_out} left out" + (f" ({reasons})" if reasons else "")
     for why in dict.fromkeys(file.fields_not_checked.values()):
         names = ", ".join(name for name, its in file.fields_not_checked.items() if its == why)
         yield f"    not checked, as each {why}: {names}"

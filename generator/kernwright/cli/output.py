@@ -33,7 +33,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     try:
         yield show
     finally:
-        print("\r\x1b[K" * (shown and is_terminal), end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" if shown and is_terminal else "", end="", file=sys.stderr, flush=True)
 
 
 def report_error(error: KernwrightError) -> NoReturn:

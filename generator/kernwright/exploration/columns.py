@@ -40,6 +40,6 @@ def stages_of(variants: Sequence[Variant]) -> Table:
 
 def notes_on(variants: Sequence[Variant]) -> list[str]:
     is_measured = any(variant.cycles_are == "measured" for variant in variants)
-    notes = ["Measured cycles are ticks of the time-stamp counter."] * is_measured
-    notes += ["There is no tuning key to sweep here; --vary takes any key."] * (not variants[0].settings)
+    notes = ["Measured cycles are ticks of the time-stamp counter."] if is_measured else []
+    notes += ["There is no tuning key to sweep here; --vary takes any key."] if not variants[0].settings else []
     return notes + list(dict.fromkeys(f"{v.status}: {v.reason}" for v in variants if v.reason))

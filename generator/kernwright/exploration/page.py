@@ -67,7 +67,7 @@ def render_distribution(facts: Mapping[str, Any]) -> str:
             lefts, [run["probability"] for run in runs], widths, align="edge", log=is_logarithmic, color="#1f7a4d"
         )
         panel.xaxis.get_major_locator().set_params(integer=True)
-        panel.set(xlabel="output", ylabel="probability" + ", logarithmic" * is_logarithmic)
+        panel.set(xlabel="output", ylabel="probability" + (", logarithmic" if is_logarithmic else ""))
     page = templates().get_template("explore/distribution.html.j2")
     return page.render(
         facts=facts, plot=_inline(figure, ""), lines=family_for(facts["spec"]["kind"]).summary(facts), version=VERSION

@@ -100,12 +100,12 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     try:
         varied = spec_of(spec, variant)
         plan = family.plan(varied)
-        design = family.design(plan, {name: family.build(plan, targets_for(varied)[name])})
+        module = family.link(plan, {name: family.build(plan, targets_for(varied)[name])})
     except InputError as error:
         variant.reason = str(error)
         return variant, None
-    store_bundles(scratch, {"bundle": render_bundle(design, varied)}, force=False)
-    subject, code = Subject(scratch / "bundle", scratch), design.code[name]
+    store_bundles(scratch, {"bundle": render_bundle(module, varied)}, force=False)
+    subject, code = Subject(scratch / "bundle", scratch), module.code[name]
     (checked,) = check_bundle(subject, [name], "quick").targets
     variant.status, variant.reason = checked.status, str(checked.failures[0]) if checked.failures else checked.reason
     variant.blocks_per_call, variant.layout = code.choices.get("blocks_per_call"), code.choices.get("layout", [])

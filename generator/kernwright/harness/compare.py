@@ -25,7 +25,9 @@ class Comparison:
                 self.calls, place = self.calls + 1, f"input {number} ({trial.label})"
                 outcome = self._caller.call(self._symbol, self._contract, trial.arguments, placement, trial.aliases)
                 for check, message in (*trial.judge(outcome), *outcome.faults):
-                    return check, f"{place}: {message}" + f". {trial.hint}" * bool(trial.hint and check == "result")
+                    return check, f"{place}: {message}" + (
+                        f". {trial.hint}" if trial.hint and check == "result" else ""
+                    )
                 if outcome.stack_bytes > stack_limit:
                     return (
                         "stack",

@@ -40,7 +40,7 @@ class Peer:
         except ValidationError as error:
             detail = error.errors()[0]
             key = ".".join(map(str, detail["loc"][:2]))
-            field = f", {detail['loc'][-1]}" * (len(detail["loc"]) > 3)
+            field = f", {detail['loc'][-1]}" if len(detail["loc"]) > 3 else ""
             raise self._source.error(key, f"{show(key)}{field}: {detail['msg']}", _SHAPE) from None
         self.name = file.name
         self.functions = {

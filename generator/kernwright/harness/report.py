@@ -12,7 +12,7 @@ class Failure:
     message: str
 
     def __str__(self) -> str:
-        return f"{f'{self.function} on ' * bool(self.function)}{self.target}: {self.check}: {self.message}"
+        return f"{f'{self.function} on ' if self.function else ''}{self.target}: {self.check}: {self.message}"
 
 
 @dataclass

@@ -5,7 +5,7 @@ from textwrap import wrap
 from typing import Any, NamedTuple
 
 from kernwright.arithmetic.modular import Modular
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS

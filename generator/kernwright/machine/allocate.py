@@ -6,8 +6,10 @@ edge needs few moves.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import filterfalse
 
 from kernwright.machine.ir import Function, Instr, Item, Loop, Mem, Operand, Phys, Reg, instructions, loops
 from kernwright.machine.liveness import Liveness
@@ -15,6 +17,7 @@ from kernwright.machine.liveness import Liveness
 _SCRATCH = 3  # registers that a loop leaves to its temporaries at the least
 _KEPT_CONSTANTS = (0, 1, 3, 5)
 _NEVER = 1 << 30
+_register = cache(Phys)
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,10 @@ def allocate(function: Function, registers: RegisterFile, argument_places: Seque
     """In a loop that carries values, a spill may be cheaper than reading a constant from memory at each use."""
     live = Liveness(function)
     carrying = [loop for loop in loops(function.body) if loop.carries]
-    constants = {reg for instr, _ in instructions([*carrying]) for reg in instr.reads() if reg.home}
+    constants = {reg for instr, _ in instructions([*carrying]) for reg in instr.reads if reg.home}
     choices = dict.fromkeys(min(kept, len(constants)) for kept in _KEPT_CONSTANTS)
-    attempts = (_attempt(function, _Allocator(function, live, registers, argument_places, kept)) for kept in choices)
-    return min(attempts, key=lambda allocation: _work(allocation.body))
+    attempts = [_attempt(function, _Allocator(function, live, registers, argument_places, kept)) for kept in choices]
+    return min(attempts, key=lambda allocation: _work(allocation.body)) if attempts[1:] else attempts[0]
 
 
 def _work(body: list[Item]) -> int:
@@ -96,28 +99,29 @@ class _Allocator:
             self._out = outer
 
     def _place(self, instr: Instr) -> Instr:
-        now = self._live.position[instr]
-        reads, writes = instr.reads(), instr.writes()
-        if constants := [reg for reg in reads if reg.home]:
+        now, resident, given = self._live.position[instr], self._resident, instr.reads
+        if any(reg.home for reg in given):
             instr = self._fold_constant(instr, now)
-            reads = instr.reads()
+        op, reads, writes, places = instr.op, instr.reads, instr.writes, dict[Reg, int]()
         for reg in reads:
-            self._make_resident(reg, now, keep=reads)
-        sources = {reg: self._resident[reg] for reg in reads}
-        if not instr.op.ascending:
-            self._release([reg for reg in (*reads, *constants) if reg not in writes], now)
-        if instr.op.adjacent:
+            if reg not in resident:
+                self._make_resident(reg, now, keep=reads)
+            places[reg] = resident[reg]
+        if not op.ascending:
+            self._release([reg for reg in given if reg not in writes], now)
+        if op.adjacent:
             self._take_neighbours(writes)
         for reg in writes:
-            if reg not in self._resident:
-                self._resident[reg] = self._take(reg, now, keep=writes + reads * instr.op.ascending)
+            if reg not in resident:
+                resident[reg] = self._take(reg, now, keep=writes + reads if op.ascending else writes)
             self._saved.discard(reg)
-        if instr.op.ascending:
-            self._resident.update(zip(writes, sorted(self._resident[reg] for reg in writes), strict=True))
-        places = sources | {reg: self._resident[reg] for reg in writes}
-        self._release([*reads, *writes], now)
-        operands = tuple(_physical(operand, places) for operand in instr.operands)
-        return Instr(instr.op, operands, instr.comment, instr.heading, instr.stage)
+            places[reg] = resident[reg]
+        if op.ascending:
+            places |= dict(zip(writes, sorted(resident[reg] for reg in writes), strict=True))
+            resident |= {reg: places[reg] for reg in writes}
+        self._release(reads + writes if op.ascending else writes, now)
+        operands = tuple([_physical(operand, places) for operand in instr.operands])
+        return Instr(op, operands, instr.comment, instr.heading, instr.stage)
 
     def _fold_constant(self, instr: Instr, now: int) -> Instr:
         """Reads a constant straight from its table where it is not worth a register."""
@@ -135,20 +139,20 @@ class _Allocator:
     def _worth_loading(self, constant: Reg, now: int) -> bool:
         if self._pinned or constant in self._folded:
             return False
-        return self._live.touches_left(constant, now) >= 2 and bool(self._free(constant))
+        return self._live.touches_left(constant, now) >= 2 and next(self._free(constant), None) is not None
 
     def _release(self, regs: list[Reg], now: int) -> None:
         for reg in regs:
             if self._live.last[reg] <= now:
                 self._resident.pop(reg, None)
 
-    def _free(self, reg: Reg) -> list[int]:
+    def _free(self, reg: Reg) -> Iterator[int]:
         taken = {number for other, number in self._resident.items() if other.bank == reg.bank}
-        return [number for number in reg.choices or self._registers.order[reg.bank] if number not in taken]
+        return filterfalse(taken.__contains__, reg.choices or self._registers.order[reg.bank])
 
     def _take(self, reg: Reg, now: int, keep: Sequence[Reg]) -> int:
-        if free := self._free(reg):
-            return self._best_of(free, reg) if self._wanted_from else free[0]
+        if (first := next(free := self._free(reg), None)) is not None:
+            return self._best_of([first, *free], reg) if self._wanted_from else first
         allowed = reg.choices or self._registers.order[reg.bank]
         rivals = [r for r, number in self._resident.items() if r.bank == reg.bank and number in allowed]
         victim = max((r for r in rivals if r not in keep), key=lambda r: self._eviction_merit(r, now))
@@ -214,8 +218,8 @@ class _Allocator:
         written: set[Reg] = set()
         initials = [carry.initial for carry in loop.carries]
         for instr, weight in instructions([*loop.body, *loop.latch]):
-            written.update(instr.writes())
-            for reg in instr.reads() + 2 * instr.writes():  # in memory, a write costs a reload and a spill
+            written.update(instr.writes)
+            for reg in instr.reads + 2 * instr.writes:  # in memory, a write costs a reload and a spill
                 if self._live.first[reg] < start:
                     uses[reg] += weight
         held = [reg for reg in dict.fromkeys([*uses, *self._resident]) if reg not in initials]
@@ -278,8 +282,8 @@ class _Allocator:
         self._wanted_from = {Phys(reg.bank, number): self._live.first[reg] for reg, number in homes.items()}
         for instr, _ in reversed(list(instructions(loop.body))) if homes else ():
             now = self._live.position[instr]
-            dying = [reg for reg in instr.reads() if self._live.last[reg] == now and reg not in self._hints]
-            for reg in (reg for reg in instr.writes() if reg in self._hints and self._live.first[reg] == now):
+            dying = [reg for reg in instr.reads if self._live.last[reg] == now and reg not in self._hints]
+            for reg in (reg for reg in instr.writes if reg in self._hints and self._live.first[reg] == now):
                 self._hints.update((source, self._hints[reg]) for source in dying[:1] if source.bank == reg.bank)
 
     def _bring_home(self, homes: Mapping[Reg, int]) -> None:
@@ -287,7 +291,7 @@ class _Allocator:
             tenants = {number: reg for reg, number in self._resident.items() if reg.bank == away[0].bank}
             ready = [reg for reg in away if homes[reg] not in tenants]
             reg = ready[0] if ready else tenants[homes[away[0]]]
-            if not (free := self._free(reg)) or reg not in homes:
+            if not (free := list(self._free(reg))) or reg not in homes:
                 self._evict(reg)
                 continue
             place = Phys(reg.bank, homes[reg] if ready else free[0])
@@ -326,9 +330,9 @@ class _Allocator:
 
 
 def _physical(operand: Operand, places: Mapping[Reg, int]) -> Operand:
-    if isinstance(operand, Reg):
-        return Phys(operand.bank, places[operand])
-    if isinstance(operand, Mem) and isinstance(operand.base, Reg):
-        base = Phys(operand.base.bank, places[operand.base])
+    if type(operand) is Reg:
+        return _register(operand.bank, places[operand])
+    if type(operand) is Mem and type(operand.base) is Reg:
+        base = _register(operand.base.bank, places[operand.base])
         return Mem(base, operand.offset, operand.symbol, operand.space, operand.position)
     return operand

@@ -18,10 +18,6 @@ class Emitter:
     def depth(self) -> int:
         return len(self._blocks) - 1
 
-    def open_items(self) -> list[Item]:
-        """All that has been emitted, the bodies of unfinished loops included."""
-        return [item for block in self._blocks for item in block]
-
     def instr(self, name: str, *operands: Operand) -> Instr:
         return Instr(self.instruction_set.ops[name], operands, stage=self.stage)
 
@@ -34,9 +30,9 @@ class Emitter:
         self.append(instr)
         return instr
 
-    def value(self, name: str, *sources: Operand, choices: tuple[int, ...] | None = None) -> Reg:
+    def value(self, name: str, *sources: Operand) -> Reg:
         """Emits an instruction whose first operand is a new register, and returns that."""
-        result = Reg(self.instruction_set.bank_of(self.instruction_set.ops[name], 0), choices)
+        result = Reg(self.instruction_set.bank_of(self.instruction_set.ops[name], 0))
         self.emit(name, result, *sources)
         return result
 

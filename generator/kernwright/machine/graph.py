@@ -127,7 +127,7 @@ def frugal_order(roots: Sequence[Node], is_free: frozenset[str], registers: int,
 def _spill_traffic(order: Sequence[Node], roots: Sequence[Node], is_free: frozenset[str], registers: int) -> int:
     """Stores and reloads, if the value that is needed last always gives way."""
     kept = {root for root in roots if not root.after}
-    uses: dict[Node, list[int]] = {node: [len(order)] * (node in kept) for node in order}
+    uses: dict[Node, list[int]] = {node: [len(order)] if node in kept else [] for node in order}
     for time, node in reversed(list(enumerate(order))):
         for source in dict.fromkeys(node.sources):
             uses[source].append(time)

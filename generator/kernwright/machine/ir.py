@@ -95,12 +95,6 @@ class Op:
     adjacent: bool = False  # its two written registers must be neighbours
     limits: tuple[tuple[int, tuple[int, ...]], ...] = ()  # operands that can be only in these registers
     count: int = 1  # machine instructions that it stands for
-    read_operands: tuple[int, ...] = field(init=False)
-    written_operands: tuple[int, ...] = field(init=False)
-
-    def __post_init__(self) -> None:
-        for name, roles in (("read_operands", "rxils"), ("written_operands", "wx")):
-            object.__setattr__(self, name, tuple(index for index, role in enumerate(self.roles) if role in roles))
 
     @property
     def sets_flags(self) -> bool:
@@ -118,23 +112,22 @@ class Instr:
     comment: str = ""
     heading: tuple[str, ...] = ()
     stage: str = ""  # the part of the algorithm that it counts towards
+    reads: list[Reg] = field(init=False)
+    writes: list[Reg] = field(init=False)
 
-    def reads(self) -> list[Reg]:
-        found = []
-        for index in self.op.read_operands:
-            operand = self.operands[index]
+    def __post_init__(self) -> None:
+        self.use(self.operands)
+
+    def use(self, operands: tuple[Operand, ...]) -> None:
+        self.operands, self.reads, self.writes = operands, [], []
+        for role, operand in zip(self.op.roles, operands):  # noqa: B905
             if type(operand) is Reg:
-                found.append(operand)
+                if role != "w":
+                    self.reads.append(operand)
+                if role in "wx":
+                    self.writes.append(operand)
             elif type(operand) is Mem and type(operand.base) is Reg:
-                found.append(operand.base)
-        return found
-
-    def writes(self) -> list[Reg]:
-        found = []
-        for index in self.op.written_operands:
-            if type(operand := self.operands[index]) is Reg:
-                found.append(operand)
-        return found
+                self.reads.append(operand.base)
 
 
 class Carry(NamedTuple):

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kernwright.machine.ir import Function, Instr, Item, Loop, Mem, Reg, instructions
+from kernwright.machine.ir import Function, Instr, Item, Loop, Reg, instructions
 
 
 class Liveness:
@@ -24,9 +24,8 @@ class Liveness:
         for item in items:
             if isinstance(item, Instr):
                 self.position[item] = self._clock
-                for reg in (*item.reads(), *item.writes()):
-                    self._touch(reg)
-                    seen.add(reg)
+                self._touch(regs := item.reads + item.writes)
+                seen.update(regs)
             else:
                 seen |= self._walk([item.skip] if item.skip else [])
                 seen.update(self._edge(carry.initial for carry in item.carries))
@@ -35,8 +34,7 @@ class Liveness:
                 inside = self._walk([*item.body, *item.latch])
                 self._edge(carry.following for carry in item.carries)
                 self.span[item] = (start, self._clock)
-                for carry in item.carries:
-                    self._touch(carry.final)
+                self._touch([carry.final for carry in item.carries])
                 for reg in inside:
                     if self.first[reg] < start:
                         self._touches[reg].append(self._clock)
@@ -44,15 +42,15 @@ class Liveness:
             self._clock += 1
         return seen
 
-    def _touch(self, reg: Reg) -> None:
-        self.first.setdefault(reg, -1 if reg.home else self._clock)
-        self._touches[reg].append(self._clock)
+    def _touch(self, regs: list[Reg]) -> None:
+        for reg in regs:
+            if reg not in self.first:
+                self.first[reg] = -1 if reg.home else self._clock
+            self._touches[reg].append(self._clock)
 
     def _edge(self, carried: Iterable[Reg]) -> list[Reg]:
         """Handing values into or around a loop takes a position of its own."""
-        regs = list(carried)
-        for reg in regs:
-            self._touch(reg)
+        self._touch(regs := list(carried))
         self._clock += bool(regs)
         return regs
 
@@ -72,7 +70,7 @@ def remove_dead_code(items: list[Item], needed: set[Reg] | None = None) -> list[
     kept: list[Item] = []
     for item in reversed(items):
         if isinstance(item, Loop):
-            needed.update(reg for instr, _ in instructions([item]) for reg in instr.reads())
+            needed.update(reg for instr, _ in instructions([item]) for reg in instr.reads)
             needed.update(reg for carry in item.carries for reg in (carry.initial, carry.following))
             item.body = remove_dead_code(item.body, needed)
         elif _is_dead(item, needed):
@@ -80,12 +78,10 @@ def remove_dead_code(items: list[Item], needed: set[Reg] | None = None) -> list[
                 kept[-1].heading = item.heading + kept[-1].heading
             continue
         else:
-            needed.update(item.reads())
+            needed.update(item.reads)
         kept.append(item)
     return kept[::-1]
 
 
 def _is_dead(instr: Instr, needed: set[Reg]) -> bool:
-    written = instr.writes()
-    stores = any(role == "s" and isinstance(x, Mem) for role, x in zip(instr.op.roles, instr.operands, strict=True))
-    return bool(written) and not stores and needed.isdisjoint(written)
+    return bool(instr.writes) and "s" not in instr.op.roles and needed.isdisjoint(instr.writes)

@@ -16,7 +16,7 @@ class Pressure:
     def __init__(self, block: list[Instr], budget: Mapping[str, int], live: Liveness) -> None:
         start, end = live.position[block[0]], live.position[block[-1]]
         self._touched = [
-            [reg for reg in dict.fromkeys((*instr.reads(), *instr.writes())) if reg.bank in budget and not reg.home]
+            [reg for reg in dict.fromkeys((*instr.reads, *instr.writes)) if reg.bank in budget and not reg.home]
             for instr in block
         ]
         self._waiting: dict[Reg, list[int]] = defaultdict(list)
@@ -25,7 +25,7 @@ class Pressure:
                 self._waiting[reg].append(index)
         self._unborn = {reg for reg in self._waiting if live.first[reg] >= start}
         self._mortal = {reg for reg in self._waiting if live.last[reg] <= end}
-        reads = Counter(reg for instr in block for reg in instr.reads() if reg.home)
+        reads = Counter(reg for instr in block for reg in instr.reads if reg.home)
         constants = Counter(reg.bank for reg, count in reads.items() if count >= _USES_WORTH_A_REGISTER)
         self._budget = {bank: size - min(constants[bank], size // 3) for bank, size in budget.items()}
         self._now = Counter(r.bank for r, last in live.last.items() if live.first[r] < start <= last and not r.home)

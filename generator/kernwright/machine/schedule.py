@@ -65,8 +65,8 @@ def _dependencies(block: list[Instr], slack: int) -> list[dict[int, int]]:
     result = []
     for index, instr in enumerate(block):
         op = instr.op
-        reads: list[Reg | str] = [*instr.reads()]
-        writes: list[Reg | str] = [*instr.writes()]
+        reads: list[Reg | str] = [*instr.reads]
+        writes: list[Reg | str] = [*instr.writes]
         if op.flags:
             (writes if op.sets_flags else reads).append("flags")
         for access in op.mask:

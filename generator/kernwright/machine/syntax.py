@@ -7,14 +7,14 @@ register, `i` an integer and `n` a name. Every other style is a way to name a re
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from string import Formatter
 from typing import NamedTuple
 
 from kernwright.machine.ir import Instr, Mem, Op, Operand, Phys, Reg
 
-_ADDRESS = r"\[[^\]]*\]"
-_PATTERNS = {"m": _ADDRESS, "b": r"\w+", "i": r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)", "n": r"[\w.]+"}
+_ADDRESS, _NAME = r"\[[^\]]*\]", r"\w+"
+_PATTERNS = {"m": _ADDRESS, "b": _NAME, "i": r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)", "n": r"[\w.]+"}
 
 
 class Style(NamedTuple):
@@ -35,9 +35,12 @@ class InstructionSet:
         self._format_address, self._parse_address = format_address, parse_address
         self._parsed: dict[str, Instr | None] = {}
         self._pieces = {op: _split(op.syntax) for op in ops.values()}
+        self._banks = {
+            (op, at): styles[x].bank for op, pieces in self._pieces.items() for _, at, x in pieces if x in styles
+        }
 
     def bank_of(self, op: Op, index: int) -> str:
-        return next(self.styles[style].bank for _, field, style in self._pieces[op] if field == index)
+        return self._banks[op, index]
 
     def bits_of(self, op: Op) -> dict[int, int]:
         """Returns the width of each register operand, by its index."""
@@ -50,10 +53,10 @@ class InstructionSet:
     def format(self, instr: Instr, virtual: dict[Reg, str] | None = None) -> str:
         """A register that is still virtual gets a name in `virtual`."""
         names = {} if virtual is None else virtual
-        return "".join(
-            text + ("" if index is None else self._format_operand(instr.operands[index], style, names))
-            for text, index, style in self._pieces[instr.op]
-        )
+        result = ""
+        for text, index, style in self._pieces[instr.op]:
+            result += text if index is None else text + self._format_operand(instr.operands[index], style, names)
+        return result
 
     def _format_operand(self, operand: Operand, style: str, virtual: dict[Reg, str]) -> str:
         if isinstance(operand, Phys):
@@ -74,7 +77,7 @@ class InstructionSet:
         return self._parsed[text]
 
     def _parse(self, text: str) -> Instr | None:
-        for op, pattern, styles in self._parsers.get(text.partition(" ")[0], ()):
+        for op, pattern, styles in map(_parser, self._by_mnemonic.get(text.partition(" ")[0], ())):
             if match := pattern.fullmatch(text):
                 operands = [self._parse_operand(match[f"o{index}"], styles[index]) for index in range(len(op.roles))]
                 if None not in operands:
@@ -86,28 +89,30 @@ class InstructionSet:
             return self._parse_address(f"[{text}]" if style == "b" else text)
         if style in self.styles:
             bank, names, _ = self.styles[style]
-            return Phys(bank, names.index(text))
+            return Phys(bank, names.index(text)) if text in names else None
         return int(text, 16 if "x" in text else 10) if style == "i" else text
 
     @cached_property
-    def _parsers(self) -> dict[str, list[tuple[Op, re.Pattern[str], dict[int, str]]]]:
-        parsers = defaultdict(list)
-        for op, pieces in self._pieces.items():
-            pattern = ""
-            styles: dict[int, str] = {}
-            for text, index, style in pieces:
-                pattern += re.escape(text)
-                if index is None:
-                    continue
-                if index in styles:
-                    pattern += f"(?P=o{index})"
-                    continue
-                styles[index] = style
-                choices = _PATTERNS.get(style) or "|".join(map(re.escape, self.styles[style].names))
-                pattern += f"(?P<o{index}>{choices}{'|' + _ADDRESS if index == op.folds else ''})"
-            parsers[op.syntax.partition(" ")[0]].append((op, re.compile(pattern), styles))
-        return parsers
+    def _by_mnemonic(self) -> dict[str, list[Op]]:
+        ops = defaultdict(list)
+        for op in self._pieces:
+            ops[op.syntax.partition(" ")[0]].append(op)
+        return ops
 
 
+@cache
+def _parser(op: Op) -> tuple[Op, re.Pattern[str], dict[int, str]]:
+    pattern, styles = "", dict[int, str]()
+    for text, index, style in _split(op.syntax):
+        pattern += re.escape(text)
+        if index in styles:
+            pattern += f"(?P=o{index})"
+        elif index is not None:
+            styles[index] = style
+            pattern += f"(?P<o{index}>{_PATTERNS.get(style, _NAME)}{'|' + _ADDRESS if index == op.folds else ''})"
+    return op, re.compile(pattern), styles
+
+
+@cache
 def _split(syntax: str) -> list[tuple[str, int | None, str]]:
     return [(text, int(field) if field else None, style or "") for text, field, style, _ in Formatter().parse(syntax)]

@@ -57,7 +57,7 @@ class TablePool:
             bits = 8 * word_bytes
             value = f"{words[0] % (1 << bits):#x}" if are_bits else str(signed(words[0], bits)).replace("-", "minus_")
             name = f"all{bits}_{value}"
-        return self.add("constant", word_bytes, words, name or "byte_order" * (word_bytes == 1), are_bits)
+        return self.add("constant", word_bytes, words, name or ("byte_order" if word_bytes == 1 else ""), are_bits)
 
     def tables(self) -> list[Table]:
         return list(self._tables.values())

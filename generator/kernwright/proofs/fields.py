@@ -37,7 +37,7 @@ def prove_fields(code: Code, contract: Contract, claim: FieldMap) -> None:
     t, (out, source) = Terms(), contract.parameters[:2]
     fields = [t.zext(t.variable("in", at, claim.largest.bit_length()), claim.input_bits) for at in range(claim.fields)]
     spare = 8 * source.size - claim.fields * claim.input_bits
-    data = t.concat([*fields, *[t.variable("spare", 0, spare)] * bool(spare)])
+    data = t.concat([*fields, *([t.variable("spare", 0, spare)] if spare else [])])
     edges = [at * claim.output_bits for at in range(claim.fields + 1)]
     if edges[-1] < 8 * out.size:
         edges.append(8 * out.size)
@@ -101,7 +101,7 @@ class _Separator:
     def sources(self, root: Term) -> frozenset[Term]:
         """Its variables; at most three."""
         for term in () if root in self._sources else cone([root], self._sources):
-            found = frozenset([term] * (term.op == "var")).union(*(self._sources[arg] for arg in term.args))
+            found = frozenset([term] if term.op == "var" else []).union(*(self._sources[arg] for arg in term.args))
             self._sources[term] = frozenset(list(found)[:3])
         return self._sources[root]
 

@@ -30,7 +30,7 @@ class Proof:
     instruction: str | None = None
 
     def __str__(self) -> str:
-        place = f"line {self.line}, `{self.instruction}`: " * (self.line is not None)
+        place = f"line {self.line}, `{self.instruction}`: " if self.line is not None else ""
         return f"{self.function} on {self.target}: {place}{self.detail}"
 
 

@@ -165,7 +165,7 @@ def _first_error(error: ValidationError, model: type[BaseModel], source: Source)
     if details["type"] == "missing":
         missing = [str(each["loc"][0]) for each in error.errors() if each["type"] == "missing"]
         first, *others = (f"{name} = {(model.model_fields[name].examples or ['...'])[0]}" for name in missing)
-        remedy = f"Add it, as in {first}." + f" Also missing, with examples: {'; '.join(others)}." * bool(others)
+        remedy = f"Add it, as in {first}." + (f" Also missing, with examples: {'; '.join(others)}." if others else "")
         return source.error(key, f"the key `{key}` is missing", remedy)
     reason = details.get("ctx", {}).get("error")
     if isinstance(reason, BadValueError):

@@ -45,8 +45,10 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
     bits = output_bits or len(entries).bit_length() - 1
     for index, entry in enumerate(entries):
         if not 0 <= entry < 1 << bits:
-            remedy = "Positions count from 0." + " If the outputs are wider than the input, add --output-bits." * (
-                not output_bits and 0 < entry < 1 << MOST_OUTPUT_BITS
+            remedy = "Positions count from 0." + (
+                " If the outputs are wider than the input, add --output-bits."
+                if not output_bits and 0 < entry < 1 << MOST_OUTPUT_BITS
+                else ""
             )
             raise BadValueError(f"has {show(entry)} at position {index}, outside 0 to {(1 << bits) - 1}", remedy)
     return tuple(entries), output_bits or width or max(*entries, 1).bit_length()
@@ -210,8 +212,10 @@ def _without_names(rows: Sequence[list[str]]) -> list[str]:
     if len(named) > 1 or (
         len(rows) > 1 and all(len(row) == 1 and len(row[0]) >= 32 for row in rows[:2]) and _are_whole(rows)
     ):
-        names = ", ".join(row[0] for row in named[:5]) + ", ..." * (len(named) > 5)
-        raise BadValueError(f"file holds {len(rows)} tables" + f" ({names})" * bool(named), "Choose one line of it.")
+        names = ", ".join(row[0] for row in named[:5]) + (", ..." if len(named) > 5 else "")
+        raise BadValueError(
+            f"file holds {len(rows)} tables" + (f" ({names})" if named else ""), "Choose one line of it."
+        )
     if named and len(rows) <= 2:
         return named[0][1:]
     has_heading = len(rows) > 1 and not any(_is_number(word) or re.match(r"-?\d", word) for word in rows[0])

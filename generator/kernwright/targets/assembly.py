@@ -40,6 +40,10 @@ class AssemblyTarget(Target):
         """Returns what the dispatcher must ask the CPU, or None if the build decides."""
         return None
 
+    def expanded(self, text: str) -> list[str]:
+        """Returns the instructions that a line stands for, which may call one of the preamble's macros."""
+        return [text]
+
     def _argument_places(self, function: Function) -> Sequence[Phys]:
         return self.abis[0].arguments[: len(function.arguments)]
 
@@ -58,7 +62,7 @@ class AssemblyTarget(Target):
     def _registers_line(self, kernel: Compiled) -> list[str]:
         places = zip(kernel.contract.parameters, self.abis[0].arguments, strict=False)
         names = ", ".join(f"{each.name} in {self.instruction_set.name_of(place)}" for each, place in places)
-        return [f"Arguments: {names}."] * bool(names)
+        return [f"Arguments: {names}."] if names else []
 
     def _text(self, lines: Sequence[Line]) -> Iterator[str]:
         virtual: dict[Reg, str] = {}
@@ -80,7 +84,7 @@ def _commented(text: str, comment: str) -> str:
 
 
 def _table_lines(table: Table) -> Iterator[str]:
-    yield from [f"/* {table.note} */"] * bool(table.note)
+    yield from [f"/* {table.note} */"] if table.note else []
     yield f"begin_table {table.symbol}"
     size, per_line = table.word_bytes, min(32 // table.word_bytes, 16)
     words = [f"{word % 256**size:#0{2 * size + 2}x}" if table.are_bits else str(word) for word in table.words]

@@ -66,8 +66,8 @@ def _profile(allocation: Allocation) -> dict[str, tuple[int, int]]:
     totals: dict[str, tuple[int, int]] = {}
     for instr, weight in instructions(allocation.body):
         computes, touches = totals.get(instr.stage, (0, 0))
-        computes += weight * instr.op.count * {"l", "s"}.isdisjoint(instr.op.roles)
-        totals[instr.stage] = computes, touches + weight * any(isinstance(x, Mem) for x in instr.operands)
+        computes += 0 if "l" in instr.op.roles or "s" in instr.op.roles else weight * instr.op.count
+        totals[instr.stage] = computes, touches + weight if Mem in map(type, instr.operands) else touches
     return totals
 
 

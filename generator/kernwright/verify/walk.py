@@ -61,7 +61,10 @@ class Walked:
 
 
 def listing_for(source: str, prefix: str, target: AssemblyTarget, abi: Abi) -> Listing:
-    return read_listing(source, f"{prefix.upper()}_{target.abis[-1].switch}", bool(abi.switch))
+    listing = read_listing(source, f"{prefix.upper()}_{target.abis[-1].switch}", bool(abi.switch))
+    for body in listing.functions.values() if abi.switch else ():
+        body[:] = [Statement(line, each) for line, text in body for each in target.expanded(text)]
+    return listing
 
 
 def walk(listing: Listing, symbol: str, contract: Contract, target: AssemblyTarget, abi: Abi, count: int) -> Walked:

@@ -5,11 +5,11 @@ import random
 import re
 
 import pytest
+from cipher_examples import CIPHERS_BY_NAME
 
 import kernwright
-from cipher_examples import CIPHERS_BY_NAME
 from kernwright import InputError, SpecError, load_spec
-from kernwright.bundle.generation import design_for
+from kernwright.bundle.generation import module_for
 from kernwright.families.cipher.build.definition import define
 from kernwright.targets import TARGETS
 from support import assert_passes, findings, kernwright_cli, replace_in, saved, sweeping, swept, vector_folders
@@ -109,7 +109,7 @@ def test_the_starter_spec_and_a_changed_sbox_work(tmp_path):
 def test_avx2_needs_no_more_instructions_than_the_paper(name):
     for power, limits in enumerate(zip(*PAPER[name], strict=True)):
         spec = load_spec(name, {"r": 1 << power})
-        counts = design_for(spec, ["avx2"]).code["avx2"].choices["per_block"]
+        counts = module_for(spec, ["avx2"]).code["avx2"].choices["per_block"]
         for way in ("encrypt", "decrypt"):
             totals = [counts[way][kind]["total"] for kind in ("arithmetic", "memory")]
             assert all(ours <= theirs for ours, theirs in zip(totals, limits, strict=True)), (spec.r, way, totals)

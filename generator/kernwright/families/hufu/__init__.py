@@ -8,11 +8,11 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=HufuSpec,
     headline="open",
-    plan=_own("build.design:plan_hufu"),
-    build=_own("build.design:build_hufu"),
-    design=_own("build.design:design_hufu"),
-    explanation=_own("build.design:explanation"),
+    plan=_own("build.module:plan_hufu"),
+    build=_own("build.module:build_hufu"),
+    link=_own("build.module:link_hufu"),
+    explanation=_own("build.module:explanation"),
     answers=_own("model.answers:hufu_answers"),
     suite=_own("check.suite:HufuSuite"),
-    summary=_own("build.design:summary"),
+    summary=_own("build.module:summary"),
 )

@@ -9,9 +9,9 @@ FAMILY = Family(
     spec=KeccakSpec,
     headline="shake128_x4",
     plan=lambda spec: spec,
-    build=_own("build.design:build_keccak"),
-    design=_own("build.design:design_keccak"),
-    explanation=_own("build.design:explanation"),
+    build=_own("build.module:build_keccak"),
+    link=_own("build.module:link_keccak"),
+    explanation=_own("build.module:explanation"),
     answers=_own("model.answers:keccak_answers"),
     suite=_own("check.suite:KeccakSuite"),
 )

@@ -8,11 +8,11 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=MatmulSpec,
     headline="matmul",
-    plan=_own("build.design:plan_matmul"),
-    build=_own("build.design:build_matmul"),
-    design=_own("build.design:design_matmul"),
-    explanation=_own("build.design:explanation"),
+    plan=_own("build.module:plan_matmul"),
+    build=_own("build.module:build_matmul"),
+    link=_own("build.module:link_matmul"),
+    explanation=_own("build.module:explanation"),
     answers=_own("model.answers:matmul_answers"),
     suite=_own("check.suite:MatmulSuite"),
-    sweep=_own("build.design:matmul_sweep"),
+    sweep=_own("build.module:matmul_sweep"),
 )

@@ -8,11 +8,11 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=RansSpec,
     headline="decode",
-    plan=_own("build.design:plan_rans"),
-    build=_own("build.design:build_rans"),
-    design=_own("build.design:design_rans"),
-    explanation=_own("build.design:explanation"),
+    plan=_own("build.module:plan_rans"),
+    build=_own("build.module:build_rans"),
+    link=_own("build.module:link_rans"),
+    explanation=_own("build.module:explanation"),
     answers=_own("model.answers:rans_answers"),
     suite=_own("check.suite:RansSuite"),
-    summary=_own("build.design:summary"),
+    summary=_own("build.module:summary"),
 )

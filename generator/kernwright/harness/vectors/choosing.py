@@ -47,7 +47,7 @@ def read_vectors(reader: Reader[Vector], paths: Sequence[Path]) -> tuple[list[Ve
         if vectors:
             return vectors, reports
     reasons = list(dict.fromkeys(reason for report in reports for reason in report.left_out))
-    found = f" Left out: {'; '.join(reasons[:3])}{'; and more' * (len(reasons) > 3)}." * bool(reasons)
+    found = f" Left out: {'; '.join(reasons[:3])}{'; and more' if len(reasons) > 3 else ''}." if reasons else ""
     raise InputError(f"--vectors {paths[0]}: no case there is for {reader.spec.name}.{found}\n  {reader.shape}")
 
 

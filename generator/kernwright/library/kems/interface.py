@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from kernwright.bundle.design import Macro
+from kernwright.bundle.module import Macro
 from kernwright.contracts import Parameter, buffer
 from kernwright.library.published import Likeness
 from kernwright.spec.models import Spec

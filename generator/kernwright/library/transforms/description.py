@@ -64,7 +64,7 @@ def method_note(modular: Modular, is_inverse: bool) -> str:
 def transform_notes(passes: list[dict[str, Any]]) -> list[str]:
     lines = []
     for number, step in enumerate(passes, 1):
-        shuffles = f", {step['shuffles']} shuffles" * bool(step["shuffles"])
+        shuffles = f", {step['shuffles']} shuffles" if step["shuffles"] else ""
         lines.append(f"Pass {number}: blocks of {step['vectors']} vectors{shuffles}")
         lines += [f"  after layer {layer['layer']}: |x| <= {layer['bound']}" for layer in step["layers"]]
         lines += [f"  {r['method']} on {r['vectors']} of them: {r['reason']}" for r in step["reductions"]]
@@ -96,7 +96,7 @@ def _tree_lines(facts: Mapping[str, Any]) -> list[str]:
     for level in facts["tree"]:
         power = f"x^{level['degree']}" if level["degree"] > 1 else "x"
         factors = "".join(f"({power} - {constant})" for constant in level["first_constants"])
-        more = f" ... {level['factors']} in all" * (level["factors"] > _SHOWN_FACTORS)
+        more = f" ... {level['factors']} in all" if level["factors"] > _SHOWN_FACTORS else ""
         lines.append(f"  layer {level['layer']}, radix {level['radix']}: {factors}{more}")
     return lines
 

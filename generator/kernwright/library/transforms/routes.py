@@ -8,17 +8,20 @@ that memory began with. Such a bit may leave the lanes only after all raw bits a
 """
 
 import heapq
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from math import inf
 from operator import itemgetter
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from kernwright.lang.shape import Shuffle
 
 LaneBits = tuple[int, ...]
+TABLE = Path(__file__).with_suffix(".json")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,25 @@ _Place = tuple[LaneBits, int, int]  # the lanes, how many of them are raw, and t
 
 @cache
 def routes(block: Block) -> Routes:
+    """The large searches depend on no spec, so `tools/routes.py` has done them, and a test repeats them."""
+    group, entry = table_keys(block)
+    if (stored := _table().get(group, {}).get(entry)) is None:
+        return search(block)
+    final, *ways = stored
+    trades = ([x if isinstance(x, int) else Trade(block.shuffles[x[0]], x[1], False) for x in way] for way in ways)
+    return Routes(tuple(final), *map(tuple, trades))
+
+
+def table_keys(block: Block) -> tuple[str, str]:
+    return str([(each.sources, each.price) for each in block.shuffles]), str(block[1:])
+
+
+@cache
+def _table() -> Any:
+    return json.loads(TABLE.read_text())
+
+
+def search(block: Block) -> Routes:
     for detours in count(1):
         down, up = (
             {lanes: (cost, route) for lanes, cost, route in reversed(list(_arrivals(block, backwards, detours)))}

@@ -46,7 +46,7 @@ def _all_bits(reg: Reg) -> int:
 
 def hide_single_bits(function: Function) -> None:
     body = [instr for instr, _ in instructions(function.body)]
-    writes = Counter(reg for instr in body for reg in instr.writes())
+    writes = Counter(reg for instr in body for reg in instr.writes)
     possible: dict[Reg, int] = {}
 
     def bits_of(operand: Operand) -> int:
@@ -59,7 +59,7 @@ def hide_single_bits(function: Function) -> None:
     for instr in body:
         name = _NAMES[instr.op]
         if name in _POSSIBLE_BITS:
-            (result,) = instr.writes()
+            (result,) = instr.writes
             bits = _POSSIBLE_BITS[name](*map(bits_of, instr.operands[1:])) & _all_bits(result)
             if name in NARROWING and _is_single_bit(name, bits):
                 instr.op = STATEMENTS.ops[f"{name}.hidden"]

@@ -10,7 +10,7 @@ def pointer_type(prefix: str, parameter: Parameter) -> str:
     pointee = _PLAIN_TYPES | {kind: f"{prefix}_{name}" for kind, name in _OWN_TYPES.items()}
     pointee |= {"state": f"{prefix}_{parameter.type_name}", "residues": f"int{8 * parameter.item_bytes}_t"}
     pointee["unsigned"] = f"u{pointee['residues']}"
-    return f"{'const ' * (parameter.access == 'in')}{pointee[parameter.kind]} *"
+    return f"{'const ' if parameter.access == 'in' else ''}{pointee[parameter.kind]} *"
 
 
 def declarator(prefix: str, parameter: Parameter) -> str:

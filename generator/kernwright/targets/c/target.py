@@ -140,7 +140,7 @@ def stack_wipes(prefix: str, name: str, sizes: Iterable[int]) -> str:
             f"    volatile uint64_t area[{size // 8} / {divisor}];",
             "    size_t i;",
             f"    for (i = 0; i < {size // 8} / {divisor}; i += 4) {{",
-            *(f"        area[i{f' + {word}' * bool(word)}] = 0;" for word in range(4)),
+            *(f"        area[i{f' + {word}' if word else ''}] = 0;" for word in range(4)),
             "    }",
             "    (void)area[0];",
             "}",
@@ -164,6 +164,6 @@ def _entry_point(prefix: str, kernel: Compiled) -> list[str]:
         "{",
         f"    {contract.returns} result = {call}" if returns else f"    {call}",
         f"    {prefix}_wipe_stack_{kernel.unwiped_bytes}();",
-        *["    return result;"] * returns,
+        *(["    return result;"] if returns else []),
         "}",
     ]

@@ -162,7 +162,7 @@ class Control(ABC):
         kept = {each.current: each.initial for each in carries if each.following is each.current}
         kept = {} if self.kernel.reorders else kept
         for instr, _ in instructions(body) if kept else ():
-            instr.operands = tuple(kept.get(x, x) if isinstance(x, Reg) else x for x in instr.operands)
+            instr.use(tuple(kept.get(x, x) if isinstance(x, Reg) else x for x in instr.operands))
         values[:] = [kept.get(each.current, each.final) for each in carries]
         skip = self._skip_if_zero(counter, exit_label) if may_skip else None
         handed = tuple(each for each in carries if each.current not in kept)

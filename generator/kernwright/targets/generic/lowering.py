@@ -9,7 +9,7 @@ That gives a graph of instructions, which is then put in order and emitted.
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,6 +40,7 @@ class Lowering(Control):
         self._units: dict[object, list[Node]] = {}
         self._unit: list[Node] | None = None
         self._stage = ""
+        self._methods, self._names = dict[str, Callable[..., Any]](), dict[tuple[str, Vec], str | None]()
         self._begin_block(kernel.reorders)
 
     def _begin_block(self, reorders: bool) -> None:
@@ -98,7 +99,10 @@ class Lowering(Control):
         """Returns the names under which the instruction table may have this operation."""
 
     def instruction(self, op: str, type: Vec) -> str | None:
-        return next((name for name in self.spellings(op, type) if name in self.code.instruction_set.ops), None)
+        if (op, type) not in self._names:
+            known = self.code.instruction_set.ops
+            self._names[op, type] = next((name for name in self.spellings(op, type) if name in known), None)
+        return self._names[op, type]
 
     def typed(self, op: str, type: Vec, *args: Any) -> Node:
         return self.node(self.instruction(op, type), *args)
@@ -113,14 +117,17 @@ class Lowering(Control):
         node.name = node.name or arg.name
         return node
 
+    def _method_for(self, op: str) -> Callable[..., Any]:
+        if action := getattr(self, f"do_{op}", None):
+            return lambda _, *args: self.effect(action, *args)
+        return getattr(self, f"op_{op}", lambda *_: None)
+
     def select(self, value: Value) -> None:
         self._stage, self._unit = value.stage, self._units.setdefault(value.unit, []) if value.unit else None
         args = [self.operand(arg) for arg in value.args]
-        result: Any = None
-        if action := getattr(self, f"do_{value.op}", None):
-            result = self.effect(action, *args)
-        elif method := getattr(self, f"op_{value.op}", None):
-            result = method(value.type, *args)
+        if (method := self._methods.get(value.op)) is None:
+            method = self._methods[value.op] = self._method_for(value.op)
+        result = method(value.type, *args)
         if result is None and (name := self.instruction(value.op, value.type)):
             result = (self.effect if value.has_effect else self.node)(name, *args)
         elif result is None:

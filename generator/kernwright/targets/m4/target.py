@@ -31,7 +31,10 @@ def _instr(name: str, *operands: Operand) -> Instr:
 
 
 def _move_stack(name: str, size: int) -> list[Line]:
-    return [_instr(name, SP, SP, size), Directive(f".cfi_adjust_cfa_offset {'-' * (name == 'add_constant')}{size}")]
+    return [
+        _instr(name, SP, SP, size),
+        Directive(f".cfi_adjust_cfa_offset {'-' if name == 'add_constant' else ''}{size}"),
+    ]
 
 
 def _wipe(size: int, zero: Phys) -> Iterator[Line]:

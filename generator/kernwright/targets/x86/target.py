@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from textwrap import dedent
 
 from kernwright.contracts import Contract
 from kernwright.lang.kernel import Kernel
@@ -19,6 +20,7 @@ from kernwright.targets.x86.avx512 import Avx512Lowering, Avx512WordLowering
 from kernwright.targets.x86.features import AVX2_FEATURES, CpuidTest, cpuid_test
 from kernwright.targets.x86.instructions import INSTRUCTIONS, RSP, WIDE_INSTRUCTIONS, WORD_INSTRUCTIONS
 from kernwright.targets.x86.shapes import GENERAL_WORD, VECTOR_WORD, XMM, YMM, ZMM
+from kernwright.targets.x86.windows import MACROS, expanded, windows_frame
 
 _SAVED = [x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15]
 _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI]
@@ -71,12 +73,16 @@ class _X86(AssemblyTarget):
         return cpuid_test(self.name, features)
 
     def _preamble(self, prefix: str) -> str:
-        return f"""
+        start = f"""
             #if defined(_WIN32) || defined(__CYGWIN__)
             #define {prefix.upper()}_{WINDOWS.switch}
             #endif
             .intel_syntax noprefix
-        """.rstrip()
+        """
+        return dedent(start) + MACROS
+
+    def expanded(self, text: str) -> list[str]:
+        return expanded(text)
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
         size, area = self._vector_bytes, 0
@@ -89,7 +95,8 @@ class _X86(AssemblyTarget):
             leave.append(Instr(self.instruction_set.ops["zero"], (zero,), "wipe the spills"))
             leave += [self._own("store", Mem(_SPILLS, at), zero) for at in slots]
         leave.append(self._own("clear_upper"))
-        unix, windows = _system_v_frame(allocation, area), self._windows_frame(contract, allocation, area)
+        arguments = list(SYSTEM_V.arguments[: len(contract.parameters)])
+        unix, windows = _system_v_frame(allocation, area), windows_frame(WINDOWS, arguments, allocation, area)
 
         def either(for_windows: list[Line], for_unix: list[Line]) -> list[Line]:
             test = Directive(f"#if defined({prefix.upper()}_{WINDOWS.switch})")
@@ -102,32 +109,6 @@ class _X86(AssemblyTarget):
             max(unix.stack_bytes, windows.stack_bytes),
             unix.executed + count_executed(enter + leave) + 2,
         )
-
-    def _windows_frame(self, contract: Contract, allocation: Allocation, spill_bytes: int) -> Frame:
-        """Saves what only Windows preserves, then moves the arguments to where System V has them."""
-        arguments = SYSTEM_V.arguments[: len(contract.parameters)]
-        saved = [place for place in WINDOWS.preserved if place in allocation.used or place in arguments]
-        pushed = [place for place in saved if place.bank == "gpr"]
-        slots = {place: spill_bytes + 16 * index for index, place in enumerate(saved[len(pushed) :])}
-        area = spill_bytes + 16 * len(slots)
-        area += 8 * (area > 0 and len(pushed) % 2 == 0)
-        prologue: list[Line] = []
-        epilogue: list[Line] = []
-
-        def save(instr: Instr, unwind: str, restore: Instr) -> None:
-            prologue.extend([instr, Directive(f"seh {unwind}")])
-            epilogue.insert(0, restore)
-
-        for place in pushed:
-            save(_instr("push", place), f".seh_pushreg {INSTRUCTIONS.name_of(place)}", _instr("pop", place))
-        if area:
-            save(_instr("count_down", RSP, area), f".seh_stackalloc {area}", _instr("add_constant", RSP, area))
-        for place, at in slots.items():
-            unwind = f".seh_savexmm xmm{place.number}, {at}"
-            save(self._own("store.x", Mem(RSP, at), place), unwind, self._own("load.x", place, Mem(RSP, at)))
-        prologue.append(Directive("seh .seh_endprologue"))
-        prologue += [_instr("copy", to, source) for to, source in zip(arguments, WINDOWS.arguments, strict=False)]
-        return Frame(prologue, epilogue, _RETURN_ADDRESS_BYTES + 8 * len(pushed) + area, 0)
 
 
 class Avx2(_X86):

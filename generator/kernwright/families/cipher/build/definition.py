@@ -47,7 +47,9 @@ def _blaming(spec: CipherSpec, key: str, subject: str = "") -> Iterator[None]:
 def define(spec: CipherSpec) -> Definition:
     if spec.block not in BLOCKS:
         remedy = f"Write block = {min(BLOCKS, key=lambda bits: abs(bits - spec.block))}."
-        remedy += f" It counts bits, so {spec.block} bytes would be {8 * spec.block}." * (8 * spec.block in BLOCKS)
+        remedy += (
+            f" It counts bits, so {spec.block} bytes would be {8 * spec.block}." if 8 * spec.block in BLOCKS else ""
+        )
         raise spec.error("block", f"a block of {spec.block} bits is not 64, 128 or 256", remedy)
     with _blaming(spec, "sbox"):
         sbox = _sbox(spec.sbox)

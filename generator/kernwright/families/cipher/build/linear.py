@@ -108,7 +108,7 @@ def inverse_of(matrix: Matrix) -> Matrix:
         while inputs.bit_length() in pivots:
             inputs, outputs = map(xor, (inputs, outputs), pivots[inputs.bit_length()])
         if not inputs:
-            shown = ", ".join(map(str, _members(outputs)[:8])) + ", ..." * (outputs.bit_count() > 8)
+            shown = ", ".join(map(str, _members(outputs)[:8])) + (", ..." if outputs.bit_count() > 8 else "")
             raise BadValueError(
                 f"is not invertible: the XOR of its output bits {shown} is 0 for every input",
                 "Decryption needs an inverse. XOR into a word only words that the same step leaves alone.",

@@ -110,7 +110,7 @@ class CipherSuite(Suite):
         """In blocks."""
         batch, chunk = self._batch_and_chunk(target)
         if contract.name == "cbc_encrypt":
-            return [2] if depth == "one" else [2, 0, 1, *[5] * (depth == "full")]
+            return [2] if depth == "one" else [2, 0, 1, *([5] if depth == "full" else [])]
         lengths = [batch + 1, 0, 2 * chunk + batch + 1, 1, batch, batch - 1, chunk, chunk + 1]
         drawn = [int(length) for length in rng.integers(3 * chunk, size=12)]
         return [*lengths, *drawn][: {"one": 1, "few": 3, "quick": 9, "full": 20}[depth]]
@@ -127,7 +127,7 @@ class CipherSuite(Suite):
                 wanted = dict(zip(["out", *chained], result if chained else [result], strict=True))
                 length = len(data) if count == "bytes" else blocks
                 arguments: Arguments = {"in": data, count: length, **dict.fromkeys(chained, iv)}
-                label = f"{count} = {length}" + f", {chained and chained[0]} = {iv.hex()}" * bool(chained)
+                label = f"{count} = {length}" + (f", {chained and chained[0]} = {iv.hex()}" if chained else "")
                 judge = partial(_judge, wanted, "the reference")
                 yield Trial(label + ", in place" * in_place, arguments, judge, {"in": "out"} if in_place else None)
 

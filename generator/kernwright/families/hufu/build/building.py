@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Parameter, buffer, count, internal
 from kernwright.families.hufu.build import secret_products as products
 from kernwright.families.hufu.build import splitting, streams
 from kernwright.families.hufu.build.definition import SIGNING, TABLE_BITS, matrix_bytes
 from kernwright.families.hufu.build.parameters import Parameters, published, table
 from kernwright.families.hufu.spec import HufuSpec
-from kernwright.families.matmul.build.design import describe
+from kernwright.families.matmul.build.module import describe
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library.keccak.building import add_permutations, states_per_call
 from kernwright.library.keccak.hashes import HASHES
@@ -90,10 +90,14 @@ class HufuCode:
         self._unit = TranslationUnit(spec.prefix, target)
         self._shape, self._entries, self._glue = target.shape(), scheme.m + scheme.n, GluePlan()
         self._glue.signs = target.has_doubles
-        self._areas = self._glue.areas = {"base": [*self._add_matrix_source(), *self._add_verification()]}
+        self._glue.areas = {"base": [*self._add_matrix_source(), *self._add_verification()]}
         if target.has_doubles:
             self._unit.add_wipe(SIGNING)
-            self._areas |= {"stream": self._add_stream(), "keygen": self._add_keygen(), "signer": self._add_signing()}
+            self._glue.areas |= {
+                "stream": self._add_stream(),
+                "keygen": self._add_keygen(),
+                "signer": self._add_signing(),
+            }
 
     def finished(self, functions: Sequence[str]) -> TargetCode:
         unit, glue = self._unit, self._glue

@@ -93,7 +93,7 @@ class Arithmetic:
     def _products(self) -> Iterator[ModularKernel]:
         spec, back, coeffs, poly_bytes = self._kem.spec, self._back, self._coeffs, self._kem.ring.poly_bytes
         factor = self._domain.modular.product_factor
-        carried = f" Each carries the factor {factor}." * (factor != 1)
+        carried = f" Each carries the factor {factor}." if factor != 1 else ""
         if not self._streams:
             rows = [coeffs(name, spec.n, "ntt", repeated=True) for name in "ab"]
             summary = f"The sum of k products of transformed polynomials.{carried}"
@@ -150,7 +150,7 @@ class Arithmetic:
             summary = f"Packs {f'round(x * 2^{width} / {spec.q})' if rounds else 'each x'} into {fields}."
             contract = internal(encode, summary, buffer("out", packed, "out"), self._coeffs("a", size, "reduced"))
             yield contract, partial(emit_encode, n=size, width=width, compress=rounds)
-            summary = f"Unpacks {fields}{f', as round(x * {spec.q} / 2^{width})' * rounds}."
+            summary = f"Unpacks {fields}{f', as round(x * {spec.q} / 2^{width})' if rounds else ''}."
             a = self._coeffs("a", size, gives="reduced" if rounds else "fields")
             contract = internal(decode, summary, a, buffer("in", packed))
             yield contract, partial(emit_decode, n=size, width=width, decompress=rounds)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.families.kem.build import entries
 from kernwright.families.kem.build.arithmetic import Arithmetic

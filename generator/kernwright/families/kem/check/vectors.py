@@ -114,7 +114,8 @@ class KemReader(Reader[Vector]):
             cause = f"`{case.spelling(*_SPELLINGS[name])}` cannot be checked, as the case lacks another field"
             raise case.error(cause, self.shape)
         if not any(
-            given.keys() & {*outputs.values(), *["ss"] * (function == "decaps")} for function, _, outputs in forms
+            given.keys() & {*outputs.values(), *(["ss"] if function == "decaps" else [])}
+            for function, _, outputs in forms
         ):
             raise case.error("it has nothing to check", self.shape)
 

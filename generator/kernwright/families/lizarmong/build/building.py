@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract, buffer, count, internal
 from kernwright.families.lizarmong.build import sparse, xe5
 from kernwright.families.lizarmong.build.arithmetic import ByteRing
@@ -110,7 +110,7 @@ class LizarMongCode:
             ("uint8_t", "product", (n,)),
         ]
         return [
-            *[("uint64_t", "lanes", (25 * self._ways,))] * (self._ways > 1),
+            *([("uint64_t", "lanes", (25 * self._ways,))] if self._ways > 1 else []),
             ("coeff", "low", (n,)),
             *(dense if self._spec.constant_time else terms),
             ("uint64_t", "sponge", (25,)),

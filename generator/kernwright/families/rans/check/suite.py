@@ -89,6 +89,6 @@ def _judge_encoding(wanted: bytes, outcome: Outcome) -> Iterator[Fault]:
 
 def _judge_decoding(wanted: bytes | None, outcome: Outcome) -> Iterator[Fault]:
     if bool(outcome.returned) != (wanted is None):
-        yield "result", f"it returned {outcome.returned} for input that is {'not ' * (wanted is None)}canonical"
+        yield "result", f"it returned {outcome.returned} for input that is {'not ' if wanted is None else ''}canonical"
     if wanted is not None:
         yield from differences("symbols", outcome.outputs["symbols"], wanted)

@@ -104,7 +104,7 @@ def _splittings(ring: Ring) -> list[Splitting]:
     for layers in count(1):
         degree = -(-(2 * n - 1) >> layers)
         padded = Splitting("cyclic", degree << layers, (2,) * layers)
-        found += [padded] * (degree <= LARGEST_BASE_DEGREE and padded.most_lanes >= FEWEST_LANES)
+        found += [padded] if degree <= LARGEST_BASE_DEGREE and padded.most_lanes >= FEWEST_LANES else []
         if degree == 1:
             return found
     raise AssertionError

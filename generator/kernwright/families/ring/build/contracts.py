@@ -77,7 +77,7 @@ class _Functions:
         }
 
     def products(self) -> Iterator[Contract]:
-        poly, r, glue, within = self._poly, self._r, self._glue(), "ntt" * bool(self._ring.tree)
+        poly, r, glue, within = self._poly, self._r, self._glue(), "ntt" if self._ring.tree else ""
         a, b = poly("a", "signed"), poly("b", "small" if self._spec.small else "signed")
         opaque = partial(poly, order="target", kind="transformed", size=self._sizes.transformed)
         t, work = opaque("t", gives=within), poly("work", kind="work", size=self._sizes.work)

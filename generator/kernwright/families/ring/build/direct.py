@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from kernwright.arithmetic.interval import Interval
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract
 from kernwright.families.ring.build.building import add_common_kernels, common_ranges, with_contracts
 from kernwright.families.ring.build.definition import Ring

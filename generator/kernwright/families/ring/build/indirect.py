@@ -6,7 +6,7 @@ from typing import Any
 
 from kernwright.arithmetic.factor_tree import FactorTree, smallest_root
 from kernwright.arithmetic.interval import Interval
-from kernwright.bundle.design import TargetCode
+from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract
 from kernwright.families.ring.build.auxiliary import Auxiliary
 from kernwright.families.ring.build.building import add_common_kernels, common_ranges, lanes_within, with_contracts

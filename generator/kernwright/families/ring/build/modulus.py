@@ -47,7 +47,7 @@ def read_modulus(spec: RingSpec) -> Modulus:
     if degree != n:
         cause = f"the modulus {spec.modulus} has degree {degree} modulo q, and n is {n}"
         raise spec.error(
-            "modulus", cause, "Begin the modulus with x^n" + f", or write n = {degree}" * (degree >= 16) + "."
+            "modulus", cause, "Begin the modulus with x^n" + (f", or write n = {degree}" if degree >= 16 else "") + "."
         )
     if leading != 1:
         cause = f"the modulus {spec.modulus} is not monic: x^{n} has the coefficient {leading}"

@@ -95,7 +95,7 @@ class Cases:
 
     def _aliased(self) -> Iterator[Case]:
         pairs = list(self._contract.may_alias)
-        for chosen in [[pair] for pair in pairs] + [pairs] * (len(pairs) > 1):
+        for chosen in [[pair] for pair in pairs] + ([pairs] if len(pairs) > 1 else []):
             case, aliases = self.case("random"), {other: first for first, other in chosen}
             sharing = [p for p in self._buffers if p.name in (*aliases, *aliases.values())]
             lows, highs = zip(*map(self._range, sharing), strict=True)

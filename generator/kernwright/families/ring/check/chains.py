@@ -20,7 +20,7 @@ def prove_calls(code: Code, contract: Contract) -> str:
     """Of a ring's glue, once its kernels are proved."""
     ranges = code.record.ranges
     held = {
-        each.name: ("T " * (each.kind == "transformed") + each.name, ranges[each.takes], "its caller")
+        each.name: (("T " if each.kind == "transformed" else "") + each.name, ranges[each.takes], "its caller")
         for each in contract.parameters
         if each.takes
     }

@@ -123,7 +123,7 @@ class RingClaims(Claims):
         """Of `count` pairs, on buffers that begin at the first of these positions."""
 
         def terms(at: int) -> Iterator[tuple[tuple[tuple[str, int], ...], int]]:
-            yield from [((("r", at - positions[0]),), 1)] * adds
+            yield from [((("r", at - positions[0]),), 1)] if adds else []
             for start, (i, j, coefficient) in product(
                 range(-positions[0], count * self._n - positions[0], self._n), self._base_product[at]
             ):

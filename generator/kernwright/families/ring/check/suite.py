@@ -74,7 +74,7 @@ class RingSuite(Suite):
                 wrong = (got - wanted) % modulus != 0 if modulus else got != wanted
                 if wrong.any():
                     at = int(wrong.argmax())
-                    right = f"{wanted[at]}{f' mod {modulus}' * bool(modulus)}{self._inputs_at(contract, case, at)}"
+                    right = f"{wanted[at]}{f' mod {modulus}' if modulus else ''}{self._inputs_at(contract, case, at)}"
                     yield "result", f"{parameter.name}[{at}] is {got[at]}, and the reference has {right}"
             low, high = record.ranges[parameter.gives] if parameter.gives else (got.min(), got.max())
             if (outside := (got < low) | (got > high)).any():

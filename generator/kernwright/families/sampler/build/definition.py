@@ -41,7 +41,7 @@ def checked(spec: SamplerSpec) -> SamplerSpec:
         raise spec.error("method", f"unknown method {method[:40]!r}", suggestion(method, _KEYS))
     spec, (needed, optional) = spec.model_copy(update={"method": method}), _KEYS[method]
     if missing := [f"`{key}`" for key in needed if getattr(spec, key) is None]:
-        cause = f"the method {method} needs the key{'s' * (len(missing) > 1)} {' and '.join(missing)}"
+        cause = f"the method {method} needs the key{'s' if len(missing) > 1 else ''} {' and '.join(missing)}"
         raise spec.error("method", cause, "`kernwright new sampler` has examples.")
     for key in (key for key in method_keys(spec) if key not in needed + optional):
         remedy = f"Remove it. This method takes: {', '.join(['n', *needed, *optional])}."

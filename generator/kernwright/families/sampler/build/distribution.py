@@ -115,7 +115,7 @@ def summary(facts: Mapping[str, Any]) -> list[str]:
         f"Random bits per sample: {facts['random_bits_per_sample']:g}; acceptance rate: {facts['acceptance_rate']:.4%}",
         "Probability of each output, at a sampled position:",
         *(f"  {_values(run)}: {run['probability']:.6g} = {run['exact']}" for run in runs[:_RUNS_SHOWN]),
-        *[f"  ... and {len(runs) - _RUNS_SHOWN} more, which --json lists"] * (len(runs) > _RUNS_SHOWN),
+        *([f"  ... and {len(runs) - _RUNS_SHOWN} more, which --json lists"] if len(runs) > _RUNS_SHOWN else []),
     ]
     if gaussian := facts.get("gaussian"):
         renyi = gaussian["log2_renyi_divergence_minus_one"].items()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.families.sampler.build.definition import checked, counting_rows
 from kernwright.families.sampler.build.distribution import (
@@ -64,7 +64,7 @@ def plan_sampler(spec: SamplerSpec) -> SamplerSpec:
     return spec.model_copy(update={"coeff_bits": spec.coeff_bits or needed})
 
 
-def design_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Design:
+def link_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Module:
     contract, bits, runs = _public_contract(spec), field_bits(spec), distribution(spec)
     macros = [Macro("N", spec.n, "outputs")]
     if contract.name == "sample":
@@ -79,7 +79,7 @@ def design_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Design:
             f"{spec.file}: the statistical distance from the Gaussian is 2^{distance}; give more `bits` or `depth`",
             stacklevel=2,
         )
-    return Design(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
+    return Module(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
 
 
 def _defining_keys(spec: SamplerSpec) -> dict[str, Any]:

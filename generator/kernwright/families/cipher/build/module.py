@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.circuits.printing import c_statements
 from kernwright.families.cipher.build import copies
 from kernwright.families.cipher.build.contracts import kernel_contracts, public_contracts
@@ -34,7 +34,7 @@ class GluePlan:
     folded: list[int]  # the bytes that each later round key absorbs
 
 
-def design_cipher(cipher: Definition, code: dict[str, TargetCode]) -> Design:
+def link_cipher(cipher: Definition, code: dict[str, TargetCode]) -> Module:
     spec, plans = cipher.spec, {name: each.glue.plan for name, each in code.items()}
     for each in code.values():  # the targets that one build holds share the type of an expanded key
         beside = (other for other in code.values() if other.target.cpu in ("", each.target.cpu))
@@ -54,7 +54,7 @@ def design_cipher(cipher: Definition, code: dict[str, TargetCode]) -> Design:
     title = f"A bitsliced {spec.block}-bit block cipher of {spec.rounds} rounds"
     sbox = c_statements(circuits_for(cipher.sbox, "avx2", "folded", None).forward) if spec.key_schedule else None
     notices = borrowed_name_notices(spec, _defining_keys)
-    return Design(spec.model_copy(update=chosen), title, contracts, macros, code, glue=sbox, notices=notices)
+    return Module(spec.model_copy(update=chosen), title, contracts, macros, code, glue=sbox, notices=notices)
 
 
 def _defining_keys(spec: CipherSpec) -> dict[str, Any]:

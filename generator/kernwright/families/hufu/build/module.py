@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, entry_point
 from kernwright.families.hufu.build.building import HufuCode
 from kernwright.families.hufu.build.definition import (
@@ -21,7 +21,7 @@ from kernwright.families.hufu.build.definition import (
 )
 from kernwright.families.hufu.build.parameters import Parameters
 from kernwright.families.hufu.spec import HufuSpec
-from kernwright.families.matmul.build import design as matrix
+from kernwright.families.matmul.build import module as matrix
 from kernwright.library.kems.interface import RANDOM_SOURCE, ZEROED, size_line
 from kernwright.library.published import nearest_published
 from kernwright.targets.target import Target
@@ -53,7 +53,7 @@ def build_hufu(plan: tuple[HufuSpec, Parameters], target: Target) -> TargetCode:
     return HufuCode(*plan, target).finished([contract.name for contract in _contracts(plan[1], defaultdict(int))])
 
 
-def design_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) -> Design:
+def link_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) -> Module:
     spec, scheme = plan
     notices = [RESEARCH, *nearest_published(spec, _defining_keys).notices(spec)]
     if is_bound_lax(scheme):
@@ -81,7 +81,7 @@ def design_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) 
     small = max((each.glue.area_bytes("base") for each in on_cortex_m), default=work["OPEN"])
     glue = SharedGlue(scheme, constants(scheme), (small, work["OPEN"]))
     title = f"HuFu with m = {spec.m} and n = {spec.n}, modulo 2^{spec.bits}"
-    return Design(spec, title, contracts, macros, code, choices, glue=glue, internal_coeff_bits=16, notices=notices)
+    return Module(spec, title, contracts, macros, code, choices, glue=glue, internal_coeff_bits=16, notices=notices)
 
 
 def _defining_keys(spec: HufuSpec) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _defining_keys(spec: HufuSpec) -> dict[str, Any]:
 
 def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract]:
     def glue(name: str, summary: str, area: str, *parameters: Parameter, **more: Any) -> Contract:
-        meaning = f"{area}_WORK_BYTES of work area" + "; no secret stays in it" * (area != "OPEN")
+        meaning = f"{area}_WORK_BYTES of work area" + ("; no secret stays in it" if area != "OPEN" else "")
         parameters += (buffer("work", work[area], "out", "work", secret=area != "OPEN", meaning=meaning),)
         more = {"returns": "int", "condition": SIGNING * (area != "OPEN"), "timing_exceptions": ("public-data",)} | more
         return entry_point(name, summary, *parameters, **more)

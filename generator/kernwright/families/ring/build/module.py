@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernwright.arithmetic.interval import Interval
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract
 from kernwright.families.ring.build.auxiliary import choose_auxiliary, ranked_auxiliaries
 from kernwright.families.ring.build.contracts import RANGE_MEANINGS, Sizes, ring_contracts
@@ -45,12 +45,12 @@ def build_ring(plan: RingPlan, target: Target) -> TargetCode:
     return Indirect(choose_auxiliary(plan.ring, target), target, plan.sizes).build(plan.contracts)
 
 
-def design_ring(plan: RingPlan, code: dict[str, TargetCode]) -> Design:
+def link_ring(plan: RingPlan, code: dict[str, TargetCode]) -> Module:
     ring, spec = plan.ring, plan.ring.spec
     title = f"Arithmetic in Z_{spec.q}[x]/({ring.modulus.text(spec.n, ' ')})"
     choices = (describe_tree(ring.tree) if ring.tree else {}) | {"has_transform": ring.tree is not None}
     macros, notices = _macros(ring, plan.sizes, code), borrowed_name_notices(spec, _defining_keys)
-    return Design(spec, title, plan.contracts, macros, code, choices, RANGE_MEANINGS, plan, notices=notices)
+    return Module(spec, title, plan.contracts, macros, code, choices, RANGE_MEANINGS, plan, notices=notices)
 
 
 def _defining_keys(spec: RingSpec) -> dict[str, Any]:

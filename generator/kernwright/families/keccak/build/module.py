@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.families.keccak.spec import KeccakSpec
 from kernwright.lang.shape import ONE_WORD
@@ -21,13 +21,13 @@ class SpongePlan(NamedTuple):
     calls: Mapping[str, tuple[str, int, str]]  # the `parts_of` each function
 
 
-def design_keccak(spec: KeccakSpec, code: dict[str, TargetCode]) -> Design:
+def link_keccak(spec: KeccakSpec, code: dict[str, TargetCode]) -> Module:
     contracts = list(_contracts())
     macros = [Macro(f"{name.upper()}_RATE", each.rate, "bytes in a block") for name, each in HASHES.items()]
     digests = {name: each.digest_bytes for name, each in HASHES.items() if each.digest_bytes}
     macros += [Macro(f"{name.upper()}_BYTES", size, "of a digest") for name, size in digests.items()]
     glue = SpongePlan(HASHES, {contract.name: parts_of(contract.name) for contract in contracts})
-    return Design(spec, "Keccak-f[1600], SHAKE and SHA-3", contracts, macros, code, glue=glue)
+    return Module(spec, "Keccak-f[1600], SHAKE and SHA-3", contracts, macros, code, glue=glue)
 
 
 def parts_of(function: str) -> tuple[str, int, str]:
@@ -63,7 +63,7 @@ def _hash_contracts(name: str, ways: int) -> Iterator[Contract]:
         fresh, state = (
             buffer("state", state_bytes, way, "state", type_name=f"{stem}_state") for way in ("out", "inout")
         )
-        limit = f" The digest is the first {digest_bytes} bytes." * bool(digest_bytes)
+        limit = f" The digest is the first {digest_bytes} bytes." if digest_bytes else ""
         yield templated(f"{stem}_init", f"Begins {title}.", fresh)
         yield templated(f"{stem}_absorb", "Takes more input, any number of times.", state, *message)
         yield templated(f"{stem}_finalize", "Ends the input.", state)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, internal, templated
 from kernwright.families.matmul.spec import MatmulSpec
 from kernwright.library.matrices.dots import BLOCK_ROWS, dot_vector_bits, emit_dots
@@ -27,7 +27,7 @@ class GluePlan:
     stack: GlueStack
 
 
-def design_matmul(spec: MatmulSpec, code: dict[str, TargetCode]) -> Design:
+def link_matmul(spec: MatmulSpec, code: dict[str, TargetCode]) -> Module:
     shape, work_bytes = _dimensions(spec), max(each.choices["work_bytes"] for each in code.values())
     contracts = _contracts(shape, work_bytes)
     macros = [
@@ -39,7 +39,7 @@ def design_matmul(spec: MatmulSpec, code: dict[str, TargetCode]) -> Design:
     ]
     title = f"Products of {shape.m} by {shape.k} and {shape.k} by {shape.n} matrices modulo 2^{shape.bits}"
     notices = borrowed_name_notices(spec, lambda each: each.model_dump(include={"m", "k", "n", "bits"}))
-    return Design(spec, title, contracts, macros, code, glue=shape, notices=notices)
+    return Module(spec, title, contracts, macros, code, glue=shape, notices=notices)
 
 
 def plan_matmul(spec: MatmulSpec) -> MatmulSpec:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, TimingException, buffer, entry_point, templated
 from kernwright.families.lizarmong.build import xe5
 from kernwright.families.lizarmong.build.building import LizarMongCode
@@ -41,7 +41,7 @@ def build_lizarmong(plan: tuple[LizarMong, float | None], target: Target) -> Tar
     return LizarMongCode(plan[0], target).build(list(_contracts(plan[0])))
 
 
-def design_lizarmong(plan: tuple[LizarMong, float | None], code: dict[str, TargetCode]) -> Design:
+def link_lizarmong(plan: tuple[LizarMong, float | None], code: dict[str, TargetCode]) -> Module:
     scheme, failure = plan
     spec, contracts = scheme.spec, list(_contracts(scheme))
     published = nearest_published(spec, _defining_keys)
@@ -58,12 +58,12 @@ def design_lizarmong(plan: tuple[LizarMong, float | None], code: dict[str, Targe
     if spec.constant_time:
         choices["schedule"] = [{"bytes": size, "steps": steps} for size, steps in scheme.schedule]
         choices["log2_unfinished"] = scheme.log2_unfinished
-    title = f"LizarMong{' (kwon20)' * scheme.is_kwon} with n = {spec.n} and weight {spec.weight}"
+    title = f"LizarMong{' (kwon20)' if scheme.is_kwon else ''} with n = {spec.n} and weight {spec.weight}"
     glue = {
         "scheme": scheme,
         "algorithm": algorithm_name(spec, published, "not as published"),
     }
-    return Design(
+    return Module(
         spec,
         title,
         contracts,

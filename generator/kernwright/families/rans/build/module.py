@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import fsum, log2
 from typing import Any
 
-from kernwright.bundle.design import Design, Macro, TargetCode
+from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.families.rans.build.definition import define_rans
 from kernwright.families.rans.spec import RansSpec
@@ -19,7 +19,7 @@ def plan_rans(spec: RansSpec) -> tuple[RansSpec, Rans]:
     return spec, define_rans(spec)
 
 
-def design_rans(plan: tuple[RansSpec, Rans], code: dict[str, TargetCode]) -> Design:
+def link_rans(plan: tuple[RansSpec, Rans], code: dict[str, TargetCode]) -> Module:
     spec, rans = plan
     macros = [
         Macro("SYMBOLS", len(rans.frequencies), "in the alphabet"),
@@ -31,7 +31,7 @@ def design_rans(plan: tuple[RansSpec, Rans], code: dict[str, TargetCode]) -> Des
     title = f"rANS for {len(rans.frequencies)} symbols in {slots} slots, with {rans.streams} stream(s)"
     choices = {"bits_per_symbol": round(entropy, 3), "state_range_bits": [rans.low_bits, rans.state_bits]}
     notices = borrowed_name_notices(spec, _defining_keys)
-    return Design(spec, title, _contracts(), macros, code, choices, notices=notices)
+    return Module(spec, title, _contracts(), macros, code, choices, notices=notices)
 
 
 def _defining_keys(spec: RansSpec) -> dict[str, Any]:

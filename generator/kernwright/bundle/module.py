@@ -1,4 +1,4 @@
-"""All that a family decides and builds for one spec."""
+"""A module: all that a family decides and builds for one spec, ready to be written out."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ class TargetCode:
 
 
 @dataclass(frozen=True)
-class Design:
+class Module:
     spec: Spec  # with every default filled in
     title: str
     contracts: list[Contract]

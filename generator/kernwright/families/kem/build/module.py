@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from kernwright.bundle.design import Design, TargetCode
+from kernwright.bundle.module import Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, entry_point
 from kernwright.families.keccak.spec import KeccakSpec
 from kernwright.families.kem.build.building import KemCode
@@ -38,7 +38,7 @@ def build_kem(plan: tuple[Kem, float | None], target: Target) -> TargetCode:
     return KemCode(plan[0], target).build(list(_contracts(plan[0])))
 
 
-def design_kem(plan: tuple[Kem, float | None], code: dict[str, TargetCode]) -> Design:
+def link_kem(plan: tuple[Kem, float | None], code: dict[str, TargetCode]) -> Module:
     kem, failure = plan
     spec, contracts = kem.spec, list(_contracts(kem))
     choices = describe_tree(kem.tree) | {"sizes": sizes_by_name(kem.sizes), "log2_failure_probability": failure}
@@ -55,7 +55,7 @@ def design_kem(plan: tuple[Kem, float | None], code: dict[str, TargetCode]) -> D
     glue: dict[str, Any] = {"kem": kem}
     glue["algorithm"] = algorithm_name(spec, published, caveat)
     macros = kem_macros(kem.sizes)
-    return Design(
+    return Module(
         spec,
         title,
         contracts,
@@ -83,12 +83,14 @@ def _contracts(kem: Kem) -> Iterator[Contract]:
         return buffer(name, kem.sizes[name], access, secret=name in ("sk", "ss"))
 
     keys = data("pk", "out"), data("sk", "out")
-    checks = " It checks the key as FIPS 203 requires." * (not kem.is_aigis)
+    checks = " It checks the key as FIPS 203 requires." if not kem.is_aigis else ""
     yield operation("keypair", f"Makes a key pair from one draw of 64 bytes. {ZEROED}", *keys, *RANDOM_SOURCE)
     summary = f"Makes a ciphertext and its shared secret from one draw of 32 bytes.{checks} {ZEROED}"
     yield operation("encaps", summary, data("ct", "out"), data("ss", "out"), data("pk"), *RANDOM_SOURCE)
     summary = f"The shared secret, or for a false ciphertext an unrelated one, with no error.{checks}"
-    yield operation("decaps", summary + f" {ZEROED}" * (not kem.is_aigis), data("ss", "out"), data("ct"), data("sk"))
+    yield operation(
+        "decaps", summary + (f" {ZEROED}" if not kem.is_aigis else ""), data("ss", "out"), data("ct"), data("sk")
+    )
     if not kem.is_aigis:
         yield operation("check_public_key", "The modulus check of FIPS 203 alone.", data("pk"))
         yield operation("check_secret_key", "The hash check of FIPS 203 alone.", data("sk"))
