@@ -23,7 +23,9 @@ from kernwright.spec.models import Spec
 from kernwright.targets import TARGETS
 from support import ROOT, need, run
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    path.name: path for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
 NOT_RUN = {"pip install ."}  # it needs a registry; test_install.py installs without one
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -198,12 +200,13 @@ def test_a_kinds_page_has_its_keys_and_true_signatures(page):
         assert parameters.split(", ") == [parameter.name for parameter in contract.parameters], function
 
 
-def test_the_architecture_names_real_code():
-    package, prose = ROOT / "generator" / "kernwright", prose_of("architecture.md")
-    places = [package, ROOT, package / "kernels/ring", package / "kernels/kem", package / "kernels/cipher"]
-    for span in spans_of("architecture.md"):
+@pytest.mark.parametrize("page", ["architecture.md", "CONTRIBUTING.md"])
+def test_a_page_names_real_code(page):
+    package, prose = ROOT / "generator" / "kernwright", prose_of(page)
+    places = [package, ROOT, package / "families/ring"]
+    for span in spans_of(page):
         if re.search(r"/|\w\.(py|j2|toml)$", span):
-            assert any((place / span).exists() for place in [*places, ROOT / "templates/rans"]), span
+            assert any((place / span).exists() for place in places), span
     for file, names in re.findall(r"`([\w/]+\.py)`: ((?:`\w+`(?:, (?:or )?)?)+)", prose):
         source = next(place / file for place in places if (place / file).exists()).read_text()
         for name in re.findall(r"`(\w+)`", names):

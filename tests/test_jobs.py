@@ -55,6 +55,23 @@ def reciprocal(x):
     return 1 // x
 
 
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        *((name, {}) for name in ("ml-kem-512", "lizarmong-comfort", "keccak", "rans-hufu", "mldsa-rej-ntt")),
+        ("ring-saber", {"n": 32}),
+        ("gift-64", {"rounds": 2}),
+        ("hufu-1", {"m": 16, "n": 16}),
+        ("matmul-hufu", {"m": 4, "k": 8, "n": 4}),
+    ],
+)
+def test_targets_that_are_built_side_by_side_give_the_same_bundle(name, keys, generated, tmp_path, monkeypatch):
+    serial = files_in(generated(name, targets="m4", **keys))
+    monkeypatch.setenv("KERNWRIGHT_CACHE", os.devnull)
+    (bundle,) = kernwright.generate_all([kernwright.load_spec(name, keys)], tmp_path, targets="m4", jobs=2)
+    assert files_in(bundle.path) == serial
+
+
 def test_a_bug_in_a_worker_keeps_its_traceback():
     with pytest.raises(ZeroDivisionError) as caught, in_order(reciprocal, [1, 0], 2) as results:
         list(results)

@@ -3,10 +3,10 @@
 from itertools import product
 
 import pytest
-from traces import GCC_FOR, LEVELS, leaks
 
 from kernwright.spec.load import shipped_specs
 from support import swept
+from traces import GCC_FOR, LEVELS, leaks
 
 BUILDS = list(product(GCC_FOR, ("clang", "gcc"), LEVELS))
 # `make test` gives each spec one build in turn, and these the builds that turn unprotected masks into branches.

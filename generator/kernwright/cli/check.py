@@ -69,7 +69,7 @@ def check(
         print_json({"passed": not failures, "bundles": [report.as_data() for report in reports]})
     else:
         rows = [
-            (report.name, t.target, t.status, t.functions, t.calls, t.reason or _how(t.ran))
+            (report.name, t.target, t.status, t.functions, t.calls, _how(t.ran))
             for report in reports
             for t in report.targets
         ]

@@ -104,10 +104,13 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     except InputError as error:
         variant.reason = str(error)
         return variant, None
+    if host.interprets(name):
+        variant.status, variant.reason = "not run", "only a Linux host with this instruction set can time it"
+        return variant, None
     store_bundles(scratch, {"bundle": render_bundle(module, varied)}, force=False)
     subject, code = Subject(scratch / "bundle", scratch), module.code[name]
     (checked,) = check_bundle(subject, [name], "quick").targets
-    variant.status, variant.reason = checked.status, str(checked.failures[0]) if checked.failures else checked.reason
+    variant.status, variant.reason = checked.status, str(checked.failures[0]) if checked.failures else ""
     variant.blocks_per_call, variant.layout = code.choices.get("blocks_per_call"), code.choices.get("layout", [])
     variant.per_block = code.choices.get("per_block", {}).get("encrypt", {})
     cpu = subject.assembly[name].cpu if name in subject.assembly else None

@@ -22,12 +22,11 @@ class TargetReport:
     functions: int = 0
     calls: int = 0
     failures: list[Failure] = field(default_factory=list)
-    reason: str = ""  # why it was not run; every target that can be built is
     skipped: list[str] = field(default_factory=list)  # functions that would take too long in some build
 
     @property
-    def status(self) -> Literal["passed", "failed", "not run"]:
-        return "failed" if self.failures else "passed" if self.ran else "not run"
+    def status(self) -> Literal["passed", "failed"]:
+        return "failed" if self.failures else "passed"
 
 
 @dataclass
@@ -60,7 +59,6 @@ class CheckReport:
 
     @property
     def passed(self) -> bool:
-        """No check failed. A target that was not run says so in its own status."""
         return not self.failures
 
     def as_data(self) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from random import Random
 
 import pytest
-
 from cipher_examples import CIPHERS, CIPHERS_BY_NAME, UBLOCK_INTERMEDIATES
+
 from kernwright.families.cipher.model.cipher import Cipher
 from kernwright.families.cipher.model.key_schedules import round_keys
 

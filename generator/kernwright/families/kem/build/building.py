@@ -1,6 +1,6 @@
 """One target's code of a KEM: its kernels, its work area, and what its glue needs to know."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernwright.bundle.module import TargetCode
@@ -32,7 +32,7 @@ class GluePlan(NamedTuple):
     area: WorkArea
     streams: bool
     sizes: Sizes
-    functions: Iterable[str]  # that the back end wrote
+    functions: list[str]  # that the back end wrote
     is_reordered: bool
     names_part: bool
     block: int  # bytes that one permutation gives of an entry's stream
@@ -87,7 +87,7 @@ class KemCode:
         members: list[Member] = [("uint8_t", "values", (back_end.value_bytes,)), *self._members()]
         area = add_work_area(unit, members, kem.ring.lane_bits, in_frames)
         glue = GluePlan(
-            area, self._streams, back_end.sizes, back_end.functions.values(), arithmetic.is_reordered,
+            area, self._streams, back_end.sizes, [*back_end.functions.values()], arithmetic.is_reordered,
             arithmetic.names_part, self._block, self._before, self._has_bytes, self._group_bytes, self._unit_groups,
             at_once, at_once * unit_fields, self._entry_groups,
             self._entry_groups * self._group_bytes > self._entry_bytes,
