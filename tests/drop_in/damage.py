@@ -26,7 +26,7 @@ DAMAGE = [
     (9, "ring_avx2.S", r"0xc0000000, 4, 7", "0xc0000000, 4, 3"),
     (10, "ring_avx2.S", r"\.cfi_adjust_cfa_offset \d+", ".cfi_adjust_cfa_offset 4000"),
     (11, "ring_neon.S", r"^( +ret)$", r"    movi v9.16b, #0\n\1", BEFORE_ADD),
-    (12, "ring_avx2.S", r"mov rdi, rcx", "mov rdi, rdx", BEFORE_ADD),
+    (12, "ring_avx2.S", r"(windows_prologue .*), 3", r"\1, 2", BEFORE_ADD),
     (13, "ring_neon.S", r"^( +ret)$", r"    mov x18, x0\n\1", BEFORE_ADD),
     (14, "ring_m4.S", r"$", "\n    .fpu fpv4-sp-d16\n    vmov s0, r0", BEFORE_ADD),
     (15, "ring_avx2.S", r"vzeroupper", "nop", BEFORE_ADD),

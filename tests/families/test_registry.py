@@ -31,7 +31,7 @@ def test_the_engines_name_no_family_and_no_assembly_target():
     engines = [ROOT / "generator" / "kernwright" / name for name in ("bundle", "harness", "proofs", "verify", "lang")]
     paths = [*(path for engine in engines for path in engine.rglob("*.py")), *ROOT.glob("templates/bundle/*")]
     found = {(path.name, name) for path in paths for name in re.findall(f'"({names})"', path.read_text())}
-    assert found <= {("walk.py", "rans")}  # a timing exception of that name
+    assert found == {("walk.py", "rans"), ("prose.py", "rans"), ("files.py", "sampler")}  # an exception, and a field
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,4 @@ def test_a_targets_code_and_ranges_do_not_depend_on_the_others(name, keys, gener
     for target in ("c", "m4"):
         record = manifest_of(whole)["targets"][target]
         assert record == manifest_of(alone)["targets"][target]
-        assert (whole / record["source"]).read_bytes() == (alone / record["source"]).read_bytes()
+        assert manifest_of(whole)["code"][record["source"]] == manifest_of(alone)["code"][record["source"]]

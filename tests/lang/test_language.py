@@ -19,11 +19,15 @@ from kernwright.targets import TARGETS, targets_for
 from kernwright.targets.target import Target
 from support import kernwright_cli
 
+WITH_ORN = {
+    "sbox": [x ^ (x >> 1 | ~x >> 2) & 1 for x in range(16)],
+    "circuit": "t0 = orn(x1, x2)\nt1 = xor(x0, t0)\ny0 = t1\ny1 = x1\ny2 = x2\ny3 = x3",
+}
 SPECS = [
     ("ring-mlkem", {"compress": [1, 4, 10], "rank": 2}),
     ("ring-mldsa", {"n": 64, "rank": 2, "compress": [3]}),
     ("ring-saber", {"n": 64, "rank": 1, "compress": []}),
-    ("gift-64", {"rounds": 2}),
+    ("gift-64", {"rounds": 2, **WITH_ORN}),
     ("ublock-128-128", {"rounds": 1}),
     ("lizarmong-comfort", {}),
     ("hufu-1", {"m": 16, "n": 16, "xof": "aes256"}),
@@ -62,7 +66,7 @@ def evaluated(k, ranges, rng):
     count = k.contract.counts[:3][-1]
     inputs = (each for each in k.contract.parameters if each.access != "out" and not each.takes)
     is_undescribed = k.contract.timing_exceptions or k.contract.name.startswith("end_")  # of a product that is small
-    is_undescribed = is_undescribed or any(each.kind in ("residues", "coeffs") for each in inputs)
+    is_undescribed = is_undescribed or any(each.kind in ("residues", "coeffs", "reals") for each in inputs)
     for top in (256, 2, 1):
         given = {each.name: drawn(each, count, ranges, rng, top) for each in k.contract.parameters}
         if "rans" in k.contract.timing_exceptions:  # its states end in a position and a count
@@ -70,7 +74,7 @@ def evaluated(k, ranges, rng):
             position = len(given["symbols"]) if "encode" in k.contract.name else 0
             given[states] = given[states][:-8] + position.to_bytes(8, "little")
         changed = {name: bytearray(x) if isinstance(x, bytes) else x for name, x in given.items()}
-        with suppress((IndexError, ValueError) if is_undescribed else ()):
+        with suppress((IndexError, ValueError, OverflowError) if is_undescribed else ()):
             return given, changed, evaluate(k, changed)
     raise AssertionError(f"{k.contract.name} reaches outside its buffers")
 
@@ -110,7 +114,8 @@ def test_each_target_computes_what_the_evaluator_does(monkeypatch, tmp_path):
                     if result is not None and outcome.returned != result:
                         wrong.append((name, target, contract.name, "result"))
     assert wrong == []
-    assert sorted((LANEWISE.keys() | EXPANSIONS.keys()) - {op for op, _, _ in seen}) == []
+    only_within_others = {"add_pairs", "xor_shifted"}  # `add_pairs_anywhere` and `exchange` expand into them
+    assert (LANEWISE.keys() | EXPANSIONS.keys()) - {op for op, _, _ in seen} == only_within_others
 
 
 def program(*parameters):

@@ -1,6 +1,7 @@
 """What the C interfaces of all KEMs share."""
 
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from kernwright.bundle.module import Macro
 from kernwright.contracts import Parameter, buffer
@@ -29,6 +30,11 @@ def kem_macros(sizes: Mapping[str, int]) -> list[Macro]:
         Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
         Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
     ]
+
+
+class KemGlue(NamedTuple):
+    scheme: Any  # the family's definition of it
+    algorithm: str  # its name in NIST's interface
 
 
 def algorithm_name(spec: Spec, published: Likeness, caveat: str) -> str:

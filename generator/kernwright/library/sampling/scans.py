@@ -39,6 +39,7 @@ def emit_cdt(source: Stream, sampling: Sampling, n: int) -> str:
         for word in (*(entry >> at & (1 << size) - 1 for at, size in widths.items()), *steps[index : index + 1])
     ]
     table = k.table(Constants("cdt", words), 4)
+    subtracts = not (values or has_sign) and len(words) > _WORDS_UNROLLED  # otherwise, negating the sum is free
     for spot in source.outputs(n, copies=1):
         limbs = [spot.fields.take(at + 1 if has_sign else at, size) for at, size in widths.items()]
         sign = 0 - spot.fields.take(0, 1) if has_sign else None
@@ -49,8 +50,8 @@ def emit_cdt(source: Stream, sampling: Sampling, n: int) -> str:
                 difference = entry - limb if has_sign else limb - entry
                 passed = k.sign(difference + passed if passed else difference)
             assert passed
-            total[0] += passed & row[-1] if values else passed
-        if values:
+            total[0] = total[0] - passed if subtracts else total[0] + (passed & row[-1] if values else passed)
+        if values or subtracts:
             spot.put((total[0] ^ sign) - sign if sign else total[0])
         else:  # each row that was passed has counted -1
             spot.put(sign - (total[0] ^ sign) if sign else 0 - total[0])

@@ -16,6 +16,7 @@ from kernwright.library.kems.interface import (
     NIST_FILES,
     RANDOM_SOURCE,
     ZEROED,
+    KemGlue,
     algorithm_name,
     kem_macros,
     size_line,
@@ -52,8 +53,7 @@ def link_kem(plan: tuple[Kem, float | None], code: dict[str, TargetCode]) -> Mod
     too_often = ", which is too often for real use" if choices["fails_too_often"] else ""
     notices.append(f"Decryption fails with probability {chance(failure)}{too_often}.")
     title = f"{scheme} with q = {spec.q}, n = {spec.n} and rank {spec.rank}"
-    glue: dict[str, Any] = {"kem": kem}
-    glue["algorithm"] = algorithm_name(spec, published, caveat)
+    glue = KemGlue(kem, algorithm_name(spec, published, caveat))
     macros = kem_macros(kem.sizes)
     return Module(
         spec,

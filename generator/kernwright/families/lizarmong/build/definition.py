@@ -51,6 +51,11 @@ class LizarMong:
         return self.spec.weight * (3 if self.is_kwon else 4)
 
     @property
+    def blocks(self) -> range:
+        """Of the error-correcting code."""
+        return range(self.spec.n // 512)
+
+    @property
     def stride(self) -> int:
         """Bytes between the places at which a draw may begin."""
         return 2 if self.is_kwon else 1

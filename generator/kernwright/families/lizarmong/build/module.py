@@ -16,6 +16,7 @@ from kernwright.library.kems.interface import (
     NIST_FILES,
     RANDOM_SOURCE,
     ZEROED,
+    KemGlue,
     algorithm_name,
     kem_macros,
     size_line,
@@ -59,10 +60,7 @@ def link_lizarmong(plan: tuple[LizarMong, float | None], code: dict[str, TargetC
         choices["schedule"] = [{"bytes": size, "steps": steps} for size, steps in scheme.schedule]
         choices["log2_unfinished"] = scheme.log2_unfinished
     title = f"LizarMong{' (kwon20)' if scheme.is_kwon else ''} with n = {spec.n} and weight {spec.weight}"
-    glue = {
-        "scheme": scheme,
-        "algorithm": algorithm_name(spec, published, "not as published"),
-    }
+    glue = KemGlue(scheme, algorithm_name(spec, published, "not as published"))
     return Module(
         spec,
         title,
