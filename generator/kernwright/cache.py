@@ -21,10 +21,10 @@ _SHELVES = 16  # each holds its share of the bytes, so that making room reads on
 
 @cache
 def _own_digest() -> bytes:
-    """Covers the package, its templates, and the releases of Python and of what is installed beside it."""
+    """Covers the package, its templates and specs, and the releases of Python and of what is installed beside it."""
     releases = sorted(path.name for folder in sys.path for path in Path(folder).glob("*.dist-info"))
     digest = hashlib.sha256(repr((sys.version, releases)).encode())
-    for root in (Path(__file__).parent, data_folder("templates")):
+    for root in (Path(__file__).parent, data_folder("templates"), data_folder("specs")):
         for path in sorted(path for path in root.rglob("*.*") if path.suffix != ".pyc" and path.is_file()):
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.digest()

@@ -47,7 +47,7 @@ def rendered(module: "Module", spec: Spec) -> Rendered:
 
 def rendered_bundle(spec: Spec, targets: Sequence[str], jobs: int) -> Rendered:
     """A spec that draws a warning is built each time, so that the warning comes each time."""
-    question = spec.family, spec.model_dump_json(), sorted(spec.model_fields_set), list(targets)
+    question = spec.family, repr(spec), sorted(spec.model_fields_set), list(targets)
     if answer := cache.recall(question):
         with zipfile.ZipFile(io.BytesIO(answer)) as archive:
             return Rendered(spec.name, spec.prefix, tuple(targets), {x: archive.read(x) for x in archive.namelist()})
