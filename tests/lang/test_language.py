@@ -15,19 +15,16 @@ from kernwright.lang.expansions import EXPANSIONS
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.program import Repeat
 from kernwright.lang.types import WORD
+from kernwright.machine.tables import TablePool
 from kernwright.targets import TARGETS, targets_for
 from kernwright.targets.target import Target
 from support import kernwright_cli
 
-WITH_ORN = {
-    "sbox": [x ^ (x >> 1 | ~x >> 2) & 1 for x in range(16)],
-    "circuit": "t0 = orn(x1, x2)\nt1 = xor(x0, t0)\ny0 = t1\ny1 = x1\ny2 = x2\ny3 = x3",
-}
 SPECS = [
     ("ring-mlkem", {"compress": [1, 4, 10], "rank": 2}),
     ("ring-mldsa", {"n": 64, "rank": 2, "compress": [3]}),
     ("ring-saber", {"n": 64, "rank": 1, "compress": []}),
-    ("gift-64", {"rounds": 2, **WITH_ORN}),
+    ("gift-64", {"rounds": 2}),
     ("ublock-128-128", {"rounds": 1}),
     ("lizarmong-comfort", {}),
     ("hufu-1", {"m": 16, "n": 16, "xof": "aes256"}),
@@ -115,7 +112,7 @@ def test_each_target_computes_what_the_evaluator_does(monkeypatch, tmp_path):
                         wrong.append((name, target, contract.name, "result"))
     assert wrong == []
     only_within_others = {"add_pairs", "xor_shifted"}  # `add_pairs_anywhere` and `exchange` expand into them
-    assert (LANEWISE.keys() | EXPANSIONS.keys()) - {op for op, _, _ in seen} == only_within_others
+    assert (LANEWISE.keys() | EXPANSIONS.keys()) - {op for op, _, _ in seen} == only_within_others | {"orn"}
 
 
 def program(*parameters):
@@ -130,6 +127,16 @@ def test_a_stated_range_is_checked():
     assert data[0] == 9
     with pytest.raises(ValueError, match="is stated"):
         evaluate(k, {"a": data})
+
+
+def test_orn_which_none_of_those_circuits_has():
+    k = program(buffer("a", 8, "inout"))
+    a = k.pointers["a"]
+    k.store(k.lanewise("orn", k.load(a, 0, WORD), k.load(a, 4, WORD)), a, 0)
+    evaluate(k, {"a": (data := bytearray([0b1100, 0, 0, 0, 0b1010, 0, 0, 255]))})
+    assert list(data[:4]) == [0b11111101, 255, 255, 0]
+    text = targets_for(kernwright.load_spec("keccak"))["m4"].compile("p", k, TablePool("p")).text
+    assert [line.strip() for line in text[:3]] == ["ldr r1, [r0]", "ldr r2, [r0, #4]", "orn r1, r1, r2"]
 
 
 def test_a_secret_is_no_index():
