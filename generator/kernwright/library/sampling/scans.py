@@ -39,22 +39,18 @@ def emit_cdt(source: Stream, sampling: Sampling, n: int) -> str:
         for word in (*(entry >> at & (1 << size) - 1 for at, size in widths.items()), *steps[index : index + 1])
     ]
     table = k.table(Constants("cdt", words), 4)
-    subtracts = not (values or has_sign) and len(words) > _WORDS_UNROLLED  # otherwise, negating the sum is free
     for spot in source.outputs(n, copies=1):
         limbs = [spot.fields.take(at + 1 if has_sign else at, size) for at, size in widths.items()]
         sign = 0 - spot.fields.take(0, 1) if has_sign else None
-        total = [k.constant(t, values[0] if values else 0)]
+        total = [k.constant(t, values[0] if values else 0) if values or len(widths) == 1 else k.zeros(t)]
         for row in _scan(table, len(entries), len(words) // len(entries), total):
             passed = None  # the borrow of a subtraction, limb by limb
             for entry, limb in zip(row, limbs, strict=False):
                 difference = entry - limb if has_sign else limb - entry
                 passed = k.sign(difference + passed if passed else difference)
             assert passed
-            total[0] = total[0] - passed if subtracts else total[0] + (passed & row[-1] if values else passed)
-        if values or subtracts:
-            spot.put((total[0] ^ sign) - sign if sign else total[0])
-        else:  # each row that was passed has counted -1
-            spot.put(sign - (total[0] ^ sign) if sign else 0 - total[0])
+            total[0] = total[0] + (passed & row[-1]) if values else total[0] - passed
+        spot.put((total[0] ^ sign) - sign if sign else total[0])
     draw = f"a sign bit, then {bits} bits; the rows below those" if has_sign else f"{bits} bits; the rows above it"
     method = f"a draw is {draw} are counted. A row of the table is {len(widths)} word(s) of up to {_LIMB_BITS} bits"
     return method + (", lowest first, then its step in `values`." if values else ", lowest first.")
