@@ -6,7 +6,7 @@ from pathlib import Path
 from kernwright.harness.subject import Subject
 from kernwright.harness.suite import HEAVY
 from kernwright.harness.timing import PATTERNS, claims_constant_time, trace_differences, variable_time_code
-from kernwright.harness.toolchain import BuildError, harness_source, library_sources, read_image
+from kernwright.harness.toolchain import X86_RUNNER, BuildError, harness_source, library_sources, read_image
 from support import attempt
 
 GCC_FOR = {
@@ -27,7 +27,7 @@ def _image(subject, cpu, compiler, level):
         return subject.image(cpu, options)
     program, model = subject.scratch / "program", subject.cpus[cpu]
     sources = [harness_source("coins.c"), *library_sources(subject.folder)]
-    sources += [harness_source("runner_x86_64.S")] if cpu == "x86_64" else []
+    sources += [X86_RUNNER] if cpu == "x86_64" else []
     entry = f"-Wl,-e,{subject.spec.prefix}_target"
     done = attempt(*GCC_FOR[cpu], *_FREESTANDING, *options, entry, *sources, "-o", program)
     if done.returncode:

@@ -64,12 +64,16 @@ def target_names(targets: Targets) -> list[str] | None:
     return [name for name in TARGET_SPELLINGS if name in named]
 
 
+def _named_or_all(targets: Targets) -> list[str]:
+    return target_names(targets) or list(TARGET_SPELLINGS)
+
+
 def _loaded(spec: Spec | PathLike) -> Spec:
     return spec if isinstance(spec, Spec) else load_spec(spec)
 
 
 def _render(source: Spec | PathLike, targets: Targets, jobs: int = 1) -> Rendered:
-    return rendered_bundle(_loaded(source), target_names(targets) or list(TARGET_SPELLINGS), jobs)
+    return rendered_bundle(_loaded(source), _named_or_all(targets), jobs)
 
 
 def _write(bundles: Sequence[Rendered], out: Path, force: bool) -> list[Bundle]:
@@ -112,7 +116,7 @@ def dump(spec: Spec | PathLike, after: str, *, targets: Targets = None) -> str:
     """Returns every kernel as it stands after one of the `PASSES`. The text is for reading, and may change."""
     if after not in PASSES:
         raise InputError(f"--dump: unknown pass {show(after)}\n  {suggestion(after, PASSES)}")
-    module = module_for(_loaded(spec), target_names(targets) or list(TARGET_SPELLINGS), dump=after)
+    module = module_for(_loaded(spec), _named_or_all(targets), dump=after)
     kernels = (kernel for code in module.code.values() for kernel in code.kernels.values())
     return "\n".join(line for kernel in kernels for line in (f"{kernel.symbol}:", *kernel.dump, ""))
 
@@ -198,7 +202,7 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
 
     spec, explained = _loaded(spec), {}
     with activity(f"generating {spec.name}"):
-        module = module_for(spec, target_names(targets) or list(TARGET_SPELLINGS))
+        module = module_for(spec, _named_or_all(targets))
     with _subject(rendered(module, spec), None) as (subject, _):
         for name, code in module.code.items():
             symbols = subject.image(subject.assembly[name].cpu).symbols if name in subject.assembly else None

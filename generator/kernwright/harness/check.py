@@ -152,9 +152,8 @@ class _TargetCheck:
         """The names without a suffix must run the best target that the bundle has for this CPU."""
         subject, image = self._subject, caller.machine.image
         native = (name for name, target in subject.assembly.items() if target.cpu == image.cpu.name)
-        best = [PORTABLE, *(name for name in native if name in subject.manifest.targets and not host.interprets(name))][
-            -1
-        ]
+        runnable = [name for name in native if name in subject.manifest.targets and not host.interprets(name)]
+        best = runnable[-1] if runnable else PORTABLE
         is_emulators_choice = image.cpu.name != host.host_cpu() and not image.cpu.is_traced
         if best != self._target or is_emulators_choice or self._report.failures:
             return

@@ -3,6 +3,7 @@
 import platform
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 from kernwright.targets import TARGETS
@@ -13,6 +14,7 @@ def host_cpu() -> str | None:
     return platform.machine() if sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64") else None
 
 
+@cache
 def has_flags(flags: frozenset[str]) -> bool:
     cpuinfo = Path("/proc/cpuinfo")
     return not flags or (cpuinfo.exists() and flags <= set(cpuinfo.read_text().split()))

@@ -19,6 +19,7 @@ from kernwright.errors import InputError, KernwrightError
 from kernwright.paths import data_folder
 from kernwright.targets.cpus import Cpu
 
+X86_RUNNER = Path(__file__).with_name("runner_x86_64.S")
 _FLAGS = [
     "-gline-tables-only",  # with no debug information at all, -Os would strip the symbols too
     "-nostdlib",
@@ -120,7 +121,7 @@ def compiled(source: Path, cpu_flags: Sequence[str], options: Sequence[str], scr
 
 def build_image(sources: Mapping[Path, Sequence[str]], cpu: Cpu, scratch: Path, entry: str = "") -> Image:
     """Each source comes with its options. Nothing else is linked, so a call to a library is an error."""
-    runner = {harness_source("runner_x86_64.S"): ()} if cpu.architecture == "x86_64" else {}
+    runner = {X86_RUNNER: ()} if cpu.architecture == "x86_64" else {}
     objects = [compiled(path, cpu.flags, options, scratch) for path, options in (runner | dict(sources)).items()]
     output, flags = (
         objects[0].with_suffix(""),
