@@ -1,6 +1,8 @@
 """Runs code in Unicorn, and can record what it executes and touches."""
 
 import ctypes
+import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -14,13 +16,14 @@ from unicorn import x86_const as x86
 from unicorn.unicorn_py3.unicorn import uclib
 
 from kernwright.harness import host
+from kernwright.harness.hooks import Hooks
 from kernwright.harness.machine import ARENA, PAGE, CrashError, Machine, Registers
 from kernwright.harness.toolchain import Image
-from kernwright.harness.tracer import Tracer
 from kernwright.machine.ir import Phys
 
 _STOP = 0x1000_0000
-_MOST_INSTRUCTIONS = 200_000_000
+_PATIENCE_SECONDS = 10  # of CPU time
+_LEAST_SPEED = 1_000_000  # operations in a second
 _IT_STATE = 0x0600FC00
 _SSE_ENABLED = 1 << 9
 _WIDEST_REGISTER = 16  # bytes
@@ -129,33 +132,49 @@ class EmulatedMachine(Machine):
         engine.ctl_set_tcg_buffer_size(32 << 20)
         if image.cpu.architecture == "x86_64":
             engine.reg_write(x86.UC_X86_REG_CR4, engine.reg_read(x86.UC_X86_REG_CR4) | _SSE_ENABLED)
-        writable = (
-            unicorn.UC_PROT_WRITE if image.cpu.architecture == "x86_64" else 0
-        )  # its dispatcher remembers the CPU
+        # The x86 dispatcher remembers the CPU.
+        writable = unicorn.UC_PROT_WRITE if image.cpu.architecture == "x86_64" else 0
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE
         for start, size in ((first, -(-(end - first) // PAGE) * PAGE), (_STOP, PAGE)):
             engine.mem_map(start, size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC | writable)
         for start, data in image.segments:
             engine.mem_write(start, data)
+        self._hooks = Hooks(engine, a32.UC_ARM_REG_EPSR if self._thumb else 0, _IT_STATE) if host.host_cpu() else None
+        self._map_arena(traces)
+        self._deadline, self._is_closed = float("inf"), threading.Event()
+        self._watchdog = threading.Thread(target=self._stop_endless_calls, daemon=True)
+        self._watchdog.start()
+
+    def _map_arena(self, traces: Tracing) -> None:
+        engine, start = self._engine, self.memory.ctypes.data
+        if traces == "accesses" and self._hooks:
+            self._hooks.map_and_trace(start, self.slots)
+            return
         for slot in self.slots:
             access = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
-            engine.mem_map_ptr(ARENA + slot.start, len(slot), access, self.memory.ctypes.data + slot.start)
-        self._tracer = None
-        if traces == "accesses" and host.host_cpu():
-            self._tracer = Tracer(status_register=a32.UC_ARM_REG_EPSR * self._thumb, stale_bits=_IT_STATE)
-            self._tracer.attach(engine)
-        elif traces:
+            engine.mem_map_ptr(ARENA + slot.start, len(slot), access, start + slot.start)
+        if traces:
             engine.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
-            if traces == "accesses":
-                engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
+        if traces == "accesses":
+            engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
+
+    def _stop_endless_calls(self) -> None:
+        """Unicorn's own limit, on the count of instructions, would make every call several times slower."""
+        while not self._is_closed.wait(1):
+            if time.process_time() > self._deadline:
+                self._engine.emu_stop()
+
+    def close(self) -> None:
+        self._is_closed.set()
+        self._watchdog.join()
 
     def _on_block(self, engine: Any, address: int, size: int, _: object) -> None:
         self.trace.blocks.append((address, size))
 
     def _on_access(self, engine: Any, kind: int, address: int, size: int, *_: object) -> None:
         self.trace.accesses.append((kind, address, size))
-        # Under a memory hook, Unicorn leaks the state of a Thumb IT block into a later one unless it is cleared.
+        # Under a hook on an access, Unicorn leaks the state of a Thumb IT block into a later one unless it is cleared.
         if self._thumb and (status := engine.reg_read(a32.UC_ARM_REG_EPSR)) & _IT_STATE:
             engine.reg_write(a32.UC_ARM_REG_EPSR, status & ~_IT_STATE)
 
@@ -177,14 +196,17 @@ class EmulatedMachine(Machine):
             engine.reg_write(cpu.stack_pointer, top)
         else:
             engine.reg_write(cpu.link, _STOP | self._thumb)
+        self._deadline = time.process_time() + _PATIENCE_SECONDS + self.effort / _LEAST_SPEED
         try:
-            engine.emu_start(address, _STOP, count=_MOST_INSTRUCTIONS + 10 * self.effort)
+            engine.emu_start(address, _STOP)
         except unicorn.UcError as error:
             raise CrashError(f"crashed: {error}") from None
+        finally:
+            self._deadline = float("inf")
         if engine.reg_read(cpu.program_counter) != _STOP:
             raise CrashError("did not return")
-        if self._tracer:
-            self.trace.digests = self._tracer.taken()
+        if self._hooks:
+            self.trace.digests = self._hooks.taken()
         if wanted not in self._readers:
             self._readers[wanted] = _BatchReader([numbers[place] for place in wanted])
         return dict(zip(wanted, self._readers[wanted].read(engine), strict=True))
