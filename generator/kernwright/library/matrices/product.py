@@ -24,7 +24,7 @@ class ProductKernels:
 
     def add_to(self, unit: TranslationUnit) -> None:
         tiling, core, shape = self._tiling, self._tiling.core, self._tiling.shape
-        if tiling.form != "split" and core.k >= tiling.chunk_items:
+        if tiling.form != "split" and tiling.chunked_items:
             for sign in dict.fromkeys(part.left[2] for part in tiling.parts):
                 unit.add(self._left_contract(sign), partial(self._emit_left, sign=sign))
         if core.k >= tiling.group_rows and core.n >= tiling.panel_columns:
@@ -49,7 +49,7 @@ class ProductKernels:
 
     def _combined(self, a: Value, b: Value, subtracts: bool) -> Value:
         """Adds or subtracts entry by entry."""
-        k, items = a.kernel, a.type.with_bits(8 * self._item_bytes)
+        k, items = a.kernel, a.type.with_bits(self._tiling.shape.item_bits)
         return k.cast(k.lanewise("sub" if subtracts else "add", k.cast(a, items), k.cast(b, items)), a.type)
 
     def _loaded(self, k: Kernel, terms: Sequence[Pointer], sign: int, offset: int) -> Value:
@@ -159,7 +159,7 @@ class ProductKernels:
                         totals[index] = multiply_add(kind, totals[index], left, vector)
 
     def _emit_updates(self, k: Kernel, totals: list[Value], outputs: dict[Pointer, Update]) -> None:
-        t, mask = k.shape.words, (1 << self._tiling.shape.bits) - 1
+        t, mask = k.shape.words, self._tiling.shape.mask
         if self._tiling.form == "pairs":
             sums = map(settled, totals)
             totals, mask = [k.lanewise("low_halves", *pair) for pair in zip(sums, sums, strict=True)], mask * 0x10001

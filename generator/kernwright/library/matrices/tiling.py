@@ -39,6 +39,14 @@ class Dimensions(NamedTuple):
     def item_bytes(self) -> Literal[2, 4]:
         return 2 if self.bits <= 16 else 4
 
+    @property
+    def item_bits(self) -> int:
+        return 8 * self.item_bytes
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.bits) - 1
+
 
 class Part(NamedTuple):
     """One product of blocks. A factor is a block plus `sign` times another; blocks are numbered row by row."""
@@ -90,6 +98,16 @@ class Tiling:
         return Dimensions(m >> self.strassen, k >> self.strassen, n >> self.strassen, bits)
 
     @property
+    def block_starts(self) -> dict[str, list[int]]:
+        """For each matrix, the first entry of each block."""
+
+        def starts(height: int, width: int, stride: int) -> list[int]:
+            return [0, width, height * stride, height * stride + width]
+
+        (_, k, n, _), core = self.shape, self.core
+        return {"a": starts(core.m, core.k, k), "b": starts(core.k, core.n, n), "c": starts(core.m, core.n, n)}
+
+    @property
     def peeled(self) -> list[tuple[int, ...]]:
         """What each odd size leaves over: the top and bottom row, the first term, and the left and right column."""
         m, k, n, _ = self.shape
@@ -106,13 +124,31 @@ class Tiling:
         return max(self.lanes, 4)
 
     @property
+    def chunk_bits(self) -> int:
+        return self.chunk.bit_length() - 1
+
+    @property
     def chunk_items(self) -> int:
         return 4 * self.chunk // self.shape.item_bytes
+
+    @property
+    def chunked_items(self) -> int:
+        """The entries of a row of the left factor that fill whole chunks."""
+        return self.core.k - self.core.k % self.chunk_items
+
+    @property
+    def step_items(self) -> int:
+        """The entries of a panel that one step reads."""
+        return 4 * self.panel_columns // self.shape.item_bytes
 
     @property
     def group_rows(self) -> int:
         """Of the right factor, that are packed together."""
         return {"pairs": 2, "split": BITS_PER_STEP, "words": 1}[self.form]
+
+    @property
+    def group_bits(self) -> int:
+        return self.group_rows.bit_length() - 1
 
     @property
     def group_steps(self) -> int:
@@ -146,10 +182,13 @@ class Tiling:
         return _ceil(panels, _ceil(panels, max(_BLOCK_BYTES // self.panel_bytes, 1)))
 
     @property
+    def block_columns(self) -> int:
+        return self.block_panels * self.panel_columns
+
+    @property
     def kept_strips(self) -> int:
         """With several blocks, each strip is packed once and kept."""
-        is_one_block = self.block_panels * self.panel_columns >= self.core.n
-        return 1 if is_one_block else _ceil(self.core.m, self.tile_rows)
+        return 1 if self.block_columns >= self.core.n else _ceil(self.core.m, self.tile_rows)
 
     @property
     def work_offsets(self) -> dict[str, int]:

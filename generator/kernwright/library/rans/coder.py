@@ -1,7 +1,6 @@
 """rANS kernels. They have no branch on the data, and `templates/rans/` sees to it that their buffers suffice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from kernwright.contracts import Contract, buffer, count, internal
@@ -13,44 +12,37 @@ from kernwright.library.rans.steps import BytewiseEncoder, Decoder, InterleavedE
 from kernwright.library.rans.table import Rans
 from kernwright.library.translation_unit import TranslationUnit
 
-MOST_DECODED, MOST_ENCODED = 1024, 256  # symbols in one call
 SLACK_BYTES = 32  # that a vector may touch beyond those that count
-
-
 FRAME_BYTES = 2 * 1408  # twice the glue's buffer and states
 
 
-@dataclass(frozen=True)
-class RansPlan:
-    """What `templates/rans/` needs to know."""
-
-    rans: Rans
-    has_groups: bool  # there are kernels that take a symbol for every stream at once
-    most_decoded = MOST_DECODED
-    most_encoded = MOST_ENCODED
-    slack = SLACK_BYTES
-
-
 class RansKernels:
-    def __init__(self, rans: Rans, encoder_condition: str = "") -> None:
-        self._rans, self._condition = rans, encoder_condition
-        self._position, self._refused = 4 * rans.streams, 4 * rans.streams + 4
+    """Adds them to the unit. `templates/rans/` reads its public members."""
 
-    def add_to(self, unit: TranslationUnit) -> RansPlan:
-        plan = RansPlan(self._rans, has_groups=self._rans.streams > 1 and unit.shape.has_vectors)
-        for name, size in {"symbols": 1, **({"groups": self._rans.streams} if plan.has_groups else {})}.items():
+    most_decoded, most_encoded = 1024, 256  # symbols in one call
+    few_decoded = most_decoded // 4  # near the input's end
+
+    def __init__(self, unit: TranslationUnit, rans: Rans, encoder_condition: str = "") -> None:
+        self.rans, self._condition = rans, encoder_condition
+        self._position, self._refused = rans.state_bytes, rans.state_bytes + 4
+        self.has_groups = rans.streams > 1 and unit.shape.has_vectors  # such kernels take a symbol for every stream
+        for name, size in {"symbols": 1, **({"groups": self.rans.streams} if self.has_groups else {})}.items():
             unit.add(self._contract("decode", name, size), partial(self._emit_decode, size=size), 32 * max(size, 8))
             unit.add(self._contract("encode", name, size), partial(self._emit_encode, size=size), SHORT_VECTORS)
-        return plan
+
+    @staticmethod
+    def reach(symbols: int) -> int:
+        """The bytes of the stream that a call on so many symbols may touch."""
+        return 2 * symbols + SLACK_BYTES
 
     def _contract(self, way: str, unit: str, size: int) -> Contract:
-        most, decodes = (MOST_DECODED, True) if way == "decode" else (MOST_ENCODED, False)
+        most, decodes = (self.most_decoded, True) if way == "decode" else (self.most_encoded, False)
         meaning = (
-            f"32-bit words: {self._rans.streams} state(s), a position, and a count of refused symbols; input and output"
+            f"32-bit words: {self.rans.streams} state(s), a position, and a count of refused symbols; input and output"
         )
         state = buffer("state", self._refused + 4, "inout", "unsigned", item_bytes=4, secret=False, meaning=meaning)
         symbols = buffer("symbols", size, "out" if decodes else "in", repeated=True, secret=False)
-        stream = buffer("stream", 2 * most + SLACK_BYTES, "in" if decodes else "out", secret=False)
+        stream = buffer("stream", self.reach(most), "in" if decodes else "out", secret=False)
         summary = (
             f"Decodes {unit}. It may read two bytes for each symbol and {SLACK_BYTES} more, and counts those it used."
             if decodes
@@ -62,7 +54,7 @@ class RansKernels:
 
     def _held_states(self, k: Kernel, t: Vec, size: int) -> list[Value]:
         """One lane keeps interleaved states in memory, and holds none."""
-        offsets = range(0, 4 * size, t.bytes) if size == self._rans.streams else ()
+        offsets = range(0, 4 * size, t.bytes) if size == self.rans.streams else ()
         return [k.load(k.pointers["state"], offset, t).named("states") for offset in offsets]
 
     def _store_states(self, k: Kernel, states: Sequence[Value]) -> None:
@@ -70,11 +62,11 @@ class RansKernels:
             k.store(x, k.pointers["state"], index * x.type.bytes)
 
     def _state_of(self, k: Kernel, index: Value) -> Pointer:
-        return k.indexed(k.pointers["state"], k.field(index, 0, self._rans.streams.bit_length() - 1))
+        return k.indexed(k.pointers["state"], k.field(index, 0, self.rans.stream_bits))
 
     def _emit_decode(self, k: Kernel, size: int) -> str:
         t, symbols = k.shape.words if size > 1 else WORD, k.pointers["symbols"]
-        decoder, held = Decoder(self._rans, k, saves_memory=not k.shape.has_vectors), self._held_states(k, t, size)
+        decoder, held = Decoder(self.rans, k, saves_memory=not k.shape.has_vectors), self._held_states(k, t, size)
         carried = [k.zeros(WORD).named("position"), *(held or [k.zeros(WORD).named("index")])]
         with k.repeat("count", {symbols: size}, carried):
             position, *others = carried
@@ -96,8 +88,8 @@ class RansKernels:
 
     def _emit_encode(self, k: Kernel, size: int) -> str:
         t, state = k.shape.words if size > 1 else WORD, k.pointers["state"]
-        encode = (BytewiseEncoder if self._rans.streams == 1 else InterleavedEncoder)(self._rans, k)
-        held, start = self._held_states(k, t, size), k.constant(WORD, 2 * MOST_ENCODED + SLACK_BYTES - 2 * t.lanes)
+        encode = (BytewiseEncoder if self.rans.streams == 1 else InterleavedEncoder)(self.rans, k)
+        held, start = self._held_states(k, t, size), k.constant(WORD, self.reach(self.most_encoded) - 2 * t.lanes)
         carried = [k.load(state, self._position, WORD).named("index"), start.named("position"), k.zeros(t), *held]
         with k.repeat("count", carrying=carried):
             index, position, refused, *states = carried

@@ -26,6 +26,15 @@ class Rans:
     def state_bits(self) -> int:
         return self.low_bits + (8 if self.streams == 1 else 16)
 
+    @property
+    def state_bytes(self) -> int:
+        """Of all streams' states together."""
+        return 4 * self.streams
+
+    @property
+    def stream_bits(self) -> int:
+        return self.streams.bit_length() - 1
+
     @cached_property
     def spans(self) -> list[tuple[int, int]]:
         """The first slot and the frequency of every byte."""

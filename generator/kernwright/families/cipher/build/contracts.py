@@ -37,7 +37,7 @@ def public_contracts(spec: CipherSpec, key_bytes: int) -> Iterator[Contract]:
 
 
 def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[Contract]:
-    unit, units = plan.unit_bytes, count("units", plan.chunk_units)
+    unit, units = plan.unit.bytes, count("units", plan.chunk_units)
 
     def kernel(name: str, summary: str, *parameters: Parameter, same: tuple[str, ...] = ()) -> Contract:
         pairs = tuple((same[0], other) for other in same[1:])
@@ -56,7 +56,7 @@ def kernel_contracts(spec: CipherSpec, plan: Plan, work_units: int) -> Iterator[
     batches = count("batches", plan.chunk_units // plan.interleave)
     for name in ("encrypt", "decrypt"):
         yield kernel(name, f"{name.title()}s sliced batches.", keys, rows("inout", unit * plan.interleave), batches)
-    seeds = buffer("seeds", 2 * unit + MASK_BYTES * plan.chunk_blocks.bit_length(), kind="rows")
+    seeds = buffer("seeds", 2 * unit + MASK_BYTES * plan.chunk.blocks.bit_length(), kind="rows")
     yield kernel("counters", "Makes consecutive counter blocks as rows.", rows("out"), seeds, units)
     one_unit = buffer("out", unit, "out"), buffer("block", spec.block // 8)
     yield kernel("spread", "Fills a unit with copies of one block.", *one_unit)

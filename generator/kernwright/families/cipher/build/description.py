@@ -23,7 +23,7 @@ def describe(spec: CipherSpec, plan: Plan, kernels: Mapping[str, Compiled]) -> d
         "r": layout.r,
         "interleave": plan.interleave,
         "register_bits": layout.width,
-        "blocks_per_call": plan.batch_blocks,
+        "blocks_per_call": plan.batch.blocks,
         "round_keys_bytes": (spec.rounds + 1) * plan.round_key_bytes,
         "layout": [list(bits.values()) for bits in layout.state_bits],
         "column_bits": sorted(layout.columns),
@@ -45,7 +45,7 @@ def _per_block(plan: Plan, kernels: Mapping[str, Compiled], way: str) -> dict[st
                 kind[TRANSPOSITION if name != way else stage or _OTHER] += count
                 kind["total"] += count
     return {
-        kind: {stage: round(n / plan.chunk_blocks, 2) for stage, n in each.items()} for kind, each in totals.items()
+        kind: {stage: round(n / plan.chunk.blocks, 2) for stage, n in each.items()} for kind, each in totals.items()
     }
 
 

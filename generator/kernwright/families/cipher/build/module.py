@@ -49,7 +49,7 @@ def link_cipher(cipher: Definition, code: dict[str, TargetCode]) -> Module:
         *([Macro("KEY_BYTES", spec.key // 8, "what set_key reads")] if spec.key else []),
         Macro("ROUNDS", spec.rounds, "one more round key follows the last"),
         Macro("ROUND_KEYS_BYTES", (spec.rounds + 1) * spec.block // 8, "what set_round_keys reads"),
-        Macro("BATCH_BLOCKS", max(plan.batch_blocks for plan in plans.values()), "multiples of this waste no work"),
+        Macro("BATCH_BLOCKS", max(plan.batch.blocks for plan in plans.values()), "multiples of this waste no work"),
     ]
     title = f"A bitsliced {spec.block}-bit block cipher of {spec.rounds} rounds"
     sbox = c_statements(circuits_for(cipher.sbox, "avx2", "folded", None).forward) if spec.key_schedule else None
@@ -79,7 +79,7 @@ def _work_units(spec: CipherSpec, plan: Plan) -> dict[str, int]:
     """The work area that each function keeps on its stack."""
 
     def units(size: int) -> int:
-        return -(-size // plan.unit_bytes)
+        return -(-size // plan.unit.bytes)
 
     size, chunk = spec.block // 8, plan.chunk_units
     return {
@@ -87,7 +87,7 @@ def _work_units(spec: CipherSpec, plan: Plan) -> dict[str, int]:
         "set_round_keys": 1 + units(size),
         **dict.fromkeys(("ecb_encrypt", "ecb_decrypt"), chunk),
         "cbc_decrypt": 2 * chunk + units(size),
-        "ctr_xor": chunk + 2 + units(MASK_BYTES * plan.chunk_blocks.bit_length() + size),
+        "ctr_xor": chunk + 2 + units(MASK_BYTES * plan.chunk.blocks.bit_length() + size),
         **dict.fromkeys(("cbc_encrypt", "cbc_encrypt_streams", "ofb_xor_streams"), plan.interleave),
     }
 
@@ -111,7 +111,7 @@ def build_cipher(cipher: Definition, target: Target) -> TargetCode:
         "unslice_xor": partial(emit_transposition, layout=layout, undoes=True, adds=True),
         "encrypt": partial(rounds, one_round=encryption),
         "decrypt": partial(rounds, one_round=decryption),
-        "counters": partial(emit_counters, layout=layout, low_bits=plan.chunk_blocks.bit_length() - 1),
+        "counters": partial(emit_counters, layout=layout, low_bits=plan.chunk.log2_blocks),
         "spread": partial(copies.emit_spread, count=layout.rows, block_bytes=spec.block // 8),
         "keep_key": lambda k: emit_keep_key(k, layout, cipher.backward, encryption.key_points, plan.key_row_bytes),
         "keep_first_key": partial(copies.emit_keep_first_key, count=layout.rows, key_row_bytes=plan.key_row_bytes),
@@ -132,7 +132,7 @@ def build_cipher(cipher: Definition, target: Target) -> TargetCode:
     wiped = GLUE_BYTES + max(kernel.unwiped_bytes for kernel in kernels.values())
     below = GLUE_BYTES + max(kernel.stack_bytes for kernel in kernels.values()) + 2 * CALL_BYTES
     stacks = {
-        name: units * plan.unit_bytes + (_LANE_BYTES * plan.batch_blocks if name.endswith("streams") else 0) + below
+        name: units * plan.unit.bytes + (_LANE_BYTES * plan.batch.blocks if name.endswith("streams") else 0) + below
         for name, units in work.items()
     }
     complement = [plan.circuits.forward.output_xor >> 3 - bit % 4 & 1 for bit in range(spec.block)]

@@ -1,6 +1,7 @@
 """Chooses a target's layout and interleaving by a cost model, where the spec leaves them open."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,29 @@ _FINALISTS = 2  # layouts for each r that are built to be costed
 _MOST_FULL_KEY_BYTES = 14 << 10  # a larger key would crowd the data cache, so it is stored without its repetitions
 
 
+class Span(NamedTuple):
+    """A power of two of blocks. The glue divides by it with a shift, where a compiler might choose a division."""
+
+    blocks: int
+    block_bytes: int
+
+    @property
+    def bytes(self) -> int:
+        return self.blocks * self.block_bytes
+
+    @property
+    def words(self) -> int:
+        return self.bytes // 8
+
+    @property
+    def log2_blocks(self) -> int:
+        return self.blocks.bit_length() - 1
+
+    @property
+    def log2_bytes(self) -> int:
+        return self.bytes.bit_length() - 1
+
+
 @dataclass(frozen=True)
 class Plan:
     layout: Layout
@@ -29,16 +53,20 @@ class Plan:
     costs: dict[int, float]  # the model's cycles per block for each r that it weighed
 
     @property
-    def unit_bytes(self) -> int:
-        return self.layout.rows * self.layout.width // 8
+    def block(self) -> Span:
+        return Span(1, self.layout.block // 8)
 
     @property
-    def batch_blocks(self) -> int:
-        return self.layout.blocks * self.interleave
+    def unit(self) -> Span:
+        return Span(self.layout.blocks, self.block.bytes)
 
     @property
-    def chunk_blocks(self) -> int:
-        return self.layout.blocks * self.chunk_units
+    def batch(self) -> Span:
+        return Span(self.layout.blocks * self.interleave, self.block.bytes)
+
+    @property
+    def chunk(self) -> Span:
+        return Span(self.layout.blocks * self.chunk_units, self.block.bytes)
 
     @property
     def round_key_bytes(self) -> int:

@@ -126,7 +126,7 @@ class CipherClaims(Claims):
     def _sliced_keys(self) -> Region:
         """As the function `keys_body` of the glue makes them, with the constant that it folds in."""
         code, machine, size = self._code, self._machine, self._spec.block // 8
-        pattern = rf"{code.symbol('keys_body')}\(.*?folded\[\d+\] = \{{([\d, ]+)\}}"
+        pattern = rf"{code.symbol('keys_body')}\(.*?folded\[\w+\] = \{{([\d, ]+)\}}"
         found = re.search(pattern, code.glue(), re.DOTALL)
         if not found:
             raise ClaimError("the C code that prepares its keys is missing", None)

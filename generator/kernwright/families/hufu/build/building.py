@@ -8,7 +8,7 @@ from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Parameter, buffer, count, internal
 from kernwright.families.hufu.build import secret_products as products
 from kernwright.families.hufu.build import splitting, streams
-from kernwright.families.hufu.build.definition import SIGNING, TABLE_BITS, matrix_bytes
+from kernwright.families.hufu.build.definition import SIGNING, TABLE_BITS
 from kernwright.families.hufu.build.parameters import Parameters, published, table
 from kernwright.families.hufu.spec import HufuSpec
 from kernwright.families.matmul.build.module import describe
@@ -19,7 +19,7 @@ from kernwright.library.matrices.dots import BLOCK_ROWS, dot_vector_bits, emit_d
 from kernwright.library.matrices.product import ProductKernels
 from kernwright.library.matrices.sums import Product
 from kernwright.library.matrices.tiling import Dimensions, Tiling, cheapest_tiling
-from kernwright.library.rans.coder import FRAME_BYTES, RansKernels, RansPlan
+from kernwright.library.rans.coder import FRAME_BYTES, RansKernels
 from kernwright.library.rans.table import Rans
 from kernwright.library.sampling.building import add_sampler
 from kernwright.library.sampling.sampling import Sampling
@@ -64,7 +64,7 @@ class GluePlan:
     signs: bool
     areas: dict[str, list[Member]]
     stack: GlueStack
-    rans: RansPlan
+    rans: RansKernels
     ways: int  # streams of the matrix that run side by side
     stride: int  # between the words of one of their states
     part_bytes: int  # of the matrix, from each stream
@@ -77,8 +77,13 @@ class GluePlan:
     panels: products.Panels
     halves: int  # 16-bit lanes in a vector
     real_lanes: int
-    update_block, most_update_blocks, dot_block = products.UPDATE_BLOCK, products.MOST_UPDATE_BLOCKS, products.DOT_BLOCK
-    limbs, columns = _LIMBS, _COLUMNS
+    update_block_bits = products.UPDATE_BLOCK.bit_length() - 1
+    most_update_columns = products.UPDATE_BLOCK * products.MOST_UPDATE_BLOCKS
+    limbs, columns, dot_block = _LIMBS, _COLUMNS, products.DOT_BLOCK
+
+    @property
+    def half_bits(self) -> int:
+        return self.halves.bit_length() - 1
 
     def area_bytes(self, *names: str) -> int:
         return sum(member.size for name in names for member in self.areas.get(name, ()))
@@ -119,7 +124,7 @@ class HufuCode:
             contract = internal("aes", "The next blocks of AES-256 in counter mode, for the matrix.", *parameters)
             unit.add(contract, streams.emit_aes, SHORT_VECTORS)
         stride, parts = (states_per_call(self._target), _QUARTERS) if is_shake else (1, 1)
-        ways, part_bytes = min(stride, parts), matrix_bytes(scheme, scheme.n) // parts
+        ways, part_bytes = min(stride, parts), scheme.a_bytes // parts
         step = HASHES["shake256"].rate if is_shake else streams.GROUP_BYTES
         row_room = round_up(2 * scheme.n + step, WIPE_UNIT)
         starts = [divmod(part * part_bytes, 2 * scheme.n) for part in range(parts)]
@@ -139,7 +144,7 @@ class HufuCode:
             parameters = _words("sums", height, "out"), buffer("rows", 2 * height * columns), _shorts("x", columns)
             emit = partial(emit_dots, kind=kind, height=height, row_bytes=2 * columns, flipped=flipped)
             unit.add(internal(name, summary, *parameters), emit, dot_vector_bits(self._target, 2 * columns))
-        self._glue.rans = RansKernels(Rans(scheme.frequencies, 1), SIGNING).add_to(unit)
+        self._glue.rans = RansKernels(unit, Rans(scheme.frequencies, 1), SIGNING)
         parts = buffer("symbols", entries), buffer("raw", entries)
         summary = "A signature's entries from their parts. `wrong` counts the negative zeros."
         contract = internal("join", summary, _words("wrong", 1, "out"), _shorts("x", entries, "out"), *parts)
@@ -175,7 +180,7 @@ class HufuCode:
             Member("double", "inverses", entries),
             *(Member("uint16_t", name, entries * m) for name in ("trapdoor", "transposed")),
             Member("uint16_t", "gram", shapes["gram"].m * entries),
-            Member("uint8_t", "packed", matrix_bytes(self._scheme, n)),
+            Member("uint8_t", "packed", self._scheme.a_bytes),
             *(Member(entry, name, m * n) for name in (["a"] if bits == 16 else ["a", "s"])),
             Member(entry, "product", m * m),
             Member("uint32_t", "packing", max(tiling.work_offsets["end"] for tiling in tilings.values()) // 4),

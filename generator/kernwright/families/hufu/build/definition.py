@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from kernwright.families.hufu.build.parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters, published, table
 from kernwright.families.hufu.spec import HufuSpec
-from kernwright.library.translation_unit import WIPE_UNIT, round_up
 from kernwright.spec.values import suggestion
 
 SIGNING = "HAS_SIGNING"  # the condition of everything that needs doubles or megabytes
@@ -35,20 +34,7 @@ def define_hufu(spec: HufuSpec) -> Parameters:
 
 def is_bound_lax(scheme: Parameters) -> bool:
     """Against the mean squared norm that the signature of all zeros leaves."""
-    return 12 * scheme.bound**2 > _LAX_SHARE * scheme.m * scheme.modulus**2
-
-
-def matrix_bytes(scheme: Parameters, columns: int) -> int:
-    return scheme.m * columns * scheme.bits // 8
-
-
-def expanded_key_bytes(scheme: Parameters) -> int:
-    return matrix_bytes(scheme, scheme.n + scheme.m)
-
-
-def perturbation_bytes(scheme: Parameters) -> int:
-    """Its entries, their image, four seeds, the key's seed, the mark and the trapdoor's sum."""
-    return round_up(2 * (scheme.n + 2 * scheme.m) + 4 * scheme.m + 5 * 32 + 8, WIPE_UNIT)
+    return 12 * scheme.squared_bound > _LAX_SHARE * scheme.m * scheme.modulus**2
 
 
 def _bits_of(real: float) -> int:
@@ -90,7 +76,6 @@ class Constants(NamedTuple):
     ln_2: float
     aes_columns: list[int]
     fresh: int
-    perturbation_bytes: int
 
 
 def constants(scheme: Parameters) -> Constants:
@@ -104,12 +89,11 @@ def constants(scheme: Parameters) -> Constants:
         largest_misfit_bits=_bits_of(_LARGEST_MISFIT * variance),
         sigma_bits=_bits_of(scheme.sigma),
         exp_series=[1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
-        normal_cdt=table(published()["normal"]),
+        normal_cdt=table(published()["normal"])[:-1],  # no draw exceeds the last entry
         half_gaussian=[divmod(entry, 1 << TABLE_BITS // 2) for entry in table(published()["half_gaussian"])],
         gadget_certain=[table(row).count(1 << TABLE_BITS) for row in published()["gadget"]],
         log2_e=1 / math.log(2),
         ln_2=math.log(2),
         aes_columns=[_aes_column(byte) for byte in _aes_sbox()],
         fresh=FRESH,
-        perturbation_bytes=perturbation_bytes(scheme),
     )

@@ -15,9 +15,7 @@ from kernwright.families.hufu.build.definition import (
     Constants,
     constants,
     define_hufu,
-    expanded_key_bytes,
     is_bound_lax,
-    perturbation_bytes,
 )
 from kernwright.families.hufu.build.parameters import Parameters
 from kernwright.families.hufu.spec import HufuSpec
@@ -62,10 +60,10 @@ def link_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) ->
         warnings.warn(f"{spec.file}: {cause}; give a larger `m`, or a smaller `n`", stacklevel=2)
     areas = {"KEYPAIR": ("base", "stream", "keygen"), "SIGN": ("base", "base", "stream", "signer"), "OPEN": ("base",)}
     work = {name: max(each.glue.area_bytes(*parts) for each in code.values()) for name, parts in areas.items()}
-    work["SIGN"] += perturbation_bytes(scheme)
+    work["SIGN"] += scheme.perturbation_bytes
     contracts = list(_contracts(scheme, work))
     sizes = {"public_key": scheme.public_key_bytes, "secret_key": scheme.secret_key_bytes}
-    sizes |= {"expanded_key": expanded_key_bytes(scheme), "signature": scheme.signature_bytes}
+    sizes |= {"expanded_key": scheme.expanded_key_bytes, "signature": scheme.signature_bytes}
     macros = [
         Macro("PUBLICKEYBYTES", sizes["public_key"], "of pk"),
         Macro("SECRETKEYBYTES", sizes["secret_key"], "of sk"),
@@ -104,12 +102,12 @@ def _contracts(scheme: Parameters, work: Mapping[str, int]) -> Iterator[Contract
         return out, buffer(f"{name}len", 8, "out", "length", secret=False)
 
     def key(name: str, access: str = "in") -> Parameter:
-        sizes = {"pk": scheme.public_key_bytes, "sk": scheme.secret_key_bytes, "ek": expanded_key_bytes(scheme)}
+        sizes = {"pk": scheme.public_key_bytes, "sk": scheme.secret_key_bytes, "ek": scheme.expanded_key_bytes}
         return buffer(name, sizes[name], access, secret=name == "sk")
 
     def token(access: str) -> Parameter:
         meaning = "opaque, and as secret as sk. NEVER COPY IT: two signatures from one perturbation give away the key"
-        return buffer("t", perturbation_bytes(scheme), access, "state", type_name="perturbation", meaning=meaning)
+        return buffer("t", scheme.perturbation_bytes, access, "state", type_name="perturbation", meaning=meaning)
 
     drawing = {"timing_exceptions": ("rejection-loop", "floating-point")}
     summary = f"Makes a key pair from one draw of 32 bytes. {ZEROED}"

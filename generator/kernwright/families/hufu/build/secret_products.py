@@ -16,6 +16,7 @@ UPDATE_BLOCK, MOST_UPDATE_BLOCKS = 4, 32  # columns in a step of an update; two 
 TRITS_PER_HALF = 8
 
 _CHAINS = 4
+_GROUP_ROWS = 48  # that fit the second-level cache
 
 
 class Panels(NamedTuple):
@@ -29,6 +30,11 @@ class Panels(NamedTuple):
         height = max(2 * shape.reals.lanes, 8) if shape.has_vectors else 4
         sums = 1 << (2 * shape.sum_registers // 3).bit_length() - 1
         return cls(height, sums * shape.reals.lanes // height)
+
+    @property
+    def group_rows(self) -> int:
+        """Of the whole panels that are factored together."""
+        return _GROUP_ROWS - _GROUP_ROWS % self.height
 
 
 def emit_update(k: Kernel) -> str:

@@ -88,11 +88,11 @@ class LizarMong:
         return [(self.buffer_bytes, self.steps_per_buffer)] * whole + [(last, steps)]
 
     @property
-    def log2_unfinished(self) -> float:
-        """At most: the chance that the schedule ends before the weight is reached."""
+    def log2_rarity(self) -> float:
+        """The schedule ends before the weight is reached at most once in 2 to this power."""
         visited = sum(steps for _, steps in self.schedule)
         served = [chance for d, chance in enumerate(self._more_duplicates_than) if self._steps_for(d) <= visited]
-        return round(log2(max(served[-1], 2.0**-1000)), 1)
+        return -round(log2(max(served[-1], 2.0**-1000)), 1)
 
 
 def define_lizarmong(spec: LizarMongSpec) -> LizarMong:

@@ -58,7 +58,7 @@ def link_lizarmong(plan: tuple[LizarMong, float | None], code: dict[str, TargetC
     }
     if spec.constant_time:
         choices["schedule"] = [{"bytes": size, "steps": steps} for size, steps in scheme.schedule]
-        choices["log2_unfinished"] = scheme.log2_unfinished
+        choices["log2_unfinished"] = -scheme.log2_rarity
     title = f"LizarMong{' (kwon20)' if scheme.is_kwon else ''} with n = {spec.n} and weight {spec.weight}"
     glue = KemGlue(scheme, algorithm_name(spec, published, "not as published"))
     return Module(

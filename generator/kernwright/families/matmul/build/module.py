@@ -111,7 +111,7 @@ def describe(tiling: Tiling) -> dict[str, Any]:
         "strassen": tiling.strassen,
         "form": tiling.form,
         "tile": [tiling.tile_rows, tiling.panel_columns],
-        "block_columns": tiling.block_panels * tiling.panel_columns,
+        "block_columns": tiling.block_columns,
         "work_bytes": tiling.work_offsets["end"],
     }
 

@@ -24,7 +24,7 @@ def link_rans(plan: tuple[RansSpec, Rans], code: dict[str, TargetCode]) -> Modul
     macros = [
         Macro("SYMBOLS", len(rans.frequencies), "in the alphabet"),
         Macro("STREAMS", rans.streams, "interleaved states"),
-        Macro("STATE_BYTES", 4 * rans.streams, "a capacity of this plus twice the count always suffices"),
+        Macro("STATE_BYTES", rans.state_bytes, "a capacity of this plus twice the count always suffices"),
     ]
     slots = 1 << rans.slot_bits
     entropy = fsum(size / slots * log2(slots / size) for size in rans.frequencies if size)
@@ -54,7 +54,8 @@ def _contracts() -> list[Contract]:
 
 def build_rans(plan: tuple[RansSpec, Rans], target: Target) -> TargetCode:
     spec, rans = plan
-    glue = RansKernels(rans).add_to(unit := TranslationUnit(spec.prefix, target))
+    unit = TranslationUnit(spec.prefix, target)
+    glue = RansKernels(unit, rans)
     choices = {"lanes": target.shape(32 * rans.streams).words.lanes if glue.has_groups else 1}
     return unit.code(choices, dict.fromkeys(("encode", "decode"), unit.glue_stack(FRAME_BYTES).stated_bytes), glue=glue)
 
