@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 
 import numpy as np
 
@@ -18,23 +18,30 @@ EVERY_SHORT_VALUE = np.arange(SHORT_LANE.low, SHORT_LANE.high + 1, dtype=np.int6
 class Reduction:
     name: str
     price: float
-    range_for: Callable[[Interval], Interval] = field(repr=False)
+    range_for: Callable[[Interval], Interval] = field(repr=False)  # no closure: plans go to worker processes
     recipe: Step | None = None  # None: the target multiplies by 1
 
 
 def masking(q: int) -> Reduction:
-    return Reduction("mask", 1, lambda inputs: Interval(0, q - 1), step("and", X, q - 1))
+    return Reduction("mask", 1, partial(_masked_range, q), step("and", X, q - 1))
+
+
+def _masked_range(q: int, inputs: Interval) -> Interval:
+    return Interval(0, q - 1)
+
+
+class _Ranges(dict[Interval, Interval]):
+    def __init__(self, results: Integers) -> None:
+        self._results = results.astype(np.int16)
+
+    def __missing__(self, inputs: Interval) -> Interval:
+        chosen = self._results[inputs.low - SHORT_LANE.low : inputs.high - SHORT_LANE.low + 1]
+        return self.setdefault(inputs, Interval(int(chosen.min()), int(chosen.max())))
 
 
 def enumerated(name: str, price: float, results: Integers, recipe: Step | None = None) -> Reduction:
     """From its result for every 16-bit value."""
-
-    @cache
-    def range_for(inputs: Interval) -> Interval:
-        chosen = results[inputs.low - SHORT_LANE.low : inputs.high - SHORT_LANE.low + 1]
-        return Interval(int(chosen.min()), int(chosen.max()))
-
-    return Reduction(name, price, range_for, recipe)
+    return Reduction(name, price, _Ranges(results).__getitem__, recipe)
 
 
 def remainder_range(inputs: Interval, q: int, error: int, shift: int, rounds: bool) -> Interval:
@@ -55,7 +62,9 @@ def barrett_reductions(q: int, lane_bits: int, prices: Prices) -> list[Reduction
         if multiplier > lane.high or (price := recipe.price(prices)) == float("inf"):
             continue
         if lane_bits == 32:
-            found.append(Reduction(name, price, _bounded(q, multiplier, shift, rounds), recipe))
+            error = abs((1 << shift) - multiplier * q)
+            bounded = partial(remainder_range, q=q, error=error, shift=shift, rounds=rounds)
+            found.append(Reduction(name, price, bounded, recipe))
         elif not (((results := recipe.evaluate(EVERY_SHORT_VALUE)) - EVERY_SHORT_VALUE) % q).any():
             found.append(enumerated(name, price, results, recipe))
     for reduction in sorted(found, key=lambda r: (r.price, r.range_for(lane).magnitude)):
@@ -67,10 +76,6 @@ def barrett_reductions(q: int, lane_bits: int, prices: Prices) -> list[Reduction
 
 def _limit(q: int, lane: Interval) -> int:
     return lane.high + 2 if lane == SHORT_LANE else min(2 * q, lane.high)
-
-
-def _bounded(q: int, multiplier: int, shift: int, rounds: bool) -> Callable[[Interval], Interval]:
-    return lambda inputs: remainder_range(inputs, q, abs((1 << shift) - multiplier * q), shift, rounds)
 
 
 def _quotients(q: int, bits: int) -> Iterator[tuple[str, Step, int, int, bool]]:

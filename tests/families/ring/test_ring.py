@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import pickle
 import random
 from itertools import count, islice
 from math import prod
@@ -16,8 +17,10 @@ from kernwright.arithmetic.factor_tree import splittings
 from kernwright.arithmetic.primes import is_prime, primes_with_root
 from kernwright.arithmetic.rounding import wide_compressor, wide_decompressor
 from kernwright.families.ring.build.auxiliary import Auxiliary
+from kernwright.families.ring.build.module import build_ring, plan_ring
 from kernwright.harness import host
 from kernwright.harness.toolchain import build_host_library, library_sources
+from kernwright.targets import targets_for
 from kernwright.targets.m4 import shapes as m4
 from kernwright.targets.neon import shapes as neon
 from support import assert_passes, kernwright_cli, manifest_of, sweeping, swept
@@ -103,6 +106,12 @@ def test_drawn(kind, bits, seed):
 )
 def test_shapes(keys):
     assert_passes(kernwright.load_spec("ring-hawk", keys))
+
+
+@pytest.mark.parametrize("name", ["ring-mlkem", "ring-mldsa", "ring-saber"])
+def test_a_plan_can_go_to_a_worker_process(name):
+    plan, target = plan_ring(spec := kernwright.load_spec(name)), targets_for(spec)["m4"]
+    assert build_ring(pickle.loads(pickle.dumps(plan)), target).choices == build_ring(plan, target).choices
 
 
 def test_primes_that_fall_short_are_refused_and_would_be_caught(monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ Every digit but the last may be any lane value of the right residue. The last is
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from math import prod
 
 from kernwright.arithmetic.factor_tree import FEWEST_LANES, LARGEST_BASE_DEGREE, Splitting, splittings
@@ -40,6 +40,10 @@ class Auxiliary:
         return self.splitting.n * self.lane_bits // 8
 
     @property
+    def transformed_bytes(self) -> int:
+        return len(self.primes) * self.residue_bytes
+
+    @property
     def factors_of_bound(self) -> dict[str, int]:
         spec, wraps_twice = self.ring.spec, self.splitting.form == "trinomial"
         terms = 3 * spec.n // 2 if wraps_twice else spec.n
@@ -68,7 +72,7 @@ class Auxiliary:
         return sum(product_cost(target, self.splitting, p, self.lane_bits, len(self.primes)) for p in self.primes)
 
 
-def choose_auxiliary(ring: Ring, target: Target) -> Auxiliary:
+def choose_auxiliary(ring: Ring, target: Target, candidates: Sequence[Auxiliary]) -> Auxiliary:
     """The cheapest that agrees with the spec's `layers` and `primes`."""
     (layers_key, layers), (primes_key, primes) = (ring.spec.tuning(target.name, key) for key in ("layers", "primes"))
     shapes = _splittings(ring)
@@ -77,7 +81,7 @@ def choose_auxiliary(ring: Ring, target: Target) -> Auxiliary:
         depths = ", ".join(map(str, sorted({len(each.radices) for each in shapes})))
         cause = f"layers = {layers} is not a depth of any transform that holds a product of this ring"
         raise ring.spec.error(layers_key, cause, f"The choices are {depths}.")
-    best = min(_candidates(ring, chosen), key=lambda each: each.cost(target))
+    best = min((each for each in candidates if each.splitting in chosen), key=lambda each: each.cost(target))
     if primes is None:
         return best
     options = [Auxiliary(ring, each, primes) for each in chosen if all(p % each.order == 1 for p in primes)]
@@ -94,25 +98,19 @@ def choose_auxiliary(ring: Ring, target: Target) -> Auxiliary:
     raise ring.spec.error(primes_key, cause, f"Write {primes_key} = {list(best.primes)}, or leave it out.")
 
 
-def ranked_auxiliaries(ring: Ring, target: Target) -> list[Auxiliary]:
-    return sorted(_candidates(ring, _splittings(ring)), key=lambda each: each.cost(target))
-
-
 def _splittings(ring: Ring) -> list[Splitting]:
     n, form = ring.spec.n, ring.modulus.form
     found = splittings(form, n) if form else []
-    for layers in count(1):
+    for layers in range(1, (2 * n - 2).bit_length() + 1):  # until the residues have degree 1
         degree = -(-(2 * n - 1) >> layers)
         padded = Splitting("cyclic", degree << layers, (2,) * layers)
         found += [padded] if degree <= LARGEST_BASE_DEGREE and padded.most_lanes >= FEWEST_LANES else []
-        if degree == 1:
-            return found
-    raise AssertionError
+    return found
 
 
-def _candidates(ring: Ring, shapes: Sequence[Splitting]) -> Iterator[Auxiliary]:
+def auxiliaries_for(ring: Ring) -> Iterator[Auxiliary]:
     """The fewest primes, and one more, for each width of lane. Small primes need the fewest reductions."""
-    for splitting in shapes:
+    for splitting in _splittings(ring):
         for is_short in (True, False)[ring.lane_bits == 32 :]:
             found = (_smallest(ring, splitting, size, is_short) for size in range(1, MOST_PRIMES + 1))
             yield from islice(filter(None, found), 2 if is_short or ring.lane_bits == 32 else 1)

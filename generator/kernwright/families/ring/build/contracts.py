@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from kernwright.contracts import Call, Contract, Parameter, coefficients
+from kernwright.contracts import Call, Contract, Parameter, buffer, coefficients, count
 from kernwright.families.ring.build.definition import Ring
 from kernwright.library.packing.staging import packed_bytes
 
@@ -20,6 +20,7 @@ RANGE_MEANINGS = {
     "invntt": "within +-INVNTT_BOUND",
     "zero": "all zero",
 }
+ALIGNMENT = 64
 _Order = Literal["standard", "target"]
 _EITHER_OPERAND, _THE_OPERAND = (("r", "a"), ("r", "b")), (("r", "a"),)
 
@@ -29,6 +30,15 @@ class Sizes(NamedTuple):
 
     transformed: int
     work: int
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.transformed % ALIGNMENT == 0
+
+    @property
+    def residues(self) -> dict[int, int]:
+        """How many a transformed value holds, by their width in bits."""
+        return {bits: 8 * self.transformed // bits for bits in (16, 32)}
 
 
 def ring_contracts(ring: Ring, sizes: Sizes) -> list[Contract]:
@@ -52,7 +62,7 @@ def _contract(name: str, summary: str, *parameters: Parameter, calls: str = "", 
 class _Functions:
     def __init__(self, ring: Ring, sizes: Sizes) -> None:
         self._ring, self._spec, self._sizes = ring, ring.spec, sizes
-        self._k = Parameter(name="k", kind="count", size=ring.spec.rank, secret=False)
+        self._k = count("k", ring.spec.rank)
         self._r = self._poly("r", gives="reduced")
 
     def _poly(self, name: str, takes: str = "", gives: str = "", order: _Order = "standard", **more: Any) -> Parameter:
@@ -115,9 +125,9 @@ class _Functions:
 
     def encodings(self) -> Iterator[Contract]:
         def pair(width: int, encode: tuple[str, str], decode: tuple[str, str], gives: str) -> Iterator[Contract]:
-            out = Parameter(name="out", kind="bytes", access="out", size=packed_bytes(self._spec.n, width))
+            out = buffer("out", packed_bytes(self._spec.n, width), "out")
             yield _contract(*encode, out, self._poly("a", "reduced"))
-            yield _contract(*decode, self._poly("a", gives=gives), Parameter(name="in", kind="bytes", size=out.size))
+            yield _contract(*decode, self._poly("a", gives=gives), buffer("in", out.size))
 
         bits = self._ring.field_bits
         packing = f"Writes {bits} bits of each coefficient, lowest first."

@@ -62,25 +62,23 @@ def own_splittings(q: int, modulus: Modulus) -> list[Splitting]:
 
 
 def _tree(spec: RingSpec, possible: list[Splitting]) -> FactorTree:
-    splitting = next((each for each in possible if spec.layers in (None, len(each.radices))), None)
+    layers = len(possible[0].radices) if spec.layers is None else spec.layers
+    splitting = next((each for each in possible if len(each.radices) == layers), None)
     if splitting is None:
-        assert spec.layers is not None
         depths = sorted({len(each.radices) for each in possible})
-        if spec.layers < depths[0]:
+        if layers < depths[0]:
             cause = (
                 f"leaves base products of a degree above {LARGEST_BASE_DEGREE}, or too few residues to fill a vector"
             )
         else:
             cause = f"is not a depth that q = {spec.q} and n = {spec.n} allow: q - 1 or n lacks the factor for it"
-        nearest = min(depths, key=lambda depth: abs(depth - (spec.layers or 0)))
+        nearest = min(depths, key=lambda depth: abs(depth - layers))
         remedy = f"Write layers = {nearest}; the choices are {', '.join(map(str, depths))}."
-        raise spec.error("layers", f"layers = {spec.layers} {cause}", remedy)
+        raise spec.error("layers", f"layers = {layers} {cause}", remedy)
     order = splitting.order
     root = smallest_root(spec.q, order) if spec.root is None else spec.root % spec.q
     if not has_order(root, order, spec.q):
-        cause = (
-            f"root = {spec.root} does not have order {order} modulo {spec.q}, as {len(splitting.radices)} layers need"
-        )
+        cause = f"root = {spec.root} does not have order {order} modulo {spec.q}, as {layers} layers need"
         raise spec.error("root", cause, f"Write root = {smallest_root(spec.q, order)}, or leave it out.")
     return FactorTree(spec.q, splitting, root)
 

@@ -1,6 +1,6 @@
 """The kernels of a ring whose q has a transform."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from kernwright.arithmetic.interval import Interval
@@ -13,14 +13,12 @@ from kernwright.library.transforms.description import domain_notes
 from kernwright.library.transforms.domain import Domain, ProductsAndInverse
 from kernwright.library.transforms.transform import emit_reordering, in_place
 from kernwright.library.translation_unit import ModularBuilder, TranslationUnit
-from kernwright.targets import targets_for
 from kernwright.targets.target import Target
 
 
-def transformed_range(ring: Ring) -> Interval:
+def transformed_range(ring: Ring, of_all_targets: "Iterable[Direct]") -> Interval:
     """Returns one bound for every target, so that the header's macro is both what ntt gives and what others accept."""
-    outputs = (Direct(ring, target).forward.output for target in targets_for(ring.spec).values())
-    largest = max(ring.spec.q - 1, *(output.magnitude for output in outputs))
+    largest = max(ring.spec.q - 1, *(each.forward.output.magnitude for each in of_all_targets))
     return Interval(-largest, min(largest, Interval.of_signed(ring.lane_bits).high))
 
 
@@ -35,7 +33,7 @@ def product_instructions(ring: Ring, target: Target, contracts: Sequence[Contrac
 class Direct:
     def __init__(self, ring: Ring, target: Target) -> None:
         assert ring.tree
-        self._ring, self._target, (_, merge) = ring, target, ring.spec.tuning(target.name, "merge")
+        self._ring, (_, merge) = ring, ring.spec.tuning(target.name, "merge")
         self.domain = Domain(ring.tree, target, ring.lane_bits, ring.tree.splitting.most_lanes, merge)
         self.forward = self.domain.forward(ring.spec.q - 1)
 
@@ -59,10 +57,10 @@ class Direct:
             "wipe": lambda z: pointwise.emit_zeros(z, z.k.pointers["r"], 0, n),
         }
 
-    def build(self, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
+    def build(self, target: Target, contracts: Sequence[Contract], ntt_range: Interval) -> TargetCode:
         domain, modular = self.domain, self.domain.modular
         back = ProductsAndInverse(domain, ntt_range, self._ring.spec.rank, adds=True)
-        built = TranslationUnit(self._ring.spec.prefix, self._target)
+        built = TranslationUnit(self._ring.spec.prefix, target)
         add_common_kernels(built, self._ring, contracts, modular)
         built.add_modular(modular, domain.most_bits, with_contracts(self.builders(back), contracts))
 

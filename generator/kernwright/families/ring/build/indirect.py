@@ -1,6 +1,6 @@
 """The kernels of a ring that multiplies through auxiliary primes. A transformed value has a part per prime."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -10,37 +10,27 @@ from kernwright.bundle.module import TargetCode
 from kernwright.contracts import Contract
 from kernwright.families.ring.build.auxiliary import Auxiliary
 from kernwright.families.ring.build.building import add_common_kernels, common_ranges, lanes_within, with_contracts
-from kernwright.families.ring.build.contracts import Sizes, residue_contracts
+from kernwright.families.ring.build.contracts import ALIGNMENT, Sizes, residue_contracts
 from kernwright.families.ring.build.recombination import QUOTIENT_MARGIN, Recombination
 from kernwright.lang.kernel import Kernel
 from kernwright.library import pointwise
 from kernwright.library.transforms.description import describe_tree, method_note, proof_lines
 from kernwright.library.transforms.domain import Domain, ProductsAndInverse
 from kernwright.library.transforms.transform import emit_transform
-from kernwright.library.translation_unit import ModularBuilder, TranslationUnit
+from kernwright.library.translation_unit import ModularBuilder, TranslationUnit, round_up
 from kernwright.library.zq import Zq
 from kernwright.targets.target import Target
 
-_ALIGNMENT = 64
 
-
-def sizes_for(plans: Sequence[Auxiliary]) -> Sizes:
+def sizes_for(plans: Collection[Auxiliary]) -> Sizes:
     """The work area holds two transformed values. The quotient takes the place of the second."""
-    transformed = max(_aligned(_transformed_bytes(plan)) for plan in plans)
-    return Sizes(transformed, transformed + max(_aligned(_second_half_bytes(plan)) for plan in plans))
-
-
-def _aligned(size: int) -> int:
-    return size + -size % _ALIGNMENT
-
-
-def _transformed_bytes(plan: Auxiliary) -> int:
-    return len(plan.primes) * plan.residue_bytes
+    transformed = round_up(max(plan.transformed_bytes for plan in plans), ALIGNMENT)
+    return Sizes(transformed, transformed + round_up(max(map(_second_half_bytes, plans)), ALIGNMENT))
 
 
 def _second_half_bytes(plan: Auxiliary) -> int:
     quotient = (plan.ring.spec.n + 2 * QUOTIENT_MARGIN) * plan.lane_bits // 8
-    return max(_transformed_bytes(plan), quotient if plan.is_padded else 0)
+    return max(plan.transformed_bytes, quotient if plan.is_padded else 0)
 
 
 class Indirect:
@@ -108,7 +98,7 @@ class Indirect:
         plan, k, t, source = self._plan, first.k, first.k.pointers["t"], first.k.pointers["a"]
         if plan.is_padded or plan.lane_bits != plan.ring.lane_bits:  # the last prime's place holds a fit copy till then
             n, copy = plan.ring.spec.n, k.copy_pointer(t)
-            k.advance(copy, _transformed_bytes(plan) - plan.residue_bytes)
+            k.advance(copy, plan.transformed_bytes - plan.residue_bytes)
             pointwise.emit_zeros(first, copy, n, plan.splitting.n // 2 if self._half_empty else plan.splitting.n)
             pointwise.emit_map(first, n, copy, [source], 3, lambda x: x)
             source = copy
@@ -133,5 +123,5 @@ class Indirect:
         k.forget_constants()
         k.section("Recombination")
         Recombination(Zq(k, first.shape.modular(plan.ring.spec.q)), plan, residues, second).emit()
-        for start, size in ((0, _transformed_bytes(plan)), (second, _second_half_bytes(plan))):
+        for start, size in ((0, plan.transformed_bytes), (second, _second_half_bytes(plan))):
             pointwise.emit_zeros(first, work, start // first.lane_bytes, (start + size) // first.lane_bytes)

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from kernwright.arithmetic.interval import Interval
 from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract
-from kernwright.families.ring.build.auxiliary import choose_auxiliary, ranked_auxiliaries
+from kernwright.families.ring.build.auxiliary import Auxiliary, auxiliaries_for, choose_auxiliary
 from kernwright.families.ring.build.contracts import RANGE_MEANINGS, Sizes, ring_contracts
 from kernwright.families.ring.build.definition import Ring, define, own_splittings
 from kernwright.families.ring.build.direct import Direct, transformed_range
@@ -23,26 +22,32 @@ _SWEPT_MERGES, _SWEPT_AUXILIARIES = (2, 3, 4), 4
 
 @dataclass(frozen=True)
 class RingPlan:
-    """What the code of all targets has in common."""
+    """What the code of all targets has in common, and the choices of each from which that follows."""
 
     ring: Ring
     sizes: Sizes
     contracts: list[Contract]
-    transformed: Interval | None  # where q has a transform of its own
+    direct: dict[str, Direct]  # by target, where q has a transform of its own
+    auxiliaries: dict[str, Auxiliary]  # by target, where it has none
 
 
 def plan_ring(spec: RingSpec) -> RingPlan:
-    ring = define(spec)
-    sizes = Sizes(ring.poly_bytes, ring.poly_bytes)
-    if not ring.tree:
-        sizes = sizes_for([choose_auxiliary(ring, target) for target in targets_for(spec).values()])
-    return RingPlan(ring, sizes, ring_contracts(ring, sizes), transformed_range(ring) if ring.tree else None)
+    ring, targets = define(spec), targets_for(spec)
+    if ring.tree:
+        sizes = Sizes(ring.poly_bytes, ring.poly_bytes)
+        direct = {name: Direct(ring, target) for name, target in targets.items()}
+        return RingPlan(ring, sizes, ring_contracts(ring, sizes), direct, {})
+    candidates = list(auxiliaries_for(ring))
+    chosen = {name: choose_auxiliary(ring, target, candidates) for name, target in targets.items()}
+    sizes = sizes_for(chosen.values())
+    return RingPlan(ring, sizes, ring_contracts(ring, sizes), {}, chosen)
 
 
 def build_ring(plan: RingPlan, target: Target) -> TargetCode:
-    if plan.transformed:
-        return Direct(plan.ring, target).build(plan.contracts, plan.transformed)
-    return Indirect(choose_auxiliary(plan.ring, target), target, plan.sizes).build(plan.contracts)
+    if plan.direct:
+        ntt_range = transformed_range(plan.ring, plan.direct.values())
+        return plan.direct[target.name].build(target, plan.contracts, ntt_range)
+    return Indirect(plan.auxiliaries[target.name], target, plan.sizes).build(plan.contracts)
 
 
 def link_ring(plan: RingPlan, code: dict[str, TargetCode]) -> Module:
@@ -69,9 +74,12 @@ def ring_sweep(spec: RingSpec, target: Target) -> list[dict[str, Any]]:
     choices: list[dict[str, Any]] = [{}]
     if ring.tree and spec.root is None and "layers" not in held:
         choices = [{"layers": len(each.radices)} for each in own_splittings(spec.q, ring.modulus)]
-    elif not ring.tree and choose_auxiliary(ring, target) and held.isdisjoint({"layers", "primes"}):
-        best = ranked_auxiliaries(ring, target)[:_SWEPT_AUXILIARIES]
-        choices = [{"layers": len(each.splitting.radices), "primes": list(each.primes)} for each in best]
+    elif not ring.tree:
+        ranked = sorted(auxiliaries_for(ring), key=lambda each: each.cost(target))
+        choose_auxiliary(ring, target, ranked)  # refuses `layers` or `primes` that do not work
+        if held.isdisjoint({"layers", "primes"}):
+            best = ranked[:_SWEPT_AUXILIARIES]
+            choices = [{"layers": len(each.splitting.radices), "primes": list(each.primes)} for each in best]
     return [choice | {"merge": merge} for choice in choices for merge in _SWEPT_MERGES]
 
 

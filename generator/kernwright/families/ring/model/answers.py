@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernwright.bundle.known_answers import CONSTANTS, digest, draws
+from kernwright.bundle.known_answers import digest, draws
 from kernwright.families.ring.model.reading import reference_ring
 from kernwright.families.ring.spec import RingSpec
 
@@ -33,8 +33,10 @@ def ring_answers(spec: RingSpec) -> dict[str, Any]:
     for width in spec.compress:
         digests[f"compressed_{width}"] = np.frombuffer(ring.compress(a, width), dtype=np.uint8)
         digests[f"decompressed_{width}"] = ring.decompress(ring.compress(a, width), width)
+    largest = int(np.abs(centered).max())
     return {name: digest(values) for name, values in digests.items()} | {
-        "constants": CONSTANTS | {"second": second},
+        "second": second,
         "norm": ring.norm_squared(centered),
-        "largest": int(np.abs(centered).max()),
+        "largest": largest,
+        "least_bound": largest + 1,
     }
