@@ -5,12 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from kernwright.families.ring.spec import LARGEST_RANK
-from kernwright.spec.models import (
-    FallibleSpec,
-    Number,
-    Word,
-    within,
-)
+from kernwright.spec.models import FallibleSpec, Number, Word, within
 
 
 class KemSpec(FallibleSpec):

@@ -13,6 +13,7 @@ from kernwright.library.keccak.hashes import HASHES
 from kernwright.library.kems.timetable import Job, keccak_calls
 from kernwright.targets.target import block_comment
 
+SEED_START = VALUE_BYTES  # among the values: the streamed back end takes the seed of its noise from there
 _COMMENT_COLUMNS = 116
 
 
@@ -27,15 +28,14 @@ class Sizes:
 
 
 class BackEnd(ABC):
-    linkage: str  # of an operation's body
-
     def __init__(self, prefix: str, target: str, sizes: Sizes) -> None:
         self._prefix, self._target, self.sizes = prefix, target, sizes
         self._work, self._hidden = f"{self.own('work')} *w", f"static {prefix.upper()}_NOINLINE"
+        self._linkage = self._hidden  # of an operation's body
         self._lines: list[str] = []
         self._depth, self._counters = 1, dict[str, None]()
         self.functions: dict[str, str] = {}  # each before its callers
-        self.value_bytes = 2 * VALUE_BYTES
+        self.value_bytes = SEED_START + VALUE_BYTES
         self.places: Mapping[str, int] = {}  # of the operation's values
         self.keccak_calls: dict[str, dict[str, int]] = {}
         self.stages: list[list[Job]] = []  # of the operation that is being written
@@ -83,7 +83,7 @@ class BackEnd(ABC):
         """Writes `run_NAME`, which returns an error code."""
         self.stages, self.places = [], self._placed(procedure)
         comment = f"{procedure.title}. {_timing(procedure.actions)}"
-        with self.function(f"run_{name}", comment, parameters, f"{self.linkage} int"):
+        with self.function(f"run_{name}", comment, parameters, f"{self._linkage} int"):
             for value, start in self.places.items():
                 self.line(f"uint8_t *const {value} = {Bytes('w->values', 0, start)};")
                 self.value_bytes = max(self.value_bytes, start + VALUE_BYTES)
@@ -97,7 +97,7 @@ class BackEnd(ABC):
         last = {x.root: at for at, action in enumerate(actions) for x in (*action.reads, *action.writes)}
         for values in procedure.values:
             now = next(at for at, action in enumerate(actions) if values[0] in action.writes)
-            starts_at = 1 if any(action.seed == values[0] for action in actions) else 0
+            starts_at = SEED_START // VALUE_BYTES if any(action.seed == values[0] for action in actions) else 0
             free = (at for at in count(starts_at) if max(free_from[at : at + len(values)], default=0) <= now)
             first = next(free) if self.sizes.ways == 1 else len(free_from)
             free_from += [0] * (first - len(free_from))

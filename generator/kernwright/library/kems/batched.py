@@ -6,17 +6,13 @@ from itertools import groupby
 
 from kernwright.lang.polynomials import Decoded, Encoded, Matrix, Noise, Poly, Product, Sum, Transformed
 from kernwright.lang.procedures import Action
-from kernwright.library.kems.back_end import BackEnd, Sizes, job_of, plus
+from kernwright.library.kems.back_end import BackEnd, job_of, plus
 from kernwright.library.kems.timetable import Job, keccak_calls, statements
 
 _WIDE_PRICE = 1.5  # of a multi-way permutation, in single ones
 
 
 class Batched(BackEnd):
-    def __init__(self, prefix: str, target: str, sizes: Sizes) -> None:
-        super().__init__(prefix, target, sizes)
-        self.linkage = self._hidden
-
     def carry_out(self, actions: Sequence[Action]) -> None:
         """A hash waits until something needs it. If that needs several, all that can run do so together."""
         jobs = {action: job_of(action) for action in actions if action.hash}
@@ -65,10 +61,11 @@ class Batched(BackEnd):
 
     def run(self, action: Action) -> None:
         if action.kind == "run":
-            return self.call_step(action, {})
+            self.call_step(action, {})
+            return
         root, size = action.results[0].destination.root, sum(result.destination.size for result in action.results)
         self.call_step(action, {root: "w->again"})
-        return self.line(f"w->difference = {self._prefix}_difference(w->again, {root}, {size});")
+        self.line(f"w->difference = {self._prefix}_difference(w->again, {root}, {size});")
 
     def hold(self, vector: Poly) -> None:
         self._vector(vector, "w->secret")

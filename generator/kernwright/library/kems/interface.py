@@ -8,7 +8,6 @@ from kernwright.contracts import Parameter, buffer
 from kernwright.library.published import Likeness
 from kernwright.spec.models import Spec
 
-ERRORS = {"RANDOM": 1, "KEY": 2}
 RANDOM_SOURCE = Parameter(name="rng", kind="rng", secret=False), buffer("context", 0, "inout", "context")
 ZEROED = "On an error, the outputs are zeroed."
 NIST_FILES = {name: f"kem/{name}.j2" for name in ("nist/api.h", "nist/kem.c")}
@@ -27,8 +26,8 @@ def kem_macros(sizes: Mapping[str, int]) -> list[Macro]:
         Macro("SECRETKEYBYTES", sizes["sk"], "of sk"),
         Macro("CIPHERTEXTBYTES", sizes["ct"], "of ct"),
         Macro("BYTES", sizes["ss"], "of ss, the shared secret"),
-        Macro("ERROR_RANDOM", ERRORS["RANDOM"], "the random source failed"),
-        Macro("ERROR_KEY", ERRORS["KEY"], "the key is malformed"),
+        Macro("ERROR_RANDOM", 1, "the random source failed"),
+        Macro("ERROR_KEY", 2, "the key is malformed"),
     ]
 
 

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 
 from kernwright.lang.polynomials import Decoded, Encoded, Matrix, Noise, Poly, Product, Sum, Transformed
 from kernwright.lang.procedures import VALUE_BYTES, Action
-from kernwright.library.kems.back_end import BackEnd, plus
+from kernwright.library.keccak.hashes import HASHES
+from kernwright.library.kems.back_end import SEED_START, BackEnd, Sizes, plus
 
 _HELD_BYTES = "(uint8_t *)w->held"
+_SEED = f"w->values + {SEED_START}"
 
 
 class Streamed(BackEnd):
-    linkage = "static inline"  # it handles only pointers, and a frame of its own would deepen the stack
+    def __init__(self, prefix: str, target: str, sizes: Sizes) -> None:
+        super().__init__(prefix, target, sizes)
+        self._linkage = "static inline"  # it handles only pointers, and a frame of its own would deepen the stack
+        prf = HASHES["shake256"]
+        with self.function("begin_noise", "Begins PRF(seed, nonce).", ["size_t nonce"]):
+            self.call("begin", "w", prf.rate // 8)
+            self.call("absorb", "w", _SEED, VALUE_BYTES)
+            self.call("finish", "w", f"{prf.padding << 8:#x} | (uint32_t)nonce")
 
     @property
     def _parts(self) -> int:
@@ -21,12 +30,11 @@ class Streamed(BackEnd):
             self.act(action)
 
     def run(self, action: Action) -> None:
-        """The seed of the noise is the second of the values."""
         self.stages += [[job] for _, job in self.streams_of(action)]
         root, compares = action.results[0].destination.root, action.kind == "compare"
         if action.seed:
-            if self.places.get(action.seed.root) != VALUE_BYTES:
-                self.line(f"{self._prefix}_copy(w->values + {VALUE_BYTES}, {action.seed}, {VALUE_BYTES});")
+            if self.places.get(action.seed.root) != SEED_START:
+                self.line(f"{self._prefix}_copy({_SEED}, {action.seed}, {VALUE_BYTES});")
             else:
                 self.line(f"(void){action.seed}; /* lies where the noise takes its seed from */")
             self.line(f"w->compares = {int(compares)};")

@@ -9,10 +9,10 @@ from kernwright.families.kem.scheme import Scheme, scheme_of
 from kernwright.families.kem.spec import KemSpec
 from kernwright.families.ring.build.definition import LARGEST_N, LARGEST_Q, Ring, define
 from kernwright.families.ring.spec import RingSpec
+from kernwright.lang.procedures import VALUE_BYTES
 from kernwright.spec.values import suggestion
 
-SEED_BYTES = 32
-MESSAGE_BITS = 8 * SEED_BYTES
+MESSAGE_BITS = 8 * VALUE_BYTES
 _LARGEST_DIMENSION = 32768  # of the lattice: 32 times ML-KEM-1024's
 _HASHES = {"aigis-enc": ("shake", "sm3"), "ml-kem": ("shake",)}
 
@@ -22,22 +22,15 @@ class Kem:
     spec: KemSpec  # with `layers` and `root` filled in
     ring: Ring
     tree: FactorTree
+    scheme: Scheme
 
     @property
     def is_aigis(self) -> bool:
         return self.spec.scheme == "aigis-enc"
 
     @property
-    def scheme(self) -> Scheme:
-        return scheme_of(self.spec)
-
-    @property
     def sizes(self) -> dict[str, int]:
         return {x.root: x.size for x in attrgetter("pk", "sk", "ct", "ss")(self.scheme)}
-
-
-def key_error_eta(spec: KemSpec) -> int:
-    return spec.eta_e if spec.scheme == "aigis-enc" else spec.eta_s
 
 
 def define_kem(spec: KemSpec) -> Kem:
@@ -65,7 +58,8 @@ def define_kem(spec: KemSpec) -> Kem:
         ring = ring if rest else define(spec.derived(RingSpec, **keys, root=pow(deepest.tree.root, cut, spec.q)))
     assert ring.tree
     _check_widths(spec, ring.field_bits - 1)
-    return Kem(spec.model_copy(update={"layers": ring.spec.layers, "root": ring.spec.root}), ring, ring.tree)
+    spec = spec.model_copy(update={"layers": ring.spec.layers, "root": ring.spec.root})
+    return Kem(spec, ring, ring.tree, scheme_of(spec))
 
 
 def _with_known_words(spec: KemSpec) -> KemSpec:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernwright.arithmetic.laws import Law, binomial
 from kernwright.arithmetic.primes import primes_with_root
-from kernwright.families.kem.build.definition import MESSAGE_BITS, Kem, key_error_eta
+from kernwright.families.kem.build.definition import MESSAGE_BITS, Kem
 from kernwright.families.kem.spec import KemSpec
 from kernwright.families.ring.build.definition import LARGEST_Q
 from kernwright.library.kems.failure_limit import Ladder
@@ -27,7 +27,7 @@ def _rounding(q: int, width: int | None) -> Law:
 
 def log2_failure_probability(spec: KemSpec) -> float | None:
     """The sum over the message's coefficients of the chance that the noise reaches floor(q / 4); None if tiny."""
-    secret, key_error = binomial(spec.eta_s), binomial(key_error_eta(spec))
+    secret, key_error = binomial(spec.eta_s), binomial(spec.eta_e if spec.scheme == "aigis-enc" else spec.eta_s)
     from_key = secret * (key_error + _rounding(spec.q, spec.d_t))
     from_ciphertext = secret * (binomial(spec.eta_e) + _rounding(spec.q, spec.d_u))
     noise = (from_key + from_ciphertext).summed(spec.rank * spec.n) + binomial(spec.eta_e) + _rounding(spec.q, spec.d_v)

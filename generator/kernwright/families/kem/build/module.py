@@ -8,9 +8,10 @@ from kernwright.bundle.module import Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, entry_point
 from kernwright.families.keccak.spec import KeccakSpec
 from kernwright.families.kem.build.building import KemCode
-from kernwright.families.kem.build.definition import SEED_BYTES, Kem, define_kem
+from kernwright.families.kem.build.definition import Kem, define_kem
 from kernwright.families.kem.build.failure import log2_failure_probability, safer_settings
 from kernwright.families.kem.spec import KemSpec
+from kernwright.lang.procedures import VALUE_BYTES
 from kernwright.library.kems.failure_limit import accepted_failure, chance
 from kernwright.library.kems.interface import (
     NIST_FILES,
@@ -95,7 +96,7 @@ def _contracts(kem: Kem) -> Iterator[Contract]:
         yield operation("check_public_key", "The modulus check of FIPS 203 alone.", data("pk"))
         yield operation("check_secret_key", "The hash check of FIPS 203 alone.", data("sk"))
     summary = "keypair from rho, sigma and z, so that a test can vary the secrets and keep the matrix."
-    yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * SEED_BYTES), public=False)
+    yield operation("keypair_from_seeds", summary, *keys, buffer("seeds", 3 * VALUE_BYTES), public=False)
 
 
 def summary(facts: Mapping[str, Any]) -> list[str]:

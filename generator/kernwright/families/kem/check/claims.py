@@ -8,8 +8,6 @@ from kernwright.families.kem.model.reading import reference_kem
 from kernwright.families.kem.scheme import scheme_of
 from kernwright.families.kem.spec import KemSpec
 from kernwright.families.ring.check.claims import CONGRUENT, RingClaims
-from kernwright.families.ring.model.rings import Ring
-from kernwright.families.ring.model.transform import Transform
 from kernwright.families.sampler.check.claims import prove_binomial
 from kernwright.proofs.claims import Claims, must_fit
 from kernwright.proofs.code import Code
@@ -24,9 +22,8 @@ _AS_IN_A_RING = {"invntt": "invntt_product", "export": "ntt_export", "import": "
 
 class KemClaims(Claims):
     def __init__(self, code: Code, spec: KemSpec) -> None:
-        model = reference_kem(spec)
-        transform = Transform(Ring(spec.q, spec.n, ((0, 1),)), model.radices, model.root)
-        self._code, self._spec, self._ring = code, spec, RingClaims(code, spec.q, spec.n, transform)
+        self._code, self._spec = code, spec
+        self._ring = RingClaims(code, spec.q, spec.n, reference_kem(spec).transform)
 
     def prove(self, contract: Contract) -> str:
         name, undo = contract.name, pow(self._ring.factor, -1, self._spec.q)

@@ -9,7 +9,6 @@ from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
 from kernwright.families.kem.check.operations import KemSuite, arguments_of, failed, flipped
 from kernwright.families.kem.check.vectors import DRBG_SEED_BYTES, KEY_SEED_BYTES, Fields, Vector
-from kernwright.families.kem.model.hashes import HASHES
 from kernwright.families.kem.model.reading import reference_kem
 from kernwright.families.kem.spec import KemSpec
 from kernwright.harness.calling import Arguments
@@ -85,9 +84,6 @@ class ModuleKemSuite(KemSuite):
             outputs["ss"] = model.decaps(inputs["sk"], inputs["ct"])
         return Vector(function, label, inputs, outputs)
 
-    def _seeds(self, d: bytes) -> bytes:
-        return HASHES[self._spec.hash].g(d if self._spec.scheme == "aigis-enc" else d + bytes([self._spec.rank]))
-
     def _all_from(self, label: str, coins: bytes, rng: np.random.Generator) -> list[Vector]:
         keys = self._modelled("keypair", label, {"coins": coins})
         pk, sk = keys.outputs["pk"], keys.outputs["sk"]
@@ -95,7 +91,7 @@ class ModuleKemSuite(KemSuite):
         ct = sealed.outputs["ct"]
         return [
             keys,
-            Vector("keypair_from_seeds", label, {"seeds": self._seeds(coins[:32]) + coins[32:]}, keys.outputs),
+            Vector("keypair_from_seeds", label, {"seeds": self._model.seeds(coins[:32]) + coins[32:]}, keys.outputs),
             sealed,
             self._modelled("decaps", label, {"sk": sk, "ct": ct}),
             self._modelled(
@@ -136,7 +132,7 @@ class ModuleKemSuite(KemSuite):
 
     def _coins_with_a_refill(self) -> bytes:
         def bytes_used(coins: bytes) -> int:
-            return self._model.matrix_bytes_used(self._seeds(coins[:32])[:32], self._spec.rank - 1, 0)
+            return self._model.matrix_bytes_used(self._model.seeds(coins[:32])[:32], self._spec.rank - 1, 0)
 
         tries = max(_SEEDS_SEARCHED * 256 // self._spec.n, 20)
         return max((number.to_bytes(64, "little") for number in range(tries)), key=bytes_used)

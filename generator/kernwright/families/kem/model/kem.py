@@ -67,11 +67,15 @@ class Kem:
     def ciphertext_bytes(self) -> int:
         return self._vector_bytes(self.d_u) + self.n * self.d_v // 8
 
+    def seeds(self, d: bytes) -> bytes:
+        """rho and then sigma."""
+        return self._hashes.g(d if self._is_aigis else d + bytes([self.rank]))
+
     def keypair(self, coins: bytes) -> tuple[bytes, bytes]:
         """(pk, sk) from the 64 bytes of d and then z."""
         _check_length("coins", coins, 64)
         d, z = coins[:32], coins[32:]
-        seeds = self._hashes.g(d if self._is_aigis else d + bytes([self.rank]))
+        seeds = self.seeds(d)
         pk, secret = self._inner_keypair(seeds[:32], seeds[32:])
         return pk, secret + pk + self._hashes.h(pk) + z
 
@@ -124,7 +128,7 @@ class Kem:
         return sk[:end], sk[end:-64], sk[-64:-32], sk[-32:]
 
     def _inner_keypair(self, rho: bytes, sigma: bytes) -> tuple[bytes, bytes]:
-        ring, ntt, invntt = self._ring, self._transform.ntt, self._transform.invntt
+        ring, ntt, invntt = self._ring, self.transform.ntt, self.transform.invntt
         indices = range(self.rank)
         s = [ntt(self._noise(sigma, i, self.eta_s)) for i in indices]
         t = []
@@ -137,7 +141,7 @@ class Kem:
         return b"".join(t) + rho, b"".join(map(ring.pack, s))
 
     def _encrypt(self, pk: bytes, message: bytes, coins: bytes) -> bytes:
-        ring, ntt, invntt = self._ring, self._transform.ntt, self._transform.invntt
+        ring, ntt, invntt = self._ring, self.transform.ntt, self.transform.invntt
         indices = range(self.rank)
         t = self._unpack(pk[:-32]) if self.d_t is None else self._decompress_ntt(pk[:-32], self.d_t)
         r = [ntt(self._noise(coins, i, self.eta_s)) for i in indices]
@@ -153,7 +157,7 @@ class Kem:
         end = self._vector_bytes(self.d_u)
         product = self._dot(self._unpack(secret), self._decompress_ntt(ct[:end], self.d_u))
         # For odd q, x and -x round to the same bit, so this serves both signs of the message.
-        noisy = self._ring.decompress(ct[end:], self.d_v) - self._transform.invntt(product)
+        noisy = self._ring.decompress(ct[end:], self.d_v) - self.transform.invntt(product)
         return self._ring.compress(noisy, 1)[:32]
 
     def _sample_entry(self, rho: bytes, i: int, j: int) -> tuple[Poly, int]:
@@ -166,14 +170,14 @@ class Kem:
         return binomial(self._hashes.prf(seed + bytes([number]), self.n * eta // 4), eta)
 
     def _dot(self, left: Iterable[Poly], right: Iterable[Poly]) -> Poly:
-        products = [self._transform.basemul(a, b) for a, b in zip(left, right, strict=True)]
+        products = [self.transform.basemul(a, b) for a, b in zip(left, right, strict=True)]
         return self._ring.reduce(np.sum(products, axis=0))
 
     def _unpack(self, data: bytes) -> list[Poly]:
         return [self._ring.unpack(part) for part in self._parts(data)]
 
     def _decompress_ntt(self, data: bytes, d: int) -> list[Poly]:
-        return [self._transform.ntt(self._ring.decompress(part, d)) for part in self._parts(data)]
+        return [self.transform.ntt(self._ring.decompress(part, d)) for part in self._parts(data)]
 
     def _parts(self, vector: bytes) -> list[bytes]:
         size = len(vector) // self.rank
@@ -195,12 +199,12 @@ class Kem:
         return HASHES[self.hash]
 
     @property
-    def _transform(self) -> Transform:
+    def transform(self) -> Transform:
         return _shared_transform(self.q, self.n, self.radices, self.root)
 
     @property
     def _ring(self) -> Ring:
-        return self._transform.ring
+        return self.transform.ring
 
 
 @cache
