@@ -42,6 +42,11 @@ def field_bits(spec: SamplerSpec) -> int:
     return fixed.get(spec.method, spec.bits or 8)
 
 
+def position_bits(spec: SamplerSpec) -> int:
+    """Of a candidate of the ball."""
+    return max(8, (spec.n - 1).bit_length())
+
+
 def sign_bytes(spec: SamplerSpec) -> int:
     return max(8, -(-(spec.weight or 0) // 8))
 
@@ -84,7 +89,7 @@ def describe(spec: SamplerSpec) -> dict[str, Any]:
     acceptance = Fraction(spec.bound, 1 << kept_bits(spec)) if spec.bound else Fraction(1)
     per_sample = bits / acceptance
     if spec.method == "ball":
-        candidates = 1 << max(8, (spec.n - 1).bit_length())
+        candidates = 1 << position_bits(spec)
         draws = sum((Fraction(candidates, i + 1) for i in range(spec.n - weight, spec.n)), Fraction(0))
         acceptance, per_sample = weight / draws, (8 * sign_bytes(spec) + bits * draws) / Fraction(spec.n)
     facts: dict[str, Any] = {

@@ -2,19 +2,13 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
 from kernwright.families.sampler.build.definition import checked, counting_rows
-from kernwright.families.sampler.build.distribution import (
-    describe,
-    distribution,
-    field_bits,
-    sampled_positions,
-    sign_bytes,
-)
+from kernwright.families.sampler.build.distribution import describe, distribution, field_bits, sampled_positions
+from kernwright.families.sampler.build.glue import GluePlan
 from kernwright.families.sampler.spec import SamplerSpec
 from kernwright.lang.types import Vec
 from kernwright.library.published import borrowed_name_notices
@@ -39,16 +33,6 @@ def input_bytes(spec: SamplerSpec) -> int:
 
 def _is_small(spec: SamplerSpec) -> bool:
     return spec.n < _LEAST_OUTPUTS or input_bytes(spec) < _LEAST_INPUT_BYTES
-
-
-@dataclass(frozen=True)
-class GluePlan:
-    sizes: dict[str, int]  # of the kernel's buffers
-    pads: bool  # it passes the kernel longer arrays of its own
-    wiped_bytes: int
-    repeat: int  # the word that puts 1 in every lane
-    sign_bytes: int
-    field_bits: int
 
 
 def plan_sampler(spec: SamplerSpec) -> SamplerSpec:
@@ -147,9 +131,7 @@ def build_sampler(spec: SamplerSpec, target: Target) -> TargetCode:
         choices["instructions_per_candidate"] = round(kernel.executed / candidates, 2)
     elif not unit.shape.is_compiled:
         choices["instructions_per_output"] = round(kernel.executed / spec.n, 2)
-    return unit.code(
-        choices, stacks, glue=GluePlan(sizes, pads, wiped, repeated(t, 1), sign_bytes(spec), sampling.field_bits)
-    )
+    return unit.code(choices, stacks, glue=GluePlan(spec, sizes, pads, wiped, repeated(t, 1)))
 
 
 def explanation(choices: Mapping[str, Any]) -> list[str]:
