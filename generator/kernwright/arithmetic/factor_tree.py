@@ -17,11 +17,6 @@ FEWEST_LANES = 8  # of a vector on any target that has vectors
 _ORDER_PER_RESIDUE = {"cyclic": 1, "negacyclic": 2, "trinomial": 3}
 
 
-def repeated_order(order: Integers, size: int) -> Integers:
-    """A permutation of one block, applied to every block of `size` positions."""
-    return np.ravel(np.add.outer(np.arange(0, size, len(order)), order))
-
-
 def twos_in(number: int) -> int:
     return (number & -number).bit_length() - 1
 
@@ -60,9 +55,9 @@ def splittings(form: Form, n: int) -> list[Splitting]:
     for degree in (degree for degree in range(1, LARGEST_BASE_DEGREE + 1) if n % degree == 0):
         twos = twos_in(n // degree)
         threes = next(threes for threes in count() if 3**threes << twos >= n // degree)
-        found.append(Splitting(form, n, first + (3,) * threes + (2,) * (twos - len(first))))
-        if found[-1].residues * degree != n or found[-1].most_lanes < FEWEST_LANES:
-            found.pop()
+        splitting = Splitting(form, n, first + (3,) * threes + (2,) * (twos - len(first)))
+        if splitting.residues * degree == n and splitting.most_lanes >= FEWEST_LANES:
+            found.append(splitting)
     return found
 
 

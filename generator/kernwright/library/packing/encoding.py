@@ -14,39 +14,29 @@ from kernwright.arithmetic.rounding import (
 from kernwright.lang.program import Pointer, Value
 from kernwright.lang.types import WORD
 from kernwright.library.packing import vectors, vectors32, words
-from kernwright.library.packing.staging import Packer, emit_staged
+from kernwright.library.packing.staging import emit_staged
 from kernwright.library.zq import Zq
 
 
 def emit_encode(z: Zq, n: int, width: int, compress: bool) -> str | None:
-    formula = _encode(z, n, width, compress)
-    return formula if compress else None
-
-
-def emit_decode(z: Zq, n: int, width: int, decompress: bool) -> str | None:
-    formula = _decode(z, n, width, decompress)
-    return formula if decompress else None
-
-
-def _encode(z: Zq, n: int, width: int, compress: bool) -> str:
     k, is_wide = z.k, z.type.bits == 32
     a, out = k.pointers["a"], k.pointers["out"]
     if not k.shape.has_vectors and not is_wide:
         compressor = word_compressor(z.q, width, "scale_lane" in k.shape.strengths) if compress else None
         words.pack(z, n, width, a, out, lambda x: _fields(x, width, compressor))
-        return f"({compressor}) mod 2^{width}"
+        return f"({compressor}) mod 2^{width}" if compress else None
     recipe = (wide_compressor if is_wide else lane_compressor)(z.q, width, z.shape.prices) if compress else X
     if not k.shape.has_vectors:
         words.pack(z, n, width, a, out, lambda x: _fields(k.recipe(recipe, x), width, None))
-        return f"{recipe} mod 2^{width}"
+        return f"{recipe} mod 2^{width}" if compress else None
     if compress and not vectors.takes_low_bits(z, width):
         recipe = step("and", recipe, (1 << width) - 1)
 
     def run(count: int, source: Pointer, destination: Pointer) -> None:
         (vectors32 if is_wide else vectors).pack(z, count, width, source, destination, partial(k.recipe, recipe))
 
-    emit_staged(z, n, width, Packer(run, *_grouping(z, width)), a, out, packs=True)
-    return str(recipe)
+    emit_staged(z, n, width, run, a, out, packs=True)
+    return str(recipe) if compress else None
 
 
 def _fields(x: Value, width: int, compressor: WordCompressor | None) -> list[Value]:
@@ -62,29 +52,27 @@ def _fields(x: Value, width: int, compressor: WordCompressor | None) -> list[Val
     ]
 
 
-def _decode(z: Zq, n: int, width: int, decompress: bool) -> str:
+def emit_decode(z: Zq, n: int, width: int, decompress: bool) -> str | None:
     k, q, is_wide = z.k, z.q, z.type.bits == 32
     a, packed = k.pointers["a"], k.pointers["in"]
     if not k.shape.has_vectors and not is_wide:
         words.unpack(z, n, width, packed, a, lambda fields: k.cast(_short_lanes(z, fields, width, decompress), z.type))
-        return f"(x * {q} + {1 << (width - 1)}) >> {width}"
-    recipe = (
-        X if not decompress else wide_decompressor(q, width, z.shape.prices) if is_wide else step("mul_round", X, q)
-    )
-    if not k.shape.has_vectors:
-        words.unpack(z, n, width, packed, a, lambda fields: k.recipe(recipe, k.cast(fields[0], z.type)))
-        return str(recipe)
+        return f"(x * {q} + {1 << (width - 1)}) >> {width}" if decompress else None
+    scaling = wide_decompressor(q, width, z.shape.prices) if is_wide else step("mul_round", X, q)
+    finish = partial(k.recipe, scaling if decompress else X)
 
     def run(count: int, source: Pointer, destination: Pointer) -> None:
         if is_wide:
-            vectors32.unpack(z, count, width, source, destination, partial(k.recipe, recipe))
+            vectors32.unpack(z, count, width, source, destination, finish)
         else:
-            vectors.unpack(
-                z, count, width, source, destination, 15 - width if decompress else 0, partial(k.recipe, recipe)
-            )
+            vectors.unpack(z, count, width, source, destination, 15 - width if decompress else 0, finish)
 
-    emit_staged(z, n, width, Packer(run, *_grouping(z, width)), a, packed, packs=False)
-    return str(recipe) if is_wide else f"mul_round(shl(x, {15 - width}), {q})"
+    if k.shape.has_vectors:
+        emit_staged(z, n, width, run, a, packed, packs=False)
+    else:
+        words.unpack(z, n, width, packed, a, lambda fields: finish(k.cast(fields[0], z.type)))
+    formula = str(scaling) if is_wide else f"mul_round(shl(x, {15 - width}), {q})"
+    return formula if decompress else None
 
 
 def _short_lanes(z: Zq, fields: Sequence[Value], width: int, decompress: bool) -> Value:
@@ -95,7 +83,3 @@ def _short_lanes(z: Zq, fields: Sequence[Value], width: int, decompress: bool) -
     if not decompress:
         return k.lanewise("low_halves", *fields) if len(fields) == 2 else fields[0]
     return fields[0] * ((z.q + 1) // 2) if width == 1 else fields[0] * z.q + (1 << width - 1) >> width
-
-
-def _grouping(z: Zq, width: int) -> tuple[int, int]:
-    return (vectors32.FIELDS, vectors32.reach(width)) if z.type.bits == 32 else (vectors.GROUP, 0)

@@ -8,7 +8,6 @@ from typing import Any
 from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.modular import Modular
 from kernwright.library.transforms.steps import Butterfly, Exchange, PassPlan, Shrink
-from kernwright.library.transforms.transform_plan import TransformPlan
 
 _SHOWN_FACTORS = 4
 
@@ -33,11 +32,7 @@ def describe_arithmetic(modular: Modular) -> dict[str, Any]:
     return {"multiplication": modular.method, "constants": constants, "reductions": reductions}
 
 
-def describe_transform(plan: TransformPlan) -> list[dict[str, Any]]:
-    return [_describe_pass(step) for step in plan.passes]
-
-
-def _describe_pass(plan: PassPlan) -> dict[str, Any]:
+def describe_pass(plan: PassPlan) -> dict[str, Any]:
     latest: dict[int, dict[int, int]] = {}  # by layer, each vector's bound
     shrinks: Counter[tuple[str, str]] = Counter()
     for step in plan.steps:

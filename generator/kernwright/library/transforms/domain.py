@@ -5,7 +5,7 @@ from typing import Any
 
 from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
-from kernwright.library.transforms.description import describe_arithmetic, describe_transform
+from kernwright.library.transforms.description import describe_arithmetic, describe_pass
 from kernwright.library.transforms.layout import plan_layout
 from kernwright.library.transforms.products import ProductPlan, Products, plan_product, product_range
 from kernwright.library.transforms.transform_plan import TransformPlan, plan_transform
@@ -37,11 +37,10 @@ class ProductsAndInverse:
         """
         self.domain, tree, modular = domain, domain.tree, domain.modular
         self.single, self.summed = (plan_product(tree, domain.shape, modular, factors, k) for k in (None, rank))
-        self.limit = product_range(tree, domain.shape, modular, self.single, adds)
         each = product_range(tree, domain.shape, modular, self.single, adds=False)
         total = Interval.symmetric(rank * each.magnitude)
         self.each_product = each if streamed and total.plus(factors).within(modular.lane) else None
-        self.limit = total if self.each_product else self.limit
+        self.limit = total if self.each_product else product_range(tree, domain.shape, modular, self.single, adds)
         scale = pow(tree.splitting.residues * modular.product_factor, -1, tree.q)
         told_apart = domain.shape.vectors_told_apart
         self.inverse = plan_transform(tree, domain.layout.inverse, modular, self.limit, scale, told_apart=told_apart)
@@ -55,6 +54,6 @@ class ProductsAndInverse:
             "lanes": self.domain.shape.lanes,
             "lane_bits": self.domain.modular.lane_bits,
             "inverse_scale": self.inverse.scale,
-            "transforms": {name: describe_transform(plan) for name, plan in transforms.items()},
+            "transforms": {name: list(map(describe_pass, plan.passes)) for name, plan in transforms.items()},
             "products": {"basemul": self.single.describe(), "basemul_acc": self.summed.describe()},
         }

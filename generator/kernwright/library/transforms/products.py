@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from kernwright.arithmetic.factor_tree import FactorTree, Integers, repeated_order
+from kernwright.arithmetic.factor_tree import FactorTree, Integers
 from kernwright.arithmetic.interval import Interval
 from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.reductions import Reduction
@@ -90,7 +90,7 @@ class Products:
         self._paired = _pairing(tree, z.shape) == 2
         self._vectors = tree.base_degree // _pairing(tree, z.shape)
         self._group_bytes = self._vectors * z.type.bytes
-        slots = repeated_order(order, tree.n).reshape(-1, self._vectors, z.type.lanes)
+        slots = np.add.outer(np.arange(0, tree.n, len(order)), order).reshape(-1, self._vectors, z.type.lanes)
         self._leaf_constants = tree.leaf_constants[slots[:, 0] // tree.base_degree]
         self._stream = FactorStream(z, "base_constants")
         self._groups, self._copies = (n or tree.n) * z.lane_bytes // self._group_bytes, 1

@@ -69,7 +69,6 @@ class Shrink:
 
     vectors: tuple[int]
     reduction: Reduction | None
-    before: Interval
     result: Interval
     reason: str
 

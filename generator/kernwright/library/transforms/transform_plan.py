@@ -4,7 +4,7 @@ The inverse's final scaling is folded into its first twiddles, so only values th
 plain sums are multiplied by it, and that product stands in for a reduction.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import zip_longest
@@ -15,7 +15,7 @@ from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
 from kernwright.arithmetic.modular import Modular
 from kernwright.arithmetic.reductions import Reduction
-from kernwright.library.ranges import reductions_before, sum_and_difference
+from kernwright.library.ranges import Combine, reductions_before, sum_and_difference
 from kernwright.library.transforms.layout import Pass
 from kernwright.library.transforms.steps import (
     TEMPORARIES,
@@ -127,8 +127,8 @@ class _Search:
         walk, largest = _Walk(self, state, weight), _hull(state.bounds).magnitude
         for vector in sorted(range(len(state.bounds)), key=lambda vector: -state.bounds[vector].magnitude)[:-1]:
             walk.shrink(vector, self.preferred, f"its bound would spread in {before}")
-            if _hull(walk.bounds).magnitude < 0.9 * largest:
-                largest = _hull(walk.bounds).magnitude
+            if (magnitude := max(bound.magnitude for bound in walk.bounds)) < 0.9 * largest:
+                largest = magnitude
                 yield walk.state()
 
 
@@ -189,10 +189,10 @@ class _Walk:
             result = reduction.range_for(before)
         self.bounds[vector] = result
         self._price += reduction.price if reduction else self._modular.times_price
-        self._steps.append(Shrink((vector,), reduction, before, result, reason))
+        self._steps.append(Shrink((vector,), reduction, result, reason))
 
     def _room_for(
-        self, x: Interval, y: Interval, combine: Callable[[Interval, Interval], Interval] = sum_and_difference
+        self, x: Interval, y: Interval, combine: Combine = sum_and_difference
     ) -> tuple[Reduction | None, Reduction | None]:
         chosen = reductions_before([self._search.preferred], x, y, combine, self._modular.lane)
         chosen = chosen or reductions_before(self._modular.reductions, x, y, combine, self._modular.lane)
