@@ -8,7 +8,7 @@ import pytest
 
 import kernwright
 from kernwright.families.cipher.build.definition import define as define_cipher
-from kernwright.families.hufu.build.definition import constants, define_hufu
+from kernwright.families.hufu.build.definition import Constants, define_hufu
 from kernwright.families.hufu.build.parameters import published, table
 from kernwright.families.hufu.model import tables as hufu_tables
 from kernwright.families.hufu.model.reading import reference_hufu
@@ -168,4 +168,4 @@ def test_both_readings_of_hufu_agree():
     tables = [published()["normal"], published()["half_gaussian"], *published()["gadget"]]
     wanted = [hufu_tables.normal_cdt, hufu_tables.half_gaussian_rcdt, *hufu_tables.gadget_rcdt]
     assert [tuple(table(text)) for text in tables] == wanted
-    assert [column >> 8 & 0xFF for column in constants(built).aes_columns] == list(aes.SBOX)
+    assert [column >> 8 & 0xFF for column in Constants(built).aes_columns] == list(aes.SBOX)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kernwright
-from kernwright.families.hufu.build.definition import ERRORS
+from kernwright.families.hufu.check.suite import ERRORS
 from kernwright.families.hufu.model import hufu
 from support import (
     assert_passes,

@@ -16,7 +16,9 @@ import pytest
 from kernwright.families.hufu.model import aes_batch, hufu
 from kernwright.families.hufu.model import parameters as hufu_parameters
 from kernwright.families.hufu.model import sampling as hufu_sampling
+from kernwright.families.hufu.model.encoding import decode_body, encode_body
 from kernwright.families.hufu.model.hufu import V1_DEFECTS, Parameters, Stream
+from kernwright.families.hufu.model.tables import gadget_rcdt, half_gaussian_rcdt, normal_cdt
 from kernwright.families.rans.model import rans
 from kernwright.reference import aes
 
@@ -85,7 +87,7 @@ def replay(record):
         assert hufu.open_signed(parameters, pk, signed, V1_DEFECTS) == message
         parts = hufu.decode_signed(parameters, signed)
         assert parts.salt.hex() == case["salt"] == first_salts(sign_seed, case["attempts"])[-40:].hex()
-        assert len(hufu.encode_body(parameters, parts.x1, parts.x2)) == case["body_len"]
+        assert len(encode_body(parameters, parts.x1, parts.x2)) == case["body_len"]
         assert hufu.hash_to_point(parameters, message, parts.salt)[:8].tolist() == case["u_head"]
         x0 = hufu.recover_x0(parameters, pk, parts, V1_DEFECTS)
         assert [x[:8].tolist() for x in (x0, parts.x1, parts.x2)] == [case[f"x{i}_head"] for i in range(3)]
@@ -116,9 +118,9 @@ def test_padded_vectors(folder, load):
 
 def test_table_vectors(load):
     tables = load("tables")
-    assert list(hufu.normal_cdt) == tables["normal_cdt"]
-    assert list(map(str, hufu.half_gaussian_rcdt)) == tables["half_gaussian_rcdt"]
-    assert [list(map(str, row)) for row in hufu.gadget_rcdt] == tables["gadget_rcdt"]
+    assert list(normal_cdt) == tables["normal_cdt"]
+    assert list(map(str, half_gaussian_rcdt)) == tables["half_gaussian_rcdt"]
+    assert [list(map(str, row)) for row in gadget_rcdt] == tables["gadget_rcdt"]
     assert list(map(str, hufu._SHIPPED_GADGET_RCDT[6])) == tables["gadget_rcdt_row6_as_shipped"]
     for name, shape in SHAPES.items():
         assert list(Parameters(*shape).frequencies) == tables["rans_freq"][name]
@@ -152,9 +154,9 @@ def test_tables_match_their_formulas():
 
     with localcontext(prec=50):
         r_bar = Decimal("1.3250518176")
-        assert gap([2**16 - entry for entry in hufu.normal_cdt], tails(range(200), 0, Decimal(16), 2**16)) <= 5
-        assert gap(hufu.half_gaussian_rcdt, tails(range(30), 0, r_bar, 2**72)) <= 8
-        for j, row in enumerate(hufu.gadget_rcdt):
+        assert gap([2**16 - entry for entry in normal_cdt], tails(range(200), 0, Decimal(16), 2**16)) <= 5
+        assert gap(half_gaussian_rcdt, tails(range(30), 0, r_bar, 2**72)) <= 8
+        for j, row in enumerate(gadget_rcdt):
             assert gap(row, tails(range(-30, 30), Decimal(j) / 16, r_bar, 2**72)[17:]) <= 8
 
 
@@ -200,7 +202,7 @@ def test_frequencies_fill_the_slots(m, n):
 
 def test_body_statistics_match_a_sample():
     draws = np.random.default_rng(0).normal(0, SMALL.sigma, (2000, 80)).round().astype(np.int64)
-    lengths = np.array([len(hufu.encode_body(SMALL, x[:48], x[48:])) for x in draws])
+    lengths = np.array([len(encode_body(SMALL, x[:48], x[48:])) for x in draws])
     assert (lengths.mean(), lengths.std()) == pytest.approx(SMALL.body_statistics, abs=0.15)
 
 
@@ -323,7 +325,7 @@ def test_bodies_must_be_canonical(parameters):
 
 
 def test_padding_must_be_zeros_then_the_marker():
-    signed = frame(PADDED, hufu.encode_body(PADDED, np.zeros(48, np.int64), np.zeros(32, np.int64)))
+    signed = frame(PADDED, encode_body(PADDED, np.zeros(48, np.int64), np.zeros(32, np.int64)))
     assert hufu.decode_signed(PADDED, signed)
     others = [b"\1" + signed[1:], b"\x80" + signed[1:], signed.replace(b"\x80", b"\x81", 1), bytes(len(signed))]
     for other in [*others, signed[:-1]]:
@@ -335,7 +337,7 @@ def test_the_longest_body(parameters):
     longest, lengths = parameters.body_bytes - (parameters.encoding == "padded"), set()
     for ones in range(81):
         x = np.array([400] * ones + [0] * (80 - ones))
-        body = hufu.encode_body(parameters, x[:48], x[48:])
+        body = encode_body(parameters, x[:48], x[48:])
         lengths.add(len(body))
         signed = frame(parameters, body)
         fits = len(body) <= longest
@@ -348,9 +350,9 @@ def test_the_longest_body(parameters):
 def test_the_largest_entry(sign):
     x1, x2 = np.zeros(48, np.int64), np.zeros(32, np.int64)
     x1[5] = sign * (128 * SMALL.symbols - 1)
-    assert hufu.decode_body(SMALL, hufu.encode_body(SMALL, x1, x2))[0].tolist() == x1.tolist()
+    assert decode_body(SMALL, encode_body(SMALL, x1, x2))[0].tolist() == x1.tolist()
     x1[5] += sign
-    assert hufu.encode_body(SMALL, x1, x2) is None
+    assert encode_body(SMALL, x1, x2) is None
 
 
 @pytest.mark.parametrize(

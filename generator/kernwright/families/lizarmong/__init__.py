@@ -15,7 +15,7 @@ FAMILY = Family(
     answers=_own("model.answers:lizarmong_answers"),
     suite=_own("check.suite:LizarMongSuite"),
     summary=_own("build.module:summary"),
-    normal_keys=_own("model.reading:lizarmong_keys"),
+    normal_keys=lambda spec: {"scheme": "lizarmong"},
     keys_without_effect=frozenset({"layers", "max_failure", "constant_time"}),
     title_endings={"kwon20": {"variant": "kwon20"}},
 )

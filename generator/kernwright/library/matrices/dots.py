@@ -32,13 +32,11 @@ def emit_dots(k: Kernel, kind: Product, height: int, row_bytes: int, flipped: in
                 for index in range(unrolled):
                     factor = k.load(x, index * t.bytes, t)
                     for row in range(height):
-                        entries, chain = (
-                            k.load(matrix, row * row_bytes + index * t.bytes, t),
-                            row * chains + index % chains,
-                        )
-                        totals[chain] = multiply_add(
-                            kind, totals[chain], factor, entries ^ flipped if flipped else entries
-                        )
+                        entries = k.load(matrix, row * row_bytes + index * t.bytes, t)
+                        if flipped:
+                            entries ^= flipped
+                        chain = row * chains + index % chains
+                        totals[chain] = multiply_add(kind, totals[chain], factor, entries)
     k.section("Each row's total")
     for row in range(height):
         sums = [settled(total) if kind is Product.LOW_PAIRS else total for total in totals[row * chains :][:chains]]

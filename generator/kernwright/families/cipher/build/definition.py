@@ -53,17 +53,17 @@ def define(spec: CipherSpec) -> Definition:
         raise spec.error("block", f"a block of {spec.block} bits is not 64, 128 or 256", remedy)
     with _blaming(spec, "sbox"):
         sbox = _sbox(spec.sbox)
-    steps, inverses = [], []
+    steps, matrices, inverses = [], [], []
     for number, step in enumerate(spec.linear, 1):
         with _blaming(spec, "linear", f"step {number} of `linear`"):
             steps.append(normal_step(step, spec.block))
-            inverses.append(inverse_of(matrix_of(steps[-1], spec.block)))
+            matrices.append(matrix_of(steps[-1], spec.block))
+            inverses.append(inverse_of(matrices[-1]))
     changes = {"sbox": "".join(f"{entry:x}" for entry in sbox.entries), "linear": tuple(steps), **_key_schedule(spec)}
     changes |= _tuning(spec, spec, "", sbox)
     for name in TARGET_SPELLINGS:
         changes[name] = getattr(spec, name).model_copy(update=_tuning(spec, getattr(spec, name), f"{name}.", sbox))
-    forward = merged([matrix_of(step, spec.block) for step in steps])
-    return Definition(spec.model_copy(update=changes), sbox, forward, merged(inverses[::-1]))
+    return Definition(spec.model_copy(update=changes), sbox, merged(matrices), merged(inverses[::-1]))
 
 
 def _sbox(value: object) -> Table:

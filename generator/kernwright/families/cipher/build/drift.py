@@ -32,9 +32,6 @@ class Shuffles:
     terms: list[list[list[tuple[int, int | None]]]]
     orders: list[_Orders]
 
-    def table(self, k: Kernel) -> Pointer:
-        return _table(k, self.orders)
-
     def apply(self, k: Kernel, step: int, state: Sequence[Value], orders: Sequence[Value]) -> list[Value]:
         return [
             reduce(xor, [state[row] if n is None else k.shuffle_bytes(state[row], orders[n]) for row, n in each])
@@ -49,7 +46,7 @@ class Drift:
     key_orders: list[_Orders]  # for a key that comes before the last step, and for one that follows it
 
 
-def _table(k: Kernel, orders: Sequence[_Orders]) -> Pointer:
+def shuffle_table(k: Kernel, orders: Sequence[_Orders]) -> Pointer:
     indices = [order for each_round in zip(*orders, strict=True) for order in each_round]
     return k.table(Constants("shuffles", [order >> half for order in indices for half in (0, 64)]), 8)
 
@@ -108,7 +105,7 @@ def find_drift(
 
 def emit_drift_keys(k: Kernel, drift: Drift, points: KeyPoints, row_bytes: int) -> None:
     """Shuffles all round keys after the first."""
-    keys, table, t = k.pointers["keys"], _table(k, drift.key_orders), k.shape.row
+    keys, table, t = k.pointers["keys"], shuffle_table(k, drift.key_orders), k.shape.row
     with k.repeat(len(drift.key_orders[0]), {keys: len(points) * row_bytes, table: 2 * ORDER_BYTES}):
         for row, point in enumerate(points):
             order = k.load(table, ORDER_BYTES if point == len(drift.forward.terms) else 0, t, ORDER_BYTES)

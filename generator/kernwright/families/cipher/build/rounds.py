@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from kernwright.circuits.circuit import Circuit
-from kernwright.families.cipher.build.drift import ORDER_BYTES, Shuffles
+from kernwright.families.cipher.build.drift import ORDER_BYTES, Shuffles, shuffle_table
 from kernwright.families.cipher.build.keys import KeyPoints
 from kernwright.families.cipher.build.layout import Layout
 from kernwright.families.cipher.build.linear import Matrix
@@ -85,7 +85,7 @@ def emit_rounds(k: Kernel, target: Target, one_round: Round, rounds: int, interl
     carried = carried_rows(k.shape.registers, total)
     held_rows = _busiest_rows(target, one_round, interleave, carried) if 0 < carried < total else range(carried)
     key_step = -key_bytes if one_round.decrypts else key_bytes
-    table = one_round.shuffles.table(k) if one_round.shuffles else None
+    table = shuffle_table(k, one_round.shuffles.orders) if one_round.shuffles else None
     table_strides = {table: ORDER_BYTES * len(one_round.shuffles.orders)} if table and one_round.shuffles else {}
 
     def key(row: int, copy: int) -> Value:

@@ -30,13 +30,10 @@ def emit_transposition(k: Kernel, layout: Layout, undoes: bool, adds: bool = Fal
         for number, exchanges in enumerate(passes, 1):
             source = data if number == 1 and not undoes else state
             destination, added = (data, other) if undoes and number == len(passes) else (state, None)
-            k.section(f"Pass {number}: exchanges at distances {_distances(exchanges)}")
+            distances = ", ".join(str(1 << exchange.position_bit) for exchange in exchanges)
+            k.section(f"Pass {number}: exchanges at distances {distances}")
             _emit_pass(k, layout, exchanges, undoes, source, destination, added)
     return f"a transposition of {layout.rows} rows at a time. In an exchange, two rows trade bits a distance apart."
-
-
-def _distances(exchanges: Sequence[Exchange]) -> str:
-    return ", ".join(str(1 << exchange.position_bit) for exchange in exchanges)
 
 
 def _emit_pass(

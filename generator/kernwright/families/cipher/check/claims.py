@@ -159,8 +159,7 @@ class CipherClaims(Claims):
 
     def _specified(self, state: Sequence[int], decrypts: bool) -> list[int]:
         model, functions = ReferenceCipher(self._spec), self._functions
-        table = [int(digit, 16) for digit in self._spec.sbox]
-        table = [table.index(y) for y in range(16)] if decrypts else table
+        table = [model.table.index(y) for y in range(16)] if decrypts else list(model.table)
         sources = [np.flatnonzero(column).tolist() for column in model.matrices[decrypts].T]
 
         def mixed(bits: Sequence[int]) -> list[int]:

@@ -127,7 +127,7 @@ class CipherSuite(Suite):
                 wanted = dict(zip(["out", *chained], result if chained else [result], strict=True))
                 length = len(data) if count == "bytes" else blocks
                 arguments: Arguments = {"in": data, count: length, **dict.fromkeys(chained, iv)}
-                label = f"{count} = {length}" + (f", {chained and chained[0]} = {iv.hex()}" if chained else "")
+                label = f"{count} = {length}" + (f", {chained[0]} = {iv.hex()}" if chained else "")
                 judge = partial(_judge, wanted, "the reference")
                 yield Trial(label + ", in place" * in_place, arguments, judge, {"in": "out"} if in_place else None)
 
@@ -168,9 +168,8 @@ class CipherSuite(Suite):
 
     def look_alikes(self, target: str, contract: Contract, patterns: Sequence[Pattern]) -> Iterator[Arguments]:
         is_serial = contract.name in ("cbc_encrypt", "cbc_encrypt_streams", "ofb_xor_streams")
-        size = (2 if is_serial else self._batch_and_chunk(target)[0] + 1) * self._size - 3 * (
-            contract.name == "ctr_xor"
-        )
+        blocks = 2 if is_serial else self._batch_and_chunk(target)[0] + 1
+        size = blocks * self._size - 3 * (contract.name == "ctr_xor")
         return (self._arguments(contract, pattern, seed, size, 2) for seed, pattern in enumerate(patterns))
 
     def workload(self, target: str, contract: Contract) -> Arguments:

@@ -10,7 +10,6 @@ from kernwright.families.hufu.build import secret_products as products
 from kernwright.families.hufu.build import splitting, streams
 from kernwright.families.hufu.build.definition import SIGNING, TABLE_BITS
 from kernwright.families.hufu.build.parameters import Parameters, published, table
-from kernwright.families.hufu.spec import HufuSpec
 from kernwright.families.matmul.build.module import describe
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library.keccak.building import add_permutations, states_per_call
@@ -90,10 +89,10 @@ class GluePlan:
 
 
 class HufuCode:
-    def __init__(self, spec: HufuSpec, scheme: Parameters, target: Target) -> None:
-        self._spec, self._scheme, self._target = spec, scheme, target
-        self._unit = TranslationUnit(spec.prefix, target)
-        self._shape, self._entries, self._glue = target.shape(), scheme.m + scheme.n, GluePlan()
+    def __init__(self, scheme: Parameters, target: Target) -> None:
+        self._scheme, self._target = scheme, target
+        self._unit = TranslationUnit(scheme.spec.prefix, target)
+        self._shape, self._glue = target.shape(), GluePlan()
         self._glue.signs = target.has_doubles
         self._glue.areas = {"base": [*self._add_matrix_source(), *self._add_verification()]}
         if target.has_doubles:
@@ -117,7 +116,7 @@ class HufuCode:
 
     def _add_matrix_source(self) -> list[Member]:
         """Each of the `ways` streams that run side by side has a buffer for one row, and for what it overshoots."""
-        scheme, unit, is_shake = self._scheme, self._unit, self._scheme.xof == "shake256"
+        scheme, unit, is_shake = self._scheme, self._unit, self._scheme.spec.xof == "shake256"
         add_permutations(unit, wide_too=is_shake)
         if not is_shake and "aes_round" in self._target.shape(SHORT_VECTORS).strengths:
             parameters = buffer("out", streams.GROUP_BYTES, "out"), buffer("state", streams.AES_STATE_BYTES)
@@ -132,11 +131,11 @@ class HufuCode:
         glue.ways, glue.stride, glue.part_bytes, glue.starts = ways, stride, part_bytes, starts
         glue.step_bytes, glue.row_room = step, row_room
         source = ("uint64_t", "lanes", 25 * stride) if is_shake else ("uint8_t", "aes", streams.AES_STATE_BYTES)
-        rows = Member("uint8_t", "rows", max(ways * row_room, self._entries))  # it holds the symbols at other times
+        rows = Member("uint8_t", "rows", max(ways * row_room, scheme.entries))  # it holds the symbols at other times
         return [Member(*source), rows, Member("uint64_t", "sponge", 25)]
 
     def _add_verification(self) -> list[Member]:
-        scheme, unit, entries = self._scheme, self._unit, self._entries
+        scheme, unit, entries = self._scheme, self._unit, self._scheme.entries
         kind, flipped = (Product.LOW_PAIRS, 0) if scheme.bits == 16 else (Product.PAIRS, 0x80008000)
         shapes = {"a_row": (1, scheme.n), "a_rows": (BLOCK_ROWS, scheme.n), "b_rows": (BLOCK_ROWS, scheme.m)}
         for name, (height, columns) in shapes.items():
@@ -161,7 +160,7 @@ class HufuCode:
         return [Member(*array) for array in arrays]
 
     def _add_keygen(self) -> list[Member]:
-        (m, n, bits), entries, panels = self._scheme.shape, self._entries, products.Panels.of(self._shape)
+        (m, n, bits), entries, panels = self._scheme.shape, self._scheme.entries, products.Panels.of(self._shape)
         shapes = {"gram": Dimensions(min(_GRAM_ROWS, entries), m, entries, 16), "product": Dimensions(m, n, m, bits)}
         tilings = {name: cheapest_tiling(shape, 0, self._shape) for name, shape in shapes.items()}
         for name, tiling in tilings.items():
@@ -188,7 +187,7 @@ class HufuCode:
         ]
 
     def _add_signing(self) -> list[Member]:
-        (m, n, _), entries, shape = self._scheme.shape, self._entries, self._shape
+        (m, n, _), entries, shape = self._scheme.shape, self._scheme.entries, self._shape
         vectors = -(-m // (4 * shape.words.bytes))
         spread = 4 * shape.words.bytes * vectors
         for name, limbs in (("trapdoor_row", 1), ("trapdoor_row_limbs", _COLUMNS)):

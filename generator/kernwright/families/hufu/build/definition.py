@@ -3,15 +3,12 @@
 import math
 import struct
 from itertools import accumulate
-from typing import NamedTuple
 
 from kernwright.families.hufu.build.parameters import GADGET_WIDTH, ROUNDING_WIDTH, Parameters, published, table
 from kernwright.families.hufu.spec import HufuSpec
 from kernwright.spec.values import suggestion
 
 SIGNING = "HAS_SIGNING"  # the condition of everything that needs doubles or megabytes
-ERRORS = {"RANDOM": 1, "KEY": 2, "SIGNATURE": 3, "PERTURBATION": 4}
-FRESH = 0x48754675  # marks a perturbation that is not yet used
 TABLE_BITS = 72
 
 _WORDS = {"scheme": ["hufu"], "xof": ["shake256", "aes256"], "encoding": ["v1.0", "padded"]}
@@ -58,42 +55,23 @@ def _aes_column(byte: int) -> int:
     return int.from_bytes(bytes([twice, byte, byte, twice ^ byte]), "little")
 
 
-class Constants(NamedTuple):
+class Constants:
     """The numbers in HuFu's C. A name that ends in `bits` is that of a double's encoding."""
 
-    variance: float
-    kappa: float
-    trapdoor_weight: float
-    rounding_weight: float
-    largest_centre_bits: int
-    largest_misfit_bits: int
-    sigma_bits: int
-    exp_series: list[float]
-    normal_cdt: list[int]
-    half_gaussian: list[tuple[int, int]]
-    gadget_certain: list[int]
-    log2_e: float
-    ln_2: float
-    aes_columns: list[int]
-    fresh: int
+    fresh = 0x48754675  # marks a perturbation that is not yet used
 
-
-def constants(scheme: Parameters) -> Constants:
-    variance = scheme.sigma**2 - ROUNDING_WIDTH**2
-    return Constants(
-        variance=variance,
-        kappa=GADGET_WIDTH**2 * variance / scheme.b**2,
-        trapdoor_weight=GADGET_WIDTH**2 / scheme.b,
-        rounding_weight=1 / (2 * ROUNDING_WIDTH**2),
-        largest_centre_bits=_bits_of(_LARGEST_CENTRE),
-        largest_misfit_bits=_bits_of(_LARGEST_MISFIT * variance),
-        sigma_bits=_bits_of(scheme.sigma),
-        exp_series=[1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)],
-        normal_cdt=table(published()["normal"])[:-1],  # no draw exceeds the last entry
-        half_gaussian=[divmod(entry, 1 << TABLE_BITS // 2) for entry in table(published()["half_gaussian"])],
-        gadget_certain=[table(row).count(1 << TABLE_BITS) for row in published()["gadget"]],
-        log2_e=1 / math.log(2),
-        ln_2=math.log(2),
-        aes_columns=[_aes_column(byte) for byte in _aes_sbox()],
-        fresh=FRESH,
-    )
+    def __init__(self, scheme: Parameters) -> None:
+        self.variance = scheme.sigma**2 - ROUNDING_WIDTH**2
+        self.kappa = GADGET_WIDTH**2 * self.variance / scheme.b**2
+        self.trapdoor_weight = GADGET_WIDTH**2 / scheme.b
+        self.rounding_weight = 1 / (2 * ROUNDING_WIDTH**2)
+        self.largest_centre_bits = _bits_of(_LARGEST_CENTRE)
+        self.largest_misfit_bits = _bits_of(_LARGEST_MISFIT * self.variance)
+        self.sigma_bits = _bits_of(scheme.sigma)
+        self.exp_series = [1 / math.factorial(power) for power in range(_EXP_DEGREE + 1)]
+        self.normal_cdt = table(published()["normal"])[:-1]  # no draw exceeds the last entry
+        self.half_gaussian = [divmod(entry, 1 << TABLE_BITS // 2) for entry in table(published()["half_gaussian"])]
+        self.gadget_certain = [table(row).count(1 << TABLE_BITS) for row in published()["gadget"]]
+        self.log2_e = 1 / math.log(2)
+        self.ln_2 = math.log(2)
+        self.aes_columns = [_aes_column(byte) for byte in _aes_sbox()]

@@ -9,14 +9,7 @@ from typing import Any
 from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, entry_point
 from kernwright.families.hufu.build.building import HufuCode
-from kernwright.families.hufu.build.definition import (
-    ERRORS,
-    SIGNING,
-    Constants,
-    constants,
-    define_hufu,
-    is_bound_lax,
-)
+from kernwright.families.hufu.build.definition import SIGNING, Constants, is_bound_lax
 from kernwright.families.hufu.build.parameters import Parameters
 from kernwright.families.hufu.spec import HufuSpec
 from kernwright.families.matmul.build import module as matrix
@@ -28,12 +21,6 @@ RESEARCH = (
     "HuFu is a research scheme with published attacks: a forgery on its first encoding, which this decoder refuses, "
     "and a key recovery by side channel. It did not reach the second round of NIST's call. Do not deploy it."
 )
-_ERROR_MEANINGS = {
-    "RANDOM": "the random source failed",
-    "KEY": "the secret key is damaged: its parts do not fit each other",
-    "SIGNATURE": "the signed message is not valid",
-    "PERTURBATION": "it is used up, or was made with another key",
-}
 
 
 @dataclass(frozen=True)
@@ -43,16 +30,12 @@ class SharedGlue:
     open_work_bytes: tuple[int, int]  # on a Cortex-M, and elsewhere
 
 
-def plan_hufu(spec: HufuSpec) -> tuple[HufuSpec, Parameters]:
-    return spec, define_hufu(spec)
+def build_hufu(scheme: Parameters, target: Target) -> TargetCode:
+    return HufuCode(scheme, target).finished([contract.name for contract in _contracts(scheme, defaultdict(int))])
 
 
-def build_hufu(plan: tuple[HufuSpec, Parameters], target: Target) -> TargetCode:
-    return HufuCode(*plan, target).finished([contract.name for contract in _contracts(plan[1], defaultdict(int))])
-
-
-def link_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) -> Module:
-    spec, scheme = plan
+def link_hufu(scheme: Parameters, code: dict[str, TargetCode]) -> Module:
+    spec = scheme.spec
     notices = [RESEARCH, *nearest_published(spec, _defining_keys).notices(spec)]
     if is_bound_lax(scheme):
         cause = "the norm bound is so large that signatures may be found without the key"
@@ -71,13 +54,16 @@ def link_hufu(plan: tuple[HufuSpec, Parameters], code: dict[str, TargetCode]) ->
         Macro("BYTES", sizes["signature"], "the most that signing adds to a message"),
         Macro("KEYPAIR_WORK_BYTES", work["KEYPAIR"], "of keypair's work area"),
         Macro("SIGN_WORK_BYTES", work["SIGN"], "of the work area of each signing function"),
-        *(Macro(f"ERROR_{name}", number, _ERROR_MEANINGS[name]) for name, number in ERRORS.items()),
+        Macro("ERROR_RANDOM", 1, "the random source failed"),
+        Macro("ERROR_KEY", 2, "the secret key is damaged: its parts do not fit each other"),
+        Macro("ERROR_SIGNATURE", 3, "the signed message is not valid"),
+        Macro("ERROR_PERTURBATION", 4, "it is used up, or was made with another key"),
     ]
     choices = {"sizes": sizes, "sigma": scheme.sigma, "norm_bound": scheme.bound, "warnings": notices}
     choices["work_bytes"] = {name.lower(): size for name, size in work.items()}
     on_cortex_m = (each for each in code.values() if not each.target.shape().has_vectors)
     small = max((each.glue.area_bytes("base") for each in on_cortex_m), default=work["OPEN"])
-    glue = SharedGlue(scheme, constants(scheme), (small, work["OPEN"]))
+    glue = SharedGlue(scheme, Constants(scheme), (small, work["OPEN"]))
     title = f"HuFu with m = {spec.m} and n = {spec.n}, modulo 2^{spec.bits}"
     return Module(spec, title, contracts, macros, code, choices, glue=glue, internal_coeff_bits=16, notices=notices)
 

@@ -29,7 +29,7 @@ class Parameters:
     def __init__(self, spec: HufuSpec) -> None:
         self.shape = self.m, self.n, self.bits = m, n, bits = spec.m, spec.n, spec.bits
         self.entries, self.preimage_entries = m + n, n + 2 * m  # a signature leaves out the first m
-        self.xof, self.modulus, self.p_bits = spec.xof, 1 << bits, bits - 4
+        self.spec, self.modulus, self.p_bits = spec, 1 << bits, bits - 4
         self.p = 1 << self.p_bits
         width = 1.05 * GADGET_WIDTH * math.sqrt(257 / 512) * (math.sqrt(m) + math.sqrt(m + n))
         self.sigma = round(width, 1)

@@ -209,7 +209,7 @@ class HufuSuite(Suite):
                 yield {"pk": self._pk, **self._opening(contract, self._pk, self._signed(0)[1])}
 
     def workload(self, target: str, contract: Contract) -> Arguments:
-        arguments = dict(next(self.look_alikes(target, contract, ["random"])))
+        arguments = next(self.look_alikes(target, contract, ["random"]))
         return {name: value for name, value in arguments.items() if any(p.name == name for p in contract.parameters)}
 
 

@@ -21,9 +21,7 @@ from kernwright.families.hufu.model.encoding import (
     Reals,
     SecretKey,
     Signed,
-    decode_body,
     decode_signed,
-    encode_body,
     encode_signed,
     join_secret_key,
     pack_matrix,
@@ -43,14 +41,9 @@ from kernwright.families.hufu.model.parameters import (
 )
 from kernwright.families.hufu.model.sampling import gadget_sample, round_gaussian, standard_normals
 from kernwright.families.hufu.model.stream import Stream
-from kernwright.families.hufu.model.tables import gadget_rcdt, half_gaussian_rcdt, normal_cdt
+from kernwright.families.hufu.model.tables import gadget_rcdt
 
-__all__ = [
-    "NIST1", "NIST3", "NIST5", "V1_DEFECTS", "Parameters", "SecretKey", "Signed", "Stream", "decode_body",
-    "decode_signed", "encode_body", "encode_signed", "expand_matrix", "gadget_rcdt", "half_gaussian_rcdt",
-    "hash_to_point", "join_secret_key", "keypair", "normal_cdt", "open_signed", "pack_matrix", "perturbation",
-    "recover_x0", "sign", "split_public_key", "split_secret_key", "unpack_matrix",
-]  # fmt: skip
+__all__ = ["NIST1", "NIST3", "NIST5", "Parameters", "Signed", "Stream", "encode_signed", "pack_matrix"]
 
 _SHORT_COUNTER, _SHIFTED_GADGET_ROW, _BORROWED_WIDTH, _V1_RESTART = 3, 4, 5, 6
 V1_DEFECTS = frozenset({_SHORT_COUNTER, _SHIFTED_GADGET_ROW, _BORROWED_WIDTH, _V1_RESTART})

@@ -30,11 +30,10 @@ _PLANE_BYTES = 8  # of kwon20's error sampler, which takes each bit plane of so 
 
 
 class _Ending(NamedTuple):
-    """What becomes of a product: r = (c + sign * product), rounded to a multiple of `step`."""
+    """What becomes of a product: r = c + sign * product, rounded to a multiple of `step`."""
 
     summary: str
-    adds: bool = False
-    sign: int = 1
+    sign: int = 0  # 0 where there is no c, and r is the product itself
     step: int = 1
     is_wide: bool = False  # r is coefficients, not bytes
 
@@ -132,10 +131,10 @@ class ByteRing:
         spec = self._scheme.spec
         endings = {
             "end_plainly": _Ending("the product"),
-            "end_key": _Ending("c less the product", adds=True, sign=-1),
+            "end_key": _Ending("c less the product", sign=-1),
             "end_first": _Ending("the product", step=Q // spec.p),
-            "end_second": _Ending("c plus the product", adds=True, step=Q // spec.k),
-            "end_decryption": _Ending("c plus the product", adds=True, is_wide=True),
+            "end_second": _Ending("c plus the product", sign=1, step=Q // spec.k),
+            "end_decryption": _Ending("c plus the product", sign=1, is_wide=True),
         }
         halves = [self._coeffs(name, "invntt") for name in "ab"] if spec.constant_time else [self._bytes("a")]
         for name, ending in endings.items():
@@ -144,7 +143,7 @@ class ByteRing:
             product = f"a + 16 b, each centred modulo {self._domain.tree.q}" if spec.constant_time else "a"
             summary = f"r = {ending.summary} modulo {Q}{rounded}. The product is {product}."
             yield self._map(
-                name, summary, partial(self._ended, ending), r, *halves, *([self._bytes("c")] if ending.adds else [])
+                name, summary, partial(self._ended, ending), r, *halves, *([self._bytes("c")] if ending.sign else [])
             )
 
     def _ended(self, ending: _Ending, z: Zq, *values: Value) -> Value:
@@ -155,7 +154,7 @@ class ByteRing:
                 z.exact(x.within(self._back.inverse.output), _DIGIT * self._scheme.spec.weight) for x in values[:2]
             )
             total = low + (high << 4)
-        if ending.adds:
+        if ending.sign:
             total = values[-1] + total if ending.sign > 0 else values[-1] - total
         return total + ending.step // 2 & Q - ending.step
 

@@ -36,14 +36,11 @@ class LizarMongCode:
         spec, unit = self._spec, self._unit
         self._ring.add_to(unit)
         by_name = {contract.name: contract for contract in contracts}
-        encode, decode = (
-            internal(f"{name}_block", by_name[name].summary, *by_name[name].parameters)
-            for name in ("xe5_encode", "xe5_decode")
-        )
-        self._add_short(encode, xe5.emit_encode)
-        self._add_short(decode, xe5.emit_decode)
+        for name, emit in (("xe5_encode", xe5.emit_encode), ("xe5_decode", xe5.emit_decode)):
+            self._add_short(internal(f"{name}_block", by_name[name].summary, *by_name[name].parameters), emit)
         self._add_samplers()
-        self._add_sparse_product()
+        if not spec.constant_time:
+            self._add_sparse_product()
         add_permutations(unit)
         area, stages = add_work_area(unit, self._members(), 16, 256), self._stages()
         own = f"{spec.prefix}_{{}}_{self._target.name}".format
@@ -52,7 +49,7 @@ class LizarMongCode:
         glue = GluePlan(area, {name: list(statements(jobs, self._ways, own)) for name, jobs in stages.items()}, forms)
         choices: dict[str, Any] = self._ring.describe() if spec.constant_time else {}
         choices["expansions"] = {name: keccak_calls([jobs], self._ways) for name, jobs in stages.items()}
-        stacks = {contract.name: area.stack_bytes for contract in contracts if contract.templated}
+        stacks = dict.fromkeys(by_name, area.stack_bytes)
         return unit.code(choices, stacks, glue=glue, ranges=self._ring.ranges)
 
     def _add_short(self, contract: Contract, build: Builder) -> None:
@@ -72,8 +69,6 @@ class LizarMongCode:
 
     def _add_sparse_product(self) -> None:
         n, weight = self._spec.n, self._spec.weight
-        if self._spec.constant_time:
-            return
         summary = "The input's bytes negated, plain and negated again: each window of n is the input times +-x^j."
         contract = internal("windows", summary, buffer("out", 3 * n, "out"), buffer("in", n))
         self._unit.add(contract, lambda k: sparse.emit_windows(k, n), reorders=True)

@@ -1,14 +1,8 @@
 """LizarMong, by the rules of docs/lizarmong.md."""
 
-from typing import Any
-
 from kernwright.families.lizarmong.model.lizarmong import LizarMong
 from kernwright.families.lizarmong.spec import LizarMongSpec
 
 
 def reference_lizarmong(spec: LizarMongSpec) -> LizarMong:
     return LizarMong(spec.n, spec.weight, spec.p, spec.k, spec.variant)
-
-
-def lizarmong_keys(spec: LizarMongSpec) -> dict[str, Any]:
-    return {"scheme": "lizarmong"}

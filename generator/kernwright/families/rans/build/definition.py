@@ -7,7 +7,7 @@ _STREAMS = (1, 8, 16, 32)
 _MOST_SLOTS = 1 << 16
 
 
-def define_rans(spec: RansSpec) -> Rans:
+def define_rans(spec: RansSpec) -> tuple[RansSpec, Rans]:
     frequencies, total = spec.frequencies, sum(spec.frequencies)
     if spec.streams not in _STREAMS:
         nearest = min(_STREAMS, key=lambda streams: abs(streams - spec.streams))
@@ -23,4 +23,4 @@ def define_rans(spec: RansSpec) -> Rans:
         change = f"Raising the largest to {largest + wanted - total} makes it {wanted}."
         remedy = change if total < wanted else f"Scale them down to a sum of {wanted}."
         raise spec.error("frequencies", f"the frequencies sum to {total}, which is no power of two up to 2^16", remedy)
-    return Rans(frequencies, spec.streams)
+    return spec, Rans(frequencies, spec.streams)

@@ -6,17 +6,12 @@ from typing import Any
 
 from kernwright.bundle.module import Macro, Module, TargetCode
 from kernwright.contracts import Contract, Parameter, buffer, count, templated
-from kernwright.families.rans.build.definition import define_rans
 from kernwright.families.rans.spec import RansSpec
 from kernwright.library.published import borrowed_name_notices
 from kernwright.library.rans.coder import FRAME_BYTES, RansKernels
 from kernwright.library.rans.table import Rans
 from kernwright.library.translation_unit import TranslationUnit
 from kernwright.targets.target import Target
-
-
-def plan_rans(spec: RansSpec) -> tuple[RansSpec, Rans]:
-    return spec, define_rans(spec)
 
 
 def link_rans(plan: tuple[RansSpec, Rans], code: dict[str, TargetCode]) -> Module:
