@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partialmethod
+from typing import Any
 
 from kernwright.lang.program import At, Pointer
 from kernwright.lang.types import Vec
 from kernwright.machine.graph import Node
 from kernwright.machine.ir import Mem, Op, Phys, Reg
 from kernwright.machine.syntax import InstructionSet, Style
-from kernwright.targets.generic.lowering import Lowering
+from kernwright.targets.generic.scalars import ScalarLowering
 
 
 def arm_instruction_set(ops: Mapping[str, Op], styles: Mapping[str, Style]) -> InstructionSet:
@@ -34,7 +35,7 @@ def twelve_bit_parts(distance: int) -> list[tuple[str, int]]:
     return [(name, part) for mask in (0xF00000, 0xFF000, 0xFFF) if (part := abs(distance) & mask)]
 
 
-class ArmLowering(Lowering):
+class ArmLowering(ScalarLowering):
     def _move(self, base: Reg | Phys, distance: int, pointer: Pointer) -> None:
         for name, part in twelve_bit_parts(distance):
             self.code.emit(name, base, base, part)
@@ -44,11 +45,11 @@ class ArmLowering(Lowering):
             base = self.code.value(name, base, part)
         return base
 
-    def bare_address(self, at: At) -> Mem:
-        """Returns an address for an instruction that takes no offset."""
-        return replace(
-            address := self.address(at), base=self.moved(address.base or self.frame_register, address.offset), offset=0
-        )
+    def load_several(self, name: str, at: At) -> Any:
+        """Emits a load that takes no offset, and returns its registers."""
+        address = self.address(at)
+        base = self.moved(address.base or self.frame_register, address.offset)
+        return self.emit(name, [replace(address, base=base, offset=0)])
 
     def index(self, base: Reg, index: Reg, item_bytes: int, into: Reg | None = None) -> Reg:
         reg: Reg = self.emit("index", [base, index, item_bytes.bit_length() - 1], into=into)
@@ -70,7 +71,3 @@ class ArmLowering(Lowering):
 
     op_and, op_or, op_xor = partialmethod(gate, "and"), partialmethod(gate, "or"), partialmethod(gate, "xor")
     op_andn, op_orn = partialmethod(gate, "andn"), partialmethod(gate, "orn")
-
-    def op_return_distance(self, t: Vec, pointer: Pointer, start: Pointer) -> Node:
-        distance = self.node("subtract", self.node(self.base, pointer), self.node(self.base, start))
-        return self.effect("keep1", self.node("shift_right", distance, pointer.element_bytes // 2))

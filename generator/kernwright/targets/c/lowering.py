@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partialmethod
+from functools import cache, cached_property, partial
 from typing import ClassVar
 
 from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
@@ -14,7 +14,8 @@ from kernwright.machine.graph import Node
 from kernwright.machine.ir import Function, Instr, Mem, Phys, Reg
 from kernwright.targets.c.barriers import hide_single_bits
 from kernwright.targets.c.statements import TYPES
-from kernwright.targets.generic.lowering import Lowering, Wide
+from kernwright.targets.generic.lowering import Wide
+from kernwright.targets.generic.scalars import ScalarLowering
 
 # A 64-bit product is priced high, since small CPUs have none or one whose time varies.
 _PRICES = {
@@ -22,19 +23,11 @@ _PRICES = {
     **{"mul_sub": 2.0, "mul_high": 24.0, "mul_high_round": 25.0},
 }
 _ROW = Vec(64, 1)
-
-
-@cache
-def _modular16(q: int) -> Modular:
-    return PlantardModular(q, times_price=5, packed=False)
-
-
-def _modular32(q: int) -> Modular:
-    return BarrettModular(q, 32, _PRICES, "mul_high_round")
-
+_PLANTARD = cache(partial(PlantardModular, times_price=5, packed=False))
+_BARRETT = partial(BarrettModular, lane_bits=32, prices=_PRICES, quotient="mul_high_round")
 
 _ONE_LANE = LaneShape(
-    1, _modular16, {}, "words", (), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
+    1, _PLANTARD, {}, "words", (), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
 )
 SHAPE = Shape(
     width=64,
@@ -45,13 +38,13 @@ SHAPE = Shape(
     pipes=1,
     latency=0,
     most_chunk_bytes=512,
-    by_lane_bits={16: _ONE_LANE, 32: replace(_ONE_LANE, modular=_modular32, prices=_PRICES)},
+    by_lane_bits={16: _ONE_LANE, 32: replace(_ONE_LANE, modular=_BARRETT, prices=_PRICES)},
     strengths=frozenset({"reals"}),
     is_compiled=True,
 )
 
 
-class CLowering(Lowering):
+class CLowering(ScalarLowering):
     """A signed 16-bit lane lies in a variable of 32 bits, and its sums do not wrap."""
 
     copies: ClassVar[Mapping[str, str]] = {bank: f"copy.{bank}" for bank in TYPES}
@@ -157,22 +150,15 @@ class CLowering(Lowering):
     def op_field(self, t: Vec, x: Node, start: int, width: int) -> Node | None:
         return self.node("field", x, start, (1 << width) - 1) if t == WORD else None
 
-    def shifted(self, name: str, t: Vec, a: Node, b: Node, left: int) -> Node:
-        return self.typed(f"{name}_left" if left >= 0 else f"{name}_right", t, a, b, abs(left))
-
-    op_or_shifted, op_xor_shifted = partialmethod(shifted, "or"), partialmethod(shifted, "xor")
-
     def op_mul_mod(self, t: Vec, modular: Modular, x: Node, *factor: Node) -> Node | None:
-        return (
-            self.node("plantard", x, *factor, modular.q, modular.bias) if isinstance(modular, PlantardModular) else None
-        )
+        if not isinstance(modular, PlantardModular):
+            return None
+        return self.node("plantard", x, *factor, modular.q, modular.bias)
 
     def op_lift(self, t: Vec, modular: Modular, x: Node) -> Node | None:
-        return (
-            self.node("lift", x, *modular.fraction_constants, modular.q)
-            if isinstance(modular, PlantardModular)
-            else None
-        )
+        if not isinstance(modular, PlantardModular):
+            return None
+        return self.node("lift", x, *modular.fraction_constants, modular.q)
 
     def op_add_products(self, t: Vec, total: Node | None, *factors: Node) -> Node | None:
         for term in zip(factors[::2], factors[1::2], strict=True):

@@ -98,11 +98,8 @@ class PortableC(Target):
             if isinstance(line, Instr):
                 yield from (f"{'    ' * depth}/* {text} */" for text in line.heading)
                 depth -= line.op is STATEMENTS.ops["latch"]
-                yield (
-                    "    " * depth
-                    + STATEMENTS.format(line, virtual)
-                    + (f" /* {line.comment} */" if line.comment else "")
-                )
+                comment = f" /* {line.comment} */" if line.comment else ""
+                yield "    " * depth + STATEMENTS.format(line, virtual) + comment
             elif isinstance(line, Directive):
                 yield f"    {line.text}".rstrip()
             elif isinstance(line, Label) and not line.is_exit:

@@ -143,14 +143,12 @@ class Control(ABC):
     @contextmanager
     def loop(self, count: int | str, values: list[Reg]) -> Iterator[None]:
         """As in the language, the list holds in turn the first values, those of an iteration, the next and the last."""
-        may_skip, label = isinstance(count, str), str(_FIRST_LOOP_LABEL + self.code.depth)
-        exit_label = str(_FIRST_EXIT_LABEL + self.code.depth) if may_skip else ""
-        trips = self.kernel.contract.parameter(count).size if isinstance(count, str) else count
-        counter = (
-            self.code.value("copy", self._arguments[count])
-            if isinstance(count, str)
-            else self.code.value("constant", count)
-        )
+        label, exit_label = str(_FIRST_LOOP_LABEL + self.code.depth), ""
+        if isinstance(count, str):  # an argument, which may be 0
+            counter, trips = self.code.value("copy", self._arguments[count]), self.kernel.contract.parameter(count).size
+            exit_label = str(_FIRST_EXIT_LABEL + self.code.depth)
+        else:
+            counter, trips = self.code.value("constant", count), count
         counter.name, initial = "iterations left", values.copy()
         self._settle()
         values[:] = current = [Reg(reg.bank, name=reg.name) for reg in initial]
@@ -164,7 +162,7 @@ class Control(ABC):
         for instr, _ in instructions(body) if kept else ():
             instr.use(tuple(kept.get(x, x) if isinstance(x, Reg) else x for x in instr.operands))
         values[:] = [kept.get(each.current, each.final) for each in carries]
-        skip = self._skip_if_zero(counter, exit_label) if may_skip else None
+        skip = self._skip_if_zero(counter, exit_label) if exit_label else None
         handed = tuple(each for each in carries if each.current not in kept)
         self.code.append(Loop(body, self._latch(counter, label), trips, label, skip, exit_label, handed))
 

@@ -7,10 +7,11 @@ from kernwright.lang.program import At, Constants
 from kernwright.lang.types import CHUNK_BYTES, NO_BYTE, Vec
 from kernwright.machine.graph import Node
 from kernwright.machine.ir import Mem, Reg
-from kernwright.targets.generic.lowering import Lowering, Wide
+from kernwright.targets.generic.lowering import Wide
+from kernwright.targets.generic.scalars import ScalarLowering
 
 
-class VectorLowering(Lowering):
+class VectorLowering(ScalarLowering):
     """Each result in a general register clears its upper half, so that a word can serve as an index."""
 
     def bank(self, type: Vec) -> str:
@@ -25,9 +26,14 @@ class VectorLowering(Lowering):
         return 2 if type.kind == "sum" else super().registers_for(type)
 
     def _zero(self, type: Vec) -> Reg:
-        return (
-            self.code.value(self.instruction("zero", type) or "") if self.bank(type) == "vec" else super()._zero(type)
-        )
+        if self.bank(type) == "gpr":
+            return super()._zero(type)
+        return self.code.value(self.instruction("zero", type) or "")
+
+    def new_constant(self, bits: int, type: Vec) -> Reg:
+        if self.bank(type) == "gpr":
+            return super().new_constant(bits, type)
+        return self.copy(self.held_constant(bits, type)) if bits else self._zero(type)
 
     def vector_table(self, bits: int, type: Vec, size: int) -> str:
         """Stores `size` bytes of a constant, and returns its symbol. Only signed lanes are written as numbers."""

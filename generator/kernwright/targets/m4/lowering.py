@@ -1,7 +1,6 @@
 """Lowering for the Cortex-M4, where the barrel shifter moves a second operand for nothing."""
 
 from collections.abc import Sequence
-from functools import partialmethod
 
 from kernwright.arithmetic.modular import Modular, PlantardModular
 from kernwright.lang.program import At
@@ -58,11 +57,6 @@ class M4Lowering(ArmLowering):
 
     def instructions_for(self, node: Node) -> int:
         return 3 if node.op == self._wide_mask else super().instructions_for(node)
-
-    def shifted(self, name: str, t: Vec, a: Node, b: Node, left: int) -> Node:
-        return self.node(f"{name}_left" if left >= 0 else f"{name}_right", a, b, abs(left))
-
-    op_or_shifted, op_xor_shifted = partialmethod(shifted, "or"), partialmethod(shifted, "xor")
 
     def op_shl(self, t: Vec, x: Node, left: int) -> Node | None:
         return self.op_and(t, self.node("shl.32", x, left), self.constant(t, -1 << left)) if t.bits == 16 else None
@@ -153,11 +147,8 @@ class M4Lowering(ArmLowering):
             both = self.word(modular.q << 16 | modular.offset)
             highs = [self.node(f"smlaw{half}", word, x, both) for half, word in halves]
             return self.op_high_halves(t, *[self.node("smulbt", high, both) for high in highs])
-        highs, q, bias = (
-            [self.node(f"smulw{half}", word, x) for half, word in halves],
-            self.word(modular.q),
-            self.word(modular.bias),
-        )
+        highs = [self.node(f"smulw{half}", word, x) for half, word in halves]
+        q, bias = self.word(modular.q), self.word(modular.bias)
         return self.op_high_halves(t, *[self.node("smlabb", high, q, bias) for high in highs])
 
     def op_narrow(self, t: Vec, modular: Modular, wide: Wide) -> Node:
@@ -202,11 +193,7 @@ class M4Lowering(ArmLowering):
 
     def op_load_run(self, t: Vec, at: At) -> Wide:
         with self.together():
-            return self.parts(self.node(self._load_run, at), at.size // t.bytes)
-
-    def _load_run(self, at: At) -> list[Reg]:
-        regs: list[Reg] = self.emit(f"load{at.size // 4}", [self.bare_address(at)])
-        return regs
+            return self.parts(self.node(self.load_several, f"load{at.size // 4}", at), at.size // t.bytes)
 
     def op_store(self, t: Vec, x: Node, at: At, first_byte: int) -> Node:
         return self.effect({1: "store_byte", 2: "store_short", 4: "store"}[at.size], at, x)

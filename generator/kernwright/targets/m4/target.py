@@ -30,11 +30,11 @@ def _instr(name: str, *operands: Operand) -> Instr:
     return Instr(INSTRUCTIONS.ops[name], operands)
 
 
-def _move_stack(name: str, size: int) -> list[Line]:
-    return [
-        _instr(name, SP, SP, size),
-        Directive(f".cfi_adjust_cfa_offset {'-' if name == 'add_constant' else ''}{size}"),
-    ]
+def _grow_stack(size: int) -> Iterator[Line]:
+    """A negative size shrinks it."""
+    for name, part in twelve_bit_parts(-size):
+        yield _instr(name, SP, SP, part)
+        yield Directive(f".cfi_adjust_cfa_offset {part if size > 0 else -part}")
 
 
 def _wipe(size: int, zero: Phys) -> Iterator[Line]:
@@ -44,11 +44,10 @@ def _wipe(size: int, zero: Phys) -> Iterator[Line]:
         if at - start == _PAIR_REACH:
             yield _instr("add_constant", _R3, base, _PAIR_REACH)
             base, start = _R3, at
-        yield (
-            _instr("store_two", Mem(base, at - start), zero, zero)
-            if size - at >= 8
-            else _instr("store", Mem(base, at - start), zero)
-        )
+        if size - at >= 8:
+            yield _instr("store_two", Mem(base, at - start), zero, zero)
+        else:
+            yield _instr("store", Mem(base, at - start), zero)
 
 
 class CortexM4(AssemblyTarget):
@@ -129,10 +128,7 @@ class CortexM4(AssemblyTarget):
             epilogue = [_instr(f"pop{len(saved)}", *saved[:-1], PC)]
         if area:
             zero = Phys("gpr", 2)
-            prologue += [line for _, part in twelve_bit_parts(area) for line in _move_stack("sub_constant", part)]
-            epilogue[:0] = [
-                Instr(INSTRUCTIONS.ops["zero"], (zero,), "wipe the spills"),
-                *_wipe(area, zero),
-                *(line for _, part in twelve_bit_parts(area) for line in _move_stack("add_constant", part)),
-            ]
+            prologue += _grow_stack(area)
+            clear = Instr(INSTRUCTIONS.ops["zero"], (zero,), "wipe the spills")
+            epilogue[:0] = [clear, *_wipe(area, zero), *_grow_stack(-area)]
         return Frame(prologue, epilogue, 4 * len(saved) + area, count_executed(prologue + epilogue))

@@ -16,18 +16,13 @@ _PAIR_REACH = 1008  # the largest offset of ldp
 _MOST_HELD = 14  # constants in registers, in a kernel that is ordered for few
 
 
-class NeonLowering(ArmLowering, VectorLowering):
+class NeonLowering(VectorLowering, ArmLowering):
     frame_register = SP
 
     def _reach(self, base: Reg | Phys, offset: int) -> tuple[Reg | Phys, int]:
         if offset < _UNSCALED_REACH or (offset % 16 == 0 and offset < _SCALED_REACH):
             return base, offset
         return self.moved(base, offset - offset % _UNSCALED_REACH), offset % _UNSCALED_REACH
-
-    def new_constant(self, bits: int, type: Vec) -> Reg:
-        if self.bank(type) == "gpr":
-            return super().new_constant(bits, type)
-        return self.copy(self.held_constant(bits, type)) if bits else self._zero(type)
 
     def held_constant(self, bits: int, type: Vec) -> Reg:
         def load() -> Reg:
@@ -107,7 +102,7 @@ class NeonLowering(ArmLowering, VectorLowering):
 
     def op_exchange(self, t: Vec, a: Node, b: Node, bit: int) -> Wide:
         if bit == 6 and a.op == b.op == "load" and _are_adjacent(a.args[0], b.args[0]):
-            pair = self.loaded_by[a] = self.loaded_by[b] = self.node(self._load_unzipped, a.args[0])
+            pair = self.loaded_by[a] = self.loaded_by[b] = self.node(self.load_several, "load_unzipped", a.args[0])
             with self.together():
                 return self.parts(pair, 2)
         with self.together():
@@ -116,10 +111,6 @@ class NeonLowering(ArmLowering, VectorLowering):
             up, down = self.node("shl.8", b, 1 << bit), self.node("shr.8", a, 1 << bit)
             mask = self.constant(self.shape.row, low_halves(64, bit))
             return self.node("insert_if_clear", a, up, mask), self.node("insert_if_set", b, down, mask)
-
-    def _load_unzipped(self, at: At) -> list[Reg]:
-        regs: list[Reg] = self.emit("load_unzipped", [self.bare_address(at)])
-        return regs
 
     def op_low_halves(self, t: Vec, a: Node, b: Node) -> Node:
         return self.node("transpose1_16", a, b)

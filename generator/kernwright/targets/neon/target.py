@@ -61,8 +61,7 @@ class Neon(AssemblyTarget):
         return (Sha3Lowering if self.options.sha3 else NeonProducts)(INSTRUCTIONS, kernel, tables)
 
     def _preamble(self, prefix: str) -> str:
-        return (
-            r"""
+        macro = r"""
             .macro table_address register, name
             #if defined(__APPLE__)
                 adrp \register, \name\()@PAGE
@@ -73,8 +72,7 @@ class Neon(AssemblyTarget):
             #endif
             .endm
         """.rstrip()
-            + ("\n            .arch armv8.2-a+sha3" if self.options.sha3 else "")
-        )
+        return macro + ("\n            .arch armv8.2-a+sha3" if self.options.sha3 else "")
 
     def _frame(self, prefix: str, contract: Contract, allocation: Allocation) -> Frame:
         spill_bytes = -(-allocation.spill_bytes // 16) * 16
@@ -84,18 +82,13 @@ class Neon(AssemblyTarget):
         epilogue: list[Line] = []
 
         def grow(size: int) -> None:
-            if size:
-                unwind = Directive(f"seh .seh_stackalloc {size}")
-                prologue.extend(
-                    [_instr("sub_constant", SP, SP, size), Directive(f"cfi .cfi_adjust_cfa_offset {size}"), unwind]
-                )
-                epilogue[:0] = [
-                    _instr("add_constant", SP, SP, size),
-                    Directive(f"cfi .cfi_adjust_cfa_offset -{size}"),
-                    unwind,
-                ]
+            unwind = Directive(f"seh .seh_stackalloc {size}")
+            down, up = _instr("sub_constant", SP, SP, size), _instr("add_constant", SP, SP, size)
+            prologue.extend([down, Directive(f"cfi .cfi_adjust_cfa_offset {size}"), unwind])
+            epilogue[:0] = [up, Directive(f"cfi .cfi_adjust_cfa_offset -{size}"), unwind]
 
-        grow(16 * len(pairs))
+        if pairs:
+            grow(16 * len(pairs))
         for index, pair in enumerate(pairs):
             slot, unwind = Mem(SP, 16 * index), Directive(f"seh .seh_save_fregp d{pair[0].number}, {16 * index}")
             saved = [Directive(f"cfi .cfi_rel_offset d{p.number}, {slot.offset + 8 * i}") for i, p in enumerate(pair)]

@@ -16,11 +16,9 @@ class Avx2Lowering(X86Products):
             packed = self.node("pack_unsigned" if item_bytes == 1 else "pack_short", x, x)
             return self.node("permute64", packed, _ORDER_AFTER_ONE_PACK)
         x = super().narrowed(t, x, item_bytes)
-        return (
-            self.node("permute64", x, 0b10_00)
-            if item_bytes == 2
-            else self.node("permute32", self.constant(t, [0, 4]), x)
-        )
+        if item_bytes == 2:
+            return self.node("permute64", x, 0b10_00)
+        return self.node("permute32", self.constant(t, [0, 4]), x)
 
     def op_merge_fields(self, t: Vec, width: int, *fields: Node) -> Node:
         vectors, packs = list(fields), 0  # a pack interleaves the chunks of its sources; one permutation undoes two

@@ -34,6 +34,7 @@ _LEGACY = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"]
 _QUADS = [f"r{name}" for name in _LEGACY] + [f"r{number}" for number in range(8, 16)]
 _DOUBLES = [f"e{name}" for name in _LEGACY] + [f"r{number}d" for number in range(8, 16)]
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 = (Phys("gpr", n) for n in range(16))
+RETURN_ADDRESS_BYTES = 8
 
 _SCALAR = Timing(1, ("i0", "i1", "i2", "i3"))
 _SCALAR_MULTIPLY = Timing(3, ("i1",))

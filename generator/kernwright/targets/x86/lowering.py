@@ -35,11 +35,6 @@ class X86Lowering(VectorLowering):
         reg: Reg = self.emit("index", [base, index, min(item_bytes, _LARGEST_SCALE)], into=into)
         return reg
 
-    def new_constant(self, bits: int, type: Vec) -> Reg:
-        if self.bank(type) == "gpr":
-            return self.code.value("constant", bits)
-        return self.copy(self.held_constant(bits, type)) if bits else self._zero(type)
-
     def held_constant(self, bits: int, type: Vec) -> Reg:
         """The allocator decides whether a vector is read from its table each time."""
         if self.bank(type) == "gpr":
@@ -81,10 +76,6 @@ class X86Lowering(VectorLowering):
 
     def op_mul_shift(self, t: Vec, a: Node, b: Node, right: int) -> Node:
         return self.node("shift_right", self.node("mul_wide.w", b, a), right)
-
-    def op_return_distance(self, t: Vec, pointer: Pointer, start: Pointer) -> Node:
-        distance = self.node("subtract", self.node(self.base, pointer), self.node(self.base, start))
-        return self.op_return(t, self.node("shift_right", distance, pointer.element_bytes // 2))
 
     # Memory
 

@@ -25,7 +25,6 @@ from kernwright.targets.x86.windows import MACROS, expanded, windows_frame
 _SAVED = [x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15]
 _SCRATCH = [x86.RAX, x86.RCX, x86.RDX, x86.R8, x86.R9, x86.R10, x86.RSI, x86.RDI]
 _SPILLS = Avx2Lowering.frame_register
-_RETURN_ADDRESS_BYTES = 8
 
 SYSTEM_V = Abi(
     "System V", [x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9], [x86.RAX], dict.fromkeys(_SAVED, 8), RSP
@@ -48,14 +47,15 @@ class _X86(AssemblyTarget):
     cpu = "x86_64"
     condition = "defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__) && !defined(__arm64ec__)"
     abis = (SYSTEM_V, WINDOWS)
+    _vectors: Sequence[int]  # in the order in which they are taken
 
-    def __init__(self, options: Options, vectors: Sequence[int]) -> None:
+    def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._vector_bytes = 1 << self.alignment
-        budget = {"vec": len(vectors), "gpr": len(_SCRATCH + _SAVED)}
+        budget = {"vec": len(self._vectors), "gpr": len(_SCRATCH + _SAVED)}
         self.core = Core(issue_width=6, budget=budget, window=160, chain_urgency=10, chain_slack=1)
         self.registers = RegisterFile(
-            order={"gpr": [place.number for place in _SCRATCH + _SAVED], "vec": vectors},
+            order={"gpr": [place.number for place in _SCRATCH + _SAVED], "vec": self._vectors},
             slot_bytes={"gpr": 8, "vec": self._vector_bytes},
             spill=lambda place, at: self._by_bank("store", place, Mem(_SPILLS, at), place),
             reload=lambda place, at: self._by_bank("load", place, place, Mem(_SPILLS, at)),
@@ -118,9 +118,7 @@ class Avx2(_X86):
     host_flags = AVX2_FEATURES - {""}
     alignment = 5
     instruction_set = INSTRUCTIONS
-
-    def __init__(self, options: Options) -> None:
-        super().__init__(options, range(16))
+    _vectors = range(16)
 
     def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
         return next((shape for shape in (YMM, XMM) if shape.width <= most_bits), GENERAL_WORD)
@@ -141,9 +139,7 @@ class Avx512(_X86):
     has_hidden_registers = True
     alignment = 6
     instruction_set = WIDE_INSTRUCTIONS
-
-    def __init__(self, options: Options) -> None:
-        super().__init__(options, [*range(16, 32), *range(16)])  # Windows has to save 6 to 15, so they come last
+    _vectors = (*range(16, 32), *range(16))  # Windows has to save 6 to 15, so they come last
 
     def shape(self, most_bits: int = ANY_VECTORS) -> Shape:
         return next((shape for shape in (ZMM, YMM, XMM) if shape.width <= most_bits), VECTOR_WORD)
@@ -174,5 +170,5 @@ def _system_v_frame(allocation: Allocation, spill_bytes: int) -> Frame:
     if spill_bytes:
         prologue += [_instr("count_down", RSP, spill_bytes), Directive(f".cfi_adjust_cfa_offset {spill_bytes}")]
         epilogue[:0] = [_instr("add_constant", RSP, spill_bytes), Directive(f".cfi_adjust_cfa_offset -{spill_bytes}")]
-    stack_bytes = _RETURN_ADDRESS_BYTES + 8 * len(saved) + spill_bytes
+    stack_bytes = x86.RETURN_ADDRESS_BYTES + 8 * len(saved) + spill_bytes
     return Frame(prologue, epilogue, stack_bytes, count_executed(prologue + epilogue))

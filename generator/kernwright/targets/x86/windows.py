@@ -5,9 +5,9 @@ import re
 from kernwright.machine.allocate import Allocation
 from kernwright.machine.ir import Abi, Directive, Phys
 from kernwright.targets.target import Frame
-from kernwright.targets.x86.instructions import INSTRUCTIONS
+from kernwright.targets.x86.instructions import INSTRUCTIONS, RETURN_ADDRESS_BYTES
 
-_FIRST_SAVED_VECTOR, _RETURN_ADDRESS_BYTES = 6, 8
+_FIRST_SAVED_VECTOR = 6
 _MOVES = ("mov rdi, rcx", "mov rsi, rdx", "mov rdx, r8", "mov rcx, r9")
 _CALL = re.compile(r'windows_(prologue|epilogue) "([\w,]*)", (\d+), (\d+), (\d+)(?:, ([0-4]))?')
 _EACH_MOVE = "".join(f"    .if \\arguments > {at}\n        {move}\n    .endif\n" for at, move in enumerate(_MOVES))
@@ -61,7 +61,7 @@ def windows_frame(abi: Abi, arguments: list[Phys], allocation: Allocation, spill
     sizes = f"{area}, {vectors}, {spill_bytes}"
     prologue = Directive(f'windows_prologue "{",".join(pushed)}", {sizes}, {len(arguments)}')
     epilogue = Directive(f'windows_epilogue "{",".join(reversed(pushed))}", {sizes}')
-    return Frame([prologue], [epilogue], _RETURN_ADDRESS_BYTES + 8 * len(pushed) + area, 0)
+    return Frame([prologue], [epilogue], RETURN_ADDRESS_BYTES + 8 * len(pushed) + area, 0)
 
 
 def expanded(text: str) -> list[str]:
