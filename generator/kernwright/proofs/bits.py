@@ -30,11 +30,11 @@ def in_block(function: int, block: int) -> int:
 
 
 @cache
-def _normal_form(table: int, inputs: int) -> list[int]:
+def _normal_form(table: int) -> list[int]:
     """The monomials whose XOR it is."""
-    for bit in range(inputs):
-        table ^= (table & ~_INPUT_TABLES[bit]) << (1 << bit)
-    return [monomial for monomial in range(1 << inputs) if table >> monomial & 1]
+    for bit, ones in enumerate(_INPUT_TABLES):
+        table ^= (table & ~ones) << (1 << bit)
+    return [monomial for monomial in range(16) if table >> monomial & 1]
 
 
 class Functions:
@@ -63,7 +63,7 @@ class Functions:
 
     def _of_table(self, box: int, table: int) -> int:
         mask = 0
-        for monomial in _normal_form(table, 4):
+        for monomial in _normal_form(table):
             mask ^= self._monomials[box][monomial]
         if (function := self._named(mask)) > UNITY:
             self._local[function] = box, table

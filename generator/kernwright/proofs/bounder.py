@@ -1,7 +1,6 @@
 """Bounds on the values that a form can take."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import reduce
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 from math import gcd
 from typing import Any
@@ -88,23 +87,23 @@ def _enumerated(root: Atom, terms: list[tuple[Atom, int]]) -> Bounds | None:
         return None
     x = np.arange(root.low, root.high + 1)
 
-    def values(atom: Atom) -> NDArray[np.int64] | int:
+    def values(atom: Atom) -> Any:
         if atom is root or atom is ONE:
             return x if atom is root else 1
         if atom.threshold is not None:
             return (x >= atom.threshold).astype(np.int64)
         assert atom.congruent
-        scaled, unit = summed(list(atom.congruent.terms.items()), values)
+        scaled, unit = summed(list(atom.congruent.terms.items()))
         return (scaled // (UNIT // unit) - atom.low & (1 << atom.bits) - 1) + atom.low
 
-    def summed(terms: list[tuple[Atom, int]], of: Callable[[Atom], Any]) -> tuple[NDArray[np.int64], int]:
-        unit = reduce(gcd, (c for _, c in terms), UNIT)
+    def summed(terms: list[tuple[Atom, int]]) -> tuple[NDArray[np.int64], int]:
+        unit = gcd(UNIT, *(c for _, c in terms))
         if sum(abs(c // unit) * max(-atom.low, atom.high) for atom, c in terms) >> 62 or UNIT // unit >> 62:
             raise OverflowError
-        return sum((c // unit * of(atom) for atom, c in terms), np.zeros_like(x)), unit
+        return sum((c // unit * values(atom) for atom, c in terms), np.zeros_like(x)), unit
 
     try:
-        scaled, unit = summed(terms, values)
+        scaled, unit = summed(terms)
     except OverflowError:
         return None
     return int(scaled.min()) * unit, int(scaled.max()) * unit

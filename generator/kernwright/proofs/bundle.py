@@ -18,29 +18,25 @@ from kernwright.targets.assembly import AssemblyTarget
 
 
 def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> list[Proof]:
-    with activity(f"proving {spec.name}"):
-        return _proofs(folder, manifest, spec, name, only)
-
-
-def _proofs(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str]) -> list[Proof]:
     """Kernels come before the glue that calls them."""
     if not isinstance(target := targets_for(spec)[name], AssemblyTarget):
         return [Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public]
-    code, proofs = Code(folder, manifest, target), list[Proof]()
-    claims_of = family_named(spec.family).claims
-    claims = claims_of(code, spec) if claims_of else Claims()
-    for contract in sorted(code.contracts.values(), key=lambda each: each.is_glue):
-        if only and contract.name not in only:
-            continue
-        if contract.is_glue:
-            proved = {proof.function for proof in proofs if proof.outcome == "proved"}
-            attempt = partial(_glue, code, contract, claims, proved)
-        else:
-            attempt = partial(_kernel, code, contract, claims)
-        with activity(f"{contract.name} on {name}"):
-            proofs.append(_outcome(name, contract.name, attempt))
-    whole = claims.about_the_whole().items()
-    return proofs + [_outcome(name, title, attempt) for title, attempt in whole if not only or title in only]
+    with activity(f"proving {spec.name}"):
+        code, proofs = Code(folder, manifest, target), list[Proof]()
+        claims_of = family_named(spec.family).claims
+        claims = claims_of(code, spec) if claims_of else Claims()
+        for contract in sorted(code.contracts.values(), key=lambda each: each.is_glue):
+            if only and contract.name not in only:
+                continue
+            if contract.is_glue:
+                proved = {proof.function for proof in proofs if proof.outcome == "proved"}
+                attempt = partial(_glue, code, contract, claims, proved)
+            else:
+                attempt = partial(_kernel, code, contract, claims)
+            with activity(f"{contract.name} on {name}"):
+                proofs.append(_outcome(name, contract.name, attempt))
+        whole = claims.about_the_whole().items()
+        return proofs + [_outcome(name, title, attempt) for title, attempt in whole if not only or title in only]
 
 
 def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:

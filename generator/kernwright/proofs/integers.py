@@ -5,7 +5,6 @@ products then cancel by algebra alone, so none of them is known here by its shap
 """
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, TypeVar
 
 from kernwright.machine.terms import Term, cone, ones
 from kernwright.proofs.bounder import Bounder, pieces
@@ -14,7 +13,6 @@ from kernwright.proofs.report import UndecidedError
 
 _MOST_STEPS = 4
 _MOST_PRODUCTS = 64
-_Made = TypeVar("_Made")
 
 
 class Integers:
@@ -24,7 +22,8 @@ class Integers:
         self._is_tight = enumerates or not q
         self._unscale = pow(UNIT, -1, q) if q else 0
         self.forms = {term: Form.of(Atom(*bounds, residue=term.value)) for term, bounds in inputs.items()}
-        self._made: dict[Hashable, Any] = {}
+        self._made: dict[Hashable, Form] = {}
+        self._atoms: dict[Hashable, Atom] = {}  # products and steps
 
     def evaluate(self, outputs: Iterable[Term]) -> None:
         terms = cone(outputs, self.forms)
@@ -50,12 +49,8 @@ class Integers:
         for each in (form, form.reduced(bits)) if form.unknowns > 1 else ():
             low, high = self.bounds(each)
             if (high - low) >> bits == 0 and (residue := self.residue(each)) is not None:
-                return self._once(("gathered", each.key), Form.of(Atom(low, high, residue=residue)))
+                return self._made.setdefault(("gathered", each.key), Form.of(Atom(low, high, residue=residue)))
         return form
-
-    def _once(self, key: Hashable, made: _Made) -> _Made:
-        kept: _Made = self._made.setdefault(key, made)
-        return kept
 
     def _form(self, term: Term) -> Form:
         op, args, forms = term.op, term.args, self.forms
@@ -102,7 +97,7 @@ class Integers:
             if not other.unknowns:
                 return form.times(other.terms.get(ONE, 0) >> POINT)
         if len(a.terms) * len(b.terms) > _MOST_PRODUCTS:
-            a, b = (self._once(("whole", x.key), Form.of(Atom(*self.bounds(x)))) for x in (a, b))
+            a, b = (self._made.setdefault(("whole", x.key), Form.of(Atom(*self.bounds(x)))) for x in (a, b))
         total = Form({})
         for x, first in a.terms.items():
             for y, second in b.terms.items():
@@ -115,16 +110,15 @@ class Integers:
             return y
         if x.threshold is not None and y.threshold is not None and x.root is y.root:
             return x if x.threshold > y.threshold else y
-        if (x, y) not in self._made:
+        if (x, y) not in self._atoms:
             ends = [a * b for a in (x.low, x.high) for b in (y.low, y.high)]
             made = Atom(max(min(ends), 0) if x is y else min(ends), max(ends))
             made.residue = (x, y) if x.residue is not None and y.residue is not None else None
             for remainder, other in ((y, x), (x, y)):
                 if remainder.congruent and not made.congruent:
                     made.congruent, made.bits = self.product(remainder.congruent, Form.of(other)), remainder.bits
-            self._made[x, y] = made
-        atom: Atom = self._made[x, y]
-        return atom
+            self._atoms[x, y] = made
+        return self._atoms[x, y]
 
     def quotient(self, form: Form, bits: int) -> Form:
         """Rounded down."""
@@ -151,8 +145,7 @@ class Integers:
                 self._made[key] = self._stepped(form, root, bits, start)
             else:
                 self._made[key] = Form.of(Atom(start, start + ones(bits), root, None, form, bits))
-        result: Form = self._made[key]
-        return result
+        return self._made[key]
 
     def _stepped(self, form: Form, root: Atom, bits: int, start: int) -> Form:
         """It wraps only a few times along the root's range, and each becomes a step."""
@@ -161,7 +154,7 @@ class Integers:
             offset += form.terms.get(ONE, 0) - start * UNIT
             while x <= last:
                 now = (slope * x + offset) // size
-                step = self._once((root, x), Atom(0, 1, root, x)) if x > root.low else ONE
+                step = self._atoms.setdefault((root, x), Atom(0, 1, root, x)) if x > root.low else ONE
                 result, wraps = result.plus(Form.of(step), wraps - now << bits), now
                 if slope > 0:
                     x = -((offset - (now + 1) * size) // slope)

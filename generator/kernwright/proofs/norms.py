@@ -1,8 +1,7 @@
 """Proves the two functions that fold a whole polynomial into one number."""
 
 from collections.abc import Iterator
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 import z3
 
@@ -58,51 +57,44 @@ def prove_bound_check(code: Code, contract: Contract) -> None:
         folds = [term for term in cone([result]) if term.op in ("max", "or")]
         if not folds:
             raise ClaimError("the result is not a test of a maximum", result.origin)
-        _Fold(t, result, folds[-1], list(lanes), bound).prove(code.record.ranges[contract.parameters[0].takes])
+        top, limits = folds[-1], code.record.ranges[contract.parameters[0].takes]
+        first, one = next(iter(lanes)), _term_for_one(t, top, list(lanes), bound)
+        a, b = z3.BitVecs("first second", first.width)
+        x, y = (formula(one, {first: each}) for each in (a, b))
+        size = z3.If(a < 0, -z3.SignExt(40 - a.size(), a), z3.SignExt(40 - a.size(), a))
+        is_right = formula(result, {top: x}) == z3.If(size >= z3.SignExt(8, formula(bound)), z3.BitVecVal(1, 32), 0)
+        x, y = (x, y) if top.op == "max" else z3.BitVecs("left right", top.width)
+        joined = z3.If(z3.UGT(x, y), x, y) if top.op == "max" else x | y
+        distributes = formula(result, {top: joined}) == formula(result, {top: x}) | formula(result, {top: y})
+        within = z3.And(*(z3.And(limits[0] <= each, each <= limits[1]) for each in (a, b)))
+        for claim in (is_right, distributes):
+            if counterexample(z3.Implies(within, claim)) is not None:
+                raise ClaimError("the test is not whether a magnitude reaches the bound", result.origin)
 
 
-class _Fold:
-    def __init__(self, t: Terms, result: Term, top: Term, lanes: list[Term], bound: Term) -> None:
-        self._t, self._result, self._top, self._lanes, self._bound = t, result, top, lanes, bound
+def _leaves(t: Terms, top: Term) -> Iterator[Term]:
+    """A minimum with a constant passes through a maximum."""
+    waiting, seen = [top], set()
+    while waiting:
+        if (term := waiting.pop()) in seen:
+            continue
+        seen.add(term)
+        if term.op == top.op:
+            waiting += term.args
+        elif (top.op, term.op) == ("max", "min") and term.args[0].op == "max" and term.args[1].is_constant:
+            waiting += (t.apply("min", x, term.args[1]) for x in term.args[0].args)
+        elif not (term.is_constant and term.value == 0):
+            yield term
 
-    def _leaves(self) -> Iterator[Term]:
-        """A minimum with a constant passes through a maximum."""
-        waiting, seen = [self._top], set()
-        while waiting:
-            if (term := waiting.pop()) in seen:
-                continue
-            seen.add(term)
-            if term.op == self._top.op:
-                waiting += term.args
-            elif (self._top.op, term.op) == ("max", "min") and term.args[0].op == "max" and term.args[1].is_constant:
-                waiting += (self._t.apply("min", x, term.args[1]) for x in term.args[0].args)
-            elif not (term.is_constant and term.value == 0):
-                yield term
 
-    def _of_first_lane(self, leaf: Term) -> tuple[Term, Term]:
-        """Its lane, and the same function of the first."""
-        own = [term for term in cone([leaf]) if term.op == "var" and term is not self._bound]
+def _term_for_one(t: Terms, top: Term, lanes: list[Term], bound: Term) -> Term:
+    """What each coefficient adds to the fold, as a function of the first."""
+    shapes: dict[Term, set[Term]] = {lane: set() for lane in lanes}
+    for leaf in _leaves(t, top):
+        own = [term for term in cone([leaf]) if term.op == "var" and term is not bound]
         if len(own) != 1 or own[0].value[0] != "a":
             raise ClaimError("this does not depend on exactly one coefficient", leaf.origin)
-        return own[0], self._t.substituted(leaf, lambda x: self._lanes[0] if x is own[0] else x, {})
-
-    def prove(self, limits: tuple[int, int]) -> None:
-        shapes: dict[Term, set[Term]] = {lane: set() for lane in self._lanes}
-        for lane, shape in map(self._of_first_lane, self._leaves()):
-            shapes[lane].add(shape)
-        if len(kinds := set(map(frozenset, shapes.values()))) > 1 or not all(kinds):
-            raise ClaimError("not every coefficient is tested, or not in the same way", self._top.origin)
-        one = reduce(lambda a, b: self._t.apply(self._top.op, a, b), sorted(kinds.pop(), key=lambda term: term.number))
-        a, b = z3.BitVecs("first second", self._lanes[0].width)
-        x, y = (formula(one, {self._lanes[0]: each}) for each in (a, b))
-        size = z3.If(a < 0, -z3.SignExt(40 - a.size(), a), z3.SignExt(40 - a.size(), a))
-        is_right = self._tested(x) == z3.If(size >= z3.SignExt(8, formula(self._bound)), z3.BitVecVal(1, 32), 0)
-        x, y = (x, y) if self._top.op == "max" else z3.BitVecs("left right", self._top.width)
-        joined = z3.If(z3.UGT(x, y), x, y) if self._top.op == "max" else x | y
-        within = z3.And(*(z3.And(limits[0] <= each, each <= limits[1]) for each in (a, b)))
-        for claim in (is_right, self._tested(joined) == self._tested(x) | self._tested(y)):
-            if counterexample(z3.Implies(within, claim)) is not None:
-                raise ClaimError("the test is not whether a magnitude reaches the bound", self._result.origin)
-
-    def _tested(self, value: Any) -> Any:
-        return formula(self._result, {self._top: value})
+        shapes[own[0]].add(t.substituted(leaf, lambda x: x if x is bound else lanes[0], {}))
+    if len(kinds := set(map(frozenset, shapes.values()))) > 1 or not all(kinds):
+        raise ClaimError("not every coefficient is tested, or not in the same way", top.origin)
+    return reduce(partial(t.apply, top.op), sorted(kinds.pop(), key=lambda term: term.number))
