@@ -11,9 +11,8 @@ def with_zero_fixed(circuit: Circuit, gates: GateSet, input_xor: int) -> Circuit
     The set must have ANDN or a ternary gate. `output_xor` comes out as the S-box's entry for `input_xor`.
     """
     builder = Builder(circuit.inputs, gates)
-    wires = [
-        (bit, (circuit.input_xor ^ input_xor) >> bit & 1) for bit in range(circuit.inputs)
-    ]  # and if it is inverted
+    flips = circuit.input_xor ^ input_xor
+    wires = [(bit, flips >> bit & 1) for bit in range(circuit.inputs)]  # and if it is inverted
     for gate in circuit.gates:
         operands = list(dict.fromkeys(wires[wire][0] for wire in gate.inputs))
         table = gate.apply(*(OPERANDS[operands.index(wires[x][0])] ^ -wires[x][1] for x in gate.inputs)) & 0xFF

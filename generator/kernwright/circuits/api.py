@@ -69,14 +69,9 @@ class SboxCircuit:
     def as_listing(self) -> str:
         """A spec's `circuit` key takes this text as it is."""
         entries = " ".join(f"{entry:x}" for entry in self._question.table.entries)
-        notes = [
-            self._summary(),
-            *textwrap.wrap(f"Table, in hex: {entries}", 110),
-            "x0 and y0 are the least significant bits.",
-        ]
-        return "".join(
-            f"{line}\n" for line in [*(f"# {note}" for note in notes), *printing.as_lines(self._result.circuit)]
-        )
+        table = textwrap.wrap(f"Table, in hex: {entries}", 110)
+        notes = [f"# {note}" for note in (self._summary(), *table, "x0 and y0 are the least significant bits.")]
+        return "\n".join([*notes, *printing.as_lines(self._result.circuit), ""])
 
     def as_c(self) -> str:
         return printing.as_c(self._result.circuit, self._summary())

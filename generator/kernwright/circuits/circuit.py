@@ -35,6 +35,14 @@ def columns_of(rows: Sequence[int], bits: int) -> list[int]:
     return [sum((value >> bit & 1) << row for row, value in enumerate(rows)) for bit in range(bits)]
 
 
+def wire_values(gates: Sequence[Gate], inputs: Sequence[Any]) -> list[Any]:
+    """The inputs, then each gate's result, bit by bit."""
+    values = list(inputs)
+    for gate in gates:
+        values.append(gate.apply(*(values[wire] for wire in gate.inputs)))
+    return values
+
+
 @dataclass(frozen=True)
 class Circuit:
     """S(x) = circuit(x ^ input_xor) ^ output_xor. Wire 0 and `outputs[0]` are the least significant bits."""
@@ -45,19 +53,12 @@ class Circuit:
     input_xor: int = 0
     output_xor: int = 0
 
-    def wire_values(self, inputs: Sequence[Any]) -> list[Any]:
-        """Of the bare circuit, bit by bit."""
-        values = list(inputs)
-        for gate in self.gates:
-            values.append(gate.apply(*(values[wire] for wire in gate.inputs)))
-        return values
-
     def first_difference(self, table: Table) -> int | None:
         """The first input for which it does not give the table's entry. Tries them one by one, unlike the searches."""
         if (self.inputs, len(self.outputs)) != (table.input_bits, table.output_bits):
             return 0
         for x, entry in enumerate(table.entries):
-            values = self.wire_values([(x ^ self.input_xor) >> bit & 1 for bit in range(self.inputs)])
+            values = wire_values(self.gates, [(x ^ self.input_xor) >> bit & 1 for bit in range(self.inputs)])
             if sum((values[wire] & 1) << bit for bit, wire in enumerate(self.outputs)) ^ self.output_xor != entry:
                 return x
         return None

@@ -5,11 +5,12 @@ input, which leaves two functions with half the rows each. Inversions are free u
 """
 
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations, product
 
 from kernwright.circuits.chance import Chance
 from kernwright.circuits.circuit import Builder, Circuit, Table, columns_of
-from kernwright.circuits.gates import OPERANDS, Gate, GateSet, look_up
+from kernwright.circuits.gates import OPERANDS, Gate, GateSet
 
 _MOST_COVERS = 48  # pairs among this many are tried for an AND
 _ROWS_WORTH_TRYING = 16  # up to here, every input is tried for a split
@@ -126,8 +127,8 @@ def _fused(circuit: Circuit, gates: GateSet) -> Circuit:
                 continue
             values = dict(zip(leaves, OPERANDS, strict=False))
             values[wire] = inner.apply(*(values[leaf] for leaf in inner.inputs))
-            table = look_up(gate.function, *[*(values[leaf] for leaf in gate.inputs), 0, 0][:3]) & 0xFF
+            table = gate.apply(*(values[leaf] for leaf in gate.inputs)) & 0xFF
             if table in gates.forms and gates.cost_of(table) < gates.costs[gate.op] + gates.costs[inner.op]:
                 gate = gates.forms[table].rewired(leaves)
         result.append(gate)
-    return Circuit(circuit.inputs, tuple(result), circuit.outputs, circuit.input_xor, circuit.output_xor).pruned()
+    return replace(circuit, gates=tuple(result)).pruned()

@@ -6,9 +6,10 @@ Each gate has a value for every row, a table, and a selector for every tuple of 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement, count, product
+from math import comb
 
-from kernwright.circuits.circuit import Builder, Circuit, Table
-from kernwright.circuits.gates import OPERANDS, GateSet, depends_on
+from kernwright.circuits.circuit import Builder, Circuit, Table, columns_of
+from kernwright.circuits.gates import OPERANDS, GateSet
 
 _Clause = list[int]
 _TRUE = 1
@@ -28,13 +29,13 @@ def fewest_possible(table: Table, free_complements: bool) -> int:
     def kind(column: int) -> int:
         return min(column, column ^ full) if free_complements else column
 
-    inputs = Table(tuple(range(rows)), table.input_bits).columns()
+    inputs = columns_of(range(rows), table.input_bits)
     return len({*map(kind, table.columns())} - {*map(kind, inputs)})
 
 
 def clause_count(table: Table, gates: GateSet, size: int) -> int:
     wires = range(table.input_bits, table.input_bits + size)
-    return sum(len(list(combinations(range(w), gates.arity))) for w in wires) * len(table.entries) << gates.arity + 1
+    return sum(comb(w, gates.arity) for w in wires) * len(table.entries) << gates.arity + 1
 
 
 class _Encoding:
@@ -42,7 +43,6 @@ class _Encoding:
         self._table, self._gates, self._inputs = table, gates, table.input_bits
         self._fresh = count(_TRUE + 1)
         arity, rows = gates.arity, range(len(table.entries))
-        self._allowed = [t for t in gates.forms if not any(depends_on(t, x) for x in range(arity, 3))]
         self.input_flips, self.output_flips = (
             [next(self._fresh) if free_complements else -_TRUE for _ in range(bits)]
             for bits in (table.input_bits, table.output_bits)
@@ -79,7 +79,8 @@ class _Encoding:
     def _gate(self, wire: int) -> Iterator[_Clause]:
         function, arity = self.functions[wire], self._gates.arity
         yield list(self.selectors[wire].values())
-        allowed = {tuple(table >> (row << 3 - arity) & 1 for row in range(1 << arity)) for table in self._allowed}
+        tables = self._gates.tables_on(arity)
+        allowed = {tuple(table >> (row << 3 - arity) & 1 for row in range(1 << arity)) for table in tables}
         for bits in (bits for bits in product((0, 1), repeat=1 << arity) if bits not in allowed):
             yield [-entry if bit else entry for entry, bit in zip(function, bits, strict=True)]
         for (operands, chosen), (row, value) in product(self.selectors[wire].items(), enumerate(self._values[wire])):

@@ -80,11 +80,10 @@ class GateSet:
         """The cheapest gate for each table that one gate can compute. Its inputs are operand numbers."""
         found: dict[int, Gate] = {}
         for op in sorted(self.costs, key=self.costs.__getitem__):
-            gates = (
-                [Gate(op, (0, 1, 2), table) for table in range(256)]
-                if op == "lut3"
-                else [Gate(op, order) for order in product(range(3), repeat=OPERATIONS[op][0])]
-            )
+            if op == "lut3":
+                gates = [Gate(op, (0, 1, 2), table) for table in range(256)]
+            else:
+                gates = [Gate(op, order) for order in product(range(3), repeat=OPERATIONS[op][0])]
             for gate in gates:
                 table = gate.apply(*(OPERANDS[operand] for operand in gate.inputs)) & 0xFF
                 used = [operand for operand in range(3) if depends_on(table, operand)] or [0]
@@ -95,6 +94,10 @@ class GateSet:
     @cached_property
     def arity(self) -> int:
         return max(len(gate.inputs) for gate in self.forms.values())
+
+    def tables_on(self, arity: int) -> list[int]:
+        """Those of the forms that use no more than the first so many operands."""
+        return [table for table in self.forms if not any(depends_on(table, operand) for operand in range(arity, 3))]
 
     def cost_of(self, table: int) -> int:
         return self.costs[self.forms[table].op]

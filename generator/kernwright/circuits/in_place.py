@@ -4,7 +4,7 @@ A node is a permutation of up to four bits: its truth tables, sorted, in one 64-
 function of the others. It undoes itself, so the same steps grow nodes from the identity and from the target.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kernwright.circuits.circuit import Builder, Circuit, Table, columns_of
+from kernwright.circuits.circuit import Builder, Circuit, Table, columns_of, wire_values
 from kernwright.circuits.gates import Gate, GateSet
 
 Nodes = NDArray[np.uint64]
@@ -28,9 +28,7 @@ class _Step(NamedTuple):
     program: tuple[Gate, ...]  # its last gate gives the wire's new value
 
     def apply(self, wires: Sequence[Any]) -> list[Any]:
-        values = list(wires)
-        for gate in self.program:
-            values.append(gate.apply(*(values[wire] for wire in gate.inputs)))
+        values = wire_values(self.program, wires)
         return [values[-1] if wire == self.wire else value for wire, value in enumerate(wires)]
 
 
@@ -92,9 +90,7 @@ class _Side:
 
     def __init__(self, graph: _Graph, starts: Nodes, budget: int) -> None:
         self._graph, self.levels = graph, {0: np.unique(starts)}
-        per_cost: dict[int, int] = defaultdict(int)
-        for step in graph.steps:
-            per_cost[step.cost] += 1
+        per_cost = Counter(step.cost for step in graph.steps)
         cost = 0
         while costs := [level + step for level in self.levels for step in per_cost if level + step > cost]:
             cost = min(costs)

@@ -41,16 +41,20 @@ def _call(gate: Gate, names: list[str]) -> str:
     return f"{gate.op}({', '.join([*(names[x] for x in gate.inputs), *[f'0x{gate.table:02x}'] * (gate.op == 'lut3')])})"
 
 
+def _in_c(gate: Gate, names: list[str]) -> str:
+    return _call(gate, names) if gate.op == "lut3" else _C[gate.op].format(*(names[x] for x in gate.inputs))
+
+
 def as_data(circuit: Circuit) -> dict[str, Any]:
-    names = _names(circuit)
-    gates = [
-        {"out": name, "op": gate.op, "in": [names[x] for x in gate.inputs]} | {"table": gate.table}
-        for name, gate in zip(names[circuit.inputs :], circuit.gates, strict=True)
-    ]
+    names, gates = _names(circuit), list[dict[str, Any]]()
+    for name, gate in zip(names[circuit.inputs :], circuit.gates, strict=True):
+        gates.append({"out": name, "op": gate.op, "in": [names[x] for x in gate.inputs]})
+        if gate.op == "lut3":
+            gates[-1]["table"] = gate.table
     return {
         "input_xor": circuit.input_xor,
         "output_xor": circuit.output_xor,
-        "gates": [{key: gate[key] for key in gate if key != "table" or gate["op"] == "lut3"} for gate in gates],
+        "gates": gates,
         "outputs": [names[wire] for wire in circuit.outputs],
     }
 
@@ -68,10 +72,7 @@ def as_c(circuit: Circuit, comment: str) -> str:
     names = _names(circuit)
     used = {*circuit.outputs, *(wire for gate in circuit.gates for wire in gate.inputs)}
     values = [f"{'~' if circuit.input_xor >> bit & 1 else ''}x[{bit}]" for bit in range(circuit.inputs)]
-    values += [
-        _call(gate, names) if gate.op == "lut3" else _C[gate.op].format(*(names[x] for x in gate.inputs))
-        for gate in circuit.gates
-    ]
+    values += [_in_c(gate, names) for gate in circuit.gates]
     return "\n".join([
         "#include <stdint.h>", "",
         *[_C_LUT3] * any(gate.op == "lut3" for gate in circuit.gates),
@@ -87,7 +88,7 @@ def as_c(circuit: Circuit, comment: str) -> str:
 def c_statements(circuit: Circuit) -> dict[str, Any]:
     """Each gate's name and expression, and each output's. The circuit has no input complement and no lut3."""
     names = _names(circuit)
-    expressions = [_C[gate.op].format(*(names[wire] for wire in gate.inputs)) for gate in circuit.gates]
+    expressions = [_in_c(gate, names) for gate in circuit.gates]
     return {"gates": list(zip(names[circuit.inputs :], expressions, strict=True)), "outputs": _outputs(circuit)}
 
 
@@ -106,10 +107,8 @@ def as_dot(circuit: Circuit, comment: str) -> str:
     for name, gate in zip(names[circuit.inputs :], circuit.gates, strict=True):
         lines.append(f'{name} [label="{name}: {gate.op}{f" 0x{gate.table:02x}" if gate.op == "lut3" else ""}"]')
         is_ordered = gate.op in ("andn", "orn", "sel", "bcax", "lut3")
-        lines += [
-            f"{names[x]} -> {name}{f' [label={at}]' if is_ordered else ''}"
-            for at, x in zip("abc", gate.inputs, strict=False)
-        ]
+        for at, x in zip("abc", gate.inputs, strict=False):
+            lines.append(f"{names[x]} -> {name}{f' [label={at}]' if is_ordered else ''}")
     lines += [f"{names[wire]} -> y{bit}" for bit, wire in enumerate(circuit.outputs)]
     return "\n".join(["digraph sbox {", *(f"    {line};" for line in lines), "}", ""])
 
@@ -127,17 +126,13 @@ def parse_circuit(value: object, inputs: int) -> Circuit:
 
 
 def _lines_of(data: Mapping[str, Any], inputs: int) -> list[str]:
-    return [
-        *(f"x{bit} = ~x{bit}" for bit in range(inputs) if data.get("input_xor", 0) >> bit & 1),
-        *(
-            f"{gate['out']} = {gate['op']}({', '.join([*gate['in'], *[str(gate.get('table'))] * ('table' in gate)])})"
-            for gate in data["gates"]
-        ),
-        *(
-            f"y{bit} = {'~' if data.get('output_xor', 0) >> bit & 1 else ''}{x}"
-            for bit, x in enumerate(data["outputs"])
-        ),
-    ]
+    lines = [f"x{bit} = ~x{bit}" for bit in range(inputs) if data.get("input_xor", 0) >> bit & 1]
+    for gate in data["gates"]:
+        operands = [*gate["in"], str(gate["table"])] if "table" in gate else gate["in"]
+        lines.append(f"{gate['out']} = {gate['op']}({', '.join(operands)})")
+    for bit, x in enumerate(data["outputs"]):
+        lines.append(f"y{bit} = {'~' if data.get('output_xor', 0) >> bit & 1 else ''}{x}")
+    return lines
 
 
 def _from_lines(text: Any, inputs: int) -> Circuit:

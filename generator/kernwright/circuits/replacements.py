@@ -35,7 +35,7 @@ class Replacements(NamedTuple):
 def _completions(gates: GateSet, arity: int) -> Indices:
     """By the rows that must be 1 and those that must be 0, some of the cheapest tables that do it, or NONE."""
     rows = 1 << arity
-    usable = [t for t in [WIRE, *gates.forms] if not any(depends_on(t, operand) for operand in range(arity, 3))]
+    usable = [WIRE, *gates.tables_on(arity)]
     if arity > 1:
         usable = [table for table in usable if SUPPORT[:arity, table].all()]
     short = np.array([sum((table >> (row << 3 - arity) & 1) << row for row in range(rows)) for table in usable])
@@ -54,8 +54,7 @@ class Finder:
     def __init__(self, gates: GateSet, chance: Chance) -> None:
         self._arity, self._chance = gates.arity, chance
         self._completions = {arity: _completions(gates, arity) for arity in range(1, gates.arity + 1)}
-        tables = [table for table in gates.forms if depends_on(table, 0)]
-        self._top_tables = np.array([t for t in tables if gates.arity == 3 or not depends_on(t, 2)])
+        self._top_tables = np.array([table for table in gates.tables_on(gates.arity) if depends_on(table, 0)])
         self._tuples: dict[tuple[int, int], Indices] = {}
 
     def find(self, values: Words, wanted: Words, care: Words, usable: NDArray[np.bool_]) -> Replacements:

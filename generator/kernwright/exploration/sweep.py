@@ -114,10 +114,9 @@ def _measure(variants: Sequence[Variant], libraries: Sequence[Path | None], scra
     # One rate for all, so that the two units cannot put variants in different orders.
     rate = statistics.median([turn.ticks / turn.nanoseconds for turn in medians.values()] or [0])
     for number, turn in medians.items():
-        variants[number].nanoseconds_per_call = round(turn.ticks / rate if rate else turn.nanoseconds, 1)
-        variants[number].cycles_per_call, variants[number].cycles_are = (
-            (round(turn.ticks, 1), "measured") if rate else (None, None)
-        )
+        variant = variants[number]
+        variant.nanoseconds_per_call = round(turn.ticks / rate if rate else turn.nanoseconds, 1)
+        variant.cycles_per_call, variant.cycles_are = (round(turn.ticks, 1), "measured") if rate else (None, None)
     for number, size in sizes.items():
         if size and (cycles := variants[number].cycles_per_call):
             variants[number].cycles_per_byte = round(cycles / size, 3)

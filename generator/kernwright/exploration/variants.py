@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from kernwright.bundle.generation import module_for
 from kernwright.bundle.render import render_bundle
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError
@@ -81,10 +82,8 @@ def variants_of(spec: Spec, target: str, vary: Mapping[str, Sequence[Any]], only
         keys = {key: values for key, values in keys.items() if key.partition(".")[0] not in TARGETS}
         combinations = (held | dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
     else:
-        swept, fixed = (
-            family_named(spec.family).sweep(spec, targets_for(spec)[target]),
-            family_named(spec.family).shared_keys(spec),
-        )
+        family = family_named(spec.family)
+        swept, fixed = family.sweep(spec, targets_for(spec)[target]), family.shared_keys(spec)
         combinations = ({k: v for k, v in each.items() if not (only_tuning and k in fixed)} | held for each in swept)
     seen: list[dict[str, Any]] = []
     for settings in (settings for settings in combinations if settings not in seen):
@@ -99,8 +98,7 @@ def examine(spec: Spec, variant: Variant, scratch: Path) -> tuple[Variant, Path 
     family, name = family_named(spec.family), variant.target
     try:
         varied = spec_of(spec, variant)
-        plan = family.plan(varied)
-        module = family.link(plan, {name: family.build(plan, targets_for(varied)[name])})
+        module = module_for(varied, [name])
     except InputError as error:
         variant.reason = str(error)
         return variant, None

@@ -27,7 +27,7 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
         value = ", ".join(str(item) if isinstance(item, str) or type(item) is int else show(item) for item in value)
     if not isinstance(value, str):
         raise BadValueError(f"must be text or a list, not {show(value)}", _FORMS)
-    entries, width = _entries(value)
+    entries = _entries(value)
     if len(entries) not in LENGTHS:
         nearest = min(LENGTHS, key=lambda length: abs(length - len(entries)))
         place = f"entry {min(nearest, len(entries))} is {'missing' if len(entries) < nearest else 'one too many'}"
@@ -45,13 +45,11 @@ def table_entries(value: object, output_bits: int | None = None) -> tuple[tuple[
     bits = output_bits or len(entries).bit_length() - 1
     for index, entry in enumerate(entries):
         if not 0 <= entry < 1 << bits:
-            remedy = "Positions count from 0." + (
-                " If the outputs are wider than the input, add --output-bits."
-                if not output_bits and 0 < entry < 1 << MOST_OUTPUT_BITS
-                else ""
-            )
+            remedy = "Positions count from 0."
+            if not output_bits and 0 < entry < 1 << MOST_OUTPUT_BITS:
+                remedy += " If the outputs are wider than the input, add --output-bits."
             raise BadValueError(f"has {show(entry)} at position {index}, outside 0 to {(1 << bits) - 1}", remedy)
-    return tuple(entries), output_bits or width or max(*entries, 1).bit_length()
+    return tuple(entries), output_bits or max(*entries, 1).bit_length()
 
 
 def _may_be_two_halves(entries: Sequence[int]) -> bool:
@@ -65,8 +63,7 @@ def _begins_with_inputs(entries: Sequence[int]) -> bool:
     return counts_up and len(set(entries)) < len(entries)
 
 
-def _entries(text: str) -> tuple[list[int], int | None]:
-    """Also the number of outputs, where the form states it."""
+def _entries(text: str) -> list[int]:
     rows = _rows(text)
     titles = list(takewhile(_is_title, rows))
     if labelled := _labelled(rows[len(titles) :], titles[-1] if titles else []):
@@ -79,15 +76,14 @@ def _entries(text: str) -> tuple[list[int], int | None]:
     digits = "".join(words).removeprefix("0x")
     if sliced := _from_truth_tables(words, top_first=not is_joined):
         # Hex digits in groups look the same. Both tools take only permutations, which tells the two apart.
-        readings = [
-            each for each in (sliced[0], [int(x, 16) for x in digits]) if sorted(each) == [*range(len(sliced[0]))]
-        ]
+        plain = [int(x, 16) for x in digits]
+        readings = [each for each in (sliced, plain) if sorted(each) == [*range(len(sliced))]]
         if len(readings) != 1:
             remedy = "For entries, remove the separators. For truth tables, write the entries out."
             raise BadValueError(
                 "can be read as entries or as truth tables, and is a permutation in both or neither", remedy
             )
-        return readings[0], sliced[1]
+        return readings[0]
     is_list = len(words) > 1 and any(len(word) < 4 or re.fullmatch("0x.+|0b[01]{3,8}", word) for word in words)
     return _from_words(words) if is_list else _from_digits(digits)
 
@@ -102,9 +98,8 @@ def _rows(text: str) -> list[list[str]]:
         text = text[start : text.rfind("}") + 1 or None]
     if len(re.findall(r"[0-9a-f]['\"]?\s*:", text)) > 2:
         raise BadValueError("has indices among its entries", "Give the entries alone, from entry 0 on.")
-    text = re.sub(
-        r"\b\d{1,3}(\.\d+(e\+\d\d?)?|e\+\d\d?)\b", lambda real: f"{float(real[0]):g}", text
-    )  # a spreadsheet's 12.0
+    # A spreadsheet writes 12 as 12.0.
+    text = re.sub(r"\b\d{1,3}(\.\d+(e\+\d\d?)?|e\+\d\d?)\b", lambda real: f"{float(real[0]):g}", text)
     lines = (re.findall(r"[^\s,;:|&$\\'\"(){}\[\]\ufeff\u200b\x1a]+", line) for line in text.split("\n"))
     return [words for words in lines if not re.fullmatch("[-+]*", "".join(words))]
 
@@ -244,7 +239,7 @@ def _counting_base(words: Sequence[str], step: int = 1) -> int:
     return 0
 
 
-def _from_words(words: Sequence[str], base: int = 10) -> tuple[list[int], None]:
+def _from_words(words: Sequence[str], base: int = 10) -> list[int]:
     """Bare numbers are in the base of the table's inputs, or else decimal; but a hex letter makes them all hex."""
     if any(re.fullmatch("[0-9]?[a-f][0-9a-f]?", word) for word in words):
         base = 16
@@ -260,32 +255,32 @@ def _from_words(words: Sequence[str], base: int = 10) -> tuple[list[int], None]:
             entries.append(int(match[1] if match else "", 0 if re.match("-?0x|0b...", word) else base))
         except ValueError:
             raise BadValueError(f"has {show(word)} at position {index}, which is no number", _FORMS) from None
-    return entries, None
+    return entries
 
 
-def _from_digits(digits: str) -> tuple[list[int], None]:
+def _from_digits(digits: str) -> list[int]:
     """One digit for each entry or, as PEIGEN has it, two."""
     if stray := re.search("[^0-9a-f]", digits):
         raise BadValueError(f"has {show(stray[0])} at position {stray.start()}, which is no hex digit", _FORMS)
     singles, pairs = [int(digit, 16) for digit in digits], list(bytes.fromhex(digits[: len(digits) // 2 * 2]))
     if len(digits) > LENGTHS[-1]:
-        return (pairs + [0] * (len(digits) % 2), None)
+        return pairs + [0] * (len(digits) % 2)
     if len(digits) % 2 or len(pairs) < LENGTHS[0] or max(pairs) >= max(len(pairs), 16) + 1:
-        return singles, None
+        return singles
     if (
         (max(pairs) < 16 and len(set(pairs)) > 4 and len(pairs) >= 16)
         or len(set(pairs)) == len(pairs)
         or len(pairs) not in LENGTHS
     ):
-        return pairs, None
+        return pairs
     raise BadValueError("can be read with one hex digit for each entry or with two", "Put commas between the entries.")
 
 
-def _from_truth_tables(words: Sequence[str], top_first: bool) -> tuple[list[int], int] | None:
+def _from_truth_tables(words: Sequence[str], top_first: bool) -> list[int] | None:
     """The top output comes first. Input 0 is each table's top bit for LIGHTER, and its bottom bit for PEIGEN."""
     rows = 1 << len(words)
     if rows not in LENGTHS or not all(re.fullmatch(f"[0-9a-f]{{{rows // 4}}}", word) for word in words):
         return None
     columns = [int(word, 16) for word in reversed(words)]
     entries = [sum((column >> row & 1) << bit for bit, column in enumerate(columns)) for row in range(rows)]
-    return entries[::-1] if top_first else entries, len(words)
+    return entries[::-1] if top_first else entries
