@@ -139,7 +139,7 @@ static KECCAK_NOINLINE void keccak_absorb_one_c(uint64_t *position, uint64_t *la
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -153,8 +153,8 @@ static KECCAK_NOINLINE void keccak_finalize_one_c(uint64_t *position, uint64_t *
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -169,7 +169,7 @@ static KECCAK_NOINLINE void keccak_squeeze_one_c(uint64_t *position, uint64_t *l
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -212,7 +212,7 @@ static KECCAK_NOINLINE void keccak_absorb_many_c(uint64_t *position, uint64_t *l
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -226,8 +226,8 @@ static KECCAK_NOINLINE void keccak_finalize_many_c(uint64_t *position, uint64_t 
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -242,7 +242,7 @@ static KECCAK_NOINLINE void keccak_squeeze_many_c(uint64_t *position, uint64_t *
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -266,13 +266,13 @@ static KECCAK_NOINLINE void keccak_permute_each_c(uint64_t *const *states, size_
     keccak_init_many_c(&position, lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            (lanes + (i & ~(size_t)0) * 25 + (i & 0))[lane * 1] = states[i][lane];
+            (lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)))[lane * 1] = states[i][lane];
         }
     }
     keccak_permute_many_c(lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            states[i][lane] = (lanes + (i & ~(size_t)0) * 25 + (i & 0))[lane * 1];
+            states[i][lane] = (lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)))[lane * 1];
         }
     }
 }
@@ -631,7 +631,7 @@ static KECCAK_NOINLINE void keccak_absorb_one_avx2(uint64_t *position, uint64_t 
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -645,8 +645,8 @@ static KECCAK_NOINLINE void keccak_finalize_one_avx2(uint64_t *position, uint64_
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -661,7 +661,7 @@ static KECCAK_NOINLINE void keccak_squeeze_one_avx2(uint64_t *position, uint64_t
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -704,7 +704,7 @@ static KECCAK_NOINLINE void keccak_absorb_many_avx2(uint64_t *position, uint64_t
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)3) * 25 + (i & 3), 4, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)), 4, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -718,8 +718,8 @@ static KECCAK_NOINLINE void keccak_finalize_many_avx2(uint64_t *position, uint64
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)3) * 25 + (i & 3), 4, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)3) * 25 + (i & 3), 4, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)), 4, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)), 4, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -734,7 +734,7 @@ static KECCAK_NOINLINE void keccak_squeeze_many_avx2(uint64_t *position, uint64_
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)3) * 25 + (i & 3), 4, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)), 4, at, given);
         }
     }
     *position = at;
@@ -758,13 +758,13 @@ static KECCAK_NOINLINE void keccak_permute_each_avx2(uint64_t *const *states, si
     keccak_init_many_avx2(&position, lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            (lanes + (i & ~(size_t)3) * 25 + (i & 3))[lane * 4] = states[i][lane];
+            (lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)))[lane * 4] = states[i][lane];
         }
     }
     keccak_permute_many_avx2(lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            states[i][lane] = (lanes + (i & ~(size_t)3) * 25 + (i & 3))[lane * 4];
+            states[i][lane] = (lanes + (i & ~(size_t)(4 - 1)) * 25 + (i & (4 - 1)))[lane * 4];
         }
     }
 }
@@ -1124,7 +1124,7 @@ static KECCAK_NOINLINE void keccak_absorb_one_avx512(uint64_t *position, uint64_
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -1138,8 +1138,8 @@ static KECCAK_NOINLINE void keccak_finalize_one_avx512(uint64_t *position, uint6
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -1154,7 +1154,7 @@ static KECCAK_NOINLINE void keccak_squeeze_one_avx512(uint64_t *position, uint64
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -1197,7 +1197,7 @@ static KECCAK_NOINLINE void keccak_absorb_many_avx512(uint64_t *position, uint64
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)7) * 25 + (i & 7), 8, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)), 8, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -1211,8 +1211,8 @@ static KECCAK_NOINLINE void keccak_finalize_many_avx512(uint64_t *position, uint
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)7) * 25 + (i & 7), 8, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)7) * 25 + (i & 7), 8, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)), 8, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)), 8, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -1227,7 +1227,7 @@ static KECCAK_NOINLINE void keccak_squeeze_many_avx512(uint64_t *position, uint6
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)7) * 25 + (i & 7), 8, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)), 8, at, given);
         }
     }
     *position = at;
@@ -1251,13 +1251,13 @@ static KECCAK_NOINLINE void keccak_permute_each_avx512(uint64_t *const *states, 
     keccak_init_many_avx512(&position, lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            (lanes + (i & ~(size_t)7) * 25 + (i & 7))[lane * 8] = states[i][lane];
+            (lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)))[lane * 8] = states[i][lane];
         }
     }
     keccak_permute_many_avx512(lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            states[i][lane] = (lanes + (i & ~(size_t)7) * 25 + (i & 7))[lane * 8];
+            states[i][lane] = (lanes + (i & ~(size_t)(8 - 1)) * 25 + (i & (8 - 1)))[lane * 8];
         }
     }
 }
@@ -1617,7 +1617,7 @@ static KECCAK_NOINLINE void keccak_absorb_one_neon(uint64_t *position, uint64_t 
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -1631,8 +1631,8 @@ static KECCAK_NOINLINE void keccak_finalize_one_neon(uint64_t *position, uint64_
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -1647,7 +1647,7 @@ static KECCAK_NOINLINE void keccak_squeeze_one_neon(uint64_t *position, uint64_t
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -1690,7 +1690,7 @@ static KECCAK_NOINLINE void keccak_absorb_many_neon(uint64_t *position, uint64_t
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)1) * 25 + (i & 1), 2, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)), 2, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -1704,8 +1704,8 @@ static KECCAK_NOINLINE void keccak_finalize_many_neon(uint64_t *position, uint64
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)1) * 25 + (i & 1), 2, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)1) * 25 + (i & 1), 2, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)), 2, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)), 2, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -1720,7 +1720,7 @@ static KECCAK_NOINLINE void keccak_squeeze_many_neon(uint64_t *position, uint64_
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)1) * 25 + (i & 1), 2, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)), 2, at, given);
         }
     }
     *position = at;
@@ -1744,13 +1744,13 @@ static KECCAK_NOINLINE void keccak_permute_each_neon(uint64_t *const *states, si
     keccak_init_many_neon(&position, lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            (lanes + (i & ~(size_t)1) * 25 + (i & 1))[lane * 2] = states[i][lane];
+            (lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)))[lane * 2] = states[i][lane];
         }
     }
     keccak_permute_many_neon(lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            states[i][lane] = (lanes + (i & ~(size_t)1) * 25 + (i & 1))[lane * 2];
+            states[i][lane] = (lanes + (i & ~(size_t)(2 - 1)) * 25 + (i & (2 - 1)))[lane * 2];
         }
     }
 }
@@ -2110,7 +2110,7 @@ static KECCAK_NOINLINE void keccak_absorb_one_m4(uint64_t *position, uint64_t *l
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -2124,8 +2124,8 @@ static KECCAK_NOINLINE void keccak_finalize_one_m4(uint64_t *position, uint64_t 
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -2140,7 +2140,7 @@ static KECCAK_NOINLINE void keccak_squeeze_one_m4(uint64_t *position, uint64_t *
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -2183,7 +2183,7 @@ static KECCAK_NOINLINE void keccak_absorb_many_m4(uint64_t *position, uint64_t *
         }
         taken = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_xor_in(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, in[i] + done, taken);
+            keccak_xor_in(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, in[i] + done, taken);
         }
     }
     *position = at;
@@ -2197,8 +2197,8 @@ static KECCAK_NOINLINE void keccak_finalize_many_m4(uint64_t *position, uint64_t
         *position = 0;
     }
     for (i = 0; i < ways; i++) {
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, (size_t)*position, padding);
-        keccak_xor_byte(lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, rate - 1, 0x80);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, (size_t)*position, padding);
+        keccak_xor_byte(lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, rate - 1, 0x80);
     }
     *position = rate;
 }
@@ -2213,7 +2213,7 @@ static KECCAK_NOINLINE void keccak_squeeze_many_m4(uint64_t *position, uint64_t 
         }
         given = bytes - done < rate - at ? bytes - done : rate - at;
         for (i = 0; i < ways; i++) {
-            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)0) * 25 + (i & 0), 1, at, given);
+            keccak_copy_out(out[i] + done, lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)), 1, at, given);
         }
     }
     *position = at;
@@ -2237,13 +2237,13 @@ static KECCAK_NOINLINE void keccak_permute_each_m4(uint64_t *const *states, size
     keccak_init_many_m4(&position, lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            (lanes + (i & ~(size_t)0) * 25 + (i & 0))[lane * 1] = states[i][lane];
+            (lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)))[lane * 1] = states[i][lane];
         }
     }
     keccak_permute_many_m4(lanes, ways);
     for (i = 0; i < ways; i++) {
         for (lane = 0; lane < 25; lane++) {
-            states[i][lane] = (lanes + (i & ~(size_t)0) * 25 + (i & 0))[lane * 1];
+            states[i][lane] = (lanes + (i & ~(size_t)(1 - 1)) * 25 + (i & (1 - 1)))[lane * 1];
         }
     }
 }

@@ -240,31 +240,31 @@ static inline void ublock_128_128_write_big32(uint8_t *at, uint32_t word)
 
 static inline void ublock_128_128_copy_block(uint8_t *out, const uint8_t *a)
 {
-    uint8_t block[16];
+    uint8_t block[UBLOCK_128_128_BLOCK_BYTES];
     size_t i;
-    for (i = 0; i < 16; i++) {
+    for (i = 0; i < UBLOCK_128_128_BLOCK_BYTES; i++) {
         block[i] = (uint8_t)(a[i]);
     }
-    for (i = 0; i < 16; i++) {
+    for (i = 0; i < UBLOCK_128_128_BLOCK_BYTES; i++) {
         out[i] = block[i];
     }
 }
 
 static inline void ublock_128_128_xor_block(uint8_t *out, const uint8_t *a, const uint8_t *b)
 {
-    uint8_t block[16];
+    uint8_t block[UBLOCK_128_128_BLOCK_BYTES];
     size_t i;
-    for (i = 0; i < 16; i++) {
+    for (i = 0; i < UBLOCK_128_128_BLOCK_BYTES; i++) {
         block[i] = (uint8_t)(a[i] ^ b[i]);
     }
-    for (i = 0; i < 16; i++) {
+    for (i = 0; i < UBLOCK_128_128_BLOCK_BYTES; i++) {
         out[i] = block[i];
     }
 }
 
 static inline void ublock_128_128_copy_blocks(uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    for (; blocks > 0; blocks--, out += 16, in += 16) {
+    for (; blocks > 0; blocks--, out += UBLOCK_128_128_BLOCK_BYTES, in += UBLOCK_128_128_BLOCK_BYTES) {
         ublock_128_128_copy_block(out, in);
     }
 }
@@ -272,7 +272,7 @@ static inline void ublock_128_128_copy_blocks(uint8_t *out, const uint8_t *in, s
 static inline void ublock_128_128_xor_bytes(uint8_t *out, const uint8_t *a, const uint8_t *b, size_t bytes)
 {
     size_t i = 0;
-    for (; bytes - i >= 16; i += 16) {
+    for (; bytes - i >= UBLOCK_128_128_BLOCK_BYTES; i += UBLOCK_128_128_BLOCK_BYTES) {
         ublock_128_128_xor_block(out + i, a + i, b + i);
     }
     for (; i < bytes; i++) {
@@ -284,7 +284,7 @@ static inline void ublock_128_128_xor_bytes(uint8_t *out, const uint8_t *a, cons
 static inline void ublock_128_128_count_up(uint8_t *counter, uint64_t amount)
 {
     size_t i;
-    for (i = 16; i > 0; i -= 4) {
+    for (i = UBLOCK_128_128_BLOCK_BYTES; i > 0; i -= 4) {
         amount += ublock_128_128_read_big32(counter + i - 4);
         ublock_128_128_write_big32(counter + i - 4, (uint32_t)amount);
         amount = ublock_128_128_hide64(ublock_128_128_hide64(amount) >> 32);
@@ -297,7 +297,7 @@ static int ublock_128_128_has_partial_block(const ublock_128_128_stream *streams
     while (count-- > 0) {
         lengths |= streams[count].bytes;
     }
-    return (lengths & 15) != 0;
+    return (lengths & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0;
 }
 
 /* The S-box on eight nibbles, with no table to index. */
@@ -317,27 +317,30 @@ static uint32_t ublock_128_128_substitute(uint32_t x0)
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_expand_key(uint8_t *round_keys, const uint8_t *key)
 {
-    uint32_t k[4], ab[2], lfsr = 0x6c;
+#define UBLOCK_128_128_QUARTER_WORDS (UBLOCK_128_128_KEY_BYTES / 16)
+/* A nibble of the key, moved to its place in a word. Both count from the top. */
+#define UBLOCK_128_128_NIBBLE(from, to) ((k[(from) / 8] >> (28 - (from) % 8 * 4) & 15) << (28 - 4 * (to)))
+    uint32_t k[4 * UBLOCK_128_128_QUARTER_WORDS], ab[2 * UBLOCK_128_128_QUARTER_WORDS], lfsr = 0x6c;
     size_t round, i;
-    for (i = 0; i < 4; i++) {
+    for (i = 0; i < 4 * UBLOCK_128_128_QUARTER_WORDS; i++) {
         k[i] = ublock_128_128_read_big32(key + 4 * i);
     }
     for (round = 0; round <= UBLOCK_128_128_ROUNDS; round++) {
-        for (i = 0; i < 4; i++, round_keys += 4) {
+        for (i = 0; i < UBLOCK_128_128_BLOCK_BYTES / 4; i++, round_keys += 4) {
             ublock_128_128_write_big32(round_keys, k[i]);
         }
-        ab[0] = (k[0] >> 4 & 15) << 28 | (k[0] >> 28 & 15) << 24 | (k[1] >> 28 & 15) << 20 | (k[1] >> 8 & 15) << 16 |
-                (k[0] >> 24 & 15) << 12 | (k[1] >> 0 & 15) << 8 | (k[0] >> 8 & 15) << 4 | (k[1] >> 20 & 15) << 0;
-        ab[1] = (k[0] >> 12 & 15) << 28 | (k[1] >> 24 & 15) << 24 | (k[1] >> 12 & 15) << 20 | (k[0] >> 20 & 15) << 16 |
-                (k[1] >> 16 & 15) << 12 | (k[0] >> 16 & 15) << 8 | (k[0] >> 0 & 15) << 4 | (k[1] >> 4 & 15) << 0;
+        ab[0] = UBLOCK_128_128_NIBBLE(6, 0) | UBLOCK_128_128_NIBBLE(0, 1) | UBLOCK_128_128_NIBBLE(8, 2) | UBLOCK_128_128_NIBBLE(13, 3) |
+                UBLOCK_128_128_NIBBLE(1, 4) | UBLOCK_128_128_NIBBLE(15, 5) | UBLOCK_128_128_NIBBLE(5, 6) | UBLOCK_128_128_NIBBLE(10, 7);
+        ab[1] = UBLOCK_128_128_NIBBLE(4, 0) | UBLOCK_128_128_NIBBLE(9, 1) | UBLOCK_128_128_NIBBLE(12, 2) | UBLOCK_128_128_NIBBLE(2, 3) |
+                UBLOCK_128_128_NIBBLE(11, 4) | UBLOCK_128_128_NIBBLE(3, 5) | UBLOCK_128_128_NIBBLE(7, 6) | UBLOCK_128_128_NIBBLE(14, 7);
         lfsr = (lfsr << 1 & 0xff) | ((lfsr >> 1 ^ lfsr >> 2 ^ lfsr >> 6 ^ lfsr >> 7) & 1);
-        for (i = 0; i < 1; i++) {
-            const uint32_t a = ab[i], b = ab[1 + i], overflow = b >> 3 & 0x11111111u;
+        for (i = 0; i < UBLOCK_128_128_QUARTER_WORDS; i++) {
+            const uint32_t a = ab[i], b = ab[UBLOCK_128_128_QUARTER_WORDS + i], overflow = b >> 3 & 0x11111111u;
             const uint32_t constant = i == 0 ? lfsr * 0x01010101u ^ 0x40541105u : 0;
-            k[i] = k[2 + i] ^ ublock_128_128_substitute(a ^ constant);
-            k[1 + i] = k[3 + i] ^ (b << 1 & 0xeeeeeeeeu) ^ overflow ^ overflow << 1;
-            k[2 + i] = b;
-            k[3 + i] = a;
+            k[i] = k[2 * UBLOCK_128_128_QUARTER_WORDS + i] ^ ublock_128_128_substitute(a ^ constant);
+            k[UBLOCK_128_128_QUARTER_WORDS + i] = k[3 * UBLOCK_128_128_QUARTER_WORDS + i] ^ (b << 1 & 0xeeeeeeeeu) ^ overflow ^ overflow << 1;
+            k[2 * UBLOCK_128_128_QUARTER_WORDS + i] = b;
+            k[3 * UBLOCK_128_128_QUARTER_WORDS + i] = a;
         }
     }
 }
@@ -392,15 +395,15 @@ static void ublock_128_128_run_few_c(const ublock_128_128_key *k, uint64_t *rows
 static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_c(ublock_128_128_key *k, const uint8_t *round_keys, uint64_t *work)
 {
     /* The linear layer's image of the complement that the S-box circuit leaves out. */
-    static const uint8_t folded[16] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
+    static const uint8_t folded[UBLOCK_128_128_BLOCK_BYTES] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
     uint8_t *block = (uint8_t *)work + 512;
     size_t round;
     ublock_128_128_slice_block_c(work, round_keys);
     ublock_128_128_keep_first_key_c(k->opaque, work);
     for (round = 1; round <= UBLOCK_128_128_ROUNDS; round++) {
-        ublock_128_128_xor_block(block, round_keys + round * 16, folded);
+        ublock_128_128_xor_block(block, round_keys + round * UBLOCK_128_128_BLOCK_BYTES, folded);
         ublock_128_128_slice_block_c(work, block);
-        ublock_128_128_keep_key_c(k->opaque + round * 64, work);
+        ublock_128_128_keep_key_c(k->opaque + round * (512 / 8), work);
     }
 }
 
@@ -422,8 +425,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_c(const ublock_128_1
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint8_t *kept = (uint8_t *)work + 1024;
-    uint8_t *before_kept = kept - 16;
+    uint8_t *kept = (uint8_t *)work + (3 * 512 - 512);
+    uint8_t *before_kept = kept - UBLOCK_128_128_BLOCK_BYTES;
     int can_look_back = 0;
     while (blocks >= 32) {
         const size_t batches = (blocks < 32 ? blocks : 32) >> 5;
@@ -432,9 +435,9 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_c(const ublo
             ublock_128_128_copy_block(before_kept, iv);
             ublock_128_128_copy_c(kept, in, batches * 1);
         }
-        ublock_128_128_copy_block(iv, in + bytes - 16);
+        ublock_128_128_copy_block(iv, in + bytes - UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_c(k, work, in, batches, 1);
-        ublock_128_128_unslice_xor_c(out, work, can_look_back ? in - 16 : before_kept, batches * 1);
+        ublock_128_128_unslice_xor_c(out, work, can_look_back ? in - UBLOCK_128_128_BLOCK_BYTES : before_kept, batches * 1);
         can_look_back = out != in;
         in += bytes;
         out += bytes;
@@ -443,31 +446,31 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_c(const ublo
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
         ublock_128_128_copy_blocks(kept, in, blocks);
-        ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
+        ublock_128_128_copy_block(iv, in + (blocks - 1) * UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_few_c(k, work, in, blocks, 1);
-        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
+        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * UBLOCK_128_128_BLOCK_BYTES);
     }
 }
 
 /* Within a chunk, all but the low 5 bits of the counter have one of two values. Only those two are transposed. */
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter, uint64_t *work)
 {
-    uint64_t *seeds = work + 64, *masks = seeds + 128;
-    uint8_t *high = (uint8_t *)(masks + 6);
-    const uint32_t low = ublock_128_128_read_big32(counter + 12);
+    uint64_t *seeds = work + 64, *masks = seeds + 2 * 64;
+    uint8_t *high = (uint8_t *)(masks + (5 + 1));
+    const uint32_t low = ublock_128_128_read_big32(counter + (UBLOCK_128_128_BLOCK_BYTES - 4));
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 5; bit++) {
         masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[5] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)31);
+    ublock_128_128_write_big32(high + (UBLOCK_128_128_BLOCK_BYTES - 4), low & ~(uint32_t)(32 - 1));
     ublock_128_128_slice_block_c(seeds, high);
-    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
+    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0));
     while (bytes > 0) {
         const size_t taken = bytes < 512 ? bytes : 512;
-        const size_t batches = (taken + 511) >> 9;
-        const size_t whole = taken & ~(size_t)511;
+        const size_t batches = (taken + (512 - 1)) >> 9;
+        const size_t whole = taken & ~(size_t)(512 - 1);
         ublock_128_128_count_up(high, 32);
         ublock_128_128_slice_block_c(seeds + next_seed * 64, high);
         ublock_128_128_counters_c(work, seeds, batches * 1);
@@ -495,7 +498,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_c(const ublock_1
     for (;;) {
         for (; busy < 32 && next < count; next++) {
             if (streams[next].bytes > 0) {
-                ublock_128_128_copy_block(chain + busy * 16, streams[next].iv);
+                ublock_128_128_copy_block(chain + busy * UBLOCK_128_128_BLOCK_BYTES, streams[next].iv);
                 lanes[busy][0] = next;
                 lanes[busy++][1] = 0;
             }
@@ -504,24 +507,24 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_c(const ublock_1
             return;
         }
         for (lane = 0; is_cbc && lane < busy; lane++) {
-            ublock_128_128_xor_block(chain + lane * 16, chain + lane * 16, streams[lanes[lane][0]].in + lanes[lane][1]);
+            ublock_128_128_xor_block(chain + lane * UBLOCK_128_128_BLOCK_BYTES, chain + lane * UBLOCK_128_128_BLOCK_BYTES, streams[lanes[lane][0]].in + lanes[lane][1]);
         }
         ublock_128_128_run_c(k, work, chain, 1, 0);
         ublock_128_128_unslice_c(chain, work, 1);
         for (lane = busy; lane-- > 0;) {
             const ublock_128_128_stream *stream = streams + lanes[lane][0];
             const size_t done = lanes[lane][1], left = stream->bytes - done;
-            uint8_t *block = chain + lane * 16;
+            uint8_t *block = chain + lane * UBLOCK_128_128_BLOCK_BYTES;
             if (is_cbc) {
                 ublock_128_128_copy_block(stream->out + done, block);
             } else {
-                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < 16 ? left : 16);
+                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < UBLOCK_128_128_BLOCK_BYTES ? left : UBLOCK_128_128_BLOCK_BYTES);
             }
-            lanes[lane][1] = done + 16;
-            if (left <= 16) {
+            lanes[lane][1] = done + UBLOCK_128_128_BLOCK_BYTES;
+            if (left <= UBLOCK_128_128_BLOCK_BYTES) {
                 ublock_128_128_copy_block(stream->iv, block);
                 busy--;
-                ublock_128_128_copy_block(block, chain + busy * 16);
+                ublock_128_128_copy_block(block, chain + busy * UBLOCK_128_128_BLOCK_BYTES);
                 lanes[lane][0] = lanes[busy][0];
                 lanes[lane][1] = lanes[busy][1];
             }
@@ -531,8 +534,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_c(const ublock_1
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_c(ublock_128_128_key *k, const uint8_t *key)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
-    uint8_t *round_keys = (uint8_t *)work + 528;
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
+    uint8_t *round_keys = (uint8_t *)work + (512 + UBLOCK_128_128_BLOCK_BYTES);
     ublock_128_128_expand_key(round_keys, key);
     ublock_128_128_keys_body_c(k, round_keys, work);
     ublock_128_128_wipe_c_stack_6656();
@@ -542,7 +545,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_c(ublock_128_128_key *k, con
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_c(ublock_128_128_key *k, const uint8_t *round_keys)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
     ublock_128_128_keys_body_c(k, round_keys, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 2);
@@ -551,7 +554,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_c(ublock_128_128_key 
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 64];
     ublock_128_128_ecb_body_c(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
@@ -560,7 +563,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_c(const ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 64];
     ublock_128_128_ecb_body_c(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 1);
@@ -569,12 +572,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_c(const ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 64];
     size_t lanes[1][2];
     ublock_128_128_stream stream;
     stream.out = out;
     stream.in = in;
-    stream.bytes = blocks * 16;
+    stream.bytes = blocks * UBLOCK_128_128_BLOCK_BYTES;
     stream.iv = iv;
     ublock_128_128_streams_body_c(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_c_stack_6656();
@@ -584,7 +587,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_c(const ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[192];
+    UBLOCK_128_128_ALIGNED uint64_t work[3 * 64];
     ublock_128_128_cbc_decrypt_body_c(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 3);
@@ -593,7 +596,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_c(const ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_c(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[4 * 64];
     ublock_128_128_ctr_body_c(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_c_stack_6656();
     ublock_128_128_wipe_c(work, 4);
@@ -602,7 +605,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_c(const ublock_128_128_key *
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_c(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 64];
     size_t lanes[32][2];
     if (ublock_128_128_has_partial_block(streams, count)) {
         return 1;
@@ -616,7 +619,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_c(const ublock_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_c(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 64];
     size_t lanes[32][2];
     ublock_128_128_streams_body_c(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_c_stack_6656();
@@ -675,15 +678,15 @@ static void ublock_128_128_run_few_avx2(const ublock_128_128_key *k, uint64_t *r
 static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_avx2(ublock_128_128_key *k, const uint8_t *round_keys, uint64_t *work)
 {
     /* The linear layer's image of the complement that the S-box circuit leaves out. */
-    static const uint8_t folded[16] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
+    static const uint8_t folded[UBLOCK_128_128_BLOCK_BYTES] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
     uint8_t *block = (uint8_t *)work + 512;
     size_t round;
     ublock_128_128_slice_block_avx2(work, round_keys);
     ublock_128_128_keep_first_key_avx2(k->opaque, work);
     for (round = 1; round <= UBLOCK_128_128_ROUNDS; round++) {
-        ublock_128_128_xor_block(block, round_keys + round * 16, folded);
+        ublock_128_128_xor_block(block, round_keys + round * UBLOCK_128_128_BLOCK_BYTES, folded);
         ublock_128_128_slice_block_avx2(work, block);
-        ublock_128_128_keep_key_avx2(k->opaque + round * 64, work);
+        ublock_128_128_keep_key_avx2(k->opaque + round * (512 / 8), work);
     }
     ublock_128_128_drift_keys_avx2(k->opaque);
 }
@@ -706,8 +709,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx2(const ublock_12
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint8_t *kept = (uint8_t *)work + 4608;
-    uint8_t *before_kept = kept - 16;
+    uint8_t *kept = (uint8_t *)work + (17 * 512 - 4096);
+    uint8_t *before_kept = kept - UBLOCK_128_128_BLOCK_BYTES;
     int can_look_back = 0;
     while (blocks >= 64) {
         const size_t batches = (blocks < 256 ? blocks : 256) >> 6;
@@ -716,9 +719,9 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx2(const u
             ublock_128_128_copy_block(before_kept, iv);
             ublock_128_128_copy_avx2(kept, in, batches * 2);
         }
-        ublock_128_128_copy_block(iv, in + bytes - 16);
+        ublock_128_128_copy_block(iv, in + bytes - UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_avx2(k, work, in, batches, 1);
-        ublock_128_128_unslice_xor_avx2(out, work, can_look_back ? in - 16 : before_kept, batches * 2);
+        ublock_128_128_unslice_xor_avx2(out, work, can_look_back ? in - UBLOCK_128_128_BLOCK_BYTES : before_kept, batches * 2);
         can_look_back = out != in;
         in += bytes;
         out += bytes;
@@ -727,31 +730,31 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx2(const u
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
         ublock_128_128_copy_blocks(kept, in, blocks);
-        ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
+        ublock_128_128_copy_block(iv, in + (blocks - 1) * UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_few_avx2(k, work, in, blocks, 1);
-        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
+        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * UBLOCK_128_128_BLOCK_BYTES);
     }
 }
 
 /* Within a chunk, all but the low 8 bits of the counter have one of two values. Only those two are transposed. */
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter, uint64_t *work)
 {
-    uint64_t *seeds = work + 512, *masks = seeds + 128;
-    uint8_t *high = (uint8_t *)(masks + 9);
-    const uint32_t low = ublock_128_128_read_big32(counter + 12);
+    uint64_t *seeds = work + 512, *masks = seeds + 2 * 64;
+    uint8_t *high = (uint8_t *)(masks + (8 + 1));
+    const uint32_t low = ublock_128_128_read_big32(counter + (UBLOCK_128_128_BLOCK_BYTES - 4));
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 8; bit++) {
         masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[8] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)255);
+    ublock_128_128_write_big32(high + (UBLOCK_128_128_BLOCK_BYTES - 4), low & ~(uint32_t)(256 - 1));
     ublock_128_128_slice_block_avx2(seeds, high);
-    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
+    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0));
     while (bytes > 0) {
         const size_t taken = bytes < 4096 ? bytes : 4096;
-        const size_t batches = (taken + 1023) >> 10;
-        const size_t whole = taken & ~(size_t)511;
+        const size_t batches = (taken + (1024 - 1)) >> 10;
+        const size_t whole = taken & ~(size_t)(512 - 1);
         ublock_128_128_count_up(high, 256);
         ublock_128_128_slice_block_avx2(seeds + next_seed * 64, high);
         ublock_128_128_counters_avx2(work, seeds, batches * 2);
@@ -779,7 +782,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx2(const ubloc
     for (;;) {
         for (; busy < 64 && next < count; next++) {
             if (streams[next].bytes > 0) {
-                ublock_128_128_copy_block(chain + busy * 16, streams[next].iv);
+                ublock_128_128_copy_block(chain + busy * UBLOCK_128_128_BLOCK_BYTES, streams[next].iv);
                 lanes[busy][0] = next;
                 lanes[busy++][1] = 0;
             }
@@ -788,24 +791,24 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx2(const ubloc
             return;
         }
         for (lane = 0; is_cbc && lane < busy; lane++) {
-            ublock_128_128_xor_block(chain + lane * 16, chain + lane * 16, streams[lanes[lane][0]].in + lanes[lane][1]);
+            ublock_128_128_xor_block(chain + lane * UBLOCK_128_128_BLOCK_BYTES, chain + lane * UBLOCK_128_128_BLOCK_BYTES, streams[lanes[lane][0]].in + lanes[lane][1]);
         }
         ublock_128_128_run_avx2(k, work, chain, 1, 0);
         ublock_128_128_unslice_avx2(chain, work, 2);
         for (lane = busy; lane-- > 0;) {
             const ublock_128_128_stream *stream = streams + lanes[lane][0];
             const size_t done = lanes[lane][1], left = stream->bytes - done;
-            uint8_t *block = chain + lane * 16;
+            uint8_t *block = chain + lane * UBLOCK_128_128_BLOCK_BYTES;
             if (is_cbc) {
                 ublock_128_128_copy_block(stream->out + done, block);
             } else {
-                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < 16 ? left : 16);
+                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < UBLOCK_128_128_BLOCK_BYTES ? left : UBLOCK_128_128_BLOCK_BYTES);
             }
-            lanes[lane][1] = done + 16;
-            if (left <= 16) {
+            lanes[lane][1] = done + UBLOCK_128_128_BLOCK_BYTES;
+            if (left <= UBLOCK_128_128_BLOCK_BYTES) {
                 ublock_128_128_copy_block(stream->iv, block);
                 busy--;
-                ublock_128_128_copy_block(block, chain + busy * 16);
+                ublock_128_128_copy_block(block, chain + busy * UBLOCK_128_128_BLOCK_BYTES);
                 lanes[lane][0] = lanes[busy][0];
                 lanes[lane][1] = lanes[busy][1];
             }
@@ -815,8 +818,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx2(const ubloc
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx2(ublock_128_128_key *k, const uint8_t *key)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
-    uint8_t *round_keys = (uint8_t *)work + 528;
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
+    uint8_t *round_keys = (uint8_t *)work + (512 + UBLOCK_128_128_BLOCK_BYTES);
     ublock_128_128_expand_key(round_keys, key);
     ublock_128_128_keys_body_avx2(k, round_keys, work);
     ublock_128_128_wipe_avx2_stack_1024();
@@ -826,7 +829,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx2(ublock_128_128_key *k, 
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx2(ublock_128_128_key *k, const uint8_t *round_keys)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
     ublock_128_128_keys_body_avx2(k, round_keys, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 2);
@@ -835,7 +838,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx2(ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[512];
+    UBLOCK_128_128_ALIGNED uint64_t work[8 * 64];
     ublock_128_128_ecb_body_avx2(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 8);
@@ -844,7 +847,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx2(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[512];
+    UBLOCK_128_128_ALIGNED uint64_t work[8 * 64];
     ublock_128_128_ecb_body_avx2(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 8);
@@ -853,12 +856,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx2(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
     size_t lanes[1][2];
     ublock_128_128_stream stream;
     stream.out = out;
     stream.in = in;
-    stream.bytes = blocks * 16;
+    stream.bytes = blocks * UBLOCK_128_128_BLOCK_BYTES;
     stream.iv = iv;
     ublock_128_128_streams_body_avx2(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_avx2_stack_1024();
@@ -868,7 +871,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx2(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[1088];
+    UBLOCK_128_128_ALIGNED uint64_t work[17 * 64];
     ublock_128_128_cbc_decrypt_body_avx2(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 17);
@@ -877,7 +880,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx2(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx2(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[704];
+    UBLOCK_128_128_ALIGNED uint64_t work[11 * 64];
     ublock_128_128_ctr_body_avx2(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_avx2_stack_1024();
     ublock_128_128_wipe_avx2(work, 11);
@@ -886,7 +889,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx2(const ublock_128_128_ke
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx2(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
     size_t lanes[64][2];
     if (ublock_128_128_has_partial_block(streams, count)) {
         return 1;
@@ -900,7 +903,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx2(const ublock
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_avx2(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 64];
     size_t lanes[64][2];
     ublock_128_128_streams_body_avx2(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_avx2_stack_1024();
@@ -960,15 +963,15 @@ static void ublock_128_128_run_few_avx512(const ublock_128_128_key *k, uint64_t 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_avx512(ublock_128_128_key *k, const uint8_t *round_keys, uint64_t *work)
 {
     /* The linear layer's image of the complement that the S-box circuit leaves out. */
-    static const uint8_t folded[16] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
+    static const uint8_t folded[UBLOCK_128_128_BLOCK_BYTES] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
     uint8_t *block = (uint8_t *)work + 1024;
     size_t round;
     ublock_128_128_slice_block_avx512(work, round_keys);
     ublock_128_128_keep_first_key_avx512(k->opaque, work);
     for (round = 1; round <= UBLOCK_128_128_ROUNDS; round++) {
-        ublock_128_128_xor_block(block, round_keys + round * 16, folded);
+        ublock_128_128_xor_block(block, round_keys + round * UBLOCK_128_128_BLOCK_BYTES, folded);
         ublock_128_128_slice_block_avx512(work, block);
-        ublock_128_128_keep_key_avx512(k->opaque + round * 16, work);
+        ublock_128_128_keep_key_avx512(k->opaque + round * (128 / 8), work);
     }
     ublock_128_128_drift_keys_avx512(k->opaque);
 }
@@ -991,8 +994,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_avx512(const ublock_
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint8_t *kept = (uint8_t *)work + 5120;
-    uint8_t *before_kept = kept - 16;
+    uint8_t *kept = (uint8_t *)work + (9 * 1024 - 4096);
+    uint8_t *before_kept = kept - UBLOCK_128_128_BLOCK_BYTES;
     int can_look_back = 0;
     while (blocks >= 128) {
         const size_t batches = (blocks < 256 ? blocks : 256) >> 7;
@@ -1001,9 +1004,9 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx512(const
             ublock_128_128_copy_block(before_kept, iv);
             ublock_128_128_copy_avx512(kept, in, batches * 2);
         }
-        ublock_128_128_copy_block(iv, in + bytes - 16);
+        ublock_128_128_copy_block(iv, in + bytes - UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_avx512(k, work, in, batches, 1);
-        ublock_128_128_unslice_xor_avx512(out, work, can_look_back ? in - 16 : before_kept, batches * 2);
+        ublock_128_128_unslice_xor_avx512(out, work, can_look_back ? in - UBLOCK_128_128_BLOCK_BYTES : before_kept, batches * 2);
         can_look_back = out != in;
         in += bytes;
         out += bytes;
@@ -1012,31 +1015,31 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_avx512(const
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
         ublock_128_128_copy_blocks(kept, in, blocks);
-        ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
+        ublock_128_128_copy_block(iv, in + (blocks - 1) * UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_few_avx512(k, work, in, blocks, 1);
-        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
+        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * UBLOCK_128_128_BLOCK_BYTES);
     }
 }
 
 /* Within a chunk, all but the low 8 bits of the counter have one of two values. Only those two are transposed. */
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter, uint64_t *work)
 {
-    uint64_t *seeds = work + 512, *masks = seeds + 256;
-    uint8_t *high = (uint8_t *)(masks + 9);
-    const uint32_t low = ublock_128_128_read_big32(counter + 12);
+    uint64_t *seeds = work + 512, *masks = seeds + 2 * 128;
+    uint8_t *high = (uint8_t *)(masks + (8 + 1));
+    const uint32_t low = ublock_128_128_read_big32(counter + (UBLOCK_128_128_BLOCK_BYTES - 4));
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 8; bit++) {
         masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[8] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)255);
+    ublock_128_128_write_big32(high + (UBLOCK_128_128_BLOCK_BYTES - 4), low & ~(uint32_t)(256 - 1));
     ublock_128_128_slice_block_avx512(seeds, high);
-    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
+    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0));
     while (bytes > 0) {
         const size_t taken = bytes < 4096 ? bytes : 4096;
-        const size_t batches = (taken + 2047) >> 11;
-        const size_t whole = taken & ~(size_t)1023;
+        const size_t batches = (taken + (2048 - 1)) >> 11;
+        const size_t whole = taken & ~(size_t)(1024 - 1);
         ublock_128_128_count_up(high, 256);
         ublock_128_128_slice_block_avx512(seeds + next_seed * 128, high);
         ublock_128_128_counters_avx512(work, seeds, batches * 2);
@@ -1064,7 +1067,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx512(const ubl
     for (;;) {
         for (; busy < 128 && next < count; next++) {
             if (streams[next].bytes > 0) {
-                ublock_128_128_copy_block(chain + busy * 16, streams[next].iv);
+                ublock_128_128_copy_block(chain + busy * UBLOCK_128_128_BLOCK_BYTES, streams[next].iv);
                 lanes[busy][0] = next;
                 lanes[busy++][1] = 0;
             }
@@ -1073,24 +1076,24 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx512(const ubl
             return;
         }
         for (lane = 0; is_cbc && lane < busy; lane++) {
-            ublock_128_128_xor_block(chain + lane * 16, chain + lane * 16, streams[lanes[lane][0]].in + lanes[lane][1]);
+            ublock_128_128_xor_block(chain + lane * UBLOCK_128_128_BLOCK_BYTES, chain + lane * UBLOCK_128_128_BLOCK_BYTES, streams[lanes[lane][0]].in + lanes[lane][1]);
         }
         ublock_128_128_run_avx512(k, work, chain, 1, 0);
         ublock_128_128_unslice_avx512(chain, work, 2);
         for (lane = busy; lane-- > 0;) {
             const ublock_128_128_stream *stream = streams + lanes[lane][0];
             const size_t done = lanes[lane][1], left = stream->bytes - done;
-            uint8_t *block = chain + lane * 16;
+            uint8_t *block = chain + lane * UBLOCK_128_128_BLOCK_BYTES;
             if (is_cbc) {
                 ublock_128_128_copy_block(stream->out + done, block);
             } else {
-                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < 16 ? left : 16);
+                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < UBLOCK_128_128_BLOCK_BYTES ? left : UBLOCK_128_128_BLOCK_BYTES);
             }
-            lanes[lane][1] = done + 16;
-            if (left <= 16) {
+            lanes[lane][1] = done + UBLOCK_128_128_BLOCK_BYTES;
+            if (left <= UBLOCK_128_128_BLOCK_BYTES) {
                 ublock_128_128_copy_block(stream->iv, block);
                 busy--;
-                ublock_128_128_copy_block(block, chain + busy * 16);
+                ublock_128_128_copy_block(block, chain + busy * UBLOCK_128_128_BLOCK_BYTES);
                 lanes[lane][0] = lanes[busy][0];
                 lanes[lane][1] = lanes[busy][1];
             }
@@ -1100,8 +1103,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_avx512(const ubl
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx512(ublock_128_128_key *k, const uint8_t *key)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
-    uint8_t *round_keys = (uint8_t *)work + 1040;
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 128];
+    uint8_t *round_keys = (uint8_t *)work + (1024 + UBLOCK_128_128_BLOCK_BYTES);
     ublock_128_128_expand_key(round_keys, key);
     ublock_128_128_keys_body_avx512(k, round_keys, work);
     ublock_128_128_wipe_avx512_stack_1024();
@@ -1111,7 +1114,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_avx512(ublock_128_128_key *k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx512(ublock_128_128_key *k, const uint8_t *round_keys)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 128];
     ublock_128_128_keys_body_avx512(k, round_keys, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 2);
@@ -1120,7 +1123,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_avx512(ublock_128_128
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[512];
+    UBLOCK_128_128_ALIGNED uint64_t work[4 * 128];
     ublock_128_128_ecb_body_avx512(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 4);
@@ -1129,7 +1132,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_avx512(const ublock_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[512];
+    UBLOCK_128_128_ALIGNED uint64_t work[4 * 128];
     ublock_128_128_ecb_body_avx512(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 4);
@@ -1138,12 +1141,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_avx512(const ublock_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 128];
     size_t lanes[1][2];
     ublock_128_128_stream stream;
     stream.out = out;
     stream.in = in;
-    stream.bytes = blocks * 16;
+    stream.bytes = blocks * UBLOCK_128_128_BLOCK_BYTES;
     stream.iv = iv;
     ublock_128_128_streams_body_avx512(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_avx512_stack_1024();
@@ -1153,7 +1156,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_avx512(const ublock_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[1152];
+    UBLOCK_128_128_ALIGNED uint64_t work[9 * 128];
     ublock_128_128_cbc_decrypt_body_avx512(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 9);
@@ -1162,7 +1165,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_avx512(const ublock_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx512(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[896];
+    UBLOCK_128_128_ALIGNED uint64_t work[7 * 128];
     ublock_128_128_ctr_body_avx512(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_avx512_stack_1024();
     ublock_128_128_wipe_avx512(work, 7);
@@ -1171,7 +1174,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_avx512(const ublock_128_128_
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx512(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 128];
     size_t lanes[128][2];
     if (ublock_128_128_has_partial_block(streams, count)) {
         return 1;
@@ -1185,7 +1188,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_avx512(const ublo
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_avx512(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 128];
     size_t lanes[128][2];
     ublock_128_128_streams_body_avx512(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_avx512_stack_1024();
@@ -1245,15 +1248,15 @@ static void ublock_128_128_run_few_neon(const ublock_128_128_key *k, uint64_t *r
 static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_neon(ublock_128_128_key *k, const uint8_t *round_keys, uint64_t *work)
 {
     /* The linear layer's image of the complement that the S-box circuit leaves out. */
-    static const uint8_t folded[16] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
+    static const uint8_t folded[UBLOCK_128_128_BLOCK_BYTES] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
     uint8_t *block = (uint8_t *)work + 256;
     size_t round;
     ublock_128_128_slice_block_neon(work, round_keys);
     ublock_128_128_keep_first_key_neon(k->opaque, work);
     for (round = 1; round <= UBLOCK_128_128_ROUNDS; round++) {
-        ublock_128_128_xor_block(block, round_keys + round * 16, folded);
+        ublock_128_128_xor_block(block, round_keys + round * UBLOCK_128_128_BLOCK_BYTES, folded);
         ublock_128_128_slice_block_neon(work, block);
-        ublock_128_128_keep_key_neon(k->opaque + round * 32, work);
+        ublock_128_128_keep_key_neon(k->opaque + round * (256 / 8), work);
     }
     ublock_128_128_drift_keys_neon(k->opaque);
 }
@@ -1276,8 +1279,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_neon(const ublock_12
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint8_t *kept = (uint8_t *)work + 2304;
-    uint8_t *before_kept = kept - 16;
+    uint8_t *kept = (uint8_t *)work + (17 * 256 - 2048);
+    uint8_t *before_kept = kept - UBLOCK_128_128_BLOCK_BYTES;
     int can_look_back = 0;
     while (blocks >= 16) {
         const size_t batches = (blocks < 128 ? blocks : 128) >> 4;
@@ -1286,9 +1289,9 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_neon(const u
             ublock_128_128_copy_block(before_kept, iv);
             ublock_128_128_copy_neon(kept, in, batches * 1);
         }
-        ublock_128_128_copy_block(iv, in + bytes - 16);
+        ublock_128_128_copy_block(iv, in + bytes - UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_neon(k, work, in, batches, 1);
-        ublock_128_128_unslice_xor_neon(out, work, can_look_back ? in - 16 : before_kept, batches * 1);
+        ublock_128_128_unslice_xor_neon(out, work, can_look_back ? in - UBLOCK_128_128_BLOCK_BYTES : before_kept, batches * 1);
         can_look_back = out != in;
         in += bytes;
         out += bytes;
@@ -1297,31 +1300,31 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_neon(const u
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
         ublock_128_128_copy_blocks(kept, in, blocks);
-        ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
+        ublock_128_128_copy_block(iv, in + (blocks - 1) * UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_few_neon(k, work, in, blocks, 1);
-        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
+        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * UBLOCK_128_128_BLOCK_BYTES);
     }
 }
 
 /* Within a chunk, all but the low 7 bits of the counter have one of two values. Only those two are transposed. */
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter, uint64_t *work)
 {
-    uint64_t *seeds = work + 256, *masks = seeds + 64;
-    uint8_t *high = (uint8_t *)(masks + 8);
-    const uint32_t low = ublock_128_128_read_big32(counter + 12);
+    uint64_t *seeds = work + 256, *masks = seeds + 2 * 32;
+    uint8_t *high = (uint8_t *)(masks + (7 + 1));
+    const uint32_t low = ublock_128_128_read_big32(counter + (UBLOCK_128_128_BLOCK_BYTES - 4));
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 7; bit++) {
         masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[7] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)127);
+    ublock_128_128_write_big32(high + (UBLOCK_128_128_BLOCK_BYTES - 4), low & ~(uint32_t)(128 - 1));
     ublock_128_128_slice_block_neon(seeds, high);
-    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
+    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0));
     while (bytes > 0) {
         const size_t taken = bytes < 2048 ? bytes : 2048;
-        const size_t batches = (taken + 255) >> 8;
-        const size_t whole = taken & ~(size_t)255;
+        const size_t batches = (taken + (256 - 1)) >> 8;
+        const size_t whole = taken & ~(size_t)(256 - 1);
         ublock_128_128_count_up(high, 128);
         ublock_128_128_slice_block_neon(seeds + next_seed * 32, high);
         ublock_128_128_counters_neon(work, seeds, batches * 1);
@@ -1349,7 +1352,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_neon(const ubloc
     for (;;) {
         for (; busy < 16 && next < count; next++) {
             if (streams[next].bytes > 0) {
-                ublock_128_128_copy_block(chain + busy * 16, streams[next].iv);
+                ublock_128_128_copy_block(chain + busy * UBLOCK_128_128_BLOCK_BYTES, streams[next].iv);
                 lanes[busy][0] = next;
                 lanes[busy++][1] = 0;
             }
@@ -1358,24 +1361,24 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_neon(const ubloc
             return;
         }
         for (lane = 0; is_cbc && lane < busy; lane++) {
-            ublock_128_128_xor_block(chain + lane * 16, chain + lane * 16, streams[lanes[lane][0]].in + lanes[lane][1]);
+            ublock_128_128_xor_block(chain + lane * UBLOCK_128_128_BLOCK_BYTES, chain + lane * UBLOCK_128_128_BLOCK_BYTES, streams[lanes[lane][0]].in + lanes[lane][1]);
         }
         ublock_128_128_run_neon(k, work, chain, 1, 0);
         ublock_128_128_unslice_neon(chain, work, 1);
         for (lane = busy; lane-- > 0;) {
             const ublock_128_128_stream *stream = streams + lanes[lane][0];
             const size_t done = lanes[lane][1], left = stream->bytes - done;
-            uint8_t *block = chain + lane * 16;
+            uint8_t *block = chain + lane * UBLOCK_128_128_BLOCK_BYTES;
             if (is_cbc) {
                 ublock_128_128_copy_block(stream->out + done, block);
             } else {
-                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < 16 ? left : 16);
+                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < UBLOCK_128_128_BLOCK_BYTES ? left : UBLOCK_128_128_BLOCK_BYTES);
             }
-            lanes[lane][1] = done + 16;
-            if (left <= 16) {
+            lanes[lane][1] = done + UBLOCK_128_128_BLOCK_BYTES;
+            if (left <= UBLOCK_128_128_BLOCK_BYTES) {
                 ublock_128_128_copy_block(stream->iv, block);
                 busy--;
-                ublock_128_128_copy_block(block, chain + busy * 16);
+                ublock_128_128_copy_block(block, chain + busy * UBLOCK_128_128_BLOCK_BYTES);
                 lanes[lane][0] = lanes[busy][0];
                 lanes[lane][1] = lanes[busy][1];
             }
@@ -1385,8 +1388,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_neon(const ubloc
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_neon(ublock_128_128_key *k, const uint8_t *key)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[96];
-    uint8_t *round_keys = (uint8_t *)work + 272;
+    UBLOCK_128_128_ALIGNED uint64_t work[3 * 32];
+    uint8_t *round_keys = (uint8_t *)work + (256 + UBLOCK_128_128_BLOCK_BYTES);
     ublock_128_128_expand_key(round_keys, key);
     ublock_128_128_keys_body_neon(k, round_keys, work);
     ublock_128_128_wipe_neon_stack_1024();
@@ -1396,7 +1399,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_neon(ublock_128_128_key *k, 
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_neon(ublock_128_128_key *k, const uint8_t *round_keys)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 32];
     ublock_128_128_keys_body_neon(k, round_keys, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 2);
@@ -1405,7 +1408,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_neon(ublock_128_128_k
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[8 * 32];
     ublock_128_128_ecb_body_neon(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 8);
@@ -1414,7 +1417,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_neon(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[256];
+    UBLOCK_128_128_ALIGNED uint64_t work[8 * 32];
     ublock_128_128_ecb_body_neon(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 8);
@@ -1423,12 +1426,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_neon(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[1][2];
     ublock_128_128_stream stream;
     stream.out = out;
     stream.in = in;
-    stream.bytes = blocks * 16;
+    stream.bytes = blocks * UBLOCK_128_128_BLOCK_BYTES;
     stream.iv = iv;
     ublock_128_128_streams_body_neon(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_neon_stack_1024();
@@ -1438,7 +1441,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_neon(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[544];
+    UBLOCK_128_128_ALIGNED uint64_t work[17 * 32];
     ublock_128_128_cbc_decrypt_body_neon(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 17);
@@ -1447,7 +1450,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_neon(const ublock_128_12
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_neon(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[352];
+    UBLOCK_128_128_ALIGNED uint64_t work[11 * 32];
     ublock_128_128_ctr_body_neon(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_neon_stack_1024();
     ublock_128_128_wipe_neon(work, 11);
@@ -1456,7 +1459,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_neon(const ublock_128_128_ke
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_neon(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[16][2];
     if (ublock_128_128_has_partial_block(streams, count)) {
         return 1;
@@ -1470,7 +1473,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_neon(const ublock
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_neon(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[16][2];
     ublock_128_128_streams_body_neon(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_neon_stack_1024();
@@ -1530,15 +1533,15 @@ static void ublock_128_128_run_few_m4(const ublock_128_128_key *k, uint64_t *row
 static UBLOCK_128_128_NOINLINE void ublock_128_128_keys_body_m4(ublock_128_128_key *k, const uint8_t *round_keys, uint64_t *work)
 {
     /* The linear layer's image of the complement that the S-box circuit leaves out. */
-    static const uint8_t folded[16] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
+    static const uint8_t folded[UBLOCK_128_128_BLOCK_BYTES] = {119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119, 119};
     uint8_t *block = (uint8_t *)work + 256;
     size_t round;
     ublock_128_128_slice_block_m4(work, round_keys);
     ublock_128_128_keep_first_key_m4(k->opaque, work);
     for (round = 1; round <= UBLOCK_128_128_ROUNDS; round++) {
-        ublock_128_128_xor_block(block, round_keys + round * 16, folded);
+        ublock_128_128_xor_block(block, round_keys + round * UBLOCK_128_128_BLOCK_BYTES, folded);
         ublock_128_128_slice_block_m4(work, block);
-        ublock_128_128_keep_key_m4(k->opaque + round * 32, work);
+        ublock_128_128_keep_key_m4(k->opaque + round * (256 / 8), work);
     }
 }
 
@@ -1560,8 +1563,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_body_m4(const ublock_128_
 
 static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv, uint64_t *work)
 {
-    uint8_t *kept = (uint8_t *)work + 512;
-    uint8_t *before_kept = kept - 16;
+    uint8_t *kept = (uint8_t *)work + (3 * 256 - 256);
+    uint8_t *before_kept = kept - UBLOCK_128_128_BLOCK_BYTES;
     int can_look_back = 0;
     while (blocks >= 16) {
         const size_t batches = (blocks < 16 ? blocks : 16) >> 4;
@@ -1570,9 +1573,9 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_m4(const ubl
             ublock_128_128_copy_block(before_kept, iv);
             ublock_128_128_copy_m4(kept, in, batches * 1);
         }
-        ublock_128_128_copy_block(iv, in + bytes - 16);
+        ublock_128_128_copy_block(iv, in + bytes - UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_m4(k, work, in, batches, 1);
-        ublock_128_128_unslice_xor_m4(out, work, can_look_back ? in - 16 : before_kept, batches * 1);
+        ublock_128_128_unslice_xor_m4(out, work, can_look_back ? in - UBLOCK_128_128_BLOCK_BYTES : before_kept, batches * 1);
         can_look_back = out != in;
         in += bytes;
         out += bytes;
@@ -1581,31 +1584,31 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_body_m4(const ubl
     if (blocks > 0) {
         ublock_128_128_copy_block(before_kept, iv);
         ublock_128_128_copy_blocks(kept, in, blocks);
-        ublock_128_128_copy_block(iv, in + (blocks - 1) * 16);
+        ublock_128_128_copy_block(iv, in + (blocks - 1) * UBLOCK_128_128_BLOCK_BYTES);
         ublock_128_128_run_few_m4(k, work, in, blocks, 1);
-        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * 16);
+        ublock_128_128_xor_bytes(out, (const uint8_t *)work, before_kept, blocks * UBLOCK_128_128_BLOCK_BYTES);
     }
 }
 
 /* Within a chunk, all but the low 4 bits of the counter have one of two values. Only those two are transposed. */
 static UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_body_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter, uint64_t *work)
 {
-    uint64_t *seeds = work + 32, *masks = seeds + 64;
-    uint8_t *high = (uint8_t *)(masks + 5);
-    const uint32_t low = ublock_128_128_read_big32(counter + 12);
+    uint64_t *seeds = work + 32, *masks = seeds + 2 * 32;
+    uint8_t *high = (uint8_t *)(masks + (4 + 1));
+    const uint32_t low = ublock_128_128_read_big32(counter + (UBLOCK_128_128_BLOCK_BYTES - 4));
     size_t bit, next_seed = 1;
     for (bit = 0; bit < 4; bit++) {
         masks[bit] = ublock_128_128_sign_mask((uint64_t)(low << (31 - bit)) << 32);
     }
     masks[4] = 0;
     ublock_128_128_copy_block(high, counter);
-    ublock_128_128_write_big32(high + 12, low & ~(uint32_t)15);
+    ublock_128_128_write_big32(high + (UBLOCK_128_128_BLOCK_BYTES - 4), low & ~(uint32_t)(16 - 1));
     ublock_128_128_slice_block_m4(seeds, high);
-    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & 15) != 0));
+    ublock_128_128_count_up(counter, (bytes >> 4) + ((bytes & (UBLOCK_128_128_BLOCK_BYTES - 1)) != 0));
     while (bytes > 0) {
         const size_t taken = bytes < 256 ? bytes : 256;
-        const size_t batches = (taken + 255) >> 8;
-        const size_t whole = taken & ~(size_t)255;
+        const size_t batches = (taken + (256 - 1)) >> 8;
+        const size_t whole = taken & ~(size_t)(256 - 1);
         ublock_128_128_count_up(high, 16);
         ublock_128_128_slice_block_m4(seeds + next_seed * 32, high);
         ublock_128_128_counters_m4(work, seeds, batches * 1);
@@ -1633,7 +1636,7 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_m4(const ublock_
     for (;;) {
         for (; busy < 16 && next < count; next++) {
             if (streams[next].bytes > 0) {
-                ublock_128_128_copy_block(chain + busy * 16, streams[next].iv);
+                ublock_128_128_copy_block(chain + busy * UBLOCK_128_128_BLOCK_BYTES, streams[next].iv);
                 lanes[busy][0] = next;
                 lanes[busy++][1] = 0;
             }
@@ -1642,24 +1645,24 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_m4(const ublock_
             return;
         }
         for (lane = 0; is_cbc && lane < busy; lane++) {
-            ublock_128_128_xor_block(chain + lane * 16, chain + lane * 16, streams[lanes[lane][0]].in + lanes[lane][1]);
+            ublock_128_128_xor_block(chain + lane * UBLOCK_128_128_BLOCK_BYTES, chain + lane * UBLOCK_128_128_BLOCK_BYTES, streams[lanes[lane][0]].in + lanes[lane][1]);
         }
         ublock_128_128_run_m4(k, work, chain, 1, 0);
         ublock_128_128_unslice_m4(chain, work, 1);
         for (lane = busy; lane-- > 0;) {
             const ublock_128_128_stream *stream = streams + lanes[lane][0];
             const size_t done = lanes[lane][1], left = stream->bytes - done;
-            uint8_t *block = chain + lane * 16;
+            uint8_t *block = chain + lane * UBLOCK_128_128_BLOCK_BYTES;
             if (is_cbc) {
                 ublock_128_128_copy_block(stream->out + done, block);
             } else {
-                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < 16 ? left : 16);
+                ublock_128_128_xor_bytes(stream->out + done, stream->in + done, block, left < UBLOCK_128_128_BLOCK_BYTES ? left : UBLOCK_128_128_BLOCK_BYTES);
             }
-            lanes[lane][1] = done + 16;
-            if (left <= 16) {
+            lanes[lane][1] = done + UBLOCK_128_128_BLOCK_BYTES;
+            if (left <= UBLOCK_128_128_BLOCK_BYTES) {
                 ublock_128_128_copy_block(stream->iv, block);
                 busy--;
-                ublock_128_128_copy_block(block, chain + busy * 16);
+                ublock_128_128_copy_block(block, chain + busy * UBLOCK_128_128_BLOCK_BYTES);
                 lanes[lane][0] = lanes[busy][0];
                 lanes[lane][1] = lanes[busy][1];
             }
@@ -1669,8 +1672,8 @@ static UBLOCK_128_128_NOINLINE void ublock_128_128_streams_body_m4(const ublock_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_m4(ublock_128_128_key *k, const uint8_t *key)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[96];
-    uint8_t *round_keys = (uint8_t *)work + 272;
+    UBLOCK_128_128_ALIGNED uint64_t work[3 * 32];
+    uint8_t *round_keys = (uint8_t *)work + (256 + UBLOCK_128_128_BLOCK_BYTES);
     ublock_128_128_expand_key(round_keys, key);
     ublock_128_128_keys_body_m4(k, round_keys, work);
     ublock_128_128_wipe_m4_stack_1024();
@@ -1680,7 +1683,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_key_m4(ublock_128_128_key *k, co
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_m4(ublock_128_128_key *k, const uint8_t *round_keys)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[64];
+    UBLOCK_128_128_ALIGNED uint64_t work[2 * 32];
     ublock_128_128_keys_body_m4(k, round_keys, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 2);
@@ -1689,7 +1692,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_set_round_keys_m4(ublock_128_128_key
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     ublock_128_128_ecb_body_m4(k, out, in, blocks, 0, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
@@ -1698,7 +1701,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_encrypt_m4(const ublock_128_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     ublock_128_128_ecb_body_m4(k, out, in, blocks, 1, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 1);
@@ -1707,12 +1710,12 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ecb_decrypt_m4(const ublock_128_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[1][2];
     ublock_128_128_stream stream;
     stream.out = out;
     stream.in = in;
-    stream.bytes = blocks * 16;
+    stream.bytes = blocks * UBLOCK_128_128_BLOCK_BYTES;
     stream.iv = iv;
     ublock_128_128_streams_body_m4(k, &stream, 1, 1, lanes, work);
     ublock_128_128_wipe_m4_stack_1024();
@@ -1722,7 +1725,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_encrypt_m4(const ublock_128_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t blocks, uint8_t *iv)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[96];
+    UBLOCK_128_128_ALIGNED uint64_t work[3 * 32];
     ublock_128_128_cbc_decrypt_body_m4(k, out, in, blocks, iv, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 3);
@@ -1731,7 +1734,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_cbc_decrypt_m4(const ublock_128_128_
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_m4(const ublock_128_128_key *k, uint8_t *out, const uint8_t *in, size_t bytes, uint8_t *counter)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[128];
+    UBLOCK_128_128_ALIGNED uint64_t work[4 * 32];
     ublock_128_128_ctr_body_m4(k, out, in, bytes, counter, work);
     ublock_128_128_wipe_m4_stack_1024();
     ublock_128_128_wipe_m4(work, 4);
@@ -1740,7 +1743,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_ctr_xor_m4(const ublock_128_128_key 
 
 UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_m4(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[16][2];
     if (ublock_128_128_has_partial_block(streams, count)) {
         return 1;
@@ -1754,7 +1757,7 @@ UBLOCK_128_128_NOINLINE int ublock_128_128_cbc_encrypt_streams_m4(const ublock_1
 
 UBLOCK_128_128_NOINLINE void ublock_128_128_ofb_xor_streams_m4(const ublock_128_128_key *k, const ublock_128_128_stream *streams, size_t count)
 {
-    UBLOCK_128_128_ALIGNED uint64_t work[32];
+    UBLOCK_128_128_ALIGNED uint64_t work[1 * 32];
     size_t lanes[16][2];
     ublock_128_128_streams_body_m4(k, streams, count, 0, lanes, work);
     ublock_128_128_wipe_m4_stack_1024();

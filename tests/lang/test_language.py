@@ -104,8 +104,11 @@ def test_each_target_computes_what_the_evaluator_does(monkeypatch, tmp_path):
                     for buffer_name, data in outcome.outputs.items():
                         if contract.parameter(buffer_name).kind == "reals":  # C need not fuse a product and a sum
                             is_right = np.allclose(np.frombuffer(data), np.frombuffer(changed[buffer_name]), rtol=1e-9)
+                        elif "compact_down" in ops and buffer_name == "stream":  # it is filled from its end
+                            start = int.from_bytes(changed["state"][-8:-4], "little")
+                            is_right = start < len(data) and data[start:] == changed["stream"][start:]
                         else:
-                            is_right = data[:kept] == changed[buffer_name][:kept] or "compact_down" in ops
+                            is_right = data[:kept] == changed[buffer_name][:kept]
                         if not is_right:
                             wrong.append((name, target, contract.name, buffer_name))
                     if result is not None and outcome.returned != result:

@@ -11,7 +11,7 @@ int keccak_selftest(void);
 
 #define KECCAK_EXPECT(condition) do { if (!(condition)) { return __LINE__; } } while (0)
 
-static uint8_t message[209], outputs[8][201];
+static uint8_t message[201 + 8], outputs[8][201];
 
 static void keccak_draw(uint8_t *out, size_t count, uint32_t state)
 {
@@ -71,7 +71,7 @@ static int keccak_test_portable(void)
     KECCAK_EXPECT(keccak_digest(8, 64) == 0x6e3cb3e3u);
     keccak_shake256_init_c(&state);
     keccak_shake256_absorb_c(&state, message, 5);
-    keccak_shake256_absorb_c(&state, message + 5, 196);
+    keccak_shake256_absorb_c(&state, message + 5, 201 - 5);
     keccak_shake256_finalize_c(&state);
     keccak_shake256_squeeze_c(&state, outputs[0], 201);
     KECCAK_EXPECT(keccak_digest(1, 201) == 0xab9241c5u);
@@ -115,7 +115,7 @@ static int keccak_test_best(void)
     KECCAK_EXPECT(keccak_digest(8, 64) == 0x6e3cb3e3u);
     keccak_shake256_init(&state);
     keccak_shake256_absorb(&state, message, 5);
-    keccak_shake256_absorb(&state, message + 5, 196);
+    keccak_shake256_absorb(&state, message + 5, 201 - 5);
     keccak_shake256_finalize(&state);
     keccak_shake256_squeeze(&state, outputs[0], 201);
     KECCAK_EXPECT(keccak_digest(1, 201) == 0xab9241c5u);

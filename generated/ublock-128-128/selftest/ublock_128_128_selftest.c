@@ -13,8 +13,11 @@ int ublock_128_128_selftest(void);
 
 #define UBLOCK_128_128_EXPECT(condition) do { if (!(condition)) { return __LINE__; } } while (0)
 
+#define UBLOCK_128_128_ALL_BYTES (133 * UBLOCK_128_128_BLOCK_BYTES)
+#define UBLOCK_128_128_CHAINED_BYTES (3 * UBLOCK_128_128_BLOCK_BYTES)
+
 static ublock_128_128_key k;
-static uint8_t secret[272], data[2128], iv[16];
+static uint8_t secret[UBLOCK_128_128_ROUND_KEYS_BYTES < 32 ? 32 : UBLOCK_128_128_ROUND_KEYS_BYTES], data[UBLOCK_128_128_ALL_BYTES], iv[UBLOCK_128_128_BLOCK_BYTES];
 
 static void ublock_128_128_draw(uint8_t *out, size_t count, uint32_t state)
 {
@@ -49,27 +52,27 @@ static int ublock_128_128_test_portable(void)
     ublock_128_128_fresh_inputs();
     ublock_128_128_set_key_c(&k, secret);
     ublock_128_128_ecb_encrypt_c(&k, data, data, 1);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(16, 0) == 0xe03252e5u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_BLOCK_BYTES, 0) == 0xe03252e5u);
     ublock_128_128_set_round_keys_c(&k, secret);
     ublock_128_128_ecb_encrypt_c(&k, data, data, 133);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 0) == 0xc045c37au);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, 0) == 0xc045c37au);
     ublock_128_128_ecb_decrypt_c(&k, data, data, 133);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 0) == 0xa0a2000cu);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, 0) == 0xa0a2000cu);
     ublock_128_128_cbc_encrypt_c(&k, data, data, 3, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(48, 16) == 0xa5355162u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xa5355162u);
     ublock_128_128_cbc_decrypt_c(&k, data, data, 133, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 16) == 0xda015046u);
-    ublock_128_128_ctr_xor_c(&k, data, data, 2125, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2125, 16) == 0x2eceaf2du);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xda015046u);
+    ublock_128_128_ctr_xor_c(&k, data, data, UBLOCK_128_128_ALL_BYTES - 3, iv);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES - 3, UBLOCK_128_128_BLOCK_BYTES) == 0x2eceaf2du);
 
     stream.in = stream.out = data;
     stream.iv = iv;
-    stream.bytes = 48;
+    stream.bytes = UBLOCK_128_128_CHAINED_BYTES;
     UBLOCK_128_128_EXPECT(ublock_128_128_cbc_encrypt_streams_c(&k, &stream, 1) == 0);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(48, 16) == 0xa5355162u);
-    stream.bytes = 45;
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xa5355162u);
+    stream.bytes = UBLOCK_128_128_CHAINED_BYTES - 3;
     ublock_128_128_ofb_xor_streams_c(&k, &stream, 1);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(45, 16) == 0x4efab9b2u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES - 3, UBLOCK_128_128_BLOCK_BYTES) == 0x4efab9b2u);
     return 0;
 }
 
@@ -79,27 +82,27 @@ static int ublock_128_128_test_best(void)
     ublock_128_128_fresh_inputs();
     ublock_128_128_set_key(&k, secret);
     ublock_128_128_ecb_encrypt(&k, data, data, 1);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(16, 0) == 0xe03252e5u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_BLOCK_BYTES, 0) == 0xe03252e5u);
     ublock_128_128_set_round_keys(&k, secret);
     ublock_128_128_ecb_encrypt(&k, data, data, 133);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 0) == 0xc045c37au);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, 0) == 0xc045c37au);
     ublock_128_128_ecb_decrypt(&k, data, data, 133);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 0) == 0xa0a2000cu);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, 0) == 0xa0a2000cu);
     ublock_128_128_cbc_encrypt(&k, data, data, 3, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(48, 16) == 0xa5355162u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xa5355162u);
     ublock_128_128_cbc_decrypt(&k, data, data, 133, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2128, 16) == 0xda015046u);
-    ublock_128_128_ctr_xor(&k, data, data, 2125, iv);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(2125, 16) == 0x2eceaf2du);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xda015046u);
+    ublock_128_128_ctr_xor(&k, data, data, UBLOCK_128_128_ALL_BYTES - 3, iv);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_ALL_BYTES - 3, UBLOCK_128_128_BLOCK_BYTES) == 0x2eceaf2du);
 
     stream.in = stream.out = data;
     stream.iv = iv;
-    stream.bytes = 48;
+    stream.bytes = UBLOCK_128_128_CHAINED_BYTES;
     UBLOCK_128_128_EXPECT(ublock_128_128_cbc_encrypt_streams(&k, &stream, 1) == 0);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(48, 16) == 0xa5355162u);
-    stream.bytes = 45;
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES, UBLOCK_128_128_BLOCK_BYTES) == 0xa5355162u);
+    stream.bytes = UBLOCK_128_128_CHAINED_BYTES - 3;
     ublock_128_128_ofb_xor_streams(&k, &stream, 1);
-    UBLOCK_128_128_EXPECT(ublock_128_128_digest(45, 16) == 0x4efab9b2u);
+    UBLOCK_128_128_EXPECT(ublock_128_128_digest(UBLOCK_128_128_CHAINED_BYTES - 3, UBLOCK_128_128_BLOCK_BYTES) == 0x4efab9b2u);
     return 0;
 }
 

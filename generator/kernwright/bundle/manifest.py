@@ -95,3 +95,8 @@ def read_manifest(folder: Path) -> tuple[Manifest, bool]:
         raise InputError(f"{path}: {'.'.join(map(str, detail['loc']))}: {detail['msg']}\n  {remedy}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {str(error)[:200]}\n  {remedy}") from None
+
+
+def source_text(folder: Path, name: str) -> str:
+    """A missing file is empty, so that whatever looks into it says what it lacks."""
+    return path.read_text(errors="replace") if (path := folder / name).is_file() else ""

@@ -20,7 +20,7 @@ from kernwright.spec.models import Spec
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.c.declarations import declaration, pointer_type
 from kernwright.targets.c.target import VECTOR_FACTOR, stack_wipes
-from kernwright.targets.target import CALL_BYTES, block_comment
+from kernwright.targets.target import CALL_BYTES, WIPE_SHIFT, block_comment
 from kernwright.targets.x86.features import CpuidTest
 from kernwright.version import VERSION
 
@@ -63,7 +63,7 @@ def render_bundle(module: Module, written: Spec) -> dict[str, bytes]:
             public=[contract for contract in module.contracts if contract.public], call_bytes=CALL_BYTES,
             declare=partial(declaration, prefix), describe=partial(contract_lines, module),
             stack=partial(stack_bytes, module), arguments=partial(_arguments, prefix),
-            stack_wipes=partial(stack_wipes, prefix), cpuid=_cpuid_tests(module), **more,
+            stack_wipes=partial(stack_wipes, prefix), cpuid=_cpuid_tests(module), wipe_shift=WIPE_SHIFT, **more,
         )  # fmt: skip
 
     library = {

@@ -66,3 +66,5 @@ def main() -> None:
         report_error(error)
     except OSError as error:
         report_error(InputError(f"{error}\n  Check the path, its permissions and the free space, and run again."))
+    finally:
+        gc.freeze()  # spares the interpreter a search of every object as it exits

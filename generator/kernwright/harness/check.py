@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from kernwright.bundle.manifest import MANIFEST
+from kernwright.bundle.manifest import MANIFEST, source_text
 from kernwright.contracts import Contract
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
@@ -217,7 +217,7 @@ class _TargetCheck:
             if (
                 name not in others
                 and (self._target == PORTABLE or not shared_file)
-                and not has_digest(name, self._subject.source(name), digest)
+                and not has_digest(name, source_text(self._subject.folder, name), digest)
             ):
                 self._fail(
                     "", ("edited", f"the code in {name} is not what was generated, so its ranges are not established")

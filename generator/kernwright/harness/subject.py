@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from kernwright.bundle.manifest import MANIFEST, read_manifest
+from kernwright.bundle.manifest import MANIFEST, read_manifest, source_text
 from kernwright.errors import InputError
 from kernwright.family import family_named
 from kernwright.harness import host
@@ -51,13 +51,9 @@ class Subject:
         """With no target, the name that dispatches."""
         return f"{self.manifest.prefix}_{function}" + (f"_{target}" if target else "")
 
-    def source(self, name: str) -> str:
-        path = self.folder / name
-        return path.read_text(errors="replace") if path.is_file() else ""
-
     def listing(self, target: str, abi: Abi) -> Listing:
         if (target, abi) not in self._listings:
-            text = self.source(self.manifest.targets[target].source)
+            text = source_text(self.folder, self.manifest.targets[target].source)
             self._listings[target, abi] = listing_for(text, self.manifest.prefix, self.assembly[target], abi)
         return self._listings[target, abi]
 

@@ -11,9 +11,9 @@ from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS
 from kernwright.library.zq import Zq
 from kernwright.machine.tables import TablePool
-from kernwright.targets.target import CALL_BYTES, GLUE_BYTES, Compiled, Target
+from kernwright.targets.target import CALL_BYTES, GLUE_BYTES, WIPE_SHIFT, Compiled, Target
 
-WIPE_UNIT, MOST_WIPED_UNITS = 64, 256
+WIPE_UNIT, MOST_WIPED_UNITS = 1 << WIPE_SHIFT, 256
 _SMALL_GLUE_BYTES = 384  # twice an optimising compiler's frames and saved registers: a wipe is halved on a Cortex-M
 _NOTE_COLUMNS = 116
 

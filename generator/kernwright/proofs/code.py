@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from kernwright.bundle.manifest import Manifest
+from kernwright.bundle.manifest import Manifest, source_text
 from kernwright.contracts import Contract
 from kernwright.machine.ir import Abi
 from kernwright.machine.listing import Statement, Violation, has_digest
@@ -37,15 +37,12 @@ class Code:
         everything = (*manifest.contracts, *self.record.kernels)
         self.contracts = {contract.name: contract for contract in everything if target.has(contract)}
         self._walked: set[str] = set()
-        source = self.text(self.record.source)
+        source = source_text(folder, self.record.source)
         self._listings = [listing_for(source, manifest.prefix, target, abi) for abi in target.abis]
-
-    def text(self, name: str) -> str:
-        return path.read_text(errors="replace") if (path := self.folder / name).is_file() else ""
 
     def glue(self) -> str:
         source = f"{self.manifest.prefix}.c"
-        if not has_digest(source, text := self.text(source), self.manifest.code.get(source, "")):
+        if not has_digest(source, text := source_text(self.folder, source), self.manifest.code.get(source, "")):
             raise UndecidedError(f"{source} is not what was generated")
         return text
 

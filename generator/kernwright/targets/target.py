@@ -21,6 +21,7 @@ from kernwright.targets.generic.sketch import Sketch
 
 CALL_BYTES = 128  # the allowance for one compiled call level's own frame
 GLUE_BYTES = 1024  # and for the frames of templated glue, less its work area, and the registers that kernels save
+WIPE_SHIFT = 6  # glue wipes an area in units of 2 to this power, since it may not divide
 
 
 class Options(NamedTuple):

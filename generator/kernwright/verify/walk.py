@@ -19,6 +19,7 @@ from kernwright.machine.ir import Abi, Mem, Phys
 from kernwright.machine.listing import Listing, Statement, Violation, read_listing
 from kernwright.machine.steps import MASK, Step
 from kernwright.targets.assembly import AssemblyTarget
+from kernwright.targets.x86.instructions import RETURN_ADDRESS_BYTES
 from kernwright.verify.loops import WORTH_SKIPPING, Lap, advance, steady_stride
 from kernwright.verify.state import (
     PUBLIC,
@@ -38,7 +39,6 @@ from kernwright.verify.state import (
 )
 
 _BUFFER_ALIGNMENT = 4  # the most that an instruction may rely on
-_RETURN_ADDRESS_BYTES = 8
 _MAY_INDEX = frozenset({"rejection-pattern", "not-constant-time", "rans"})
 
 
@@ -111,7 +111,7 @@ class _Walker(Executor):
         self._laps: dict[int, list[tuple[int, Lap]]] = {}  # by a loop's last block, each with its place in that list
         self._stack_top = self._deepest = 0
         self._is_upper_dirty = False
-        self._skew = _RETURN_ADDRESS_BYTES + 16 * count  # of the stack on entry, so that each count tries another
+        self._skew = RETURN_ADDRESS_BYTES + 16 * count  # of the stack on entry, so that each count tries another
 
     def walk(self, blocks: Sequence[Block]) -> Walked:
         steps, abi = [each for block in blocks for each in block.steps], self._abi
@@ -121,7 +121,7 @@ class _Walker(Executor):
         if not self._target.optional_landing_pad and (not steps or steps[0][1].op.meaning != "landing_pad"):
             raise Violation("hardening", "the function does not begin with a landing pad")
         self._check_return(abi.link if self.run(blocks).op.meaning == "return" else abi.program_counter)
-        return Walked(-self._deepest + (0 if abi.link else _RETURN_ADDRESS_BYTES), self.executed)
+        return Walked(-self._deepest + (0 if abi.link else RETURN_ADDRESS_BYTES), self.executed)
 
     def _check_form(self, step: Step) -> None:
         abi = self._abi
