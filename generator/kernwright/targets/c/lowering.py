@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import ClassVar
 
 from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
@@ -23,11 +23,19 @@ _PRICES = {
     **{"mul_sub": 2.0, "mul_high": 24.0, "mul_high_round": 25.0},
 }
 _ROW = Vec(64, 1)
-_PLANTARD = cache(partial(PlantardModular, times_price=5, packed=False))
-_BARRETT = partial(BarrettModular, lane_bits=32, prices=_PRICES, quotient="mul_high_round")
+
+
+@cache
+def _modular16(q: int) -> Modular:
+    return PlantardModular(q, times_price=5, packed=False)
+
+
+def _modular32(q: int) -> Modular:
+    return BarrettModular(q, 32, _PRICES, "mul_high_round")
+
 
 _ONE_LANE = LaneShape(
-    1, _PLANTARD, {}, "words", (), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
+    1, _modular16, {}, "words", (), merged_layers=2, shuffled_layers=0, held_factors=3, body_budget=1, running_sums=1
 )
 SHAPE = Shape(
     width=64,
@@ -38,7 +46,7 @@ SHAPE = Shape(
     pipes=1,
     latency=0,
     most_chunk_bytes=512,
-    by_lane_bits={16: _ONE_LANE, 32: replace(_ONE_LANE, modular=_BARRETT, prices=_PRICES)},
+    by_lane_bits={16: _ONE_LANE, 32: replace(_ONE_LANE, modular=_modular32, prices=_PRICES)},
     strengths=frozenset({"reals"}),
     is_compiled=True,
 )

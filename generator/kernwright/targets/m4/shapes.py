@@ -1,16 +1,26 @@
 """The shape of the Cortex-M4's registers: one word, or two 16-bit lanes with Plantard's multiplication."""
 
-from functools import cache, partial
+from functools import cache
 
-from kernwright.arithmetic.modular import BarrettModular, PlantardModular
+from kernwright.arithmetic.modular import BarrettModular, Modular, PlantardModular
 from kernwright.lang.shape import LaneShape, Shape, Shuffle
 
 PRICES = dict.fromkeys(("add", "sub", "and", "shl", "shr", "sar", "mul", "mul_sub", "mul_high", "mul_high_round"), 1.0)
 _LOOP_REGISTERS = 3  # two pointers and a counter
 
+
+@cache
+def _modular16(q: int) -> Modular:
+    return PlantardModular(q, times_price=5, packed=True)
+
+
+def _modular32(q: int) -> Modular:
+    return BarrettModular(q, 32, PRICES, "mul_high_round")
+
+
 _PAIRS = LaneShape(
     lanes=2,
-    modular=cache(partial(PlantardModular, times_price=5, packed=True)),
+    modular=_modular16,
     prices={},
     factors="words",
     shuffles=(Shuffle.exchanging("low_halves", "high_halves", 0, 1),),
@@ -23,11 +33,11 @@ _PAIRS = LaneShape(
     multiplies_pairs=True,
 )
 _WORDS = LaneShape(
-    lanes=1,
-    modular=partial(BarrettModular, lane_bits=32, prices=PRICES, quotient="mul_high_round"),
-    prices=PRICES,
-    factors="words",
-    shuffles=(),
+    1,
+    _modular32,
+    PRICES,
+    "words",
+    (),
     merged_layers=3,
     shuffled_layers=0,
     held_factors=1,

@@ -1,9 +1,9 @@
 """The shapes of AArch64's registers: NEON's vectors, and one word."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
-from kernwright.arithmetic.modular import BarrettModular
+from kernwright.arithmetic.modular import BarrettModular, Modular
 from kernwright.lang.shape import LaneShape, Shape, Shuffle
 
 PRICES = {
@@ -12,12 +12,20 @@ PRICES = {
 }
 
 
+@cache
+def _modular16(q: int) -> Modular:
+    return BarrettModular(q, 16, PRICES, "mul_round")
+
+
+def _modular32(q: int) -> Modular:
+    return BarrettModular(q, 32, PRICES, "mul_round")
+
+
 def _lane_shape(lane_bits: int) -> LaneShape:
     units = [bits for bits in (16, 32, 64) if bits >= lane_bits]
-    barrett = partial(BarrettModular, lane_bits=lane_bits, prices=PRICES, quotient="mul_round")
     return LaneShape(
         lanes=1 << len(units),
-        modular=cache(barrett) if lane_bits == 16 else barrett,
+        modular=_modular16 if lane_bits == 16 else _modular32,
         prices=PRICES,
         factors="element",
         shuffles=tuple(

@@ -1,7 +1,7 @@
 """The shapes of x86-64's registers: one word, and vectors of 128, 256 and 512 bits."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from kernwright.arithmetic.modular import BarrettModular, Modular, MontgomeryModular
 from kernwright.lang.shape import LaneShape, Shape, Shuffle
@@ -17,12 +17,15 @@ _PRICES = {
         **{"mul": 2.0, "mul_sub": 3.0, "mul_high": 6.5, "mul_high_round": 8.5},
     },
 }
-_BARRETT32 = partial(BarrettModular, lane_bits=32, prices=_PRICES[32], quotient="mul_high")
 
 
 @cache
 def _modular16(q: int) -> Modular:
     return MontgomeryModular(q, _PRICES[16]) if q % 2 else BarrettModular(q, 16, _PRICES[16], "mul_round")
+
+
+def _modular32(q: int) -> Modular:
+    return BarrettModular(q, 32, _PRICES[32], "mul_high")
 
 
 def _lane_shape(lane_bits: int, width: int) -> LaneShape:
@@ -41,7 +44,7 @@ def _lane_shape(lane_bits: int, width: int) -> LaneShape:
         shuffles.append(Shuffle("even_chunks", "odd_chunks", (*range(chunk), chunk + 1, last, chunk), price=1.5))
     return LaneShape(
         lanes=1 << last,
-        modular=_modular16 if lane_bits == 16 else _BARRETT32,
+        modular=_modular16 if lane_bits == 16 else _modular32,
         prices=_PRICES[lane_bits],
         factors="broadcast",
         shuffles=tuple(shuffles),
