@@ -14,7 +14,7 @@ all: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --editable '.[hardware]'
 	touch $@
 
 # Adds what only tests and linters need.

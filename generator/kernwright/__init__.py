@@ -25,21 +25,25 @@ if TYPE_CHECKING:
         prove,
     )
     from kernwright.circuits.api import SboxCircuit, find_circuit
+    from kernwright.exploration.area import AreaReport
     from kernwright.exploration.sweep import ExploreReport
     from kernwright.exploration.variants import Variant
     from kernwright.families.ring.build.moduli import Prime
     from kernwright.harness.bench import BenchReport
+    from kernwright.harness.hardware.synthesis import HardwareReport
     from kernwright.harness.report import CheckReport, Failure, TargetReport
     from kernwright.proofs.report import Proof, ProveReport
     from kernwright.spec.load import load_spec
     from kernwright.spec.models import Spec
 
 __all__ = [
+    "AreaReport",
     "BenchReport",
     "Bundle",
     "CheckReport",
     "ExploreReport",
     "Failure",
+    "HardwareReport",
     "InputError",
     "KernwrightError",
     "Prime",
@@ -67,7 +71,9 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {
+    "AreaReport": "exploration.area",
     "BenchReport": "harness.bench",
+    "HardwareReport": "harness.hardware.synthesis",
     **dict.fromkeys(("CheckReport", "Failure", "TargetReport"), "harness.report"),
     **dict.fromkeys(("SboxCircuit", "find_circuit"), "circuits.api"),
     **dict.fromkeys(("Proof", "ProveReport"), "proofs.report"),

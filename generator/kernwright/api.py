@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from kernwright.bundle.generation import Rendered, module_for, rendered, rendere
 from kernwright.bundle.manifest import MANIFEST, read_manifest
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
-from kernwright.family import kinds
+from kernwright.family import VERILOG, hardware_family, kinds
 from kernwright.jobs import in_order, usable_cpus
 from kernwright.paths import data_folder
 from kernwright.progress import activity
@@ -23,9 +24,12 @@ from kernwright.spec.models import Source, Spec
 from kernwright.spec.values import TARGET_SPELLINGS, show, suggestion, target_named
 
 if TYPE_CHECKING:  # Each command loads only what it needs.
+    from kernwright.exploration.area import AreaReport
     from kernwright.exploration.sweep import ExploreReport
     from kernwright.families.ring.build.moduli import Prime
     from kernwright.harness.bench import BenchReport
+    from kernwright.harness.hardware.design import Design
+    from kernwright.harness.hardware.synthesis import HardwareReport
     from kernwright.harness.report import CheckReport
     from kernwright.harness.subject import Subject
     from kernwright.proofs.report import ProveReport
@@ -72,8 +76,15 @@ def _loaded(spec: Spec | PathLike) -> Spec:
     return spec if isinstance(spec, Spec) else load_spec(spec)
 
 
+def _note_idle_targets(spec: Spec, targets: Targets) -> None:
+    """One command may name software and hardware, so this is no error."""
+    if target_names(targets) and hardware_family(spec):
+        warnings.warn(f"--target chooses CPUs, and does not apply to {spec.name}, which is Verilog", stacklevel=2)
+
+
 def _render(source: Spec | PathLike, targets: Targets, jobs: int = 1) -> Rendered:
-    return rendered_bundle(_loaded(source), _named_or_all(targets), jobs)
+    _note_idle_targets(spec := _loaded(source), targets)
+    return rendered_bundle(spec, _named_or_all(targets), jobs)
 
 
 def _write(bundles: Sequence[Rendered], out: Path, force: bool) -> list[Bundle]:
@@ -116,13 +127,36 @@ def dump(spec: Spec | PathLike, after: str, *, targets: Targets = None) -> str:
     """Returns every kernel as it stands after one of the `PASSES`. The text is for reading, and may change."""
     if after not in PASSES:
         raise InputError(f"--dump: unknown pass {show(after)}\n  {suggestion(after, PASSES)}")
-    module = module_for(_loaded(spec), _named_or_all(targets), dump=after)
+    if hardware_family(spec := _loaded(spec)):
+        raise InputError(
+            f"--dump prints kernels, and {spec.name} is Verilog\n  Generate it, and read its `rtl` folder."
+        )
+    module = module_for(spec, _named_or_all(targets), dump=after)
     kernels = (kernel for code in module.code.values() for kernel in code.kernels.values())
     return "\n".join(line for kernel in kernels for line in (f"{kernel.symbol}:", *kernel.dump, ""))
 
 
 def is_bundle(path: Spec | PathLike) -> bool:
     return not isinstance(path, Spec) and os.path.isfile(os.path.join(path, MANIFEST))  # noqa: PTH113, PTH118
+
+
+def _spec_of(source: Spec | PathLike) -> Spec:
+    if isinstance(source, Spec) or not is_bundle(source):
+        return _loaded(source)
+    return spec_from_tables(read_manifest(Path(source))[0].spec, Source(str(Path(source, MANIFEST))))
+
+
+@contextmanager
+def _design(source: Spec | PathLike, targets: Targets) -> "Iterator[Design]":
+    """The hardware bundle itself, or a spec's in a scratch folder."""
+    from kernwright.harness.hardware.design import Design
+
+    with tempfile.TemporaryDirectory(prefix="kernwright-") as scratch:
+        if isinstance(source, Spec) or not is_bundle(source):
+            source = generate(source, scratch).path
+        design = Design(Path(source))
+        _note_idle_targets(design.spec, targets)
+        yield design
 
 
 @contextmanager
@@ -158,6 +192,9 @@ def check(
         manifest, intact = read_manifest(folder)
         if not intact:
             return damaged_manifest(str(manifest.spec.get("name", folder.name)), level)
+    if hardware := hardware_family(_spec_of(spec_or_bundle)):
+        with _design(spec_or_bundle, targets) as design:
+            return hardware.check(design, design.spec, level, [Path(path) for path in vectors])
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
         if paths := [Path(path) for path in vectors]:
             subject.suite.add_vectors(paths)
@@ -172,6 +209,11 @@ def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, jobs: int
     from kernwright.proofs.bundle import prove_target
     from kernwright.proofs.report import Proof, ProveReport
 
+    if hardware := hardware_family(spec := _spec_of(spec_or_bundle)):
+        hardware.plan(spec)
+        return ProveReport(
+            spec.name, [Proof(VERILOG, spec.prefix, "tested only", "it is Verilog, which `check` simulates")]
+        )
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
         if not subject.manifest_intact:
             cause = "its contracts are not what was generated; restore it, or generate it again"
@@ -181,18 +223,29 @@ def prove(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, jobs: int
             return ProveReport(subject.spec.name, [proof for each in proofs for proof in each])
 
 
-def bench(spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None) -> "BenchReport":
-    """Measures beside the portable C and the library that the `peer` file names, whose code it loads and runs."""
+def bench(
+    spec_or_bundle: Spec | PathLike, *, targets: Targets = None, peer: PathLike | None = None
+) -> "BenchReport | HardwareReport":
+    """Measures beside the portable C and the library that the `peer` file names, whose code it loads and runs.
+
+    Hardware is synthesized, and its clocks are counted in simulation.
+    """
     from kernwright.harness import host
     from kernwright.harness.bench import bench_bundle
+    from kernwright.harness.hardware.synthesis import HardwareReport, synthesize
     from kernwright.harness.peer import Peer
 
+    if is_bundle(spec_or_bundle) and not read_manifest(folder := Path(name_of(spec_or_bundle)))[1]:
+        raise InputError(f"{folder / MANIFEST} is not what was generated\n  Generate the bundle again.")
+    if hardware := hardware_family(_spec_of(spec_or_bundle)):
+        if peer is not None:
+            raise InputError("--peer names a library to time, and this is Verilog\n  Leave --peer out.")
+        with _design(spec_or_bundle, targets) as design:
+            return HardwareReport(design.spec.name, synthesize(design), hardware.measure(design, design.spec))
     if peer is not None and host.host_cpu() is None:
         raise TargetUnavailableError("a peer can be timed only on x86-64 or AArch64 Linux\n  Leave --peer out.")
     loaded = None if peer is None else Peer(Path(peer))
     with _subject(spec_or_bundle, target_names(targets)) as (subject, chosen):
-        if not subject.manifest_intact:
-            raise InputError(f"{subject.folder / MANIFEST} is not what was generated\n  Generate the bundle again.")
         return bench_bundle(subject, chosen, loaded)
 
 
@@ -201,6 +254,9 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None) -> dict[str, Any]
     from kernwright.bundle.prose import stack_bytes
 
     spec, explained = _loaded(spec), {}
+    if hardware := hardware_family(spec):
+        _note_idle_targets(spec, targets)
+        return hardware.facts(hardware.plan(spec))
     with activity(f"generating {spec.name}"):
         module = module_for(spec, _named_or_all(targets))
     with _subject(rendered(module, spec), None) as (subject, _):
@@ -245,23 +301,28 @@ def explore(
     write: bool = False,
     progress: Callable[[str], None] | None = None,
     jobs: int | None = None,
-) -> "ExploreReport":
+) -> "ExploreReport | AreaReport":
     """Builds, checks and ranks variants: those of `vary`, or of every tuning key. `write` pins the winners in the file.
 
     Here `c` is a target like any other, included only if it is named or none is. `jobs` processes share the
     variants; by default there is one for each CPU.
     """
+    from kernwright.exploration.area import sweep_area
     from kernwright.exploration.pins import pin_winners, refuse_other_keys, writable_path
     from kernwright.exploration.sweep import sweep
 
-    spec = _loaded(spec)
+    spec, jobs = _loaded(spec), usable_cpus() if jobs is None else jobs
+    if hardware_family(spec):
+        if write:
+            raise InputError("--write pins tuning keys, and these variants differ in their ports\n  Leave it out.")
+        _note_idle_targets(spec, targets)
+        return sweep_area(spec, vary or {}, progress or (lambda _: None), jobs)
     words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
     named = {target_named(word) for word in words or ()}
     chosen = [name for name in target_names(words) or TARGET_SPELLINGS if not named or None in named or name in named]
     if write:
         refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)
-    jobs = usable_cpus() if jobs is None else jobs
     report = sweep(spec, chosen, vary or {}, progress or (lambda _: None), only_tuning=write, jobs=jobs)
     if write:
         pin_winners(spec, report.winners)

@@ -1,8 +1,9 @@
 """The record of a family, and the registry of all families."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,11 +13,15 @@ from kernwright.spec.values import TARGET_SPELLINGS
 if TYPE_CHECKING:
     from kernwright.bundle.manifest import Manifest
     from kernwright.bundle.module import Module, TargetCode
+    from kernwright.harness.hardware.design import Design
+    from kernwright.harness.hardware.synthesis import ModeTiming
+    from kernwright.harness.report import CheckReport
     from kernwright.harness.suite import Suite
     from kernwright.proofs.claims import Claims
     from kernwright.proofs.code import Code
     from kernwright.targets.target import Target
 
+VERILOG = "verilog"  # the one target of hardware
 Facts = Mapping[str, Any]  # as `explain --json` prints them
 
 
@@ -38,6 +43,7 @@ REGISTRY = {
     "hufu": Entry("kernwright.families.hufu", "signature"),
     "matmul": Entry("kernwright.families.matmul", "matmul"),
     "rans": Entry("kernwright.families.rans", "rans"),
+    "accelerator": Entry("kernwright.families.accelerator", "accelerator"),
 }
 
 
@@ -64,23 +70,47 @@ class Family:
     has_distribution: bool = False  # for `explain --report` to plot
 
 
+@dataclass(frozen=True)
+class HardwareFamily:
+    """A family whose bundles hold Verilog, in `rtl/`, with a top module that is named after the spec."""
+
+    spec: type[Spec]
+    plan: Callable[[Any], Any]  # checks a spec; the result has it as `spec`, with every default filled in
+    examples: Callable[[Any], Any]  # for the testbench, from the model
+    files: Callable[[Any, Any], dict[str, bytes]]  # from the plan and the examples
+    facts: Callable[[Any], dict[str, Any]]  # from the plan, for `explain`
+    check: "Callable[[Design, Any, str, Sequence[Path]], CheckReport]"  # with the spec, the level and the vectors
+    measure: "Callable[[Design, Any], list[ModeTiming]]"
+    sweep: Mapping[str, Sequence[Any]]  # what `explore` varies unless it is told
+
+
 def deferred(package: str) -> Callable[[str], Callable[..., Any]]:
     """Returns a way to name a function of this package, as `module:name`, that imports it only when it is called."""
     return lambda path: lambda *arguments: resolve_name(f"{package}.{path}")(*arguments)
 
 
+def _record_named(name: str) -> Family | HardwareFamily:
+    record: Family | HardwareFamily = import_module(REGISTRY[name].package).FAMILY
+    return record
+
+
 def family_named(name: str) -> Family:
-    family: Family = import_module(REGISTRY[name].package).FAMILY
+    family = _record_named(name)
+    assert isinstance(family, Family)
     return family
+
+
+def hardware_family(spec: Spec) -> HardwareFamily | None:
+    return family if isinstance(family := _record_named(spec.family), HardwareFamily) else None
 
 
 def kinds() -> list[str]:
     return list(dict.fromkeys(entry.kind for entry in REGISTRY.values()))
 
 
-def family_for(kind: str, scheme: str = "") -> Family:
+def record_for(kind: str, scheme: str = "") -> Family | HardwareFamily:
     names = {entry.scheme: name for name, entry in REGISTRY.items() if entry.kind == kind}
-    return family_named(names.get(scheme) or names[""])
+    return _record_named(names.get(scheme) or names[""])
 
 
 def meaning(spec: Spec) -> dict[str, Any]:

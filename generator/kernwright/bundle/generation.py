@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from kernwright import cache
-from kernwright.family import family_named
+from kernwright.family import VERILOG, family_named, hardware_family
 from kernwright.jobs import in_order
 from kernwright.progress import activity
 from kernwright.spec.models import Spec
@@ -45,14 +45,22 @@ def rendered(module: "Module", spec: Spec) -> Rendered:
     return Rendered(spec.name, spec.prefix, tuple(module.code), render_bundle(module, spec))
 
 
+def _generated(spec: Spec, targets: Sequence[str], jobs: int) -> Rendered:
+    if hardware := hardware_family(spec):
+        plan = hardware.plan(spec)
+        return Rendered(spec.name, spec.prefix, tuple(targets), hardware.files(plan, hardware.examples(plan.spec)))
+    return rendered(module_for(spec, targets, jobs), spec)
+
+
 def rendered_bundle(spec: Spec, targets: Sequence[str], jobs: int) -> Rendered:
     """A spec that draws a warning is built each time, so that the warning comes each time."""
+    targets = [VERILOG] if hardware_family(spec) else targets
     question = spec.family, repr(spec), sorted(spec.model_fields_set), list(targets)
     if answer := cache.recall(question):
         with zipfile.ZipFile(io.BytesIO(answer)) as archive:
             return Rendered(spec.name, spec.prefix, tuple(targets), {x: archive.read(x) for x in archive.namelist()})
     with activity(f"generating {spec.name}"), warnings.catch_warnings(record=True, action="always") as warned:
-        bundle = rendered(module_for(spec, targets, jobs), spec)
+        bundle = _generated(spec, targets, jobs)
     for each in warned or ():
         warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
     if not warned:

@@ -40,6 +40,7 @@ class Manifest(Record):
     targets: dict[Identifier, TargetRecord]
     code: dict[str, str]  # of each library file, a digest that ignores comments and spacing
     files: dict[str, str]  # SHA-256 of every other file that Kernwright wrote, with LF line endings
+    clocks: list[tuple[int, int]] | None = None  # of hardware: each mode's latency and interval
     checksum: str = ""  # of all the above
 
     @model_validator(mode="after")
@@ -54,7 +55,7 @@ class Manifest(Record):
         return self
 
     def to_json(self) -> str:
-        data = self.model_dump(mode="json", exclude={"checksum"})
+        data = self.model_dump(mode="json", exclude={"checksum"} if self.clocks is not None else {"checksum", "clocks"})
         return _layout(data | {"checksum": _checksum(data)}, depth=0) + "\n"
 
 

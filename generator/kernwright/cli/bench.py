@@ -12,6 +12,7 @@ from kernwright.errors import TargetUnavailableError
 
 if TYPE_CHECKING:
     from kernwright.harness.bench import BenchReport
+    from kernwright.harness.hardware.synthesis import HardwareReport
 
 _EMULATED_COLUMNS = {
     "instructions": "instructions",
@@ -31,20 +32,33 @@ def bench(
     targets: Targets = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure, beside the portable C and any peer."""
+    """Measure, beside the portable C and any peer. Hardware is synthesized."""
     from kernwright import api
+    from kernwright.harness.hardware.synthesis import HardwareReport
 
     chosen, reports = chosen_targets(targets), []
     for subject in list(subjects_named(subjects, settings)):
         say(f"measuring {subject if isinstance(subject, Path) else subject.name}")
-        reports.append(api.bench(subject, targets=chosen, peer=peer))
-        if not as_json:
-            _print_report(reports[-1])
+        reports.append(report := api.bench(subject, targets=chosen, peer=peer))
+        if isinstance(report, HardwareReport) and not as_json:
+            _print_hardware(report)
+        elif not isinstance(report, HardwareReport) and not as_json:
+            _print_report(report)
     if as_json:
         print_json({"bundles": [report.as_data() for report in reports]})
-    for name in (name for report in reports for name in report.not_run if name in (chosen or ()) and name != "c"):
+    not_run = (name for report in reports if not isinstance(report, HardwareReport) for name in report.not_run)
+    for name in (name for name in not_run if name in (chosen or ()) and name != "c"):
         say(f"error: {name} cannot run on this host")
         raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _print_hardware(report: "HardwareReport") -> None:
+    area = report.area
+    figures = [area.luts, area.flip_flops, area.logic_depth, area.dsps, area.block_rams]
+    print_table(["LUTs", "flip-flops", "logic depth", "DSPs", "block RAMs"], [figures], f"{report.name}, synthesized")
+    rows = [(mode.mode, mode.name, mode.n, mode.latency, mode.interval) for mode in report.modes]
+    print_table(["mode", "name", "n", "latency", "interval"], rows, "Clocks, simulated")
+    print(f"\n{report.method}")
 
 
 def _print_report(report: "BenchReport") -> None:

@@ -22,12 +22,14 @@ def explain(
 ) -> None:
     """Show what was chosen and why: constants, bounds, layout, counts and sizes."""
     from kernwright import api
-    from kernwright.family import family_named
+    from kernwright.family import family_named, hardware_family
 
     (loaded,) = load_specs([spec], settings)
-    family = family_named(loaded.family)
-    if report and not family.has_distribution:
-        raise InputError(f"--report plots a sampler, and this is a {loaded.kind}\n  `explore --report` plots variants.")
+    family = None if hardware_family(loaded) else family_named(loaded.family)
+    if report and not (family and family.has_distribution):
+        raise InputError(
+            f"--report plots a sampler, and the kind here is {loaded.kind}\n  `explore --report` plots variants."
+        )
     if report:
         check_report_path(report)
     facts = api.explain(loaded, targets=chosen_targets(targets))
@@ -39,6 +41,11 @@ def explain(
         print_json(facts)
         return
     print(f"{facts['name']}: {facts['title']}", *facts["notices"], sep="\n")
+    if family is None:
+        print(f"Modules: {', '.join(facts['modules'])}")
+        if modes := facts["modes"]:
+            print_table([key.replace("_", " ") for key in modes[0]], [list(mode.values()) for mode in modes], "Modes:")
+        return
     print(*family.summary(facts), sep="\n")
     for name, target in facts["targets"].items():
         print(f"\n== {name} ==", *family.explanation(target), sep="\n")

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, load_spec
 from kernwright.cli.output import print_json, print_table, progress_line, say
 from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError, TargetUnavailableError
+
+if TYPE_CHECKING:
+    from kernwright.exploration.sweep import ExploreReport
 
 
 def explore(
@@ -27,7 +30,7 @@ def explore(
 ) -> None:
     """Build, check and rank variants. By default, every tuning key is swept."""
     from kernwright import api
-    from kernwright.exploration.columns import notes_on, ranking_of, stages_of
+    from kernwright.exploration.area import AreaReport
 
     if report:
         check_report_path(report)
@@ -37,7 +40,29 @@ def explore(
         found = api.explore(loaded, targets=named, vary=_values(vary or []), write=write, progress=progress, jobs=jobs)
     if as_json:
         print_json(found.as_data())
-    for target, group in () if as_json else groupby(found.variants, lambda variant: variant.target):
+    elif isinstance(found, AreaReport):
+        print_table(*found.table, f"{found.name}, ranked by throughput for its area")
+        print(*found.notes, sep="\n")
+    else:
+        _print_rankings(found)
+    if report:
+        write_report(report, found.as_html())
+    if write and not isinstance(found, AreaReport):
+        pinned = ", ".join(target for target, winner in found.winners.items() if winner.settings)
+        say(f"pinned the winners for {pinned} in {loaded.file}" if pinned else "there was nothing to pin")
+    if any(variant.status == "failed" for variant in found.variants):
+        raise typer.Exit(1)
+    if isinstance(found, AreaReport):
+        return
+    for variant in (variant for variant in found.variants if targets and variant.status == "not run"):
+        say(f"error: {variant.target} cannot run on this host: {variant.reason}")
+        raise typer.Exit(TargetUnavailableError.exit_status)
+
+
+def _print_rankings(found: "ExploreReport") -> None:
+    from kernwright.exploration.columns import notes_on, ranking_of, stages_of
+
+    for target, group in groupby(found.variants, lambda variant: variant.target):
         variants = list(group)
         print_table(*ranking_of(variants), f"{found.name} on {target}, ranked by {found.function}")
         for note in notes_on(variants):
@@ -45,16 +70,6 @@ def explore(
         headers, rows = stages_of(variants)
         if rows:
             print_table(headers, rows, "Instructions per block:")
-    if report:
-        write_report(report, found.as_html())
-    if write:
-        pinned = ", ".join(target for target, winner in found.winners.items() if winner.settings)
-        say(f"pinned the winners for {pinned} in {loaded.file}" if pinned else "there was nothing to pin")
-    if any(variant.status == "failed" for variant in found.variants):
-        raise typer.Exit(1)
-    for variant in (variant for variant in found.variants if targets and variant.status == "not run"):
-        say(f"error: {variant.target} cannot run on this host: {variant.reason}")
-        raise typer.Exit(TargetUnavailableError.exit_status)
 
 
 def _values(options: list[str]) -> dict[str, list[Any]]:

@@ -26,7 +26,10 @@ def list_specs(as_json: AsJson = False) -> None:
 
 def new(
     kind: Annotated[
-        str, typer.Argument(metavar="KIND", help="ring, cipher, keccak, sampler, kem, signature, matmul or rans")
+        str,
+        typer.Argument(
+            metavar="KIND", help="ring, cipher, keccak, sampler, kem, signature, matmul, rans or accelerator"
+        ),
     ],
     as_json: AsJson = False,
 ) -> None:

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -12,8 +12,11 @@ from matplotlib.figure import Figure
 from kernwright.bundle.render import templates
 from kernwright.exploration.columns import notes_on, ranking_of, stages_of
 from kernwright.exploration.variants import Variant
-from kernwright.family import family_for
+from kernwright.family import family_named
 from kernwright.version import VERSION
+
+if TYPE_CHECKING:
+    from kernwright.exploration.area import AreaReport
 
 
 def render_page(name: str, function: str, variants: Sequence[Variant]) -> str:
@@ -58,6 +61,31 @@ def _plot(target: str, variants: Sequence[Variant]) -> str:
     return _inline(figure, target)
 
 
+def render_area(report: "AreaReport") -> str:
+    """Throughput, area and their ratio, side by side."""
+    shown = [variant for variant in report.variants if variant.rank]
+    figure = Figure(figsize=(11.5, 3.6), layout="constrained")
+    series: dict[str, Sequence[float]] = {
+        "Outputs per clock": [variant.outputs_per_clock or 0 for variant in shown],
+        "LUTs": [variant.luts or 0 for variant in shown],
+        "Outputs per clock and 1,000 LUTs": [variant.outputs_per_clock_and_1000_luts or 0 for variant in shown],
+    }
+    colours = ["#1f7a4d" if variant.rank == 1 else "#8a97a6" for variant in shown]
+    for panel, (title, values) in zip(figure.subplots(1, len(series)), series.items(), strict=True):
+        bars = panel.bar(range(len(shown)), values, color=colours)
+        panel.bar_label(
+            bars, [f"{value:,}" if isinstance(value, int) else f"{value:.3g}" for value in values], padding=2
+        )
+        panel.set_xticks(range(len(shown)), [each.label.replace("$", "") for each in shown], rotation=30, ha="right")
+        panel.margins(y=0.12)
+        panel.set_title(title, fontsize=10)
+    return (
+        templates()
+        .get_template("explore/area.html.j2")
+        .render(report=report, plot=_inline(figure, ""), version=VERSION)
+    )
+
+
 def render_distribution(facts: Mapping[str, Any]) -> str:
     """Of a sampler, from what `explain` gives."""
     runs, figure = facts["distribution"], Figure(figsize=(11, 3.6), layout="constrained")
@@ -70,7 +98,7 @@ def render_distribution(facts: Mapping[str, Any]) -> str:
         panel.set(xlabel="output", ylabel="probability" + (", logarithmic" if is_logarithmic else ""))
     page = templates().get_template("explore/distribution.html.j2")
     return page.render(
-        facts=facts, plot=_inline(figure, ""), lines=family_for(facts["spec"]["kind"]).summary(facts), version=VERSION
+        facts=facts, plot=_inline(figure, ""), lines=family_named(facts["spec"]["kind"]).summary(facts), version=VERSION
     )
 
 

@@ -47,7 +47,11 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{key} = {_short(value)}" for key, value in self.settings.items()) or "as given"
+        return label_of(self.settings)
+
+
+def label_of(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {_short(value)}" for key, value in settings.items()) or "as given"
 
 
 def _short(value: object) -> str:

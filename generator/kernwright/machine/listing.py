@@ -76,7 +76,7 @@ def _digest(parts: Iterable[str]) -> str:
 
 def code_digest(name: str, source: str) -> str:
     """Comments, spacing and line endings do not change it; in C, neither do line breaks."""
-    return _digest(_lines(source) if name.endswith(".S") else _tokens(source))
+    return _digest(_lines(source) if name.endswith((".S", ".v")) else _tokens(source))
 
 
 def has_digest(name: str, source: str, digest: str) -> bool:

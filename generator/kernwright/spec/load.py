@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from kernwright.errors import InputError, SpecError
-from kernwright.family import family_for, kinds
+from kernwright.family import kinds, record_for
 from kernwright.paths import data_folder
 from kernwright.spec.models import FORMAT, Source, Spec
 from kernwright.spec.text import normal_key, normal_path, parse_toml, read_text
@@ -43,16 +43,32 @@ def load_spec(spec: str | os.PathLike[str], overrides: Mapping[str, Any] | None 
     return spec_from_tables(tables, Source(str(path), lines), overrides, default_name=path.stem)
 
 
+def load_part(name: str, whole: Source) -> Spec:
+    """Reads a spec that another names: a file beside that one, or else a shipped spec."""
+    beside = Path(whole.file).parent / name.strip().replace("\\", "/")
+    is_shipped = _shipped_name(name.strip()) in shipped_specs() and not os.path.isfile(beside)  # noqa: PTH113
+    path = shipped_specs()[_shipped_name(name.strip())] if is_shipped else _locate(str(beside))
+    readers = (*whole.readers, os.path.realpath(whole.file))
+    if os.path.realpath(path) in readers:
+        raise InputError(f"{path} would be a part of itself\n  Name another spec.")
+    tables, lines = parse_toml(read_text(path), str(path))
+    return spec_from_tables(tables, Source(str(path), lines, readers=readers), default_name=path.stem)
+
+
 def with_settings(spec: Spec, overrides: Mapping[str, Any], option: str = "--set") -> Spec:
     """An error in one of these keys names `option` as its place."""
     return spec_from_tables(spec.model_dump(exclude_unset=True), spec._source, overrides, option=option)
+
+
+def _shipped_name(name: str) -> str:
+    return name.lower().replace("_", "-")
 
 
 def _locate(name: str) -> Path:
     shipped, is_folder = shipped_specs(), os.path.isdir(name)  # noqa: PTH112 (Path raises on overlong names)
     if os.path.exists(name) and not is_folder:  # noqa: PTH110
         return Path(name)
-    if found := shipped.get(name.lower().replace("_", "-")):
+    if found := shipped.get(_shipped_name(name)):
         return found
     if nearby := [path for path in (Path(f"{name}.toml"), Path(name, "spec.toml")) if os.path.isfile(path)]:  # noqa: PTH113
         remedy = f"Did you mean `{nearby[0]}`?"
@@ -63,7 +79,7 @@ def _locate(name: str) -> Path:
     elif target_named(name):
         remedy = "That is a target. Join targets with commas and no spaces, as in --target avx2,m4."
     else:
-        remedy = f"{guess(name, shipped)}`kernwright list` shows the shipped specs."
+        remedy = f"{guess(Path(name).name, shipped)}`kernwright list` shows the shipped specs."
     cause = "is a folder, not a spec" if is_folder else "is neither a file nor a shipped spec"
     raise InputError(f"{name!r} {cause}\n  {remedy}")
 
@@ -87,7 +103,7 @@ def spec_from_tables(
     _refuse_unknown_keys(data, model, source)
     data.setdefault("name", default_name)
     try:
-        spec = model.model_validate(data)
+        spec = model.model_validate(data, context=source)
     except ValidationError as error:
         raise _first_error(error, model, source) from None
     spec._source = source
@@ -119,15 +135,15 @@ def _override(data: dict[str, Any], key: str, value: Any, source: Source) -> Non
 
 def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
     if "kind" not in data:
-        likely = max(kinds(), key=lambda kind: len(data.keys() & family_for(kind).spec.model_fields.keys()))
-        _refuse_unknown_keys(data, family_for(likely).spec, source)
+        likely = max(kinds(), key=lambda kind: len(data.keys() & record_for(kind).spec.model_fields.keys()))
+        _refuse_unknown_keys(data, record_for(likely).spec, source)
         remedy = f'Add kind = "{likely}". The kinds are: {", ".join(kinds())}.'
         raise source.error("kind", "the key `kind` is missing", remedy)
     kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
     if kind not in kinds():
         raise source.error("kind", f"unknown kind {show(data['kind'])}", suggestion(kind, kinds()))
     data["kind"] = kind
-    return family_for(kind, "".join(filter(str.isalnum, str(data.get("scheme")).lower()))).spec
+    return record_for(kind, "".join(filter(str.isalnum, str(data.get("scheme")).lower()))).spec
 
 
 def _tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:

@@ -22,8 +22,17 @@ class Source:
     lines: Mapping[str, int] = field(default_factory=dict)
     overridden: Mapping[str, str] = field(default_factory=dict)  # the option that gave each
     are_options: bool = False  # of a command, not keys of a file
+    whole: "tuple[Source, str, str] | None" = None  # of a part: the spec that holds it, under which key, and its title
+    readers: tuple[str, ...] = ()  # the files that named this one, the outermost first
+
+    def part(self, key: str, title: str) -> "Source":
+        """Of a spec that stands as a table under one of these keys."""
+        return Source(self.file, whole=(self, key, title), readers=self.readers)
 
     def error(self, key: str, cause: str, remedy: str) -> SpecError:
+        if self.whole:
+            source, key, title = self.whole
+            return source.error(key, f"{title}: {cause}", remedy)
         if self.are_options:
             return SpecError(f"--{key}", None, cause, remedy)
         if key in self.overridden:

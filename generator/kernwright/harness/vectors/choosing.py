@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from kernwright.errors import InputError
-from kernwright.family import family_named, meaning
+from kernwright.family import family_named, hardware_family, meaning
 from kernwright.harness.report import VectorReport
 from kernwright.harness.vectors.case import Case, LeftOutError, bare, is_data
 from kernwright.harness.vectors.files import Group, VectorFile, read_files
@@ -43,7 +43,11 @@ def read_vectors(reader: Reader[Vector], paths: Sequence[Path]) -> tuple[list[Ve
     files = list(read_files(paths))
     for heeds_titles in (True, False):
         vectors: list[Vector] = []
-        reports = [_run_file(reader, file, heeds_titles or not file.is_named, vectors) for file in files]
+        reports = []
+        for file in files:
+            own, report = read_file(reader, file, heeds_titles or not file.is_named, must_fit=file.is_named)
+            vectors += own
+            reports.append(report)
         if vectors:
             return vectors, reports
     reasons = list(dict.fromkeys(reason for report in reports for reason in report.left_out))
@@ -66,20 +70,23 @@ def _is_titled_for(spec: Spec, title: str) -> bool | None:
     if title == own_title:
         return True
     for name, path in shipped_specs().items():
-        if title.startswith(bare(name)):
+        if title.startswith(bare(name)) and not hardware_family(load_spec(path)):
             endings = {"": {}, **family_named(load_spec(path).family).title_endings}
             if (ending := title.removeprefix(bare(name))) in endings:
                 return path.parent.name == spec.kind and _computes(load_spec(path, endings[ending])) == _computes(spec)
     return None
 
 
-def _run_file(reader: Reader[Vector], file: VectorFile, heeds_titles: bool, vectors: list[Vector]) -> VectorReport:
-    report, misfits = VectorReport(str(file.path)), []
+def read_file(
+    reader: Reader[Vector], file: VectorFile, heeds_titles: bool, must_fit: bool = False, needs_title: bool = False
+) -> tuple[list[Vector], VectorReport]:
+    """With `must_fit`, a file of the wrong sizes is an error. With `needs_title`, the right sizes are not enough."""
+    report, misfits, vectors = VectorReport(str(file.path)), [], list[Vector]()
     if not file.groups:
         report.left_out[file.why_empty] = 0
     for group in file.groups:
         is_ours = _is_titled_for(reader.spec, group.title) if heeds_titles else None
-        if is_ours is False:
+        if is_ours is False or (needs_title and not is_ours):
             report.leave_out(f"for {group.title}", len(group.cases))
             continue
         cases = []
@@ -93,9 +100,9 @@ def _run_file(reader: Reader[Vector], file: VectorFile, heeds_titles: bool, vect
             misfits.append(cases[0])
         elif cases:
             vectors += _run_group(reader, group, cases, report)
-    if file.is_named and misfits and not report.cases_run:
+    if must_fit and misfits and not report.cases_run:
         raise _misfit_error(reader, misfits[0])
-    return report
+    return vectors, report
 
 
 def _misfit_error(reader: Reader[Vector], case: Case) -> InputError:

@@ -1,0 +1,1 @@
+"""Plans a core for a spec's modes, and writes its Verilog."""

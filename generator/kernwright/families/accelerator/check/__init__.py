@@ -1,0 +1,1 @@
+"""Simulates a bundle's Verilog against the model."""

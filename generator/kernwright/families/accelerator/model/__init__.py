@@ -1,0 +1,1 @@
+"""What a core must answer, from the sampler models and the protocol alone."""

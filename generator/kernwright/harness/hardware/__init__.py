@@ -1,0 +1,1 @@
+"""Reads, simulates and synthesizes a bundle's Verilog."""
