@@ -31,6 +31,15 @@ def test_a_known_bundle_is_not_built_again_and_another_is(folder, tmp_path, monk
         made(tmp_path / "third", license="MIT")
 
 
+def test_no_cache_neither_reads_nor_fills_it(folder, tmp_path):
+    run(sys.executable, "-m", "kernwright", "check", SMALL, "--target", "m4", "--no-cache")
+    assert not folder.exists()
+    made(tmp_path / "first")
+    ages = {path: path.stat().st_mtime_ns for path in folder.glob("*/*")}
+    run(sys.executable, "-m", "kernwright", "generate", SMALL, "--target", "neon", "--out", tmp_path, "--no-cache")
+    assert ages and ages == {path: path.stat().st_mtime_ns for path in folder.glob("*/*")}  # a read renews an entry
+
+
 def test_damaged_and_swapped_entries_are_ignored(folder, tmp_path):
     first, _ = made(tmp_path / "first"), made(tmp_path / "other", n=32)
     entries = {path: path.read_bytes() for path in folder.glob("*/*")}

@@ -87,19 +87,19 @@ extern "C" {
 /* A state is opaque. It belongs to the target that began it, may change between releases, and is not for storing. */
 typedef struct {
     uint64_t position;
-    uint64_t lanes[25 * 1];
+    uint64_t lanes[25];
 } keccak_shake128_state;
 typedef struct {
     uint64_t position;
-    uint64_t lanes[25 * 1];
+    uint64_t lanes[25];
 } keccak_shake256_state;
 typedef struct {
     uint64_t position;
-    uint64_t lanes[25 * 1];
+    uint64_t lanes[25];
 } keccak_sha3_256_state;
 typedef struct {
     uint64_t position;
-    uint64_t lanes[25 * 1];
+    uint64_t lanes[25];
 } keccak_sha3_512_state;
 typedef struct {
     uint64_t position;
@@ -119,11 +119,11 @@ typedef struct {
 } keccak_shake256_x4_state;
 typedef struct {
     uint64_t position;
-    KECCAK_ALIGNED uint64_t lanes[25 * 8];
+    KECCAK_ALIGNED uint64_t lanes[200];
 } keccak_shake128_x8_state;
 typedef struct {
     uint64_t position;
-    KECCAK_ALIGNED uint64_t lanes[25 * 8];
+    KECCAK_ALIGNED uint64_t lanes[200];
 } keccak_shake256_x8_state;
 
 /*

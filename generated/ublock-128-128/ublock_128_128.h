@@ -88,11 +88,11 @@ extern "C" {
 /* An expanded key is opaque. It belongs to the target that made it, may change between releases, and is not for storing. */
 typedef struct {
 #if defined(__x86_64__) || defined(_M_X64)
-    UBLOCK_128_128_ALIGNED uint64_t opaque[8704 / 8];
+    UBLOCK_128_128_ALIGNED uint64_t opaque[1088];
 #elif defined(__aarch64__) || defined(_M_ARM64)
-    UBLOCK_128_128_ALIGNED uint64_t opaque[8704 / 8];
+    UBLOCK_128_128_ALIGNED uint64_t opaque[1088];
 #else
-    uint64_t opaque[8704 / 8];
+    uint64_t opaque[1088];
 #endif
 } ublock_128_128_key;
 

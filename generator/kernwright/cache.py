@@ -16,6 +16,7 @@ from kernwright.paths import cache_folder, data_folder
 
 MOST_BYTES = 256 << 20
 _DIGEST_BYTES = 32
+_DISABLED = "KERNWRIGHT_NO_CACHE"
 _SHELVES = 16  # each holds its share of the bytes, so that making room reads only a part of the cache
 
 
@@ -40,7 +41,14 @@ def _seal(path: Path, answer: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + answer).digest()
 
 
+def disable() -> None:
+    """For this process and its workers."""
+    os.environ[_DISABLED] = "1"
+
+
 def recall(question: object) -> bytes | None:
+    if _DISABLED in os.environ:
+        return None
     with suppress(OSError), (path := _path(question)).open("rb") as file:
         seal, answer = file.read(_DIGEST_BYTES), file.read(MOST_BYTES)
         if seal == _seal(path, answer):
@@ -51,6 +59,8 @@ def recall(question: object) -> bytes | None:
 
 def remember(question: object, answer: bytes) -> None:
     """The entries that were used longest ago make room."""
+    if _DISABLED in os.environ:
+        return
     with suppress(OSError):
         (path := _path(question)).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:

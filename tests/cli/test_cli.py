@@ -33,7 +33,8 @@ def test_generate_then_check_the_folder(tmp_path):
 @pytest.mark.parametrize("kind", kinds())
 def test_the_starter_spec_generates(tmp_path, kind):
     (tmp_path / "mine.toml").write_text(kernwright_cli("new", kind).stdout)
-    assert (kernwright.generate(tmp_path / "mine.toml", tmp_path, targets="c").path / "mine.h").exists()
+    bundle = kernwright.generate(tmp_path / "mine.toml", tmp_path, targets=None if kind == "accelerator" else "c")
+    assert {"mine.h", "rtl/mine.v"} & set(bundle.files)
 
 
 def test_list():

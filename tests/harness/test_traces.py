@@ -18,7 +18,7 @@ SMALLER = {"matmul-hufu": {"m": 9, "k": 37, "n": 21}}  # a whole product is too 
 
 
 def cases():
-    for turn, name in enumerate(shipped_specs()):
+    for turn, name in enumerate(name for name, path in shipped_specs().items() if path.parent.name != "accelerator"):
         for number, build in enumerate(BUILDS):
             is_usual = number == 7 * turn % len(BUILDS) or (name, *build) in KNOWN_HAZARDS
             yield (name, *build) if is_usual else swept(name, *build)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kernwright.cli.check import Subjects, subjects_named
-from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets
+from kernwright.cli.options import AsJson, NoCache, Settings, Targets, chosen_targets
 from kernwright.cli.output import print_json, print_table, say
 from kernwright.errors import TargetUnavailableError
 
@@ -31,6 +31,7 @@ def bench(
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Measure, beside the portable C and any peer. Hardware is synthesized."""
     from kernwright import api

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
-from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets, load_specs
+from kernwright.cli.options import AsJson, NoCache, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table, say
 from kernwright.errors import InputError
 
@@ -57,6 +57,7 @@ def check(
     targets: Targets = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Compile, run and compare with the reference model."""
     from kernwright import api

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, chosen_targets, load_specs
+from kernwright.cli.options import AsJson, NoCache, OneSpec, Settings, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json, print_table
 from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError
@@ -19,6 +19,7 @@ def explain(
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Show what was chosen and why: constants, bounds, layout, counts and sizes."""
     from kernwright import api

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kernwright.cli.jobs import Jobs
-from kernwright.cli.options import AsJson, OneSpec, Settings, Targets, load_specs
+from kernwright.cli.options import AsJson, NoCache, OneSpec, Settings, Targets, load_specs
 from kernwright.cli.output import print_json, print_table, progress_line, say
 from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError, TargetUnavailableError
@@ -27,6 +27,7 @@ def explore(
     targets: Targets = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Build, check and rank variants. By default, every tuning key is swept."""
     from kernwright import api

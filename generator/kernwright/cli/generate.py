@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kernwright.cli.jobs import Jobs, chosen_jobs
-from kernwright.cli.options import AsJson, Settings, Specs, Targets, chosen_targets, load_specs
+from kernwright.cli.options import AsJson, NoCache, Settings, Specs, Targets, chosen_targets, load_specs
 from kernwright.cli.output import print_json
 
 
@@ -24,6 +24,7 @@ def generate(
     targets: Targets = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Write one bundle of C and assembly per spec."""
     from kernwright import api

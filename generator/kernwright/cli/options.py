@@ -21,6 +21,18 @@ Targets = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
+def _disable_cache(wanted: bool) -> None:
+    if wanted:
+        from kernwright import cache
+
+        cache.disable()
+
+
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", callback=_disable_cache, help="Build everything anew, and keep none of it.")
+]
+
+
 def load_specs(names: Sequence[str], settings: Sequence[str] | None) -> "list[Spec]":
     from kernwright.spec.load import load_spec, parse_override
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli.options import AsJson
+from kernwright.cli.options import AsJson, NoCache
 from kernwright.cli.output import print_json, print_table, progress_line
 
 
@@ -16,6 +16,7 @@ def primes(
     count: Annotated[int, typer.Option(help="How many primes of each depth of transform.")] = 3,
     target: Annotated[str, typer.Option(metavar="NAME", help="Whose instructions to count.")] = "avx2",
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """List the primes with the cheapest transforms."""
     from kernwright import api

@@ -7,12 +7,17 @@ import typer
 
 from kernwright.cli.check import Subjects, subjects_named
 from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
-from kernwright.cli.options import AsJson, Settings, Targets, chosen_targets
+from kernwright.cli.options import AsJson, NoCache, Settings, Targets, chosen_targets
 from kernwright.cli.output import print_json, print_table, say
 
 
 def prove(
-    subjects: Subjects, settings: Settings = None, targets: Targets = None, jobs: Jobs = None, as_json: AsJson = False
+    subjects: Subjects,
+    settings: Settings = None,
+    targets: Targets = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Prove the emitted instructions right for all inputs."""
     from kernwright import api

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli.options import AsJson
+from kernwright.cli.options import AsJson, NoCache
 from kernwright.cli.output import print_json, progress_line
 
 
@@ -33,6 +33,7 @@ def sbox(
         Format.listing
     ),
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Search a small circuit for an S-box. An interrupt prints the best so far."""
     from kernwright.circuits.api import find_circuit

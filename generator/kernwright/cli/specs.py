@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from kernwright.cli.options import AsJson
+from kernwright.cli.options import AsJson, NoCache
 from kernwright.cli.output import print_json, print_table
 
 
-def list_specs(as_json: AsJson = False) -> None:
+def list_specs(as_json: AsJson = False, no_cache: NoCache = False) -> None:
     """List the shipped specs."""
     from kernwright import api
 
@@ -32,6 +32,7 @@ def new(
         ),
     ],
     as_json: AsJson = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Print a commented spec to start from."""
     from kernwright import api

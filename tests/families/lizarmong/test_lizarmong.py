@@ -75,7 +75,7 @@ def test_the_schedule():
 
     assert scheme("lizarmong-comfort").schedule == [(512, 509), (136, 134)]
     assert scheme("lizarmong-strong").schedule == [(512, 509)]
-    assert scheme("lizarmong-strong").log2_unfinished == -90
+    assert scheme("lizarmong-strong").log2_rarity == 90
     assert scheme("lizarmong-strong", variant="kwon20").schedule == [(384, 191)]
 
 

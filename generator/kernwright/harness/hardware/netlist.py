@@ -17,11 +17,11 @@ from kernwright.harness.toolchain import harness_source, zig_cc
 
 BENCHES = 16  # that run side by side, each with its own inputs and state
 
-# The hierarchy is flattened last, so that each module is worked on once. A latch, or a loop of gates, is an error.
+# Yosys is slow on single gates, so they come last. A latch, or a loop of gates, is an error.
 _EXPORT = (
-    "proc; select -assert-none t:$*latch*; opt -fast -nodffe -nosdff; wreduce; memory -nordff; opt_clean; techmap; "
-    "opt -fast -nodffe -nosdff; dffunmap; aigmap; setattr -mod -unset keep_hierarchy; flatten -noscopeinfo; opt_clean; "
-    f"write_aiger -ascii -symbols {RESULT}"
+    "proc -norom; select -assert-none t:$*latch*; opt -fast -nodffe -nosdff; wreduce; opt_clean; memory_map; "
+    "techmap t:$pmux t:$neg t:$*sh* t:$mul t:$div t:$mod; setundef -zero; setattr -mod -unset keep_hierarchy; "
+    f"flatten -noscopeinfo; opt_clean; dffunmap; simplemap t:$dff; aigmap; write_aiger -ascii -symbols {RESULT}"
 )
 
 

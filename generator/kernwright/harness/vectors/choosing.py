@@ -55,7 +55,7 @@ def read_vectors(reader: Reader[Vector], paths: Sequence[Path]) -> tuple[list[Ve
     raise InputError(f"--vectors {paths[0]}: no case there is for {reader.spec.name}.{found}\n  {reader.shape}")
 
 
-def _computes(spec: Spec) -> dict[str, Any]:
+def computed_by(spec: Spec) -> dict[str, Any]:
     ignored = {"format", "name", "license", *family_named(spec.family).keys_without_effect}
     return {key: value for key, value in meaning(spec).items() if key not in ignored}
 
@@ -73,7 +73,9 @@ def _is_titled_for(spec: Spec, title: str) -> bool | None:
         if title.startswith(bare(name)) and not hardware_family(load_spec(path)):
             endings = {"": {}, **family_named(load_spec(path).family).title_endings}
             if (ending := title.removeprefix(bare(name))) in endings:
-                return path.parent.name == spec.kind and _computes(load_spec(path, endings[ending])) == _computes(spec)
+                return path.parent.name == spec.kind and computed_by(load_spec(path, endings[ending])) == computed_by(
+                    spec
+                )
     return None
 
 

@@ -167,10 +167,9 @@ class Core:
     @property
     def modules(self) -> list[str]:
         """Below the top, each after those that it holds."""
-        has_mux = self.holds_bits and self.parameters["BUS_BITS"] > 2 * self.parameters["GRAIN"]
         wanted = {
             "stage": True,
-            "mux4": has_mux or self.compacts or self.uses("sorter"),
+            "mux4": self.holds_bits or self.compacts or self.uses("sorter"),
             "funnel": self.holds_bits,
             "ram": self.has_memories,
             **dict.fromkeys(("config", "split", "spreader", "counter"), self.is_programmable),

@@ -52,9 +52,8 @@ class Subject:
 
     def short_jobs(self, dice: Dice) -> Iterator[Job]:
         data, bus_bytes = shortest_input(self.method, dice) if self.method else b"1", 2 * self.lanes
-        for size in sorted(
-            {0, len(data) - 1, (len(data) - 1) // bus_bytes * bus_bytes, dice.between(0, len(data) - 1)}
-        ):
+        most = max(len(data) - 1, 0)
+        for size in sorted({0, most, most // bus_bytes * bus_bytes, dice.between(0, most)}):
             yield self.job(f"{size} of {len(data)} bytes", data[:size], dice.one_of(["unasked", "empty beat"]))
 
     def secret_jobs(self, dice: Dice) -> list[Job]:

@@ -39,6 +39,7 @@ def link_cipher(cipher: Definition, code: dict[str, TargetCode]) -> Module:
     for each in code.values():  # the targets that one build holds share the type of an expanded key
         beside = (other for other in code.values() if other.target.cpu in ("", each.target.cpu))
         each.choices["key_bytes"] = max(other.choices["round_keys_bytes"] for other in beside)
+        each.choices["key_words"] = each.choices["key_bytes"] // 8
     chosen = {
         name: getattr(spec, name).model_copy(update={"r": plan.layout.r, "interleave": plan.interleave})
         for name, plan in plans.items()

@@ -22,7 +22,7 @@ class SamplerVector(NamedTuple):
     outputs: list[int]
 
 
-def _parameters(case: Case) -> dict[str, Any]:
+def parameters_of(case: Case) -> dict[str, Any]:
     parameters = case.fields.get("params")
     return parameters if isinstance(parameters, dict) else {}
 
@@ -36,7 +36,7 @@ class SamplerReader(Reader[SamplerVector]):
         self._spec, self._input_bytes, self._stream_bytes = spec, input_bytes, input_bytes or ample_bytes
 
     def other_subject(self, case: Case) -> str:
-        spec, said = self._spec, _parameters(case)
+        spec, said = self._spec, parameters_of(case)
         family = _FAMILIES.get(word := bare(said.get("family")), word)
         if family in _METHODS and family != bare(spec.method):
             return f"its params give the family {said['family']}"
@@ -50,7 +50,7 @@ class SamplerReader(Reader[SamplerVector]):
         size, outputs, n = case.size("input"), case.fields.get("output"), self._spec.n
         if not (case.spelling("input") and isinstance(outputs, list)):
             return "it lacks `input`, or a list as `output`"
-        if _parameters(case).get("xof"):
+        if parameters_of(case).get("xof"):
             fits = len(outputs) in range(n, _MOST_STREAMS * n + 1, n)
         else:
             fits = len(outputs) == n and (size is None or self._input_bytes in (None, size))
@@ -59,7 +59,7 @@ class SamplerReader(Reader[SamplerVector]):
     def vectors(self, case: Case) -> list[SamplerVector]:
         """A seeded case of several times n outputs has a stream for each, with its number after the seed."""
         data, outputs, n = case.need_bytes(self.shape, "input"), case.take("output"), self._spec.n
-        xof = bare(_parameters(case).get("xof") or "")
+        xof = bare(parameters_of(case).get("xof") or "")
         if xof not in ("", "shake128", "shake256"):
             raise case.error("params.xof is neither SHAKE128 nor SHAKE256", self.shape)
         for at in (at for at, value in enumerate(outputs) if not _INTEGER.fullmatch(str(value))):
