@@ -2,9 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PYTEST = $(BIN)/python -m pytest --numprocesses auto --dist worksteal
-# Whole schemes take longest, so they start first and no core idles at the end.
-SCHEMES = $(wildcard specs/signature/*.toml specs/kem/*.toml)
-SPECS = $(SCHEMES) $(filter-out $(SCHEMES),$(wildcard specs/*/*.toml))
+# Accelerators and whole schemes take longest, so they start first and no core idles at the end.
+LONGEST = $(wildcard specs/accelerator/*.toml specs/signature/*.toml specs/kem/*.toml)
+SPECS = $(LONGEST) $(filter-out $(LONGEST),$(wildcard specs/*/*.toml))
 COMMITTED = ring-mlkem ublock-128-128 keccak mlkem-sample-ntt
 PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/pqcrypto-mlkem
 
@@ -23,10 +23,13 @@ $(VENV)/ready: $(VENV)/installed
 	touch $@
 
 test: $(VENV)/ready
-	$(PYTEST) -m "not sweep and not shipped_proof"
+	$(PYTEST) -m "not sweep and not shipped_proof and not synthesis"
 
 prove: $(VENV)/ready
 	$(PYTEST) -m shipped_proof
+
+synthesis: $(VENV)/ready
+	$(PYTEST) -m synthesis
 
 test-all: $(VENV)/ready
 	$(PYTEST)
@@ -54,4 +57,4 @@ $(PEER)/libpeer.so: $(wildcard benchmarks/pqcrypto-mlkem/*.toml)
 	$(CC) -shared -Wl,-Bsymbolic,-z,noexecstack -o $@ \
 	    $$(grep -o 'PQCLEAN_[A-Za-z0-9_]*' $(PEER)/peer.toml | sed 's/^/-Wl,-u,/') $(PEER)/target/release/libmlkem_peer.a
 
-.PHONY: all test prove test-all lint generated bench
+.PHONY: all test prove synthesis test-all lint generated bench

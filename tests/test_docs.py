@@ -26,7 +26,7 @@ from support import ROOT, need, run
 PAGES = {
     path.name: path for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
-NOT_RUN = {"pip install ."}  # it needs a registry; test_install.py installs without one
+NOT_RUN = {"pip install .", 'pip install ".[hardware]"'}  # they need a registry; test_install.py installs without one
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 # A spec of each page's kind that has every function.
@@ -40,6 +40,7 @@ KIND_PAGES = {
     "hufu.md": ("hufu-1", {"m": 16, "n": 32}),
     "matmul.md": ("matmul-hufu", {"m": 4, "k": 4, "n": 4}),
     "rans.md": ("rans-hufu", {}),
+    "accelerators.md": ("sampler-mlkem-core", {}),
 }
 
 
@@ -194,6 +195,8 @@ def test_a_kinds_page_has_its_keys_and_true_signatures(page):
     name, overrides = KIND_PAGES[page]
     keys = type(kernwright.load_spec(name)).model_fields.keys() - Spec.model_fields.keys() - TARGETS.keys()
     assert keys <= {span.split()[0] for span in spans_of(page)}
+    if page == "accelerators.md":  # it has no functions
+        return
     contracts = contracts_of(name, **overrides) | (contracts_of("mlkem-sample-ntt") if page == "samplers.md" else {})
     for function, parameters in re.findall(r"`(?:P_(?!NIST))?(?!P_)(\w+)\(([\w, ]+)\)`", prose_of(page)):
         contract = contracts[function.replace("_D", "_4").replace("H_", "shake128_")]

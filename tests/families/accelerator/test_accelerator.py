@@ -84,6 +84,13 @@ def test_a_vector_runs_as_listed_and_as_programmed(tmp_path):
     assert assert_passes(alike, vectors=file_with([1, 2, 3, 15], sampler="nibbles")).vector_cases == 1
 
 
+def test_the_stated_clocks_meet_the_targets():
+    """`check` holds the simulated core to what is stated."""
+    for mode, (latency, cycles) in zip(kernwright.explain("sampler-accelerator")["modes"], WORKLOADS, strict=True):
+        assert mode["latency"] <= latency and mode["interval"] <= cycles
+
+
+@pytest.mark.synthesis
 def test_the_papers_workloads():
     report, stated = kernwright.bench("sampler-accelerator"), kernwright.explain("sampler-accelerator")["modes"]
     for mode, own, (latency, cycles) in zip(report.modes, stated, WORKLOADS, strict=True):
@@ -93,6 +100,7 @@ def test_the_papers_workloads():
     assert report.area.dsps == report.area.block_rams == 0
 
 
+@pytest.mark.synthesis
 def test_the_programmable_core_is_smaller_than_the_papers():
     area = kernwright.bench("sampler-programmable").area
     assert area.luts < 39_150 and area.flip_flops < 13_438 and area.dsps == area.block_rams == 0

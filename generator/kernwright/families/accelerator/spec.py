@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, ValidationInfo
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo
 
 from kernwright.errors import InputError, SpecError
 from kernwright.families.sampler.spec import SamplerSpec
 from kernwright.spec import values as spelled
 from kernwright.spec.load import load_part, spec_from_tables
-from kernwright.spec.models import Flag, Source, Spec
+from kernwright.spec.models import Flag, M4Options, Source, Spec
 
 LANE_COUNTS = (8, 16, 32, 64, 128)
 MOST_MODES = 255
@@ -59,6 +59,7 @@ def _tables(modes: tuple[SamplerSpec, ...]) -> list[dict[str, Any]]:
 class AcceleratorSpec(Spec):
     family = "accelerator"
 
+    m4: M4Options = Field(M4Options(), exclude=True)
     lanes: Annotated[int, BeforeValidator(_lane_count)] = 64
     programmable: Flag = False
     modes: Annotated[tuple[SamplerSpec, ...], BeforeValidator(_modes), PlainSerializer(_tables)] = ()

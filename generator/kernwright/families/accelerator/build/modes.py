@@ -87,6 +87,8 @@ class Mode:
 
 def checked_samplers(spec: AcceleratorSpec) -> tuple[SamplerSpec, ...]:
     """Returns the modes in normal form."""
+    if "m4" in spec.model_fields_set:
+        raise spec.error("m4", "`m4` means nothing to hardware", "Remove it.")
     if not spec.modes and not spec.programmable:
         remedy = 'List some, as in modes = ["mlkem-sample-ntt"], or write programmable = true.'
         raise spec.error("modes", "the core has no modes", remedy)
