@@ -26,7 +26,7 @@ def generate(
     as_json: AsJson = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Write one bundle of C and assembly per spec."""
+    """Write one bundle per spec: C and assembly, or Verilog."""
     from kernwright import api
 
     loaded = load_specs(specs, settings)

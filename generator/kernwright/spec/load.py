@@ -43,9 +43,15 @@ def load_spec(spec: str | os.PathLike[str], overrides: Mapping[str, Any] | None 
     return spec_from_tables(tables, Source(str(path), lines), overrides, default_name=path.stem)
 
 
-def load_part(name: str, whole: Source) -> Spec:
-    """Reads a spec that another names: a file beside that one, or else a shipped spec."""
-    beside = Path(whole.file).parent / name.strip().replace("\\", "/")
+def load_part(name: str, whole: Source, key: str) -> Spec:
+    """Reads a spec that another names: a file beside that one, or else a shipped spec.
+
+    Where the key was given on the command line, the path may also start from the current folder.
+    """
+    typed = Path(name.strip().replace("\\", "/"))
+    beside = Path(whole.file).parent / typed
+    if key in whole.overridden and not os.path.isfile(beside):  # noqa: PTH113
+        beside = typed
     is_shipped = _shipped_name(name.strip()) in shipped_specs() and not os.path.isfile(beside)  # noqa: PTH113
     path = shipped_specs()[_shipped_name(name.strip())] if is_shipped else _locate(str(beside))
     readers = (*whole.readers, os.path.realpath(whole.file))
@@ -147,13 +153,13 @@ def _model_for(data: dict[str, Any], source: Source) -> type[Spec]:
 
 
 def _tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    annotations = {name: field.annotation for name, field in model.model_fields.items()}
+    annotations = {name: field.annotation for name, field in model.model_fields.items() if not field.exclude}
     return {name: kind for name, kind in annotations.items() if isinstance(kind, type) and issubclass(kind, BaseModel)}
 
 
 def _refuse_unknown_keys(data: Mapping[str, Any], model: type[BaseModel], source: Source) -> None:
     tables = _tables_of(model)
-    known = [name for name in model.model_fields if name not in tables]
+    known = [name for name, field in model.model_fields.items() if name not in tables and not field.exclude]
     known += [f"{name}.{key}" for name, table in tables.items() for key in table.model_fields]
     for name, value in data.items():
         is_table = isinstance(value, dict) and name not in known

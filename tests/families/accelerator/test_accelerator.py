@@ -155,6 +155,10 @@ def test_a_bundle_is_made_again_from_its_own_spec(tmp_path):
         ({"modes": ["mlkem-cbd-eta"]}, r"mode 0: .* is neither a file nor a shipped spec\n  Did you mean"),
         ({"modes": ["mldsa-sample-in-ball-tau39"]}, "each of its steps depends on the last"),
         ({"modes": [{"method": "cbd", "n": 8, "eta": 99}]}, r"mine.toml:\d+: mode 0: eta = 99 is outside"),
+        ({"modes": [{"kind": "ring", "q": 17}]}, "mode 0 is no sampler"),
+        ({"programmable": True, "name": "logic"}, "keyword"),
+        ({"programmable": True, "name": "fields"}, "one of its signals"),
+        ({"programmable": True, "m4": {"fpu": True}}, "unknown key"),
         ({"modes": [3]}, "has 3 as mode 0"),
         ({"modes": ["mlkem-cbd-eta2"] * 256}, "may have 255"),
         ({"modes": []}, "the core has no modes"),
@@ -184,3 +188,15 @@ def test_what_does_not_apply_says_so(tmp_path):
     assert [proof.outcome for proof in kernwright.prove("sampler-mlkem-core").proofs] == ["tested only"]
     for command in (["generate", "--dump", "program"], ["explore", "--write"], ["bench", "--peer", "x.toml"]):
         assert kernwright_cli(*command, "sampler-mlkem-core").returncode == 2
+
+
+def test_a_modes_warning_is_passed_on(tmp_path):
+    with pytest.warns(UserWarning, match="mode 0: the statistical distance"):
+        kernwright.generate(
+            core([{"method": "cdt", "n": 4, "bits": 8, "convention": "falcon", "sigma": 200}]), tmp_path
+        )
+
+
+def test_a_path_on_the_command_line_may_start_from_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(saved(tmp_path, kind="sampler", method="cbd", n=8, eta=1).parent)
+    assert kernwright.explain(core(["mine.toml"]))["modes"][0]["name"] == "mine"

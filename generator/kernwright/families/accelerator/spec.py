@@ -26,12 +26,14 @@ def _mode(number: int, given: object, source: Source) -> SamplerSpec:
     if not isinstance(given, str | dict):
         remedy = 'Name a shipped sampler or a file, as in modes = ["mlkem-cbd-eta2", "noise.toml"].'
         raise spelled.BadValueError(f"has {spelled.show(given)} as mode {number}", remedy)
+    if isinstance(given, dict) and str(kind := given.get("kind", "sampler")).strip().lower() != "sampler":
+        raise source.error("modes", f"mode {number} is no sampler: its kind is {spelled.show(kind)}", "Remove `kind`.")
     try:
         if isinstance(given, dict):
             keys, place = {"kind": "sampler"} | given, source.part("modes", f"mode {number}")
             mode = spec_from_tables(keys, place, default_name=f"mode-{number}")
         else:
-            mode = load_part(given, source)
+            mode = load_part(given, source, "modes")
     except SpecError:
         raise
     except InputError as error:

@@ -61,6 +61,7 @@ class Core:
         self.has_memories = bool(self.memories)
 
         self.round_bits = _bits_for(self._rounds(_MOST_PROGRAMMED_SPAN, *(x.method for x in modes if not x.rejects)))
+        self.round_range = bit_range(self.round_bits)
         self.beat_bits = _bits_for([*(mode.last_beat for mode in modes), *self._rounds(2)])
         pair_bits = max(_bits_for(self._rounds(2, "fixed-weight")), LEAST_PAIR_BITS)
         self.network = Network((spec.lanes // 2 - 1).bit_length(), pair_bits)
@@ -86,6 +87,10 @@ class Core:
         only_slices = not (self.is_programmable or self.adds or self.look_ups or most_span > 1)
         only_slices = only_slices and all(mode.method in ("uniform", "rejection") for mode in modes)
         weighed = [mode.sampling.field_bits for mode in modes if mode.method.startswith(("cbd", "ternary"))]
+        address_bits = {
+            "correlator": _bits_for(self._rounds(2, "ternary-correlated")),
+            "sorter": self.network.pair_bits,
+        }
         return {
             "LANES": self.lanes,
             "BUS_BITS": bus_bits,
@@ -97,7 +102,8 @@ class Core:
             "WINDOW_BITS": ceiling(window_bits, present_grain) * present_grain,
             "CHAIN_LANES": chain_lanes,
             "WEIGHED_BITS": LANE_BITS if self.is_programmable else min(max(weighed, default=0), LANE_BITS),
-            "DIGIT_ROW_BITS": _bits_for(self._rounds(2, "ternary-correlated")),
+            "DIGIT_ROW_BITS": address_bits["correlator"],
+            "WIPE_BITS": max((address_bits[unit] for unit in self.memories), default=0),
             "PASS_BITS": _bits_for([len(self.network.passes) - 1]),
             "PAIR_BITS": self.network.pair_bits,
             "COMPARATOR_BITS": self.network.index_bits - 1,
@@ -171,7 +177,7 @@ class Core:
             "stage": True,
             "mux4": self.holds_bits or self.compacts or self.uses("sorter"),
             "funnel": self.holds_bits,
-            "ram": self.has_memories,
+            **dict.fromkeys(("ram", "wiper"), self.has_memories),
             **dict.fromkeys(("config", "split", "spreader", "counter"), self.is_programmable),
             **dict.fromkeys(("commands", "gearbox", "slicer"), True),
             **{unit: self.uses(unit) for unit in ("comparator", "weights", "correlator")},

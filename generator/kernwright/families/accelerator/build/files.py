@@ -7,6 +7,8 @@ from kernwright.bundle.manifest import MANIFEST, Manifest, file_digest
 from kernwright.bundle.render import templates
 from kernwright.families.accelerator.build.clocks import clocks_of, mean_clocks_of
 from kernwright.families.accelerator.build.core import Core
+from kernwright.families.accelerator.build.modes import ceiling
+from kernwright.families.accelerator.build.names import refuse_reserved_name
 from kernwright.machine.listing import code_digest
 from kernwright.version import VERSION
 
@@ -26,6 +28,7 @@ def core_facts(core: Core) -> dict[str, Any]:
                 "n": sampling.n,
                 "coeff_bits": sampling.coeff_bits,
                 "field_bits": sampling.field_bits,
+                "least_input_bytes": ceiling(mode.drawn * sampling.field_bits, 8),
                 "fields_per_clock": mode.slots,
                 "latency": latency,
                 "interval": interval,
@@ -42,6 +45,7 @@ def core_facts(core: Core) -> dict[str, Any]:
         "notices": notes,
         "spec": core.spec.as_data(),
         "modules": core.modules,
+        "wipe_clocks": 1 << core.parameters["WIPE_BITS"],
         "modes": modes,
     }
 
@@ -62,6 +66,7 @@ def core_files(core: Core, examples: dict[str, list[str]]) -> dict[str, bytes]:
         return f"{slashed}\n`default_nettype none\n\n{fill(template)}\n`default_nettype wire\n"
 
     rtl = {path: verilog(f"rtl/{module}.v") for path, module in modules.items()}
+    refuse_reserved_name(spec, rtl[f"rtl/{prefix}.v"])
     texts = rtl | {f"tb/{prefix}_{name}.hex": slashed + "\n".join([*lines, ""]) for name, lines in examples.items()}
     texts |= {
         f"tb/{prefix}_tb.v": verilog("testbench.v"),

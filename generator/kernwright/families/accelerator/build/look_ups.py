@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kernwright.families.accelerator.build.modes import LANE_BITS, Mode, ceiling
+from kernwright.families.accelerator.build.settings import bit_range
 
 
 @dataclass
@@ -12,7 +13,7 @@ class LookUp:
     ports: tuple[str, str]  # its input and its output
     parameters: dict[str, str]
     span: int
-    first_bit: int  # of a slot, that it reads
+    skips_sign: bool  # which is a slot's lowest bit
     result_bits: int
     modes: dict[int, Mode] = field(default_factory=dict, compare=False)  # that share it, by number
 
@@ -29,8 +30,20 @@ class LookUp:
         return max(mode.slots for mode in self.modes.values())
 
     @property
+    def all_slots(self) -> int:
+        return max(mode.lanes for mode in self.modes.values()) // self.span
+
+    @property
+    def slot_bits(self) -> int:
+        return LANE_BITS * self.span
+
+    @property
+    def result_range(self) -> str:
+        return bit_range(self.result_bits)
+
+    @property
     def padded_result(self) -> str:
-        spare = LANE_BITS * self.span - self.result_bits
+        spare = self.slot_bits - self.result_bits
         return f"{{{spare}'d0, result}}" if spare else "result"
 
 
@@ -53,14 +66,14 @@ def _table(mode: Mode) -> LookUp:
         "ROWS": _concatenation(rows, bits),
         "VALUES": _concatenation([*values, 0][: len(rows) + 1], sampling.coeff_bits),
     }
-    return LookUp("cdt", ("draw", "value"), parameters, mode.span, int(sampling.has_sign), sampling.coeff_bits)
+    return LookUp("cdt", ("draw", "value"), parameters, mode.span, sampling.has_sign, sampling.coeff_bits)
 
 
 def _residue(mode: Mode) -> LookUp:
     sampling, bits = mode.sampling, mode.sampling.kept_bits
     steps = (ceiling(sampling.bound, sampling.modulo) - 1).bit_length()
     parameters = {"BITS": str(bits), "MODULUS": f"{bits}'d{sampling.modulo}", "STEPS": str(steps)}
-    return LookUp("residue", ("field", "residue"), parameters, mode.span, 0, bits)
+    return LookUp("residue", ("field", "residue"), parameters, mode.span, False, bits)
 
 
 def look_ups_for(modes: Sequence[Mode]) -> list[LookUp]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kernwright.families.accelerator.spec import LANE_COUNTS, AcceleratorSpec
-from kernwright.families.sampler.build.module import plan_sampler, sampling_of
+from kernwright.families.sampler.build.module import plan_sampler, sampling_of, warn_if_far_from_gaussian
 from kernwright.families.sampler.spec import SamplerSpec
 from kernwright.library.sampling.sampling import Sampling
 
@@ -87,18 +87,14 @@ class Mode:
 
 def checked_samplers(spec: AcceleratorSpec) -> tuple[SamplerSpec, ...]:
     """Returns the modes in normal form."""
-    if "m4" in spec.model_fields_set:
-        raise spec.error("m4", "`m4` means nothing to hardware", "Remove it.")
     if not spec.modes and not spec.programmable:
         remedy = 'List some, as in modes = ["mlkem-sample-ntt"], or write programmable = true.'
         raise spec.error("modes", "the core has no modes", remedy)
     samplers = tuple(map(plan_sampler, spec.modes))
     for number, sampler in enumerate(samplers):
-        title, bits, bus_bits = (
-            f"mode {number}, {sampler.name},",
-            sampling_of(sampler).field_bits,
-            LANE_BITS * spec.lanes,
-        )
+        title = f"mode {number}" if sampler.name == f"mode-{number}" else f"mode {number} ({sampler.name})"
+        bits, bus_bits = sampling_of(sampler).field_bits, LANE_BITS * spec.lanes
+        warn_if_far_from_gaussian(sampler, f"{spec.file}: {title}")
         if sampler.method == "ball":
             cause = f"{title} uses the method ball: each of its steps depends on the last, so lanes cannot share them"
             raise spec.error("modes", cause, "Leave it out, and generate that sampler as software.")

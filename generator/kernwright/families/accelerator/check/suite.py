@@ -11,6 +11,7 @@ from kernwright.families.accelerator.check.bench import (
     QUIET,
     Bench,
     FaultError,
+    Inputs,
     Job,
     Pace,
     Record,
@@ -37,6 +38,11 @@ _PROGRAMS_FOR_A_METHOD = {"quick": 3, "full": 12}
 _MOST_PROGRAMMED_N = 1024
 _SPARE_WIPE_CLOCKS = 16
 _PARAMETER_ADDRESSES = (*range(8), *range(1024, 1024 + 4 * 128))
+_RESETS_BESIDE_ZEROIZE: dict[str, list[Inputs]] = {
+    "alone": [],
+    "during a reset": [{"rst_n": 0, "zeroize": 1}] * 3,
+    "before a reset": [{"rst_n": 1, "zeroize": 1}, QUIET, {"rst_n": 0, "zeroize": 0}],
+}
 # By word, values that are out of range for some method.
 _BAD_WORDS = {
     "method": (8, 1 << 31),
@@ -44,7 +50,6 @@ _BAD_WORDS = {
     "bits": (0, 7, 9, 32, 33, 129, 8 + (1 << 11)),
     "keep_bits": (0, 32),
     "bound": (0, 1, 1025, (1 << 31) + 1),
-    "flags": (4,),
     "row_count": (0, 129),
 }
 
@@ -94,7 +99,10 @@ class _Suite:
 
     def faults(self, from_files: Sequence[tuple[Subject, list[Job]]]) -> list[FaultError]:
         watches = [Stopwatch(subject) for subject in self._listed]
-        tasks = [Task(self._wipe_from_any_state, len(_PARAMETER_ADDRESSES) + self._wipe_clocks), *self._mixed_tasks()]
+        tasks = [
+            Task(self._wipe_from_any_state, len(_PARAMETER_ADDRESSES) + 3 * self._wipe_clocks),
+            *self._mixed_tasks(),
+        ]
         for subject in (*self._listed, *self._programmed_subjects()):
             tasks += self._tasks_for(subject)
         for watch, mode in zip(watches, self._spec.modes, strict=True):
@@ -222,9 +230,21 @@ class _Suite:
             yield from bench.write((address, UNKNOWN) for address in _PARAMETER_ADDRESSES)
             for _ in range(2):
                 yield QUIET
-        holds_parameter = simulator.may_be_one(bench.number)
-        simulator.fill(bench.number, is_unknown=True)
-        yield from bench.zeroize(self._wipe_clocks)
-        if len(left := np.flatnonzero(simulator.may_be_one(bench.number) & ~holds_parameter)):
-            example = self._netlist.register_names.get(int(left[0]), "one without a name")
-            raise FaultError("zeroize", f"{len(left)} bits of state are not cleared, such as {example}")
+        must_be_clear = ~simulator.may_be_one(bench.number)
+
+        def left() -> list[int]:
+            return list(map(int, np.flatnonzero(simulator.may_be_one(bench.number) & must_be_clear)))
+
+        for how, resets in _RESETS_BESIDE_ZEROIZE.items():
+            simulator.fill(bench.number, is_unknown=True)
+            yield {"zeroize": 0}
+            yield from (inputs for inputs in resets)  # a list cannot be sent the outputs
+            if not resets:
+                yield from bench.zeroize(self._wipe_clocks)
+            for _ in range(self._wipe_clocks if resets else 0):
+                if not left():
+                    break
+                yield QUIET
+            if bits := left():
+                example = self._netlist.register_names.get(bits[0], "one without a name")
+                raise FaultError("zeroize", f"{how}, it does not clear {len(bits)} bits of state, such as {example}")

@@ -89,10 +89,7 @@ class Program(NamedTuple):
 
     def as_method(self) -> Method | None:
         """None where the mode is unknown."""
-        if (
-            not (self.method < len(METHODS) and 1 <= self.n <= 1024 and self.flags < 4)
-            or (keys := self._keys()) is None
-        ):
+        if not (self.method < len(METHODS) and 1 <= self.n <= 1024) or (keys := self._keys()) is None:
             return None
         name, coeff_bits = METHODS[self.method], 32 if self.flags & 2 else 16
         keys |= {"kind": "sampler", "name": "programmed", "method": name, "n": self.n, "coeff_bits": coeff_bits}

@@ -93,4 +93,4 @@ def drawn_program(method: int, most_n: int, dice: Dice) -> Program:
         bits, rises = dice.between(8, dice.one_of([16, 32, 64, 128])), method == METHODS.index("cdt")
         row_count = dice.between(1, dice.one_of([4, 16]))
         rows = sorted((dice.near_edges(0, (1 << bits - rises) - 1) for _ in range(row_count)), reverse=not rises)
-    return Program(method, n, bits, keep_bits, bound, addend, dice.between(0, 3), row_count, rows)
+    return Program(method, n, bits, keep_bits, bound, addend, dice.between(0, 2**32 - 1), row_count, rows)

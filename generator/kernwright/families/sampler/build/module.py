@@ -48,6 +48,12 @@ def plan_sampler(spec: SamplerSpec) -> SamplerSpec:
     return spec.model_copy(update={"coeff_bits": spec.coeff_bits or needed})
 
 
+def warn_if_far_from_gaussian(spec: SamplerSpec, place: str) -> None:
+    if spec.sigma and (distance := describe(spec)["gaussian"]["log2_statistical_distance"]) > _WORST_LOG2_DISTANCE:
+        cause = f"the statistical distance from the Gaussian is 2^{distance}"
+        warnings.warn(f"{place}: {cause}; give more `bits` or `depth`", stacklevel=2)
+
+
 def link_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Module:
     contract, bits, runs = _public_contract(spec), field_bits(spec), distribution(spec)
     macros = [Macro("N", spec.n, "outputs")]
@@ -58,11 +64,7 @@ def link_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Module:
         macros.append(Macro("GROUP_BYTES", bits // min(bits & -bits, 8), cuts))
     title = f"A {spec.method} sampler of {spec.n} values in [{runs[0].low}, {runs[-1].high}]"
     facts = describe(spec)
-    if spec.sigma and (distance := facts["gaussian"]["log2_statistical_distance"]) > _WORST_LOG2_DISTANCE:
-        warnings.warn(
-            f"{spec.file}: the statistical distance from the Gaussian is 2^{distance}; give more `bits` or `depth`",
-            stacklevel=2,
-        )
+    warn_if_far_from_gaussian(spec, spec.file)
     return Module(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
 
 
