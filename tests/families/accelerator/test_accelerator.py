@@ -37,6 +37,11 @@ def test_drawn(seed, tmp_path):
     assert_other_tools_agree(bundle)
 
 
+def test_the_stated_clocks_hold_where_the_closing_zero_needs_a_beat_of_its_own():
+    methods = [{"method": "ternary"}, {"method": "ternary-correlated"}, {"method": "fixed-weight", "weight": 2}]
+    assert_passes(core([method | {"n": n} for method in methods for n in (9, 17)]))
+
+
 @pytest.mark.parametrize("name", SHIPPED)
 def test_other_tools_accept_the_shipped(name, generated, copy_of):
     assert_other_tools_agree(copy_of(generated(name)))
