@@ -128,7 +128,7 @@ class Reader:
             run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libpeer.so", input=stubs, cwd=self.folder)
             Peer(path).validate(contracts_of("ring-mlkem"))
         else:
-            kernwright.generate(path, self.folder / "loaded", targets="c")
+            kernwright.generate(path, self.folder / "loaded", targets=None if "accelerator" in block.text else "c")
 
     def cmake(self, block):
         assert block.file == "CMakeLists.txt" and "cmake --build" in self.commands

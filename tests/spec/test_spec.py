@@ -8,7 +8,7 @@ import pytest
 import kernwright
 from kernwright.bundle.generation import module_for
 from kernwright.families.ring.build.definition import define
-from kernwright.family import REGISTRY, family_named, kinds
+from kernwright.family import REGISTRY, kinds, record_for
 from kernwright.spec.models import Spec
 from kernwright.targets import TARGETS
 from support import kernwright_cli
@@ -137,7 +137,7 @@ def test_no_such_spec(tmp_path, monkeypatch, name, remedy):
 @pytest.mark.parametrize("kind", kinds())
 def test_a_starter_names_every_key_and_its_hints_work(tmp_path, kind):
     starter, path = kernwright.new_spec(kind), tmp_path / "mine.toml"
-    models = [family_named(name).spec for name, entry in REGISTRY.items() if entry.kind == kind]
+    models = [record_for(kind, entry.scheme).spec for entry in REGISTRY.values() if entry.kind == kind]
     own_keys = {key for model in models for key in model.model_fields} - Spec.model_fields.keys() - TARGETS.keys()
     assert own_keys <= set(re.findall(r"\w+", starter))
     for paragraph in starter.split("\n\n"):
