@@ -171,7 +171,8 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
             headings = re.findall(r"^#+ (.*)", (path.parent / (file or page)).read_text(), re.MULTILINE)
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
-    assert set(re.findall(r"\((?:docs/)?([\w-]+\.md)\)", prose_of("README.md"))) >= PAGES.keys() - {"README.md"}
+    linked = set(re.findall(r"\((?:docs/)?([\w-]+\.md)\)", prose_of("README.md")))
+    assert linked == PAGES.keys() - {"README.md"} | {"CHANGELOG.md"}
 
 
 def test_commands_in_the_text_exist_and_every_option_is_described():

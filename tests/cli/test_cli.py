@@ -34,7 +34,7 @@ def test_generate_then_check_the_folder(tmp_path):
 def test_the_starter_spec_generates(tmp_path, kind):
     (tmp_path / "mine.toml").write_text(kernwright_cli("new", kind).stdout)
     bundle = kernwright.generate(tmp_path / "mine.toml", tmp_path, targets=None if kind == "accelerator" else "c")
-    assert {"mine.h", "rtl/mine.v"} & set(bundle.files)
+    assert (bundle.path / ("rtl/mine.v" if kind == "accelerator" else "mine.h")).exists()
 
 
 def test_list():
