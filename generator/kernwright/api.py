@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from kernwright.bundle.generation import Rendered, module_for, rendered, rendered_bundle
-from kernwright.bundle.manifest import MANIFEST, read_manifest
+from kernwright.bundle.manifest import MANIFEST, read_manifest, recorded_spec
 from kernwright.bundle.store import store_bundles
 from kernwright.errors import InputError, TargetUnavailableError
 from kernwright.family import VERILOG, hardware_family, kinds
@@ -143,7 +143,7 @@ def is_bundle(path: Spec | PathLike) -> bool:
 def _spec_of(source: Spec | PathLike) -> Spec:
     if isinstance(source, Spec) or not is_bundle(source):
         return _loaded(source)
-    return spec_from_tables(read_manifest(Path(source))[0].spec, Source(str(Path(source, MANIFEST))))
+    return recorded_spec(Path(source), read_manifest(Path(source))[0])
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from kernwright.contracts import Contract, Identifier, Record
 from kernwright.errors import InputError
+from kernwright.spec.load import spec_from_tables
+from kernwright.spec.models import Source, Spec
 from kernwright.spec.text import read_text
 
 MANIFEST = "manifest.json"
@@ -101,3 +103,7 @@ def read_manifest(folder: Path) -> tuple[Manifest, bool]:
 def source_text(folder: Path, name: str) -> str:
     """A missing file is empty, so that whatever looks into it says what it lacks."""
     return path.read_text(errors="replace") if (path := folder / name).is_file() else ""
+
+
+def recorded_spec(folder: Path, manifest: Manifest) -> Spec:
+    return spec_from_tables(manifest.spec, Source(str(folder / MANIFEST)))

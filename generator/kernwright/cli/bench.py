@@ -41,9 +41,11 @@ def bench(
     for subject in list(subjects_named(subjects, settings)):
         say(f"measuring {subject if isinstance(subject, Path) else subject.name}")
         reports.append(report := api.bench(subject, targets=chosen, peer=peer))
-        if isinstance(report, HardwareReport) and not as_json:
+        if as_json:
+            continue
+        if isinstance(report, HardwareReport):
             _print_hardware(report)
-        elif not isinstance(report, HardwareReport) and not as_json:
+        else:
             _print_report(report)
     if as_json:
         print_json({"bundles": [report.as_data() for report in reports]})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from kernwright.bundle.manifest import MANIFEST, read_manifest, source_text
+from kernwright.bundle.manifest import MANIFEST, read_manifest, recorded_spec, source_text
 from kernwright.errors import InputError
 from kernwright.family import family_named
 from kernwright.harness import host
@@ -25,8 +25,6 @@ from kernwright.harness.toolchain import (
 )
 from kernwright.machine.ir import Abi
 from kernwright.machine.listing import Listing
-from kernwright.spec.load import spec_from_tables
-from kernwright.spec.models import Source
 from kernwright.targets import TARGETS, targets_for
 from kernwright.targets.assembly import AssemblyTarget
 from kernwright.targets.cpus import Cpu, cpus_for
@@ -37,7 +35,7 @@ class Subject:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.folder, self.scratch = folder, scratch
         self.manifest, self.manifest_intact = read_manifest(folder)
-        self.spec = spec_from_tables(self.manifest.spec, Source(str(folder / MANIFEST)))
+        self.spec = recorded_spec(folder, self.manifest)
         if unknown := sorted(self.manifest.targets.keys() - TARGETS.keys()):
             raise InputError(f"{folder / MANIFEST}: this release has no target {unknown[0]}\n  Upgrade Kernwright.")
         self.suite = family_named(self.spec.family).suite(self.manifest, self.spec)

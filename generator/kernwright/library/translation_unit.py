@@ -78,5 +78,9 @@ class TranslationUnit:
         return TargetCode(self.target, self.kernels, tables, choices, self.notes, glue_stack_bytes=stacks or {}, **more)
 
 
+def ceiling(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
 def round_up(size: int, unit: int) -> int:
     return size + -size % unit

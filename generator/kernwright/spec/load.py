@@ -52,8 +52,8 @@ def load_part(name: str, whole: Source, key: str) -> Spec:
     beside = Path(whole.file).parent / typed
     if key in whole.overridden and not os.path.isfile(beside):  # noqa: PTH113
         beside = typed
-    is_shipped = _shipped_name(name.strip()) in shipped_specs() and not os.path.isfile(beside)  # noqa: PTH113
-    path = shipped_specs()[_shipped_name(name.strip())] if is_shipped else _locate(str(beside))
+    shipped = None if os.path.isfile(beside) else shipped_specs().get(_shipped_name(name.strip()))  # noqa: PTH113
+    path = shipped or _locate(str(beside))
     readers = (*whole.readers, os.path.realpath(whole.file))
     if os.path.realpath(path) in readers:
         raise InputError(f"{path} would be a part of itself\n  Name another spec.")

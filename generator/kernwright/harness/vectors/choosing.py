@@ -70,8 +70,8 @@ def _is_titled_for(spec: Spec, title: str) -> bool | None:
     if title == own_title:
         return True
     for name, path in shipped_specs().items():
-        if title.startswith(bare(name)) and not hardware_family(load_spec(path)):
-            endings = {"": {}, **family_named(load_spec(path).family).title_endings}
+        if title.startswith(bare(name)) and not hardware_family(shipped := load_spec(path)):
+            endings = {"": {}, **family_named(shipped.family).title_endings}
             if (ending := title.removeprefix(bare(name))) in endings:
                 return path.parent.name == spec.kind and computed_by(load_spec(path, endings[ending])) == computed_by(
                     spec

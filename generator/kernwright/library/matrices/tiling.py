@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from kernwright.lang.shape import Shape
-from kernwright.library.translation_unit import WIPE_UNIT, round_up
+from kernwright.library.translation_unit import WIPE_UNIT, ceiling, round_up
 
 # With `pairs`, a word holds two entries. With `split` it holds their low halves, and other words the bits that correct
 # bit 16: a 17-bit entry is its signed low half plus 2^16 times the XOR of its top two bits.
@@ -66,10 +66,6 @@ _STRASSEN = (
     Part((2, 0, -1), (0, 1, 1), ((3, "add"),)),
     Part((1, 3, -1), (2, 3, 1), ((0, "add"),)),
 )
-
-
-def _ceil(size: int, unit: int) -> int:
-    return -(-size // unit)
 
 
 @dataclass(frozen=True)
@@ -156,12 +152,12 @@ class Tiling:
 
     @property
     def steps(self) -> int:
-        return round_up(_ceil(self.core.k, self.group_rows) * self.group_steps, self.chunk)
+        return round_up(ceiling(self.core.k, self.group_rows) * self.group_steps, self.chunk)
 
     @property
     def bit_steps(self) -> int:
         """They come first."""
-        return round_up(_ceil(self.core.k, BITS_PER_STEP), self.chunk) if self.form == "split" else 0
+        return round_up(ceiling(self.core.k, BITS_PER_STEP), self.chunk) if self.form == "split" else 0
 
     @property
     def has_idle_steps(self) -> bool:
@@ -178,8 +174,8 @@ class Tiling:
 
     @property
     def block_panels(self) -> int:
-        panels = _ceil(self.core.n, self.panel_columns)
-        return _ceil(panels, _ceil(panels, max(_BLOCK_BYTES // self.panel_bytes, 1)))
+        panels = ceiling(self.core.n, self.panel_columns)
+        return ceiling(panels, ceiling(panels, max(_BLOCK_BYTES // self.panel_bytes, 1)))
 
     @property
     def block_columns(self) -> int:
@@ -188,7 +184,7 @@ class Tiling:
     @property
     def kept_strips(self) -> int:
         """With several blocks, each strip is packed once and kept."""
-        return 1 if self.block_columns >= self.core.n else _ceil(self.core.m, self.tile_rows)
+        return 1 if self.block_columns >= self.core.n else ceiling(self.core.m, self.tile_rows)
 
     @property
     def work_offsets(self) -> dict[str, int]:
@@ -201,7 +197,7 @@ class Tiling:
     @property
     def cost(self) -> float:
         (m, k, n, _), core = self.shape, self.core
-        tiles = _ceil(core.m, self.tile_rows) * _ceil(core.n, self.panel_columns)
+        tiles = ceiling(core.m, self.tile_rows) * ceiling(core.n, self.panel_columns)
         step = self.tile_rows * self.vectors + _LOAD_COST * (self.tile_rows + self.vectors)
         ragged = core.m * core.n - (core.m - core.m % self.tile_rows) * (core.n - core.n % self.panel_columns)
         ragged += core.k * self.panel_columns if core.n % self.panel_columns else 0

@@ -5,7 +5,8 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from kernwright.families.accelerator.build.core import Core
-from kernwright.families.accelerator.build.modes import Mode, ceiling
+from kernwright.families.accelerator.build.modes import Mode
+from kernwright.library.translation_unit import ceiling
 
 _STAGES = 5  # the registers between input and output; the run-time slicer has one more
 _UNIT_STAGES = 2  # of the correlator's sum, and of the sorter's loop
@@ -35,8 +36,8 @@ def clocks_of(core: Core, mode: Mode, fields: int = 0) -> Clocks:
 
 
 def mean_clocks_of(core: Core, mode: Mode) -> tuple[float, float]:
-    """Over random input. The count of a rejection sampler's candidates is taken to be normally distributed."""
-    chance = mode.sampling.bound / 2**mode.sampling.kept_bits if mode.rejects else 1
+    """Of a rejection sampler, over random input. The count of its candidates is taken to be normally distributed."""
+    chance = mode.sampling.bound / 2**mode.sampling.kept_bits
     mean, deviation = mode.drawn / chance, sqrt(mode.drawn * (1 - chance)) / chance
     scores = (NormalDist().inv_cdf((at + 0.5) / _QUANTILES) for at in range(_QUANTILES))
     jobs = [clocks_of(core, mode, max(ceil(mean + score * deviation - 0.5), mode.drawn)) for score in scores]

@@ -6,12 +6,13 @@ from math import gcd
 from typing import NamedTuple
 
 from kernwright.families.accelerator.build.look_ups import look_ups_for
-from kernwright.families.accelerator.build.modes import LANE_BITS, Mode, ceiling, checked_samplers, power_of_two_from
+from kernwright.families.accelerator.build.modes import LANE_BITS, Mode, checked_samplers, power_of_two_from
 from kernwright.families.accelerator.build.network import LEAST_PAIR_BITS, Network
 from kernwright.families.accelerator.build.settings import Setting, bit_range, settings_of
 from kernwright.families.accelerator.spec import AcceleratorSpec
 from kernwright.families.sampler.build.module import sampling_of
 from kernwright.library.sampling.sampling import Sampling
+from kernwright.library.translation_unit import ceiling, round_up
 
 # Of mode 255:
 MOST_PROGRAMMED_N = 1024
@@ -99,7 +100,7 @@ class Core:
             "SPAN_BITS": _bits_for([most_span - 1]),
             "GRAIN": grain,
             "PRESENT_GRAIN": present_grain,
-            "WINDOW_BITS": ceiling(window_bits, present_grain) * present_grain,
+            "WINDOW_BITS": round_up(window_bits, present_grain),
             "CHAIN_LANES": chain_lanes,
             "WEIGHED_BITS": LANE_BITS if self.is_programmable else min(max(weighed, default=0), LANE_BITS),
             "DIGIT_ROW_BITS": address_bits["correlator"],

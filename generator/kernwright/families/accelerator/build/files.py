@@ -7,8 +7,8 @@ from kernwright.bundle.manifest import MANIFEST, Manifest, file_digest
 from kernwright.bundle.render import templates
 from kernwright.families.accelerator.build.clocks import clocks_of, mean_clocks_of
 from kernwright.families.accelerator.build.core import Core
-from kernwright.families.accelerator.build.modes import ceiling
 from kernwright.families.accelerator.build.names import refuse_reserved_name
+from kernwright.library.translation_unit import ceiling
 from kernwright.machine.listing import code_digest
 from kernwright.version import VERSION
 

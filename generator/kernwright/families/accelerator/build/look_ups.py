@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from kernwright.families.accelerator.build.modes import LANE_BITS, Mode, ceiling
+from kernwright.families.accelerator.build.modes import LANE_BITS, Mode
 from kernwright.families.accelerator.build.settings import bit_range
+from kernwright.library.translation_unit import ceiling
 
 
 @dataclass

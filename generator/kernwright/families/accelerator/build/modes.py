@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 
 from kernwright.families.accelerator.spec import LANE_COUNTS, AcceleratorSpec
+from kernwright.families.sampler.build.distribution import describe
 from kernwright.families.sampler.build.module import plan_sampler, sampling_of, warn_if_far_from_gaussian
 from kernwright.families.sampler.spec import SamplerSpec
 from kernwright.library.sampling.sampling import Sampling
+from kernwright.library.translation_unit import ceiling
 
 LANE_BITS = 16
 _MOST_TABLE_BITS_PER_LANE = 256  # each costs about a quarter of a LUT, so a larger table gets fewer slots
 _CLOSING_METHODS = ("ternary", "ternary-correlated", "fixed-weight")  # their last output is a 0 that takes no input
-
-
-def ceiling(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
 
 
 def power_of_two_from(number: int) -> int:
@@ -94,7 +92,8 @@ def checked_samplers(spec: AcceleratorSpec) -> tuple[SamplerSpec, ...]:
     for number, sampler in enumerate(samplers):
         title = f"mode {number}" if sampler.name == f"mode-{number}" else f"mode {number} ({sampler.name})"
         bits, bus_bits = sampling_of(sampler).field_bits, LANE_BITS * spec.lanes
-        warn_if_far_from_gaussian(sampler, f"{spec.file}: {title}")
+        if sampler.sigma:
+            warn_if_far_from_gaussian(describe(sampler)["gaussian"], f"{spec.file}: {title}")
         if sampler.method == "ball":
             cause = f"{title} uses the method ball: each of its steps depends on the last, so lanes cannot share them"
             raise spec.error("modes", cause, "Leave it out, and generate that sampler as software.")

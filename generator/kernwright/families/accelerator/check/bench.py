@@ -120,13 +120,22 @@ class _Series:
         self._unsent = deque(_Flight(job, deque(self._beats_for(job))) for job in jobs)
         # A flight is in all three at first. The source may offer a beat before its command has passed.
         self._sending, self._receiving = self._unsent.copy(), self._unsent.copy()
-        self._open_inputs = self._open_outputs = self.clock = self._last_transfer = 0
+        self.clock = self._last_transfer = 0
         self._offers_command, self._beat = False, Inputs()
         self._stalled: tuple[Bits, ...] | None = None
 
     @property
     def is_over(self) -> bool:
         return not (self._sending or self._receiving)
+
+    @property
+    def _open_inputs(self) -> int:
+        """The packets whose command has passed, and whose last beat has not."""
+        return len(self._sending) - len(self._unsent)
+
+    @property
+    def _open_outputs(self) -> int:
+        return len(self._receiving) - len(self._unsent)
 
     def _beats_for(self, job: Job) -> list[Beat]:
         if job.ending in ("unasked", "empty beat"):
@@ -143,13 +152,11 @@ class _Series:
             beat = Beat(0, (1 << self._rng.randint(0, self._bus_bytes)) - 1, last=1)
         elif flight.beats:
             beat = flight.beats.popleft()
-        elif (late := flight.late_beats + 1) > _MOST_LATE_BEATS:
+        elif flight.late_beats == _MOST_LATE_BEATS:
             raise FaultError("protocol", "`s_enough` never comes", flight.job)
         else:
-            beat, flight.late_beats = (
-                Beat(self._rng.getrandbits(8 * self._bus_bytes), (1 << self._bus_bytes) - 1, 0),
-                late,
-            )
+            flight.late_beats += 1
+            beat = Beat(self._rng.getrandbits(8 * self._bus_bytes), (1 << self._bus_bytes) - 1, 0)
         data = UNKNOWN if flight.job.is_secret else Bits(beat.data, -1 << 8 * beat.keep.bit_length())
         return {"s_axis_tvalid": 1, "s_axis_tdata": data, "s_axis_tkeep": beat.keep, "s_axis_tlast": beat.last}
 
@@ -191,12 +198,10 @@ class _Series:
         if self._beat and s_ready:
             if self._beat["s_axis_tlast"]:
                 self._sending.popleft()
-                self._open_inputs -= 1
             self._beat, self._last_transfer = {}, self.clock
         if self._offers_command and cmd_ready:
             self._unsent.popleft().started = self._last_transfer = self.clock
             self._offers_command = False
-            self._open_inputs, self._open_outputs = self._open_inputs + 1, self._open_outputs + 1
         self.clock += 1
 
     def _receive(self, payload: Sequence[Bits]) -> None:
@@ -218,7 +223,6 @@ class _Series:
         flight.beats_received, self._last_transfer = flight.beats_received + 1, self.clock
         if wanted.last:
             self._receiving.popleft().is_answered = True
-            self._open_outputs -= 1
             self._record.latencies.append(self.clock - flight.started)
             self._record.ends.append(self.clock)
 

@@ -1,11 +1,12 @@
 """The jobs that `check` gives a mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log2
 from typing import get_args
 
-from kernwright.families.accelerator.check.bench import Ending, Job, Pace
+from kernwright.families.accelerator.check.bench import Bench, Ending, Job, Pace, Record, Script, Task
 from kernwright.families.accelerator.model.methods import PROGRAMMED_MODE, Method, Program
 from kernwright.families.accelerator.model.packets import answer_to
 from kernwright.families.accelerator.model.streams import Dice, candidates, rejection_pattern, shortest_input
@@ -26,7 +27,7 @@ class Subject:
     lanes: int
     program: Program | None = None
 
-    @property
+    @cached_property
     def cost(self) -> int:
         """A rough upper bound on the clocks of one job, without stalls."""
         if self.method is None:
@@ -42,6 +43,13 @@ class Subject:
     def job(self, label: str, data: bytes, ending: Ending = "unasked") -> Job:
         answer = answer_to(self.method, data, 2 * self.lanes)
         return Job(self.name, label, self.mode, data, answer, 4 * self.cost + _SPARE_CLOCKS, ending)
+
+    def task(self, jobs: Sequence[Job], pace: Pace, seed: int, record: Record) -> Task:
+        def script(bench: Bench) -> Script:
+            yield from bench.write(self.program.writes() if self.program else ())
+            yield from bench.run(jobs, pace, seed, record)
+
+        return Task(script, len(jobs) * self.cost)
 
     def whole_job(self, dice: Dice, number: int) -> Job:
         """In turn with each way to end the packet, with and without edge cases, and with and without a surplus."""

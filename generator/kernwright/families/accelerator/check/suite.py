@@ -130,13 +130,7 @@ class _Suite:
         self, subject: Subject, jobs: Sequence[Job], pace: Pace, seed: int = 0, record: Record | None = None
     ) -> Task:
         self.jobs += len(jobs)
-        seed = seed or self.jobs
-
-        def script(bench: Bench) -> Script:
-            yield from bench.write(subject.program.writes() if subject.program else ())
-            yield from bench.run(jobs, pace, seed, record or Record())
-
-        return Task(script, len(jobs) * subject.cost)
+        return subject.task(jobs, pace, seed or self.jobs, record or Record())
 
     def _tasks_for(self, subject: Subject) -> Iterator[Task]:
         """Short jobs come between whole ones, which they must not affect."""
@@ -184,8 +178,8 @@ class _Suite:
     def _mixed_tasks(self) -> Iterator[Task]:
         """Jobs of all modes back to back, and then a reset or a wipe in the middle of some."""
         dice, lanes = self._dice, self._spec.lanes
-        unknown = {len(self._listed), PROGRAMMED_MODE - 1, *([] if self._spec.programmable else [PROGRAMMED_MODE])}
-        unknown -= {*range(len(self._listed)), *([PROGRAMMED_MODE] if self._spec.programmable else [])}
+        known = {*range(len(self._listed)), *([PROGRAMMED_MODE] if self._spec.programmable else [])}
+        unknown = {len(self._listed), PROGRAMMED_MODE - 1, PROGRAMMED_MODE} - known
         for turn in range(2 * _TASKS_FOR_A_MODE[self._level] + 2):
             subjects = [
                 *self._listed,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
 
-from kernwright.families.accelerator.check.bench import Bench, Pace, Record, Script, Task, perform
+from kernwright.families.accelerator.check.bench import Pace, Record, Task, perform
 from kernwright.families.accelerator.check.jobs import Subject, listed_subjects, programmed_subject
 from kernwright.families.accelerator.model.methods import Method, Program
 from kernwright.families.accelerator.model.streams import Dice, candidates, shortest_input
@@ -32,13 +32,8 @@ class Stopwatch:
         """So many jobs that each wait for `idle`, and so many back to back."""
         for records, count, pace in ((self.alone, alone, Pace(overlaps=False)), (self.together, together, Pace())):
             records.append(record := Record())
-            yield Task(
-                partial(self._run, [make_input() for _ in range(count)], pace, record), count * self.subject.cost
-            )
-
-    def _run(self, inputs: list[bytes], pace: Pace, record: Record, bench: Bench) -> Script:
-        yield from bench.write(self.subject.program.writes() if self.subject.program else ())
-        yield from bench.run([self.subject.job("timing", data) for data in inputs], pace, 0, record)
+            jobs = [self.subject.job("timing", make_input()) for _ in range(count)]
+            yield self.subject.task(jobs, pace, 0, record)
 
     @property
     def latency(self) -> float:

@@ -48,8 +48,8 @@ def plan_sampler(spec: SamplerSpec) -> SamplerSpec:
     return spec.model_copy(update={"coeff_bits": spec.coeff_bits or needed})
 
 
-def warn_if_far_from_gaussian(spec: SamplerSpec, place: str) -> None:
-    if spec.sigma and (distance := describe(spec)["gaussian"]["log2_statistical_distance"]) > _WORST_LOG2_DISTANCE:
+def warn_if_far_from_gaussian(gaussian: Mapping[str, Any], place: str) -> None:
+    if (distance := gaussian["log2_statistical_distance"]) > _WORST_LOG2_DISTANCE:
         cause = f"the statistical distance from the Gaussian is 2^{distance}"
         warnings.warn(f"{place}: {cause}; give more `bits` or `depth`", stacklevel=2)
 
@@ -64,7 +64,8 @@ def link_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Module:
         macros.append(Macro("GROUP_BYTES", bits // min(bits & -bits, 8), cuts))
     title = f"A {spec.method} sampler of {spec.n} values in [{runs[0].low}, {runs[-1].high}]"
     facts = describe(spec)
-    warn_if_far_from_gaussian(spec, spec.file)
+    if spec.sigma:
+        warn_if_far_from_gaussian(facts["gaussian"], spec.file)
     return Module(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
 
 
