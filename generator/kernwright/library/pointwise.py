@@ -12,16 +12,29 @@ def emit_map(
     z: Zq, n: int, output: Pointer, inputs: Sequence[Pointer], operations: int, function: Callable[..., Value]
 ) -> None:
     """`function` takes a vector of each input, in about so many `operations`."""
+    emit_maps(z, n, [output], inputs, operations, lambda *values: [function(*values)])
 
-    def value_at(index: int) -> Value:
+
+def emit_maps(
+    z: Zq,
+    n: int,
+    outputs: Sequence[Pointer],
+    inputs: Sequence[Pointer],
+    operations: int,
+    function: Callable[..., Sequence[Value]],
+) -> None:
+    def values_at(index: int) -> Sequence[Value]:
         return function(*[z.load(pointer, index * pointer.element_bytes) for pointer in inputs])
 
+    def store(values: Sequence[Value], index: int) -> None:
+        for value, output in zip(values, outputs, strict=False):
+            z.store(value, output, index * output.element_bytes)
+
     last = n - z.type.lanes
-    overlapping = value_at(last) if n % z.type.lanes else None  # first, as the output may be an input
-    for index in each_vector(z, whole_vectors(z, n), list(dict.fromkeys([output, *inputs])), operations):
-        z.store(value_at(index), output, index * output.element_bytes)
-    if overlapping:
-        z.store(overlapping, output, last * output.element_bytes)
+    overlapping = values_at(last) if n % z.type.lanes else ()  # first, as an output may be an input
+    for index in each_vector(z, whole_vectors(z, n), list(dict.fromkeys([*outputs, *inputs])), operations):
+        store(values_at(index), index)
+    store(overlapping, last)
 
 
 def _map(z: Zq, n: int, output: str, inputs: str, operations: int, function: Callable[..., Value]) -> None:

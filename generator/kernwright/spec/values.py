@@ -126,6 +126,15 @@ def _numbers(value: object, most: int = MOST_LIST_ITEMS) -> tuple[object, ...]:
     return listed([item for item in value.split(",") if item.strip()] if isinstance(value, str) else value, most)
 
 
+def integer_pairs(value: object) -> tuple[tuple[int, int], ...]:
+    """One pair stands for a list of it."""
+    items = _numbers(value)
+    pairs = items if any(isinstance(item, list | tuple) for item in items) or not items else (items,)
+    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise BadValueError("must be a list of pairs", "For example, [[4, 4], [4095, 4096]].")
+    return tuple(sorted({(integer(a), integer(b)) for a, b in map(listed, pairs)}))
+
+
 def integer_list(most: int) -> Callable[[object], tuple[int, ...]]:
     def read_all(value: object) -> tuple[int, ...]:
         if not (items := _numbers(value, most)):

@@ -31,3 +31,7 @@ class RingSpec(RingTuning, TunedSpec[RingTuning, RingM4]):
     compress: NumberSet = ()
     rank: Annotated[int, within(1, LARGEST_RANK)] = 4
     small: Annotated[int, within(1, 1 << 30)] | None = None
+    power2round: Number | None = None
+    gamma2: Number | None = None
+    pack_bits: NumberSet | None = None
+    pack_signed: Annotated[tuple[tuple[int, int], ...], BeforeValidator(spelled.integer_pairs)] | None = None

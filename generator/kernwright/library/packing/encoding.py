@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from kernwright.arithmetic.recipes import X, step
+from kernwright.arithmetic.recipes import Step, X, step
 from kernwright.arithmetic.rounding import (
     WordCompressor,
     lane_compressor,
@@ -18,14 +18,17 @@ from kernwright.library.packing.staging import emit_staged
 from kernwright.library.zq import Zq
 
 
-def emit_encode(z: Zq, n: int, width: int, compress: bool) -> str | None:
+def emit_encode(z: Zq, n: int, width: int, compress: bool = False, top: int | None = None) -> str | None:
+    """With a `top`, a field holds that less the coefficient, as in FIPS 204's BitPack."""
     k, is_wide = z.k, z.type.bits == 32
     a, out = k.pointers["a"], k.pointers["out"]
     if not k.shape.has_vectors and not is_wide:
         compressor = word_compressor(z.q, width, "scale_lane" in k.shape.strengths) if compress else None
-        words.pack(z, n, width, a, out, lambda x: _fields(x, width, compressor))
+        words.pack(z, n, width, a, out, lambda x: _fields(k.recipe(_mirrored(top), x), width, compressor))
         return f"({compressor}) mod 2^{width}" if compress else None
-    recipe = (wide_compressor if is_wide else lane_compressor)(z.q, width, z.shape.prices) if compress else X
+    recipe = (
+        (wide_compressor if is_wide else lane_compressor)(z.q, width, z.shape.prices) if compress else _mirrored(top)
+    )
     if not k.shape.has_vectors:
         words.pack(z, n, width, a, out, lambda x: _fields(k.recipe(recipe, x), width, None))
         return f"{recipe} mod 2^{width}" if compress else None
@@ -37,6 +40,10 @@ def emit_encode(z: Zq, n: int, width: int, compress: bool) -> str | None:
 
     emit_staged(z, n, width, run, a, out, packs=True)
     return str(recipe) if compress else None
+
+
+def _mirrored(top: int | None) -> Step:
+    return X if top is None else step("sub", top, X)
 
 
 def _fields(x: Value, width: int, compressor: WordCompressor | None) -> list[Value]:
@@ -52,14 +59,18 @@ def _fields(x: Value, width: int, compressor: WordCompressor | None) -> list[Val
     ]
 
 
-def emit_decode(z: Zq, n: int, width: int, decompress: bool) -> str | None:
+def emit_decode(z: Zq, n: int, width: int, decompress: bool = False, top: int | None = None) -> str | None:
     k, q, is_wide = z.k, z.q, z.type.bits == 32
     a, packed = k.pointers["a"], k.pointers["in"]
+
+    def short_lanes(fields: Sequence[Value]) -> Value:
+        return k.recipe(_mirrored(top), k.cast(_short_lanes(z, fields, width, decompress), z.type))
+
     if not k.shape.has_vectors and not is_wide:
-        words.unpack(z, n, width, packed, a, lambda fields: k.cast(_short_lanes(z, fields, width, decompress), z.type))
+        words.unpack(z, n, width, packed, a, short_lanes)
         return f"(x * {q} + {1 << (width - 1)}) >> {width}" if decompress else None
     scaling = wide_decompressor(q, width, z.shape.prices) if is_wide else step("mul_round", X, q)
-    finish = partial(k.recipe, scaling if decompress else X)
+    finish = partial(k.recipe, scaling if decompress else _mirrored(top))
 
     def run(count: int, source: Pointer, destination: Pointer) -> None:
         if is_wide:

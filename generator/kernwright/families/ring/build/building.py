@@ -10,6 +10,7 @@ from kernwright.families.ring.build.definition import Ring
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library import pointwise
 from kernwright.library.packing.encoding import emit_decode, emit_encode
+from kernwright.library.rounding import rounding_builders, rounding_ranges
 from kernwright.library.translation_unit import ModularBuilder, ModularKernel, TranslationUnit
 
 
@@ -39,8 +40,14 @@ def add_common_kernels(unit: TranslationUnit, ring: Ring, contracts: Sequence[Co
     for width in ring.spec.compress:
         crossing[f"compress_{width}"] = partial(emit_encode, n=n, width=width, compress=True)
         crossing[f"decompress_{width}"] = partial(emit_decode, n=n, width=width, decompress=True)
+    for name, (width, top) in ring.packings.items():
+        crossing[f"pack_{name}"] = partial(emit_encode, n=n, width=width, top=top)
+        crossing[f"unpack_{name}"] = partial(emit_decode, n=n, width=width, top=top)
     unit.add_modular(modular, lanes_within(n) * modular.lane_bits, with_contracts(lanewise, contracts))
     unit.add_modular(modular, SHORT_VECTORS, with_contracts(crossing, contracts))
+    if rounding := rounding_builders(n, common_ranges(ring), ring.spec.power2round, ring.spec.gamma2):
+        in_words = unit.shape.by_lane_bits[32].modular(ring.spec.q)
+        unit.add_modular(in_words, lanes_within(n) * 32, with_contracts(rounding, contracts))
 
 
 def common_ranges(ring: Ring) -> dict[str, Interval]:
@@ -52,4 +59,7 @@ def common_ranges(ring: Ring) -> dict[str, Interval]:
         "centered": Interval(-((q - 1) // 2), q // 2),
         "fields": Interval(0, (1 << ring.field_bits) - 1),
         "zero": Interval(0, 0),
-    } | ({"small": Interval.symmetric(small)} if small else {})
+        **({"small": Interval.symmetric(small)} if small else {}),
+        **{fields.name: fields.range for fields in ring.packings.values()},
+        **rounding_ranges(q, ring.spec.power2round, ring.spec.gamma2),
+    }

@@ -19,6 +19,11 @@ RANGE_MEANINGS = {
     "product": "this target's base product, within +-PRODUCT_BOUND, or reduced",
     "invntt": "within +-INVNTT_BOUND",
     "zero": "all zero",
+    "rounded": "in [0, q / 2^d + 1/2)",
+    "remainder": "in (-2^d / 2, 2^d / 2]",
+    "high": "in [0, (q - 1) / (2 gamma2))",
+    "low": "in [-gamma2, gamma2]",
+    "hint": "0 or 1",
 }
 ALIGNMENT = 64
 _Order = Literal["standard", "target"]
@@ -43,7 +48,7 @@ class Sizes(NamedTuple):
 
 def ring_contracts(ring: Ring, sizes: Sizes) -> list[Contract]:
     functions = _Functions(ring, sizes)
-    common = [*functions.products(), *functions.coefficients(), *functions.encodings()]
+    common = [*functions.products(), *functions.coefficients(), *functions.encodings(), *functions.rounding()]
     return [*common, *functions.transform_domain()] if ring.tree else common
 
 
@@ -136,6 +141,33 @@ class _Functions:
             rounding = f"Packs round(x * 2^{d} / q) mod 2^{d} of each coefficient, lowest bit first."
             scaling = f"Unpacks each field y as round(y * q / 2^{d})."
             yield from pair(d, (f"compress_{d}", rounding), (f"decompress_{d}", scaling), "reduced")
+        for name, fields in self._ring.packings.items():
+            value = "each coefficient" if fields.top is None else f"{fields.top} less each coefficient"
+            out = buffer("out", packed_bytes(self._spec.n, fields.width), "out")
+            summary = f"Writes {value} in {fields.width} bits, lowest first."
+            yield _contract(f"pack_{name}", summary, out, self._poly("a", fields.name))
+            unpacked = self._poly("a", gives=fields.name)
+            yield _contract(f"unpack_{name}", f"Undoes pack_{name}.", unpacked, buffer("in", out.size))
+
+    def rounding(self) -> Iterator[Contract]:
+        poly, spec, a = self._poly, self._spec, self._poly("a", "reduced")
+        if spec.power2round:
+            parts = poly("high", gives="rounded"), poly("low", gives="remainder")
+            summary = f"Power2Round of FIPS 204, with d = {spec.power2round}: a = high * 2^d + low."
+            yield _contract("power2round", summary, *parts, a, may_alias=(("high", "a"),))
+        if spec.gamma2:
+            parts = poly("high", gives="high"), poly("low", gives="low")
+            summary = f"Decompose of FIPS 204, with gamma2 = {spec.gamma2}: a = high * 2 gamma2 + low modulo q."
+            yield _contract("decompose", summary, *parts, a, may_alias=(("high", "a"),))
+            for part in ("high", "low"):
+                summary = f"The {part} part of decompose alone."
+                yield _contract(f"{part}_bits", summary, poly("r", gives=part), a, may_alias=_THE_OPERAND)
+            summary = "MakeHint of FIPS 204: 1 where adding z to a changes its high part."
+            yield _contract(
+                "make_hint", summary, poly("r", gives="hint"), poly("z", "signed"), a, may_alias=_THE_OPERAND
+            )
+            summary = "UseHint of FIPS 204: the high part of a, or where h is 1, the next nearest one."
+            yield _contract("use_hint", summary, poly("r", gives="high"), poly("h", "hint"), a, may_alias=_THE_OPERAND)
 
     def transform_domain(self) -> Iterator[Contract]:
         poly, own = self._poly, partial(self._poly, order="target")

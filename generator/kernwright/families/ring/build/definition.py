@@ -1,6 +1,7 @@
 """The ring that a spec describes; or why there is none, and what would work."""
 
 from dataclasses import dataclass
+from math import isqrt
 
 from kernwright.arithmetic.factor_tree import (
     LARGEST_BASE_DEGREE,
@@ -13,6 +14,8 @@ from kernwright.arithmetic.factor_tree import (
 from kernwright.arithmetic.primes import is_prime
 from kernwright.families.ring.build.modulus import Modulus, read_modulus
 from kernwright.families.ring.spec import RingSpec
+from kernwright.lang.rows import Fields
+from kernwright.spec.models import Spec
 from kernwright.targets import TARGETS
 
 SHORT_Q_LIMIT, LARGEST_Q = 1 << 15, 1 << 30
@@ -41,6 +44,12 @@ class Ring:
     def poly_bytes(self) -> int:
         return self.spec.n * self.lane_bits // 8
 
+    @property
+    def packings(self) -> dict[str, Fields]:
+        """Of `pack_bits` and `pack_signed`, by how their functions' names end."""
+        plain = {str(width): Fields(width) for width in self.spec.pack_bits or ()}
+        return plain | {f"signed_{a}_{b}": Fields((a + b).bit_length(), b) for a, b in self.spec.pack_signed or ()}
+
 
 def define(spec: RingSpec) -> Ring:
     for key, value, low, high in (("q", spec.q, 2, LARGEST_Q), ("n", spec.n, SMALLEST_N, LARGEST_N)):
@@ -53,6 +62,8 @@ def define(spec: RingSpec) -> Ring:
     ring = Ring(spec.model_copy(update={"modulus": modulus.text("n"), **filled}), modulus, tree)
     _check_keys(ring)
     _check_widths(ring)
+    _check_fields(ring)
+    check_rounding(spec, "power2round", spec.q, spec.power2round, spec.gamma2)
     return ring
 
 
@@ -108,3 +119,25 @@ def _check_widths(ring: Ring) -> None:
         raise spec.error(
             "small", f"small = {spec.small} is not below q", f"Write small = {spec.q - 1}, or leave it out."
         )
+
+
+def _check_fields(ring: Ring) -> None:
+    spec, widest = ring.spec, min(ring.lane_bits - 1, 30)
+    for width in (width for width in spec.pack_bits or () if not 1 <= width <= widest):
+        cause = f"a width of {width} is not between 1 and {widest}, which is what a coefficient of this ring holds"
+        raise spec.error("pack_bits", cause, f"Use {min(max(width, 1), widest)}.")
+    for a, b in (pair for pair in spec.pack_signed or () if min(pair) < 0 or not 0 < sum(pair) < 1 << widest):
+        cause = f"[{a}, {b}] is not a pair a, b of at least 0 whose sum is between 1 and {(1 << widest) - 1}"
+        raise spec.error("pack_signed", cause, "The pair [a, b] stands for the values from -a to b, as in [4, 4].")
+
+
+def check_rounding(spec: Spec, key_of_d: str, q: int, d: int | None, gamma2: int | None) -> None:
+    if d is not None and not 1 <= d < (bits := (q - 1).bit_length()):
+        remedy = f"The nearest that works is {key_of_d} = {min(max(d, 1), bits - 1)}." if bits > 1 else "Leave it out."
+        raise spec.error(key_of_d, f"{key_of_d} = {d} is not between 1 and {bits - 1}, the bits of q less one", remedy)
+    if gamma2 is not None and (gamma2 < 1 or (q - 1) % (2 * gamma2) or 4 * gamma2 >= q):
+        half = (q - 1) // 2 * (q % 2)
+        divisors = [x for low in range(1, isqrt(half) + 1) if half % low == 0 for x in (low, half // low) if x < half]
+        nearest = min(divisors, key=lambda divisor: abs(divisor - gamma2), default=None)
+        remedy = f"The nearest that works is gamma2 = {nearest}." if nearest else "Choose an odd q of 5 or more."
+        raise spec.error("gamma2", f"2 * gamma2 = {2 * gamma2} does not cut q - 1 = {q - 1} into equal parts", remedy)

@@ -55,7 +55,8 @@ def link_ring(plan: RingPlan, code: dict[str, TargetCode]) -> Module:
     title = f"Arithmetic in Z_{spec.q}[x]/({ring.modulus.text(spec.n, ' ')})"
     choices = (describe_tree(ring.tree) if ring.tree else {}) | {"has_transform": ring.tree is not None}
     macros, notices = _macros(ring, plan.sizes, code), borrowed_name_notices(spec, _defining_keys)
-    return Module(spec, title, plan.contracts, macros, code, choices, RANGE_MEANINGS, plan, notices=notices)
+    meanings = RANGE_MEANINGS | {fields.name: f"in {fields.range}" for fields in ring.packings.values()}
+    return Module(spec, title, plan.contracts, macros, code, choices, meanings, plan, notices=notices)
 
 
 def _defining_keys(spec: RingSpec) -> dict[str, Any]:
@@ -98,6 +99,10 @@ def _macros(ring: Ring, sizes: Sizes, code: dict[str, TargetCode]) -> list[Macro
         Macro("WORK_BYTES", sizes.work, "of a work area"),
         Macro("PACKED_BYTES", packed_bytes(spec.n, ring.field_bits), "what pack writes"),
         *(Macro(f"COMPRESSED_{d}_BYTES", packed_bytes(spec.n, d), f"what compress_{d} writes") for d in spec.compress),
+        *(
+            Macro(f"PACKED_{name.upper()}_BYTES", packed_bytes(spec.n, fields.width), f"what pack_{name} writes")
+            for name, fields in ring.packings.items()
+        ),
         *(
             Macro(f"{name.upper()}_BOUND", max(each.ranges[name].magnitude for each in code.values()), meaning)
             for name, meaning in bounds.items()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernwright.families.ring.check.cases import Inputs
+from kernwright.families.ring.model import rounding
 from kernwright.families.ring.model.reading import reference_ring
 from kernwright.families.ring.model.rings import Poly
 from kernwright.families.ring.spec import RingSpec
@@ -23,6 +24,14 @@ _EACH_VALUE = {
     "compress",
     "decompress",
     "ntt_export",
+    "pack_signed",
+    "unpack_signed",
+    "power2round",
+    "decompose",
+    "high_bits",
+    "low_bits",
+    "make_hint",
+    "use_hint",
 }
 
 
@@ -35,15 +44,24 @@ def _as_array(data: bytes) -> Poly:
 
 
 class Expected(NamedTuple):
-    """Of the function's first parameter, or of its return value."""
+    """Of the function's first parameter or its first two, or of its return value."""
 
-    value: Poly | int
+    value: Poly | tuple[Poly, Poly] | int
     modulus: int | None = None  # if given, any congruent value within the contract's range is right
+
+
+def fields_of(function: str, q: int) -> tuple[int, int | None]:
+    """The width of what a function packs or unpacks, by its name; and what its values are subtracted from."""
+    numbers = [int(word) for word in function.split("_") if word.isdigit()]
+    if len(numbers) == 2:
+        return sum(numbers).bit_length(), numbers[1]
+    return numbers[0] if numbers else (q - 1).bit_length(), None
 
 
 class RingOracle:
     def __init__(self, spec: RingSpec) -> None:
         (self._ring, self.transform), self.n = reference_ring(spec), spec.n
+        self._d, self._gamma2 = spec.power2round or 1, spec.gamma2 or 1
 
     def acts_on_each_value(self, function: str) -> bool:
         """Whether trying every value of an input covers what the function can do with it."""
@@ -51,11 +69,14 @@ class RingOracle:
 
     def width(self, function: str) -> int:
         """Of the fields that it packs or unpacks, if any."""
-        return int(function[len(function.rstrip("0123456789")) :] or (self._ring.q - 1).bit_length())
+        return fields_of(function, self._ring.q)[0]
 
     def edges(self, function: str) -> list[int]:
         """Values at which a result steps: multiples of q and their halves, and where compression rounds up."""
         q, steps = self._ring.q, 1 << self.width(function)
+        if function.endswith(("round", "decompose", "bits", "hint")):
+            half = 1 << self._d - 1 if function == "power2round" else self._gamma2
+            return [half * k for k in set(np.linspace(0, q // half, _EDGES, dtype=np.int64).tolist())]
         multiples = np.linspace(-(1 << 32) // q, (1 << 32) // q, _EDGES, dtype=np.int64).tolist()
         roundings = np.linspace(0, steps - 1, _EDGES, dtype=np.int64).tolist()
         return [*{k * q // 2 for k in (*multiples, -2, -1, 1, 2)}, *{(2 * y + 1) * q // (2 * steps) for y in roundings}]
@@ -87,7 +108,7 @@ class RingOracle:
         """Inputs and result are in the standard order."""
         ring, given = self._ring, dict[str, Any](inputs)
         a, b = given.get("a"), given.get("b")  # type: (Any, Any)
-        name, width = function.rstrip("_0123456789"), self.width(function)
+        name, (width, top) = function.rstrip("_0123456789"), fields_of(function, ring.q)
         congruent: dict[str, Callable[[], Poly]] = {
             "poly_mul": lambda: ring.multiply(a, b),
             "add": lambda: a + b,
@@ -95,12 +116,18 @@ class RingOracle:
             **dict.fromkeys(("reduce", "ntt_export", "ntt_import"), lambda: a),
             **self._in_the_domain(given, product_factor),
         }
-        exact: dict[str, Callable[[], Poly | int]] = {
+        exact: dict[str, Callable[[], Poly | tuple[Poly, Poly] | int]] = {
             "center": lambda: ring.center(a),
             "norm_squared": lambda: ring.norm_squared(a),
             "check_bound": lambda: ring.check_bound(a, given["bound"]),
-            "pack": lambda: _as_array(ring.pack(a)),
-            "unpack": lambda: ring.unpack(_as_bytes(given["in"])),
+            **dict.fromkeys(("pack", "pack_signed"), lambda: _as_array(ring.bit_pack(a, width, top))),
+            **dict.fromkeys(("unpack", "unpack_signed"), lambda: ring.bit_unpack(_as_bytes(given["in"]), width, top)),
+            "power2round": lambda: rounding.power2round(ring.q, self._d, a),
+            "decompose": lambda: rounding.decompose(ring.q, self._gamma2, a),
+            "high_bits": lambda: rounding.decompose(ring.q, self._gamma2, a)[0],
+            "low_bits": lambda: rounding.decompose(ring.q, self._gamma2, a)[1],
+            "make_hint": lambda: rounding.make_hint(ring.q, self._gamma2, given["z"], a),
+            "use_hint": lambda: rounding.use_hint(ring.q, self._gamma2, given["h"], a),
             "compress": lambda: _as_array(ring.compress(a, width)),
             "decompress": lambda: ring.decompress(_as_bytes(given["in"]), width),
             "copy": lambda: a,

@@ -67,10 +67,11 @@ class RingSuite(Suite):
             if outcome.returned != expected:
                 yield "result", f"it returned {outcome.returned}, and the reference {expected}"
             return
+        results = dict(zip(contract.parameters, expected if isinstance(expected, tuple) else [expected], strict=False))
         for parameter in (p for p in contract.parameters if p.name in outcome.outputs):
             got = np.frombuffer(outcome.outputs[parameter.name], unit_of(parameter)).astype(np.int64)
-            if parameter is contract.parameters[0]:
-                wanted = expected[slots(len(got))] if parameter.gives_order == "target" else expected
+            if (wanted := results.get(parameter)) is not None:
+                wanted = wanted[slots(len(got))] if parameter.gives_order == "target" else wanted
                 wrong = (got - wanted) % modulus != 0 if modulus else got != wanted
                 if wrong.any():
                     at = int(wrong.argmax())

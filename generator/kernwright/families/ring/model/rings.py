@@ -75,6 +75,13 @@ class Ring:
         """The raw fields of ceil(log2 q) bits, which may be q or more."""
         return _decode(data, self.n, self._bits)
 
+    def bit_pack(self, a: Poly, width: int, top: int | None = None) -> bytes:
+        """FIPS 204's SimpleBitPack, or with a `top`, its BitPack."""
+        return _encode(self._checked(a) if top is None else top - self._checked(a), width)
+
+    def bit_unpack(self, data: bytes, width: int, top: int | None = None) -> Poly:
+        return _decode(data, self.n, width) if top is None else top - _decode(data, self.n, width)
+
     def norm_squared(self, a: Poly) -> int:
         """The sum of the squares of the values as stored, saturating at 2^64 - 1."""
         # Python's integers, because this sum can overflow int64.
