@@ -42,6 +42,7 @@ REGISTRY = {
     "kem": Entry("kernwright.families.kem", "kem"),
     "lizarmong": Entry("kernwright.families.lizarmong", "kem", scheme="lizarmong"),
     "hufu": Entry("kernwright.families.hufu", "signature"),
+    "mldsa": Entry("kernwright.families.mldsa", "signature", scheme="mldsa"),
     "matmul": Entry("kernwright.families.matmul", "matmul"),
     "rans": Entry("kernwright.families.rans", "rans"),
     "accelerator": Entry("kernwright.families.accelerator", "accelerator"),

@@ -1,9 +1,9 @@
-/* Calls one function in a loop. Every function takes at most eight integers or pointers, so two signatures serve all. */
+/* Calls one function in a loop. Every function takes at most nine integers or pointers, so two signatures serve all. */
 #include <stddef.h>
 #include <stdint.h>
 
 typedef void (*kernel)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
-typedef void (*scheme)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef void (*scheme)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 static uint64_t ticks(void)
 {
@@ -14,7 +14,7 @@ static uint64_t ticks(void)
 #endif
 }
 
-uint64_t kernwright_repeat(kernel function, const uintptr_t arguments[8], size_t calls, int clear_upper)
+uint64_t kernwright_repeat(kernel function, const uintptr_t arguments[9], size_t calls, int clear_upper)
 {
     const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3], e = arguments[4];
 #if defined(__x86_64__)
@@ -25,8 +25,8 @@ uint64_t kernwright_repeat(kernel function, const uintptr_t arguments[8], size_t
 #endif
     (void)clear_upper;
     const uint64_t start = ticks();
-    for (; calls > 0 && arguments[5] != 0; calls--) {
-        ((scheme)function)(a, b, c, d, e, arguments[5], arguments[6], arguments[7]);
+    for (; calls > 0 && (arguments[5] | arguments[6]) != 0; calls--) {
+        ((scheme)function)(a, b, c, d, e, arguments[5], arguments[6], arguments[7], arguments[8]);
     }
     for (; calls > 0; calls--) {
         function(a, b, c, d, e);

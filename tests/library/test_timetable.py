@@ -5,8 +5,8 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernwright.library.kems.jobs import Chore, Job
-from kernwright.library.kems.timetable import Lanes, Move, timetable
+from kernwright.library.keccak.jobs import Chore, Job
+from kernwright.library.keccak.timetable import Lanes, Move, timetable
 
 
 def drawn_tasks(rng):

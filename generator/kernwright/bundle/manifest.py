@@ -23,11 +23,22 @@ class FunctionRecord(Record):
     instructions: int | None = None  # executed per call at the largest count; None where a compiler decides
 
 
+class Auxiliary(Record):
+    """A further transform, modulo a prime of the generator's choice."""
+
+    prime: int
+    layers: int
+    root: int
+    product_factor: int
+    order: list[int]
+
+
 class TargetRecord(Record):
     source: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*\.[cS]$")]
     ranges: dict[str, tuple[int, int]] = Field(default_factory=dict)
     order: list[int] = Field(default_factory=list)
     product_factor: int = 1
+    auxiliaries: list[Auxiliary] = Field(default_factory=list)
     kernels: list[Contract] = Field(default_factory=list)  # those that only this target's glue calls
     functions: dict[Identifier, FunctionRecord]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kernwright.arithmetic.interval import Interval
+from kernwright.bundle.manifest import Auxiliary
 from kernwright.contracts import Contract
 from kernwright.machine.tables import Table
 from kernwright.spec.models import Spec
@@ -34,6 +35,7 @@ class TargetCode:
     ranges: dict[str, Interval] = field(default_factory=dict)  # what the contracts' range names mean here
     order: list[int] = field(default_factory=list)  # which standard slot each position of a transformed block holds
     product_factor: int = 1
+    auxiliaries: list[Auxiliary] = field(default_factory=list)
     glue_stack_bytes: dict[str, int] = field(default_factory=dict)  # of each templated function
     glue: Any = None  # the family's plan of this target's C, which its templates know as `facts`
 

@@ -200,6 +200,7 @@ def _target_record(module: Module, name: str) -> TargetRecord:
         ranges={key: (low, high) for key, (low, high) in code.ranges.items()},
         order=code.order,
         product_factor=code.product_factor,
+        auxiliaries=code.auxiliaries,
         kernels=own,
         functions=functions,
     )

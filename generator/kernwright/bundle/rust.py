@@ -95,7 +95,9 @@ class Crate:
             safe.locals.append(f"let mut {name} = {owner}(raw::{self._prefix}_{type_name}([0; {parameter.size}]));")
             safe.result, safe.result_type = name, owner
         else:
-            safe.parameters.append(f"{name}: &{owner}" if parameter.access == "in" else f"mut {name}: {owner}")
+            borrowed = f"{name}: &{'mut ' * (parameter.access != 'in')}{owner}"
+            is_used_up = parameter.access != "in" and parameter.secret
+            safe.parameters.append(f"mut {name}: {owner}" if is_used_up else borrowed)
         safe.arguments.append(f"&{'mut ' * (parameter.access != 'in')}{name}.0")
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kernwright.contracts import Contract
 from kernwright.errors import SpecError
+from kernwright.harness.timer import MOST_ARGUMENTS
 from kernwright.spec.models import Source
 from kernwright.spec.text import parse_toml, read_text
 from kernwright.spec.values import show, suggestion
@@ -18,7 +19,9 @@ class PeerFunction(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     symbol: str
-    arguments: list[str] | None = Field(default=None, max_length=8)  # our parameters' names, in the peer's order
+    arguments: list[str] | None = Field(
+        default=None, max_length=MOST_ARGUMENTS
+    )  # our parameters' names, in the peer's order
     polynomials: int = Field(default=1, ge=1, le=8)  # how many one call handles
     compare: bool = True  # false where it gives other outputs on purpose
 

@@ -13,6 +13,7 @@ from kernwright.harness import host
 from kernwright.harness.calling import COINS, Arguments, Linked, buffer_size
 from kernwright.harness.machine import PAGE
 
+MOST_ARGUMENTS = 9
 _ROUNDS = 51
 _TURN_NANOSECONDS = 150_000
 _SETTLING_NANOSECONDS = 1e6
@@ -45,7 +46,7 @@ class Timer:
         return ctypes.cast(self._library[symbol], ctypes.c_void_p).value or 0
 
     def run(self, address: int, arguments: Sequence[int], calls: int) -> Turn:
-        packed = (ctypes.c_size_t * 8)(*arguments)
+        packed = (ctypes.c_size_t * MOST_ARGUMENTS)(*arguments)
         start = time.perf_counter_ns()
         ticks = self._repeat(address, packed, calls, self._clear_upper)
         return Turn((time.perf_counter_ns() - start) / calls, ticks / calls)

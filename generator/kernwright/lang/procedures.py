@@ -25,7 +25,7 @@ class Step(NamedTuple):
 class Action:
     kind: Literal[
         "hash", "draw", "copy", "zero", "require_reduced", "require_equal", "require_digest", "keep", "run", "compare",
-        "choose",
+        "choose", "rows", "helper", "attempts",
     ]  # fmt: skip
     writes: Sequence[Bytes]
     reads: Sequence[Bytes]
@@ -41,7 +41,7 @@ class Action:
 
 
 class Procedure:
-    def __init__(self, title: str, message_bytes: int, is_given_coins: bool = False) -> None:
+    def __init__(self, title: str, message_bytes: int = 0, is_given_coins: bool = False) -> None:
         self.title, self.actions, self._is_given_coins = title, list[Action](), is_given_coins
         self.message = Bytes("w->message", message_bytes)
         self.values: list[list[Bytes]] = []  # for a back end to place; those of one hash lie side by side

@@ -32,6 +32,8 @@ class Rows:
     operands: "tuple[Rows, ...]" = field(default=(), kw_only=True)
 
     def __add__(self, other: "Rows") -> "Rows":
+        if isinstance(other, Applied) and other.operation == "multiply":
+            return applied("multiply_add", self, *other.operands)
         return applied("add", self, other)
 
     def __sub__(self, other: "Rows") -> "Rows":
@@ -62,7 +64,6 @@ class Second(Rows):
 class Unpacked(Rows):
     source: Bytes
     fields: Fields
-    magnitude: int = 0  # if the script knows a bound on it that is small
 
 
 @dataclass(eq=False)
@@ -74,10 +75,9 @@ class Hints(Rows):
 
 @dataclass(eq=False)
 class Bounded(Rows):
-    """RejBoundedPoly, from the seed and a nonce for each row."""
+    """RejBoundedPoly, from the seed and the number of each row."""
 
     seed: Bytes
-    first_nonce: int
 
 
 @dataclass(eq=False)
@@ -118,6 +118,7 @@ class Held(Rows):
 
     name: str
     formula: Rows
+    spare: Bytes | None = None  # an output that is not yet written while it is needed
 
 
 def applied(operation: str, *operands: Rows) -> Applied:
@@ -135,6 +136,21 @@ def invntt(x: Rows) -> Rows:
 def power2round(x: Rows) -> tuple[Rows, Rows]:
     high = Applied(x.count, "power2round", has_second=True, operands=(x,))
     return high, Second(x.count, operands=(high,))
+
+
+class Transform(NamedTuple):
+    """One in which products are taken: modulo q, or modulo a small prime, for results that are known to be small."""
+
+    is_small: bool
+
+    def forward(self, x: Rows) -> Rows:
+        return applied("small_ntt", applied("narrow", x)) if self.is_small else ntt(x)
+
+    def product(self, a: Rows, b: Rows) -> Rows:
+        """Of two transformed values, as coefficients."""
+        if self.is_small:
+            return applied("small_center", applied("small_invntt", applied("small_multiply", a, b)))
+        return invntt(a * b)
 
 
 class Store(NamedTuple):

@@ -45,7 +45,7 @@ def rounding_builders(n: int, ranges: Ranges, d: int | None, gamma2: int | None)
 def emit_lanewise(z: Zq, n: int, ranges: Ranges, operations: int, function: Callable[..., Sequence[Value]]) -> None:
     """`function` takes a vector of each of the contract's inputs, with its range, and gives one of each output."""
     parameters = z.k.contract.parameters
-    inputs, outputs = ([each for each in parameters if each.access == way] for way in ("in", "out"))
+    inputs, outputs = [each for each in parameters if each.takes], [each for each in parameters if each.gives]
 
     def with_ranges(*values: Value) -> Sequence[Value]:
         return function(*(x.within(ranges[each.takes]) for x, each in zip(values, inputs, strict=True)))

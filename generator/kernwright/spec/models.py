@@ -116,6 +116,11 @@ class Spec(Keys):
         part._source = self._source
         return part
 
+    def tuning(self, target: str, key: str) -> tuple[str, Any]:
+        """Returns the dotted key that decides for this target, and its value or None. The target's own table wins."""
+        own = getattr(getattr(self, target), key)
+        return (key, getattr(self, key)) if own is None else (f"{target}.{key}", own)
+
     def as_data(self) -> dict[str, Any]:
         data = self.model_dump(mode="json", exclude_none=True)
         return {key: value for key, value in data.items() if value != {}}
@@ -128,22 +133,20 @@ class Spec(Keys):
 
 _Tuning = TypeVar("_Tuning", bound=Keys)
 _M4Tuning = TypeVar("_M4Tuning", bound=M4Options)
-_EMPTY: Any = Field(default_factory=dict, validate_default=True)
+
+
+def tuning_table() -> Any:
+    return Field(default_factory=dict, validate_default=True)
 
 
 class TunedSpec(Spec, Generic[_Tuning, _M4Tuning]):
     """A spec with tuning keys, which may stand at its top or in a target's own table."""
 
-    c: _Tuning = _EMPTY
-    avx2: _Tuning = _EMPTY
-    avx512: _Tuning = _EMPTY
-    neon: _Tuning = _EMPTY
-    m4: _M4Tuning = _EMPTY
-
-    def tuning(self, target: str, key: str) -> tuple[str, Any]:
-        """Returns the dotted key that decides for this target, and its value or None. The target's own table wins."""
-        own = getattr(getattr(self, target), key)
-        return (key, getattr(self, key)) if own is None else (f"{target}.{key}", own)
+    c: _Tuning = tuning_table()
+    avx2: _Tuning = tuning_table()
+    avx512: _Tuning = tuning_table()
+    neon: _Tuning = tuning_table()
+    m4: _M4Tuning = tuning_table()
 
 
 class NeonOptions(Keys):

@@ -17,9 +17,9 @@ from kernwright.families.kem.build.definition import define_kem
 from kernwright.families.kem.build.failure import log2_failure_probability
 from kernwright.families.kem.model.reading import reference_kem
 from kernwright.families.kem.scheme import scheme_of
+from kernwright.library.keccak.timetable import Lanes
 from kernwright.library.kems.back_end import Sizes
 from kernwright.library.kems.batched import Batched
-from kernwright.library.kems.timetable import Lanes
 from kernwright.reference.nist_drbg import Drbg
 from support import assert_passes, findings, need, replace_in, run, sweeping, swept, vector_folders
 

@@ -5,18 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, product
-from textwrap import wrap
 
-from kernwright.bundle.module import glue_name
 from kernwright.lang.polynomials import Bytes, Encoded, Kept, Matrix, Noise, Poly, Polys
 from kernwright.lang.procedures import VALUE_BYTES, Action, Procedure
-from kernwright.library.kems.jobs import Job
+from kernwright.library.glue import Glue, plus
+from kernwright.library.keccak.jobs import Job
+from kernwright.library.keccak.timetable import Event, Lanes, keccak_calls
 from kernwright.library.kems.parts import Part, held_by, roots_of, sources_of
-from kernwright.library.kems.timetable import Event, Lanes, keccak_calls
-from kernwright.targets.target import block_comment
 
 SEED_START = VALUE_BYTES  # among the values: the streamed back end takes the seed of its noise from there
-_COMMENT_COLUMNS = 116
 
 
 @dataclass(frozen=True)
@@ -29,57 +26,15 @@ class Sizes:
     lanes: Lanes
 
 
-class BackEnd(ABC):
+class BackEnd(Glue, ABC):
     def __init__(self, prefix: str, target: str, sizes: Sizes) -> None:
-        self._prefix, self._target, self.sizes = prefix, target, sizes
-        self._work, self._hidden = f"{self.own('work')} *w", f"static {prefix.upper()}_NOINLINE"
+        super().__init__(prefix, target)
+        self.sizes = sizes
         self._linkage = self._hidden  # of an operation's body
-        self._lines: list[str] = []
-        self._depth, self._counters = 1, dict[str, None]()
-        self.functions: dict[str, str] = {}  # each before its callers
         self.value_bytes = SEED_START + VALUE_BYTES
         self.places: Mapping[str, int] = {}  # of the operation's values
         self.keccak_calls: dict[str, dict[str, int]] = {}
         self.events: list[Event] = []  # of the operation that is being written
-
-    def own(self, function: str) -> str:
-        return glue_name(self._prefix, self._target, function)
-
-    def line(self, text: str) -> None:
-        self._lines.append("    " * self._depth + text)
-
-    def call(self, function: str, *arguments: object) -> None:
-        self.line(f"{self.own(function)}({', '.join(map(str, arguments))});")
-
-    @contextmanager
-    def block(self, head: str) -> Iterator[None]:
-        self.line(f"{head} {{")
-        self._depth += 1
-        yield
-        self._depth -= 1
-        self.line("}")
-
-    @contextmanager
-    def loop(self, counter: str, times: int) -> Iterator[str]:
-        """Gives the counter, or nothing if there is no need of one."""
-        if times == 1:
-            yield ""
-            return
-        self._counters[counter] = None
-        with self.block(f"for ({counter} = 0; {counter} < {times}; {counter}++)"):
-            yield counter
-
-    @contextmanager
-    def function(self, name: str, comment: str, parameters: Sequence[str], head: str = "") -> Iterator[None]:
-        """One may be written in the middle of another. A name stands for one text, however often it is written."""
-        outer, self._lines, self._depth, self._counters = (self._lines, self._depth, self._counters), [], 1, {}
-        yield
-        above = wrap(comment, _COMMENT_COLUMNS)
-        text = [f"/* {comment} */"] if len(above) == 1 else block_comment(above)
-        text += [f"{head or f'{self._hidden} void'} {self.own(name)}({', '.join([self._work, *parameters])})", "{"]
-        text += [f"    size_t {', '.join(self._counters)};"] if self._counters else []
-        self.functions.setdefault(name, "\n".join([*text, *self._lines, "}"]))
-        self._lines, self._depth, self._counters = outer
 
     def operation(self, name: str, procedure: Procedure, parameters: Sequence[str]) -> None:
         """Writes `run_NAME`, which returns an error code."""
@@ -199,17 +154,6 @@ class BackEnd(ABC):
                 assert action.seed
                 out, seed = (f"w->noise[{nonce}]", self.sizes.n * eta // 4), (str(action.seed), VALUE_BYTES)
                 yield action.seed, Job("shake256", (seed,), out, bytes([nonce]), name=f"PRF {nonce}")
-
-
-def plus(start: object, *steps: tuple[int, str]) -> str:
-    terms = [str(start), *(counter if size == 1 else f"{size} * {counter}" for size, counter in steps if counter)]
-    return " + ".join(term for term in terms if term != "0") or "0"
-
-
-def job_of(action: Action) -> Job:
-    assert action.hash
-    pieces, size = tuple((str(x), x.size) for x in action.reads), sum(x.size for x in action.writes)
-    return Job(action.hash.function, pieces, (str(action.writes[0]), size), action.hash.suffix, name=action.hash.name)
 
 
 def _timing(actions: Sequence[Action]) -> str:

@@ -1,14 +1,15 @@
 """The back end that hashes side by side, to a timetable, and keeps all that it has squeezed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from kernwright.lang.polynomials import Bytes, Decoded, Encoded, Kept, Matrix, Noise, Poly, Product, Sum, Transformed
 from kernwright.lang.procedures import Action
+from kernwright.library.glue import plus
 from kernwright.library.keccak.building import PERMUTE
-from kernwright.library.kems.back_end import BackEnd, job_of, plus
-from kernwright.library.kems.jobs import Chore, Job, Task
+from kernwright.library.keccak.jobs import Chore, Task, blocks_with, conflict, job_of
+from kernwright.library.keccak.timetable import statements, timetable
+from kernwright.library.kems.back_end import BackEnd
 from kernwright.library.kems.parts import Part, held_by, parts_of
-from kernwright.library.kems.timetable import statements, timetable
 
 
 class Batched(BackEnd):
@@ -17,7 +18,7 @@ class Batched(BackEnd):
         tasks, chores, in_line = dict[Task, Action](), dict[Chore, tuple[Action, Part | None]](), list[Task]()
 
         def add(task: Task, access: Action) -> None:
-            task.after += [earlier for earlier, other in tasks.items() if _conflict(other, access)]
+            task.after += [earlier for earlier, other in tasks.items() if conflict(other, access)]
             tasks[task] = access
 
         for number, action in enumerate(actions):
@@ -28,7 +29,7 @@ class Batched(BackEnd):
                 }
                 job.after = [task for task in job.after if task not in rows]
                 job.gates = {
-                    block: chore for chore, written in rows.items() for block in _blocks_with(action, job, written)
+                    block: chore for chore, written in rows.items() for block in blocks_with(action, job, written)
                 }
                 continue
             long_hashes = (later for later in actions[number:] if later.hash and job_of(later).blocks_in > 1)
@@ -129,19 +130,3 @@ class Batched(BackEnd):
             self.call("export", "w->sum", f"w->secret[{i or 0}]" if result.poly is held else "w->sum")
         kernel = f"compress_{result.width}" if result.width else "pack"
         self.call(kernel, self.at(result.destination, result.width, i), "w->sum")
-
-
-def _blocks_with(action: Action, job: Job, written: Sequence[Bytes]) -> Iterator[int]:
-    """Yields the blocks of a hash's input that hold some of these bytes."""
-    passed = 0
-    for piece in action.reads:
-        for x in filter(piece.overlaps, written):
-            first, end = max(x.start - piece.start, 0), min(x.start + x.size - piece.start, piece.size)
-            yield from range((passed + first) // job.rate, (passed + end - 1) // job.rate + 1)
-        passed += piece.size
-
-
-def _conflict(a: Action, b: Action) -> bool:
-    return any(
-        x.overlaps(y) for one, other in ((a, b), (b, a)) for x in one.writes for y in (*other.reads, *other.writes)
-    )

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from kernwright.lang.polynomials import Bytes, Decoded, Encoded, Kept, Matrix, Noise, Poly, Product, Sum, Transformed
 from kernwright.lang.procedures import VALUE_BYTES, Action
+from kernwright.library.glue import plus
 from kernwright.library.keccak.hashes import HASHES
-from kernwright.library.kems.back_end import SEED_START, BackEnd, Sizes, job_of, plus
-from kernwright.library.kems.timetable import timetable
+from kernwright.library.keccak.jobs import job_of
+from kernwright.library.keccak.timetable import timetable
+from kernwright.library.kems.back_end import SEED_START, BackEnd, Sizes
 
 _HELD_BYTES = "(uint8_t *)w->held"
 _SEED = f"w->values + {SEED_START}"
@@ -44,7 +46,7 @@ class Streamed(BackEnd):
             self.call("begin", "w", HASHES[job.function].rate // 8)
             for piece, size in pieces.items():
                 self.call("absorb", "w", piece, size)
-            self.call("finish", "w", f"{job.ending:#x}")
+            self.call("finish", "w", job.ending)
             self.call("squeeze", "w", "out", job.out[1])
         self.call(function, "w", action.writes[0], *action.reads)
 

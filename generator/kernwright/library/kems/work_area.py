@@ -14,9 +14,9 @@ Member = tuple[str, str, tuple[int, ...]]  # a C type or `coeff`, a name, and it
 _OTHER_MEMBER_BYTES = 192  # the counters and pointers that a template adds, and padding
 
 
-def size_of(members: Sequence[Member], coeff_bytes: int) -> int:
-    sizes = {"uint8_t": 1, "uint64_t": 8, "coeff": coeff_bytes}
-    return sum(sizes[kind] * prod(dimensions) for kind, _, dimensions in members) + _OTHER_MEMBER_BYTES
+def size_of(members: Sequence[Member], coeff_bytes: int, others: int = _OTHER_MEMBER_BYTES) -> int:
+    sizes = {"uint8_t": 1, "int16_t": 2, "uint64_t": 8, "coeff": coeff_bytes}
+    return sum(sizes[kind] * prod(dimensions) for kind, _, dimensions in members) + others
 
 
 class WorkArea(NamedTuple):
@@ -33,6 +33,11 @@ class WorkArea(NamedTuple):
 def add_work_area(unit: TranslationUnit, members: Sequence[Member], coeff_bits: int, in_frames: int) -> WorkArea:
     """Adds the kernel `wipe`, which must be the last. `in_frames` are bytes of the glue's own arrays."""
     size, step = size_of(members, coeff_bits // 8), 64 if unit.shape.has_vectors else 8
+    add_area_wipe(unit, coeff_bits, step, size)
+    return WorkArea(members, size, step, unit.glue_stack(in_frames))
+
+
+def add_area_wipe(unit: TranslationUnit, coeff_bits: int, step: int, most_bytes: int) -> None:
     t = Vec(coeff_bits, unit.shape.by_lane_bits[coeff_bits].lanes, signed=True)
 
     def build(k: Kernel) -> None:
@@ -41,5 +46,4 @@ def add_work_area(unit: TranslationUnit, members: Sequence[Member], coeff_bits: 
                 k.wipe(k.pointers["r"], offset, t)
 
     area = buffer("r", step, "out", "coeffs", item_bytes=coeff_bits // 8, repeated=True)
-    unit.add(internal("wipe", f"Zeroes units of {step} bytes.", area, count("units", size // step + 1)), build)
-    return WorkArea(members, size, step, unit.glue_stack(in_frames))
+    unit.add(internal("wipe", f"Zeroes units of {step} bytes.", area, count("units", most_bytes // step + 1)), build)

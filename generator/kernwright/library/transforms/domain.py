@@ -6,6 +6,7 @@ from typing import Any
 
 from kernwright.arithmetic.factor_tree import FactorTree
 from kernwright.arithmetic.interval import Interval
+from kernwright.bundle.manifest import Auxiliary
 from kernwright.library.transforms.description import describe_arithmetic, describe_pass
 from kernwright.library.transforms.layout import plan_layout
 from kernwright.library.transforms.products import ProductPlan, Products, plan_product, product_range
@@ -21,6 +22,10 @@ class Domain:
         self.tree, self.modular = tree, shape.modular(tree.q)
         self.shape = replace(shape, merged_layers=merge, pairs_layers=False) if merge else shape
         self.layout = plan_layout(tree, self.shape)
+
+    def record(self) -> Auxiliary:
+        tree, factor, order = self.tree, self.modular.product_factor, self.layout.order.tolist()
+        return Auxiliary(prime=tree.q, layers=len(tree.layers), root=tree.root, product_factor=factor, order=order)
 
     def forward(self, magnitude: int, half_empty: bool = False) -> TransformPlan:
         inputs = Interval.symmetric(magnitude)

@@ -18,6 +18,7 @@ from kernwright.library.transforms.factors import FactorStream
 from kernwright.library.zq import Zq
 
 _MOST_WRAPPED_DEGREE = 4
+_LOAD_REACH = 4096  # bytes, on a small CPU
 Term = tuple[Value, ...]  # two factors, or where the target multiplies pairs, the three operands of that
 
 
@@ -162,6 +163,30 @@ class Products:
                 value = k.narrow(z.modular, total).within(plan.narrowed) if plan.sums_wide else total.within(running)
                 z.store(z.fitted(value, self._limit), self._r, offset)
 
+    def emit_fixed_sum(self, stride: int, count: int) -> None:
+        """Sums exactly `count` products of residues of degree 1, with no inner loop."""
+        z, k, plan = self._z, self._k, self._plan
+        assert self._vectors == 1
+        if z.k.shape.has_vectors and k.shape.registers <= 16:
+            k.lookahead = 8
+        # Each further pair of pointers reaches the polynomials that a load's offset would not.
+        span = max(_LOAD_REACH // stride, 1) if k.shape.is_small else count
+        bases = [
+            (self._a, self._b),
+            *((k.copy_pointer(self._a), k.copy_pointer(self._b)) for _ in range(span, count, span)),
+        ]
+        for number, pointer in ((number, pointer) for number, pair in enumerate(bases) for pointer in pair):
+            k.advance(pointer, number * span * stride)
+        for groups in self._loop(5 * count, [pointer for pair in bases[1:] for pointer in pair]):
+            for group in groups:
+                terms = [
+                    (x, y)
+                    for term in range(count)
+                    for (x,), (y,) in [self._operands(*bases[term // span], group, term % span * stride)]
+                ]
+                value = z.dot(terms).within(plan.narrowed) if plan.sums_wide else self._narrow_sum(terms)
+                z.store(z.fitted(value, self._limit), self._r, self._offsets(group)[0])
+
     def _emit_wrapped_sum(self, stride: int, wrapped: Interval) -> None:
         """Sums each coefficient of the whole products, and only then reduces them modulo x^D - c."""
         z, k, degree = self._z, self._k, self._vectors
@@ -185,19 +210,19 @@ class Products:
                     value = k.narrow(z.modular, total).within(self._plan.narrowed)
                     z.store(z.fitted(value, self._limit), self._r, offset)
 
-    def _operands(self, a: Pointer, b: Pointer, group: int) -> list[list[Value]]:
+    def _operands(self, a: Pointer, b: Pointer, group: int, start: int = 0) -> list[list[Value]]:
         z = self._z
         return [
-            [z.reduced(z.load(pointer, at, self._plan.inputs), reduction) for at in self._offsets(group)]
+            [z.reduced(z.load(pointer, start + at, self._plan.inputs), reduction) for at in self._offsets(group)]
             for pointer, reduction in zip((a, b), self._plan.reductions, strict=True)
         ]
 
-    def _loop(self, operations_per_vector: int) -> Iterator[range]:
+    def _loop(self, operations_per_vector: int, others: Sequence[Pointer] = ()) -> Iterator[range]:
         self._copies = unrolling(
             self._z, operations_per_vector * self._vectors * max(self._vectors // 2, 1), self._groups
         )
         trips, step = self._groups // self._copies, self._copies * self._group_bytes
-        with self._k.repeat(trips, dict.fromkeys((self._r, self._a, self._b), step)) as strides:
+        with self._k.repeat(trips, dict.fromkeys((self._r, self._a, self._b, *others), step)) as strides:
             yield range(self._copies)
             strides[self._stream.pointer] = self._stream.close()
         self.table_bytes = trips * strides[self._stream.pointer]

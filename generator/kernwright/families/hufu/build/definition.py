@@ -21,7 +21,9 @@ _EXP_DEGREE = 13  # within half of ln 2, the rest of the series is below 2^-57
 def define_hufu(spec: HufuSpec) -> Parameters:
     for key, known in _WORDS.items():
         if (word := getattr(spec, key)) not in known:
-            raise spec.error(key, f"unknown {key} {word[:40]!r}", suggestion(word, known))
+            raise spec.error(
+                key, f"unknown {key} {word[:40]!r}", suggestion(word, known + ["ml-dsa"] * (key == "scheme"))
+            )
     for key in "mn":
         if (size := getattr(spec, key)) % 16:
             remedy = f"The nearest that works is {key} = {round(size / 16) * 16}."

@@ -9,10 +9,10 @@ from kernwright.families.kem.build.arithmetic import Arithmetic
 from kernwright.families.kem.build.definition import Kem
 from kernwright.families.kem.build.entries import Entries
 from kernwright.library.keccak.building import Sponge, add_sponge, add_wide_permutation, states_per_call, wide_price
+from kernwright.library.keccak.timetable import Lanes
 from kernwright.library.kems.back_end import BackEnd, Sizes
 from kernwright.library.kems.batched import Batched
 from kernwright.library.kems.streamed import Streamed
-from kernwright.library.kems.timetable import Lanes
 from kernwright.library.kems.work_area import Member, WorkArea, add_work_area, size_of
 from kernwright.library.sampling.building import add_sampler
 from kernwright.library.sampling.sampling import Sampling

@@ -1,16 +1,15 @@
 """How a matrix entry's stream is read, and how much of it is squeezed in advance."""
 
 from bisect import bisect_left
-from math import exp, fsum, lgamma, log
 
 from kernwright.families.kem.build.definition import Kem
 from kernwright.library.keccak.hashes import HASHES
 from kernwright.library.sampling.pointwise import rejection_group
 from kernwright.library.sampling.sampling import Sampling
+from kernwright.library.sampling.shortfall import SHORTFALL_CHANCE, shortfall_chance
 from kernwright.targets.target import Target
 
 _AIGIS_FIRST_BYTES = {"shake": 504, "sm3": 480}  # of a matrix entry's stream, before its refill rule begins
-_SHORTFALL_CHANCE = 0.01  # with which an entry may need more than is squeezed in advance
 _SM3_BLOCK_BYTES = 32
 
 
@@ -30,20 +29,14 @@ class Entries:
         self.size = _entry_bytes(kem)
         self.mostly_falls_short = _shortfall_chance(kem, self.size) > 0.5
         self.groups, rest = divmod(self.size, self.group_bytes)
-        self.has_short_group = rest > 0 and _shortfall_chance(kem, self.size - rest) > _SHORTFALL_CHANCE
+        self.has_short_group = rest > 0 and _shortfall_chance(kem, self.size - rest) > SHORTFALL_CHANCE
         self.groups += self.has_short_group  # the last of them then lacks some candidates
 
 
 def _shortfall_chance(kem: Kem, stream_bytes: int) -> float:
     """That so many bytes do not hold a matrix entry."""
     bits, spec = kem.ring.field_bits, kem.spec
-    tries, kept = 8 * stream_bytes // bits, spec.q / (1 << bits)
-
-    def log_chance(hits: int) -> float:
-        log_choices = lgamma(tries + 1) - lgamma(hits + 1) - lgamma(tries - hits + 1)
-        return log_choices + hits * log(kept) + (tries - hits) * log(1 - kept)
-
-    return fsum(exp(log_chance(hits)) for hits in range(min(spec.n, tries + 1)))
+    return shortfall_chance(spec.n, 8 * stream_bytes // bits, spec.q / (1 << bits))
 
 
 def _entry_bytes(kem: Kem) -> int:
@@ -53,4 +46,4 @@ def _entry_bytes(kem: Kem) -> int:
     rate = HASHES["shake128"].rate
     packed = kem.spec.n * kem.ring.field_bits // 8
     sizes = range(packed // rate * rate, 4 * packed + 4 * rate, rate)  # over half are accepted
-    return sizes[bisect_left(sizes, True, key=lambda size: _shortfall_chance(kem, size) <= _SHORTFALL_CHANCE)]
+    return sizes[bisect_left(sizes, True, key=lambda size: _shortfall_chance(kem, size) <= SHORTFALL_CHANCE)]

@@ -13,6 +13,7 @@ from kernwright.families.kem.build.failure import log2_failure_probability, safe
 from kernwright.families.kem.spec import KemSpec
 from kernwright.family import Tradeoff
 from kernwright.lang.procedures import VALUE_BYTES
+from kernwright.library.keccak.timetable import calls_line
 from kernwright.library.kems.failure_limit import accepted_failure, chance, is_accepted
 from kernwright.library.kems.interface import (
     ADAPTERS,
@@ -141,9 +142,5 @@ def explanation(target: Mapping[str, Any]) -> list[str]:
         f"one at a time, and are used {target['part']} coefficients at a time" if target["streams"] else "side by side"
     )
     lines = [f"Hashes run {how}. The work area takes about {target['work_bytes']} bytes of the stack."]
-    for name, calls in target.get("keccak_calls", {}).items():
-        lanes = f" and {calls['multi_way']} {calls['ways']}-way, which hold {calls['states_in_lanes']} states"
-        lines.append(
-            f"Keccak calls in {name}, with no refill: {calls['single']} single{lanes * bool(calls['multi_way'])}"
-        )
+    lines += [calls_line(*each) for each in target.get("keccak_calls", {}).items()]
     return [*lines, *domain_lines(target), *(f"{name}: {text}" for name, text in target["rounding"].items())]

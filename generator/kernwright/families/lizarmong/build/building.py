@@ -12,8 +12,8 @@ from kernwright.families.lizarmong.build.definition import SEED_BYTES, LizarMong
 from kernwright.families.lizarmong.build.sampling import WORD_BYTES, FixedSchedule, state_bytes
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library.keccak.building import Sponge, add_sponge, add_wide_permutation, states_per_call, wide_price
-from kernwright.library.kems.jobs import Chore, Job
-from kernwright.library.kems.timetable import Lanes, keccak_calls, statements, timetable
+from kernwright.library.keccak.jobs import Chore, Job
+from kernwright.library.keccak.timetable import Lanes, keccak_calls, statements, timetable
 from kernwright.library.kems.work_area import Member, WorkArea, add_work_area
 from kernwright.library.sampling.building import add_sampler
 from kernwright.library.sampling.sampling import Sampling

@@ -1,10 +1,10 @@
 """A timetable that keeps the lanes of a multi-way Keccak full, and the calls that carry it out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kernwright.library.kems.jobs import Chore, Job, Task
+from kernwright.library.keccak.jobs import Chore, Job, Task
 
 # A state that is in no lane. The sponge's serves a job to its end; a job that may have to wait has its own.
 SPONGE, PARKED = -1, -2
@@ -143,7 +143,7 @@ def _before(job: Job, done: int) -> Iterator[tuple[str, ...]]:
             yield "give", f"{(first - low) // 8}", f"{place} + {first - start}", f"{(end - first) // 8}"
         start += size
     if done == job.blocks_in - 1:
-        yield "pad", f"{(start - low) // 8}", f"{job.ending:#x}", f"{job.rate // 8}"
+        yield "pad", f"{(start - low) // 8}", job.ending, f"{job.rate // 8}"
 
 
 def keccak_calls(events: Sequence[Event], ways: int) -> dict[str, int]:
@@ -155,3 +155,8 @@ def keccak_calls(events: Sequence[Event], ways: int) -> dict[str, int]:
         "ways": ways,
         "states_in_lanes": sum(map(len, wide)),
     }
+
+
+def calls_line(operation: str, calls: Mapping[str, int]) -> str:
+    lanes = f" and {calls['multi_way']} {calls['ways']}-way, which hold {calls['states_in_lanes']} states"
+    return f"Keccak calls in {operation}, with no refill: {calls['single']} single{lanes * bool(calls['multi_way'])}"

@@ -1,0 +1,21 @@
+"""The signature scheme ML-DSA."""
+
+from kernwright.families.mldsa.spec import MlDsaSpec
+from kernwright.family import Family, deferred
+
+_own = deferred(__name__)
+
+FAMILY = Family(
+    spec=MlDsaSpec,
+    headline="verify",
+    plan=_own("build.definition:define_mldsa"),
+    build=_own("build.building:build_mldsa"),
+    link=_own("build.module:link_mldsa"),
+    explanation=_own("build.module:explanation"),
+    answers=_own("model.answers:mldsa_answers"),
+    suite=_own("check.suite:MlDsaSuite"),
+    summary=_own("build.module:summary"),
+    sweep=lambda spec, target: [{"memory": "fast"}, {"memory": "small"}],
+    normal_keys=lambda spec: {"scheme": "ml-dsa"},
+    keys_without_effect=frozenset({"memory"}),
+)

@@ -1,0 +1,1 @@
+"""Plans and builds the code. It imports nothing of `model` or `check`."""

@@ -1,0 +1,1 @@
+"""What `check`, `bench` and `prove` hold the code to."""

@@ -1,0 +1,1 @@
+"""The back ends of signature schemes' procedures."""
