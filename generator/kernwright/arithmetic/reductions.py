@@ -85,6 +85,8 @@ def _quotients(q: int, bits: int) -> Iterator[tuple[str, Step, int, int, bool]]:
             yield "Barrett, short", step(operation, X, v), v, dropped, True
     for shift in (q.bit_length() - 1, q.bit_length()) if bits == 32 else ():
         yield "Barrett, by a shift", step("sar", X, shift), 1, shift, False
+        halved = step("sar", step("add", step("sar", X, shift - 1), 1), 1)
+        yield from [("Barrett, by a rounded shift", halved, 1, shift, True)] * (shift > 1)
     for operation, dropped in (("mul_high", bits), ("mul_doubled_high", bits - 1)):
         shift = (q * ((1 << (bits - 1)) - 1)).bit_length() - 1 - dropped
         for v in ((1 << (dropped + shift)) // q, (1 << (dropped + shift)) // q + 1) if shift > 0 else ():

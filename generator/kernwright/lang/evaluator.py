@@ -54,6 +54,7 @@ LANEWISE: dict[str, Callable[..., Any]] = MEANINGS | {
         ).ravel()
         + (0 if total is None else total)
     ),
+    "join_narrowed": lambda w, a, b: np.concatenate([a, b]),
     "merge_fields": lambda w, width, *x: np.concatenate(x).reshape(-1, len(x)) @ (1 << width * np.arange(len(x))),
 }
 _HINTS = ("section", "midway", "forget_constants", "prefetch")

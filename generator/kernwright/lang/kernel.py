@@ -185,6 +185,10 @@ class Kernel(Recorder):
         """Returns the largest unsigned lane, as a word."""
         return self.op("largest", WORD, x, x.type)
 
+    def join_narrowed(self, a: Value, b: Value) -> Value:
+        """Returns the 32-bit lanes of both, in order, as signed 16-bit lanes, which they must fit."""
+        return self.op("join_narrowed", Vec(16, 2 * a.type.lanes, signed=True), a, b)
+
     def merge_fields(self, vectors: Sequence[Value], width: int) -> Value:
         """Joins the fields in the 16-bit lanes of 2^k vectors, in order, 2^k to a lane."""
         return self.op("merge_fields", vectors[0].type, width, *vectors)

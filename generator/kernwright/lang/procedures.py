@@ -25,7 +25,7 @@ class Step(NamedTuple):
 class Action:
     kind: Literal[
         "hash", "draw", "copy", "zero", "require_reduced", "require_equal", "require_digest", "keep", "run", "compare",
-        "choose", "rows", "helper", "attempts",
+        "choose", "message", "rows", "helper", "attempts",
     ]  # fmt: skip
     writes: Sequence[Bytes]
     reads: Sequence[Bytes]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kernwright.lang.polynomials import Bytes
 from kernwright.lang.procedures import Action, Procedure
-from kernwright.lang.rows import Applied, Held, Keep, Rows, Transform, Use
+from kernwright.lang.rows import Applied, Below, Held, Keep, Rows, Transform, Use
 
 RETRY = "RETRY"  # a failure that begins the next attempt. Any other is the name of an error
 
@@ -33,15 +33,21 @@ class RowProcedure(Procedure):
     def local(self, name: str, size: int) -> Bytes:
         return Bytes(f"w->{name}", size)
 
+    def hash_message(self, mu: Bytes, tr: Bytes) -> None:
+        """Of the operation's own message and context, whose lengths only the run knows."""
+        self.actions.append(Action("message", [mu], [tr]))
+
     def rows(self, name: str, title: str, *uses: Use, failure: str = "") -> None:
         self.actions.append(RowAction("rows", [], [], name=name, title=title, failure=failure, uses=uses))
 
-    def keep_rows(self, name: str, title: str, value: Rows, spare: Bytes | None = None) -> Held:
+    def keep_rows(
+        self, name: str, title: str, value: Rows, *tests: Below, spare: Bytes | None = None, failure: str = ""
+    ) -> Held:
         """Computes a value here for later steps. A back end that saves memory may compute it at each use instead."""
         key = (value.operation, *value.operands) if isinstance(value, Applied) else value
         if key not in self._kept:
             self._kept[key] = Held(value.count, name, value, spare)
-            self.rows(f"keep_{name}", title, Keep(self._kept[key], value))
+            self.rows(f"keep_{name}", title, *tests, Keep(self._kept[key], value), failure=failure)
         return self._kept[key]
 
     def helper(

@@ -119,8 +119,9 @@ class MlDsa:
         """ML-DSA.Verify_internal, algorithm 8 of FIPS 204, from mu"""
         spec, z = self.spec, Unpacked(self.spec.l, self.z, self.z_fields)
         s.helper("are_malformed", [], [self.h], failure="SIGNATURE")
-        s.rows("test_z", "z must be small", Below(z, spec.gamma1 - self.beta), failure="SIGNATURE")
-        z_hat = s.keep_rows("z", "NTT(z)", ntt(z))
+        z_hat = s.keep_rows(
+            "z", "NTT(z), which must be small", ntt(z), Below(z, spec.gamma1 - self.beta), failure="SIGNATURE"
+        )
         c = s.keep_rows("c", "NTT(-2^d c)", ntt(Challenge(1, self.c_tilde, is_public=True, scale=-(1 << spec.d))))
         w = invntt(self._matrix(self.public_rho) @ z_hat + c * ntt(Unpacked(spec.k, self.t1, self.t1_fields)))
         c_tilde = self._commit(s, mu, applied("use_hint", Hints(spec.k, self.h), w))
@@ -129,5 +130,5 @@ class MlDsa:
     def verify(self, s: RowProcedure) -> None:
         """ML-DSA.Verify, algorithm 3 of FIPS 204"""
         (tr,), mu = s.hash(H, self.pk, gives=s.local("tr", DIGEST_BYTES)), s.local("mu", DIGEST_BYTES)
-        s.helper("hash_message", [mu], [tr], "ctx", "ctxlen", "m", "mlen", "w->sponge")
+        s.hash_message(mu, tr)
         self.verify_mu(s, mu)

@@ -26,6 +26,7 @@ class Job:
     name: str = ""
     after: "list[Task]" = field(default_factory=list)
     gates: Mapping[int, Chore] = field(default_factory=dict)  # by block of its input, the last chore that writes there
+    state: str = ""  # if given, the job only permutes the state there, which other code prepares and reads
     counter: str = ""  # a C expression that is added to the suffix
 
     @property
@@ -38,7 +39,7 @@ class Job:
 
     @property
     def permutations(self) -> int:
-        return self.blocks_in - 1 + -(-self.out[1] // self.rate)
+        return 1 if self.state else self.blocks_in - 1 + -(-self.out[1] // self.rate)
 
     @property
     def ending(self) -> str:

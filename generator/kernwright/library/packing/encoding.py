@@ -17,11 +17,23 @@ from kernwright.library.packing import vectors, vectors32, words
 from kernwright.library.packing.staging import emit_staged
 from kernwright.library.zq import Zq
 
+ANY_SHORT_Q = 3  # packing needs only the lanes of a modulus
+
 
 def emit_encode(z: Zq, n: int, width: int, compress: bool = False, top: int | None = None) -> str | None:
     """With a `top`, a field holds that less the coefficient, as in FIPS 204's BitPack."""
     k, is_wide = z.k, z.type.bits == 32
     a, out = k.pointers["a"], k.pointers["out"]
+    if (
+        is_wide
+        and k.shape.has_vectors
+        and not compress
+        and max(width, (top or 0).bit_length()) < 16
+        and n % vectors.GROUP == 0
+    ):
+        short = Zq(k, k.shape.by_lane_bits[16].modular(ANY_SHORT_Q), is_one_of_many=not k.contract.public)
+        vectors.pack(short, n, width, a, out, partial(k.recipe, _mirrored(top)))
+        return None
     if not k.shape.has_vectors and not is_wide:
         compressor = word_compressor(z.q, width, "scale_lane" in k.shape.strengths) if compress else None
         words.pack(z, n, width, a, out, lambda x: _fields(k.recipe(_mirrored(top), x), width, compressor))
@@ -78,7 +90,9 @@ def emit_decode(z: Zq, n: int, width: int, decompress: bool = False, top: int | 
         else:
             vectors.unpack(z, count, width, source, destination, 15 - width if decompress else 0, finish)
 
-    if k.shape.has_vectors:
+    if k.shape.has_vectors and is_wide and vectors32.can_unpack_directly(n, width):
+        vectors32.unpack_directly(z, n, width, packed, a, finish)
+    elif k.shape.has_vectors:
         emit_staged(z, n, width, run, a, packed, packs=False)
     else:
         words.unpack(z, n, width, packed, a, lambda fields: finish(k.cast(fields[0], z.type)))

@@ -27,6 +27,14 @@ def takes_low_bits(z: Zq, width: int) -> bool:
     return width == 1 and z.type.bits == 16 and "store_low_bits" in z.k.shape.strengths
 
 
+def _loaded(z: Zq, source: Pointer, vector: int) -> Value:
+    """Coefficients of 32 bits must fit a lane."""
+    k, t = z.k, z.type
+    if source.element_bytes == 2:
+        return k.load(source, vector * t.bytes, t)
+    return k.join_narrowed(*(k.load(source, (2 * vector + half) * t.bytes, t.with_bits(32)) for half in range(2)))
+
+
 def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Callable[[Value], Value]) -> None:
     """`field_of` turns a loaded vector into fields, with nothing above their `width` bits unless `takes_low_bits`."""
     k, vectors, by_low_bits = z.k, n // z.type.lanes, takes_low_bits(z, width)
@@ -35,10 +43,10 @@ def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Cal
         group *= 2
     merged, group_bytes = width * group, width * group * z.type.lanes // 8
     copies = unrolling(z, 24 * group, vectors // group)
-    strides = {source: copies * group * z.type.bytes, out: copies * group_bytes}
+    strides = {source: copies * group * z.type.lanes * source.element_bytes, out: copies * group_bytes}
     for is_last in _bodies(k, vectors // group // copies, strides, peel=not by_low_bits and merged < 16):
         for copy in range(copies):
-            fields = [field_of(k.load(source, (copy * group + index) * z.type.bytes, z.type)) for index in range(group)]
+            fields = [field_of(_loaded(z, source, copy * group + index)) for index in range(group)]
             if by_low_bits:
                 k.store_low_bits(fields, out, copy * group_bytes)
             elif merged == 16:

@@ -14,6 +14,7 @@ from kernwright.library.loops import unrolling
 from kernwright.library.zq import Zq
 
 FIELDS, _PER_CHUNK = 8, 4
+_DIRECT_GROUP = 32  # fields in the body of a loop
 _CHUNK_BIT = 7  # of a position
 
 
@@ -66,14 +67,46 @@ def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Cal
         earlier = packed
 
 
+def _fields(data: Value, starts: Sequence[int], width: int) -> Value:
+    """Each lane's field begins at the given bit of its own chunk."""
+    k, shifts = data.kernel, [start % 8 for start in starts]
+    spans = [range(start // 8, (start + width + 7) // 8) for start in starts]
+    x = k.shuffle_bytes(data, [span[byte] if byte < len(span) else None for span in spans for byte in range(4)])
+    x = k.shift_each(x, [-shift for shift in shifts])
+    if max(map(len, spans)) > 4:
+        fifths = [span[4] if byte == 0 and len(span) > 4 else None for span in spans for byte in range(4)]
+        x |= k.shift_each(k.shuffle_bytes(data, fifths), [32 - shift for shift in shifts])
+    return x & (1 << width) - 1
+
+
 def unpack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, finish: Callable[[Value], Value]) -> None:
-    k = z.k
     for offset, offsets, starts in _each_vector(z, n, width, out, source):
-        data, shifts = k.load_chunks(source, offsets, z.type), [start % 8 for start in starts]
-        spans = [range(start // 8, (start + width + 7) // 8) for start in starts]
-        x = k.shuffle_bytes(data, [span[byte] if byte < len(span) else None for span in spans for byte in range(4)])
-        x = k.shift_each(x, [-shift for shift in shifts])
-        if max(map(len, spans)) > 4:
-            fifths = [span[4] if byte == 0 and len(span) > 4 else None for span in spans for byte in range(4)]
-            x |= k.shift_each(k.shuffle_bytes(data, fifths), [32 - shift for shift in shifts])
-        k.store(finish(x & (1 << width) - 1), out, offset)
+        z.k.store(finish(_fields(z.k.load_chunks(source, offsets, z.type), starts, width)), out, offset)
+
+
+def can_unpack_directly(n: int, width: int) -> bool:
+    return n % _DIRECT_GROUP == 0 and n * width >= 8 * CHUNK_BYTES
+
+
+def unpack_directly(z: Zq, n: int, width: int, source: Pointer, out: Pointer, finish: Callable[[Value], Value]) -> None:
+    """Reads nothing past the last field: the loads of the last groups begin early."""
+    k, t, size, group_bytes = z.k, z.type, n * width // 8, _DIRECT_GROUP * width // 8
+    in_a_word = t.lanes * width <= 32 and t.lanes * width % 8 == 0
+    looped = max((size - (4 if in_a_word else CHUNK_BYTES)) // group_bytes, 0)
+
+    def vector(first: int, limit: int) -> Value:
+        bits = range(first * width, (first + t.lanes) * width, width)
+        if in_a_word:
+            at = min(bits[0] // 8, limit - 4)
+            return k.shift_each(k.load(source, at, t, 4), [8 * at - bit for bit in bits]) & (1 << width) - 1
+        shares = bits[0] % 8 + t.lanes * width <= 8 * CHUNK_BYTES  # one load serves every chunk
+        windows = [min(bits[0 if shares else lane] // 8, limit - CHUNK_BYTES) for lane in range(0, t.lanes, _PER_CHUNK)]
+        starts = [bit - 8 * windows[lane // _PER_CHUNK] for lane, bit in enumerate(bits)]
+        return _fields(k.load_chunks(source, windows, t), starts, width)
+
+    if looped:
+        with k.repeat(looped, {source: group_bytes, out: 4 * _DIRECT_GROUP}):
+            for first in range(0, _DIRECT_GROUP, t.lanes):
+                k.store(finish(vector(first, size)), out, 4 * first)
+    for first in range(0, n - looped * _DIRECT_GROUP, t.lanes):
+        k.store(finish(vector(first, size - looped * group_bytes)), out, 4 * first)

@@ -11,7 +11,7 @@ from kernwright.contracts import Contract, Parameter, buffer, coefficients, inte
 from kernwright.lang.rows import Fields
 from kernwright.lang.shape import SHORT_VECTORS
 from kernwright.library import pointwise
-from kernwright.library.packing.encoding import emit_decode, emit_encode
+from kernwright.library.packing.encoding import ANY_SHORT_Q, emit_decode, emit_encode
 from kernwright.library.rounding import emit_lanewise, rounding_builders, rounding_ranges
 from kernwright.library.transforms.description import domain_notes
 from kernwright.library.transforms.domain import Domain, ProductsAndInverse
@@ -20,6 +20,7 @@ from kernwright.library.translation_unit import ModularBuilder, ModularKernel, T
 from kernwright.library.zq import Zq
 from kernwright.targets.target import Target
 
+_LANE, _SUMS = Interval.of_signed(32), ("add", "subtract")
 IN_PLACE = ("invntt", "multiply_add", "small_ntt", "small_invntt", "small_center")  # on their first operand
 _SUMMARIES = {
     "ntt": "The forward transform, into the target's order.",
@@ -28,6 +29,7 @@ _SUMMARIES = {
     "multiply_add": "r += a * b on transformed values, with that factor.",
     "dot": "The sum of a whole row's products, with that factor.",
     "import": "Transformed values from the standard order to the target's.",
+    "export": "Transformed values from the target's order to the standard one.",
     "add": "r = a + b, with no reduction.",
     "subtract": "r = a - b, with no reduction.",
     "reduce": "The residues in [0, q).",
@@ -64,7 +66,9 @@ class _Transforms:
 
 
 class Arithmetic:
-    def __init__(self, sizes: Sizes, target: Target, has_small_transform: bool) -> None:
+    def __init__(self, sizes: Sizes, target: Target, has_small_transform: bool, entry_room: int) -> None:
+        """`entry_room` are the coefficients between one entry of the matrix and the next."""
+        self.entry_stride = sizes.tree.n + entry_room
         self._sizes, self.n, self.q = sizes, sizes.tree.n, sizes.tree.q
         self._full = full = _Transforms(sizes.tree, target, 32, self.q - 1, sizes.columns)
         self._small = _Transforms(_small_tree(sizes), target, 16, sizes.secret, 1) if has_small_transform else None
@@ -77,7 +81,7 @@ class Arithmetic:
             "ntt": [full.factors],
             "invntt": [full.back.inverse.output],
             **{name: [full.back.limit] for name in ("multiply", "multiply_add", "dot")},
-            **{name: [self.reduced] for name in ("reduce", "import")},
+            "reduce": [self.reduced],
             "center": [self.centred],
             "power2round": [rounded["rounded"], rounded["remainder"]],
             **{name: [rounded["high"]] for name in ("high_bits", "use_hint")},
@@ -98,29 +102,30 @@ class Arithmetic:
             self._fixed |= {"narrow": [secrets], "small_ntt": [secrets], "small_multiply": [small.factors] * 2}
             self._fixed["small_invntt"], self._gives["narrow"] = [small.back.limit], [secrets]
         self._taken: dict[str, list[Operand]] = {}
-        self._packings: dict[tuple[str, Fields], None] = {}
-        self.ranges = {"any": Interval.of_signed(32)}
+        self._packings: dict[str, Fields] = {}
+        self.ranges = {"any": _LANE}
 
     def kernel(self, operation: str, operands: Sequence[Operand]) -> tuple[str, list[Operand]]:
         """Notes a use, and returns the kernel's name and its results."""
-        name = f"{operation}_short" if operation in ("add", "subtract") and operands[1].is_short else operation
+        name = f"{operation}_short" if operation in _SUMS and operands[1].is_short else operation
         ranges = self._fixed.get(name) or [x.range for x in operands]
         before = [x.range for x in self._taken[name]] if name in self._taken else ranges
         self._taken[name] = [Operand(a.hull(b), x.is_short) for a, b, x in zip(ranges, before, operands, strict=True)]
         return name, self._results(name, operands)
 
     def _results(self, name: str, operands: Sequence[Operand]) -> list[Operand]:
+        if name in ("import", "export"):
+            return [operands[0]]
         if name not in self._gives:
             return [Operand(_combined(name, operands[0].range, operands[1].range))]
         return [Operand(each, name == "narrow" or name.startswith("small")) for each in self._gives[name]]
 
-    def could_overflow(self, operation: str, operands: Sequence[Operand]) -> bool:
-        """Each operand of a sum is kept to half a lane, so that all uses of one kernel fit together."""
-        return operation in ("add", "subtract") and any(x.range.magnitude >> 30 for x in operands)
+    def would_overflow(self, operation: str, operands: Sequence[Operand]) -> bool:
+        return operation in _SUMS and not self._results(operation, operands)[0].range.within(_LANE)
 
-    def packing(self, way: str, fields: Fields) -> str:
-        self._packings[way, fields] = None
-        return f"{way}_{fields.name}"
+    def packing(self, way: str, fields: Fields, is_short: bool = False) -> str:
+        self._packings[name := f"{way}_{'short_' * is_short}{fields.name}"] = fields
+        return name
 
     def add_to(self, unit: TranslationUnit) -> dict[str, object]:
         """Returns its choices."""
@@ -128,7 +133,10 @@ class Arithmetic:
         for name, operands in self._taken.items():
             domain = self._small.domain if self._small and name.startswith("small") else full.domain
             unit.add_modular(domain.modular, domain.most_bits, [(self._contract(name, operands), builders[name])])
-        unit.add_modular(full.domain.modular, SHORT_VECTORS, self._encodings())
+        for contract, builder in self._encodings():
+            bits = 8 * next(each.item_bytes for each in contract.parameters if each.name == "a")
+            modular = full.domain.modular if bits == 32 else unit.shape.by_lane_bits[16].modular(ANY_SHORT_Q)
+            unit.add_modular(modular, SHORT_VECTORS, [(contract, builder)])
         choices = full.back.describe({"ntt": full.forward})
         notes = domain_notes(full.domain.modular, choices)
         unit.notes |= {"ntt": notes["ntt"], "invntt": notes["invntt_product"]}
@@ -143,7 +151,7 @@ class Arithmetic:
 
     def _builders(self) -> dict[str, ModularBuilder]:
         full, n, sizes = self._full, self.n, self._sizes
-        back, layout = full.back, full.domain.layout.from_standard
+        back, layout = full.back, full.domain.layout
 
         def lanewise(operations: int, function: object) -> ModularBuilder:
             assert callable(function)
@@ -154,8 +162,11 @@ class Arithmetic:
             "invntt": partial(in_place, plan=back.inverse),
             "multiply": lambda z: back.products(z, back.single).emit_single(),
             "multiply_add": lambda z: back.products(z, back.single).emit_single(added=back.limit),
-            "dot": lambda z: back.products(z, back.summed).emit_fixed_sum(4 * n, sizes.columns),
-            "import": partial(emit_reordering, tree=sizes.tree, n=n, layout=layout, reduces=False),
+            "dot": lambda z: back.products(z, back.summed).emit_fixed_sum(
+                (4 * self.entry_stride, 4 * n), sizes.columns
+            ),
+            "import": partial(emit_reordering, tree=sizes.tree, n=n, layout=layout.from_standard, reduces=False),
+            "export": partial(emit_reordering, tree=sizes.tree, n=n, layout=layout.to_standard, reduces=False),
             **dict.fromkeys(("add", "add_short"), lanewise(4, lambda z, a, b: a + b)),
             **dict.fromkeys(("subtract", "subtract_short"), lanewise(4, lambda z, a, b: a - b)),
             "reduce": lanewise(7, Zq.canonical),
@@ -171,33 +182,39 @@ class Arithmetic:
         return builders
 
     def _parameter(
-        self, kernel: str, name: str, takes: Operand | None, gives: Operand | None, rows: int = 1
+        self, kernel: str, name: str, takes: Operand | None, gives: Operand | None, length: int = 0
     ) -> Parameter:
         names = []
         for way, x in (("takes", takes), ("gives", gives)):
             names.append(f"{kernel} {way} {name}" if x else "")
             self.ranges |= {names[-1]: x.range} if x else {}
         is_short = any(x and x.is_short for x in (takes, gives))
-        parameter = coefficients(name, rows * self.n, 2 if is_short else 4, *names)
+        parameter = coefficients(name, length or self.n, 2 if is_short else 4, *names)
         return parameter.model_copy(update={"kind": "residues"}) if is_short else parameter
 
     def _contract(self, name: str, operands: Sequence[Operand]) -> Contract:
         results, parameter = self._results(name, operands), partial(self._parameter, name)
+        results = [x if x.range.within(_LANE) else Operand(_LANE) for x in results]  # no one use of a sum overflows
         if name in IN_PLACE:
             outputs, operands = [parameter("r" if operands[1:] else "a", operands[0], results[0])], operands[1:]
         else:
             outputs = [parameter(letter, None, x) for letter, x in zip("rs", results, strict=False)]
-        rows = self._sizes.columns if name == "dot" else 1
-        inputs = [parameter(letter, x, None, rows) for letter, x in zip("ab", operands, strict=False)]
+        columns = self._sizes.columns
+        lengths = ((columns - 1) * self.entry_stride + self.n, columns * self.n) if name == "dot" else (0, 0)
+        inputs = [
+            parameter(letter, x, None, length) for letter, x, length in zip("ab", operands, lengths, strict=False)
+        ]
         aliases = tuple(("r", each.name) for each in inputs if each.size == outputs[0].size and name != "dot")
         summary = _SUMMARIES[name.removeprefix("small_").removesuffix("_short")]
+        summary += f" The polynomials of a begin {self.entry_stride} values apart." if name == "dot" else ""
         if self._small and name.startswith("small"):
             summary += f" Here q is {self._small.domain.tree.q}."
         return internal(name, summary, *outputs, *inputs, may_alias=aliases)
 
     def _encodings(self) -> Iterator[ModularKernel]:
-        for way, fields in self._packings:
-            name, size, values = f"{way}_{fields.name}", self.n * fields.width // 8, Operand(fields.range)
+        for name, fields in self._packings.items():
+            way, size = name.partition("_")[0], self.n * fields.width // 8
+            values = Operand(fields.range, is_short="short" in name)
             held = "x" if fields.top is None else f"{fields.top} - x"
             summary = f"{way.title()}s {held} in fields of {fields.width} bits, lowest bit first."
             if way == "pack":

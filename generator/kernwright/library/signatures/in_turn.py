@@ -9,12 +9,25 @@ from kernwright.arithmetic.interval import Interval
 from kernwright.lang.polynomials import Bytes
 from kernwright.lang.procedures import Action
 from kernwright.lang.row_procedures import RETRY, RowAction, RowProcedure
-from kernwright.lang.rows import Applied, Below, Bounded, Held, Keep, Mask, Product, Rows, Store, Uniform, Use
+from kernwright.lang.rows import (
+    Applied,
+    Below,
+    Bounded,
+    Challenge,
+    Held,
+    Keep,
+    Mask,
+    Product,
+    Rows,
+    Store,
+    Uniform,
+    Use,
+)
 from kernwright.library.glue import plus
 from kernwright.library.keccak.jobs import Job, job_of
 from kernwright.library.kems.work_area import Member
 from kernwright.library.signatures.arithmetic import Arithmetic
-from kernwright.library.signatures.row_code import Place, RowCode
+from kernwright.library.signatures.row_code import SAMPLER_ROOM, Place, RowCode
 from kernwright.library.signatures.streams import Stream
 
 NONCES = 1 << 16
@@ -26,9 +39,9 @@ class Streams(NamedTuple):
 
 
 class InTurn(RowCode):
-    def __init__(self, prefix: str, target: str, arithmetic: Arithmetic, streams: Streams) -> None:
+    def __init__(self, prefix: str, target: str, arithmetic: Arithmetic, streams: Streams, permutation: str) -> None:
         super().__init__(prefix, target, arithmetic)
-        self.streams = streams
+        self.streams, self._permutation = streams, permutation
         self.areas: dict[str, dict[str, Member]] = {}
         self.keccak_calls: dict[str, Counter[str]] = {}
         self._area, self._calls, self._times = "", Counter[str](), 1
@@ -41,7 +54,7 @@ class InTurn(RowCode):
         self._area, self._parameters, self._work = area, parameters, f"{self.own(f'{area}_work')} *w"
         self.members, self._matrix_rows = self.areas.setdefault(area, {}), 0
         self._calls = self.keccak_calls[name] = Counter()
-        self.member("uint64_t", "sponge", 25 + max(stream.block_room for stream in self.streams) // 8)
+        self.sponge("sponge")
         self.release_all()
         *before, last = procedure.actions
         with self.function(f"run_{name}", f"{procedure.title}.", [*parameters.values()], f"{self._hidden} int"):
@@ -80,6 +93,10 @@ class InTurn(RowCode):
         places = [self.at(x) for x in (*action.writes, *action.reads)]
         if action.hash:
             self.hash_alone(job_of(action))
+        elif action.kind == "message":
+            self.absorb_message(action, "w->sponge")
+            self._permute("w->sponge")
+            self.take_digest(action, "w->sponge")
         elif not isinstance(action, RowAction):
             self.line(f"{self._prefix}_copy({', '.join(places)}, {action.writes[0].size});")
         elif action.kind == "helper":
@@ -105,6 +122,28 @@ class InTurn(RowCode):
             at = (at + size) % job.rate
         self.call("squeeze", "w->sponge", at, job.ending, *job.out)
         self.count_permutations(job.permutations)
+
+    def sponge(self, name: str) -> str:
+        """Returns a state, with room for a block behind it."""
+        return self.member("uint64_t", name, 25 + max(stream.block_room for stream in self.streams) // 8)
+
+    def _permute(self, state: str) -> None:
+        self.call(self._permutation, state)
+        self.count_permutations(1)
+
+    def absorb_message(self, action: Action, state: str) -> None:
+        self.call("absorb_message", state, self.at(action.reads[0]), "ctx", "ctxlen", "m", "mlen")
+
+    def take_digest(self, action: Action, state: str) -> None:
+        self.call("take_one", state, 0, self.at(action.writes[0]), action.writes[0].size // 8)
+
+    def begin_ball(self, x: Challenge, state: str) -> None:
+        self.call("begin_ball", state, self.at(x.seed))
+
+    def ball_state(self, x: Challenge) -> str:
+        self.begin_ball(x, "w->sponge")
+        self._permute("w->sponge")
+        return "w->sponge"
 
     def count_permutations(self, single: int) -> None:
         self._calls["single"] += single * self._times
@@ -137,7 +176,8 @@ class InTurn(RowCode):
                 self._row(uses, "i")
             self._lines += ["    return 0;"] if action.failure else []
             passed = [each for each in self._parameters if each in self.roots]
-            parameters += [*(self._parameters[each] for each in passed), *(["size_t i"] if row is not None else [])]
+            parameters += [f"{'const ' * (each not in _written_by(uses))}uint8_t *{each}" for each in passed]
+            parameters += ["size_t i"] if row is not None else []
         self._call_or_fail(name, ["w", *passed, *([row] if row is not None else [])], action.failure)
 
     def before_rows(self, uses: Sequence[Use]) -> None:
@@ -149,7 +189,9 @@ class InTurn(RowCode):
             x = self.keep(use, row) if isinstance(use, Keep) else self.value(use.value, row)
             if isinstance(use, Store):
                 self.call(
-                    self.arithmetic.packing("pack", use.fields), self.at(use.destination, use.value.count, row), x.text
+                    self.arithmetic.packing("pack", use.fields, x.is_short),
+                    self.at(use.destination, use.value.count, row),
+                    x.text,
                 )
             elif isinstance(use, Below):
                 test = f"{self.own('check_bound')}({x.text}, {use.bound})"
@@ -177,10 +219,12 @@ class InTurn(RowCode):
         if isinstance(x, Mask):
             return self.mask(x, row, into)
         assert isinstance(x, Bounded)
-        return Place(self.bounded(x, row), Interval.symmetric(self.streams.bounded.sampling.subtract_from or 0))
+        return Place(
+            self.bounded(x, row), Interval.symmetric(self.streams.bounded.sampling.subtract_from or 0), is_short=True
+        )
 
     def bounded(self, x: Bounded, row: str) -> str:
-        return self.sample(self.streams.bounded, x.seed, row or "0", self.temporary())
+        return self.sample(self.streams.bounded, x.seed, row or "0", self.temporary(is_short=True))
 
     def sample(self, stream: Stream, seed: Bytes, nonce: str, into: str) -> str:
         self.call(f"sample_{stream.name}", into, "w->sponge", self.at(seed), nonce)
@@ -203,18 +247,18 @@ class InTurn(RowCode):
         self.sample(self.streams.uniform, matrix.rho, plus(0, (256, row), (1, column)), into)
         entry = Place(into, self.arithmetic.reduced)
         if self.arithmetic.is_reordered:
-            self.call(self.arithmetic.kernel("import", [entry.operand])[0], into, into)
+            self.apply("import", [entry], into)
         return entry
 
     def matrix_row(self, matrix: Uniform, row: str) -> str:
-        rows, size = max(self._matrix_rows, 1), matrix.columns * self.n
-        name = self.member("coeff", "matrix", rows * size + 16)
+        rows, size = max(self._matrix_rows, 1), matrix.columns * self.arithmetic.entry_stride
+        name = self.member("coeff", "matrix", rows * size + SAMPLER_ROOM)
         wrapped = row if rows >= matrix.count else f"({row} & {rows - 1})"
         return plus(name, (size, wrapped if rows > 1 else ""))
 
     def _sample_row(self, matrix: Uniform, row: str) -> None:
         with self.repeat("j", matrix.columns) as j:
-            self.entry(matrix, row, j, plus(self.matrix_row(matrix, row), (self.n, j)))
+            self.entry(matrix, row, j, plus(self.matrix_row(matrix, row), (self.arithmetic.entry_stride, j)))
 
     def product(self, x: Product, row: str, into: str) -> Place:
         matrix, vector = x.operands
@@ -223,3 +267,8 @@ class InTurn(RowCode):
             self._sample_row(matrix, row)
         entries = Place(self.matrix_row(matrix, row), self.arithmetic.reduced)
         return self.apply("dot", [entries, self._held[vector]], into)[0]
+
+
+def _written_by(uses: Sequence[Use]) -> set[str]:
+    spare = (use.held.spare for use in uses if isinstance(use, Keep))
+    return {x.root for x in (*spare, *(use.destination for use in uses if isinstance(use, Store))) if x}

@@ -14,7 +14,7 @@ from kernwright.library.glue import Glue, plus
 from kernwright.library.kems.work_area import Member
 from kernwright.library.signatures.arithmetic import IN_PLACE, Arithmetic, Operand
 
-_SAMPLER_ROOM = 16  # coefficients, by which a sampler may run past a polynomial's end
+SAMPLER_ROOM = 16  # coefficients of 32 bits, by which a sampler may run past a polynomial's end
 _POOLS = {False: "terms", True: "short_terms"}
 
 
@@ -61,7 +61,7 @@ class RowCode(Glue, ABC):
         """Returns a free place, which has one user until that releases it."""
         pool = _POOLS[is_short]
         number = next(number for number in count() if not self._users[f"w->{pool}[{number}]"])
-        self.member("int16_t" if is_short else "coeff", pool, number + 1, self.n + _SAMPLER_ROOM * (not is_short))
+        self.member("int16_t" if is_short else "coeff", pool, number + 1, self.n + SAMPLER_ROOM * (1 + is_short))
         self._users[place := f"w->{pool}[{number}]"] = 1
         return place
 
@@ -109,14 +109,22 @@ class RowCode(Glue, ABC):
             self.call("read_hints", into := into or self.temporary(), self.at(x.source), row or 0)
             return [Place(into, Interval(0, 1))]
         if isinstance(x, Challenge):
-            function, scale = ("public_ball", [x.scale]) if x.is_public else ("secret_ball", [])
-            self.call(function, into := into or self.temporary(), "w->sponge", self.at(x.seed), *scale)
-            self.count_permutations(1)
-            return [Place(into, Interval.symmetric(abs(x.scale)))]
+            return [self._challenge(x, into)]
         return [self.fetch(x, row if x.count > 1 or not isinstance(x, Held) else "", into)]
 
+    def _challenge(self, x: Challenge, into: str) -> Place:
+        state = self.ball_state(x)
+        if x.is_public:
+            self.call("public_ball", into := into or self.temporary(), state, x.scale)
+            return Place(into, Interval.symmetric(abs(x.scale)))
+        bits = Bytes("w->ball", 2 * self.n // 8)
+        self.call("secret_ball", self.at(bits), state)
+        ones, minus_ones = (self.unpacked(self.at(half), Fields(1)) for half in bits.cut(self.n // 8))
+        return self.apply("subtract", [ones, minus_ones], into)[0]
+
     @abstractmethod
-    def count_permutations(self, single: int) -> None: ...
+    def ball_state(self, x: Challenge) -> str:
+        """Returns a state that holds the first block of the challenge's stream."""
 
     def unpacked(self, source: str, fields: Fields, into: str = "") -> Place:
         self.call(self.arithmetic.packing("unpack", fields), into := into or self.temporary(), source)
@@ -130,7 +138,7 @@ class RowCode(Glue, ABC):
         arithmetic = self.arithmetic
         if operation == "center" and operands[0].range.within(arithmetic.centred):
             return operands
-        if arithmetic.could_overflow(operation, [x.operand for x in operands]):
+        if arithmetic.would_overflow(operation, [x.operand for x in operands]):
             operands = [self.within(x, Interval.symmetric(arithmetic.q)) for x in operands]
         name, results = arithmetic.kernel(operation, [x.operand for x in operands])
         if name in IN_PLACE:
@@ -140,7 +148,7 @@ class RowCode(Glue, ABC):
             dying = [x.text for x in operands if self._users.get(x.text) == 1 and x.is_short == results[0].is_short]
             outputs = [into or next(iter(dying), "") or self.temporary(results[0].is_short)]
             outputs += [self.temporary() for _ in results[1:]]
-            self.retain(outputs[0], outputs[0] in dying)
+            self.retain(outputs[0], outputs[0] in inputs)
         self.call(name, *outputs, *inputs)
         self.release(*inputs)
         return [Place(text, *result) for text, result in zip(outputs, results, strict=True)]

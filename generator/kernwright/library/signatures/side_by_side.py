@@ -7,14 +7,14 @@ from itertools import count
 from kernwright.lang.polynomials import Bytes
 from kernwright.lang.procedures import Action
 from kernwright.lang.row_procedures import RETRY, RowAction
-from kernwright.lang.rows import Bounded, Challenge, Held, Hints, Keep, Mask, Rows, Store, Uniform, Unpacked
-from kernwright.library.keccak.building import PERMUTE
+from kernwright.lang.rows import Bounded, Challenge, Held, Hints, Keep, Mask, Product, Rows, Store, Uniform, Unpacked
 from kernwright.library.keccak.jobs import Chore, Job, Task, blocks_with, conflict, job_of
-from kernwright.library.keccak.timetable import Event, Lanes, keccak_calls, statements, timetable
+from kernwright.library.keccak.timetable import Event, Lanes, keccak_calls, parked_states, statements, timetable
 from kernwright.library.signatures.arithmetic import Arithmetic
 from kernwright.library.signatures.in_turn import InTurn, Streams
 from kernwright.library.signatures.row_code import Place
 from kernwright.library.signatures.streams import Stream
+from kernwright.library.translation_unit import round_up
 
 _ROWS_AHEAD = 2  # of the matrix, where each is used once
 
@@ -27,11 +27,14 @@ def _row_of(data: Bytes, rows: int, row: int | None) -> Bytes:
 class SideBySide(InTurn):
     """A task waits only for those whose bytes it shares. In those, a held value counts as one byte for each row."""
 
-    def __init__(self, prefix: str, target: str, arithmetic: Arithmetic, streams: Streams, lanes: Lanes) -> None:
-        super().__init__(prefix, target, arithmetic, streams)
+    def __init__(
+        self, prefix: str, target: str, arithmetic: Arithmetic, streams: Streams, permutation: str, lanes: Lanes
+    ) -> None:
+        super().__init__(prefix, target, arithmetic, streams, permutation)
         self._lanes = lanes
         self._tasks: dict[Task, Action] = {}
         self._chores: dict[Chore, Callable[[], None]] = {}
+        self._in_standard_order: set[Rows] = set()
         self._row_chores: set[Task] = set()
         self._entries: dict[Chore, Job] = {}  # their streams get a place once the timetable is known
 
@@ -44,7 +47,7 @@ class SideBySide(InTurn):
         self._plan_masks(mask, 0, "")
         self._matrix_rows = matrix.count
         for row in range(matrix.count):
-            self._plan_entries(matrix, row)
+            self._plan_entries(matrix, row, is_kept=True)
         self._run()
 
     def attempt(self, actions: Sequence[Action], mask: Mask) -> None:
@@ -73,6 +76,8 @@ class SideBySide(InTurn):
         for action in actions:
             if action.hash:
                 self._plan_hash(action)
+            elif action.kind == "message":
+                self._plan_message(action)
             elif isinstance(action, RowAction) and action.uses:
                 self._plan_step(action, has_matrix)
             else:
@@ -87,13 +92,31 @@ class SideBySide(InTurn):
         job.after = [task for task in job.after if task not in rows]
         job.gates = {block: chore for chore in rows for block in blocks_with(action, job, self._tasks[chore].writes)}
 
+    def _plan_permutation(self, name: str, prepare: Callable[[str], None], reads: Sequence[Bytes]) -> Bytes:
+        """For a hash that plain C begins and finishes. Returns its state."""
+        state = Bytes(self.sponge(name), 1)
+        self._add_chore(partial(prepare, state.root), [state], reads)
+        self._add(Job("shake256", (), (state.root, 0), name=f"the {name}", state=state.root), [state], [])
+        return state
+
+    def _plan_message(self, action: Action) -> None:
+        state = self._plan_permutation("message", partial(self.absorb_message, action), action.reads)
+        self._add_chore(partial(self.take_digest, action, state.root), action.writes, [state])
+
+    def ball_state(self, x: Challenge) -> str:
+        return self.sponge("challenge") if x.is_public else super().ball_state(x)
+
     def _plan_step(self, action: RowAction, has_matrix: bool) -> None:
         """A step that reads a stream for each row goes row by row."""
         streamed = [x for x in action.parts() if isinstance(x, Bounded) or (isinstance(x, Uniform) and not has_matrix)]
+        for ball in (x for x in action.parts() if isinstance(x, Challenge) and x.is_public):
+            self._plan_permutation("challenge", partial(self.begin_ball, ball), [ball.seed])
         if not streamed:
             self._add_chore(partial(self.step, action), *self._accesses(action, None))
             return
         x, before = streamed[0], list[Task]()
+        if self.arithmetic.is_reordered:
+            self._in_standard_order.update(each.operands[1] for each in action.parts() if isinstance(each, Product))
         for row in range(x.count):
             if isinstance(x, Uniform):
                 self._matrix_rows = min(_ROWS_AHEAD, x.count)
@@ -109,12 +132,12 @@ class SideBySide(InTurn):
         pieces = ((self.at(seed), seed.size),)
         return Job(stream.function, pieces, (out, stream.ahead), nonce.to_bytes(2, "little"), name)
 
-    def _plan_entries(self, matrix: Uniform, row: int) -> None:
+    def _plan_entries(self, matrix: Uniform, row: int, is_kept: bool = False) -> None:
         for column in range(matrix.columns):
             job = self._stream_job(self.streams.uniform, matrix.rho, 256 * row + column, "", f"entry {row}, {column}")
             self._add(job, [], [matrix.rho])
             place = Bytes("w->matrix", 1, row % self._matrix_rows * matrix.columns + column)
-            chore = self._add_chore(partial(self._read_entry, matrix, job, place.start), [place], [], job)
+            chore = self._add_chore(partial(self._read_entry, matrix, job, place.start, is_kept), [place], [], job)
             self._entries[chore] = job
 
     def _plan_masks(self, mask: Mask, first: int, counter: str) -> None:
@@ -141,19 +164,21 @@ class SideBySide(InTurn):
             yield Bytes("w->matrix", x.columns, row % self._matrix_rows * x.columns)
         elif isinstance(x, Held):
             yield Bytes(x.name, 1)
-        elif isinstance(x, Hints | Challenge):
-            yield x.source if isinstance(x, Hints) else x.seed
+        elif isinstance(x, Hints):
+            yield x.source
+        elif isinstance(x, Challenge):
+            yield from (x.seed, Bytes("w->challenge", 1))
 
     def _run(self) -> None:
-        events = timetable(list(self._tasks), self._lanes)
+        events = timetable(list(self._tasks), self._lanes, interrupts=True)
         self._place_streams(events)
         self.member("uint64_t", "lanes", 25 * self._lanes.ways)
-        self.member("uint64_t", "parked", 25)
+        self.member("uint64_t", "parked", 25 * parked_states(events))
         for event in events:
             if isinstance(event, Chore):
                 self._chores[event]()
             else:
-                for line in statements(event, self.own, PERMUTE.name):
+                for line in statements(event, self.own, self._permutation):
                     self.line(line)
         self._calls.update(keccak_calls(events, self._lanes.ways))
         self._tasks, self._entries = {}, {}
@@ -168,18 +193,30 @@ class SideBySide(InTurn):
                 taken[job] = next(number for number in count() if number not in taken.values())
                 job.out = self.at(Bytes("w->entries", room, room * taken[job])), job.out[1]
 
-    def _read(self, stream: Stream, squeezed: str, seed: Bytes, nonce: object) -> str:
-        candidates = self.member("coeff", "candidates", max(stream.groups * stream.group, self.n + stream.group))
-        self.call(f"read_{stream.name}", candidates, squeezed, "w->sponge", self.at(seed), nonce)
-        return candidates
+    def _read(self, stream: Stream, into: str, squeezed: str, seed: Bytes, nonce: object) -> str:
+        self.call(f"read_{stream.name}", into, squeezed, "w->sponge", self.at(seed), nonce)
+        return into
 
-    def _read_entry(self, matrix: Uniform, job: Job, number: int) -> None:
+    def _read_entry(self, matrix: Uniform, job: Job, number: int, is_kept: bool) -> None:
+        """Entries that are used once stay in the standard order, and the vector is put into that instead."""
         self.matrix_row(matrix, "")
-        entry = self._read(self.streams.uniform, job.out[0], matrix.rho, int.from_bytes(job.suffix, "little"))
-        self.apply("import", [Place(entry, self.arithmetic.reduced)], str(Bytes("w->matrix", 0, self.n * number)))
+        entry = str(Bytes("w->matrix", 0, self.arithmetic.entry_stride * number))
+        self._read(self.streams.uniform, entry, job.out[0], matrix.rho, int.from_bytes(job.suffix, "little"))
+        if is_kept and self.arithmetic.is_reordered:
+            self.apply("import", [Place(entry, self.arithmetic.reduced)], entry)
+
+    def keep(self, use: Keep, row: str) -> Place:
+        x = super().keep(use, row)
+        return self.apply("export", [x], x.text)[0] if use.held in self._in_standard_order else x
+
+    def product(self, x: Product, row: str, into: str) -> Place:
+        total = super().product(x, row, into)
+        return self.apply("import", [total], total.text)[0] if x.operands[1] in self._in_standard_order else total
 
     def bounded(self, x: Bounded, row: str) -> str:
-        return self._read(self.streams.bounded, self.at(self._squeezed(x), x.count, row), x.seed, row or 0)
+        stream = self.streams.bounded
+        candidates = self.member("int16_t", "candidates", round_up(max(stream.candidates, self.n + stream.group), 32))
+        return self._read(stream, candidates, self.at(self._squeezed(x), x.count, row), x.seed, row or 0)
 
     def mask(self, x: Mask, row: str, into: str) -> Place:
         return self.unpacked(self.at(self._squeezed(x), x.count, row), x.fields, into)

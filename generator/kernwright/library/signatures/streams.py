@@ -1,6 +1,7 @@
 """The two rejection samplers of a signature scheme on one target, and how much of their streams is read at once."""
 
 from itertools import count
+from math import lcm
 
 from kernwright import contracts
 from kernwright.contracts import buffer, internal
@@ -13,6 +14,7 @@ from kernwright.library.translation_unit import TranslationUnit, ceiling, round_
 from kernwright.targets.target import Target
 
 _NIBBLE_VALUES = 16
+_RARE = 0.001  # a shortfall of this chance is not worth reading the rest of a block for
 
 
 class Stream:
@@ -20,19 +22,33 @@ class Stream:
 
     def __init__(self, name: str, function: str, seed_bytes: int, sampling: Sampling, target: Target) -> None:
         self.name, self.function, self.seed_bytes, self.sampling = name, function, seed_bytes, sampling
+        self.is_short = sampling.coeff_bits == 16
         self.rate, bits = HASHES[function].rate, sampling.field_bits
-        self.group = rejection_group(target.shape().integers(32), bits)
+        self.group = rejection_group(target.shape().integers(sampling.lane_bits), bits)
         self.group_bytes, self.log2_group = self.group * bits // 8, self.group.bit_length() - 1
         kept = sampling.bound / (1 << sampling.kept_bits)
-        sizes = count(self.rate, self.rate)
-        self.ahead = next(x for x in sizes if shortfall_chance(sampling.n, 8 * x // bits, kept) <= SHORTFALL_CHANCE)
-        self.blocks = self.ahead // self.rate
+
+        def enough(step: int, chance: float) -> int:
+            sizes = count(round_up(sampling.n * bits // 8, step), step)
+            return next(size for size in sizes if shortfall_chance(sampling.n, 8 * size // bits, kept) <= chance)
+
+        self.blocks = enough(self.rate, SHORTFALL_CHANCE) // self.rate
+        self.ahead = min(enough(lcm(self.group_bytes, 8), _RARE), self.blocks * self.rate)
         self.groups, self.block_groups = ceiling(self.ahead, self.group_bytes), ceiling(self.rate, self.group_bytes)
+        self.candidates = self.groups * self.group  # that are read at once
         self.room, self.block_room = (round_up(x * self.group_bytes, 8) for x in (self.groups, self.block_groups))
 
     def add_to(self, unit: TranslationUnit) -> None:
+        item = self.sampling.coeff_bits // 8
         parameters = (
-            buffer("out", 4 * self.group, "out", "samples", item_bytes=4, repeated=True),
+            buffer(
+                "out",
+                item * self.group,
+                "out",
+                "residues" if self.is_short else "samples",
+                item_bytes=item,
+                repeated=True,
+            ),
             buffer("in", self.group_bytes, repeated=True, secret=self.name != "uniform"),
             contracts.count("groups", self.groups),
         )
@@ -50,5 +66,5 @@ def uniform_stream(q: int, n: int, target: Target) -> Stream:
 def bounded_stream(eta: int, n: int, target: Target) -> Stream:
     values = 2 * eta + 1
     bound = _NIBBLE_VALUES // values * values
-    sampling = Sampling("rejection", n, 32, 4, bound=bound, modulo=values * (bound > values), subtract_from=eta)
+    sampling = Sampling("rejection", n, 16, 4, bound=bound, modulo=values * (bound > values), subtract_from=eta)
     return Stream("bounded", "shake256", 64, sampling, target)

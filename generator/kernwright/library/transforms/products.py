@@ -163,26 +163,29 @@ class Products:
                 value = k.narrow(z.modular, total).within(plan.narrowed) if plan.sums_wide else total.within(running)
                 z.store(z.fitted(value, self._limit), self._r, offset)
 
-    def emit_fixed_sum(self, stride: int, count: int) -> None:
-        """Sums exactly `count` products of residues of degree 1, with no inner loop."""
+    def emit_fixed_sum(self, strides: tuple[int, int], count: int) -> None:
+        """Sums exactly `count` products of residues of degree 1, with no inner loop. Each factor has its stride."""
         z, k, plan = self._z, self._k, self._plan
         assert self._vectors == 1
         if z.k.shape.has_vectors and k.shape.registers <= 16:
             k.lookahead = 8
         # Each further pair of pointers reaches the polynomials that a load's offset would not.
-        span = max(_LOAD_REACH // stride, 1) if k.shape.is_small else count
+        span = max(_LOAD_REACH // max(strides), 1) if k.shape.is_small else count
         bases = [
             (self._a, self._b),
             *((k.copy_pointer(self._a), k.copy_pointer(self._b)) for _ in range(span, count, span)),
         ]
-        for number, pointer in ((number, pointer) for number, pair in enumerate(bases) for pointer in pair):
-            k.advance(pointer, number * span * stride)
+        for number, pair in enumerate(bases):
+            for pointer, stride in zip(pair, strides, strict=True):
+                k.advance(pointer, number * span * stride)
         for groups in self._loop(5 * count, [pointer for pair in bases[1:] for pointer in pair]):
             for group in groups:
                 terms = [
                     (x, y)
                     for term in range(count)
-                    for (x,), (y,) in [self._operands(*bases[term // span], group, term % span * stride)]
+                    for (x,), (y,) in [
+                        self._operands(*bases[term // span], group, [term % span * each for each in strides])
+                    ]
                 ]
                 value = z.dot(terms).within(plan.narrowed) if plan.sums_wide else self._narrow_sum(terms)
                 z.store(z.fitted(value, self._limit), self._r, self._offsets(group)[0])
@@ -210,11 +213,11 @@ class Products:
                     value = k.narrow(z.modular, total).within(self._plan.narrowed)
                     z.store(z.fitted(value, self._limit), self._r, offset)
 
-    def _operands(self, a: Pointer, b: Pointer, group: int, start: int = 0) -> list[list[Value]]:
+    def _operands(self, a: Pointer, b: Pointer, group: int, starts: Sequence[int] = (0, 0)) -> list[list[Value]]:
         z = self._z
         return [
             [z.reduced(z.load(pointer, start + at, self._plan.inputs), reduction) for at in self._offsets(group)]
-            for pointer, reduction in zip((a, b), self._plan.reductions, strict=True)
+            for pointer, start, reduction in zip((a, b), starts, self._plan.reductions, strict=True)
         ]
 
     def _loop(self, operations_per_vector: int, others: Sequence[Pointer] = ()) -> Iterator[range]:

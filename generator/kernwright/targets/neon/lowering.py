@@ -121,6 +121,9 @@ class NeonLowering(VectorLowering, ArmLowering):
     def op_largest(self, t: Vec, x: Node, source: Vec) -> Node:
         return self.node("low64", self.typed("largest", source, x))
 
+    def op_join_narrowed(self, t: Vec, a: Node, b: Node) -> Node:
+        return self.node("even_lanes.16", a, b)
+
     def op_merge_fields(self, t: Vec, width: int, *vectors: Node) -> Node:
         if len(vectors) == 1:
             return vectors[0]

@@ -20,6 +20,9 @@ class Avx2Lowering(X86Products):
             return self.node("permute64", x, 0b10_00)
         return self.node("permute32", self.constant(t, [0, 4]), x)
 
+    def op_join_narrowed(self, t: Vec, a: Node, b: Node) -> Node:
+        return self.node("permute64", self.node("pack_short", a, b), _ORDER_AFTER_ONE_PACK)
+
     def op_merge_fields(self, t: Vec, width: int, *fields: Node) -> Node:
         vectors, packs = list(fields), 0  # a pack interleaves the chunks of its sources; one permutation undoes two
         while len(vectors) > 1:

@@ -67,11 +67,13 @@ def build_mldsa(plan: Definition, target: Target) -> TargetCode:
     lanes = {bits: each.lanes for bits, each in shape.by_lane_bits.items()}
     short = Transform(is_small=lanes[16] > lanes[32] and not is_small)
     sizes = Sizes(plan.tree, spec.l, spec.d, spec.gamma2, spec.eta, plan.scheme.beta)
-    arithmetic = Arithmetic(sizes, target, short.is_small)
     streams = Streams(uniform_stream(spec.q, spec.n, target), bounded_stream(spec.eta, spec.n, target))
+    # Side by side, entries are sampled in any order, so none may run into the next.
+    overrun = round_up(max(streams.uniform.candidates - spec.n, streams.uniform.group), 16)
+    arithmetic = Arithmetic(sizes, target, short.is_small, overrun if ways > 1 else 0)
 
     def form(saves_memory: bool) -> Form:
-        parts = spec.prefix, target.name, arithmetic, streams
+        parts = spec.prefix, target.name, arithmetic, streams, sponge.permute
         if ways > 1:
             return _written(plan, SideBySide(*parts, Lanes(ways, wide_price(unit))), short, ways)
         return _written(plan, (Frugal if saves_memory else InTurn)(*parts), short, ways)

@@ -81,5 +81,5 @@ def mldsa_contracts(scheme: MlDsa, work: Mapping[str, int]) -> Iterator[Contract
     yield piece("message_digest", summary, buffer("mu", DIGEST_BYTES, "out", secret=False), state("in"))
 
     summary = "Signing's SampleInBall, so that a test can vary the challenge and keep the pattern of rejections."
-    challenge = buffer("c", 4 * scheme.spec.n, "out", "coeffs", item_bytes=4), buffer("seed", scheme.c_tilde.size)
+    challenge = buffer("c", 2 * scheme.spec.n // 8, "out"), buffer("seed", scheme.c_tilde.size)
     yield operation("challenge", summary, "sign", *challenge, public=False)

@@ -89,7 +89,7 @@ class MlDsaSuite(Suite):
             yield from self._key_trials(name, x, source)
         elif name == "challenge" and isinstance(x, Signing) and x.sig:
             seed = x.sig[: self._spec.strength // 4]
-            wanted = {"c": self._model.sample_in_ball(seed).astype("<i4").tobytes()}
+            wanted = {"c": np.packbits(self._model.sample_in_ball(seed) == [[1], [-1]], bitorder="little").tobytes()}
             yield Trial(x.label, {"seed": seed}, partial(_judge, 0, wanted, ""))
         elif isinstance(x, Signing) and name == "public_key" and not x.sig:
             yield Trial(x.label, {"sk": x.sk}, partial(_judge, _KEY, {}, ""))
