@@ -31,13 +31,17 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 # A spec of each page's kind that has every function.
 KIND_PAGES = {
-    "rings.md": ("ring-mlkem", {"n": 64, "compress": 4}),
+    "rings.md": (
+        "ring-mlkem",
+        {"n": 64, "compress": 4, "power2round": 4, "gamma2": 64, "pack_bits": 4, "pack_signed": [4, 4]},
+    ),
     "samplers.md": ("mlkem-cbd-eta2", {}),
     "keccak.md": ("keccak", {}),
     "ciphers.md": ("gift-64", {"rounds": 2}),
     "kems.md": ("ml-kem-512", {}),
     "lizarmong.md": ("lizarmong-comfort", {}),
     "hufu.md": ("hufu-1", {"m": 16, "n": 32}),
+    "ml-dsa.md": ("ml-dsa-44", {"k": 1, "l": 1}),
     "matmul.md": ("matmul-hufu", {"m": 4, "k": 4, "n": 4}),
     "rans.md": ("rans-hufu", {}),
     "accelerators.md": ("sampler-mlkem-core", {}),
@@ -211,7 +215,7 @@ def test_a_kinds_page_has_its_keys_and_true_signatures(page, tmp_path):
         }
         contracts |= contracts_of(saved(tmp_path, **tweaked))
     for function, parameters in re.findall(r"`(?:P_(?!NIST))?(?!P_)(\w+)\(([\w, ]+)\)`", prose_of(page)):
-        contract = contracts[function.replace("_D", "_4").replace("H_", "shake128_")]
+        contract = contracts[re.sub(r"_[DWAB](?=_|$)", "_4", function).replace("H_", "shake128_")]
         assert parameters.split(", ") == [parameter.name for parameter in contract.parameters], function
 
 

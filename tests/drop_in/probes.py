@@ -137,6 +137,38 @@ int main(void) {{
 }}
 """
 
+# In place of `Project.calls`. The first buffer holds the seed and the coins.
+SIGNER_CALLS = """
+#include "{prefix}.h"
+enum {{ FUNCTIONS = 2 }};
+{macro}_ALIGNED unsigned char buffers[5][{macro}_SIGN_WORK_BYTES + {macro}_KEYPAIR_WORK_BYTES];
+__attribute__((noinline)) void call(int index, unsigned char at[5][sizeof buffers[0]]) {{
+    {prefix}_keypair_derand{suffix}(at[1], at[2], at[0], at[4]);
+    if (index) {prefix}_sign_derand{suffix}(at[3], at[1], 99, 0, 0, at[0] + 32, at[2], at[4]);
+    __asm__ volatile("" ::: "memory");
+}}
+"""
+
+# Signing says which values it reveals. Of a secret key, only the matrix's seed and the public key's hash are public.
+DECLASSIFYING = """
+#ifndef __ASSEMBLER__
+#include <valgrind/memcheck.h>
+#define {macro}_DECLASSIFY(address, bytes) (void)VALGRIND_MAKE_MEM_DEFINED(address, bytes)
+#endif
+"""
+UNDEFINED_SIGNER_SECRETS = """
+int main(void) {{
+    uint8_t *rnd = buffers[0], *pk = buffers[1], *sk = buffers[2], *sig = buffers[3], mu[64] = {{0}};
+    int error = {prefix}_keypair_derand_{target}(pk, sk, rnd, buffers[4]);
+    VALGRIND_MAKE_MEM_UNDEFINED(sk + 32, 32);
+    VALGRIND_MAKE_MEM_UNDEFINED(sk + 128, {macro}_SECRETKEYBYTES - 128);
+    VALGRIND_MAKE_MEM_UNDEFINED(rnd, 32);
+    error |= {prefix}_public_key_{target}(pk, sk, buffers[4]);
+    for (; mu[0] < 8; mu[0]++) error |= {prefix}_sign_mu_{target}(sig, mu, rnd, sk, buffers[4]);
+    return error;
+}}
+"""
+
 # Whatever differs below the stack pointer, after two calls that differ only in their secrets, is a secret.
 DEAD_STACK = """
 #include <stdio.h>

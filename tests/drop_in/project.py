@@ -126,6 +126,9 @@ class Project:
 
     def calls(self, target="", contracts=()):
         """C that defines `buffers`, `FUNCTIONS` and `call(index, buffers)`, which calls each function in turn."""
+        if self.manifest["spec"].get("scheme") == "ml-dsa":  # it would refuse arbitrary bytes as a key
+            names = {"prefix": self.prefix, "macro": self.prefix.upper(), "suffix": f"_{target}" * bool(target)}
+            return probes.SIGNER_CALLS.format(**names)
         lines, largest = [], 1
         for index, contract in enumerate(contracts or self.contracts):
             count = max([p["size"] or 300 for p in contract["parameters"] if p["kind"] == "count"], default=1)

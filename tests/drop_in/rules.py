@@ -230,13 +230,16 @@ def rule_22_no_secret_branch(project):
     for compiler in (GCC, CLANG):
         for level in LEVELS:
             for target in ("c", "avx2") if (compiler, level) == (GCC, "-O2") else ("c",):
-                probe, prefix = probes.UNDEFINED_SECRETS, project.prefix
+                probe, prefix, flags = probes.UNDEFINED_SECRETS, project.prefix, [level]
                 if "key-generation-refill" in project.contracts[0]["timing_exceptions"]:
                     probe = probe.replace("index = 0", "index = 1")
                 elif project.manifest["spec"]["kind"] == "kem":
                     probe = probes.UNDEFINED_KEM_SECRETS.format(prefix=prefix, macro=prefix.upper(), target=target)
+                elif project.manifest["spec"]["kind"] == "signature":
+                    probe = probes.UNDEFINED_SIGNER_SECRETS.format(prefix=prefix, macro=prefix.upper(), target=target)
+                    flags += ["-include", project.write("marks.h", probes.DECLASSIFYING.format(macro=prefix.upper()))]
                 main = project.write("main.c", project.calls(target) + probe)
-                run("valgrind", "--quiet", "--error-exitcode=1", project.link(compiler, level, main=[main]))
+                run("valgrind", "--quiet", "--error-exitcode=1", project.link(compiler, *flags, main=[main]))
 
 
 def rule_23_secrets_wiped(project):

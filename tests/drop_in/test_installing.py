@@ -59,6 +59,17 @@ fn main() -> Result<(), kem::Error> {
     let mut a = Poly([-1; ring::N]);
     unsafe { ring::raw::ring_reduce(a.0.as_mut_ptr()) };
     assert_eq!(a.0[7] as i64, ring::Q - 1);
+    let (mut pk, mut sk) = ([0; mldsa::PUBLICKEYBYTES], [0; mldsa::SECRETKEYBYTES]);
+    let (mut sig, mut mu) = ([0; mldsa::BYTES], [0; mldsa::MU_BYTES]);
+    let mut work = vec![mldsa::Block::ZERO; mldsa::SIGN_WORK_BYTES / 64];
+    mldsa::keypair_derand(&mut pk, &mut sk, &[7; 32], &mut work).unwrap();
+    let mut state = mldsa::message_begin(b"context", &pk).unwrap();
+    mldsa::message_add(&mut state, b"two ").unwrap();
+    mldsa::message_add(&mut state, b"pieces").unwrap();
+    mldsa::message_digest(&mut mu, &state).unwrap();
+    mldsa::sign_mu(&mut sig, &mu, &[0; 32], &sk, &mut work).unwrap();
+    assert_eq!(mldsa::verify(&sig, b"two pieces", b"context", &pk, &mut work), Ok(()));
+    assert_eq!(mldsa::verify(&sig, b"two pieces", b"", &pk, &mut work), Err(mldsa::Error::Signature));
     println!("{}", kem::target());
     Ok(())
 }
@@ -100,6 +111,7 @@ def test_make_installs(bundle, tmp_path):
 def test_the_crates_build_and_run(bundle, generated, tmp_path):
     others = {
         "signer": generated("hufu-1", targets="c", name="signer", m=16, n=32),
+        "mldsa": generated("ml-dsa-44", targets="c", name="mldsa", k=2, l=2),
         "ring": generated("ring-mlkem", targets="c", name="ring", n=64, compress=4),
         "cipher": generated("gift-64", targets="c", name="cipher", rounds=2),
         "hashes": generated("keccak", targets="c", name="hashes"),

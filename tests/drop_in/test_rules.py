@@ -16,6 +16,7 @@ CIPHER = ("ublock-128-128", {"name": "cipher", "rounds": 3, "r": 4, "m4.reserve_
 SUBJECTS = {"ring": RING, "cipher": CIPHER, "keccak": ("keccak", {"m4.reserve_r9": True})}
 SUBJECTS["sampler"] = ("ntru-fixed-type-n509", {"name": "sampler", "n": 100, "weight": 30, "m4.reserve_r9": True})
 SUBJECTS["kem"] = ("aigis-enc-2", {"name": "kem", "rank": 2, "m4.reserve_r9": True})
+SUBJECTS["signature"] = ("ml-dsa-44", {"name": "signature", "k": 2, "l": 2, "m4.reserve_r9": True})
 # These differ from the subjects above only in what the C compiler is given.
 VARIANTS = {
     "wide": ("ring-sntrup761", {"name": "wide", "q": 70000, "n": 21, "modulus": "x^n-x-1", "compress": 7}),
@@ -36,6 +37,7 @@ USUAL_RULES = {
     "keccak": (23, 29, 30),
     "sampler": (2, 22, 23, 29, 30),
     "kem": (1, 2, 5, 12, 16, 22, 23, 26, 27, 29, 30, 31, 32, 33),
+    "signature": (2, 22, 23, 29, 30, 32),
     "wide": (29, 30, 31),
     "ml-kem": (30,),
     "lizarmong": (2, 29, 30, 32),

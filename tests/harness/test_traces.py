@@ -13,10 +13,12 @@ BUILDS = list(product(GCC_FOR, ("clang", "gcc"), LEVELS))
 KNOWN_HAZARDS = {
     *product(["ml-kem-512", "falcon-base-rcdt"], ["cortex_m0plus", "cortex_m23", "riscv32"], ["clang"], ["-O2"]),
     *product(["ring-mldsa"], ["cortex_m0plus", "cortex_m3"], ["clang", "gcc"], ["-O2"]),
+    *product(["ml-dsa-44"], ["cortex_m0plus", "riscv32"], ["clang"], ["-O2"]),
     ("gift-64", "cortex_m0plus", "clang", "-O2"),
     ("gift-128", "cortex_m3", "clang", "-Os"),
 }
 SMALLER = {"matmul-hufu": {"m": 9, "k": 37, "n": 21}}  # a whole product is too long to trace
+SMALLER |= {f"ml-dsa-{level}": {"k": 2, "l": 2} for level in (44, 65, 87)}
 
 
 def cases():

@@ -77,7 +77,7 @@ def _parameter(module: Module, contract: Contract, parameter: Parameter, target:
         return f"0 to {parameter.size}; public" if parameter.size else "any number, 0 included; public"
     if parameter.meaning:
         return parameter.meaning
-    if parameter.kind in _OPAQUE:
+    if parameter.kind in _OPAQUE and not (parameter.takes or parameter.gives):
         return _OPAQUE[parameter.kind]
     if not parameter.is_buffer:
         return "any value" + ("; public" if not parameter.secret else "")

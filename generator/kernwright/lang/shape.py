@@ -50,6 +50,7 @@ class LaneShape:
     chained_layers: int | None = None  # more in a pass that shuffles make a longer chain than the CPU looks past
     vectors_told_apart: int = 0  # a pass may be unrolled over so many, to reduce only those that need it
     shared_budget: int | None = None  # in its place, where many kernels run in turn and must fit a cache together
+    forward_budget: int | None = None  # in its place in a forward transform, whose iterations overlap poorly
     pairs_layers: bool = False  # holding the factors of two layers saves more than a pass of three does
     wraps_sums: bool = False  # products are its limit, so terms that wrap around are summed before their constant
     multiplies_pairs: bool = False  # it has a dot product of adjacent lanes, so pairs need not be taken apart

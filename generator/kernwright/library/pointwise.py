@@ -1,6 +1,7 @@
 """Kernels that treat every coefficient alike. Where n is no multiple of the lanes, the last vector overlaps."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 
 from kernwright.lang.program import Pointer, Value
 from kernwright.lang.types import WORD, Vec
@@ -92,10 +93,12 @@ def emit_check_bound(z: Zq, n: int) -> None:
 
 def _largest(z: Zq, n: int) -> Value:
     """Returns the largest magnitude, saturated to 31 bits."""
-    k, largest = z.k, [z.k.zeros(z.type)]
-    for x in _each_once(z, n, largest):
-        largest[0] = k.lanewise("max", largest[0], k.lanewise("abs", x))
-    return k.largest(k.lanewise("min", largest[0], z.modular.lane.high) if z.type.bits == 32 else largest[0])
+    k = z.k
+    running = [k.zeros(z.type) for _ in range(2 if k.shape.has_vectors else 1)]  # two chains hide a latency
+    for x in _each_once(z, n, running):
+        running[:] = *running[1:], k.lanewise("max", running[0], k.lanewise("abs", x))
+    largest = reduce(partial(k.lanewise, "max"), running)
+    return k.largest(k.lanewise("min", largest, z.modular.lane.high) if z.type.bits == 32 else largest)
 
 
 def _margin_of_each(z: Zq, n: int, bound: Value) -> Value:

@@ -40,6 +40,7 @@ class Stream:
 
     def add_to(self, unit: TranslationUnit) -> None:
         item = self.sampling.coeff_bits // 8
+        room = f"room for `groups` times {self.group} values; output"
         parameters = (
             buffer(
                 "out",
@@ -48,6 +49,7 @@ class Stream:
                 "residues" if self.is_short else "samples",
                 item_bytes=item,
                 repeated=True,
+                meaning=room,
             ),
             buffer("in", self.group_bytes, repeated=True, secret=self.name != "uniform"),
             contracts.count("groups", self.groups),

@@ -178,7 +178,7 @@ class Products:
         for number, pair in enumerate(bases):
             for pointer, stride in zip(pair, strides, strict=True):
                 k.advance(pointer, number * span * stride)
-        for groups in self._loop(5 * count, [pointer for pair in bases[1:] for pointer in pair]):
+        for groups in self._loop(4 * count, [pointer for pair in bases[1:] for pointer in pair]):
             for group in groups:
                 terms = [
                     (x, y)

@@ -1,6 +1,7 @@
 """Builds a planned transform, and the reorderings between a target's order and the standard one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import groupby, zip_longest
 from math import gcd
 
@@ -45,6 +46,8 @@ def emit_transform(
     In a long transform, the passes over short blocks finish one part before they begin the next.
     """
     z.k.has_long_chains = True
+    if plan.scale is None and z.shape.forward_budget:
+        z.shape = replace(z.shape, body_budget=z.shape.forward_budget)
     on_load = None if prescale is None else lambda x: z.times_constant(x, prescale)
     for is_cached, group in groupby(plan.passes, lambda each: each.layout.span * z.lane_bytes <= _CACHED_BYTES):
         passes = list(group)

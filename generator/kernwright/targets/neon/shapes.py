@@ -37,6 +37,7 @@ def _lane_shape(lane_bits: int) -> LaneShape:
         shuffled_layers=3,
         held_factors=15,
         body_budget=96,
+        forward_budget=400 if lane_bits == 32 else None,
         running_sums=8,
         wraps_sums=True,
     )

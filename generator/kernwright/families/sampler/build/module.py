@@ -66,7 +66,15 @@ def link_sampler(spec: SamplerSpec, code: dict[str, TargetCode]) -> Module:
     facts = describe(spec)
     if spec.sigma:
         warn_if_far_from_gaussian(facts["gaussian"], spec.file)
-    return Module(spec, title, [contract], macros, code, facts, notices=borrowed_name_notices(spec, _defining_keys))
+    return Module(
+        spec,
+        title,
+        [contract, *_for_public_input(spec)],
+        macros,
+        code,
+        facts,
+        notices=borrowed_name_notices(spec, _defining_keys),
+    )
 
 
 def _defining_keys(spec: SamplerSpec) -> dict[str, Any]:
@@ -89,6 +97,15 @@ def _public_contract(spec: SamplerSpec) -> Contract:
     buffers = _samples(spec, spec.n), buffer("in", input_bytes(spec))
     is_glue = _is_small(spec) or spec.method == "fixed-weight"
     return Contract(name="sample", summary="Samples N values from random bytes.", parameters=buffers, templated=is_glue)
+
+
+def _for_public_input(spec: SamplerSpec) -> list[Contract]:
+    """The ball is many times faster where its draws may serve as addresses."""
+    if spec.method != "ball":
+        return []
+    parameters = [each.model_copy(update={"secret": False}) for each in _public_contract(spec).parameters]
+    summary = "sample_some for input that is public, such as a signature's. If the input runs out, out is spoilt."
+    return [templated("sample_public", summary, *parameters, returns="size_t", timing_exceptions=("public-data",))]
 
 
 def _kernel_contract(spec: SamplerSpec, padded: SamplerSpec, t: Vec) -> Contract:
@@ -128,6 +145,7 @@ def build_sampler(spec: SamplerSpec, target: Target) -> TargetCode:
     copied = sizes.get("steps", 0) + (sizes["out"] + sizes.get("in", 0) if pads else 0)
     wiped = GLUE_BYTES + kernel.unwiped_bytes + 2 * round_up(copied, 256)
     stacks = {public.name: sizes.get("work", 0) + wiped + kernel.stack_bytes + 2 * CALL_BYTES}
+    stacks |= {each.name: GLUE_BYTES for each in _for_public_input(spec)}
     choices: dict[str, float] = {"lanes": t.lanes, "lane_bits": t.bits}
     if not unit.shape.is_compiled and spec.method == "rejection":
         candidates = _MOST_GROUPS * pointwise.rejection_group(t, sampling.field_bits)
