@@ -32,7 +32,7 @@ def emit_encode(z: Zq, n: int, width: int, compress: bool = False, top: int | No
         and n % vectors.GROUP == 0
     ):
         short = Zq(k, k.shape.by_lane_bits[16].modular(ANY_SHORT_Q), is_one_of_many=not k.contract.public)
-        vectors.pack(short, n, width, a, out, partial(k.recipe, _mirrored(top)))
+        vectors.pack(short, n, width, a, out, partial(k.recipe, _mirrored(top)), narrows=True)
         return None
     if not k.shape.has_vectors and not is_wide:
         compressor = word_compressor(z.q, width, "scale_lane" in k.shape.strengths) if compress else None

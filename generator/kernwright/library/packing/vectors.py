@@ -27,26 +27,28 @@ def takes_low_bits(z: Zq, width: int) -> bool:
     return width == 1 and z.type.bits == 16 and "store_low_bits" in z.k.shape.strengths
 
 
-def _loaded(z: Zq, source: Pointer, vector: int) -> Value:
-    """Coefficients of 32 bits must fit a lane."""
+def _loaded(z: Zq, source: Pointer, vector: int, narrows: bool) -> Value:
     k, t = z.k, z.type
-    if source.element_bytes == 2:
+    if not narrows:
         return k.load(source, vector * t.bytes, t)
     return k.join_narrowed(*(k.load(source, (2 * vector + half) * t.bytes, t.with_bits(32)) for half in range(2)))
 
 
-def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Callable[[Value], Value]) -> None:
-    """`field_of` turns a loaded vector into fields, with nothing above their `width` bits unless `takes_low_bits`."""
+def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Callable[[Value], Value], narrows: bool = False) -> None:
+    """`field_of` turns a loaded vector into fields, with nothing above their `width` bits unless `takes_low_bits`.
+
+    If it `narrows`, the coefficients have 32 bits in memory, and must fit a lane.
+    """
     k, vectors, by_low_bits = z.k, n // z.type.lanes, takes_low_bits(z, width)
     group = 2 if by_low_bits else 1
     while not by_low_bits and width * group <= 8 and vectors % (2 * group) == 0:
         group *= 2
     merged, group_bytes = width * group, width * group * z.type.lanes // 8
     copies = unrolling(z, 24 * group, vectors // group)
-    strides = {source: copies * group * z.type.lanes * source.element_bytes, out: copies * group_bytes}
+    strides = {source: copies * group * z.type.bytes * (1 + narrows), out: copies * group_bytes}
     for is_last in _bodies(k, vectors // group // copies, strides, peel=not by_low_bits and merged < 16):
         for copy in range(copies):
-            fields = [field_of(_loaded(z, source, copy * group + index)) for index in range(group)]
+            fields = [field_of(_loaded(z, source, copy * group + index, narrows)) for index in range(group)]
             if by_low_bits:
                 k.store_low_bits(fields, out, copy * group_bytes)
             elif merged == 16:
