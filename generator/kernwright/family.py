@@ -1,6 +1,6 @@
 """The record of a family, and the registry of all families."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from kernwright.harness.hardware.design import Design
     from kernwright.harness.hardware.synthesis import ModeTiming
     from kernwright.harness.report import CheckReport
-    from kernwright.harness.suite import Suite
+    from kernwright.harness.subject import Subject
+    from kernwright.harness.suite import Fault, Suite
     from kernwright.proofs.claims import Claims
     from kernwright.proofs.code import Code
     from kernwright.targets.target import Target
@@ -72,6 +73,8 @@ class Family:
     answers: Callable[[Any], dict[str, Any]]  # for the self-test, from the model
     suite: "Callable[[Manifest, Any], Suite]"
     claims: "Callable[[Code, Any], Claims] | None" = None
+    # Of a scheme whose procedures are proved: on one target, each function whose compiled calls are not its source's.
+    trace: "Callable[[Subject, str], Iterable[tuple[str, Fault]]] | None" = None
     summary: Callable[[Facts], list[str]] = lambda facts: []  # of the choices that all targets share
     sweep: "Callable[[Any, Target], list[dict[str, Any]]]" = lambda spec, target: [{}]  # its tuning keys' values
     shared_keys: Callable[[Any], set[str]] = lambda spec: set()  # tuning keys that change what this spec computes

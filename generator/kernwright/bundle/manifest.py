@@ -27,7 +27,8 @@ class Auxiliary(Record):
     """A further transform, modulo a prime of the generator's choice."""
 
     prime: int
-    layers: int
+    length: int
+    radices: tuple[int, ...]
     root: int
     product_factor: int
     order: list[int]

@@ -9,6 +9,7 @@ from typing import Literal
 
 from kernwright.bundle.manifest import MANIFEST, source_text
 from kernwright.contracts import Contract
+from kernwright.family import family_named
 from kernwright.harness import host
 from kernwright.harness.calling import Caller
 from kernwright.harness.compare import Comparison
@@ -92,6 +93,14 @@ class _TargetCheck:
         if self._target in self._subject.assembly:
             with activity(f"walking the {self._target} code"):
                 self._walk_instructions()
+            if (
+                self._level == "full"
+                and not self._report.failures
+                and (traced := family_named(self._subject.spec.family).trace)
+            ):
+                with activity(f"tracing the calls on {self._target}"):
+                    for function, fault in traced(self._subject, self._target):
+                        self._fail(function, fault)
         self._compare_digests()
         self._report.skipped = [f"{name} [{', '.join(builds)}]" for name, builds in self._skipped.items()]
         return self._report

@@ -72,6 +72,15 @@ class Subject:
             raise built
         return built
 
+    def wrapped_image(self, cpu: Cpu, wrappers: Path, symbols: Sequence[str]) -> Image:
+        """The same compiled C, but `wrappers` defines those symbols. Each kernel's own name ends in `_unwrapped`."""
+        renames = [f"-D{symbol}={symbol}_unwrapped" for symbol in symbols]
+        sources = {
+            path: [*options, *renames] if path.suffix == ".S" else options
+            for path, options in self._sources(cpu, ("-O2",), None).items()
+        }
+        return build_image(sources | {wrappers: ["-O2"]}, cpu, self.scratch, self.symbol("target", None))
+
     def _sources(self, cpu: Cpu, options: Sequence[str], abi: Abi | None) -> dict[Path, Sequence[str]]:
         """Returns what to build, each with its options. Another architecture's assembly would come to nothing."""
         sources: dict[Path, Sequence[str]] = dict.fromkeys(library_sources(self.folder), options)

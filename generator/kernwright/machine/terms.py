@@ -2,7 +2,7 @@
 
 import operator
 import struct
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from fractions import Fraction
 from itertools import accumulate, groupby, pairwise
 from math import prod
@@ -91,7 +91,7 @@ class Terms:
     def constant(self, value: int, width: int) -> Term:
         return self._term("const", width, (), value & (1 << width) - 1)
 
-    def variable(self, name: str, index: int, width: int) -> Term:
+    def variable(self, name: str, index: Hashable, width: int) -> Term:
         return self._term("var", width, (), (name, index))
 
     def rebuilt(self, term: Term, args: Sequence[Term]) -> Term:

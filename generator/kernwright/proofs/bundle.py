@@ -1,12 +1,14 @@
 """Everything that `kernwright prove` does to one bundle."""
 
 import gc
+import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from kernwright.bundle.manifest import Manifest
 from kernwright.contracts import Contract
+from kernwright.errors import KernwrightError
 from kernwright.family import family_named
 from kernwright.progress import activity
 from kernwright.proofs.claims import Claims
@@ -18,7 +20,7 @@ from kernwright.targets.assembly import AssemblyTarget
 
 
 def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: Sequence[str] = ()) -> list[Proof]:
-    """Kernels come before the glue that calls them."""
+    """Kernels come before the glue that calls them. Those that `only` leaves out are taken on trust."""
     if not isinstance(target := targets_for(spec)[name], AssemblyTarget):
         return [Proof(name, each.name, "tested only", "it is C") for each in manifest.contracts if each.public]
     with activity(f"proving {spec.name}"):
@@ -29,8 +31,8 @@ def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: 
             if only and contract.name not in only:
                 continue
             if contract.is_glue:
-                proved = {proof.function for proof in proofs if proof.outcome == "proved"}
-                attempt = partial(_glue, code, contract, claims, proved)
+                unproved = {proof.function for proof in proofs if proof.outcome != "proved"}
+                attempt = partial(_glue, code, contract, claims, unproved)
             else:
                 attempt = partial(_kernel, code, contract, claims)
             with activity(f"{contract.name} on {name}"):
@@ -48,6 +50,11 @@ def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:
         return Proof(target, function, "tested only", str(reason))
     except ClaimError as error:
         return Proof(target, function, "failed", str(error), *(error.at or ()))
+    except KernwrightError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return Proof(target, function, "prover error", f"{error!r} in {Path(place.filename).name}:{place.lineno}")
     finally:
         if collects:
             gc.enable()
@@ -58,11 +65,12 @@ def _kernel(code: Code, contract: Contract, claims: Claims) -> str:
     return claims.prove(contract)
 
 
-def _glue(code: Code, contract: Contract, claims: Claims, proved: set[str]) -> str:
+def _glue(code: Code, contract: Contract, claims: Claims, unproved: set[str]) -> str:
     if contract.templated:
-        raise UndecidedError("it is C around the kernels")
+        shown, callees = claims.prove_procedure(contract)
+    else:
+        shown, callees = claims.prove_calls(contract), {call.function for call in contract.calls}
     code.glue()
-    for call in contract.calls:
-        if call.function not in proved:
-            raise UndecidedError(f"it calls {call.function}, which is not proved")
-    return claims.prove_calls(contract)
+    if doubtful := sorted(callees & unproved):
+        raise UndecidedError(f"it calls {doubtful[0]}, which is not proved")
+    return shown

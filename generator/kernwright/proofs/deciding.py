@@ -1,6 +1,6 @@
 """Decides claims about terms, by trying every value or with z3."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,7 +12,7 @@ from kernwright.machine.terms import OPERATIONS, Term, cone, ones
 from kernwright.proofs.report import UndecidedError
 
 MOST_TRIED = 1 << 24
-_CHUNK = 1 << 16
+_CHUNK = 1 << 14
 _SOLVER_EFFORT = 15_000_000  # z3's count of its own steps, which unlike a time limit is the same everywhere
 
 _SOLVER_OPERATIONS: dict[str, Callable[..., Any]] = OPERATIONS | {
@@ -29,13 +29,18 @@ def every_value(low: int, high: int) -> Iterator[NDArray[np.int64]]:
 
 def tabulated(root: Term, x: NDArray[np.int64]) -> NDArray[np.uint64]:
     """Of a term in one variable."""
-    values: dict[Term, Any] = {}
-    for term in cone([root]):
+    return evaluated([root], {term: x for term in cone([root]) if term.op == "var"}, len(x))[0]
+
+
+def evaluated(roots: Sequence[Term], given: Mapping[Term, NDArray[Any]], rows: int) -> list[NDArray[np.uint64]]:
+    """`given` stands for the terms that it names, among which is every variable."""
+    values: dict[Term, Any] = {term: x.astype(np.uint64) & ones(term.width) for term, x in given.items()}
+    for term in cone(roots, values):
         operands = [values[arg] for arg in term.args]
         if term.width > 64:
             raise UndecidedError("a lane is wider than 64 bits")
-        if term.op in ("const", "var"):
-            result = np.full(1, term.value, np.uint64) if term.is_constant else x.astype(np.uint64)
+        if term.is_constant:
+            result = np.full(1, term.value, np.uint64)
         elif term.op == "extract":
             result = operands[0] >> term.value
         elif term.op == "sext":
@@ -45,7 +50,7 @@ def tabulated(root: Term, x: NDArray[np.int64]) -> NDArray[np.uint64]:
         else:
             result = OPERATIONS[term.op](*operands)
         values[term] = result & ones(term.width)
-    return np.broadcast_to(values[root], x.shape)
+    return [np.broadcast_to(values[root], rows) for root in roots]
 
 
 def formula(root: Term, given: Mapping[Term, Any] | None = None) -> Any:

@@ -1,6 +1,6 @@
 """Exact linear forms over integer unknowns, with fractions whose denominators are powers of two."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -10,6 +10,16 @@ UNIT = 1 << POINT
 
 _numbers = count()
 Bounds = tuple[int, int]
+Input = tuple[str, int]  # a buffer's name, and a place in it
+
+
+def hull(ranges: Iterable[Bounds]) -> Bounds:
+    lows, highs = zip(*ranges, strict=True)
+    return min(lows), max(highs)
+
+
+def signed_range(bits: int) -> Bounds:
+    return -1 << bits - 1, (1 << bits - 1) - 1
 
 
 @dataclass(eq=False, slots=True)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from kernwright.machine.terms import Term, cone, ones
 from kernwright.proofs.bounder import Bounder, pieces
-from kernwright.proofs.forms import ONE, POINT, UNIT, Atom, Bounds, Form
+from kernwright.proofs.forms import ONE, POINT, UNIT, Atom, Bounds, Form, Input
 from kernwright.proofs.report import UndecidedError
 
 _MOST_STEPS = 4
@@ -16,12 +16,24 @@ _MOST_PRODUCTS = 64
 
 
 class Integers:
-    def __init__(self, q: int | None, lane_bits: int, inputs: Mapping[Term, Bounds], enumerates: bool = False) -> None:
-        """With a `q`, a lane with a known residue becomes one unknown, so that forms stay short."""
+    def __init__(
+        self,
+        q: int | None,
+        lane_bits: int,
+        inputs: Mapping[Term, Bounds],
+        enumerates: bool = False,
+        names: Mapping[Term, Input] | None = None,
+    ) -> None:
+        """With a `q`, a lane with a known residue becomes one unknown, so that forms stay short.
+
+        An input that is no variable needs one of the `names`.
+        """
+        if q and q % 2 == 0 and q.bit_count() > 1:
+            raise UndecidedError("congruences are proved only modulo an odd q or a power of two")
         self._q, self._lane_bits, self.bounds = q, lane_bits, Bounder(enumerates)
         self._is_tight = enumerates or not q
-        self._unscale = pow(UNIT, -1, q) if q else 0
-        self.forms = {term: Form.of(Atom(*bounds, residue=term.value)) for term, bounds in inputs.items()}
+        self._unscale = pow(UNIT, -1, q) if q and q % 2 else 0
+        self.forms = {x: Form.of(Atom(*bounds, residue=(names or {}).get(x, x.value))) for x, bounds in inputs.items()}
         self._made: dict[Hashable, Form] = {}
         self._atoms: dict[Hashable, Atom] = {}  # products and steps
 
@@ -42,7 +54,13 @@ class Integers:
     def residue(self, form: Form) -> dict[Atom, int] | None:
         """Modulo q, unless that depends on a remainder or a step."""
         assert self._q
-        terms = {atom: reduced for atom, c in form.terms.items() if (reduced := c * self._unscale % self._q)}
+        if self._unscale:
+            terms = {atom: reduced for atom, c in form.terms.items() if (reduced := c * self._unscale % self._q)}
+        else:
+            terms = form.canonical(self._q.bit_length() - 1).terms
+            if any(c % UNIT for c in terms.values()):
+                return None
+            terms = {atom: (c >> POINT) % self._q for atom, c in terms.items()}
         return terms if all(atom.residue is not None for atom in terms) else None
 
     def _gathered(self, form: Form, bits: int) -> Form:
@@ -126,6 +144,8 @@ class Integers:
         result = Form({atom: _exactly(c, bits) for atom, c in multiple.terms.items()})
         least, most = self.bounds(result)
         result.bounds = max(least, low >> bits), min(most, high >> bits)
+        if self._q and not self._unscale and any(c % UNIT for c in result.terms.values()):
+            return Form.of(Atom(*result.bounds))  # modulo a power of two, all that counts is that it is an integer
         return result
 
     def remainder(self, form: Form, bits: int, start: int) -> Form:

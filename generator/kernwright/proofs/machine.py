@@ -1,6 +1,6 @@
 """Runs a function's text on terms. Pointers, counters and so the path taken are constants."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,8 +26,12 @@ class Region:
     writers: dict[int, Statement | None] = field(default_factory=dict)
 
 
+StoreHook = Callable[[Region, int, Term], Term]  # takes the place and the value, and gives what is to stand there
+
+
 class Machine(Executor):
-    most_instructions = 5_000_000
+    most_instructions = 20_000_000
+    on_store: StoreHook | None = None
 
     def __init__(self, terms: Terms, listing: Listing, instruction_set: InstructionSet, abi: Abi) -> None:
         self.t, self._listing, self._instruction_set, self.abi = terms, listing, instruction_set, abi
@@ -75,7 +79,7 @@ class Machine(Executor):
 
     def store(self, address: int, x: Term) -> None:
         region, start = self._located(address, x.width // 8)
-        self._put(region, start, x)
+        self._put(region, start, self.on_store(region, start, x) if self.on_store else x)
         region.writers.update(dict.fromkeys(range(start, start + x.width // 8), self.t.origin))
 
     def load(self, address: int, bits: int) -> Term:
@@ -119,7 +123,11 @@ class Machine(Executor):
         t, stack_pointer = self.t, self.abi.stack_pointer
         for t.origin, step in steps:
             op, inputs = step.op, list(map(self._read, step.inputs))
-            results, conditions = step.compute(t, [*inputs, self._condition(op.condition)] if op.condition else inputs)
+            inputs += [self._condition(op.condition)] if op.condition else []
+            try:
+                results, conditions = step.compute(t, inputs)
+            except (IndexError, ValueError, OverflowError):  # the tables do not say which immediates can be encoded
+                raise NotSymbolicError("an operand is out of range") from None
             for (to, _), x in zip(step.outputs, results, strict=True):
                 if isinstance(to, Mem | Indexed):
                     self.store(self._addresses(to)[0], x)

@@ -1,75 +1,66 @@
 """Proves that a kernel's outputs lie in a range, and are a given map of its inputs modulo q."""
 
-from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from kernwright.contracts import Contract
 from kernwright.machine.listing import Statement
 from kernwright.machine.terms import Term, Terms, cone
+from kernwright.proofs.butterflies import Butterflies, first_wrong_input
 from kernwright.proofs.code import Code, Run
-from kernwright.proofs.forms import Bounds
+from kernwright.proofs.forms import Bounds, Input, hull
 from kernwright.proofs.integers import Integers
-from kernwright.proofs.report import ClaimError, UndecidedError
-from kernwright.proofs.residues import Polynomial, Polynomials, Residue, matrix
+from kernwright.proofs.report import ClaimError
+from kernwright.proofs.residues import Polynomial, Polynomials, Residue
 
-Map = NDArray[np.int64] | Sequence[Polynomial]  # a matrix on the one input, or a polynomial for each output
+Map = Butterflies | Sequence[Polynomial]  # a transform of the one input, or a polynomial for each output
+Writer = Callable[[int], Statement | None]  # what stored each output
 
 
-class Modular:
-    """One kernel. Its runs at different counts share what was worked out."""
+class Congruences:
+    """Terms on the same inputs, which share what was worked out."""
 
-    def __init__(self, code: Code, contract: Contract, q: int, **ranges: Bounds) -> None:
-        """`ranges` replaces those of the parameters that it names."""
-        if q % 2 == 0:
-            raise UndecidedError("congruences are proved only modulo an odd q")
-        self._code, self._contract, self._q, self._t = code, contract, q, Terms()
-        self._result, self._polynomials = contract.parameters[0], Polynomials(q)
-        self._bits, self._limit = 8 * self._result.item_bytes, code.record.ranges[self._result.gives]
-        self._inputs, bounds = code.coefficients(self._t, contract, ranges)
-        # Enumeration is slower, and tighter by a unit or two.
-        self._attempts = [Integers(q, self._bits, bounds, enumerates) for enumerates in (False, True)]
+    def __init__(
+        self, q: int, bits: int, inputs: Mapping[Term, Bounds], names: Mapping[Term, Input] | None = None
+    ) -> None:
+        self._q, self._bits, self.polynomials = q, bits, Polynomials(q)
+        self._integers = partial(Integers, q, bits, inputs, names=names)
+        self._plain, self._tight = self._integers(), None  # type: (Integers, Integers | None)
 
-    def prove(self, count: int, wanted: Map) -> Bounds:
-        """Returns bounds on the outputs."""
-        sizes = {name: 8 * self._contract.parameter(name).bytes_for(count) for name in self._inputs}
-        inputs = {name: self._t.extract(self._inputs[name], 0, bits) for name, bits in sizes.items() if bits}
-        proved: dict[Term, Bounds] = {}
-        for run in self._code.runs(self._t, self._contract, inputs, count):
-            if (output := run.output(self._result.name)) not in proved:
-                try:
-                    residues, proved[output] = self._bounded(run, self._attempts[0], output)
-                except ClaimError:
-                    residues, proved[output] = self._bounded(run, self._attempts[1], output)
-                if wrong := self._differences(residues, wanted):
-                    message = f"{self._result.name}[{wrong[0]}] is not the specified value modulo {self._q}"
-                    raise ClaimError(message, self._writer(run, wrong[0]))
-        return min(low for low, _ in proved.values()), max(high for _, high in proved.values())
+    def require(
+        self, name: str, lanes: Sequence[Term], limit: Bounds, wanted: Map, writer: Writer, start: int = 0
+    ) -> Bounds:
+        """Returns bounds on the outputs. A transform's first input is number `start`."""
+        residues, bounds = self.bounded(name, lanes, limit, writer)
+        if isinstance(wanted, Butterflies):
+            if (at := first_wrong_input(residues, wanted, self._q, start)) is not None:
+                message = f"input {at} does not reach `{name}` as the transform modulo {self._q} has it"
+                raise ClaimError(message, writer(at))
+        else:
+            require_equal(name, self.polynomials.of(residues), wanted, self._q, writer)
+        return bounds
 
-    def _differences(self, residues: Sequence[Residue], wanted: Map) -> list[int]:
-        if not isinstance(wanted, np.ndarray):
-            return [at for at, got in enumerate(self._polynomials.of(residues)) if got != wanted[at]]
-        if (rows := matrix(residues, self._q, len(wanted))) is None:
-            return [0]
-        return [int(at) for at in np.flatnonzero((rows[:, :-1] != wanted).any(axis=1) | (rows[:, -1] != 0))]
+    def bounded(self, name: str, lanes: Sequence[Term], limit: Bounds, writer: Writer) -> tuple[list[Residue], Bounds]:
+        try:
+            return self._bounded(self._plain, name, lanes, limit, writer)
+        except ClaimError:  # enumeration is slower, and tighter by a unit or two
+            self._tight = self._tight or self._integers(enumerates=True)
+            return self._bounded(self._tight, name, lanes, limit, writer)
 
-    def _writer(self, run: Run, at: int) -> Statement | None:
-        return run.writer(self._result.name, at * self._result.item_bytes)
-
-    def _bounded(self, run: Run, integers: Integers, output: Term) -> tuple[list[Residue], Bounds]:
-        integers.evaluate(lanes := self._t.lanes(output, self._bits))
+    def _bounded(
+        self, integers: Integers, buffer: str, lanes: Sequence[Term], limit: Bounds, writer: Writer
+    ) -> tuple[list[Residue], Bounds]:
+        integers.evaluate(lanes)
         residues: list[Residue] = []
         ends: list[int] = []
         for at, lane in enumerate(lanes):
-            name, value = f"{self._result.name}[{at}]", integers.read(lane, signed=True)
+            name, value = f"{buffer}[{at}]", integers.read(lane, signed=True)
             if (residue := integers.residue(value)) is None:
                 message = f"{name} is no fixed function of the inputs modulo {self._q}"
-                raise self._first_loss(integers, lane) or ClaimError(message, lane.origin or self._writer(run, at))
+                raise self._first_loss(integers, lane) or ClaimError(message, lane.origin or writer(at))
             low, high = integers.bounds(value)
-            if low < self._limit[0] or high > self._limit[1]:
-                message = f"{name} may reach [{low}, {high}], outside {list(self._limit)}"
-                raise ClaimError(message, lane.origin or self._writer(run, at))
+            if low < limit[0] or high > limit[1]:
+                raise ClaimError(f"{name} may reach [{low}, {high}], outside {list(limit)}", lane.origin or writer(at))
             residues.append(residue)
             ends += low, high
         return residues, (min(ends), max(ends))
@@ -77,6 +68,7 @@ class Modular:
     def _first_loss(self, integers: Integers, lane: Term) -> ClaimError | None:
         """The first sum that leaves its lane, or else the first that fails to cancel a multiple of q."""
         sums = [term for term in cone([lane]) if term.op in ("add", "sub") and term.width >= self._bits]
+        sums = [term for term in sums if all(each in integers.forms for each in (term, *term.args))]
 
         def is_sound(term: Term) -> bool:
             return integers.residue(integers.read(term, signed=True)) is not None
@@ -89,3 +81,47 @@ class Modular:
             if term.width == self._bits and not is_sound(term):
                 return ClaimError(f"this is no fixed function of the inputs modulo {self._q}", term.origin)
         return None
+
+
+def require_equal(name: str, found: Sequence[Polynomial], wanted: Sequence[Polynomial], q: int, writer: Writer) -> None:
+    for at, (ours, theirs) in enumerate(zip(found, wanted, strict=True)):
+        if ours != theirs:
+            raise ClaimError(f"{name}[{at}] is not the specified value modulo {q}", writer(at))
+
+
+def writer_of(run: Run, name: str, item_bytes: int, start: int = 0) -> Writer:
+    return lambda at: run.writer(name, (start + at) * item_bytes)
+
+
+class Modular:
+    """One kernel at one count, with the ranges that its contract names."""
+
+    def __init__(self, code: Code, contract: Contract, q: int, count: int = 1, **ranges: Bounds) -> None:
+        """`ranges` replaces those of the parameters that it names."""
+        self._code, self._contract, self._count, self._t = code, contract, count, Terms()
+        self._inputs, bounds = code.coefficients(self._t, contract, ranges, count)
+        self._congruences = Congruences(q, 8 * contract.parameters[0].item_bytes, bounds)
+
+    def prove(self, wanted: Map) -> Bounds:
+        """Returns bounds on the outputs."""
+        result, proved = self._contract.parameters[0], dict[Term, Bounds]()
+        name, size, limit = result.name, result.item_bytes, self._code.record.ranges[result.gives]
+        for run in self._code.runs(self._t, self._contract, self._inputs, self._count):
+            if (output := run.output(name)) not in proved:
+                lanes = self._t.lanes(output, 8 * size)
+                proved[output] = self._congruences.require(name, lanes, limit, wanted, writer_of(run, name, size))
+        return hull(proved.values())
+
+
+def prove_moves(code: Code, contract: Contract, wanted: Map) -> None:
+    """Each output is the very input that the map names, whatever its range."""
+    assert not isinstance(wanted, Butterflies)
+    t, result = Terms(), contract.parameters[0]
+    inputs, _ = code.coefficients(t, contract, {})
+    moved = [t.variable(*source, 8 * result.item_bytes) for ((source,),) in wanted]
+    for run in code.runs(t, contract, inputs, 1):
+        for at, lane in enumerate(t.lanes(run.output(result.name), 8 * result.item_bytes)):
+            if lane is not moved[at]:
+                raise ClaimError(
+                    f"{result.name}[{at}] is not the specified input", run.writer(result.name, at * result.item_bytes)
+                )

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from kernwright.machine.listing import Statement
 
-Outcome = Literal["proved", "tested only", "failed"]
+Outcome = Literal["proved", "tested only", "failed", "prover error"]
 
 
 class ClaimError(Exception):
@@ -44,9 +44,14 @@ class ProveReport:
         return [proof for proof in self.proofs if proof.outcome == "failed"]
 
     @property
+    def errors(self) -> list[Proof]:
+        """Where the prover itself broke, which says nothing of the code."""
+        return [proof for proof in self.proofs if proof.outcome == "prover error"]
+
+    @property
     def passed(self) -> bool:
-        """Nothing failed. Some functions may still be tested only."""
-        return not self.failures
+        """Nothing failed or broke. Some functions may still be tested only."""
+        return not self.failures and not self.errors
 
     def as_data(self) -> dict[str, Any]:
         targets: dict[str, dict[str, Any]] = {}

@@ -14,4 +14,5 @@ FAMILY = Family(
     explanation=_own("build.module:explanation"),
     answers=_own("model.answers:keccak_answers"),
     suite=_own("check.suite:KeccakSuite"),
+    claims=_own("check.claims:KeccakClaims"),
 )

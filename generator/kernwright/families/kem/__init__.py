@@ -18,5 +18,6 @@ FAMILY = Family(
     tradeoff=_own("build.module:tradeoff"),
     normal_keys=_own("model.reading:kem_keys"),
     claims=_own("check.claims:KemClaims"),
+    trace=deferred("kernwright.proofs")("schemes.trace:trace_faults"),
     keys_without_effect=frozenset({"max_failure"}),
 )

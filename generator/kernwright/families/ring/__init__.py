@@ -18,5 +18,5 @@ FAMILY = Family(
     sweep=_own("build.module:ring_sweep"),
     shared_keys=_own("build.module:shared_keys"),
     normal_keys=_own("model.reading:ring_keys"),
-    claims=_own("check.claims:ring_claims"),
+    claims=_own("check.claims:RingClaims"),
 )

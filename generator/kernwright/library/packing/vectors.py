@@ -34,7 +34,9 @@ def _loaded(z: Zq, source: Pointer, vector: int, narrows: bool) -> Value:
     return k.join_narrowed(*(k.load(source, (2 * vector + half) * t.bytes, t.with_bits(32)) for half in range(2)))
 
 
-def pack(z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Callable[[Value], Value], narrows: bool = False) -> None:
+def pack(
+    z: Zq, n: int, width: int, source: Pointer, out: Pointer, field_of: Callable[[Value], Value], narrows: bool = False
+) -> None:
     """`field_of` turns a loaded vector into fields, with nothing above their `width` bits unless `takes_low_bits`.
 
     If it `narrows`, the coefficients have 32 bits in memory, and must fit a lane.

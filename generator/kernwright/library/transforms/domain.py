@@ -25,7 +25,14 @@ class Domain:
 
     def record(self) -> Auxiliary:
         tree, factor, order = self.tree, self.modular.product_factor, self.layout.order.tolist()
-        return Auxiliary(prime=tree.q, layers=len(tree.layers), root=tree.root, product_factor=factor, order=order)
+        return Auxiliary(
+            prime=tree.q,
+            length=tree.n,
+            radices=tree.splitting.radices,
+            root=tree.root,
+            product_factor=factor,
+            order=order,
+        )
 
     def forward(self, magnitude: int, half_empty: bool = False) -> TransformPlan:
         inputs = Interval.symmetric(magnitude)

@@ -12,9 +12,15 @@ def permute(state: bytes) -> bytes:
     if len(state) != _STATE_BYTES:
         raise ValueError(f"expected a state of {_STATE_BYTES} bytes, got {len(state)}")
     lanes = {position: int.from_bytes(state[8 * i : 8 * i + 8], "little") for i, position in enumerate(_POSITIONS)}
-    for constant in _ROUND_CONSTANTS:
+    for constant in ROUND_CONSTANTS:
         lanes = _iota(_chi(_pi(_rho(_theta(lanes)))), constant)
     return b"".join(lanes[position].to_bytes(8, "little") for position in _POSITIONS)
+
+
+def before_chi(state: int) -> int:
+    """The linear steps of a round, on a state whose bit 64(x + 5y) + z is bit z of lane (x, y)."""
+    lanes = _pi(_rho(_theta({position: state >> 64 * i & 2**64 - 1 for i, position in enumerate(_POSITIONS)})))
+    return sum(lanes[position] << 64 * i for i, position in enumerate(_POSITIONS))
 
 
 def _theta(lanes: Lanes) -> Lanes:
@@ -57,4 +63,4 @@ def _round_constant_bit(t: int) -> int:
     return remainder & 1
 
 
-_ROUND_CONSTANTS = [sum(_round_constant_bit(7 * i + j) << (2**j - 1) for j in range(7)) for i in range(_ROUNDS)]
+ROUND_CONSTANTS = [sum(_round_constant_bit(7 * i + j) << (2**j - 1) for j in range(7)) for i in range(_ROUNDS)]

@@ -68,7 +68,11 @@ class Indirect:
         choices = self._describe() | {"rounding": built.rounding()}
         built.notes |= {name: [method_note(first.modular, is_inverse=False)] for name in forward}
         built.notes["finish"] = [method_note(first.modular, is_inverse=True), *proof_lines(choices)]
-        return built.code(choices, ranges=common_ranges(ring))
+        ranges = common_ranges(ring)
+        for prime, back, plans in zip(plan.primes, self._backs, self._forward, strict=True):
+            ranges[f"transformed {prime}"] = reduce(Interval.hull, (each.output for each in plans.values()))
+            ranges[f"product {prime}"] = back.limit
+        return built.code(choices, ranges=ranges, auxiliaries=[domain.record() for domain in self._domains])
 
     def _describe(self) -> dict[str, Any]:
         plan = self._plan

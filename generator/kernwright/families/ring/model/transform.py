@@ -48,14 +48,14 @@ class Transform:
     def ntt(self, a: Poly) -> Poly:
         """The residues of a."""
         a = self.ring.reduce(a)
-        for matrices in self._splits:
+        for matrices in self.splits:
             a = _apply(matrices, a, self.ring.q)
         return a
 
     def invntt(self, a: Poly) -> Poly:
         """The polynomial whose residues are a."""
         a = self.ring.reduce(a)
-        for matrices in reversed(self._joins):
+        for matrices in reversed(self.joins):
             a = _apply(matrices, a, self.ring.q)
         return a
 
@@ -114,13 +114,13 @@ class Transform:
         return levels
 
     @cached_property
-    def _splits(self) -> list[NDArray[np.int64]]:
+    def splits(self) -> list[NDArray[np.int64]]:
         """For each level and parent, the matrix of w_k^j: modulo the child x^m - w_k, x^(m*j + i) is w_k^j * x^i."""
         return [self._powers[e[:, :, None] * np.arange(e.shape[1]) % self._order] for e in self._levels]
 
     @cached_property
-    def _joins(self) -> list[NDArray[np.int64]]:
-        """The inverses of `_splits`."""
+    def joins(self) -> list[NDArray[np.int64]]:
+        """The inverses of `splits`."""
         q = self.ring.q
         joins = []
         for e in self._levels:

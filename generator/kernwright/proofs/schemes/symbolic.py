@@ -1,0 +1,253 @@
+"""The world in which a scheme's C runs on variables: each kernel does what it is proved to, if it is given what it needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from kernwright.contracts import Contract, Parameter
+from kernwright.machine.terms import Term, ones
+from kernwright.proofs.c.interpreter import World
+from kernwright.proofs.c.memory import Memory, Pointer
+from kernwright.proofs.c.types import Integer
+from kernwright.proofs.claims import must_fit
+from kernwright.proofs.code import Code
+from kernwright.proofs.forms import Bounds, hull, signed_range
+from kernwright.proofs.report import ClaimError, UndecidedError
+from kernwright.proofs.schemes.algebra import Algebra, Poly, Residue
+from kernwright.proofs.schemes.paths import Path
+
+
+class Held(NamedTuple):
+    """Coefficients in memory: their residues, and a range for them all."""
+
+    poly: Poly
+    bounds: Bounds
+
+
+class Invocation:
+    """One call of a kernel."""
+
+    def __init__(self, world: "SymbolicWorld", contract: Contract, arguments: Sequence[Any]) -> None:
+        self._world, self.contract, self.name = world, contract, contract.name
+        self.arguments = {each.name: x for each, x in zip(contract.parameters, arguments, strict=True)}
+        self.count = next((self.arguments[each.name] for each in contract.parameters if each.kind == "count"), 1)
+        if self.count not in contract.counts:
+            raise ClaimError(f"{self.name} is given a count outside its contract", None)
+        buffers = [each for each in contract.parameters if each.is_buffer]
+        spans = {each.name: self.arguments[each.name].span(each.bytes_for(self.count)) for each in buffers}
+        for a, b in combinations(buffers, 2):
+            first, second = spans[a.name], spans[b.name]
+            overlap = self.arguments[a.name].object is self.arguments[b.name].object and max(
+                first.start, second.start
+            ) < min(first.stop, second.stop)
+            if (
+                overlap
+                and {a.access, b.access} != {"in"}
+                and not (first == second and (a.name, b.name) in contract.may_alias)
+            ):
+                raise ClaimError(f"{self.name} is given `{a.name}` and `{b.name}` that overlap", None)
+
+    def length(self, parameter: Parameter) -> int:
+        return parameter.bytes_for(self.count) // parameter.item_bytes
+
+    def data(self, name: str) -> Term:
+        return self._world.memory.term(self.arguments[name], self.contract.parameter(name).bytes_for(self.count))
+
+    def read(self, name: str, start: int = 0, length: int = 0) -> Held:
+        """Whatever their range."""
+        parameter = self.contract.parameter(name)
+        pointer = self.arguments[name].moved(start * parameter.item_bytes)
+        return self._world.coefficients(pointer, length or self.length(parameter), parameter.item_bytes)
+
+    def take(self, name: str, start: int = 0, length: int = 0) -> Poly:
+        held, limit = (
+            self.read(name, start, length),
+            self._world.code.record.ranges[self.contract.parameter(name).takes],
+        )
+        must_fit(held.bounds, limit, f"what stands in `{self.arguments[name].name}`", self.name)
+        return held.poly
+
+    def inputs(self) -> dict[str, Poly]:
+        return {each.name: self.take(each.name) for each in self.contract.parameters if each.takes}
+
+    def give(self, poly: Poly, bounds: Bounds | None = None, output: int = 0) -> None:
+        """With no bounds, those of the contract."""
+        parameter = self.contract.parameters[output]
+        bounds = bounds or self._world.code.record.ranges[parameter.gives]
+        must_fit(bounds, signed_range(8 * parameter.item_bytes), self.name, "a lane")
+        self._world.put(self.arguments[parameter.name], parameter.item_bytes, Held(poly, bounds))
+
+    def give_data(self, data: Term) -> None:
+        self._world.memory.store(self.arguments[self.contract.parameters[0].name], data.width // 8, data)
+
+    def spoil(self, start: int) -> None:
+        """The first buffer may have changed from this byte on."""
+        parameter = self.contract.parameters[0]
+        self._world.spoil(self.arguments[parameter.name].moved(start), parameter.bytes_for(self.count) - start)
+
+
+class SymbolicWorld(World):
+    """A scheme adds the meanings of its own kernels and helpers."""
+
+    path: Path
+
+    def __init__(self, code: Code, algebra: Algebra) -> None:
+        super().__init__()
+        self.code, self.algebra, self.t, self.memory = code, algebra, algebra.t, Memory(algebra.t)
+        self.kernels_called: set[str] = set()
+        self._kernels = {code.symbol(name): each for name, each in code.contracts.items() if not each.is_glue}
+        self._helpers = {**word_helpers(code, self.memory), **self.helpers()}
+
+    def helpers(self) -> Mapping[str, Callable[..., Any]]:
+        """By symbol, the functions of C whose meaning is taken on trust."""
+        return {}
+
+    def function(self, name: str) -> Callable[..., Any] | None:
+        return partial(self._invoke, self._kernels[name]) if name in self._kernels else self._helpers.get(name)
+
+    def _invoke(self, contract: Contract, *arguments: Any) -> Any:
+        self.kernels_called.add(contract.name)
+        return self.kernel(Invocation(self, contract, arguments))
+
+    def kernel(self, call: Invocation) -> Any:
+        match call.name:
+            case "wipe":
+                call.give_data(self.t.constant(0, 8 * call.count * call.contract.parameters[0].size))
+            case "check_bound":
+                return self._check_bound(call)
+            case "permute" | "permute_wide":
+                lanes = self.t.lanes(call.data("state"), 64)
+                ways = len(lanes) // 25
+                states = [
+                    self.t.lanes(self.algebra.permuted(self.t.concat(lanes[way::ways])), 64) for way in range(ways)
+                ]
+                self.memory.store_items(
+                    call.arguments["state"], 8, [x for row in zip(*states, strict=True) for x in row]
+                )
+            case "permute_split":
+                lanes = self.t.lanes(self.algebra.permuted(self.state(call.arguments["state"])), 64)
+                self.memory.store_items(call.arguments["state"], 8, list(map(self._split, lanes, self.turns)))
+            case "lanes_in" | "lanes_out" | "lanes_back":
+                self._convert(call)
+            case _:
+                raise UndecidedError(f"no claim says what {call.name} does")
+        return None
+
+    # Keccak's lanes, where they stay split
+
+    turns: Sequence[tuple[int, ...]] = ()
+
+    def state(self, pointer: Pointer) -> Term:
+        """Of one sponge, in plain lanes."""
+        lanes = self.t.lanes(self.memory.term(pointer, 200), 64)
+        return self.t.concat(map(self._joined, lanes, self.turns) if self.turns else lanes)
+
+    def _split(self, lane: Term, turns: tuple[int, ...]) -> Term:
+        return self.t.variable("split", (lane, turns), 64)
+
+    def _joined(self, x: Term, turns: tuple[int, ...]) -> Term:
+        if x.op == "var" and x.value[0] == "split" and x.value[1][1] == turns:
+            assert isinstance(lane := x.value[1][0], Term)
+            return lane
+        return x if x is self.t.constant(0, 64) else self.t.variable("joined", (x, turns), 64)
+
+    def _convert(self, call: Invocation) -> None:
+        given, out = call.arguments, []
+        for at in range(call.count):
+            lane, sign = self.memory.term(given["in"].moved(8 * at), 8), -1 if call.name == "lanes_out" else 1
+            turns = tuple(sign * self.memory.load(given["turns"].moved(2 * at + half), 1) % 32 for half in range(2))
+            if turns not in self.turns:
+                raise ClaimError(f"{call.name} is given turns that no lane has", None)
+            if call.name == "lanes_in":
+                lane = self.algebra.xor(self._joined(self.memory.term(given["out"].moved(8 * at), 8), turns), lane)
+            out.append(self._joined(lane, turns) if call.name == "lanes_out" else self._split(lane, turns))
+        self.memory.store_items(given["out"], 8, out)
+
+    # Coefficients
+
+    def put(self, pointer: Pointer, item_bytes: int, held: Held) -> None:
+        values = [self.t.variable("coefficient", (each, held.bounds), 8 * item_bytes) for each in held.poly]
+        self.memory.store_items(pointer, item_bytes, values)
+
+    def spoil(self, pointer: Pointer, size: int) -> None:
+        pointer.object.cells[pointer.span(size)] = [None] * size
+
+    def coefficients(self, pointer: Pointer, length: int, item_bytes: int) -> Held:
+        found = [self._coefficient(x, item_bytes) for x in self.memory.items(pointer, length, item_bytes)]
+        (low, high), below = hull({bounds for _, bounds in found}), self.path.below
+        poly = tuple(residue for residue, _ in found)
+        if self._is_centred((low, high)) and all(each in below for each in poly):
+            limit = max(below[each] for each in poly) - 1
+            low, high = max(low, -limit), min(high, limit)
+        return Held(poly, (low, high))
+
+    def _coefficient(self, x: Any, item_bytes: int) -> tuple[Residue, Bounds]:
+        if isinstance(x, int):
+            x = Integer(item_bytes, True).wrapped(x)
+            return self.algebra.constant(x), (x, x)
+        if x.op == "var" and x.value[0] == "coefficient":
+            return x.value[1]  # type: ignore[no-any-return]
+        if self.path.has_accepted(candidate := self._significant(x), self.algebra.q):
+            return self.algebra.field(candidate), (0, self.algebra.q - 1)
+        return self.algebra.atom("unknown", x), signed_range(x.width)
+
+    def _significant(self, x: Term) -> Term:
+        top = x.parts[-1]
+        return self.t.concat(x.parts[:-1]) if x.op == "concat" and top is self.t.constant(0, top.width) else x
+
+    def _is_centred(self, bounds: Bounds) -> bool:
+        return 2 * max(map(abs, bounds)) < self.algebra.q
+
+    def _check_bound(self, call: Invocation) -> Term:
+        poly, bounds, bound = call.take("a"), call.read("a").bounds, call.arguments["bound"]
+        if self._is_centred(bounds):
+            return self.algebra.flag(self.algebra.reach([poly], bound))
+        if all(
+            each.meaning[:1] == ("field",) and bounds == (0, ones(getattr(each.meaning[1], "width", 0)))
+            for each in poly
+        ):
+            return self.algebra.flag(self.algebra.reach([poly], bound, "field"))
+        raise ClaimError("check_bound is given values that their residues do not determine", None)
+
+    def pack(self, call: Invocation, width: int, top: int | None = None) -> None:
+        poly, (low, high) = call.take("a"), call.read("a").bounds
+        must_fit(
+            (low, high) if top is None else (top - high, top - low), (0, self.algebra.q - 1), "a field", "a residue"
+        )
+        call.give_data(self.algebra.packed(poly, width, top))
+
+    def reject(
+        self, call: Invocation, bits: int, kept_bits: int, bound: int, output: Callable[[Term], Residue], bounds: Bounds
+    ) -> int:
+        candidates = (
+            (self.t.extract(x, 0, kept_bits) for x in self.t.lanes(call.data("in"), bits)) if call.count else ()
+        )
+        poly = tuple(map(output, self.path.accepted(candidates, bound)))
+        call.give(poly, bounds)
+        call.spoil(len(poly) * call.contract.parameters[0].item_bytes)
+        return len(poly)
+
+    # What the C itself does with data
+
+    def operate(self, op: str, a: Any, b: Any, kind: Integer) -> Any:
+        t, x = self.t, self.memory.as_term(a, kind.size)
+        if op in ("<<", ">>") and isinstance(b, int):
+            return t.sar(x, b) if op == ">>" and kind.is_signed else t.shift(x, b if op == "<<" else -b)
+        if op == "<" and isinstance(b, int) and not kind.is_signed:
+            return int(self.path.accepts(self._significant(x), b))
+        y = self.memory.as_term(b, kind.size)
+        if op in ("==", "!="):
+            return int(self.path.decide(self.algebra.differ(x, y), tuple(self.calls)) == (op == "!="))
+        if op == "^":
+            return self.algebra.xor(x, y)
+        return t.apply("and" if op == "&" else "or", x, y) if op in ("&", "|") else super().operate(op, a, b, kind)
+
+
+def word_helpers(code: Code, memory: Memory) -> dict[str, Callable[..., Any]]:
+    """Those that read and write a word, lowest byte first."""
+    helpers: dict[str, Callable[..., Any]] = {}
+    for size in (4, 8):
+        helpers[f"{code.manifest.prefix}_read{8 * size}"] = partial(memory.load, size=size)
+        helpers[f"{code.manifest.prefix}_write{8 * size}"] = lambda at, word, size=size: memory.store(at, size, word)
+    return helpers
