@@ -75,6 +75,7 @@ class Family:
     claims: "Callable[[Code, Any], Claims] | None" = None
     # Of a scheme whose procedures are proved: on one target, each function whose compiled calls are not its source's.
     trace: "Callable[[Subject, str], Iterable[tuple[str, Fault]]] | None" = None
+    proved: str = "No proof covers this bundle."  # what `prove` covers, for its README and for `explain`
     summary: Callable[[Facts], list[str]] = lambda facts: []  # of the choices that all targets share
     sweep: "Callable[[Any, Target], list[dict[str, Any]]]" = lambda spec, target: [{}]  # its tuning keys' values
     shared_keys: Callable[[Any], set[str]] = lambda spec: set()  # tuning keys that change what this spec computes

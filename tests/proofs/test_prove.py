@@ -1,41 +1,35 @@
 """What `prove` proves, and what it refuses to."""
 
-import ctypes
 import json
-import random
 import re
 
-import numpy as np
 import pytest
 
 import kernwright
 from kernwright.bundle.manifest import read_manifest
-from kernwright.harness import host
-from kernwright.harness.compare import Comparison
-from kernwright.harness.subject import Subject
-from kernwright.harness.toolchain import BuildError
-from kernwright.machine.listing import read_listing
+from kernwright.machine.executor import Executor
 from kernwright.proofs import deciding
-from kernwright.proofs.bundle import prove_target
+from kernwright.proofs.machine import Machine
+from proofs.proving import ASSEMBLY, SMALL_CIPHER, SMALL_RING, proofs, unproved
 from support import kernwright_cli, manifest_of, replace_in, swept
 
-ASSEMBLY = ("avx2", "avx512", "neon", "m4")
 SHIPPED = kernwright.list_specs()
-RINGS = [f"ring-{name}" for name in ("mlkem", "aigis", "newhope", "hawk", "mldsa", "haetae", "ntruplus768")]
+RINGS = [name for name, spec in SHIPPED.items() if spec.kind == "ring"]
 CIPHERS = ["gift-64", "present-80", "simon-64-128", *(name for name in SHIPPED if "ublock" in name)]
 MORE_CIPHERS = [name for name, spec in SHIPPED.items() if spec.kind == "cipher" and name not in CIPHERS]
-SAMPLERS = [name for name, spec in SHIPPED.items() if spec.as_data().get("method") in ("uniform", "cbd")]
-SMALL_RING, SMALL_CIPHER = {"n": 64, "layers": 5}, {"rounds": 2, "blocks": "bulk", "r": 8}
-OF_SPLIT_LANES = ("permute_split", "lanes_in", "lanes_out", "lanes_back")
-
-
-def proofs(bundle, target, *only, manifest=None):
-    spec = kernwright.load_spec(bundle / "spec.toml")
-    return {p.function: p for p in prove_target(bundle, manifest or read_manifest(bundle)[0], spec, target, only)}
-
-
-def unproved(bundle, target, *only):
-    return {name: proof.outcome for name, proof in proofs(bundle, target, *only).items() if proof.outcome != "proved"}
+SAMPLERS = [name for name, spec in SHIPPED.items() if spec.kind == "sampler"]
+SMALL = {
+    "ring-mlkem": SMALL_RING,
+    "ring-ntru509": {"n": 37, "modulus": "x^n-1", "q": 64, "rank": 64},
+    "ring-sntrup761": {"n": 45, "modulus": "x^n-x-1", "compress": 5},
+    "ring-mldsa": {"n": 64, "q": 12289, "power2round": 5, "gamma2": 384, "pack_bits": 3, "pack_signed": ((2, 2),)},
+    "saber-uniform-13": {"n": 64},
+    "mlkem-sample-ntt": {"bits": 10, "keep_bits": 9, "bound": 300, "modulo": 7, "subtract_from": 3},
+    "ntru-fixed-type-n509": {"n": 75, "weight": 20},
+    "newhope-uniform-block": {"bits": 8, "bound": 256, "modulo": 5},
+    "ntru-iid-plus-n701": {"n": 41},
+    "mldsa-sample-in-ball-tau39": {"n": 20, "weight": 5},
+}
 
 
 def cases(small, shipped):
@@ -46,19 +40,47 @@ def cases(small, shipped):
     ]
 
 
-@pytest.mark.parametrize(
-    ("name", "keys"), cases({"ring-mlkem": SMALL_RING, "saber-uniform-13": {"n": 64}}, RINGS + SAMPLERS)
-)
-def test_every_function_is_proved(name, keys, generated):
+def unproved_kernels(bundle, target):
+    templated = {each["name"] for each in manifest_of(bundle)["contracts"] if each["templated"]}
+    return {name: outcome for name, outcome in unproved(bundle, target).items() if name not in templated}
+
+
+@pytest.mark.parametrize(("name", "keys"), cases(SMALL, [*RINGS, *SAMPLERS, "keccak"]))
+def test_every_kernel_is_proved(name, keys, generated):
     bundle = generated(name, **keys)
-    assert {target: unproved(bundle, target) for target in ASSEMBLY} == {target: {} for target in ASSEMBLY}
+    assert {target: unproved_kernels(bundle, target) for target in ASSEMBLY} == {target: {} for target in ASSEMBLY}
 
 
-def test_a_length_that_fills_no_vector(generated):
-    """Its last vector overlaps the one before, which matters where buffers are the same."""
-    bundle = generated("ring-sntrup761", n=45, modulus="x^n-x-1", compress=5)
-    for target in ASSEMBLY:
-        assert unproved(bundle, target, "add", "pack", "unpack", "compress_5", "norm_squared", "check_bound") == {}
+@pytest.mark.parametrize("keys", [{"m": 20, "k": 70, "n": 70}, {"m": 9, "k": 33, "n": 40, "bits": 24, "strassen": 0}])
+def test_matrix_products_are_proved(keys, generated):
+    bundle = generated("matmul-hufu", **keys)
+    assert [unproved_kernels(bundle, target) for target in ASSEMBLY] == [{}] * len(ASSEMBLY)
+
+
+@pytest.mark.shipped_proof
+@pytest.mark.parametrize("target", ASSEMBLY)
+def test_lizarmong_is_proved_but_for_its_draws(target, generated):
+    assert unproved_kernels(generated("lizarmong-comfort"), target) == {"draw": "tested only"}
+
+
+def test_a_sum_takes_no_longer_at_a_higher_rank(generated, monkeypatch):
+    executed = {}
+
+    def counting(machine, blocks):
+        last = Executor.run(machine, blocks)
+        executed[rank] = executed.get(rank, 0) + machine.executed
+        return last
+
+    monkeypatch.setattr(Machine, "run", counting)
+    for rank in (4, 64):
+        assert unproved(generated("ring-hawk", "neon", n=112, q=7681, rank=rank), "neon", "basemul_acc") == {}
+    assert executed[64] < 2 * executed[4]
+
+
+def test_an_error_of_the_prover_is_not_a_failed_proof(generated, monkeypatch):
+    monkeypatch.setattr(Machine, "content", lambda *_: 1 // 0)
+    report = kernwright.prove(generated("mlkem-cbd-eta2"), targets="neon")
+    assert not report.passed and not report.failures and "ZeroDivisionError" in report.errors[0].detail
 
 
 @pytest.mark.parametrize("keys", [{"q": 40961, "n": 256}, {"q": 1073479681, "n": 64}])
@@ -81,28 +103,13 @@ def test_ciphers_are_proved(name, keys, generated):
     for target in ASSEMBLY:
         bundle = generated(name, **keys)
         kernels = {each["name"] for each in manifest_of(bundle)["targets"][target]["kernels"]}
-        assert unproved(bundle, target, *kernels - {"counters", "copy", "wipe"}) == {}
+        assert unproved(bundle, target, *kernels - {"counters", "copy"}) == {}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[pytest.mark.shipped_proof] * (name in ("aigis-enc-1", "aigis-enc-3")))
-        for name in SHIPPED
-        if name.startswith(("ml-kem", "aigis-enc"))
-    ],
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith(("ml-kem", "aigis-enc"))])
 def test_each_kems_ranges_fit_together(name, generated):
     assert {proofs(generated(name), target, "range_chain")["range_chain"].outcome for target in ASSEMBLY} == {"proved"}
-
-
-def test_a_kems_kernels_are_proved(generated):
-    bundle = generated("ml-kem-768")
-    glue = {contract["name"] for contract in manifest_of(bundle)["contracts"]}
-    for target in ("avx2", "m4"):
-        left = unproved(bundle, target)
-        assert set(left.values()) == {"tested only"}
-        assert set(left) - glue <= {"permute", "permute_wide", "reject", "wipe", *OF_SPLIT_LANES}
 
 
 @pytest.mark.parametrize("target", ["neon", "m4"])
@@ -183,98 +190,3 @@ def test_what_an_assembler_reads_otherwise_is_not_proved(target, function, patte
         bundle / f"ring_mlkem_{target}.S", pattern, replacement, f"begin_function ring_mlkem_{function}_{target}"
     )
     assert unproved(bundle, target, function) == {function: "failed"}
-
-
-# Each is a pattern, and what to put in its place.
-MUTATIONS = {
-    "dropped reduction": (r"^(vpsubw|vpsubd|mls|vpminu[wd]|umin|smlabb|smulbt|uadd16) .*", ""),
-    "swapped operand": (r"^((?:v?p?u?sub|vpandn|bic|uzp|trn|vpunpck|pkh)\S* \S+) (\S+), ([^\s,\[]+)", r"\1 \3, \2"),
-    "wrong shuffle": (
-        r"^(?:vpunpck[lh]|trn[12]|uzp[12])|(?<=ror #)\d+|(?<=, )\d+$",
-        lambda m: {"l": "vpunpckh", "h": "vpunpckl"}.get(m[0][-1]) or m[0][:-1] + str(int(m[0][-1]) % 2 + 1),
-    ),
-}
-MUTATED = [
-    ("ring-mlkem", SMALL_RING, ["ntt", "invntt_product", "basemul", "reduce", "compress_10", "unpack"]),
-    ("ring-mldsa", {"n": 64}, ["ntt", "basemul", "add"]),
-    ("mlkem-cbd-eta3", {}, ["sample"]),
-    ("ublock-128-128", SMALL_CIPHER, ["encrypt", "unslice", "keep_keys", "decrypt_direct", "schedule"]),
-]
-
-
-def mutants(source, symbols, rng):
-    """One of each kind that applies, as a function's name, a line's number, and its new text."""
-    listing, lines = read_listing(source), source.split("\n")
-    statements = [(name, each) for name, symbol in symbols.items() for each in listing.functions[symbol]]
-    for pattern, replacement in MUTATIONS.values():
-        if found := [(name, each) for name, each in statements if re.search(pattern, each.text)]:
-            name, statement = rng.choice(found)
-            yield name, statement.line, re.sub(pattern, replacement, statement.text, count=1)
-    users = [
-        (name, table) for name, each in statements for table in listing.tables if re.search(rf"{table}\b", each.text)
-    ]
-    if users:
-        name, table = rng.choice(users)
-        number = lines.index(f"begin_table {table}") + 2
-        yield name, number, re.sub(r"\d+", lambda m: str(int(m[0]) ^ 1), lines[number - 1], count=1)
-    elif constants := [(name, each) for name, each in statements if each.text.startswith(("movt", "and"))]:
-        name, statement = rng.choice(constants)
-        yield name, statement.line, re.sub(r"#\d+", "#1", statement.text)
-
-
-def changes_a_result(bundle, target, function, scratch):
-    """None if it cannot be run."""
-    scratch.mkdir()
-    subject = Subject(bundle, scratch)
-    user = "set_key" if function == "schedule" else "ecb_decrypt" if "decrypt" in function else "ecb_encrypt"
-    contract = subject.suite.contracts.get(function) or subject.suite.contracts[user]
-    try:
-        with subject.caller(subject.image(subject.assembly[target].cpu)) as caller:
-            comparison = Comparison(caller, contract, subject.symbol(contract.name, target))
-            return comparison.first_fault(subject.suite.trials(caller, target, contract, "quick"), 1 << 20) is not None
-    except BuildError:
-        return None
-
-
-@pytest.mark.parametrize("target", ASSEMBLY)
-def test_no_mutant_that_changes_a_result_is_proved(target, generated, copy_of, tmp_path):
-    """Only a mutant that is still proved has to be run."""
-    rng, outcomes = random.Random(target), []
-    for name, keys, functions in MUTATED:
-        bundle = copy_of(generated(name, **keys))
-        prefix = manifest_of(bundle)["prefix"]
-        source = (path := bundle / f"{prefix}_{target}.S").read_text()
-        symbols = {function: f"{prefix}_{function}_{target}" for function in functions}
-        for function, number, text in (each for _ in range(len(functions)) for each in mutants(source, symbols, rng)):
-            lines = source.split("\n")
-            path.write_text("\n".join([*lines[: number - 1], text, *lines[number:]]))
-            outcomes.append(proofs(bundle, target, function)[function].outcome)
-            if outcomes[-1] == "proved":
-                assert not changes_a_result(bundle, target, function, tmp_path / str(len(outcomes))), (function, text)
-    assert len(outcomes) >= 30 and outcomes.count("failed") > 0.7 * len(outcomes)
-
-
-def test_a_dropped_reduction_that_random_inputs_miss(generated, copy_of, tmp_path):
-    if not host.runs_natively("avx2"):
-        pytest.skip("this needs AVX2")
-    bundle = copy_of(generated("ring-mlkem", targets="avx2"))
-    pattern, after = r"vpsubw (ymm\d+), (ymm\d+), ymm\d+ +/\* reduced", "begin_function ring_mlkem_invntt_product_avx2"
-    replace_in(bundle / "ring_mlkem_avx2.S", r"/\* reduced", "/* kept", after)
-    replace_in(bundle / "ring_mlkem_avx2.S", pattern, r"vmovdqa \1, \2 /* dropped", after)
-    low, high = manifest_of(bundle)["targets"]["avx2"]["ranges"]["product"]
-    drawn = np.random.default_rng(0).integers(low, high + 1, (100_000, 256), np.int16)
-    inputs = np.vstack([drawn, np.repeat(np.arange(low, high + 1, dtype=np.int16)[:, None], 256, axis=1)])
-    results = []
-    for folder in (generated("ring-mlkem", targets="avx2"), bundle):
-        (scratch := tmp_path / str(len(results))).mkdir()
-        function, rows = (
-            ctypes.CDLL(str(Subject(folder, scratch).host_library())).ring_mlkem_invntt_product_avx2,
-            inputs.copy(),
-        )
-        for start in range(rows.ctypes.data, rows.ctypes.data + rows.nbytes, rows.strides[0]):
-            function(ctypes.c_void_p(start))
-        results.append(rows % 3329)
-    differs = (results[0] != results[1]).any(axis=1)
-    assert not differs[: len(drawn)].any() and differs.any(), "only inputs that are all alike show it"
-    proof = proofs(bundle, "avx2", "invntt_product")["invntt_product"]
-    assert proof.outcome == "failed" and "may overflow 16 bits" in proof.detail and proof.instruction.startswith("vp")

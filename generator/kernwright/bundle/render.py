@@ -121,7 +121,10 @@ def render_bundle(module: Module, written: Spec, membership: Membership | None =
     others |= {name: f"bundle/{name}.j2" for name in (*BUILD_FILES, "rust/lib.rs")}
     filled = {name: fill(path, answers=answers, constants=CONSTANTS, crate=crate) for name, path in others.items()}
     texts = {name: with_banner(name, spec.license, origin, text) for name, text in (library | filled).items()}
-    texts |= {"README.md": fill("bundle/README.md.j2"), "spec.toml": fill("bundle/spec.toml.j2", recorded=recorded)}
+    texts |= {
+        "README.md": fill("bundle/README.md.j2", proved=family_named(spec.family).proved),
+        "spec.toml": fill("bundle/spec.toml.j2", recorded=recorded),
+    }
     return with_manifest(
         texts,
         recorded,

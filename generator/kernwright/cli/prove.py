@@ -10,6 +10,8 @@ from kernwright.cli.jobs import Jobs, chosen_jobs, reports_on
 from kernwright.cli.options import AsJson, NoCache, Settings, Targets, chosen_targets
 from kernwright.cli.output import print_json, print_table, say
 
+_PROVER_ERROR = 4
+
 
 def prove(
     subjects: Subjects,
@@ -41,5 +43,7 @@ def prove(
     for report in reports:
         for failure in report.failures:
             say(f"FAILED {report.name}: {failure}")
+        for error in report.errors:
+            say(f"The prover broke, which says nothing of the code. Please report it. {report.name}: {error}")
     if not all(report.passed for report in reports):
-        raise typer.Exit(1)
+        raise typer.Exit(1 if any(report.failures for report in reports) else _PROVER_ERROR)

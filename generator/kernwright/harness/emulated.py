@@ -17,7 +17,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 
 from kernwright.harness import host
 from kernwright.harness.hooks import Hooks
-from kernwright.harness.machine import ARENA, PAGE, CrashError, Machine, Registers
+from kernwright.harness.machine import ARENA, PAGE, TAKE_LOG, CrashError, Machine, Registers
 from kernwright.harness.toolchain import Image
 from kernwright.machine.ir import Phys
 
@@ -132,8 +132,8 @@ class EmulatedMachine(Machine):
         engine.ctl_set_tcg_buffer_size(32 << 20)
         if image.cpu.architecture == "x86_64":
             engine.reg_write(x86.UC_X86_REG_CR4, engine.reg_read(x86.UC_X86_REG_CR4) | _SSE_ENABLED)
-        # The x86 dispatcher remembers the CPU.
-        writable = unicorn.UC_PROT_WRITE if image.cpu.architecture == "x86_64" else 0
+        # The x86 dispatcher remembers the CPU, and a trace of calls keeps a log.
+        writable = unicorn.UC_PROT_WRITE if image.cpu.architecture == "x86_64" or TAKE_LOG in image.symbols else 0
         end = max(start + len(data) for start, data in image.segments)
         first = min(start for start, _ in image.segments) // PAGE * PAGE
         for start, size in ((first, -(-(end - first) // PAGE) * PAGE), (_STOP, PAGE)):

@@ -13,6 +13,7 @@ PAGE = 4096
 ARENA = 0x2000_0000
 _SPARE_STACK_BYTES = 3 * PAGE
 BUFFERS = 6
+TAKE_LOG = "kernwright_take_log"  # of `templates/harness/trace.c.j2`
 
 Registers = dict[Phys, int]
 Bytes = NDArray[np.uint8]

@@ -31,9 +31,9 @@ class Shapes:
         t = self.t = Terms()
         self._ranges, self.variables, inputs = ranges, dict[str, Term](), {}
         for each in (each for each in contract.parameters if each.access != "out"):
-            inputs[each.name] = t.concat(
-                own := [t.variable(each.name, at, 8 * each.size // lanes) for at in range(lanes)]
-            )
+            (low, high), bits = ranges[each.name], 8 * each.size // lanes
+            own = [t.variable(each.name, at, bits if low < 0 else high.bit_length()) for at in range(lanes)]
+            inputs[each.name] = t.concat([t.zext(x, bits) for x in own])
             self.variables[each.name] = own[0]
         self.outputs: list[Parameter] = [each for each in contract.parameters if each.access != "in"]
         self.found: dict[tuple[Term, ...], Statement | None] = {}
@@ -57,10 +57,12 @@ class Shapes:
         return {x: self._ranges[name] for name, x in self.variables.items()}
 
 
-def prove_weighted_sum(code: Code, contract: Contract, lanes: int, weights: Mapping[str, int]) -> None:
-    """Whatever the inputs are, the output is their signed values' weighted sum, as far as it has the bits."""
+def prove_weighted_sum(
+    code: Code, contract: Contract, lanes: int, weights: Mapping[str, int], **ranges: Bounds
+) -> None:
+    """The output is the inputs' weighted sum, as far as it has the bits. An input with no range may be anything."""
     widths = {each.name: 8 * each.size // lanes for each in contract.parameters}
-    shapes = Shapes(code, contract, lanes, {name: signed_range(bits) for name, bits in widths.items()})
+    shapes = Shapes(code, contract, lanes, {name: signed_range(bits) for name, bits in widths.items()} | ranges)
     for (result,), blamed in shapes.found.items():
         (integers := Integers(None, 0, shapes.bounds)).evaluate([result])
         rest: Form = integers.forms[result]
@@ -105,7 +107,7 @@ def _reduced_sum(
     wanted = {((name, 0),): 1 for name in inputs}
     (integers := Integers(q, 32, shapes.bounds, enumerates=True)).evaluate(results)
     for term in cone(results):
-        low, high = integers.bounds(value := integers.read(term, signed=True))
+        low, high = integers.bounds(value := integers.read(term))
         residue = integers.residue(value) if low >= 0 and high < q else None
         if residue is not None and Polynomials(q).of([residue]) == [wanted]:
             return term, (low, high)

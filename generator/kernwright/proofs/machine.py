@@ -10,9 +10,10 @@ from kernwright.machine.listing import Listing, Statement
 from kernwright.machine.steps import Access, Conditions, Indexed
 from kernwright.machine.syntax import InstructionSet
 from kernwright.machine.terms import NotSymbolicError, Term, Terms
+from kernwright.proofs.report import UndecidedError
 
 _REGION_BITS = 20  # of an address, below the region's number
-_STACK_BYTES = 1 << 19
+_STACK_BYTES, _MOST_BYTES = 1 << 19, 1 << 22
 
 
 @dataclass(eq=False)
@@ -47,10 +48,11 @@ class Machine(Executor):
         self._stack = self.allocate("the stack", _STACK_BYTES)
 
     def allocate(self, name: str, size: int, content: Term | None = None, address: int | None = None) -> Region:
-        if size >> _REGION_BITS or len(self._regions) >> 31 - _REGION_BITS:
-            raise NotSymbolicError("its buffers are too large or too many")
-        region = Region(name, address or len(self._regions) + 1 << _REGION_BITS, size)
-        self._regions[region.address >> _REGION_BITS] = region
+        region = Region(name, address or max(self._regions, default=0) + 1 << _REGION_BITS, size)
+        if region.address + size >> 31 or size > _MOST_BYTES:
+            raise UndecidedError("its buffers are too large or too many")
+        numbers = range(region.address >> _REGION_BITS, (region.address + size >> _REGION_BITS) + 1)
+        self._regions |= dict.fromkeys(numbers, region)
         if content:
             self._put(region, 0, content)
         return region

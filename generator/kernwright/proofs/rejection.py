@@ -54,6 +54,7 @@ class _Proof:
         self._accepts = [t.variable("accepts", at, 1) for at in range(count)]
         mask = ones(8 * out.item_bytes)
         self._is_output = Relation(lambda x, y: (x >= claim.bound) | ((claim.output(x) - y) & mask == 0))
+        self._may_reject = claim.bound <= ones(claim.kept_bits)
         self._decided: dict[Term, Term] = {}
         self._cofactors: dict[tuple[int, int], dict[Term, Term]] = {}
         self._settled: set[tuple[Term, int, int, int]] = set()
@@ -73,7 +74,7 @@ class _Proof:
             if offsets is None or offsets.max() + lookup.width // 8 > len(lookup.value):
                 raise ClaimError("this may read outside its table", lookup.origin)
         if lap.returned is not self.t.shift(lap.distance, 1 - self._item_bytes.bit_length()):
-            raise ClaimError("it does not return how many it accepted", lap.returned and lap.returned.origin)
+            raise ClaimError("it does not return how many it accepted", lap.distance.origin)
 
     def _two_valued_relation(self, accepted: int, rejected: int) -> Relation:
         bound = self._claim.bound
@@ -102,11 +103,9 @@ class _Proof:
         if source not in self._fields.variables or term.width > 64:
             return term
         accepted, rejected = tabulated(term, np.array([0, ones(source.width)])).astype(np.int64).tolist()
-        if self._claim.bound > ones(source.width):
-            rejected = 0
         if self._fields.wrong_input(term, self._two_valued(accepted, rejected)) is not None:
             return term
-        bit = self._accepts[source.value[1]]
+        bit: Term = self._accepts[source.value[1]]
         if (term.width, accepted, rejected) == (1, 1, 0):
             return bit
         return t.select(bit, t.constant(accepted, term.width), t.constant(rejected, term.width))
@@ -135,7 +134,7 @@ class _Proof:
         integers.evaluate([offset])
         rest = integers.forms[offset]
         for bit in self._accepts[:candidates]:
-            rest = rest.plus(integers.forms[bit], -self._item_bytes)
+            rest = rest.plus(integers.forms[bit] if self._may_reject else Form.constant(1), -self._item_bytes)
         if rest.canonical(offset.width).terms:
             raise ClaimError("this is not just past the values that were accepted", blamed)
 
@@ -167,7 +166,8 @@ class _Proof:
             ):
                 self._fields.require(term, source, self._is_output, "a value that it stores", store.at)
                 return
-            require(self._given(term, candidate, 0), candidate + 1, skipped, source)
+            if self._may_reject:
+                require(self._given(term, candidate, 0), candidate + 1, skipped, source)
             is_found = source < 0 and skipped == 0
             require(
                 self._given(term, candidate, 1), candidate + 1, max(skipped - 1, 0), candidate if is_found else source

@@ -1,17 +1,18 @@
 """Proves a sum of products for every count at once.
 
-Each lap of an inner loop must add, modulo q, one fixed function of its own two polynomials to totals that start at zero.
-What follows must be linear in the totals. The result for any count is then the sum of the results for one.
+Each lap of an inner loop must add, modulo q, one fixed function of its own two polynomials to totals that start at
+zero. What follows must be linear in the totals. The result for any count is then the sum of the results for one.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from kernwright.contracts import Contract
 from kernwright.machine.terms import NotSymbolicError, Term, Terms, cone
 from kernwright.proofs.code import Code
-from kernwright.proofs.forms import Bounds, Form, signed_range
+from kernwright.proofs.forms import Bounds, Form, Input, hull, signed_range
 from kernwright.proofs.integers import Integers
 from kernwright.proofs.loops import CountedLoops, Place, State
 from kernwright.proofs.machine import Region
@@ -19,6 +20,7 @@ from kernwright.proofs.modular import Congruences, require_equal
 from kernwright.proofs.report import ClaimError
 from kernwright.proofs.residues import Polynomial, Polynomials
 
+_MOST_WIDENINGS = 12
 _Piece = tuple[Place, int, int]  # a stretch of a place's bits: the lowest, and how many
 
 
@@ -61,9 +63,14 @@ class _Summing(CountedLoops):
         strides = {
             place: x.value - before[place].value
             for place, x in after_one.items()
-            if x.is_constant and before[place].is_constant and (x is before[place] or self._stride(before[place].value))
+            if x.is_constant
+            and before[place].is_constant
+            and x.value - before[place].value == self._stride(before[place].value)
         }
-        layout = list(self._layout({place: x for place, x in after_one.items() if place not in strides}))
+        pointers = {place: after_one[place] for place in strides}
+        # A lap from zeros would simplify, so one from unknowns shows how wide the numbers are.
+        trial = lap({place: self.unknown(x.width) for place, x in after_one.items()} | pointers)
+        layout = list(self._layout({place: x for place, x in trial.items() if place not in strides}))
         variables = [
             t.variable("total", len(self.totals) + at, sum(w for _, _, w in pieces)) for at, pieces in enumerate(layout)
         ]
@@ -72,7 +79,7 @@ class _Summing(CountedLoops):
             for at, (place, low, width) in enumerate(pieces):
                 parts[place][low] = t.extract(x, sum(w for _, _, w in pieces[:at]), width)
         state = {place: t.concat([by_bit[low] for low in sorted(by_bit)]) for place, by_bit in parts.items()}
-        after = lap(state | {place: after_one[place] for place in strides})
+        after = lap(state | pointers)
         moves_evenly = all(
             after[place] is t.constant(after_one[place].value + step, after[place].width)
             for place, step in strides.items()
@@ -149,24 +156,38 @@ def _prove_sum(
     def step(integers: Integers, x: Term) -> Form:
         return integers.forms[totals[x].after_a_lap].plus(integers.forms[x], -1)
 
-    # A total is either never reduced, and grows by a bounded step; or it is reduced in each lap, whatever it was.
-    loose = after_a_lap({x: signed_range(x.width) for x in totals})
-    bounds, only_grows = dict[Term, Bounds](), set[Term]()
-    for x, total in totals.items():
-        low, high = (most * end for end in loose.bounds(step(loose, x)))
-        if max(~low, high) >> x.width - 1 == 0:
-            only_grows.add(x)
-        else:
-            low, high = loose.bounds(loose.read(total.after_a_lap, signed=True))
-        bounds[x] = min(low, 0), max(high, 0)
-    integers = loose if len(only_grows) == len(totals) else after_a_lap(bounds)
+    # A total is either never reduced, and grows by a bounded step; or it stays within bounds that a lap does not widen.
+    integers = after_a_lap({x: signed_range(x.width) for x in totals})
+    reach = {
+        x: hull([(0, 0), (most * low, most * high)])
+        for x in totals
+        for low, high in [integers.bounds(step(integers, x))]
+    }
+    only_grows = {x: each for x, each in reach.items() if hull([each, signed_range(x.width)]) == signed_range(x.width)}
+    bounds = only_grows | {x: (0, 0) for x in totals if x not in only_grows}
+    for tries in count() if len(only_grows) < len(totals) else ():
+        integers = after_a_lap(bounds)
+        ends = {
+            x: integers.bounds(integers.read(totals[x].after_a_lap, signed=True)) for x in totals if x not in only_grows
+        }
+        widest = {
+            width: hull(hull([end, bounds[x]]) for x, end in ends.items() if x.width == width)
+            for width in {x.width for x in ends}
+        }
+        before, bounds = bounds, bounds | {x: widest[x.width] for x in ends}
+        if bounds == before:
+            break
+        if tries == _MOST_WIDENINGS:
+            raise ClaimError("a total's bounds do not settle", None)
     residues = []
     for x, total in totals.items():
         reduced = None if x in only_grows else integers.read(total.after_a_lap, signed=True).plus(integers.forms[x], -1)
         if (residue := integers.residue(reduced or step(integers, x))) is None:
             raise ClaimError(f"a total is no fixed function of the inputs modulo {q}", total.after_a_lap.origin)
         residues.append(residue)
-    added = {(x.value,): each for x, each in zip(totals, polynomials.of(residues), strict=True)}
+    added: dict[tuple[Input, ...], Polynomial] = {
+        (x.value,): each for x, each in zip(totals, polynomials.of(residues), strict=True)
+    }
     rest = Congruences(q, bits, bounds)
     results = rest.polynomials.of(rest.bounded("r", lanes, claim.limit, lambda _: None)[0])
     is_fed_back = any(name == "total" for each in added.values() for monomial in each for name, _ in monomial)

@@ -19,6 +19,10 @@ FAMILY = Family(
     typical_bytes=lambda spec, target: min((spec.typical_blocks(target) or 0) * spec.block // 8, MOST_TIMED_BYTES),
     normal_keys=_own("model.reading:cipher_keys"),
     claims=_own("check.claims:CipherClaims"),
+    proved=(
+        "It proves the assembly's rounds, key schedule, transpositions and wipe. The kernels that copy and count, "
+        "and the modes, which are C, are only tested."
+    ),
     builders_keys=frozenset({"circuit", "inverse_circuit"}),
     keys_without_effect=frozenset({"blocks", "r", "interleave"}),
 )

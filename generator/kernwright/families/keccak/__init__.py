@@ -15,4 +15,8 @@ FAMILY = Family(
     answers=_own("model.answers:keccak_answers"),
     suite=_own("check.suite:KeccakSuite"),
     claims=_own("check.claims:KeccakClaims"),
+    proved=(
+        "It proves every assembly kernel, each permutation round by round. The sponge around them is C, and is "
+        "only tested."
+    ),
 )

@@ -18,6 +18,11 @@ FAMILY = Family(
     tradeoff=_own("build.module:tradeoff"),
     normal_keys=_own("model.reading:kem_keys"),
     claims=_own("check.claims:KemClaims"),
+    proved=(
+        "It proves every assembly kernel, and that each function makes the scheme's algorithm of them. A few "
+        "helpers in C are only tested, and the C that gathers accepted candidates is followed for two patterns of "
+        "rejection."
+    ),
     trace=deferred("kernwright.proofs")("schemes.trace:trace_faults"),
     keys_without_effect=frozenset({"max_failure"}),
 )

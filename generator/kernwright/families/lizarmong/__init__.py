@@ -14,6 +14,11 @@ FAMILY = Family(
     explanation=_own("build.module:explanation"),
     answers=_own("model.answers:lizarmong_answers"),
     suite=_own("check.suite:LizarMongSuite"),
+    claims=_own("check.claims:LizarMongClaims"),
+    proved=(
+        "It proves the assembly kernels, except those that draw a sparse secret, kwon20's noise and the product "
+        "that is not constant-time. The C that calls them is only tested."
+    ),
     summary=_own("build.module:summary"),
     tradeoff=_own("build.module:tradeoff"),
     normal_keys=lambda spec: {"scheme": "lizarmong"},

@@ -14,5 +14,10 @@ FAMILY = Family(
     explanation=_own("build.module:explanation"),
     answers=_own("model.answers:matmul_answers"),
     suite=_own("check.suite:MatmulSuite"),
+    claims=_own("check.claims:MatmulClaims"),
+    proved=(
+        "It proves the assembly kernels, except for 17-bit entries on some targets and very long sums. The C that "
+        "tiles a product is only tested."
+    ),
     sweep=_own("build.module:matmul_sweep"),
 )

@@ -15,6 +15,11 @@ FAMILY = Family(
     answers=_own("model.answers:mldsa_answers"),
     suite=_own("check.suite:MlDsaSuite"),
     claims=_own("check.claims:MlDsaClaims"),
+    proved=(
+        "It proves every assembly kernel, and that key generation, signing and verification make the algorithms "
+        "of FIPS 204 of them. The C that samples challenges and encodes hints is only tested, and the C that "
+        "gathers accepted candidates is followed for two patterns of rejection."
+    ),
     trace=deferred("kernwright.proofs")("schemes.trace:trace_faults"),
     summary=_own("build.module:summary"),
     sweep=lambda spec, target: [{"memory": "fast"}, {"memory": "small"}],

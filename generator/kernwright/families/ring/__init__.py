@@ -19,4 +19,8 @@ FAMILY = Family(
     shared_keys=_own("build.module:shared_keys"),
     normal_keys=_own("model.reading:ring_keys"),
     claims=_own("check.claims:RingClaims"),
+    proved=(
+        "It proves every function on the assembly targets: each kernel, and the calls that make a product of "
+        "them. If q is even and no power of two, arithmetic modulo q is only tested."
+    ),
 )

@@ -198,7 +198,8 @@ class _Compiler:
                 )
             case c_ast.StructRef():
                 outer = self._pointed_at(self._expression(node.name)) if node.type == "->" else self._place(node.name)
-                assert isinstance(outer.type, Struct) and (address := outer.address)
+                address = outer.address
+                assert isinstance(outer.type, Struct) and address
                 offset, kind = outer.type.members[name := node.field.name]
                 return _Place(kind, lambda frame: address(frame).member(name, offset, kind.size))
             case c_ast.ArrayRef():
@@ -276,7 +277,8 @@ class _Compiler:
                 )
                 return _Expression(Integer(word, False), lambda _: size.size)
             case c_ast.UnaryOp(op="&"):
-                assert (place := self._place(node.expr)).address
+                place = self._place(node.expr)
+                assert place.address
                 return _Expression(PointerTo(word, place.type), place.address)
             case c_ast.UnaryOp(op="++" | "--" | "p++" | "p--"):
                 return self._assignment(node.expr, node.op[-1], _literal("1", word), gives_old=node.op[0] == "p")

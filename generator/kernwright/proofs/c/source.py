@@ -22,7 +22,7 @@ _SIZES = {"char": 1, "short": 2, "int": 4}
 
 def _without_extensions(text: str) -> str:
     """Inline assembly only hides a value from the optimiser, or clears registers."""
-    kept, start = [], 0
+    kept, start = list[str](), 0
     while found := _EXTENSION.search(text, start):
         end, depth = found.end(), 0
         for bracket in _BRACKET.finditer(text, end) if found[0][0] != '"' else ():

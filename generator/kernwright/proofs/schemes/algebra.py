@@ -1,7 +1,7 @@
 """The values of a scheme, as expressions in its inputs. Equal expressions are one object.
 
 A coefficient is a polynomial modulo q in atoms. An atom stands for whatever is not a sum or a product: a field of some
-bytes, a slot of a transform, a rounded value. Bytes are terms, whose variables stand for permutations and packed values.
+bytes, a slot of a transform, a rounded value. Bytes are terms, whose variables stand for hashes and packed values.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -65,7 +65,8 @@ class Algebra:
                 for name, at in factors:
                     product = [(x + y, c * d) for x, c in product for y, d in inputs[name][at].terms.items()]
                 for x, c in product:
-                    total[key] = total.get(key := tuple(sorted(x)), 0) + c
+                    monomial = tuple(sorted(x))
+                    total[monomial] = total.get(monomial, 0) + c
             results.append(self._residue(total))
         return tuple(results)
 
@@ -144,7 +145,7 @@ class Algebra:
         for x in both:
             is_sum = x.op == "var" and x.value[0] == "xor"
             own, number = x.value[1] if is_sum else (frozenset(), x.value) if x.is_constant else ({x}, 0)
-            parts, constant = parts ^ own, constant ^ number
+            parts, constant = parts.symmetric_difference(own), constant ^ number
         if len(parts) == 1 and not constant:
             return next(iter(parts))
         return self.t.variable("xor", (parts, constant), 8) if parts else self.t.constant(constant, 8)

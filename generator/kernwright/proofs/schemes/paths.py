@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 from kernwright.machine.terms import Term
 from kernwright.proofs.report import ClaimError
@@ -11,12 +12,13 @@ _SCARCITY = 0.7
 
 
 class Path:
-    """A test fails the first time that any run comes to it, and never again."""
+    """The first test that has not failed in an earlier run fails. No other does, since that could hide it."""
 
     def __init__(self, tried: set[Hashable], is_scarce: bool) -> None:
         """If candidates are scarce, so many are rejected that what was squeezed in advance runs out."""
         self._tried, self._is_scarce, self._random = tried, is_scarce, random.Random(is_scarce)
         self._accepted: dict[tuple[Term, int], bool] = {}
+        self.has_failed = False
         self._false: set[Hashable] = set()
         self._failed: list[Reasons] = []
         self.below: dict[Residue, int] = {}  # what a passed test has shown a magnitude to be below
@@ -39,7 +41,8 @@ class Path:
         """For the code."""
         if (known := self._known(reasons)) is not None:
             return known
-        if place not in self._tried:
+        if not self.has_failed and place not in self._tried:
+            self.has_failed = True
             self._tried.add(place)
             self._failed.append(reasons)
             return True
@@ -48,7 +51,8 @@ class Path:
 
     def assume_false(self, reasons: Reasons) -> None:
         self._false |= reasons
-        for _, residue, bound in (each for each in reasons if isinstance(each, tuple) and each[0] == "magnitude"):
+        bounded: list[Any] = [each for each in reasons if isinstance(each, tuple) and each[0] == "magnitude"]
+        for _, residue, bound in bounded:
             self.below[residue] = min(bound, self.below.get(residue, bound))
 
     def assume_true(self, reasons: Reasons) -> None:

@@ -1,4 +1,4 @@
-"""Runs a scheme's functions on variables, along every way that a test can fail, and holds each run against the standard."""
+"""Runs a scheme's functions on variables, with each test failing once, and holds every run against the standard."""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
@@ -41,15 +41,16 @@ class Procedures:
     def prove(self, contracts: list[Contract], standard: Standard, lengths: Mapping[str, int]) -> set[str]:
         """The functions run in turn, and share the buffers that have one name. Returns the kernels that they call."""
         tried, self.world.kernels_called = set[Hashable](), set()
-        while not self._agree(contracts, standard, lengths, Path(tried, is_scarce=False)):
-            pass
-        self._agree(contracts, standard, lengths, Path(tried, is_scarce=True))
+        while True:
+            self._compare(contracts, standard, lengths, path := Path(tried, is_scarce=False))
+            if not path.has_failed:
+                break
+        self._compare(contracts, standard, lengths, Path(tried, is_scarce=True))
         return self.world.kernels_called
 
-    def _agree(self, contracts: list[Contract], standard: Standard, lengths: Mapping[str, int], path: Path) -> bool:
-        """Returns whether the run succeeded."""
+    def _compare(self, contracts: list[Contract], standard: Standard, lengths: Mapping[str, int], path: Path) -> None:
         world, t, inputs, buffers = self.world, self.world.t, dict[str, Term](), dict[str, Pointer]()
-        world.path, error, outputs = path, 0, {}
+        world.path, error, outputs = path, 0, dict[str, Pointer]()
 
         def draw(_: Any, out: Pointer, size: int) -> Term:
             if inputs.setdefault("coins", coins := t.variable("coins", len(inputs), 8 * size)) is not coins:
@@ -84,4 +85,3 @@ class Procedures:
                     f"byte {at} of `{name}` is not {'zeroed after an error' if error else 'as the standard has it'}",
                     None,
                 )
-        return not error

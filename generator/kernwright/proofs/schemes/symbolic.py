@@ -1,4 +1,4 @@
-"""The world in which a scheme's C runs on variables: each kernel does what it is proved to, if it is given what it needs."""
+"""The world in which a scheme's C runs on variables. A kernel does what it is proved to, if given what it needs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -148,7 +148,7 @@ class SymbolicWorld(World):
 
     def _joined(self, x: Term, turns: tuple[int, ...]) -> Term:
         if x.op == "var" and x.value[0] == "split" and x.value[1][1] == turns:
-            assert isinstance(lane := x.value[1][0], Term)
+            lane: Term = x.value[1][0]
             return lane
         return x if x is self.t.constant(0, 64) else self.t.variable("joined", (x, turns), 64)
 

@@ -1,7 +1,7 @@
 """Tests that the compiled C makes exactly the calls of kernels that the prover's reading of it makes.
 
-Each kernel is wrapped in a function that logs its arguments and its results. The interpreter then runs on the same inputs,
-and takes each kernel's results from the log.
+Each kernel is wrapped in a function that logs its arguments and its results. The interpreter then runs on the same
+inputs, and takes each kernel's results from the log.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from kernwright.contracts import Contract, buffer, count
 from kernwright.harness.calling import Arguments, Caller, Outcome, buffer_size
+from kernwright.harness.machine import TAKE_LOG
 from kernwright.harness.subject import Subject
 from kernwright.harness.suite import Fault
 from kernwright.harness.toolchain import harness_source
@@ -89,7 +90,7 @@ def trace_faults(subject: Subject, target: str) -> Iterator[tuple[str, Fault]]:
 
 
 def _log_of(caller: Caller, room: int) -> Iterator[bytes]:
-    while (outcome := caller.call("kernwright_take_log", _TAKE, {"room": room})).returned:
+    while (outcome := caller.call(TAKE_LOG, _TAKE, {"room": room})).returned:
         yield outcome.outputs["out"][: outcome.returned]
 
 

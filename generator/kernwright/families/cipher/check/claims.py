@@ -10,6 +10,7 @@ from kernwright.families.cipher.spec import CipherSpec
 from kernwright.proofs.claims import Claims
 from kernwright.proofs.code import Code
 from kernwright.proofs.report import ClaimError, UndecidedError
+from kernwright.proofs.streams import prove_wipe
 
 _SLICED, _DIRECT = ("encrypt", "decrypt"), ("encrypt_direct", "decrypt_direct")
 _TRANSPOSITIONS = ("slice", "unslice", "unslice_xor")
@@ -23,7 +24,8 @@ class CipherClaims(Claims):
 
     def prove(self, contract: Contract) -> str:
         """Any layout would do if all kernels agree on it, so the others stand or fall with the rounds."""
-        name = contract.name
+        if (name := contract.name) == "wipe":
+            return prove_wipe(self._code, contract)
         if not _KEY_KERNELS.keys() & self._code.contracts.keys():
             raise UndecidedError("an earlier release made this bundle; generate it again")
         for ways in (ways for ways in (_SLICED, _DIRECT) if name in ways):

@@ -1,8 +1,8 @@
 """Keccak-f[1600] in terms, round by round: every bit as an exact function of the state before its round.
 
 A function is a XOR of atoms: the constant 1, bits of the state, and products of two functions. One that is a bit of
-chi's result becomes a bit of the next state. A bit carries its round and its state's number beside its function, so each
-gate is worked out once for all of them.
+chi's result becomes a bit of the next state. A bit carries its round and its state's number beside its function, so
+each gate is worked out once for all of them.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -24,6 +24,7 @@ Bits = NDArray[np.int64]
 _Function = frozenset[Hashable]
 
 _TAG_BITS, _FUNCTION_BITS, _STATE_NUMBER_BITS = 12, 20, 6
+_TOO_DEEP = 1 << _FUNCTION_BITS  # stands for a function of a degree above 2, which no round has
 _TAGS = (1 << _TAG_BITS) - 1
 _ONE: _Function = frozenset(["one"])
 _TABLES = {"xor": 0b0110, "and": 0b1000, "or": 0b1110}
@@ -94,6 +95,7 @@ class Rounds:
             numbers = [key >> _FUNCTION_BITS * at & (1 << _FUNCTION_BITS) - 1 for at in range(len(bits))]
             done[key] = self._gate(table, [self._functions[number] for number in numbers])
         result = np.fromiter(map(done.__getitem__, keys), np.int64, len(keys))
+        is_lost |= result == _TOO_DEEP
         if (ends_round := (result < 0) & ~is_lost).any():
             number, rounds = -result[ends_round], np.minimum((tag[ends_round] >> _STATE_NUMBER_BITS) - 1, ROUNDS)
             result[ends_round] = number ^ _IOTA[rounds, np.minimum(number // 2 - 1, 64)]
@@ -103,9 +105,13 @@ class Rounds:
     def _gate(self, table: int, inputs: Sequence[_Function]) -> int:
         """Input i is bit i of a row's number. The gate is taken as a XOR of products."""
         monomials = []
+        are_linear = [not any(isinstance(atom, frozenset) for atom in f) for f in inputs]
         for row in range(1 << len(inputs)):
             if reduce(xor, (table >> below & 1 for below in range(row + 1) if below & row == below)):
-                monomials.append(reduce(_product, (f for at, f in enumerate(inputs) if row >> at & 1), _ONE))
+                factors = [at for at, f in enumerate(inputs) if row >> at & 1]
+                if sum((2 - are_linear[at]) * (not inputs[at] <= _ONE) for at in factors) > 2:
+                    return _TOO_DEEP
+                monomials.append(reduce(_product, (inputs[at] for at in factors), _ONE))
         function = reduce(xor, monomials, frozenset[Hashable]())
         if (place := _chi().get(function - _ONE)) is not None:
             return -(2 + 2 * place + (function >= _ONE))

@@ -125,10 +125,10 @@ class _World(SymbolicWorld):
         self.memory.store(out, 32, sm3_block(self.algebra, counter, message))
 
     def operate(self, op: str, a: Any, b: Any, kind: Integer) -> Any:
-        if op == "==" and b == 0 and self.calls[0] in (pair[1] for pair in _PAIRS.values()):
-            # It refuses an expanded key that an error has zeroed, by equal halves of its hash. A true hash has none.
-            if len(reasons := self.algebra.nonzero(a)) == 16:
-                self.path.assume_true(reasons)
+        # An expanded key that an error has zeroed is told by the equal halves of its hash. Those of a true hash differ.
+        has_expanded_key = self.calls[0] in [user for _, user in _PAIRS.values()]
+        if has_expanded_key and (op, b) == ("==", 0) and len(reasons := self.algebra.nonzero(a)) == 16:
+            self.path.assume_true(reasons)
         return super().operate(op, a, b, kind)
 
     def kernel(self, call: Invocation) -> Any:

@@ -1,4 +1,4 @@
-"""FIPS 203 and Aigis-enc on variables. It follows the reference model, and knows nothing of how the code is arranged."""
+"""FIPS 203 and Aigis-enc on variables. It follows the reference model, and knows nothing of the code."""
 
 from collections.abc import Iterator, Mapping
 from itertools import count, islice

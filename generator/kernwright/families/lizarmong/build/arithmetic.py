@@ -65,6 +65,7 @@ class ByteRing:
         self._domain = Domain(tree, target, 16, tree.splitting.most_lanes, None)
         self._forward = self._domain.forward(_DIGIT)
         self._back = ProductsAndInverse(self._domain, self._forward.output, 1, adds=False)
+        self.auxiliaries = [self._domain.record()] if scheme.spec.constant_time else []
         self.ranges = {
             "bits": Interval(0, 1),
             "digits": Interval.symmetric(_DIGIT),

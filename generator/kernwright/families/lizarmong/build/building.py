@@ -57,7 +57,7 @@ class LizarMongCode:
         choices: dict[str, Any] = self._ring.describe() if spec.constant_time else {}
         choices["expansions"] = {name: keccak_calls(events, self._ways) for name, events in stages.items()}
         stacks = dict.fromkeys(by_name, area.stack_bytes)
-        return unit.code(choices, stacks, glue=glue, ranges=self._ring.ranges)
+        return unit.code(choices, stacks, glue=glue, ranges=self._ring.ranges, auxiliaries=self._ring.auxiliaries)
 
     def _add_short(self, contract: Contract, build: Builder) -> None:
         """These are bound by latency, which longer vectors only add to."""

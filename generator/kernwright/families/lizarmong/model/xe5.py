@@ -9,7 +9,7 @@ BLOCK_BYTES = 64
 _PAYLOAD_BITS = 8 * PAYLOAD_BYTES
 _PERIODS = (16, 17, 19, 21, 23, 25, 29, 31, 37)
 # With five errors, a wrong bit has six votes at least and a right one five at most.
-_VOTES_TO_FLIP = 6
+VOTES_TO_FLIP = 6
 
 
 def _cell_table() -> NDArray[np.int64]:
@@ -23,13 +23,13 @@ def _cell_table() -> NDArray[np.int64]:
     return np.array(rows)
 
 
-_CELLS = _cell_table()
+CELLS = _cell_table()
 
 
 def encode(payload: bytes) -> bytes:
     """The payload, then the ten registers, then 22 zero bits."""
     bits = _bits(payload, PAYLOAD_BYTES)
-    block = np.bincount(_CELLS[:, bits == 1].ravel(), minlength=8 * BLOCK_BYTES) % 2
+    block = np.bincount(CELLS[:, bits == 1].ravel(), minlength=8 * BLOCK_BYTES) % 2
     block[:_PAYLOAD_BITS] = bits
     return np.packbits(block, bitorder="little").tobytes()
 
@@ -38,7 +38,7 @@ def decode(block: bytes) -> bytes:
     """The payload after one round of voting. Too many errors may give a wrong one, and nothing says so."""
     received = _bits(block, BLOCK_BYTES)
     syndrome = received ^ _bits(encode(block[:PAYLOAD_BYTES]), BLOCK_BYTES)
-    flips = syndrome[_CELLS].sum(axis=0) >= _VOTES_TO_FLIP
+    flips = syndrome[CELLS].sum(axis=0) >= VOTES_TO_FLIP
     return np.packbits(received[:_PAYLOAD_BITS] ^ flips, bitorder="little").tobytes()
 
 

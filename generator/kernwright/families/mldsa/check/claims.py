@@ -35,7 +35,8 @@ class MlDsaClaims(Claims):
         if name in ROUNDING:
             prove_rounding(code, contract, spec.q, spec.n, spec.d, spec.gamma2)
         elif name in EXACT_SUMS:
-            prove_weighted_sum(code, contract, spec.n, EXACT_SUMS[name])
+            ranges = {"a": code.record.ranges[contract.parameter("a").takes]} if name == "narrow" else {}
+            prove_weighted_sum(code, contract, spec.n, EXACT_SUMS[name], **ranges)
         elif name in ("import", "export"):
             prove_moves(code, contract, meanings.map_of(name))
         elif packing := packing_of(name):

@@ -94,6 +94,8 @@ class MlDsaWorld(SymbolicWorld):
             self.pack(call, *packing)
         elif packing:
             self._unpack(call, *packing)
+        elif name == "narrow":
+            call.give(call.take("a"), call.read("a").bounds)
         elif name in EXACT_SUMS:
             operands = [(weight, call.read(operand)) for operand, weight in EXACT_SUMS[name].items()]
             ends = [sorted(weight * end for end in x.bounds) for weight, x in operands]
@@ -122,9 +124,9 @@ class MlDsaWorld(SymbolicWorld):
         return {"a": sum((call.take("a", at * stride, n) + gap for at in range(self._m.l)), ()), "b": call.take("b")}
 
     def _unpack(self, call: Invocation, width: int, top: int | None) -> None:
-        data, bounds = call.data("in"), None  # type: (Term, Bounds | None)
-        if top is None and all(x.op == "var" and x.value[0] == "field" for x in self.t.lanes(data, width)):
-            bounds = 0, min(1 << width, self.algebra.q) - 1
+        data = call.data("in")
+        was_packed = top is None and all(x.op == "var" and x.value[0] == "field" for x in self.t.lanes(data, width))
+        bounds = (0, min(1 << width, self.algebra.q) - 1) if was_packed else None
         call.give(self.algebra.unpacked(data, width, top), bounds)
 
     def _modulo_small_prime(self, call: Invocation) -> None:

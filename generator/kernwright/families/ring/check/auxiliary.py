@@ -24,6 +24,15 @@ from kernwright.proofs.sums import Sum, prove_sums
 _RESULTS = {"poly_mul": "a b", "inner_product": "a b", "transform": "T a", "transform_small": "T b"}
 
 
+class _TermsWithHalves(Terms):
+    """The low bits of a result's upper half stay those of that half, which may be a digit."""
+
+    def extract(self, x: Term, low: int, width: int) -> Term:
+        if (x.op, x.value, x.width, low) == ("extract", 16, 16, 0) and width < x.width:
+            return self._term("extract", width, (x,), 0)
+        return super().extract(x, low, width)
+
+
 class AuxiliaryClaims:
     def __init__(self, code: Code, spec: RingSpec, ring: Ring) -> None:
         if not (records := code.record.auxiliaries):
@@ -34,7 +43,7 @@ class AuxiliaryClaims:
         lower = ((0, -1),) if self._length != ring.n else _over_the_integers(ring)
         transforms = (Transform(Ring(each.prime, self._length, lower), each.radices, each.root) for each in records)
         self._domains = list(map(Domain, transforms, records))
-        self._lane_bytes, self._t = code.contracts["product"].parameters[0].item_bytes, Terms()
+        self._lane_bytes, self._t = code.contracts["product"].parameters[0].item_bytes, _TermsWithHalves()
 
     def prove(self, contract: Contract) -> str:
         if contract.name == "finish":
@@ -170,7 +179,7 @@ class AuxiliaryClaims:
         return self._spec.rank * int(terms.max()) * factors[0] * factors[1]
 
     def prove_calls(self, contract: Contract) -> str:
-        """Each kernel's residues are in the range that the next was proved for, so only meanings and places are left."""
+        """Each kernel's residues are in the range that the next was proved for, which leaves meanings and places."""
         ranges, half = self._code.record.ranges, self._code.contracts["product"].parameters[0].size
         held = {each.name: ("T " if each.kind == "transformed" else "") + each.name for each in contract.parameters}
         for call in contract.calls:

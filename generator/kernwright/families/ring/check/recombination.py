@@ -1,7 +1,7 @@
 """Proves the way from a product's residues modulo several primes to its coefficients in the ring.
 
 The code must form digits d_j with d_0 + p_0 d_1 + p_0 p_1 d_2 + ... congruent to the coefficient modulo every prime. If
-that sum and the coefficient are too small to differ by the primes' product, they are equal. The rest is linear modulo q.
+that sum and the coefficient are too small to differ by the primes' product, they are equal. The rest is linear.
 """
 
 from collections import defaultdict
@@ -79,7 +79,7 @@ class Recombination:
             candidates = [term for term in reversed(terms) if last_prime[term] == number]
             digit, digits[digit] = self._find(
                 prime, dict.fromkeys(residues, bounds) | digits, names, candidates, wanted
-            )  # type: ignore[has-type]
+            )
             names[digit], weights[("digit", number),], place = ("digit", number), place, place * prime
         reach = sum(
             weight * max(map(abs, bounds)) for weight, bounds in zip(weights.values(), digits.values(), strict=True)

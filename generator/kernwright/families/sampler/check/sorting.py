@@ -66,9 +66,11 @@ class _Network:
     def _as_comparison(self, term: Term) -> tuple[str, tuple[Term, ...]] | None:
         """Without a minimum, a CPU takes a - b where that borrows, and adds it to b or subtracts it from a."""
         for x, y in (term.args, term.args[::-1])[: 1 + (term.op == "add")] if term.op in ("add", "sub") else ():
-            if y.op == "select" and (difference := y.args[1]).op == "sub" and x is difference.args[term.op == "add"]:
-                if y is self._t.select(self._t.less(*difference.args[:2]), difference, self._t.constant(0, x.width)):  # type: ignore[arg-type]
-                    return "min" if term.op == "add" else "max", difference.args
+            if y.op == "select" and (difference := y.args[1]).op == "sub":
+                a, b = difference.args
+                shortfall = self._t.select(self._t.less(a, b), difference, self._t.constant(0, x.width))
+                if y is shortfall and x is (b if term.op == "add" else a):
+                    return "min" if term.op == "add" else "max", (a, b)
         return None
 
     def _compared(self, pair: frozenset[_Wire], at: Statement | None) -> tuple[_Wire, _Wire]:
