@@ -10,8 +10,9 @@ COMMITTED = ring-mlkem ublock-128-128 keccak mlkem-sample-ntt
 PEER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernwright/peers
 
 all: $(VENV)/installed
-	$(BIN)/kernwright generate $(SPECS) --out build
-	$(BIN)/kernwright check $(addprefix build/,$(basename $(notdir $(SPECS)))) --level quick
+	@echo 'Generating $(words $(SPECS)) shipped specs into build/, and checking them'
+	@$(BIN)/kernwright generate $(SPECS) --out build > /dev/null
+	@$(BIN)/kernwright check $(addprefix build/,$(basename $(notdir $(SPECS)))) --brief
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -75,6 +75,9 @@ class Family:
     claims: "Callable[[Code, Any], Claims] | None" = None
     # Of a scheme whose procedures are proved: on one target, each function whose compiled calls are not its source's.
     trace: "Callable[[Subject, str], Iterable[tuple[str, Fault]]] | None" = None
+    main_functions: tuple[
+        str, ...
+    ] = ()  # those of them that exist are summed up by `explain`; by default, the first three
     proved: str = "No proof covers this bundle."  # what `prove` covers, for its README and for `explain`
     summary: Callable[[Facts], list[str]] = lambda facts: []  # of the choices that all targets share
     sweep: "Callable[[Any, Target], list[dict[str, Any]]]" = lambda spec, target: [{}]  # its tuning keys' values

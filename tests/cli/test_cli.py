@@ -43,7 +43,7 @@ def test_list():
 
 
 def test_explain():
-    assert "Barrett" in kernwright_cli("explain", *SMALL, "--target", "neon").stdout
+    assert "Barrett" in kernwright_cli("explain", *SMALL, "--target", "neon", "--detail").stdout
     assert document("explain", *SMALL, "--target", "c")["base_degree"] == 4
 
 

@@ -1,4 +1,4 @@
-"""The rules of docs/drop-in.md. Each takes a project, and fails an assertion if its bundle breaks the rule."""
+"""The rules of docs/reference/drop-in.md. Each fails an assertion if a bundle breaks the rule."""
 
 import re
 import sys

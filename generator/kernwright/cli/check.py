@@ -14,7 +14,7 @@ from kernwright.cli.output import print_json, print_table, say
 from kernwright.errors import InputError
 
 if TYPE_CHECKING:
-    from kernwright.harness.report import VectorReport
+    from kernwright.harness.report import CheckReport, VectorReport
     from kernwright.spec.models import Spec
 
 _MOST_FAILURES_SHOWN = 20
@@ -53,6 +53,7 @@ def check(
     subjects: Subjects,
     level: Annotated[Level, typer.Option(case_sensitive=False, help="Full adds inputs and builds.")] = Level.quick,
     vectors: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Test vectors to run as well.")] = None,
+    brief: Annotated[bool, typer.Option("--brief", help="Print totals in place of the table.")] = False,
     settings: Settings = None,
     targets: Targets = None,
     jobs: Jobs = None,
@@ -68,6 +69,8 @@ def check(
     failures = [f"{report.name}: {failure}" for report in reports for failure in report.failures]
     if as_json:
         print_json({"passed": not failures, "bundles": [report.as_data() for report in reports]})
+    elif brief:
+        _print_totals(reports)
     else:
         rows = [
             (report.name, t.target, t.status, t.functions, t.calls, _how(t.ran))
@@ -89,6 +92,18 @@ def check(
         say(f"... and {len(failures) - _MOST_FAILURES_SHOWN} more, which --json lists")
     if failures:
         raise typer.Exit(1)
+
+
+def _print_totals(reports: "Sequence[CheckReport]") -> None:
+    targets = [target for report in reports for target in report.targets]
+    calls, passed = sum(target.calls for target in targets), sum(report.passed for report in reports)
+    print(f"{passed} of {len(reports)} bundles passed, in {calls:,} calls.")
+    if long := [report.name for report in reports if any(target.skipped for target in report.targets)]:
+        print(
+            f"Some functions were too long to run in every build, in: {', '.join(long)}. Leave out --brief to list them."
+        )
+    if leaky := [report.name for report in reports if report.not_constant_time]:
+        print(f"NOT CONSTANT-TIME, as their specs ask: {', '.join(leaky)}")
 
 
 def _account_of(file: "VectorReport") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """`kernwright explain`."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,19 +10,24 @@ from kernwright.cli.options import AsJson, NoCache, OneSpec, Settings, Targets, 
 from kernwright.cli.output import print_json, print_table
 from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError
+from kernwright.spec.values import target_named
 
+_SCREEN_COLUMNS = 100
 _FIGURES = ("instructions", "code_bytes", "stack_bytes", "spills")
 
 
 def explain(
     spec: OneSpec,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Plot a sampler's distribution.")] = None,
+    detail: Annotated[
+        bool, typer.Option("--detail", help="Show every kernel, and each choice with its reason.")
+    ] = False,
     settings: Settings = None,
     targets: Targets = None,
     as_json: AsJson = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Show what was chosen and why: constants, bounds, layout, counts and sizes."""
+    """Sum up sizes, time, stack, flash and proofs; or show what was chosen and why."""
     from kernwright import api
     from kernwright.family import family_named, hardware_family, library_family
 
@@ -33,7 +39,8 @@ def explain(
         )
     if report:
         check_report_path(report)
-    facts = api.explain(loaded, targets=chosen_targets(targets))
+    facts = api.explain(loaded, targets=chosen_targets(targets), emulates=not (as_json or detail or report))
+    named = {target_named(word.strip()) for words in targets or () for word in words.split(",")} - {None}
     if report:
         from kernwright.exploration.page import render_distribution
 
@@ -53,10 +60,40 @@ def explain(
         if modes := facts["modes"]:
             print_table([key.replace("_", " ") for key in modes[0]], [list(mode.values()) for mode in modes], "Modes:")
         return
-    print(*family.summary(facts), sep="\n")
-    for name, target in facts["targets"].items():
-        print(f"\n== {name} ==", *family.explanation(target), sep="\n")
-        _print_sizes(target)
+    if detail:
+        print(*family.summary(facts), sep="\n")
+        for name, target in facts["targets"].items():
+            print(f"\n== {name} ==", *family.explanation(target), sep="\n")
+            _print_sizes(target)
+        return
+    print(*(line for line in family.summary(facts) if not line.startswith(" ") and not line.endswith(":")), sep="\n")
+    _print_costs(
+        facts["main_functions"], {name: x for name, x in facts["targets"].items() if name in named or not named}
+    )
+    print(textwrap.fill(f"`kernwright prove`: {family.proved}", _SCREEN_COLUMNS))
+    print("`--detail` shows every kernel and each choice, and `kernwright bench` measures time on this machine.")
+
+
+def _print_costs(functions: list[str], targets: dict[str, Any]) -> None:
+    rows, sizes = list[list[Any]](), []
+    for name, target in targets.items():
+        figures = [target["functions"][function] for function in functions]
+        for core in next((each["cycles"] for each in figures if "cycles" in each), ()):
+            rows.append([name, f"modelled cycles, {core}", *(each.get("cycles", {}).get(core, "") for each in figures)])
+        if not any("cycles" in each for each in figures) and any("instructions" in each for each in figures):
+            rows.append([name, "instructions", *(each.get("instructions", "") for each in figures)])
+        rows.append([name, "stack bytes, at most", *(each["stack_bytes"] for each in figures)])
+        assembly = sum(each.get("code_bytes", 0) for each in target["functions"].values())
+        if linked := target.get("linked_bytes"):
+            sizes.append(f"{name} {linked} of flash, linked with its C")
+        elif assembly:
+            sizes.append(f"{name} {assembly + sum(target['table_bytes'].values())} of assembly and tables")
+    print()
+    print_table(["target", "per call", *functions], rows)
+    print(
+        textwrap.fill(f"Code bytes: {'; '.join(sizes)}.", _SCREEN_COLUMNS) if sizes else "",
+        end="\n\n" if sizes else "\n",
+    )
 
 
 def _print_sizes(target: dict[str, Any]) -> None:

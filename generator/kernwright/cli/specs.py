@@ -28,13 +28,14 @@ def new(
     kind: Annotated[
         str,
         typer.Argument(
-            metavar="KIND", help="ring, cipher, keccak, sampler, kem, signature, matmul, rans or accelerator"
+            metavar="KIND-or-NAME",
+            help="ring, cipher, keccak, sampler, kem, signature, matmul, rans, accelerator, library; or a shipped spec",
         ),
     ],
     as_json: AsJson = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Print a commented spec to start from."""
+    """Print a spec to start from: a commented one of some kind, or a shipped one."""
     from kernwright import api
 
     if as_json:

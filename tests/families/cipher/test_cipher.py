@@ -203,7 +203,7 @@ def test_refusals(overrides, message, tmp_path):
 
 
 def test_explain_draws_the_layout():
-    text = kernwright_cli("explain", "gift-64", "--target", "neon", "--set", "r=8").stdout
+    text = kernwright_cli("explain", "gift-64", "--target", "neon", "--set", "r=8", "--detail").stdout
     rows = [line.split("|")[1].split() for line in text.split("== neon ==")[1].splitlines() if line.startswith("  row")]
     assert len(rows) == 8 and sorted(int(bit) for row in rows for bit in row) == list(range(64))
 

@@ -138,7 +138,7 @@ def test_explain_gives_the_tree_and_the_proof():
     tree = kernwright.explain("ring-ntruplus768", targets="c")["tree"]
     assert [level["radix"] for level in tree] == [2, 3, 2, 2, 2, 2, 2, 2]
     assert sum(tree[0]["first_constants"]) % 3457 == 1 == prod(tree[0]["first_constants"]) % 3457
-    text = kernwright_cli("explain", "ring-saber", "--target", "avx2").stdout
+    text = kernwright_cli("explain", "ring-saber", "--target", "avx2", "--detail").stdout
     assert "= 25162752" in text and "they suffice" in text and "after layer" in text and "would overflow" in text
 
 

@@ -8,6 +8,7 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=CipherSpec,
     headline="ecb_encrypt",
+    main_functions=("set_key", "ecb_encrypt", "ctr_xor"),
     plan=_own("build.definition:define"),
     build=_own("build.module:build_cipher"),
     link=_own("build.module:link_cipher"),

@@ -8,6 +8,7 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=HufuSpec,
     headline="open",
+    main_functions=("keypair", "sign", "open"),
     plan=_own("build.definition:define_hufu"),
     build=_own("build.module:build_hufu"),
     link=_own("build.module:link_hufu"),

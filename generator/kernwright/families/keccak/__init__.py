@@ -8,6 +8,7 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=KeccakSpec,
     headline="shake128_x4",
+    main_functions=("permute", "sha3_256", "shake128_x4"),
     plan=lambda spec: spec,
     build=_own("build.module:build_keccak"),
     link=_own("build.module:link_keccak"),

@@ -8,6 +8,7 @@ _own = deferred(__name__)
 FAMILY = Family(
     spec=MlDsaSpec,
     headline="verify",
+    main_functions=("keypair", "sign_detached", "verify"),
     plan=_own("build.definition:define_mldsa"),
     build=_own("build.building:build_mldsa"),
     link=_own("build.module:link_mldsa"),

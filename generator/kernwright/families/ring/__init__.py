@@ -8,6 +8,7 @@ _own, _shared = deferred(__name__), deferred("kernwright.library.transforms")
 FAMILY = Family(
     spec=RingSpec,
     headline="poly_mul",
+    main_functions=("poly_mul", "ntt", "basemul", "invntt_product"),
     plan=_own("build.module:plan_ring"),
     build=_own("build.module:build_ring"),
     link=_own("build.module:link_ring"),

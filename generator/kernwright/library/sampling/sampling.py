@@ -7,7 +7,7 @@ SORT_KEY_BITS = 30
 
 @dataclass(frozen=True)
 class Sampling:
-    """The fields are those of docs/samplers.md, with every default filled in."""
+    """The fields are those of docs/kinds/samplers.md, with every default filled in."""
 
     method: str
     n: int

@@ -66,7 +66,9 @@ def _tokens(text: str, key: str) -> list[_Token]:
     at, line = 0, 1
     while at < len(text):
         if not (match := _TOKEN.match(text, at)):
-            remedy = "Close the quotes." if text[at] == '"' else "docs/cipher-language.md lists the operators."
+            remedy = (
+                "Close the quotes." if text[at] == '"' else "docs/reference/cipher-language.md lists the operators."
+            )
             raise ProgramError(Place(key, line), f"{show(text[at])} means nothing here", remedy)
         word = ".." if match[0] == "..." else match[0]
         kind = word if match.lastgroup == "sign" or word in _KEYWORDS else match.lastgroup
@@ -113,7 +115,11 @@ class _Parser:
     def _unexpected(self, wanted: str) -> ProgramError:
         found = "the line ends" if self.next.kind in ("\n", "end") else f"{show(self.next.text)} stands"
         is_product = self._tokens[self._at - 1].kind == "number" and self.next.kind in ("name", "(")
-        remedy = "Write a product with `*`." if is_product else "docs/cipher-language.md has the forms of statements."
+        remedy = (
+            "Write a product with `*`."
+            if is_product
+            else "docs/reference/cipher-language.md has the forms of statements."
+        )
         return self.error(f"{found} where {wanted} belongs", remedy)
 
     def _need(self, kind: str) -> str:

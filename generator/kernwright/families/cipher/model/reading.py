@@ -1,4 +1,4 @@
-"""A cipher, by the rules of docs/ciphers.md."""
+"""A cipher, by the rules of docs/kinds/ciphers.md."""
 
 from collections.abc import Mapping
 from typing import Any

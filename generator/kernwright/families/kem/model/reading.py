@@ -1,4 +1,4 @@
-"""ML-KEM and Aigis-enc, by the rules of docs/kems.md."""
+"""ML-KEM and Aigis-enc, by the rules of docs/kinds/kems.md."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""LizarMong, by the rules of docs/lizarmong.md."""
+"""LizarMong, by the rules of docs/kinds/lizarmong.md."""
 
 from kernwright.families.lizarmong.model.lizarmong import LizarMong
 from kernwright.families.lizarmong.spec import LizarMongSpec

@@ -1,4 +1,4 @@
-"""A ring and its transform, by the rules of docs/rings.md."""
+"""A ring and its transform, by the rules of docs/kinds/rings.md."""
 
 import re
 from itertools import count, product

@@ -1,4 +1,4 @@
-"""A sampler and the law of its outputs, by the rules of docs/samplers.md."""
+"""A sampler and the law of its outputs, by the rules of docs/kinds/samplers.md."""
 
 from collections import Counter
 from decimal import Decimal, localcontext
