@@ -78,7 +78,7 @@ def main(manifest: str) -> None:
     print(f"\n{'Modelled cycles: ours, the peer, and their ratio':40}", *(f"{core:>19}" for core in CORES))
     with tempfile.TemporaryDirectory() as scratch:
         for name, function, theirs, *arguments in CONTESTS:
-            spec = kernwright.load_spec(name)
+            spec = kernwright.load_spec(name, {"gamma2": 261888} if name == "ring-mldsa" else {})
             folder = kernwright.generate(spec, scratch, targets="neon").path
             peer = peers / "arm" / f"{theirs}.S"
             symbols = f"{spec.prefix}_{function}_neon", re.findall(r"S2N_BN_SYMBOL\((\w+)\):", peer.read_text())[0]

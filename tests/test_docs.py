@@ -24,7 +24,7 @@ from kernwright.targets import TARGETS
 from support import ROOT, need, run, saved
 
 PAGES = {
-    path.name: path for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+    path.name: path for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 }
 NOT_RUN = {"pip install .", 'pip install ".[hardware]"'}  # they need a registry; test_install.py installs without one
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -101,7 +101,7 @@ class Reader:
         program.chmod(0o755)
 
     def _shell(self, line):
-        if (program := line.split()[0]) in ("cc", "cmake"):
+        if (program := line.split()[0]) in ("cc", "cmake") or program.startswith("arm-none-eabi-"):
             need(program)
         path = f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
         return run("bash", "-euo", "pipefail", "-c", line, cwd=self.folder, env={"PATH": path})
@@ -113,7 +113,7 @@ class Reader:
 
     def console(self, block):
         command, _, output = block.text.removeprefix("$ ").partition("\n")
-        assert_excerpt(output, self._shell(command))
+        assert_excerpt(output, re.sub(r" +$", "", self._shell(command), flags=re.MULTILINE))
 
     def python(self, block):
         run(sys.executable, "-c", block.text, cwd=self.folder)
@@ -175,7 +175,7 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
             headings = re.findall(r"^#+ (.*)", (path.parent / (file or page)).read_text(), re.MULTILINE)
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
-    linked = set(re.findall(r"\((?:docs/)?([\w-]+\.md)\)", prose_of("README.md")))
+    linked = set(re.findall(r"\((?:\w+/)*([\w-]+\.md)\)", prose_of("README.md")))
     assert linked == PAGES.keys() - {"README.md"} | {"CHANGELOG.md"}
 
 
@@ -185,7 +185,7 @@ def test_commands_in_the_text_exist_and_every_option_is_described():
     spans = [span for page in PAGES for span in spans_of(page)]
     makefiles = (ROOT / "Makefile").read_text() + (ROOT / "examples/firmware/Makefile").read_text()
     makefiles += "".join(path.read_text() for path in (ROOT / "generated").glob("*/Makefile"))
-    makefiles += (ROOT / "templates/kem/targets.mk.j2").read_text()
+    makefiles += "".join(path.read_text() for path in (ROOT / "templates").glob("*/targets.mk.j2"))
     for span in spans:
         first, *rest = span.removeprefix("kernwright ").split()
         if span.startswith("kernwright --"):

@@ -1,5 +1,6 @@
 """Kernwright works where no checkout is in sight."""
 
+import re
 import shutil
 import sys
 
@@ -26,4 +27,8 @@ def test_installed(tmp_path, source):
     shutil.rmtree(copy)
     there = {"cwd": tmp_path, "env": {"PYTHONPATH": str(site)}}
     assert run(sys.executable, "-c", "import kernwright; print(kernwright.__file__)", **there).startswith(str(site))
-    assert run(site / "bin" / "kernwright", "check", "ring-mlkem", **there).count("passed") >= 3
+    spec, commands = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    (tmp_path / "my-ring.toml").write_text(spec)
+    lines = [line.partition("#")[0].split() for line in commands.splitlines() if line.startswith("kernwright")]
+    outputs = [run(site / "bin" / program, *arguments, **there) for program, *arguments in lines]
+    assert outputs[-1].count("passed") == 5

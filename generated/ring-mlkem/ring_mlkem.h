@@ -200,7 +200,7 @@ uint64_t ring_mlkem_norm_squared(const ring_mlkem_coeff *a);
  * Returns 0 if every stored value has a magnitude below bound, else 1.
  *   a: 256 coefficients; input any values
  *   bound: any value; public
- * Stack bytes: 1280 (c), 160 (avx2), 160 (avx512), 0 (neon), 12 (m4).
+ * Stack bytes: 1280 (c), 128 (avx2), 128 (avx512), 0 (neon), 12 (m4).
  */
 int ring_mlkem_check_bound(const ring_mlkem_coeff *a, int32_t bound);
 

@@ -689,65 +689,67 @@ end_function ring_mlkem_norm_squared_avx512
  * Returns 0 if every stored value has a magnitude below bound, else 1.
  *   a: 256 coefficients; input in [-32768, 32767]
  *   bound: any value; public
- * Stack bytes: 160 (avx512).
+ * Stack bytes: 128 (avx512).
  * Arguments: a in rdi, bound in rsi.
  */
 begin_function ring_mlkem_check_bound_avx512, public
     endbr64
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    windows_prologue "rsi,rdi", 136, 8, 0, 2
+    windows_prologue "rsi,rdi", 104, 6, 0, 2
 #endif
     vpxor ymm0, ymm0, ymm0
-    vmovdqu ymm1, [rdi]
-    vmovdqu ymm2, [rdi+32]
+    vpxor ymm1, ymm1, ymm1
+    vmovdqu ymm2, [rdi]
+    vmovdqu ymm3, [rdi+32]
     mov eax, 0
     mov ecx, 1
-    vmovdqu ymm3, [rdi+64]
-    vmovdqu ymm4, [rdi+96]
-    vmovdqu ymm5, [rdi+128]
-    vmovdqu ymm6, [rdi+160]
-    vmovdqu ymm7, [rdi+192]
-    vmovdqu ymm8, [rdi+224]
-    vpabsw ymm1, ymm1
+    vmovdqu ymm4, [rdi+64]
+    vmovdqu ymm5, [rdi+96]
+    vmovdqu ymm6, [rdi+128]
+    vmovdqu ymm7, [rdi+160]
+    vmovdqu ymm8, [rdi+192]
+    vmovdqu ymm9, [rdi+224]
     vpabsw ymm2, ymm2
-    vmovdqu ymm9, [rdi+256]
-    vmovdqu ymm10, [rdi+288]
-    vpmaxuw ymm0, ymm0, ymm1
-    vpabsw ymm1, ymm3
-    vpabsw ymm3, ymm4
-    vmovdqu ymm4, [rdi+320]
-    vmovdqu ymm11, [rdi+352]
+    vpabsw ymm3, ymm3
+    vmovdqu ymm10, [rdi+256]
+    vmovdqu ymm11, [rdi+288]
     vpmaxuw ymm0, ymm0, ymm2
-    vpabsw ymm2, ymm5
-    vpabsw ymm5, ymm6
-    vmovdqu ymm6, [rdi+384]
-    vmovdqu ymm12, [rdi+416]
-    vpmaxuw ymm0, ymm0, ymm1
-    vpabsw ymm1, ymm7
-    vpabsw ymm7, ymm8
-    vmovdqu ymm8, [rdi+448]
-    vmovdqu ymm13, [rdi+480]
-    vpmaxuw ymm0, ymm0, ymm3
-    vpabsw ymm3, ymm9
-    vpabsw ymm9, ymm10
-    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
     vpabsw ymm2, ymm4
-    vpabsw ymm4, ymm11
-    vpmaxuw ymm0, ymm0, ymm5
-    vpabsw ymm5, ymm6
-    vpabsw ymm6, ymm12
-    vpmaxuw ymm0, ymm0, ymm1
-    vpabsw ymm1, ymm8
-    vpabsw ymm8, ymm13
-    vpmaxuw ymm0, ymm0, ymm7
-    vpmaxuw ymm0, ymm0, ymm3
-    vpmaxuw ymm0, ymm0, ymm9
+    vpabsw ymm3, ymm5
+    vmovdqu ymm4, [rdi+320]
+    vmovdqu ymm5, [rdi+352]
     vpmaxuw ymm0, ymm0, ymm2
-    vpmaxuw ymm0, ymm0, ymm4
-    vpmaxuw ymm0, ymm0, ymm5
-    vpmaxuw ymm0, ymm0, ymm6
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm6
+    vpabsw ymm3, ymm7
+    vmovdqu ymm6, [rdi+384]
+    vmovdqu ymm7, [rdi+416]
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm8
+    vpabsw ymm3, ymm9
+    vmovdqu ymm8, [rdi+448]
+    vmovdqu ymm9, [rdi+480]
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm10
+    vpabsw ymm3, ymm11
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm4
+    vpabsw ymm3, ymm5
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm6
+    vpabsw ymm3, ymm7
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
+    vpabsw ymm2, ymm8
+    vpabsw ymm3, ymm9
+    vpmaxuw ymm0, ymm0, ymm2
+    vpmaxuw ymm1, ymm1, ymm3
     vpmaxuw ymm0, ymm0, ymm1
-    vpmaxuw ymm0, ymm0, ymm8
     vextracti128 xmm1, ymm0, 1
     vpmaxuw xmm0, xmm0, xmm1
     vpsrldq xmm1, xmm0, 8
@@ -761,7 +763,7 @@ begin_function ring_mlkem_check_bound_avx512, public
     cmovge eax, ecx
     vzeroupper
 #if defined(RING_MLKEM_WINDOWS_ABI)
-    windows_epilogue "rdi,rsi", 136, 8, 0
+    windows_epilogue "rdi,rsi", 104, 6, 0
 #endif
     ret
 end_function ring_mlkem_check_bound_avx512

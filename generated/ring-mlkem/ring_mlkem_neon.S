@@ -399,36 +399,38 @@ begin_function ring_mlkem_check_bound_neon, public
     seh .seh_nop
     seh .seh_endprologue
     movi v16.16b, #0
+    movi v17.16b, #0
     mov w2, #4
 2:                                               /* 4 times */
     /* x0: a; x1: bound; x2: iterations left */
-    ldr q17, [x0]
-    ldr q18, [x0, #16]
-    ldr q19, [x0, #32]
-    ldr q20, [x0, #48]
-    ldr q21, [x0, #64]
-    ldr q22, [x0, #80]
-    ldr q23, [x0, #96]
-    ldr q24, [x0, #112]
+    ldr q18, [x0]
+    ldr q19, [x0, #16]
+    ldr q20, [x0, #32]
+    ldr q21, [x0, #48]
+    ldr q22, [x0, #64]
+    ldr q23, [x0, #80]
+    ldr q24, [x0, #96]
+    ldr q25, [x0, #112]
     add x0, x0, #128
-    abs v17.8h, v17.8h
     abs v18.8h, v18.8h
     abs v19.8h, v19.8h
     abs v20.8h, v20.8h
-    umax v16.8h, v16.8h, v17.8h
-    abs v17.8h, v21.8h
-    abs v21.8h, v22.8h
-    abs v22.8h, v23.8h
+    abs v21.8h, v21.8h
     umax v16.8h, v16.8h, v18.8h
-    abs v18.8h, v24.8h
-    umax v16.8h, v16.8h, v19.8h
+    umax v17.8h, v17.8h, v19.8h
+    abs v18.8h, v22.8h
+    abs v19.8h, v23.8h
     umax v16.8h, v16.8h, v20.8h
-    umax v16.8h, v16.8h, v17.8h
-    umax v16.8h, v16.8h, v21.8h
-    umax v16.8h, v16.8h, v22.8h
+    umax v17.8h, v17.8h, v21.8h
+    abs v20.8h, v24.8h
+    abs v21.8h, v25.8h
     umax v16.8h, v16.8h, v18.8h
+    umax v17.8h, v17.8h, v19.8h
+    umax v16.8h, v16.8h, v20.8h
+    umax v17.8h, v17.8h, v21.8h
     subs x2, x2, #1
     b.ne 2b
+    umax v16.8h, v16.8h, v17.8h
     umaxv h16, v16.8h
     fmov x0, d16
     cmp w0, w1

@@ -78,7 +78,9 @@ class Family:
     main_functions: tuple[
         str, ...
     ] = ()  # those of them that exist are summed up by `explain`; by default, the first three
-    proved: str = "No proof covers this bundle."  # what `prove` covers, for its README and for `explain`
+    proved: str = (
+        "It covers none of this bundle, which is only tested."  # what `prove` covers, for its README and for `explain`
+    )
     summary: Callable[[Facts], list[str]] = lambda facts: []  # of the choices that all targets share
     sweep: "Callable[[Any, Target], list[dict[str, Any]]]" = lambda spec, target: [{}]  # its tuning keys' values
     shared_keys: Callable[[Any], set[str]] = lambda spec: set()  # tuning keys that change what this spec computes

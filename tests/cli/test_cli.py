@@ -37,6 +37,22 @@ def test_the_starter_spec_generates(tmp_path, kind):
     assert (bundle.path / ("rtl/mine.v" if kind == "accelerator" else "mine.h")).exists()
 
 
+def test_new_prints_a_shipped_spec(tmp_path):
+    (tmp_path / "mine.toml").write_text(kernwright_cli("new", "ML_KEM_768").stdout)
+    assert kernwright.load_spec(tmp_path / "mine.toml").rank == 3
+
+
+def test_the_summary_fits_a_screen_and_keeps_to_the_named_target():
+    lines = kernwright_cli("explain", *SMALL, "--target", "m4").stdout.splitlines()
+    rows = [line.split()[0] for line in lines if "stack bytes" in line or "modelled cycles" in line]
+    assert len(lines) <= 24 and rows == ["m4", "m4"] and any(line.startswith("Flash") for line in lines)
+
+
+def test_a_brief_check_gives_totals():
+    (line,) = kernwright_cli("check", *SMALL, "--target", "m4", "--brief").stdout.splitlines()
+    assert line.startswith("1 of 1 bundles passed")
+
+
 def test_list():
     assert "ring-hawk" in kernwright_cli("list").stdout
     assert [spec["name"] for spec in document("list")["specs"]] == list(kernwright.list_specs())

@@ -79,6 +79,9 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None, emulates: bool = 
         "notices": module.notices,
         "spec": module.spec.as_data(),
         "main_functions": main,
+        "bytes_per_call": {
+            name: size for name in main if (size := subject.suite.bytes_processed(subject.suite.contracts[name]))
+        },
         **module.choices,
         "targets": explained,
     }

@@ -99,9 +99,7 @@ def _print_totals(reports: "Sequence[CheckReport]") -> None:
     calls, passed = sum(target.calls for target in targets), sum(report.passed for report in reports)
     print(f"{passed} of {len(reports)} bundles passed, in {calls:,} calls.")
     if long := [report.name for report in reports if any(target.skipped for target in report.targets)]:
-        print(
-            f"Some functions were too long to run in every build, in: {', '.join(long)}. Leave out --brief to list them."
-        )
+        print(f"Too long to run in every build were functions of {', '.join(long)}; without --brief they are listed.")
     if leaky := [report.name for report in reports if report.not_constant_time]:
         print(f"NOT CONSTANT-TIME, as their specs ask: {', '.join(leaky)}")
 

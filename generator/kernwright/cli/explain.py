@@ -1,6 +1,7 @@
 """`kernwright explain`."""
 
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,14 +69,16 @@ def explain(
         return
     print(*(line for line in family.summary(facts) if not line.startswith(" ") and not line.endswith(":")), sep="\n")
     _print_costs(
-        facts["main_functions"], {name: x for name, x in facts["targets"].items() if name in named or not named}
+        facts["main_functions"],
+        facts["bytes_per_call"],
+        {name: x for name, x in facts["targets"].items() if name in named or not named},
     )
-    print(textwrap.fill(f"`kernwright prove`: {family.proved}", _SCREEN_COLUMNS))
+    print(textwrap.fill(family.proved.replace("It", "`kernwright prove`", 1), _SCREEN_COLUMNS))
     print("`--detail` shows every kernel and each choice, and `kernwright bench` measures time on this machine.")
 
 
-def _print_costs(functions: list[str], targets: dict[str, Any]) -> None:
-    rows, sizes = list[list[Any]](), []
+def _print_costs(functions: list[str], call_bytes: dict[str, int], targets: dict[str, Any]) -> None:
+    rows, sizes = list[list[Any]](), defaultdict[str, list[str]](list)
     for name, target in targets.items():
         figures = [target["functions"][function] for function in functions]
         for core in next((each["cycles"] for each in figures if "cycles" in each), ()):
@@ -85,15 +88,13 @@ def _print_costs(functions: list[str], targets: dict[str, Any]) -> None:
         rows.append([name, "stack bytes, at most", *(each["stack_bytes"] for each in figures)])
         assembly = sum(each.get("code_bytes", 0) for each in target["functions"].values())
         if linked := target.get("linked_bytes"):
-            sizes.append(f"{name} {linked} of flash, linked with its C")
+            sizes["Flash bytes, linked with its C"].append(f"{name} {linked}")
         elif assembly:
-            sizes.append(f"{name} {assembly + sum(target['table_bytes'].values())} of assembly and tables")
+            sizes["Bytes of assembly and tables"].append(f"{name} {assembly + sum(target['table_bytes'].values())}")
+    titles = [f"{name}, {call_bytes[name]} B" if name in call_bytes else name for name in functions]
     print()
-    print_table(["target", "per call", *functions], rows)
-    print(
-        textwrap.fill(f"Code bytes: {'; '.join(sizes)}.", _SCREEN_COLUMNS) if sizes else "",
-        end="\n\n" if sizes else "\n",
-    )
+    print_table(["target", "per call", *titles], rows)
+    print("", *(f"{title}: {'; '.join(each)}" for title, each in sizes.items()), sep="\n")
 
 
 def _print_sizes(target: dict[str, Any]) -> None:

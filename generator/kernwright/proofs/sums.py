@@ -69,8 +69,10 @@ class _Summing(CountedLoops):
         }
         pointers = {place: after_one[place] for place in strides}
         # A lap from zeros would simplify, so one from unknowns shows how wide the numbers are.
-        trial = lap({place: self.unknown(x.width) for place, x in after_one.items()} | pointers)
-        layout = list(self._layout({place: x for place, x in trial.items() if place not in strides}))
+        unknowns = {place: self.unknown(x.width) for place, x in after_one.items() if place not in strides}
+        trial = lap(unknowns | pointers)
+        read = set(cone(trial.values()))
+        layout = list(self._layout({place: trial[place] for place, x in unknowns.items() if x in read}))
         variables = [
             t.variable("total", len(self.totals) + at, sum(w for _, _, w in pieces)) for at, pieces in enumerate(layout)
         ]
@@ -79,7 +81,7 @@ class _Summing(CountedLoops):
             for at, (place, low, width) in enumerate(pieces):
                 parts[place][low] = t.extract(x, sum(w for _, _, w in pieces[:at]), width)
         state = {place: t.concat([by_bit[low] for low in sorted(by_bit)]) for place, by_bit in parts.items()}
-        after = lap(state | pointers)
+        after = lap(unknowns | state | pointers)
         moves_evenly = all(
             after[place] is t.constant(after_one[place].value + step, after[place].width)
             for place, step in strides.items()
@@ -92,6 +94,8 @@ class _Summing(CountedLoops):
                 for each in (before, after)
             )
             self.totals[x] = _Total(*ends)
+        kept = {after[place]: x for place, x in state.items()}  # a lap may leave a copy of a total in another place
+        state = {place: kept.get(after[place], x) for place, x in unknowns.items()} | state
         return state | {
             place: self.unknown(before[place].width) if step else before[place] for place, step in strides.items()
         }

@@ -238,3 +238,8 @@ def test_mlkem_agrees_with_kyber_py(generated, tmp_path):
         call("ntt", a)
         call("ntt_export", r, a)
         assert r.tolist() == [value % 3329 for value in ring(x[:]).to_ntt().coeffs]
+
+
+def test_rounding_hints_and_packing_with_the_parameters_of_ml_dsa(generated):
+    packings = {"pack_bits": (4, 10), "pack_signed": ((4, 4), (4095, 4096), (524287, 524288))}
+    assert_passes(generated("ring-mldsa", n=64, power2round=13, gamma2=261888, **packings))

@@ -21,7 +21,7 @@ FAMILY = Family(
     normal_keys=_own("model.reading:cipher_keys"),
     claims=_own("check.claims:CipherClaims"),
     proved=(
-        "It proves the assembly's rounds, key schedule, transpositions and wipe. The kernels that copy and count, "
+        "It covers the assembly's rounds, key schedule, transpositions and wipe. The kernels that copy and count, "
         "and the modes, which are C, are only tested."
     ),
     builders_keys=frozenset({"circuit", "inverse_circuit"}),

@@ -17,7 +17,7 @@ FAMILY = Family(
     suite=_own("check.suite:KeccakSuite"),
     claims=_own("check.claims:KeccakClaims"),
     proved=(
-        "It proves every assembly kernel, each permutation round by round. The sponge around them is C, and is "
+        "It covers every assembly kernel, each permutation round by round. The sponge around them is C, and is "
         "only tested."
     ),
 )

@@ -19,7 +19,7 @@ FAMILY = Family(
     normal_keys=_own("model.reading:kem_keys"),
     claims=_own("check.claims:KemClaims"),
     proved=(
-        "It proves every assembly kernel, and that each function makes the scheme's algorithm of them. A few "
+        "It covers every assembly kernel, and shows that each function makes the scheme's algorithm of them. A few "
         "helpers in C are only tested, and the C that gathers accepted candidates is followed for two patterns of "
         "rejection."
     ),

@@ -16,7 +16,7 @@ FAMILY = Family(
     suite=_own("check.suite:LizarMongSuite"),
     claims=_own("check.claims:LizarMongClaims"),
     proved=(
-        "It proves the assembly kernels, except those that draw a sparse secret, kwon20's noise and the product "
+        "It covers the assembly kernels, except those that draw a sparse secret, kwon20's noise and the product "
         "that is not constant-time. The C that calls them is only tested."
     ),
     summary=_own("build.module:summary"),

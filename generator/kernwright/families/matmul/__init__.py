@@ -16,7 +16,7 @@ FAMILY = Family(
     suite=_own("check.suite:MatmulSuite"),
     claims=_own("check.claims:MatmulClaims"),
     proved=(
-        "It proves the assembly kernels, except for 17-bit entries on some targets and very long sums. The C that "
+        "It covers the assembly kernels, except for 17-bit entries on some targets and very long sums. The C that "
         "tiles a product is only tested."
     ),
     sweep=_own("build.module:matmul_sweep"),

@@ -17,7 +17,7 @@ FAMILY = Family(
     suite=_own("check.suite:MlDsaSuite"),
     claims=_own("check.claims:MlDsaClaims"),
     proved=(
-        "It proves every assembly kernel, and that key generation, signing and verification make the algorithms "
+        "It covers every assembly kernel, and shows that key generation, signing and verification make the algorithms "
         "of FIPS 204 of them. The C that samples challenges and encodes hints is only tested, and the C that "
         "gathers accepted candidates is followed for two patterns of rejection."
     ),

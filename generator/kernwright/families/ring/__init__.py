@@ -21,7 +21,7 @@ FAMILY = Family(
     normal_keys=_own("model.reading:ring_keys"),
     claims=_own("check.claims:RingClaims"),
     proved=(
-        "It proves every function on the assembly targets: each kernel, and the calls that make a product of "
+        "It covers every function on the assembly targets: each kernel, and the calls that make a product of "
         "them. If q is even and no power of two, arithmetic modulo q is only tested."
     ),
 )

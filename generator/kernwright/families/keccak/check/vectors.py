@@ -44,7 +44,7 @@ class KeccakReader(Reader[HashVector]):
         return f"for {printed}, which the bundle does not have" if name and name not in _FUNCTIONS else ""
 
     def misfit(self, case: Case) -> str:
-        is_start = case.spelling(*_MESSAGE) and case.fields.keys() & {"l", *_LONGEST, "testtype"}
+        is_start = case.spelling(*_MESSAGE) and (case.fields.keys() & {"l", *_LONGEST} or _named_hash(case))
         if not (case.spelling(*_OUTPUT) or (is_start and (case.before is None or case.has_parts))):
             return "it has no `MD` or `Output`"
         if not _named_hash(case) and case.size("md") not in (None, *_DIGEST_BYTES.values()):
