@@ -3,7 +3,9 @@
 import re
 
 import pytest
+import tomlkit
 
+import kernwright
 from kernwright.bundle.manifest import read_manifest
 from kernwright.harness.subject import Subject
 from kernwright.machine.listing import code_digest
@@ -111,3 +113,13 @@ def test_a_trace_that_differs_is_found(generated, copy_of, tmp_path, monkeypatch
     monkeypatch.setattr(trace, "Source", lambda path, cpu: source(other / path.name, cpu))
     faults = dict(trace.trace_faults(Subject(bundle, tmp_path), "m4"))
     assert "does not call" in faults["keypair"][1] and "decaps" not in faults
+
+
+def test_members_of_a_library_are_proved_with_the_helpers_that_they_share(tmp_path):
+    for name, keys in {"first": {"rank": 1}, "second": {"rank": 1, "d_v": 5}}.items():
+        spec = kernwright.load_spec("ml-kem-512").as_data() | keys
+        kept = ("kind", "scheme", "q", "rank", "eta_s", "eta_e", "d_u", "d_v")
+        (tmp_path / f"{name}.toml").write_text(tomlkit.dumps({key: spec[key] for key in kept}))
+    (tmp_path / "both.toml").write_text('kind = "library"\nmembers = ["first.toml", "second.toml"]\n')
+    report = kernwright.prove(tmp_path / "both.toml", targets="m4")
+    assert {proof.outcome for proof in report.proofs if proof.target == "m4"} == {"proved"}

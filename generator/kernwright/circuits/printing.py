@@ -79,13 +79,6 @@ def as_c(circuit: Circuit, comment: str) -> str:
     ])  # fmt: skip
 
 
-def c_statements(circuit: Circuit) -> dict[str, Any]:
-    """Each gate's name and expression, and each output's. The circuit has no input complement and no lut3."""
-    names = _names(circuit)
-    expressions = [_in_c(gate, names) for gate in circuit.gates]
-    return {"gates": list(zip(names[circuit.inputs :], expressions, strict=True)), "outputs": _outputs(circuit)}
-
-
 def as_dot(circuit: Circuit, comment: str) -> str:
     """Where a gate's operands are not alike, the edges say which is which."""
     names, lines = _names(circuit), [f'label="{comment}"', "node [fontname=monospace]"]

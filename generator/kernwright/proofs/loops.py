@@ -41,6 +41,7 @@ class CountedLoops(Machine):
         self.begin_lap()
         super().execute(steps)
         if self._condition("zero").is_constant:
+            self.end_other_lap()
             return
         written = dict.fromkeys(to for _, step in steps for to, _ in step.outputs if isinstance(to, Phys))
         places: list[Place] = [*written, *self._spills()]
@@ -68,6 +69,9 @@ class CountedLoops(Machine):
 
     def begin_lap(self) -> None:
         """Comes before each run of a loop's block."""
+
+    def end_other_lap(self) -> None:
+        """Comes after a lap of a loop whose length is known."""
 
     def is_zero(self, branch: Statement) -> bool:
         if self._has_left:

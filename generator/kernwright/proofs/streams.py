@@ -48,6 +48,7 @@ class _Walking(CountedLoops):
     units: Mapping[str, Term]  # by buffer, what one lap may read
     written: str
     lap: Lap | None = None
+    may_share = False  # what it reads may be what it writes
 
     def prepare(self, contract: Contract, units: Mapping[str, Term]) -> list[Term]:
         """Returns the arguments."""
@@ -61,6 +62,9 @@ class _Walking(CountedLoops):
 
     def begin_lap(self) -> None:
         self._current = Lap()
+
+    def end_other_lap(self) -> None:
+        raise NotSymbolicError("it has a loop that does not run over the count")
 
     def summarise(self, before: State, after_one: State, lap: Callable[[State], State]) -> State:
         if self.lap:
@@ -121,8 +125,6 @@ class _Walking(CountedLoops):
             if -store.value.width // 8 < store.offset.value - offset.known < bits // 8:
                 raise NotSymbolicError("it reads where it has just written")
         return self.t.extract(self.units[name], 8 * offset.known, bits)
-
-    may_share = False
 
     def _from_table(self, lap: Lap, address: Term, bits: int) -> Term:
         start, index = address.args if address.op == "add" else (address, address)

@@ -76,9 +76,9 @@ class Interpreter:
         if outside := self.world.function(name):
             return outside(*arguments)
         if name not in self._bodies:
-            if (definition := self.source.definition(name)) is None:
+            if (definition := (home := self.source.home_of(name)).definition(name)) is None:
                 raise ClaimError(f"its C calls {name}, which is not known", None)
-            self._bodies[name] = _Compiler(self).function(definition)
+            self._bodies[name] = _Compiler(self, home).function(definition)
         return self._bodies[name](*arguments)
 
     def table(self, name: str) -> Pointer:
@@ -110,8 +110,8 @@ class Interpreter:
 
 
 class _Compiler:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._run, self._source, self._scope = interpreter, interpreter.source, dict[str, _Place]()
+    def __init__(self, interpreter: Interpreter, source: Source) -> None:
+        self._run, self._source, self._scope = interpreter, source, dict[str, _Place]()
         self._addressed: set[str] = set()
         self._result: Type = INT
 

@@ -51,6 +51,7 @@ class Source:
     """Functions are parsed when they are first asked for, since most belong to other targets."""
 
     def __init__(self, path: Path, cpu: Cpu) -> None:
+        self._path, self._cpu, self._neighbours = path, cpu, dict[Path, "Source"]()
         self.word_bytes = 4 if cpu.architecture == "thumb" else 8
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch) / "source.i"
@@ -80,6 +81,16 @@ class Source:
                 "".join(f"typedef int {word};" for word in words) + self._texts[name]
             )[-1]
         return self._definitions.get(name)
+
+    def home_of(self, name: str) -> "Source":
+        """In a library, a helper that members share is defined in the C of the one whose prefix it has."""
+        owners = [path for path in self._path.parent.glob("*.c") if name.startswith(f"{path.stem}_")]
+        if (
+            name in self._texts
+            or (path := max(owners, key=lambda each: len(each.stem), default=self._path)) == self._path
+        ):
+            return self
+        return self._neighbours.get(path) or self._neighbours.setdefault(path, Source(path, self._cpu))
 
     def type_of(self, node: Any) -> Type:
         match node:

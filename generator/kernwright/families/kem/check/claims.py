@@ -20,8 +20,9 @@ from kernwright.proofs.forms import Bounds, hull
 from kernwright.proofs.modular import Map, Modular
 from kernwright.proofs.rejection import Rejection, prove_rejection
 from kernwright.proofs.schemes.algebra import Algebra
+from kernwright.proofs.schemes.invocation import Invocation
 from kernwright.proofs.schemes.procedures import SHOWN, Procedures
-from kernwright.proofs.schemes.symbolic import Invocation, SymbolicWorld
+from kernwright.proofs.schemes.symbolic import SymbolicWorld
 
 # An expanded key is opaque, so the function that makes it is proved together with the one that uses it.
 _PAIRS = {"encaps": ["expand_public_key", "encaps_expanded"], "decaps": ["expand_secret_key", "decaps_expanded"]}
@@ -54,14 +55,8 @@ class KemClaims(Claims):
         domain, contract = self._domain, self.code.contracts[name]
         size = length_of(contract)
         match name:
-            case "ntt":
-                return domain.forward()
-            case "invntt":
-                return domain.inverse(of_product=True)
-            case "export":
-                return domain.exported()
-            case "import":
-                return domain.imported(size)
+            case "ntt" | "invntt" | "export" | "import":
+                return domain.named(name, size)
             case "dot":
                 return domain.products(count)
             case "multiply" | "multiply_add":
@@ -109,8 +104,10 @@ class _World(SymbolicWorld):
         self._claims = claims
         self.turns = split_turns(self.code) if "permute_split" in self.code.contracts else ()
 
-    def helpers(self) -> Mapping[str, Callable[..., Any]]:
-        return {f"{self.code.manifest.prefix}_{name}": getattr(self, f"_{name}") for name in ("choose", "sm3_block")}
+    def function(self, name: str) -> Callable[..., Any] | None:
+        if name.endswith("_choose"):  # in a library, it may have another member's prefix
+            return self._choose
+        return self._sm3_block if name == f"{self.code.manifest.prefix}_sm3_block" else super().function(name)
 
     def _choose(self, out: Pointer, if_zero: Pointer, otherwise: Pointer, difference: Any) -> None:
         reasons = self.algebra.nonzero(self.memory.as_term(difference, 4))

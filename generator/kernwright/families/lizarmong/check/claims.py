@@ -41,10 +41,7 @@ class LizarMongClaims(Claims):
             return prove_binomial(code, contract, 1)
         if name in ("ntt", "multiply", "invntt"):
             domain = self._domain()
-            wanted = (
-                domain.forward() if name == "ntt" else domain.inverse(True) if name == "invntt" else domain.products()
-            )
-            Modular(code, contract, domain.q).prove(wanted)
+            Modular(code, contract, domain.q).prove(domain.named(name))
             return CONGRUENT
         if name == "from_bits":
             prove_packing(code, contract, 1)

@@ -18,7 +18,8 @@ from kernwright.proofs.code import Code
 from kernwright.proofs.modular import Map
 from kernwright.proofs.report import ClaimError
 from kernwright.proofs.schemes.algebra import Algebra, Poly
-from kernwright.proofs.schemes.symbolic import Held, Invocation, SymbolicWorld
+from kernwright.proofs.schemes.invocation import Held, Invocation
+from kernwright.proofs.schemes.symbolic import SymbolicWorld
 
 EXACT_SUMS = {
     **{name: {"a": 1, "b": 1} for name in ("add", "add_short")},
@@ -55,20 +56,11 @@ class Meanings:
 
     def _map_of(self, name: str) -> Map:
         domain, n = self.domain_of(name), self.model.n
-        match name.removeprefix("small_"):
-            case "ntt":
-                return domain.forward()
-            case "invntt":
-                return domain.inverse(of_product=True)
-            case "export":
-                return domain.exported()
-            case "import":
-                return domain.imported(n)
-            case "dot":
-                return domain.products(self.model.l, strides=(self.stride_of_entries(), n))
-            case "multiply" | "multiply_add":
-                return domain.products(adds=name == "multiply_add")
-        return sums(domain.q, n, a=1)
+        if name == "dot":
+            return domain.products(self.model.l, strides=(self.stride_of_entries(), n))
+        return (
+            sums(domain.q, n, a=1) if name.endswith(("reduce", "center")) else domain.named(name.removeprefix("small_"))
+        )
 
 
 class MlDsaWorld(SymbolicWorld):
@@ -155,8 +147,9 @@ class MlDsaWorld(SymbolicWorld):
         call.give(a.transformed(a.mapped(self._product, a=a.transformed(c.poly), b=a.transformed(s.poly)), True))
 
     def helpers(self) -> Mapping[str, Callable[..., Any]]:
-        names = ("secret_ball", "public_ball", "has_too_many", "list_hints", "are_malformed", "read_hints")
-        own = {self.code.symbol(name): getattr(self, f"_{name}") for name in names}
+        balls: list[Callable[..., Any]] = [self._secret_ball, self._public_ball]
+        hints: list[Callable[..., Any]] = [self._has_too_many, self._list_hints, self._are_malformed, self._read_hints]
+        own = {self.code.symbol(each.__name__.removeprefix("_")): each for each in balls + hints}
         return own | {f"{self.code.manifest.prefix}_is_nonzero": self._is_nonzero}
 
     def _is_nonzero(self, value: Any) -> Any:

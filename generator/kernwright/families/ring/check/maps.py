@@ -43,6 +43,19 @@ class Domain:
         self.slots = [start + slot for start in range(0, self.n, len(order)) for slot in order]  # by position
         self._places: list[int] = np.argsort(self.slots).tolist()
 
+    def named(self, kernel: str, length: int = 0) -> Map:
+        """The map of a scheme's kernel of that name, which may work on so many coefficients of a polynomial."""
+        match kernel:
+            case "ntt":
+                return self.forward()
+            case "invntt":
+                return self.inverse(of_product=True)
+            case "export":
+                return self.exported()
+            case "import":
+                return self.imported(length or self.n)
+        return self.products(adds={"multiply": False, "multiply_add": True}[kernel])
+
     def forward(self, inputs: int = 0) -> Butterflies:
         """Of a polynomial with so many coefficients, if it has fewer than n."""
         return Butterflies([each.tolist() for each in self.transform.joins], range(inputs or self.n), self.slots)

@@ -34,9 +34,9 @@ class Recombination:
             largest,
         )
         # Modulo x^n + 1 or x^n - 1, the upper half of a whole product is just added to the lower, with this sign.
-        signs = {0: dict(ring.lower).get(0, 1) if ring.q == 2 else 1 if ring.terms == {0: 1} else -1}
         is_binomial = ring.terms in ({0: 1}, {0: ring.q - 1})
-        self._fold = -signs[0] if length > ring.n and is_binomial else 0
+        is_negacyclic = dict(ring.lower).get(0) == 1 if ring.q == 2 else ring.terms == {0: 1}
+        self._fold = (-1 if is_negacyclic else 1) if length > ring.n and is_binomial else 0
         self._recipes: list[tuple[int, Term, Bounds]] = []  # how the code made an earlier coefficient
 
     def require(self, outputs: Sequence[Term], limit: Bounds, writer: Writer) -> None:
