@@ -73,11 +73,11 @@ class Family:
     answers: Callable[[Any], dict[str, Any]]  # for the self-test, from the model
     suite: "Callable[[Manifest, Any], Suite]"
     claims: "Callable[[Code, Any], Claims] | None" = None
-    # Of a scheme whose procedures are proved: on one target, each function whose compiled calls are not its source's.
-    trace: "Callable[[Subject, str], Iterable[tuple[str, Fault]]] | None" = None
-    main_functions: tuple[
-        str, ...
-    ] = ()  # those of them that exist are summed up by `explain`; by default, the first three
+    # Of a scheme whose procedures are proved: on one target, each function whose compiled calls are not its source's,
+    # or which could not be traced.
+    trace: "Callable[[Subject, str], Iterable[tuple[str, Fault | None]]] | None" = None
+    # Those of them that exist are summed up by `explain`. By default, the first three are.
+    main_functions: tuple[str, ...] = ()
     proved: str = (
         "It covers none of this bundle, which is only tested."  # what `prove` covers, for its README and for `explain`
     )

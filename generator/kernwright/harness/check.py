@@ -93,17 +93,20 @@ class _TargetCheck:
         if self._target in self._subject.assembly:
             with activity(f"walking the {self._target} code"):
                 self._walk_instructions()
-            if (
-                self._level == "full"
-                and not self._report.failures
-                and (traced := family_named(self._subject.spec.family).trace)
-            ):
+            if self._level == "full" and not self._report.failures:
                 with activity(f"tracing the calls on {self._target}"):
-                    for function, fault in traced(self._subject, self._target):
-                        self._fail(function, fault)
+                    self._trace_calls()
         self._compare_digests()
         self._report.skipped = [f"{name} [{', '.join(builds)}]" for name, builds in self._skipped.items()]
         return self._report
+
+    def _trace_calls(self) -> None:
+        trace = family_named(self._subject.spec.family).trace
+        for function, fault in trace(self._subject, self._target) if trace else ():
+            if fault:
+                self._fail(function, fault)
+            else:
+                self._skipped.setdefault(function, []).append("trace of calls")
 
     def _fail(self, function: str, fault: Fault | None) -> None:
         """Keeps the first failure of each kind for each function."""

@@ -180,7 +180,14 @@ class _Compiler:
         return partial(_for_effect, self._expression(node).value)
 
     def _test(self, node: Any) -> _Closure:
-        return self._binary("!=", self._expression(node), _Expression(INT, lambda _: 0)).value
+        return self._compared_with_zero("!=", node).value
+
+    def _compared_with_zero(self, op: str, node: Any) -> _Expression:
+        x = self._expression(node)
+        if isinstance(x.type, PointerTo):
+            pointer = x.value
+            x = _Expression(INT, lambda frame: 1 if isinstance(held := pointer(frame), Pointer) else _known(held))
+        return self._binary(op, x, _Expression(INT, lambda _: 0))
 
     def _as(self, x: _Expression, kind: Type) -> _Closure:
         if x.type == kind or not isinstance(kind, Integer):
@@ -267,6 +274,10 @@ class _Compiler:
             case c_ast.ExprList():
                 parts = list(map(self._expression, node.exprs))
                 return _Expression(parts[-1].type, lambda frame: [part.value(frame) for part in parts][-1])
+            case c_ast.FuncCall(name=c_ast.TernaryOp() as choice):
+                holds = self._test(choice.cond)
+                a, b = (self._call(c_ast.FuncCall(callee, node.args)) for callee in (choice.iftrue, choice.iffalse))
+                return _Expression(a.type, lambda frame: (a if holds(frame) else b).value(frame))
             case c_ast.FuncCall():
                 return self._call(node)
             case c_ast.UnaryOp(op="sizeof"):
@@ -282,8 +293,10 @@ class _Compiler:
                 return _Expression(PointerTo(word, place.type), place.address)
             case c_ast.UnaryOp(op="++" | "--" | "p++" | "p--"):
                 return self._assignment(node.expr, node.op[-1], _literal("1", word), gives_old=node.op[0] == "p")
-            case c_ast.UnaryOp(op="-" | "!" | "~"):
-                op, number = {"-": ("-", 0), "!": ("==", 0), "~": ("^", -1)}[node.op]
+            case c_ast.UnaryOp(op="!"):
+                return self._compared_with_zero("==", node.expr)
+            case c_ast.UnaryOp(op="-" | "~"):
+                op, number = {"-": ("-", 0), "~": ("^", -1)}[node.op]
                 return self._binary(op, _Expression(INT, lambda _: number), self._expression(node.expr))
         return self._read(self._place(node))
 

@@ -64,8 +64,8 @@ class _Replay(World):
         return 0
 
 
-def trace_faults(subject: Subject, target: str) -> Iterator[tuple[str, Fault]]:
-    """For each function, on the inputs that `bench` times."""
+def trace_faults(subject: Subject, target: str) -> Iterator[tuple[str, Fault | None]]:
+    """For each function, on the inputs that `bench` times. With no fault, the function could not be traced."""
     assembly = subject.assembly[target]
     code, cpu = Code(subject.folder, subject.manifest, assembly), subject.cpus[assembly.cpu]
     kernels = {code.symbol(each.name): each for each in code.record.kernels}
@@ -81,12 +81,16 @@ def trace_faults(subject: Subject, target: str) -> Iterator[tuple[str, Fault]]:
             if not any(each.kind in ("length", "state") for each in contract.parameters):
                 arguments = subject.suite.workload(target, contract)
                 outcome = caller.call(code.symbol(contract.name), contract, arguments)
-                if len(log := b"".join(_log_of(caller, subject.suite.buffer_bytes))) < _LOG_BYTES:
+                log = b"".join(_log_of(caller, subject.suite.buffer_bytes))
+                try:
+                    if len(log) >= _LOG_BYTES:
+                        raise UndecidedError("its calls overflow the log")
                     interpreter.world = _Replay(code, list(kernels.values()), log)
-                    try:
-                        _replay(interpreter, code.symbol(contract.name), contract, arguments, outcome)
-                    except (ClaimError, UndecidedError) as error:
-                        yield contract.name, ("calls", str(error))
+                    _replay(interpreter, code.symbol(contract.name), contract, arguments, outcome)
+                except ClaimError as error:
+                    yield contract.name, ("calls", str(error))
+                except UndecidedError:
+                    yield contract.name, None
 
 
 def _log_of(caller: Caller, room: int) -> Iterator[bytes]:
