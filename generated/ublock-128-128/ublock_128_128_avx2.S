@@ -1858,27 +1858,27 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     /* rax: iterations left; rcx: by_round; rdx: iterations left; rsi: rows; rdi: keys; ymm0: row 0; ymm1: row 1; */
     /* ymm2: row 2; ymm3: row 3; ymm4: row 4; ymm5: row 5; ymm6: row 6; ymm7: row 7 */
     vmovdqu ymm8, [rsi+64]
-    vbroadcasti128 ymm9, xmmword ptr [rcx]       /* key */
+    vbroadcasti128 ymm9, xmmword ptr [rcx]       /* linear */
     vmovdqu ymm10, [rsi]
     vmovdqu ymm11, [rsi+448]
     vpxor ymm8, ymm8, [rdi+384]                  /* key */
-    vpshufb ymm4, ymm4, ymm9                     /* key */
+    vpshufb ymm4, ymm4, ymm9                     /* linear */
     vpxor ymm4, ymm4, [rdi+128]                  /* key */
     vpxor ymm10, ymm10, [rdi+256]                /* key */
     vpxor ymm11, ymm11, [rdi+480]                /* key */
-    vpshufb ymm0, ymm0, ymm9                     /* key */
-    vpshufb ymm3, ymm3, ymm9                     /* key */
+    vpshufb ymm0, ymm0, ymm9                     /* linear */
+    vpshufb ymm3, ymm3, ymm9                     /* linear */
     vpxor ymm8, ymm8, ymm4                       /* linear */
     vpxor ymm0, ymm0, [rdi]                      /* key */
     vbroadcasti128 ymm12, xmmword ptr [rcx+16]   /* linear */
     vpxor ymm3, ymm3, [rdi+96]                   /* key */
-    vpshufb ymm1, ymm1, ymm9                     /* key */
-    vpshufb ymm2, ymm2, ymm9                     /* key */
+    vpshufb ymm1, ymm1, ymm9                     /* linear */
+    vpshufb ymm2, ymm2, ymm9                     /* linear */
     vpxor ymm10, ymm10, ymm0                     /* linear */
     vbroadcasti128 ymm13, xmmword ptr [rcx+32]   /* linear */
     vpxor ymm1, ymm1, [rdi+32]                   /* key */
     vpxor ymm2, ymm2, [rdi+64]                   /* key */
-    vpshufb ymm5, ymm5, ymm9                     /* key */
+    vpshufb ymm5, ymm5, ymm9                     /* linear */
     vpxor ymm5, ymm5, [rdi]                      /* key */
     vpshufb ymm14, ymm10, ymm13                  /* linear */
     vpxor ymm4, ymm4, ymm14                      /* linear */
@@ -1895,7 +1895,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm4, ymm4, ymm10                      /* linear */
     vmovdqu ymm10, [rsi+480]
     vpxor ymm15, ymm15, ymm0                     /* linear */
-    vpshufb ymm10, ymm10, ymm9                   /* key */
+    vpshufb ymm10, ymm10, ymm9                   /* linear */
     vpxor ymm10, ymm10, [rdi+224]                /* key */
     vpxor ymm11, ymm11, ymm10                    /* linear */
     vmovdqu [r11+32], ymm5                       /* spill */
@@ -1922,8 +1922,8 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm3, ymm3, [rdi+416]                  /* key */
     vmovdqu [r11+64], ymm8                       /* spill */
     vmovdqu ymm8, [rsi+352]
-    vpshufb ymm8, ymm8, ymm9                     /* key */
-    vpshufb ymm6, ymm6, ymm9                     /* key */
+    vpshufb ymm8, ymm8, ymm9                     /* linear */
+    vpshufb ymm6, ymm6, ymm9                     /* linear */
     vpxor ymm8, ymm8, [rdi+160]                  /* key */
     vpxor ymm6, ymm6, [rdi+32]                   /* key */
     vpxor ymm3, ymm3, ymm8                       /* linear */
@@ -1956,8 +1956,8 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm3, ymm4, [rdi+448]                  /* key */
     vmovdqu ymm4, [rsi+224]
     vpxor ymm1, ymm1, ymm5                       /* linear */
-    vpshufb ymm4, ymm4, ymm9                     /* key */
-    vpshufb ymm7, ymm7, ymm9                     /* key */
+    vpshufb ymm4, ymm4, ymm9                     /* linear */
+    vpshufb ymm7, ymm7, ymm9                     /* linear */
     vpxor ymm4, ymm4, [rdi+192]                  /* key */
     vpxor ymm7, ymm7, [rdi+64]                   /* key */
     vpxor ymm3, ymm3, ymm4                       /* linear */
@@ -2040,7 +2040,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     add rcx, 64
     vmovdqu [rsi], ymm5
     vpxor ymm7, ymm7, [rdi+384]                  /* key */
-    vpshufb ymm6, ymm6, ymm9                     /* key */
+    vpshufb ymm6, ymm6, ymm9                     /* linear */
     vpxor ymm6, ymm6, [rdi+128]                  /* key */
     vpxor ymm5, ymm8, [rdi+256]                  /* key */
     vpxor ymm7, ymm7, ymm6                       /* linear */
@@ -2063,14 +2063,14 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm13, ymm13, ymm7                     /* linear */
     vpxor ymm8, ymm8, [rdi+480]                  /* key */
     vmovdqu ymm15, [rsi+992]
-    vpshufb ymm15, ymm15, ymm9                   /* key */
+    vpshufb ymm15, ymm15, ymm9                   /* linear */
     vpxor ymm15, ymm15, [rdi+224]                /* key */
     vpxor ymm8, ymm8, ymm15                      /* linear */
     vmovdqu ymm4, [rsi+896]
     vpxor ymm4, ymm4, [rdi+352]                  /* key */
     vmovdqu [r11+64], ymm2                       /* spill */
     vmovdqu ymm2, [rsi+928]
-    vpshufb ymm2, ymm2, ymm9                     /* key */
+    vpshufb ymm2, ymm2, ymm9                     /* linear */
     vpxor ymm2, ymm2, [rdi+96]                   /* key */
     vpxor ymm4, ymm4, ymm2                       /* linear */
     vmovdqu [r11+96], ymm1                       /* spill */
@@ -2093,7 +2093,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm3, ymm3, [rdi+416]                  /* key */
     vmovdqu [r11+160], ymm0                      /* spill */
     vmovdqu ymm0, [rsi+864]
-    vpshufb ymm0, ymm0, ymm9                     /* key */
+    vpshufb ymm0, ymm0, ymm9                     /* linear */
     vpxor ymm0, ymm0, [rdi+160]                  /* key */
     vpxor ymm3, ymm3, ymm0                       /* linear */
     vmovdqu [r11+192], ymm10                     /* spill */
@@ -2126,7 +2126,7 @@ begin_function ublock_128_128_decrypt_avx2, hidden
     vpxor ymm8, ymm8, [rdi+448]                  /* key */
     vmovdqu ymm11, [rsi+736]
     vpxor ymm7, ymm7, ymm10                      /* linear */
-    vpshufb ymm9, ymm11, ymm9                    /* key */
+    vpshufb ymm9, ymm11, ymm9                    /* linear */
     vpxor ymm9, ymm9, [rdi+192]                  /* key */
     vpxor ymm8, ymm8, ymm9                       /* linear */
     vmovdqu ymm11, [rsi+640]
@@ -2867,7 +2867,7 @@ begin_function ublock_128_128_decrypt_direct_avx2, hidden
     vpxor xmm1, xmm1, xmm3                       /* transposition */
     vpshufb xmm2, xmm2, [rip+ublock_128_128_avx2_constant_11] /* transposition */
     vpxor xmm0, xmm2, xmm0                       /* transposition */
-    vpshufb xmm1, xmm1, [rip+ublock_128_128_avx2_constant_24] /* key */
+    vpshufb xmm1, xmm1, [rip+ublock_128_128_avx2_constant_24] /* linear */
     vpxor xmm0, xmm0, [rdi+16]                   /* key */
     vpxor xmm1, xmm1, [rdi]                      /* key */
     add rdi, -32
@@ -2891,7 +2891,7 @@ begin_function ublock_128_128_decrypt_direct_avx2, hidden
 2:                                               /* 15 times */
     /* rax: by_round; rcx: iterations left; rsi: out; rdi: keys; ymm0: row 1; ymm1: row 0 */
     vpxor xmm0, xmm0, [rdi+16]                   /* key */
-    vpshufb xmm1, xmm1, [rax]                    /* key */
+    vpshufb xmm1, xmm1, [rax]                    /* linear */
     vpxor xmm1, xmm1, [rdi]                      /* key */
     vpxor xmm0, xmm0, xmm1                       /* linear */
     vpshufb xmm3, xmm0, [rax+16]                 /* linear */
@@ -3229,63 +3229,63 @@ begin_function ublock_128_128_schedule_avx2, hidden
     and ebp, 16711935                            /* key */
     mov dword ptr [rdi], esi                     /* key */
     and r12d, -16711936                          /* key */
-    mov rsi, r9                                  /* key */
+    mov rsi, r9                                  /* linear */
     rorx r12d, r12d, 16                          /* key */
     xor ebp, r12d                                /* key */
-    mov r12, r10                                 /* key */
+    mov r12, r10                                 /* linear */
     rorx ebp, ebp, 8                             /* key */
     and r13d, 16711935                           /* key */
     mov dword ptr [rdi+4], ebp                   /* key */
     and r14d, -16711936                          /* key */
-    mov rbp, r9                                  /* key */
+    mov rbp, r9                                  /* linear */
     rorx r14d, r14d, 16                          /* key */
     xor r13d, r14d                               /* key */
-    mov r14, r9                                  /* key */
+    mov r14, r9                                  /* linear */
     rorx r13d, r13d, 8                           /* key */
     and r15d, 16711935                           /* key */
     mov dword ptr [rdi+8], r13d                  /* key */
     and ebx, -16711936                           /* key */
-    mov r13, r10                                 /* key */
+    mov r13, r10                                 /* linear */
     rorx ebx, ebx, 16                            /* key */
     xor r15d, ebx                                /* key */
     rorx ebx, r15d, 8                            /* key */
-    and esi, -268431616                          /* key */
+    and esi, -268431616                          /* linear */
     mov dword ptr [rdi+12], ebx                  /* key */
-    and r12d, -268435456                         /* key */
+    and r12d, -268435456                         /* linear */
     mov rbx, rsi                                 /* linear */
-    rorx esi, esi, 4                             /* key */
+    rorx esi, esi, 4                             /* linear */
     rorx r15d, r12d, 4                           /* linear */
-    rorx r12d, r12d, 8                           /* key */
+    rorx r12d, r12d, 8                           /* linear */
     xor ebx, r15d                                /* linear */
     mov r15d, dword ptr [rdx]                    /* key */
     xor r15d, esi                                /* key */
-    mov rsi, r10                                 /* key */
-    xor r15d, r12d                               /* key */
-    and ebp, 240                                 /* key */
+    mov rsi, r10                                 /* linear */
+    xor r15d, r12d                               /* linear */
+    and ebp, 240                                 /* linear */
     rorx r12d, ebp, 4                            /* linear */
-    rorx ebp, ebp, 8                             /* key */
+    rorx ebp, ebp, 8                             /* linear */
     xor ebx, r12d                                /* linear */
     mov r12, r10                                 /* linear */
-    xor r15d, ebp                                /* key */
-    and r14d, 251658240                          /* key */
+    xor r15d, ebp                                /* linear */
+    and r14d, 251658240                          /* linear */
     rorx ebp, r14d, 8                            /* linear */
-    rorx r14d, r14d, 12                          /* key */
+    rorx r14d, r14d, 12                          /* linear */
     xor ebx, ebp                                 /* linear */
     mov rbp, r10                                 /* linear */
-    xor r15d, r14d                               /* key */
-    and r13d, 15728640                           /* key */
+    xor r15d, r14d                               /* linear */
+    and r13d, 15728640                           /* linear */
     rorx r14d, r13d, 16                          /* linear */
-    rorx r13d, r13d, 20                          /* key */
+    rorx r13d, r13d, 20                          /* linear */
     xor ebx, r14d                                /* linear */
     mov r14, r9                                  /* linear */
-    xor r15d, r13d                               /* key */
-    and esi, 3855                                /* key */
+    xor r15d, r13d                               /* linear */
+    and esi, 3855                                /* linear */
     rorx r13d, esi, 20                           /* linear */
-    rorx esi, esi, 24                            /* key */
+    rorx esi, esi, 24                            /* linear */
     xor ebx, r13d                                /* linear */
     mov r13, r9                                  /* linear */
     rorx ebx, ebx, 4                             /* linear */
-    xor r15d, esi                                /* key */
+    xor r15d, esi                                /* linear */
     mov rsi, r9                                  /* linear */
     and r12d, 251658240                          /* linear */
     and ebp, 983280                              /* linear */

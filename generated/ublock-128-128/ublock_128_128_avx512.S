@@ -2430,7 +2430,7 @@ begin_function ublock_128_128_decrypt_direct_avx512, hidden
     vpxor xmm1, xmm1, xmm3                       /* transposition */
     vpshufb xmm2, xmm2, [rip+ublock_128_128_avx512_constant_11] /* transposition */
     vpxor xmm0, xmm2, xmm0                       /* transposition */
-    vpshufb xmm1, xmm1, [rip+ublock_128_128_avx512_constant_24] /* key */
+    vpshufb xmm1, xmm1, [rip+ublock_128_128_avx512_constant_24] /* linear */
     vpxor xmm0, xmm0, [rdi+16]                   /* key */
     vpxor xmm1, xmm1, [rdi]                      /* key */
     add rdi, -32
@@ -2454,7 +2454,7 @@ begin_function ublock_128_128_decrypt_direct_avx512, hidden
 2:                                               /* 15 times */
     /* rax: by_round; rcx: iterations left; rsi: out; rdi: keys; ymm0: row 1; ymm1: row 0 */
     vpxor xmm0, xmm0, [rdi+16]                   /* key */
-    vpshufb xmm1, xmm1, [rax]                    /* key */
+    vpshufb xmm1, xmm1, [rax]                    /* linear */
     vpxor xmm1, xmm1, [rdi]                      /* key */
     vpxor xmm0, xmm0, xmm1                       /* linear */
     vpshufb xmm3, xmm0, [rax+16]                 /* linear */
@@ -2792,63 +2792,63 @@ begin_function ublock_128_128_schedule_avx512, hidden
     and ebp, 16711935                            /* key */
     mov dword ptr [rdi], esi                     /* key */
     and r12d, -16711936                          /* key */
-    mov rsi, r9                                  /* key */
+    mov rsi, r9                                  /* linear */
     rorx r12d, r12d, 16                          /* key */
     xor ebp, r12d                                /* key */
-    mov r12, r10                                 /* key */
+    mov r12, r10                                 /* linear */
     rorx ebp, ebp, 8                             /* key */
     and r13d, 16711935                           /* key */
     mov dword ptr [rdi+4], ebp                   /* key */
     and r14d, -16711936                          /* key */
-    mov rbp, r9                                  /* key */
+    mov rbp, r9                                  /* linear */
     rorx r14d, r14d, 16                          /* key */
     xor r13d, r14d                               /* key */
-    mov r14, r9                                  /* key */
+    mov r14, r9                                  /* linear */
     rorx r13d, r13d, 8                           /* key */
     and r15d, 16711935                           /* key */
     mov dword ptr [rdi+8], r13d                  /* key */
     and ebx, -16711936                           /* key */
-    mov r13, r10                                 /* key */
+    mov r13, r10                                 /* linear */
     rorx ebx, ebx, 16                            /* key */
     xor r15d, ebx                                /* key */
     rorx ebx, r15d, 8                            /* key */
-    and esi, -268431616                          /* key */
+    and esi, -268431616                          /* linear */
     mov dword ptr [rdi+12], ebx                  /* key */
-    and r12d, -268435456                         /* key */
+    and r12d, -268435456                         /* linear */
     mov rbx, rsi                                 /* linear */
-    rorx esi, esi, 4                             /* key */
+    rorx esi, esi, 4                             /* linear */
     rorx r15d, r12d, 4                           /* linear */
-    rorx r12d, r12d, 8                           /* key */
+    rorx r12d, r12d, 8                           /* linear */
     xor ebx, r15d                                /* linear */
     mov r15d, dword ptr [rdx]                    /* key */
     xor r15d, esi                                /* key */
-    mov rsi, r10                                 /* key */
-    xor r15d, r12d                               /* key */
-    and ebp, 240                                 /* key */
+    mov rsi, r10                                 /* linear */
+    xor r15d, r12d                               /* linear */
+    and ebp, 240                                 /* linear */
     rorx r12d, ebp, 4                            /* linear */
-    rorx ebp, ebp, 8                             /* key */
+    rorx ebp, ebp, 8                             /* linear */
     xor ebx, r12d                                /* linear */
     mov r12, r10                                 /* linear */
-    xor r15d, ebp                                /* key */
-    and r14d, 251658240                          /* key */
+    xor r15d, ebp                                /* linear */
+    and r14d, 251658240                          /* linear */
     rorx ebp, r14d, 8                            /* linear */
-    rorx r14d, r14d, 12                          /* key */
+    rorx r14d, r14d, 12                          /* linear */
     xor ebx, ebp                                 /* linear */
     mov rbp, r10                                 /* linear */
-    xor r15d, r14d                               /* key */
-    and r13d, 15728640                           /* key */
+    xor r15d, r14d                               /* linear */
+    and r13d, 15728640                           /* linear */
     rorx r14d, r13d, 16                          /* linear */
-    rorx r13d, r13d, 20                          /* key */
+    rorx r13d, r13d, 20                          /* linear */
     xor ebx, r14d                                /* linear */
     mov r14, r9                                  /* linear */
-    xor r15d, r13d                               /* key */
-    and esi, 3855                                /* key */
+    xor r15d, r13d                               /* linear */
+    and esi, 3855                                /* linear */
     rorx r13d, esi, 20                           /* linear */
-    rorx esi, esi, 24                            /* key */
+    rorx esi, esi, 24                            /* linear */
     xor ebx, r13d                                /* linear */
     mov r13, r9                                  /* linear */
     rorx ebx, ebx, 4                             /* linear */
-    xor r15d, esi                                /* key */
+    xor r15d, esi                                /* linear */
     mov rsi, r9                                  /* linear */
     and r12d, 251658240                          /* linear */
     and ebp, 983280                              /* linear */

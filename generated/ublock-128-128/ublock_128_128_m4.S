@@ -748,34 +748,34 @@ begin_function ublock_128_128_decrypt_direct_m4, hidden
     ldr r1, [r0, #16]                            /* key */
     ldr r10, [r0]                                /* key */
     ldr r11, [r0, #28]                           /* key */
-    movw r9, #3840                               /* key */
-    movt r9, #15                                 /* key */
-    and r9, r5, r9                               /* key */
+    movw r9, #3840                               /* linear */
+    movt r9, #15                                 /* linear */
+    and r9, r5, r9                               /* linear */
     eor r1, r1, r9, ror #8                       /* key */
-    movw r9, #240                                /* key */
-    movt r9, #61440                              /* key */
-    and r9, r5, r9                               /* key */
-    eor r1, r1, r9, ror #16                      /* key */
-    movw r9, #61455                              /* key */
-    movt r9, #4080                               /* key */
-    and r5, r5, r9                               /* key */
-    eor r5, r1, r5, ror #28                      /* key */
-    movw r1, #3840                               /* key */
-    movt r1, #15                                 /* key */
-    and r1, r3, r1                               /* key */
+    movw r9, #240                                /* linear */
+    movt r9, #61440                              /* linear */
+    and r9, r5, r9                               /* linear */
+    eor r1, r1, r9, ror #16                      /* linear */
+    movw r9, #61455                              /* linear */
+    movt r9, #4080                               /* linear */
+    and r5, r5, r9                               /* linear */
+    eor r5, r1, r5, ror #28                      /* linear */
+    movw r1, #3840                               /* linear */
+    movt r1, #15                                 /* linear */
+    and r1, r3, r1                               /* linear */
     eor r1, r10, r1, ror #4                      /* key */
-    movw r10, #240                               /* key */
-    movt r10, #61440                             /* key */
-    and r10, r3, r10                             /* key */
-    eor r1, r1, r10, ror #8                      /* key */
-    movw r10, #15                                /* key */
-    movt r10, #3840                              /* key */
-    and r10, r3, r10                             /* key */
-    eor r1, r1, r10, ror #16                     /* key */
-    movw r10, #61440                             /* key */
-    movt r10, #240                               /* key */
-    and r3, r3, r10                              /* key */
-    eor r3, r1, r3, ror #20                      /* key */
+    movw r10, #240                               /* linear */
+    movt r10, #61440                             /* linear */
+    and r10, r3, r10                             /* linear */
+    eor r1, r1, r10, ror #8                      /* linear */
+    movw r10, #15                                /* linear */
+    movt r10, #3840                              /* linear */
+    and r10, r3, r10                             /* linear */
+    eor r1, r1, r10, ror #16                     /* linear */
+    movw r10, #61440                             /* linear */
+    movt r10, #240                               /* linear */
+    and r3, r3, r10                              /* linear */
+    eor r3, r1, r3, ror #20                      /* linear */
     eor r5, r5, r3                               /* linear */
     and r1, r5, #4244438268                      /* linear */
     eor r3, r3, r1, ror #18                      /* linear */
@@ -794,37 +794,37 @@ begin_function ublock_128_128_decrypt_direct_m4, hidden
     and r1, r3, #50529027                        /* linear */
     eor r5, r5, r1, ror #10                      /* linear */
     eor r3, r3, r5                               /* linear */
-    movw r1, #3840                               /* key */
-    movt r1, #15                                 /* key */
-    and r1, r2, r1                               /* key */
+    movw r1, #3840                               /* linear */
+    movt r1, #15                                 /* linear */
+    and r1, r2, r1                               /* linear */
     eor r1, r11, r1, ror #8                      /* key */
-    movw r10, #240                               /* key */
-    movt r10, #61440                             /* key */
-    and r10, r2, r10                             /* key */
-    eor r1, r1, r10, ror #16                     /* key */
-    movw r10, #61455                             /* key */
-    movt r10, #4080                              /* key */
-    and r2, r2, r10                              /* key */
-    eor r2, r1, r2, ror #28                      /* key */
+    movw r10, #240                               /* linear */
+    movt r10, #61440                             /* linear */
+    and r10, r2, r10                             /* linear */
+    eor r1, r1, r10, ror #16                     /* linear */
+    movw r10, #61455                             /* linear */
+    movt r10, #4080                              /* linear */
+    and r2, r2, r10                              /* linear */
+    eor r2, r1, r2, ror #28                      /* linear */
     ldr r1, [r0, #12]                            /* key */
     ldr r10, [r0, #20]                           /* key */
     ldr r11, [r0, #4]                            /* key */
-    movw r9, #3840                               /* key */
-    movt r9, #15                                 /* key */
-    and r9, r4, r9                               /* key */
+    movw r9, #3840                               /* linear */
+    movt r9, #15                                 /* linear */
+    and r9, r4, r9                               /* linear */
     eor r1, r1, r9, ror #4                       /* key */
-    movw r9, #240                                /* key */
-    movt r9, #61440                              /* key */
-    and r9, r4, r9                               /* key */
-    eor r1, r1, r9, ror #8                       /* key */
-    movw r9, #15                                 /* key */
-    movt r9, #3840                               /* key */
-    and r9, r4, r9                               /* key */
-    eor r1, r1, r9, ror #16                      /* key */
-    movw r9, #61440                              /* key */
-    movt r9, #240                                /* key */
-    and r4, r4, r9                               /* key */
-    eor r4, r1, r4, ror #20                      /* key */
+    movw r9, #240                                /* linear */
+    movt r9, #61440                              /* linear */
+    and r9, r4, r9                               /* linear */
+    eor r1, r1, r9, ror #8                       /* linear */
+    movw r9, #15                                 /* linear */
+    movt r9, #3840                               /* linear */
+    and r9, r4, r9                               /* linear */
+    eor r1, r1, r9, ror #16                      /* linear */
+    movw r9, #61440                              /* linear */
+    movt r9, #240                                /* linear */
+    and r4, r4, r9                               /* linear */
+    eor r4, r1, r4, ror #20                      /* linear */
     eor r2, r2, r4                               /* linear */
     and r1, r2, #4244438268                      /* linear */
     eor r4, r4, r1, ror #18                      /* linear */
@@ -844,34 +844,34 @@ begin_function ublock_128_128_decrypt_direct_m4, hidden
     eor r1, r2, r1, ror #10                      /* linear */
     eor r9, r4, r1                               /* linear */
     bic r2, r5, r1                               /* S-box */
-    movw r4, #3840                               /* key */
-    movt r4, #15                                 /* key */
-    and r4, r7, r4                               /* key */
+    movw r4, #3840                               /* linear */
+    movt r4, #15                                 /* linear */
+    and r4, r7, r4                               /* linear */
     eor r4, r10, r4, ror #8                      /* key */
-    movw r10, #240                               /* key */
-    movt r10, #61440                             /* key */
-    and r10, r7, r10                             /* key */
-    eor r4, r4, r10, ror #16                     /* key */
-    movw r10, #61455                             /* key */
-    movt r10, #4080                              /* key */
-    and r7, r7, r10                              /* key */
-    eor r7, r4, r7, ror #28                      /* key */
-    movw r4, #3840                               /* key */
-    movt r4, #15                                 /* key */
-    and r4, lr, r4                               /* key */
+    movw r10, #240                               /* linear */
+    movt r10, #61440                             /* linear */
+    and r10, r7, r10                             /* linear */
+    eor r4, r4, r10, ror #16                     /* linear */
+    movw r10, #61455                             /* linear */
+    movt r10, #4080                              /* linear */
+    and r7, r7, r10                              /* linear */
+    eor r7, r4, r7, ror #28                      /* linear */
+    movw r4, #3840                               /* linear */
+    movt r4, #15                                 /* linear */
+    and r4, lr, r4                               /* linear */
     eor r4, r11, r4, ror #4                      /* key */
-    movw r10, #240                               /* key */
-    movt r10, #61440                             /* key */
-    and r10, lr, r10                             /* key */
-    eor r4, r4, r10, ror #8                      /* key */
-    movw r10, #15                                /* key */
-    movt r10, #3840                              /* key */
-    and r10, lr, r10                             /* key */
-    eor r4, r4, r10, ror #16                     /* key */
-    movw r10, #61440                             /* key */
-    movt r10, #240                               /* key */
-    and lr, lr, r10                              /* key */
-    eor lr, r4, lr, ror #20                      /* key */
+    movw r10, #240                               /* linear */
+    movt r10, #61440                             /* linear */
+    and r10, lr, r10                             /* linear */
+    eor r4, r4, r10, ror #8                      /* linear */
+    movw r10, #15                                /* linear */
+    movt r10, #3840                              /* linear */
+    and r10, lr, r10                             /* linear */
+    eor r4, r4, r10, ror #16                     /* linear */
+    movw r10, #61440                             /* linear */
+    movt r10, #240                               /* linear */
+    and lr, lr, r10                              /* linear */
+    eor lr, r4, lr, ror #20                      /* linear */
     eor r7, r7, lr                               /* linear */
     and r4, r7, #4244438268                      /* linear */
     eor lr, lr, r4, ror #18                      /* linear */
@@ -892,35 +892,35 @@ begin_function ublock_128_128_decrypt_direct_m4, hidden
     eor r7, r4, r2                               /* S-box */
     bic r2, r4, r5                               /* S-box */
     ldr r10, [r0, #24]                           /* key */
-    movw r11, #3840                              /* key */
-    movt r11, #15                                /* key */
-    and r11, r6, r11                             /* key */
+    movw r11, #3840                              /* linear */
+    movt r11, #15                                /* linear */
+    and r11, r6, r11                             /* linear */
     eor r10, r10, r11, ror #8                    /* key */
-    movw r11, #240                               /* key */
-    movt r11, #61440                             /* key */
-    and r11, r6, r11                             /* key */
-    eor r10, r10, r11, ror #16                   /* key */
-    movw r11, #61455                             /* key */
-    movt r11, #4080                              /* key */
-    and r6, r6, r11                              /* key */
-    eor r6, r10, r6, ror #28                     /* key */
+    movw r11, #240                               /* linear */
+    movt r11, #61440                             /* linear */
+    and r11, r6, r11                             /* linear */
+    eor r10, r10, r11, ror #16                   /* linear */
+    movw r11, #61455                             /* linear */
+    movt r11, #4080                              /* linear */
+    and r6, r6, r11                              /* linear */
+    eor r6, r10, r6, ror #28                     /* linear */
     ldr r10, [r0, #8]                            /* key */
-    movw r11, #3840                              /* key */
-    movt r11, #15                                /* key */
-    and r11, r12, r11                            /* key */
+    movw r11, #3840                              /* linear */
+    movt r11, #15                                /* linear */
+    and r11, r12, r11                            /* linear */
     eor r10, r10, r11, ror #4                    /* key */
-    movw r11, #240                               /* key */
-    movt r11, #61440                             /* key */
-    and r11, r12, r11                            /* key */
-    eor r10, r10, r11, ror #8                    /* key */
-    movw r11, #15                                /* key */
-    movt r11, #3840                              /* key */
-    and r11, r12, r11                            /* key */
-    eor r10, r10, r11, ror #16                   /* key */
-    movw r11, #61440                             /* key */
-    movt r11, #240                               /* key */
-    and r12, r12, r11                            /* key */
-    eor r12, r10, r12, ror #20                   /* key */
+    movw r11, #240                               /* linear */
+    movt r11, #61440                             /* linear */
+    and r11, r12, r11                            /* linear */
+    eor r10, r10, r11, ror #8                    /* linear */
+    movw r11, #15                                /* linear */
+    movt r11, #3840                              /* linear */
+    and r11, r12, r11                            /* linear */
+    eor r10, r10, r11, ror #16                   /* linear */
+    movw r11, #61440                             /* linear */
+    movt r11, #240                               /* linear */
+    and r12, r12, r11                            /* linear */
+    eor r12, r10, r12, ror #20                   /* linear */
     eor r6, r6, r12                              /* linear */
     and r10, r6, #4244438268                     /* linear */
     eor r12, r12, r10, ror #18                   /* linear */
@@ -1532,28 +1532,28 @@ begin_function ublock_128_128_expand_key_m4, hidden
     and lr, r1, #16711935                        /* linear */
     and r1, r1, #4278255360                      /* linear */
     eor r1, lr, r1, ror #16                      /* linear */
-    movw lr, #240                                /* key */
-    movt lr, #15                                 /* key */
-    and lr, r2, lr                               /* key */
-    and r4, r3, #240                             /* key */
+    movw lr, #240                                /* linear */
+    movt lr, #15                                 /* linear */
+    and lr, r2, lr                               /* linear */
+    and r4, r3, #240                             /* linear */
     eor r5, lr, r4, ror #4                       /* linear */
     movw r6, #51677                              /* key */
     movt r6, #39052                              /* key */
     eor lr, r6, lr, ror #12                      /* key */
-    eor lr, lr, r4, ror #16                      /* key */
-    and r4, r2, #61440                           /* key */
-    eor lr, lr, r4, ror #16                      /* key */
+    eor lr, lr, r4, ror #16                      /* linear */
+    and r4, r2, #61440                           /* linear */
+    eor lr, lr, r4, ror #16                      /* linear */
     eor r4, r5, r4, ror #4                       /* linear */
-    and r5, r2, #15                              /* key */
-    eor lr, lr, r5, ror #20                      /* key */
+    and r5, r2, #15                              /* linear */
+    eor lr, lr, r5, ror #20                      /* linear */
     eor r4, r4, r5, ror #8                       /* linear */
-    and r5, r3, #4026531840                      /* key */
-    eor lr, lr, r5, ror #28                      /* key */
+    and r5, r3, #4026531840                      /* linear */
+    eor lr, lr, r5, ror #28                      /* linear */
     eor r4, r4, r5, ror #16                      /* linear */
-    movw r5, #3840                               /* key */
-    movt r5, #15                                 /* key */
-    and r5, r3, r5                               /* key */
-    eor lr, lr, r5                               /* key */
+    movw r5, #3840                               /* linear */
+    movt r5, #15                                 /* linear */
+    and r5, r3, r5                               /* linear */
+    eor lr, lr, r5                               /* linear */
     eor r4, r4, r5, ror #20                      /* linear */
     and r5, r3, #15728640                        /* linear */
     and r6, r3, #15                              /* linear */
@@ -1750,27 +1750,27 @@ begin_function ublock_128_128_expand_key_m4, hidden
     str r1, [r0, #12]                            /* key */
 2:                                               /* 15 times */
     /* r0: keys; r2: row 2; r3: by_round; r4: iterations left; r5: row 0; r12: row 1; lr: row 3 */
-    movw r1, #3840                               /* key */
-    movt r1, #61440                              /* key */
-    and r1, r2, r1                               /* key */
-    and r6, lr, #4026531840                      /* key */
+    movw r1, #3840                               /* linear */
+    movt r1, #61440                              /* linear */
+    and r1, r2, r1                               /* linear */
+    and r6, lr, #4026531840                      /* linear */
     eor r7, r1, r6, ror #4                       /* linear */
     ldr r8, [r3]                                 /* key */
     eor r1, r8, r1, ror #4                       /* key */
-    eor r1, r1, r6, ror #8                       /* key */
-    and r6, r2, #240                             /* key */
+    eor r1, r1, r6, ror #8                       /* linear */
+    and r6, r2, #240                             /* linear */
     eor r7, r7, r6, ror #4                       /* linear */
-    eor r1, r1, r6, ror #8                       /* key */
-    and r6, r2, #251658240                       /* key */
+    eor r1, r1, r6, ror #8                       /* linear */
+    and r6, r2, #251658240                       /* linear */
     eor r7, r7, r6, ror #8                       /* linear */
-    eor r1, r1, r6, ror #12                      /* key */
-    and r6, lr, #15728640                        /* key */
+    eor r1, r1, r6, ror #12                      /* linear */
+    and r6, lr, #15728640                        /* linear */
     eor r7, r7, r6, ror #16                      /* linear */
-    eor r1, r1, r6, ror #20                      /* key */
-    movw r6, #3855                               /* key */
-    and r6, lr, r6                               /* key */
+    eor r1, r1, r6, ror #20                      /* linear */
+    movw r6, #3855                               /* linear */
+    and r6, lr, r6                               /* linear */
     eor r7, r7, r6, ror #20                      /* linear */
-    eor r1, r1, r6, ror #24                      /* key */
+    eor r1, r1, r6, ror #24                      /* linear */
     ror r6, r7, #4
     and r7, lr, #251658240                       /* linear */
     movw r8, #240                                /* linear */

@@ -1188,7 +1188,7 @@ begin_function ublock_128_128_decrypt_neon, hidden
     /* 2; v19: row 3; v20: row 4; v21: row 5; v22: row 6; v23: row 7; v24: row 8; v25: row 9; v26: row 10; v27: row */
     /* 11; v28: row 12; v29: row 13; v30: row 14; v31: row 15 */
     ldr q7, [x0, #192]                           /* key */
-    ldr q6, [x3]                                 /* key */
+    ldr q6, [x3]                                 /* linear */
     ldr q5, [x0, #128]                           /* key */
     ldr q4, [x0, #240]                           /* key */
     ldr q3, [x0, #176]                           /* key */
@@ -1198,32 +1198,32 @@ begin_function ublock_128_128_decrypt_neon, hidden
     ldr q8, [x0, #160]                           /* key */
     eor v28.16b, v28.16b, v7.16b                 /* key */
     ldr q7, [x0, #64]                            /* key */
-    tbl v20.16b, {v20.16b}, v6.16b               /* key */
+    tbl v20.16b, {v20.16b}, v6.16b               /* linear */
     eor v24.16b, v24.16b, v5.16b                 /* key */
-    tbl v16.16b, {v16.16b}, v6.16b               /* key */
+    tbl v16.16b, {v16.16b}, v6.16b               /* linear */
     ldr q5, [x0]                                 /* key */
     eor v31.16b, v31.16b, v4.16b                 /* key */
-    tbl v23.16b, {v23.16b}, v6.16b               /* key */
+    tbl v23.16b, {v23.16b}, v6.16b               /* linear */
     ldr q4, [x0, #112]                           /* key */
     eor v27.16b, v27.16b, v3.16b                 /* key */
-    tbl v19.16b, {v19.16b}, v6.16b               /* key */
+    tbl v19.16b, {v19.16b}, v6.16b               /* linear */
     ldr q3, [x0, #48]                            /* key */
     eor v29.16b, v29.16b, v2.16b                 /* key */
-    tbl v21.16b, {v21.16b}, v6.16b               /* key */
+    tbl v21.16b, {v21.16b}, v6.16b               /* linear */
     ldr q2, [x0, #80]                            /* key */
     eor v25.16b, v25.16b, v1.16b                 /* key */
-    tbl v17.16b, {v17.16b}, v6.16b               /* key */
+    tbl v17.16b, {v17.16b}, v6.16b               /* linear */
     eor v20.16b, v7.16b, v20.16b                 /* key */
     ldr q7, [x0, #16]                            /* key */
     eor v30.16b, v30.16b, v0.16b                 /* key */
-    tbl v22.16b, {v22.16b}, v6.16b               /* key */
+    tbl v22.16b, {v22.16b}, v6.16b               /* linear */
     eor v26.16b, v26.16b, v8.16b                 /* key */
     eor v28.16b, v28.16b, v20.16b                /* linear */
     eor v16.16b, v5.16b, v16.16b                 /* key */
     ldr q5, [x3, #16]                            /* linear */
     ldr q1, [x0, #96]                            /* key */
     eor v23.16b, v4.16b, v23.16b                 /* key */
-    tbl v18.16b, {v18.16b}, v6.16b               /* key */
+    tbl v18.16b, {v18.16b}, v6.16b               /* linear */
     eor v24.16b, v24.16b, v16.16b                /* linear */
     ldr q6, [x3, #32]                            /* linear */
     eor v19.16b, v3.16b, v19.16b                 /* key */
@@ -1976,7 +1976,7 @@ begin_function ublock_128_128_decrypt_direct_neon, hidden
     table_address x2, ublock_128_128_neon_constant_10 /* transposition */
     table_address x3, ublock_128_128_neon_constant_22 /* S-box */
     add x0, x0, #512                             /* key */
-    table_address x5, ublock_128_128_neon_constant_23 /* key */
+    table_address x5, ublock_128_128_neon_constant_23 /* linear */
     table_address x6, ublock_128_128_neon_constant_24 /* linear */
     table_address x7, ublock_128_128_neon_constant_25 /* linear */
     table_address x8, ublock_128_128_neon_constant_26 /* linear */
@@ -1995,10 +1995,10 @@ begin_function ublock_128_128_decrypt_direct_neon, hidden
     eor v16.16b, v20.16b, v16.16b                /* transposition */
     ldr q18, [x3]                                /* S-box */
     ldr q20, [x0, #16]                           /* key */
-    ldr q21, [x5]                                /* key */
+    ldr q21, [x5]                                /* linear */
     eor v16.16b, v16.16b, v20.16b                /* key */
     ldr q20, [x0]                                /* key */
-    tbl v17.16b, {v17.16b}, v21.16b              /* key */
+    tbl v17.16b, {v17.16b}, v21.16b              /* linear */
     sub x0, x0, #32
     eor v17.16b, v20.16b, v17.16b                /* key */
     eor v16.16b, v16.16b, v17.16b                /* linear */
@@ -2023,10 +2023,10 @@ begin_function ublock_128_128_decrypt_direct_neon, hidden
 2:                                               /* 15 times */
     /* x0: keys; x1: out; x9: by_round; x10: iterations left; v16: row 1; v17: row 0 */
     ldr q19, [x0, #16]                           /* key */
-    ldr q20, [x9]                                /* key */
+    ldr q20, [x9]                                /* linear */
     eor v16.16b, v16.16b, v19.16b                /* key */
     ldr q19, [x0]                                /* key */
-    tbl v17.16b, {v17.16b}, v20.16b              /* key */
+    tbl v17.16b, {v17.16b}, v20.16b              /* linear */
     sub x0, x0, #32
     eor v17.16b, v19.16b, v17.16b                /* key */
     eor v16.16b, v16.16b, v17.16b                /* linear */
@@ -2368,10 +2368,10 @@ begin_function ublock_128_128_schedule_neon, hidden
     /* x0: round_keys; x1: row 1; x2: row 2; x3: row 3; x4: row 0; x5: by_round; x8: iterations left */
     mov w6, #255                                 /* key */
     mov w7, #65280                               /* key */
-    mov w9, #3840                                /* key */
+    mov w9, #3840                                /* linear */
     movk w6, #255, lsl #16                       /* key */
     movk w7, #65280, lsl #16                     /* key */
-    movk w9, #61440, lsl #16                     /* key */
+    movk w9, #61440, lsl #16                     /* linear */
     and w10, w2, w6                              /* key */
     and w11, w2, w7                              /* key */
     and w12, w3, w6                              /* key */
@@ -2387,53 +2387,53 @@ begin_function ublock_128_128_schedule_neon, hidden
     str w10, [x0]                                /* key */
     ror w10, w11, #8                             /* key */
     eor w6, w6, w7, ror #16                      /* key */
-    and w7, w2, w9                               /* key */
+    and w7, w2, w9                               /* linear */
     str w10, [x0, #4]                            /* key */
     ror w9, w12, #8                              /* key */
-    mov w10, #0                                  /* key */
+    mov w10, #0                                  /* linear */
     ldr w11, [x5]                                /* key */
     str w9, [x0, #8]                             /* key */
     ror w6, w6, #8                               /* key */
-    movk w10, #61440, lsl #16                    /* key */
-    mov w9, #240                                 /* key */
+    movk w10, #61440, lsl #16                    /* linear */
+    mov w9, #240                                 /* linear */
     str w6, [x0, #12]                            /* key */
-    and w6, w3, w10                              /* key */
-    and w9, w2, w9                               /* key */
-    mov w10, #0                                  /* key */
+    and w6, w3, w10                              /* linear */
+    and w9, w2, w9                               /* linear */
+    mov w10, #0                                  /* linear */
     eor w12, w7, w6, ror #4                      /* linear */
-    movk w10, #3840, lsl #16                     /* key */
-    mov w13, #0                                  /* key */
+    movk w10, #3840, lsl #16                     /* linear */
+    mov w13, #0                                  /* linear */
     eor w7, w11, w7, ror #4                      /* key */
-    and w11, w2, w10                             /* key */
-    movk w13, #240, lsl #16                      /* key */
+    and w11, w2, w10                             /* linear */
+    movk w13, #240, lsl #16                      /* linear */
     eor w12, w12, w9, ror #4                     /* linear */
-    and w14, w3, w13                             /* key */
-    mov w15, #3855                               /* key */
-    eor w6, w7, w6, ror #8                       /* key */
-    and w7, w3, w15                              /* key */
+    and w14, w3, w13                             /* linear */
+    mov w15, #3855                               /* linear */
+    eor w6, w7, w6, ror #8                       /* linear */
+    and w7, w3, w15                              /* linear */
     and w10, w3, w10                             /* linear */
     eor w12, w12, w11, ror #8                    /* linear */
     mov w15, #240                                /* linear */
     mov w16, #61440                              /* linear */
-    eor w6, w6, w9, ror #8                       /* key */
+    eor w6, w6, w9, ror #8                       /* linear */
     movk w15, #15, lsl #16                       /* linear */
     and w9, w3, w16                              /* linear */
     eor w12, w12, w14, ror #16                   /* linear */
     and w3, w3, w15                              /* linear */
     and w13, w2, w13                             /* linear */
-    eor w6, w6, w11, ror #12                     /* key */
+    eor w6, w6, w11, ror #12                     /* linear */
     eor w3, w10, w3, ror #4                      /* linear */
     mov w10, #0                                  /* linear */
     eor w11, w12, w7, ror #20                    /* linear */
     movk w10, #15, lsl #16                       /* linear */
     and w12, w2, w16                             /* linear */
-    eor w6, w6, w14, ror #20                     /* key */
+    eor w6, w6, w14, ror #20                     /* linear */
     eor w3, w3, w13, ror #4                      /* linear */
     and w10, w2, w10                             /* linear */
     ror w11, w11, #4
     mov w13, #15                                 /* linear */
     mov w14, #34952                              /* linear */
-    eor w6, w6, w7, ror #24                      /* key */
+    eor w6, w6, w7, ror #24                      /* linear */
     eor w3, w3, w10, ror #8                      /* linear */
     and w2, w2, w13                              /* linear */
     movk w14, #34952, lsl #16                    /* linear */

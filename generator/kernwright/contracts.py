@@ -119,6 +119,11 @@ class Contract(Record):
     def count_of(self, repeated: Parameter) -> str:
         return repeated.length or next(each.name for each in self.parameters if each.kind == "count")
 
+    @property
+    def work_bytes(self) -> int:
+        """Of the work area that the caller lends it."""
+        return sum(each.size for each in self.parameters if each.kind == "work")
+
     def parameter(self, name: str) -> Parameter:
         return next(parameter for parameter in self.parameters if parameter.name == name)
 

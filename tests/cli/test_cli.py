@@ -58,6 +58,22 @@ def test_list():
     assert [spec["name"] for spec in document("list")["specs"]] == list(kernwright.list_specs())
 
 
+def test_the_summary_gives_the_work_area_that_the_header_asks_for(generated):
+    printed = kernwright_cli("explain", "ml-dsa-44", "--set", "k=1", "--set", "l=1", "--target", "m4").stdout
+    sizes = next(line for line in printed.splitlines() if "work area bytes" in line).split()[-3:]
+    header = (generated("ml-dsa-44", "m4", k=1, l=1) / "ml_dsa_44.h").read_text()
+    for area, size in zip(("KEYPAIR", "SIGN", "OPEN"), sizes, strict=True):
+        assert int(size) == min(map(int, re.findall(rf"#define ML_DSA_44_{area}_WORK_BYTES (\d+)", header)))
+
+
+def test_another_cortex_m_is_pointed_to_m4():
+    assert "Take m4." in kernwright_cli("generate", "keccak", "--target", "cortex-m33").stderr
+
+
+def test_a_proof_of_nothing_says_so():
+    assert "Nothing of mlkem-cbd-eta2 was proved" in kernwright_cli("prove", "mlkem-cbd-eta2", "--target", "c").stderr
+
+
 def test_explain():
     assert "Barrett" in kernwright_cli("explain", *SMALL, "--target", "neon", "--detail").stdout
     assert document("explain", *SMALL, "--target", "c")["base_degree"] == 4

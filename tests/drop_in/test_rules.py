@@ -88,4 +88,4 @@ def test_every_rule_has_its_damage():
 
 
 def test_the_manual_lists_every_rule():
-    assert re.findall(r"`(rule_\w+)`", (ROOT / "docs" / "drop-in.md").read_text()) == list(RULES)
+    assert re.findall(r"`(rule_\w+)`", (ROOT / "docs" / "reference" / "drop-in.md").read_text()) == list(RULES)

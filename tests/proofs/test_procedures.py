@@ -13,7 +13,7 @@ from kernwright.proofs.schemes import trace
 from proofs.proving import ASSEMBLY, proofs, unproved
 
 SMALL_DSA = {"n": 64, "k": 2, "l": 2, "tau": 16, "omega": 30}
-AROUND_PROCEDURES = {"sign", "sign_detached", "open", "challenge"} | {
+AROUND_PROCEDURES = {"sign", "open", "challenge"} | {
     f"message_{step}" for step in ("begin", "begin_secret", "add", "digest")
 }
 

@@ -53,6 +53,9 @@ def explain(spec: Spec | PathLike, *, targets: Targets = None, emulates: bool = 
             kernels = [kernel.contract for kernel in code.kernels.values()]
             for contract in dict.fromkeys([*module.contracts, *kernels]):
                 functions[contract.name] = {"stack_bytes": stack_bytes(module, name, contract)}
+                if work := contract.work_bytes:
+                    smaller = module.cortex_m_work_bytes if code.target.shape().is_small else {}
+                    functions[contract.name]["work_bytes"] = smaller.get(contract.name, work)
                 if symbols and (kernel := code.kernels.get(contract.name)):
                     figures = {
                         "instructions": kernel.executed,

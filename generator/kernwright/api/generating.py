@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kernwright.api.sources import (
     Bundle,
@@ -25,10 +24,7 @@ from kernwright.jobs import in_order
 from kernwright.paths import data_folder
 from kernwright.spec.load import load_spec, shipped_specs
 from kernwright.spec.models import Spec
-from kernwright.spec.values import show, suggestion
-
-if TYPE_CHECKING:  # Each command loads only what it needs.
-    pass
+from kernwright.spec.values import guess, show, suggestion
 
 PASSES = ("program", "lowered", "scheduled", "allocated")
 
@@ -84,5 +80,6 @@ def new_spec(kind: str) -> str:
     if word in kinds():
         return (data_folder("templates") / word / "starter.toml").read_text(encoding="utf-8")
     if (name := word.removesuffix(".toml").replace("_", "-")) not in shipped:
-        raise InputError(f"unknown kind or shipped spec {show(kind)}\n  {suggestion(kind, [*kinds(), *shipped])}")
+        choices = f"The kinds are: {', '.join(kinds())}. `kernwright list` shows the shipped specs."
+        raise InputError(f"unknown kind or shipped spec {show(kind)}\n  {guess(kind, [*kinds(), *shipped])}{choices}")
     return shipped[name].read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 """What the operations take: specs, bundles and names of targets."""
 
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,11 +48,17 @@ def target_names(targets: Targets) -> list[str] | None:
     for word in [word.strip() for word in (targets.split(",") if isinstance(targets, str) else targets)]:
         if word.lower() == "all":
             return None
-        name = target_named(word)
-        if name is None:
-            raise InputError(f"--target: unknown target {show(word)}\n  {suggestion(word, TARGET_SPELLINGS)}")
-        named.add(name)
+        named.add(one_target(word))
     return [name for name in TARGET_SPELLINGS if name in named]
+
+
+def one_target(word: str) -> str:
+    if name := target_named(word):
+        return name
+    remedy = suggestion(word, TARGET_SPELLINGS)
+    if re.fullmatch(r"(cortex[\s_-]?|c)?m\d+\D*", word.lower()):
+        remedy = "Take m4. Its assembly serves any Cortex-M with the DSP extension, and the other cores get its C."
+    raise InputError(f"--target: unknown target {show(word)}\n  {remedy}")
 
 
 def named_or_all(targets: Targets) -> list[str]:

@@ -8,6 +8,7 @@ from kernwright.api.sources import (
     Targets,
     loaded_spec,
     note_idle_targets,
+    one_target,
     refuse_a_library,
     target_names,
 )
@@ -16,7 +17,7 @@ from kernwright.family import hardware_family
 from kernwright.jobs import usable_cpus
 from kernwright.spec.load import spec_from_tables
 from kernwright.spec.models import Source, Spec
-from kernwright.spec.values import TARGET_SPELLINGS, show, suggestion, target_named
+from kernwright.spec.values import TARGET_SPELLINGS, show, target_named
 
 if TYPE_CHECKING:  # Each command loads only what it needs.
     from kernwright.exploration.area import AreaReport
@@ -94,8 +95,7 @@ def find_primes(
         if not low <= value <= high:
             nearest = min(max(value, low), high)
             raise InputError(f"--{name} {show(value)} is outside {low} to {high}\n  The nearest allowed is {nearest}.")
-    if (chosen := target_named(target)) is None:
-        raise InputError(f"--target: unknown target {show(target)}\n  {suggestion(target, TARGET_SPELLINGS)}")
+    chosen = one_target(target)
     keys = {"kind": "ring", "name": "primes", "q": LARGEST_Q, "n": n, "modulus": modulus}
     spec = spec_from_tables(keys, Source("primes", are_options=True))
     assert isinstance(spec, RingSpec)

@@ -54,3 +54,4 @@ class Module:
     notices: list[str] = field(default_factory=list)  # what a user must know, for the top of the header and README
     helpers: tuple[str, ...] = ()  # of its glue, which are the same for any spec
     more_files: dict[str, str] = field(default_factory=dict)  # files in subfolders, and their templates
+    cortex_m_work_bytes: dict[str, int] = field(default_factory=dict)  # by function, where a build there takes less

@@ -61,18 +61,15 @@ def explain(
         if modes := facts["modes"]:
             print_table([key.replace("_", " ") for key in modes[0]], [list(mode.values()) for mode in modes], "Modes:")
         return
+    shown = {name: target for name, target in facts["targets"].items() if name in named or not named}
     if detail:
         print(*family.summary(facts), sep="\n")
-        for name, target in facts["targets"].items():
+        for name, target in shown.items():
             print(f"\n== {name} ==", *family.explanation(target), sep="\n")
             _print_sizes(target)
         return
     print(*(line for line in family.summary(facts) if not line.startswith(" ") and not line.endswith(":")), sep="\n")
-    _print_costs(
-        facts["main_functions"],
-        facts["bytes_per_call"],
-        {name: x for name, x in facts["targets"].items() if name in named or not named},
-    )
+    _print_costs(facts["main_functions"], facts["bytes_per_call"], shown)
     print(textwrap.fill(family.proved.replace("It", "`kernwright prove`", 1), _SCREEN_COLUMNS))
     print("`--detail` shows every kernel and each choice, and `kernwright bench` measures time on this machine.")
 
@@ -86,6 +83,8 @@ def _print_costs(functions: list[str], call_bytes: dict[str, int], targets: dict
         if not any("cycles" in each for each in figures) and any("instructions" in each for each in figures):
             rows.append([name, "instructions", *(each.get("instructions", "") for each in figures)])
         rows.append([name, "stack bytes, at most", *(each["stack_bytes"] for each in figures)])
+        if any("work_bytes" in each for each in figures):
+            rows.append([name, "work area bytes", *(each.get("work_bytes", "") for each in figures)])
         assembly = sum(each.get("code_bytes", 0) for each in target["functions"].values())
         if linked := target.get("linked_bytes"):
             sizes["Flash bytes, linked with its C"].append(f"{name} {linked}")

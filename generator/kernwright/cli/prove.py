@@ -41,6 +41,8 @@ def prove(
         for reason, pairs in groupby(untested, key=lambda pair: pair[0]):
             print(f"tested only, since {reason}: {', '.join(name for _, name in pairs)}")
     for report in reports:
+        if all(proof.outcome == "tested only" for proof in report.proofs):
+            say(f"Nothing of {report.name} was proved. Proofs cover the assembly targets, and not the portable C.")
         for failure in report.failures:
             say(f"FAILED {report.name}: {failure}")
         for error in report.errors:

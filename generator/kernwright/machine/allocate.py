@@ -5,6 +5,7 @@ the whole loop or lives in memory between iterations. A carried value is steered
 edge needs few moves.
 """
 
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +83,7 @@ class _Allocator:
         self._transfers: dict[Instr, tuple[Reg, bool]] = {}
         self._out: list[Item] = []
         self._hints: dict[Reg, int] = {}
-        self._wanted_at: dict[tuple[str, int], list[int]] = {}  # the positions at which a steered value is due in it
+        self._wanted_at: dict[tuple[str, int], list[int]] = {}  # by register, when steered values are due, in order
 
     def place_items(self, items: list[Item]) -> list[Item]:
         outer, self._out = self._out, []
@@ -164,9 +165,8 @@ class _Allocator:
         """Its hint, or the tightest fit among the registers that no carried value wants before it dies."""
         if self._hints.get(reg) in free:
             return self._hints[reg]
-        wanted = (self._wanted_at.get((reg.bank, number), ()) for number in free)
-        dues = (min((at for at in times if at >= now), default=max(times, default=_NEVER)) for times in wanted)
-        spares = [due - self._live.last[reg] for due in dues]
+        wanted, death = [self._wanted_at.get((reg.bank, number), (_NEVER,)) for number in free], self._live.last[reg]
+        spares = [times[bisect_left(times, now, hi=len(times) - 1)] - death for times in wanted]
         return free[spares.index(min((spare for spare in spares if spare >= 0), default=max(spares)))]
 
     def _take_neighbours(self, pair: Sequence[Reg]) -> None:
@@ -290,7 +290,7 @@ class _Allocator:
             **homes
         }
         for reg, number in self._hints.items():
-            self._wanted_at.setdefault((reg.bank, number), []).append(self._live.first[reg])
+            insort(self._wanted_at.setdefault((reg.bank, number), []), self._live.first[reg])
         for instr, _ in reversed(list(instructions(loop.body))) if homes else ():
             now = self._live.position[instr]
             dying = [reg for reg in instr.reads if self._live.last[reg] == now and reg not in self._hints]

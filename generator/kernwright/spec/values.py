@@ -95,7 +95,8 @@ def integer(value: object) -> int:
         except (SyntaxError, RecursionError, MemoryError):
             pass
     raise BadValueError(
-        f"must be a whole number, not {show(value)}", 'Write it as 3329, 0xD01 or "13 * 2^8 + 1", with no separators.'
+        f"must be a whole number, not {show(value)}",
+        'Write it as 3329, 0xD01 or "13 * 2^8 + 1", with no separators, names or division.',
     )
 
 

@@ -112,6 +112,11 @@ def test_the_starter_spec_and_a_changed_sbox_work(tmp_path):
     assert_passes(load_spec("present-80", {"sbox": "1a4c6f392db7508e", "rounds": 2}), targets="c")
 
 
+def test_moves_beside_a_key_count_as_the_linear_layer():
+    counts = module_for(load_spec("present-80", {"rounds": 3}), ["m4"]).code["m4"].choices["per_block"]
+    assert counts["decrypt"]["arithmetic"]["key"] == counts["encrypt"]["arithmetic"]["key"]
+
+
 @pytest.mark.parametrize("name", sweeping(PAPER, "ublock-128-256", "ublock-256-256"))
 def test_avx2_needs_no_more_instructions_than_the_paper(name):
     for power, limits in enumerate(zip(*PAPER[name], strict=True)):

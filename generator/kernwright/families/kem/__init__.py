@@ -19,9 +19,8 @@ FAMILY = Family(
     normal_keys=_own("model.reading:kem_keys"),
     claims=_own("check.claims:KemClaims"),
     proved=(
-        "It covers every assembly kernel, and shows that each function makes the scheme's algorithm of them. A few "
-        "helpers in C are only tested, and the C that gathers accepted candidates is followed for two patterns of "
-        "rejection."
+        "It covers every assembly kernel, and shows that each function computes what the scheme's standard says, "
+        "for two patterns of rejection. A few helpers in C are only tested."
     ),
     trace=deferred("kernwright.proofs")("schemes.trace:trace_faults"),
     keys_without_effect=frozenset({"max_failure"}),

@@ -17,9 +17,9 @@ FAMILY = Family(
     suite=_own("check.suite:MlDsaSuite"),
     claims=_own("check.claims:MlDsaClaims"),
     proved=(
-        "It covers every assembly kernel, and shows that key generation, signing and verification make the algorithms "
-        "of FIPS 204 of them. The C that samples challenges and encodes hints is only tested, and the C that "
-        "gathers accepted candidates is followed for two patterns of rejection."
+        "It covers every assembly kernel, and shows that key generation, detached signing and verification compute "
+        "what FIPS 204 says, for one length of message, two attempts and two patterns of rejection. `sign`, `open`, "
+        "messages in pieces, and the C that samples challenges and encodes hints are only tested."
     ),
     trace=deferred("kernwright.proofs")("schemes.trace:trace_faults"),
     summary=_own("build.module:summary"),

@@ -17,7 +17,7 @@ FAMILY = Family(
     summary=_own("build.distribution:summary"),
     normal_keys=_own("model.reading:sampler_keys"),
     claims=_own("check.claims:SamplerClaims"),
-    proved=("It covers the assembly kernel for all inputs. Any C that feeds that kernel is only tested."),
+    proved="It covers the assembly kernel for all inputs. Any C that feeds that kernel is only tested.",
     builders_keys=frozenset({"coeff_bits"}),
     has_distribution=True,
 )

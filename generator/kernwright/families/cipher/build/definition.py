@@ -10,10 +10,11 @@ from kernwright.circuits.listings import WrongCircuitError, parse_circuit
 from kernwright.circuits.printing import as_lines
 from kernwright.circuits.reading import checked_table
 from kernwright.families.cipher.build.graph import Graph
-from kernwright.families.cipher.build.linear import Matrix, inverse_of, matrix_of, normal_step
+from kernwright.families.cipher.build.linear import inverse_of, matrix_of, normal_step
 from kernwright.families.cipher.build.traces import FEWEST_KEY_BITS, MOST_KEY_BITS, Schedule, traces_of
 from kernwright.families.cipher.language.program import Program
 from kernwright.families.cipher.language.syntax import ProgramError
+from kernwright.families.cipher.language.words import Matrix
 from kernwright.families.cipher.spec import CipherSpec, CipherTuning
 from kernwright.spec.values import TARGET_SPELLINGS, BadValueError, suggestion
 
@@ -194,8 +195,16 @@ def _tuning(spec: CipherSpec, keys: CipherTuning, within: str, pinnable: dict[st
             elif value is not None:
                 if not table:
                     raise BadValueError("has no S-box to belong to", "It pins the table in `sbox`, or its inverse.")
-                changes[key] = "; ".join(as_lines(parse_circuit(value, table).pruned()))
+                changes[key] = _pinned(value, table)
     return changes
+
+
+def _pinned(listing: object, table: Table) -> str:
+    try:
+        return "; ".join(as_lines(parse_circuit(listing, table).pruned()))
+    except WrongCircuitError as error:
+        search = "If you changed `sbox`, delete every `circuit` and `inverse_circuit`, and new ones will be searched."
+        raise BadValueError(error.cause, f"{error.remedy} {search}") from None
 
 
 def _is_for_another(pin: object, table: Table) -> bool:

@@ -6,9 +6,8 @@ from functools import reduce
 from operator import xor
 from typing import Any
 
+from kernwright.families.cipher.language.words import Matrix
 from kernwright.spec.values import BadValueError, integer, show, suggestion
-
-Matrix = tuple[tuple[int, ...], ...]  # for each output bit, the input bits whose XOR it is
 
 _UNIT_BITS = {"bits": 1, "nibbles": 4, "bytes": 8}
 _SHAPES = [{"bits"}, {"move_bits"}, {"nibbles"}, {"bytes"}, {"xor", "with", "word"}, {"rotate", "word"}, {"xor_bits"}]

@@ -4,11 +4,11 @@ With vectors, one shuffle moves bytes at will. In a general register, columns mo
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from kernwright.families.cipher.build.swaps import Moves, Swap, swap_plans
-from kernwright.families.cipher.build.tape import Tape
+from kernwright.families.cipher.build.tape import Sources, Tape
 from kernwright.lang.types import CHUNK_BYTES
 
 _CHUNK = 8 * CHUNK_BYTES
@@ -18,6 +18,7 @@ Term = tuple[int, Moves]  # a value, and where its bits go
 Part = tuple[int, int, int]  # a value, the bits that it is meant to give, and its turn to the right
 
 
+@cache
 def is_still(moves: Moves) -> bool:
     return all(to == source for to, source in moves)
 
@@ -46,9 +47,7 @@ class Mover:
         tape = self.tape
         for left, crosses, sources, kept in _shuffles(moves, self.repeat, tape.span):
             part = tape.shift_left(tape.swap_chunks(x) if crosses else x, left)
-            if any(source not in (None, byte % CHUNK_BYTES) for byte, source in enumerate(sources)):
-                part = tape.shuffle(part, sources)
-            yield self._kept(part, kept, wanted)
+            yield self._kept(tape.shuffle(part, sources) if sources else part, kept, wanted)
 
     def _rotated(self, terms: Sequence[Term], wanted: int) -> int:
         tape, parts = self.tape, []
@@ -102,8 +101,8 @@ def _plainest(kept: int, cleared: int, span: int) -> int:
 
 
 @cache
-def _shuffles(moves: Moves, repeat: int, span: int) -> list[tuple[int, bool, list[int | None], int]]:
-    """Each is a shift, whether it crosses chunks, the source of each byte, and the bits that it is meant to give."""
+def _shuffles(moves: Moves, repeat: int, span: int) -> list[tuple[int, bool, Sources, int]]:
+    """Each is a shift, whether it crosses chunks, its bytes' sources if any moves, and the bits that it must give."""
     offsets = [byte for byte in range(span // 8) if repeat >> 8 * byte & 1]
     layers: dict[tuple[int, bool], list[tuple[dict[int, int], list[int]]]] = defaultdict(list)
     for to, source in sorted(moves, key=lambda move: (move[0] ^ move[1]) >> 3):
@@ -113,10 +112,16 @@ def _shuffles(moves: Moves, repeat: int, span: int) -> list[tuple[int, bool, lis
         layer[0].update((to >> 3 | offset, source >> 3 | offset) for offset in offsets)
         layer[1].append(repeat << to)
     return [
-        (left, crosses, [taken[byte] % CHUNK_BYTES if byte in taken else None for byte in range(span // 8)], sum(kept))
+        (left, crosses, _sources(taken, span), sum(kept))
         for (left, crosses), alike in layers.items()
         for taken, kept in alike
     ]
+
+
+def _sources(taken: Mapping[int, int], span: int) -> Sources:
+    if all((byte - source) % CHUNK_BYTES == 0 for byte, source in taken.items()):
+        return ()
+    return tuple(taken[byte] % CHUNK_BYTES if byte in taken else None for byte in range(span // 8))
 
 
 @cache

@@ -49,7 +49,7 @@ class Rows:
         """Without a packer, it undoes what was packed before. `after` is told each group's number."""
         for number, group in enumerate(graph.groups):
             self.begin_round(group.round)
-            self.tape.stage = KEY if group.kind == "key" else LINEAR
+            self.tape.stage = LINEAR
             self._last_uses, self._now = graph.last_uses, number
             if self._adds_natively(group):
                 places: Sequence[Place] = [(lane.twin, 0) for lane in group.lanes]
@@ -88,7 +88,15 @@ class Rows:
             else:
                 layers[value].append(moves)
         terms = [(value, tuple(sorted(moves.items()))) for value, each in layers.items() for moves in each]
-        return terms + (self._key_row(self.tape, key_terms, self._round) if key_terms else [])
+        return terms + self._key_terms(key_terms) if key_terms else terms
+
+    def _key_terms(self, terms: Mapping[int, int]) -> list[Term]:
+        """Reading and adding them is the key's work. Any moves that go with it are the linear layer's."""
+        stage, self.tape.stage = self.tape.stage, KEY
+        rows = self._key_row(self.tape, terms, self._round)
+        self.tape.stage = stage
+        self.tape.key_rows.update(value for value, _ in rows)
+        return rows
 
     def gather(self, bits: Mapping[int, int], also_zero: int = 0) -> int:
         """Returns a value with these bits at these positions."""

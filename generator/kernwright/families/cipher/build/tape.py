@@ -1,7 +1,7 @@
 """Straight-line code on whole registers, cheap to build and to price. A value is the number of its step."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 from kernwright.circuits.circuit import Circuit
@@ -9,6 +9,7 @@ from kernwright.lang.shape import Shape
 from kernwright.lang.types import NO_BYTE
 
 KEY, SBOX, LINEAR, TRANSPOSITION = "key", "S-box", "linear", "transposition"
+Sources = tuple[int | None, ...]  # each byte comes from that place in its own chunk, or is 0
 
 
 class Step(NamedTuple):
@@ -27,6 +28,7 @@ class Tape:
         self.shape, self.span, self.ones = shape, span, (1 << span) - 1
         self.steps: list[Step] = []
         self.zeros: list[int] = []  # of each value, the bits that are known to be 0
+        self.key_rows: set[int] = set()
         self.stage, self._round = "", 0
         self._shared: dict[tuple[Any, ...], int] = {}
 
@@ -38,7 +40,8 @@ class Tape:
     def step(
         self, op: str, sources: Sequence[int] = (), detail: Any = None, varying: Any = None, zeros: int = 0
     ) -> int:
-        self.steps.append(Step(op, tuple(sources), detail, varying, self.stage, self._round))
+        stage = KEY if op == "xor" and not self.key_rows.isdisjoint(sources) else self.stage
+        self.steps.append(Step(op, tuple(sources), detail, varying, stage, self._round))
         self.zeros.append(zeros & self.ones)
         return len(self.steps) - 1
 
@@ -83,12 +86,8 @@ class Tape:
     def swap_chunks(self, x: int) -> int:
         return self._once("swap_chunks", (x,), None, None, 0)
 
-    def shuffle(self, x: int, sources: Sequence[int | None]) -> int:
-        """Each byte comes from that place in its own chunk, or is 0."""
-        old = self.zeros[x].to_bytes(self.span // 8, "little")
-        zeros = bytes(0xFF if at is None else old[to & ~15 | at] for to, at in enumerate(sources))
-        order = int.from_bytes(bytes(NO_BYTE if at is None else at for at in sources), "little")
-        return self._once("shuffle", (x,), None, order, int.from_bytes(zeros, "little"))
+    def shuffle(self, x: int, sources: Sources) -> int:
+        return self._once("shuffle", (x,), None, *_order_and_zeros(sources, self.zeros[x], self.span))
 
     def look_up(self, x: int, table: Sequence[int]) -> int:
         """For each byte that is below 16."""
@@ -102,8 +101,17 @@ class Tape:
     def pruned(self) -> list[Step]:
         """The steps that a store needs."""
         needed = set[int]()
-        for at, step in reversed(list(enumerate(self.steps))):
-            if at in needed or step.op in ("store", "result"):
-                needed.update((at, *step.sources))
+        for at in reversed(range(len(self.steps))):
+            if at in needed or self.steps[at].op in ("store", "result"):
+                needed.update((at, *self.steps[at].sources))
         numbers = {old: new for new, old in enumerate(sorted(needed))}
-        return [self.steps[at]._replace(sources=tuple(numbers[x] for x in self.steps[at].sources)) for at in numbers]
+        kept = map(self.steps.__getitem__, numbers)
+        return [Step(step.op, tuple([numbers[x] for x in step.sources]), *step[2:]) for step in kept]
+
+
+@cache
+def _order_and_zeros(sources: Sources, zeros: int, span: int) -> tuple[int, int]:
+    old = zeros.to_bytes(span // 8, "little")
+    new = bytes(0xFF if at is None else old[to & ~15 | at] for to, at in enumerate(sources))
+    order = bytes(NO_BYTE if at is None else at for at in sources)
+    return int.from_bytes(order, "little"), int.from_bytes(new, "little")

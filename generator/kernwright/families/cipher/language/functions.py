@@ -125,7 +125,7 @@ def _over_gf2(rows: tuple[tuple[int, ...], ...], modulus: int, row_bits: int, wi
             cell = source - bit + (column - row) * row_bits
             for weight in (weight for weight in range(degree) if product >> weight & 1):
                 matrix[cell + weight].append(source)
-    return matrix
+    return tuple(map(tuple, matrix))
 
 
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {

@@ -11,7 +11,7 @@ MOST_BITS = 4096  # of a word or a number, and the most entries of a list
 
 Bits = tuple[Any, ...]  # the least significant first. Only the algebra knows what a bit is
 Entries = tuple[int, ...]  # of an S-box, whose outputs are as wide as its largest entry
-Matrix = Sequence[Sequence[int]]  # for each output bit, the input bits whose XOR it is
+Matrix = tuple[tuple[int, ...], ...]  # for each output bit, the input bits whose XOR it is
 Variables = dict[
     str, Any
 ]  # a number, a word, a tuple, an array as a dict, a built-in function, or the node that defines one

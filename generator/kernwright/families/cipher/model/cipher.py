@@ -4,7 +4,8 @@ Nothing here decrypts. What is meant to is judged on ciphertexts that come from 
 """
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
+from itertools import zip_longest
 from operator import xor
 
 import numpy as np
@@ -15,6 +16,12 @@ from kernwright.families.cipher.model.reading import program_of
 from kernwright.families.cipher.spec import CipherSpec
 
 
+@cache
+def _layers(matrix: Matrix) -> list[tuple[int, ...]]:
+    """The first term of each output, then the second, and so on. Where one has run out of terms, there is -1."""
+    return list(zip_longest(*(sources or (-1,) for sources in matrix), fillvalue=-1))
+
+
 class _Blocks:
     def __init__(self, count: int) -> None:
         self._count, self._bytes = count, (count + 7) // 8
@@ -22,20 +29,22 @@ class _Blocks:
 
     def _unpacked(self, word: Bits) -> np.ndarray:
         """By bit and block."""
-        data = np.frombuffer(b"".join(bit.to_bytes(self._bytes, "big") for bit in word), np.uint8)
-        return np.unpackbits(data.reshape(len(word), -1), axis=1)
+        data = bytes(word) if self._bytes == 1 else b"".join([bit.to_bytes(self._bytes) for bit in word])
+        return np.unpackbits(np.frombuffer(data, np.uint8).reshape(len(word), -1), axis=1)
 
     def _packed(self, bits: np.ndarray) -> Bits:
-        data = np.packbits(bits, axis=1).tobytes()
-        return tuple(int.from_bytes(data[at : at + self._bytes], "big") for at in range(0, len(data), self._bytes))
+        rows = np.ascontiguousarray(np.packbits(bits, axis=1))
+        if self._bytes == 1:
+            return tuple(rows.tobytes())
+        return tuple(map(int.from_bytes, rows.view(f"V{self._bytes}").ravel().tolist()))
 
     def word(self, data: bytes) -> Bits:
         """From a big-endian number for each block."""
         return self._packed(np.unpackbits(np.frombuffer(data, np.uint8).reshape(self._count, -1), axis=1).T[::-1])
 
     def shared(self, data: bytes) -> Bits:
-        number = int.from_bytes(data, "big")
-        return tuple(self.one * (number >> bit & 1) for bit in range(8 * len(data)))
+        bits = np.unpackbits(np.frombuffer(data, np.uint8))[::-1].tolist()
+        return tuple(map((self.zero, self.one).__getitem__, bits))
 
     def data(self, word: Bits) -> bytes:
         return bytes(np.packbits(self._unpacked(word)[::-1].T[: self._count], axis=1).tobytes())
@@ -44,7 +53,8 @@ class _Blocks:
         return reduce(lambda a, b: tuple(map(xor, a, b)), words)
 
     def linear(self, site: Node, matrix: Matrix, word: Bits, span: int) -> Bits:
-        return tuple(reduce(xor, map(word.__getitem__, sources), 0) for sources in matrix)
+        bit_at = (*word, self.zero).__getitem__
+        return self.xor(site, [tuple(map(bit_at, layer)) for layer in _layers(matrix)])
 
     def substitute(self, site: Node, table: Entries, inputs: Sequence[Bits], spacing: int) -> list[Bits]:
         results = np.array(table, np.uint8)[sum(self._unpacked(word) << pin for pin, word in enumerate(inputs))]

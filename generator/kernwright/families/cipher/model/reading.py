@@ -37,7 +37,7 @@ def program_of(spec: CipherSpec) -> Program:
     shortest = {"ublock": spec.block, "present": 80, "gift": 128}.get(spec.key_schedule or "")
     sbox = entries and ("".join(f"{x:x}" for x in entries) if len(entries) == 16 else list(entries))
     normal = spec.model_copy(update={"sbox": sbox, "linear": steps, "key": spec.key or shortest})
-    return Program(normal, entries, [sources_of(step, spec.block) for step in steps or ()])
+    return Program(normal, entries, [tuple(map(tuple, sources_of(step, spec.block))) for step in steps or ()])
 
 
 def cipher_keys(spec: CipherSpec) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def link_mldsa(plan: Definition, code: dict[str, TargetCode]) -> Module:
         macros,
         code,
         choices,
+        cortex_m_work_bytes={each.name: each.work_bytes for each in mldsa_contracts(scheme, small)},
         glue=SharedGlue(scheme, algorithm_name(spec, published, "not FIPS 204"), small),
         internal_coeff_bits=32,
         notices=notices,

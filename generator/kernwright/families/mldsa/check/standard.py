@@ -61,6 +61,10 @@ class Standard:
         pk, _ = self._public(rho, secrets)
         return None if self._holds(self._a.differ(self._h(64, pk), tr), "the key's hash is right") else {"pk": pk}
 
+    def sign_detached(self, given: _Bytes) -> _Bytes | None:
+        has_no_coins = self._holds(NO_COINS, "the random source fails")
+        return None if has_no_coins else self.sign_derand({**given, "rnd": given["coins"]})
+
     def sign_derand(self, given: _Bytes) -> _Bytes | None:
         return self.sign_mu({**given, "mu": self._mu(self._parts_of(given["sk"])[2], given)})
 
