@@ -33,7 +33,7 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 KIND_PAGES = {
     "rings.md": (
         "ring-mlkem",
-        {"n": 64, "compress": 4, "power2round": 4, "gamma2": 64, "pack_bits": 4, "pack_signed": [4, 4]},
+        {"n": 64, "compress": 4, "power2round": 4, "gamma2": 64, "pack_bits": 4, "pack_signed": (4, 4)},
     ),
     "samplers.md": ("mlkem-cbd-eta2", {}),
     "keccak.md": ("keccak", {}),
@@ -204,7 +204,9 @@ def test_a_kinds_page_has_its_keys_and_true_signatures(page, tmp_path):
     assert keys <= {span.split()[0] for span in spans_of(page)}
     if page == "accelerators.md":  # it has no functions
         return
-    contracts = contracts_of(name, **overrides) | (contracts_of("mlkem-sample-ntt") if page == "samplers.md" else {})
+    contracts = contracts_of(name, **overrides)
+    if page == "samplers.md":
+        contracts = contracts | contracts_of("mlkem-sample-ntt") | contracts_of("mldsa-sample-in-ball-tau39")
     if page == "ciphers.md":
         tweaked = {
             "kind": "cipher",
@@ -214,7 +216,7 @@ def test_a_kinds_page_has_its_keys_and_true_signatures(page, tmp_path):
             "encrypt": "return block ^ k[0] ^ tweak ^ k[1]",
         }
         contracts |= contracts_of(saved(tmp_path, **tweaked))
-    for function, parameters in re.findall(r"`(?:P_(?!NIST))?(?!P_)(\w+)\(([\w, ]+)\)`", prose_of(page)):
+    for function, parameters in re.findall(r"`(?:P_(?![A-Z]{2}))?(?!P_)(\w+)\(([\w, ]+)\)`", prose_of(page)):
         contract = contracts[re.sub(r"_[DWAB](?=_|$)", "_4", function).replace("H_", "shake128_")]
         assert parameters.split(", ") == [parameter.name for parameter in contract.parameters], function
 

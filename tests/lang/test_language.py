@@ -22,7 +22,7 @@ from support import kernwright_cli
 
 SPECS = [
     ("ring-mlkem", {"compress": [1, 4, 10], "rank": 2}),
-    ("ring-mldsa", {"n": 64, "rank": 2, "compress": [3]}),
+    ("ring-mldsa", {"n": 64, "rank": 2, "compress": [3], "pack_bits": [4]}),
     ("ring-saber", {"n": 64, "rank": 1, "compress": []}),
     ("gift-64", {"rounds": 2}),
     ("ublock-128-128", {"rounds": 1}),

@@ -131,7 +131,7 @@ class Algebra:
         return self.t.constant(int.from_bytes(data, "little"), 8 * len(data))
 
     def permuted(self, state: Term) -> Term:
-        return self.t.variable("keccak", state, state.width)
+        return self.t.variable("permuted", state, state.width)
 
     def _xor(self, a: Term, b: Term) -> Term:
         """A byte at a time, so that the order and the size of the steps do not show."""

@@ -1,5 +1,6 @@
 """The world in which a scheme's C runs on variables. A kernel does what it is proved to, if given what it needs."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -28,14 +29,16 @@ class SymbolicWorld(World):
         self.code, self.algebra, self.t, self.memory = code, algebra, algebra.t, Memory(algebra.t)
         self.kernels_called: set[str] = set()
         self._kernels = {code.symbol(name): each for name, each in code.contracts.items() if not each.is_glue}
-        self._helpers = {**word_helpers(code, self.memory), **self.helpers()}
+        self._helpers = self.helpers()
 
     def helpers(self) -> Mapping[str, Callable[..., Any]]:
         """By symbol, the functions of C whose meaning is taken on trust."""
         return {}
 
     def function(self, name: str) -> Callable[..., Any] | None:
-        return partial(self._invoke, self._kernels[name]) if name in self._kernels else self._helpers.get(name)
+        if name in self._kernels:
+            return partial(self._invoke, self._kernels[name])
+        return self._helpers.get(name) or word_helper(name, self.memory)
 
     def _invoke(self, contract: Contract, *arguments: Any) -> Any:
         self.kernels_called.add(contract.name)
@@ -175,10 +178,9 @@ class SymbolicWorld(World):
         return t.apply("and" if op == "&" else "or", x, y) if op in ("&", "|") else super().operate(op, a, b, kind)
 
 
-def word_helpers(code: Code, memory: Memory) -> dict[str, Callable[..., Any]]:
-    """Those that read and write a word, lowest byte first."""
-    helpers: dict[str, Callable[..., Any]] = {}
-    for size in (4, 8):
-        helpers[f"{code.manifest.prefix}_read{8 * size}"] = partial(memory.load, size=size)
-        helpers[f"{code.manifest.prefix}_write{8 * size}"] = lambda at, word, size=size: memory.store(at, size, word)
-    return helpers
+def word_helper(name: str, memory: Memory) -> Callable[..., Any] | None:
+    """Those that read and write a word, lowest byte first. In a library, they may have any member's prefix."""
+    if not (found := re.fullmatch(r"\w+_(read|write)(32|64)", name)):
+        return None
+    size = int(found[2]) // 8
+    return partial(memory.load, size=size) if found[1] == "read" else lambda at, word: memory.store(at, size, word)

@@ -23,7 +23,7 @@ from kernwright.proofs.c.memory import Memory, Object, Pointer
 from kernwright.proofs.c.source import Source
 from kernwright.proofs.code import Code
 from kernwright.proofs.report import ClaimError, UndecidedError
-from kernwright.proofs.schemes.symbolic import word_helpers
+from kernwright.proofs.schemes.symbolic import word_helper
 
 _LOG_BYTES = 1 << 24
 _COINS_HEADER = 5  # bytes of the harness's random source, ahead of its coins
@@ -36,11 +36,10 @@ class _Replay(World):
     def __init__(self, code: Code, kernels: Sequence[Contract], log: bytes) -> None:
         super().__init__()
         self.memory, self.log, self._places = Memory(Terms()), BytesIO(log), dict[Object, int]()
-        self._functions = word_helpers(code, self.memory)
-        self._functions |= {code.symbol(each.name): partial(self._replay, at, each) for at, each in enumerate(kernels)}
+        self._kernels = {code.symbol(each.name): partial(self._replay, at, each) for at, each in enumerate(kernels)}
 
     def function(self, name: str) -> Callable[..., Any] | None:
-        return self._functions.get(name)
+        return self._kernels.get(name) or word_helper(name, self.memory)
 
     def _word(self) -> int:
         return int.from_bytes(self.log.read(4) or b"\xff", "little")

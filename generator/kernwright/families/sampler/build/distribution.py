@@ -125,8 +125,8 @@ def summary(facts: Mapping[str, Any]) -> list[str]:
     if gaussian := facts.get("gaussian"):
         renyi = gaussian["log2_renyi_divergence_minus_one"].items()
         lines += [
-            f"Against the Gaussian of sigma = {gaussian['sigma']}{' (fitted)' * gaussian['sigma_is_fitted']}:",
-            f"  statistical distance 2^{gaussian['log2_statistical_distance']}",
+            f"Against the Gaussian of sigma = {gaussian['sigma']}{' (fitted)' * gaussian['sigma_is_fitted']}: "
+            f"statistical distance 2^{gaussian['log2_statistical_distance']}",
             *(f"  Renyi divergence of order {order}: 1 + 2^{power}" for order, power in renyi),
         ]
     return lines
