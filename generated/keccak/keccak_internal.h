@@ -31,6 +31,13 @@ typedef char keccak_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1 : -
 #define KECCAK_ALWAYS_INLINE static inline
 #endif
 
+/* Divides very long code, where a compiler might take minutes to compare every load with every store. */
+#if defined(__GNUC__) || defined(__clang__)
+#define KECCAK_FENCE() __asm__ volatile("" : : : "memory")
+#else
+#define KECCAK_FENCE() (void)0
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define KECCAK_MAYBE_UNUSED __attribute__((unused))
 #else

@@ -31,6 +31,13 @@ typedef char mlkem_sample_ntt_needs_wrapping_conversion[(int32_t)0xffffffffu == 
 #define MLKEM_SAMPLE_NTT_ALWAYS_INLINE static inline
 #endif
 
+/* Divides very long code, where a compiler might take minutes to compare every load with every store. */
+#if defined(__GNUC__) || defined(__clang__)
+#define MLKEM_SAMPLE_NTT_FENCE() __asm__ volatile("" : : : "memory")
+#else
+#define MLKEM_SAMPLE_NTT_FENCE() (void)0
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define MLKEM_SAMPLE_NTT_MAYBE_UNUSED __attribute__((unused))
 #else

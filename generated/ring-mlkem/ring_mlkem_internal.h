@@ -31,6 +31,13 @@ typedef char ring_mlkem_needs_wrapping_conversion[(int32_t)0xffffffffu == -1 ? 1
 #define RING_MLKEM_ALWAYS_INLINE static inline
 #endif
 
+/* Divides very long code, where a compiler might take minutes to compare every load with every store. */
+#if defined(__GNUC__) || defined(__clang__)
+#define RING_MLKEM_FENCE() __asm__ volatile("" : : : "memory")
+#else
+#define RING_MLKEM_FENCE() (void)0
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define RING_MLKEM_MAYBE_UNUSED __attribute__((unused))
 #else

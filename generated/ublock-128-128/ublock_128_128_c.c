@@ -994,6 +994,7 @@ UBLOCK_128_128_NOINLINE void ublock_128_128_encrypt_c(const uint64_t *keys, uint
         s62 = s58 ^ s42;
         s58 = s38 ^ s58;
         i0 += 64;
+        UBLOCK_128_128_FENCE();
         s65 = keys[i0];
         s65 = s62 ^ s65;
         rows[i1 + 7] = s65;

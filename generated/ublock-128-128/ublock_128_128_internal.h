@@ -34,6 +34,13 @@ typedef char ublock_128_128_needs_wrapping_conversion[(int32_t)0xffffffffu == -1
 #define UBLOCK_128_128_ALWAYS_INLINE static inline
 #endif
 
+/* Divides very long code, where a compiler might take minutes to compare every load with every store. */
+#if defined(__GNUC__) || defined(__clang__)
+#define UBLOCK_128_128_FENCE() __asm__ volatile("" : : : "memory")
+#else
+#define UBLOCK_128_128_FENCE() (void)0
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define UBLOCK_128_128_MAYBE_UNUSED __attribute__((unused))
 #else

@@ -114,8 +114,20 @@ def test_no_mutant_that_changes_a_result_is_proved(target, generated, copy_of, t
         ("ml-kem-768", "avx2", "reject", r"(begin_table \w+compactions\w*\n(.*\n){90} *\.\w+ )\w+", r"\g<1>6"),
         ("ml-kem-768", "avx512", "reject", r"rdi\+rdx\*2", "rdi+rdx*4"),
         ("ml-kem-768", "neon", "wipe", r"movi v16.16b, #0", "movi v16.16b, #1"),
+        ("present-80", "neon", "wipe", r"stp q16, q16, \[x0, #32\]", "str q16, [x0, #32]"),
     ],
-    ids=["rotation", "operand", "round constant", "turn", "bound", "lower bound", "shuffle row", "advance", "not zero"],
+    ids=[
+        "rotation",
+        "operand",
+        "round constant",
+        "turn",
+        "bound",
+        "lower bound",
+        "shuffle row",
+        "advance",
+        "not zero",
+        "gap",
+    ],
 )
 def test_a_named_fault_fails(name, target, function, pattern, replacement, generated, copy_of):
     bundle, prefix = copy_of(generated(name)), name.replace("-", "_")

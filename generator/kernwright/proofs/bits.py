@@ -18,7 +18,7 @@ from kernwright.proofs.report import UndecidedError
 # A bit is its function's number above its block's. Block 0 is for what all blocks share. Below LOST
 # are numbers for the XORs of several blocks' bits, which a transposition passes through.
 _BLOCK_BITS, _FUNCTION_BITS = 12, 21
-_BLOCKS = (1 << _BLOCK_BITS) - 1
+_BLOCKS, _FUNCTIONS = (1 << _BLOCK_BITS) - 1, (1 << _FUNCTION_BITS) - 1
 ZERO, UNITY, LOST = 0, 1 << _BLOCK_BITS, -1
 
 Bits = NDArray[np.int64]
@@ -57,7 +57,7 @@ def _reduced(basis: Mapping[int, tuple[int, int]], vector: int, image: int) -> t
 
 class Functions:
     def __init__(self) -> None:
-        self._masks, self._numbers, self._atoms = [0, 1], {0: ZERO, 1: UNITY}, 1
+        self._masks, self._numbers, self._atoms = [0, 1], {(0, 0): ZERO, (1, 1): UNITY}, 1
         self._boxes: dict[int, list[_Box]] = defaultdict(list)  # by the top atom of a function that they know
         self._sums: dict[tuple[int, int], int] = {}
         self._products: dict[tuple[int, int], int] = {}
@@ -66,10 +66,11 @@ class Functions:
         self.has_two_names = False  # for one function, so that unequal masks prove nothing
 
     def _named(self, mask: int) -> int:
-        if (function := self._numbers.get(mask)) is None:
+        # Python hashes a number modulo 2^61 - 1, so sparse masks would collide without their lengths.
+        new = len(self._masks) << _BLOCK_BITS
+        if (function := self._numbers.setdefault((mask.bit_length(), mask), new)) == new:
             if len(self._masks) >> _FUNCTION_BITS:
                 raise UndecidedError("it has too many gates")
-            function = self._numbers[mask] = len(self._masks) << _BLOCK_BITS
             self._masks.append(mask)
         return function
 
@@ -202,8 +203,9 @@ class Functions:
         is_mixed = ((bits < 0) | (blocks != block) & (blocks != 0)).any(axis=0)
         done = self._done.setdefault((table, len(bits)), {0: UNITY * (table & 1)})
         wanted = np.where(is_mixed, 0, keys).tolist()
-        for key in set(wanted).difference(done):
-            done[key] = self.gate(table, tuple((bits[:, wanted.index(key)] & ~_BLOCKS).tolist()))
+        places = range((len(bits) - 1) * _FUNCTION_BITS, -1, -_FUNCTION_BITS)
+        for key in [key for key in dict.fromkeys(wanted) if key not in done]:
+            done[key] = self.gate(table, tuple([(key >> at & _FUNCTIONS) << _BLOCK_BITS for at in places]))
         result = np.fromiter(map(done.__getitem__, wanted), np.int64, len(wanted))
         result |= block * (result > UNITY)
         if is_mixed.any():

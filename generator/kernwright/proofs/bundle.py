@@ -2,7 +2,8 @@
 
 import gc
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -27,25 +28,34 @@ def prove_target(folder: Path, manifest: Manifest, spec: Spec, name: str, only: 
         code, proofs = Code(folder, manifest, target), list[Proof]()
         claims_of = family_named(spec.family).claims
         claims = claims_of(code, spec) if claims_of else Claims()
-        for contract in sorted(code.contracts.values(), key=lambda each: each.is_glue):
-            if only and contract.name not in only:
-                continue
-            if contract.is_glue:
+        contracts = [each for each in code.contracts.values() if not only or each.name in only]
+        for contract in (each for each in contracts if not each.is_glue):
+            with _without_collection():
+                proofs.append(_outcome(name, contract.name, partial(_kernel, code, contract, claims)))
+        with _without_collection():  # the procedures share their terms
+            for contract in (each for each in contracts if each.is_glue):
                 unproved = {proof.function for proof in proofs if proof.outcome != "proved"}
-                attempt = partial(_glue, code, contract, claims, unproved)
-            else:
-                attempt = partial(_kernel, code, contract, claims)
-            with activity(f"{contract.name} on {name}"):
-                proofs.append(_outcome(name, contract.name, attempt))
-        whole = claims.about_the_whole().items()
-        return proofs + [_outcome(name, title, attempt) for title, attempt in whole if not only or title in only]
+                proofs.append(_outcome(name, contract.name, partial(_glue, code, contract, claims, unproved)))
+            whole = claims.about_the_whole().items()
+            return proofs + [_outcome(name, title, attempt) for title, attempt in whole if not only or title in only]
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Terms have no cycles, and searching them for some would double the time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:
-    collects = gc.isenabled()
-    gc.disable()  # terms have no cycles, and searching them for some would double the time
     try:
-        return Proof(target, function, "proved", attempt())
+        with activity(f"{function} on {target}"):
+            return Proof(target, function, "proved", attempt())
     except UndecidedError as reason:
         return Proof(target, function, "tested only", str(reason))
     except ClaimError as error:
@@ -55,9 +65,6 @@ def _outcome(target: str, function: str, attempt: Callable[[], str]) -> Proof:
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return Proof(target, function, "prover error", f"{error!r} in {Path(place.filename).name}:{place.lineno}")
-    finally:
-        if collects:
-            gc.enable()
 
 
 def _kernel(code: Code, contract: Contract, claims: Claims) -> str:

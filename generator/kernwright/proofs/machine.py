@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from kernwright.machine.executor import Executor, Steps, blocks_of
@@ -54,7 +55,10 @@ class Machine(Executor):
         numbers = range(region.address >> _REGION_BITS, (region.address + size >> _REGION_BITS) + 1)
         self._regions |= dict.fromkeys(numbers, region)
         if content:
-            self._put(region, 0, content)
+            # A load would search a long concatenation from its start.
+            parts = content.parts if all(part.width % 8 == 0 for part in content.parts) else (content,)
+            for start, part in zip(accumulate((part.width // 8 for part in parts), initial=0), parts, strict=False):
+                self._put(region, start, part)
         return region
 
     def unknown(self, bits: int) -> Term:

@@ -13,7 +13,9 @@ from kernwright.machine.terms import NotSymbolicError, Term, Terms
 from kernwright.proofs.claims import EXACT
 from kernwright.proofs.code import Code
 from kernwright.proofs.loops import CountedLoops, State
-from kernwright.proofs.report import ClaimError
+from kernwright.proofs.report import ClaimError, UndecidedError
+
+_MOST_COUNTS_TRIED = 64
 
 
 class TermsWithTables(Terms):
@@ -64,7 +66,7 @@ class _Walking(CountedLoops):
         self._current = Lap()
 
     def end_other_lap(self) -> None:
-        raise NotSymbolicError("it has a loop that does not run over the count")
+        raise UndecidedError("it has a loop that does not run over the count")
 
     def summarise(self, before: State, after_one: State, lap: Callable[[State], State]) -> State:
         if self.lap:
@@ -171,8 +173,16 @@ def written_by(t: Terms, lap: Lap, size: int) -> Term:
 
 
 def prove_wipe(code: Code, contract: Contract) -> str:
-    t, size = TermsWithTables(), contract.parameters[0].size
-    for lap in laps(code, t, contract, {}):
-        if written_by(t, lap, size) is not t.constant(0, 8 * size):
-            raise ClaimError("it writes something other than zeros", lap.stores[0].at)
+    t, area = TermsWithTables(), contract.parameters[0]
+    try:
+        for lap in laps(code, t, contract, {}):
+            if written_by(t, lap, area.size) is not t.constant(0, 8 * area.size):
+                raise ClaimError("it writes something other than zeros", lap.stores[0].at)
+    except UndecidedError:  # a large unit has a loop of its own, but then there are few counts to try
+        if len(contract.counts) > _MOST_COUNTS_TRIED:
+            raise
+        for count in filter(None, contract.counts):
+            for run in code.runs(t, contract, {}, count):
+                if run.output(area.name) is not t.constant(0, 8 * area.bytes_for(count)):
+                    raise ClaimError("it leaves something other than zeros", run.writer(area.name, 0)) from None
     return f"{EXACT}, for every count"

@@ -88,14 +88,21 @@ class Memory:
         self.store_items(pointer, size, [value])
 
     def store_items(self, pointer: Pointer, size: int, values: Sequence[Value]) -> None:
-        if values and not pointer.object.is_writable:
+        self.store_cells(pointer, cells_of(values, size))
+
+    def store_cells(self, pointer: Pointer, cells: Sequence[Any]) -> None:
+        if cells and not pointer.object.is_writable:
             raise ClaimError(f"`{pointer.name}` is read-only", None)
-        cells: list[Any] = []
-        for value in values:
-            if isinstance(value, int):
-                cells += (value & (1 << 8 * size) - 1).to_bytes(size, "little")
-            elif isinstance(value, Term) and value.is_constant:
-                cells += value.value.to_bytes(size, "little")
-            else:
-                cells += zip(repeat(value), range(size))
         pointer.object.cells[pointer.span(len(cells))] = cells
+
+
+def cells_of(values: Sequence[Value], size: int) -> list[Any]:
+    cells: list[Any] = []
+    for value in values:
+        if isinstance(value, int):
+            cells += (value & (1 << 8 * size) - 1).to_bytes(size, "little")
+        elif isinstance(value, Term) and value.is_constant:
+            cells += value.value.to_bytes(size, "little")
+        else:
+            cells += zip(repeat(value), range(size))
+    return cells

@@ -30,7 +30,10 @@ class Algebra:
         self._residues: dict[Hashable, Residue] = {}
         self._atoms: dict[Hashable, Residue] = {}
         self._transforms: dict[Hashable, Poly] = {}
-        self.xor = cache(self._xor)
+        self._images: dict[Hashable, tuple[object, Poly]] = {}  # each keeps its map alive, whose identity is the key
+        # A function is run many times over, with different tests failing, and mostly meets the same values again.
+        self.xor, self.combined, self.whole = cache(self._xor), cache(self._combined), cache(self._whole)
+        self.each, self.packed, self.unpacked = cache(self._each), cache(self._packed), cache(self._unpacked)
 
     # Coefficients
 
@@ -47,21 +50,26 @@ class Algebra:
             atom.meaning = meaning
         return atom
 
-    def each(self, name: Hashable, *polys: Poly) -> Poly:
+    def _each(self, name: Hashable, *polys: Poly) -> Poly:
         """A function of the coefficients in one place."""
         return tuple(self.atom(name, *values) for values in zip(*polys, strict=True))
 
-    def whole(self, name: Hashable, source: Hashable, n: int) -> Poly:
+    def _whole(self, name: Hashable, source: Hashable, n: int) -> Poly:
         """A polynomial that is some function of the source."""
         tag = self.atom(name, source)
         return tuple(self.atom(tag, at) for at in range(n))
 
-    def mapped(self, outputs: Sequence[Polynomial], **inputs: Sequence[Residue]) -> Poly:
+    def mapped(self, outputs: Sequence[Polynomial], **inputs: Poly) -> Poly:
+        if (key := (id(outputs), *inputs.items())) not in self._images:
+            self._images[key] = outputs, self._image(outputs, inputs)
+        return self._images[key][1]
+
+    def _image(self, outputs: Sequence[Polynomial], inputs: Mapping[str, Poly]) -> Poly:
         results = []
         for output in outputs:
             total: dict[_Monomial, int] = {}
             for factors, weight in output.items():
-                product = [((), weight)]  # type: list[tuple[_Monomial, int]]
+                product: list[tuple[_Monomial, int]] = [((), weight)]
                 for name, at in factors:
                     product = [(x + y, c * d) for x, c in product for y, d in inputs[name][at].terms.items()]
                 for x, c in product:
@@ -70,7 +78,7 @@ class Algebra:
             results.append(self._residue(total))
         return tuple(results)
 
-    def combined(self, *weighted: tuple[int, Poly]) -> Poly:
+    def _combined(self, *weighted: tuple[int, Poly]) -> Poly:
         results = []
         for values in zip(*(poly for _, poly in weighted), strict=True):
             total: dict[_Monomial, int] = {}
@@ -95,11 +103,11 @@ class Algebra:
 
     # Between coefficients and bytes
 
-    def packed(self, poly: Poly, width: int, top: int | None = None) -> Term:
+    def _packed(self, poly: Poly, width: int, top: int | None = None) -> Term:
         """Each field is the residue in [0, q), which must fit."""
         return self.t.concat([self.t.variable("field", each, width) for each in self._mirrored(poly, top)])
 
-    def unpacked(self, data: Term, width: int, top: int | None = None) -> Poly:
+    def _unpacked(self, data: Term, width: int, top: int | None = None) -> Poly:
         return self._mirrored(tuple(map(self.field, self.t.lanes(data, width))), top)
 
     def field(self, x: Term) -> Residue:

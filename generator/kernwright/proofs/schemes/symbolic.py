@@ -8,7 +8,7 @@ from typing import Any
 from kernwright.contracts import Contract
 from kernwright.machine.terms import Term, ones
 from kernwright.proofs.c.interpreter import World
-from kernwright.proofs.c.memory import Memory, Pointer
+from kernwright.proofs.c.memory import Memory, Pointer, cells_of
 from kernwright.proofs.c.types import Integer
 from kernwright.proofs.claims import must_fit
 from kernwright.proofs.code import Code
@@ -28,6 +28,9 @@ class SymbolicWorld(World):
         super().__init__()
         self.code, self.algebra, self.t, self.memory = code, algebra, algebra.t, Memory(algebra.t)
         self.kernels_called: set[str] = set()
+        # Most polynomials are read whole, just as they were written.
+        self._cells: dict[tuple[Held, int], tuple[Any, ...]] = {}
+        self._held_in: dict[tuple[tuple[Any, ...], int], Held] = {}
         self._kernels = {code.symbol(name): each for name, each in code.contracts.items() if not each.is_glue}
         self._helpers = self.helpers()
 
@@ -101,20 +104,26 @@ class SymbolicWorld(World):
     # Coefficients
 
     def put(self, pointer: Pointer, item_bytes: int, held: Held) -> None:
-        values = [self.t.variable("coefficient", (each, held.bounds), 8 * item_bytes) for each in held.poly]
-        self.memory.store_items(pointer, item_bytes, values)
+        if (held, item_bytes) not in self._cells:
+            values = [self.t.variable("coefficient", (each, held.bounds), 8 * item_bytes) for each in held.poly]
+            self._cells[held, item_bytes] = cells = tuple(cells_of(values, item_bytes))
+            self._held_in[cells, item_bytes] = held
+        self.memory.store_cells(pointer, self._cells[held, item_bytes])
 
     def spoil(self, pointer: Pointer, size: int) -> None:
         pointer.object.cells[pointer.span(size)] = [None] * size
 
     def coefficients(self, pointer: Pointer, length: int, item_bytes: int) -> Held:
-        found = [self._coefficient(x, item_bytes) for x in self.memory.items(pointer, length, item_bytes)]
-        (low, high), below = hull({bounds for _, bounds in found}), self.path.below
-        poly = tuple(residue for residue, _ in found)
+        cells, below = tuple(pointer.object.cells[pointer.span(length * item_bytes)]), self.path.below
+        poly, (low, high) = self._held_in.get((cells, item_bytes)) or self._one_by_one(pointer, length, item_bytes)
         if self._is_centred((low, high)) and all(each in below for each in poly):
             limit = max(below[each] for each in poly) - 1
             low, high = max(low, -limit), min(high, limit)
         return Held(poly, (low, high))
+
+    def _one_by_one(self, pointer: Pointer, length: int, item_bytes: int) -> Held:
+        found = [self._coefficient(x, item_bytes) for x in self.memory.items(pointer, length, item_bytes)]
+        return Held(tuple(residue for residue, _ in found), hull({bounds for _, bounds in found}))
 
     def _coefficient(self, x: Any, item_bytes: int) -> tuple[Residue, Bounds]:
         if isinstance(x, int):

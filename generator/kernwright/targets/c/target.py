@@ -7,7 +7,7 @@ from kernwright.contracts import Contract
 from kernwright.lang.kernel import Kernel
 from kernwright.lang.shape import ANY_VECTORS, Shape
 from kernwright.machine.allocate import Allocation, RegisterFile
-from kernwright.machine.ir import Directive, Function, Instr, Item, Label, Line, Loop, Phys, Reg
+from kernwright.machine.ir import Directive, Function, Instr, Item, Label, Line, Loop, Mem, Phys, Reg
 from kernwright.machine.tables import Table, TablePool
 from kernwright.targets.c.declarations import declaration
 from kernwright.targets.c.lowering import SHAPE, CLowering
@@ -21,6 +21,7 @@ VECTOR_FACTOR = 2
 _BYTES_PER_STATEMENT = 16
 _BYTES_PER_ROW = 32
 _BODY_BYTES = 384
+_ACCESSES_PER_FENCE = 256
 _FREE = [STATEMENTS.ops[name] for name in ("cast.uv", "cast.vu", "constant.u", "constant.v")]
 
 
@@ -93,8 +94,15 @@ class PortableC(Target):
         yield from ["{", *kernel.text, "}"]
 
     def _text(self, lines: Sequence[Line]) -> Iterator[str]:
-        depth, virtual = 1, dict[Reg, str]()
+        depth, virtual, accesses = 1, dict[Reg, str](), 0
         for line in lines:
+            if isinstance(line, Instr) and line.op is not STATEMENTS.ops["latch"]:
+                accesses += Mem in map(type, line.operands)
+            else:
+                accesses = 0
+            if accesses > _ACCESSES_PER_FENCE:
+                accesses = 1
+                yield f"{'    ' * depth}$FENCE();"
             if isinstance(line, Instr):
                 yield from (f"{'    ' * depth}/* {text} */" for text in line.heading)
                 depth -= line.op is STATEMENTS.ops["latch"]
