@@ -119,7 +119,7 @@ class Integers:
         total = Form({})
         for x, first in a.terms.items():
             for y, second in b.terms.items():
-                total = total.plus(Form({self._atoms_product(x, y): _exactly(first * second, POINT)}))
+                total = total.plus(Form({self._atoms_product(x, y): exactly(first * second, POINT)}))
         return total
 
     def _atoms_product(self, x: Atom, y: Atom) -> Atom:
@@ -141,7 +141,7 @@ class Integers:
     def quotient(self, form: Form, bits: int) -> Form:
         """Rounded down."""
         multiple, (low, high) = form.plus(self.remainder(form, bits, 0), -1), self.bounds(form)
-        result = Form({atom: _exactly(c, bits) for atom, c in multiple.terms.items()})
+        result = Form({atom: exactly(c, bits) for atom, c in multiple.terms.items()})
         least, most = self.bounds(result)
         result.bounds = max(least, low >> bits), min(most, high >> bits)
         if self._q and not self._unscale and any(c % UNIT for c in result.terms.values()):
@@ -183,7 +183,7 @@ class Integers:
         return result
 
 
-def _exactly(coefficient: int, bits: int) -> int:
+def exactly(coefficient: int, bits: int) -> int:
     if coefficient & ones(bits):
         raise UndecidedError("its shifts are nested too deeply")
     return coefficient >> bits

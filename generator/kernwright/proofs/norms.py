@@ -1,6 +1,7 @@
 """Proves the two functions that fold a whole polynomial into one number."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from functools import partial, reduce
 
 import z3
@@ -9,23 +10,60 @@ from kernwright.contracts import Contract
 from kernwright.machine.terms import Term, Terms, cone, ones
 from kernwright.proofs.code import Code
 from kernwright.proofs.deciding import counterexample, formula
-from kernwright.proofs.forms import Form
-from kernwright.proofs.integers import Integers
+from kernwright.proofs.forms import POINT, Atom, Bounds, Form
+from kernwright.proofs.integers import Integers, exactly
 from kernwright.proofs.report import ClaimError
+
+_MOST_TERMS = 32
+
+
+class _LongSums(Integers):
+    """A long form gets a name, so that each step of a sum takes the same time however many came before it."""
+
+    def __init__(self, inputs: Mapping[Term, Bounds]) -> None:
+        super().__init__(None, 0, inputs)
+        self._names: dict[Hashable, Atom] = {}
+        self._meanings: dict[Atom, Form] = {}
+
+    def _short(self, form: Form) -> Form:
+        if len(form.terms) <= _MOST_TERMS:
+            return form
+        name = self._names.setdefault(form.key, Atom(*self.bounds(form)))
+        self._meanings[name] = form
+        return Form.of(name)
+
+    def _sum(self, a: Form, b: Form, times: int) -> Form:
+        return self._short(super()._sum(a, b, times))
+
+    def remainder(self, form: Form, bits: int, start: int) -> Form:
+        result = super().remainder(form, bits, start)
+        for atom in result.terms:
+            atom.congruent = atom.congruent and self._short(atom.congruent)
+        return result
+
+    def written_out(self, form: Form) -> Form:
+        """Without the names. A name's meaning has only earlier ones."""
+        terms = Counter(form.terms)
+        for name, meaning in reversed(self._meanings.items()):
+            weight = terms.pop(name, 0)
+            terms.update({atom: exactly(weight * c, POINT) for atom, c in meaning.terms.items()})
+        return Form({atom: c for atom, c in terms.items() if c})
 
 
 def prove_norm(code: Code, contract: Contract) -> None:
     t = Terms()
     inputs, bounds = code.coefficients(t, contract, {})
     for result in {t.extract(run.returned, 0, 64) for run in code.runs(t, contract, inputs, 1)}:
-        integers = Integers(None, 0, bounds)
-        squares = reduce(Form.plus, (integers.product(integers.forms[x], integers.forms[x]) for x in bounds))
+        integers = _LongSums(bounds)
+        each_square = (integers.product(integers.forms[x], integers.forms[x]) for x in bounds)
+        squares = Form({atom: c for square in each_square for atom, c in square.terms.items()})
         total, excess = _unsaturated(t, result)
         integers.evaluate([total, excess or total])
-        if integers.forms[total].plus(squares, -1).canonical(64).terms:
+        difference = integers.written_out(integers.forms[total]).plus(squares, -1)
+        if integers.written_out(difference.canonical(64)).canonical(64).terms:
             raise ClaimError("the result is not the sum of the squares", result.origin)
         wraps = integers.read(excess) if excess else Form.constant(0)
-        low, high = integers.bounds(squares.plus(wraps, -1 << 64))
+        low, high = integers.bounds(squares.plus(integers.written_out(wraps), -1 << 64))
         if low < 0 or high >> 64 or (excess and integers.bounds(wraps)[1] >> excess.width - 1):
             raise ClaimError("it does not saturate exactly when the sum passes 64 bits", result.origin)
 
