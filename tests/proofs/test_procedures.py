@@ -102,7 +102,7 @@ def test_edited_helpers_are_not_taken_on_trust(generated, copy_of):
 
 @pytest.mark.parametrize(("name", "keys"), [("ml-kem-768", {}), ("ml-dsa-44", SMALL_DSA | {"targets": "neon,m4"})])
 def test_the_compiled_c_makes_the_calls_of_its_source(name, keys, generated, tmp_path):
-    for target in ("m4", "avx2" if name == "ml-kem-768" else "neon"):
+    for target in ("m4", "avx2", "avx512") if name == "ml-kem-768" else ("m4", "neon"):
         assert list(trace.trace_faults(Subject(generated(name, **keys), tmp_path), target)) == []
 
 
