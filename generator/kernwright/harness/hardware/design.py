@@ -4,7 +4,6 @@ import importlib.util
 import subprocess
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -53,7 +52,7 @@ class Design:
                 if done.returncode:
                     lines = done.stderr.strip().splitlines()
                     raise BuildError("\n".join([line for line in lines if "ERROR" in line] or lines[-1:]))
-                return zlib.compress(Path(scratch, RESULT).read_bytes(), 1)
+                return Path(scratch, RESULT).read_bytes()
 
         with activity(f"{purpose} {self.spec.name} with Yosys"):
-            return zlib.decompress(cached((script, self._sources), run)).decode()
+            return cached((script, self._sources), run).decode()
