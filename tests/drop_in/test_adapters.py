@@ -29,6 +29,7 @@ def tree(tmp_path):
 
 
 def test_pqclean(generated, tree):
+    need("cc")
     install = "make", "-C", generated("ml-kem-768"), "pqclean", f"TREE={tree}"
     assert "LEVEL=1 to 5" in attempt(*install).stderr and not any((tree / "crypto_kem").iterdir())
     run(*install, "LEVEL=3")
@@ -48,6 +49,7 @@ def test_pqclean(generated, tree):
 
 
 def test_pqclean_keeps_a_scheme_that_it_has(generated, tree):
+    need("awk")
     (meta := tree / "crypto_kem" / "ml-kem-768" / "META.yml").parent.mkdir()
     meta.write_text("implementations:\n  - name: clean\ntype: kem\n")
     for _ in range(2):

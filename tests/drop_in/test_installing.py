@@ -104,6 +104,7 @@ def test_cmake_installs_for_find_package_and_pkg_config(option, printed, bundle,
 
 
 def test_make_installs(bundle, tmp_path):
+    need("cc")
     run("make", "-C", bundle, "install", "CFLAGS=-DKEM_PORTABLE", f"DESTDIR={tmp_path}", "PREFIX=/staged")
     assert through_pkg_config(tmp_path, tmp_path / "staged") == "c\n"
 

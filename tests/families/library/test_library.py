@@ -75,6 +75,7 @@ def test_vectors_go_to_the_member_that_they_fit(library, tmp_path):
 
 
 def test_one_build_and_one_selftest(library, copy_of):
+    need("cc")
     bundle = copy_of(library)
     assert re.search(
         r"mine \((avx2|avx512|c)\): passed", run("make", "-C", bundle, "test", f"CFLAGS={' '.join(STRICT)}")
