@@ -26,16 +26,13 @@ class Polys(Bytes):
     """A place for polynomials in the form in which the target multiplies them. Its size and its start count those."""
 
 
-Feed = tuple[str, str]  # a kernel, and the "KERNEL PARAMETER" that may be given its result
-
-
 class Poly:
     """`count` polynomials."""
 
     count: int
     is_matrix = False
     operands: "tuple[Poly, ...]" = ()
-    makers: tuple[str, ...]  # the kernels from which a back end may take it
+    maker: str  # the kernel that gives it
 
     def __add__(self, other: "Poly") -> "Sum":
         return Sum.of(self, other, 1)
@@ -50,9 +47,6 @@ class Poly:
         yield from (part for operand in self.operands for part in operand.parts())
         yield self
 
-    def feeds(self) -> Iterator[Feed]:
-        yield from (("unpack", "import a"), ("reject", "import a")) if "import" in self.makers else ()
-
 
 @dataclass
 class Noise(Poly):
@@ -62,7 +56,7 @@ class Noise(Poly):
     nonces: range
 
     def __post_init__(self) -> None:
-        self.count, self.makers = len(self.nonces), ("noise",)
+        self.count, self.maker = len(self.nonces), "noise"
 
 
 @dataclass
@@ -72,7 +66,7 @@ class Matrix(Poly):
     rho: Bytes
     count: int
     row_byte_first: bool
-    makers, is_matrix = ("reject", "import"), True
+    maker, is_matrix = "reject", True
 
     @property
     def transposed(self) -> "Matrix":
@@ -88,23 +82,20 @@ class Decoded(Poly):
     width: int | None = None
 
     def __post_init__(self) -> None:
-        self.makers = ("decompress",) if self.width else ("unpack", "import")
+        self.maker = "decompress" if self.width else "unpack"
 
 
 class Kept(Poly):
     """The value of `original`, which an earlier operation has put at `source`."""
 
     def __init__(self, source: Bytes, original: Poly) -> None:
-        self.source, self.count, self.makers = source, original.count, original.makers
+        self.source, self.count, self.maker = source, original.count, original.maker
         self.is_matrix = original.is_matrix
 
 
 class Transformed(Poly):
     def __init__(self, kernel: str, operand: Poly) -> None:
-        self.kernel, self.operands, self.count, self.makers = kernel, (operand,), operand.count, (kernel,)
-
-    def feeds(self) -> Iterator[Feed]:
-        return ((maker, f"{self.kernel} a") for maker in self.operands[0].makers)
+        self.kernel, self.operands, self.count, self.maker = kernel, (operand,), operand.count, kernel
 
 
 def ntt(x: Poly) -> Poly:
@@ -116,36 +107,27 @@ def invntt(x: Poly) -> Poly:
 
 
 class Product(Poly):
-    """Of a matrix or a vector, and a vector. `sum` stands for what `multiply` and `multiply_add` leave."""
+    """Of a matrix or a vector, and a vector."""
 
-    makers = ("dot", "sum")
+    maker = "dot"
 
     def __init__(self, left: Poly, vector: Poly) -> None:
         self.operands, self.count = (left, vector), left.count if left.is_matrix else 1
-
-    def feeds(self) -> Iterator[Feed]:
-        takers = [f"{kernel} {factor}" for kernel in ("dot", "multiply", "multiply_add") for factor in "ab"]
-        yield from ((maker, taker) for x in self.operands for maker in (*x.makers, "scale") for taker in takers)
-        yield from ((maker, "scale a") for maker in self.operands[1].makers)
 
 
 class Sum(Poly):
     def __init__(self, terms: tuple[Poly, ...], signs: tuple[int, ...]) -> None:
         self.operands, self.signs, self.count = terms, signs, terms[0].count
         if isinstance(terms[0], Product):
-            self.kernel, self.makers = "add_error", ("add_error", "sum")
+            self.kernel = "add_error"
         else:
             self.kernel = "add_message" if len(terms) == 3 else "add_noise" if signs[1] > 0 else "subtract"
-            self.makers = (self.kernel,)
+        self.maker = self.kernel
 
     @classmethod
     def of(cls, left: Poly, term: Poly, sign: int) -> "Sum":
         terms, signs = (left.operands, left.signs) if isinstance(left, Sum) else ((left,), (1,))
         return cls((*terms, term), (*signs, sign))
-
-    def feeds(self) -> Iterator[Feed]:
-        named = zip(self.operands, "abc", strict=False)
-        return ((maker, f"{self.kernel} {name}") for x, name in named for maker in x.makers)
 
 
 class Encoded(NamedTuple):
@@ -154,8 +136,3 @@ class Encoded(NamedTuple):
     destination: Bytes
     poly: Poly
     width: int | None = None
-
-    def feeds(self) -> Iterator[Feed]:
-        yield from (feed for part in self.poly.parts() for feed in part.feeds())
-        yield from ((maker, "compress a" if self.width else "export a") for maker in self.poly.makers)
-        yield "export", "pack a"

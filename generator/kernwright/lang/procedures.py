@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kernwright.lang.polynomials import Bytes, Encoded, Feed, Poly, Polys
+from kernwright.lang.polynomials import Bytes, Encoded, Poly, Polys
 
 VALUE_BYTES = 32  # of a seed, a digest or a shared secret
 
@@ -99,8 +99,3 @@ class Procedure:
 
     def polynomials(self) -> Iterator[Poly]:
         return (part for action in self.actions for result in action.results for part in result.poly.parts())
-
-    def feeds(self) -> Iterator[Feed]:
-        for action in self.actions:
-            yield from (feed for result in action.results for feed in result.feeds())
-            yield from [("unpack", "check_bound a")] if action.kind == "require_reduced" else []

@@ -59,7 +59,6 @@ class _Walking(CountedLoops):
         self._buffers = {x: name for name, x in self._starts_of.items()}  # by pointer
         self._sites: list[Term] = []
         self._current: Lap | None = None
-        self._moves: dict[str, Term] = {}
         return [self._starts_of[each.name] if each.is_buffer else self.count for each in contract.parameters]
 
     def begin_lap(self) -> None:

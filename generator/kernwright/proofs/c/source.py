@@ -84,11 +84,10 @@ class Source:
 
     def home_of(self, name: str) -> "Source":
         """In a library, a helper that members share is defined in the C of the one whose prefix it has."""
+        if name in self._texts:
+            return self
         owners = [path for path in self._path.parent.glob("*.c") if name.startswith(f"{path.stem}_")]
-        if (
-            name in self._texts
-            or (path := max(owners, key=lambda each: len(each.stem), default=self._path)) == self._path
-        ):
+        if (path := max(owners, key=lambda each: len(each.stem), default=self._path)) == self._path:
             return self
         return self._neighbours.get(path) or self._neighbours.setdefault(path, Source(path, self._cpu))
 

@@ -43,7 +43,8 @@ class KeccakClaims(Claims):
     def __init__(self, code: Code, _: Spec | None = None) -> None:
         self._code = code
 
-    def covers(self, contract: Contract) -> bool:
+    @staticmethod
+    def covers(contract: Contract) -> bool:
         return contract.name.startswith(("permute", "lanes_")) or contract.name == "wipe"
 
     def prove(self, contract: Contract) -> str:

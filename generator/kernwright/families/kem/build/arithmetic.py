@@ -127,7 +127,7 @@ class Arithmetic:
         kem, undo = self._kem, pow(self._domain.modular.product_factor, -1, self._kem.spec.q)
         formulas = (x for _, procedure in kem.scheme.procedures() for x in procedure.polynomials())
         for name, x in {x.kernel: x for x in formulas if isinstance(x, Sum)}.items():
-            terms = [(_RANGES[term.makers[0]], sign) for term, sign in zip(x.operands, x.signs, strict=True)]
+            terms = [(_RANGES[term.maker], sign) for term, sign in zip(x.operands, x.signs, strict=True)]
             size, signs = self.part, zip("bc", x.signs[1:], strict=False)
             formula, remark = "a" + "".join(f" {'+' if sign > 0 else '-'} {letter}" for letter, sign in signs), ""
             if name == "add_error":

@@ -81,12 +81,16 @@ class KemClaims(Claims):
     def _procedures(self) -> Procedures:
         return Procedures(_World(self), self.spec)
 
+    @cached_property
+    def _standard(self) -> Standard:
+        return Standard(self._kem, self._procedures.world)
+
     def prove_procedure(self, contract: Contract) -> tuple[str, set[str]]:
         plain = next((plain for plain, pair in _PAIRS.items() if contract.name in pair), None)
         return SHOWN, self._proved(plain or contract.name, *_PAIRS.get(plain or "", [contract.name]))
 
     def _procedure(self, operation: str, *functions: str) -> set[str]:
-        standard = getattr(Standard(self._kem, self._procedures.world), operation)
+        standard = getattr(self._standard, operation)
         return self._procedures.prove([self.code.contracts[name] for name in functions], standard, {})
 
     def about_the_whole(self) -> Mapping[str, Callable[[], str]]:
@@ -142,7 +146,7 @@ class _World(SymbolicWorld):
             call.give(a.decompressed(call.data("in"), int(number)), (0, a.q - 1))
         elif stem == "noise":
             call.give(a.binomial(call.data("in"), int(number)), (-int(number), int(number)))
-        elif call.name == "check_bound" or KeccakClaims(self.code).covers(call.contract):
+        elif call.name == "check_bound" or KeccakClaims.covers(call.contract):
             return super().kernel(call)
         else:
             result, bounds = applied(a, claims.map_of(call.name, call.count), call.inputs()), None

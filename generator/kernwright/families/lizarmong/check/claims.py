@@ -12,8 +12,6 @@ from kernwright.families.lizarmong.model import xe5
 from kernwright.families.lizarmong.spec import LizarMongSpec
 from kernwright.families.ring.check.maps import Domain
 from kernwright.families.ring.check.rounding import prove_compression, prove_packing
-from kernwright.families.ring.model.rings import Ring
-from kernwright.families.ring.model.transform import Transform
 from kernwright.families.sampler.check.claims import prove_binomial
 from kernwright.machine.terms import Term, Terms, cone
 from kernwright.proofs.bits import Functions
@@ -59,7 +57,7 @@ class LizarMongClaims(Claims):
         if not self._code.record.auxiliaries:
             raise UndecidedError("an earlier release made this bundle; generate it again")
         (record,) = self._code.record.auxiliaries
-        return Domain(Transform(Ring(record.prime, self._spec.n, ((0, 1),)), record.radices, record.root), record)
+        return Domain.of_prime(record, self._spec.n)
 
     def _functions(self) -> dict[str, Callable[..., Any]]:
         """On bytes and signed coefficients, in 32 bits."""

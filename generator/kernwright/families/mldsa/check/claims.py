@@ -52,9 +52,13 @@ class MlDsaClaims(Claims):
     def _procedures(self) -> Procedures:
         return Procedures(MlDsaWorld(self._code, self._meanings), self._spec)
 
+    @cached_property
+    def _standard(self) -> Standard:
+        return Standard(self._meanings.model, self._procedures.world)
+
     def prove_procedure(self, contract: Contract) -> tuple[str, set[str]]:
         model = self._meanings.model
-        if not (standard := getattr(Standard(model, self._procedures.world), contract.name, None)):
+        if not (standard := getattr(self._standard, contract.name, None)):
             raise UndecidedError("it is C around the procedures, or a part of one")
         called = self._procedures.prove([contract], standard, _LENGTHS | {"siglen": model.sizes["sig"]})
         takes_message = any(each.name in _LENGTHS for each in contract.parameters)

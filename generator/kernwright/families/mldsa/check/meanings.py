@@ -9,8 +9,6 @@ from kernwright.families.keccak.check.claims import KeccakClaims, split_turns
 from kernwright.families.mldsa.check.standard import ball_bits, hint_of, hints_in
 from kernwright.families.mldsa.model.mldsa import MlDsa
 from kernwright.families.ring.check.maps import Domain, applied, sums
-from kernwright.families.ring.model.rings import Ring
-from kernwright.families.ring.model.transform import Transform
 from kernwright.families.sampler.check.claims import rejection
 from kernwright.machine.terms import Term
 from kernwright.proofs.c.memory import Pointer
@@ -44,8 +42,7 @@ class Meanings:
             "reject_bounded": rejection(4, 4, 16 - 16 % values, values, model.eta),
         }
         self._domains = [Domain(model.transform, code.record)]
-        for each in code.record.auxiliaries:
-            self._domains.append(Domain(Transform(Ring(each.prime, model.n, ((0, 1),)), each.radices, each.root), each))
+        self._domains += [Domain.of_prime(each, model.n) for each in code.record.auxiliaries]
 
     def domain_of(self, name: str) -> Domain:
         return self._domains[name.startswith("small_")]
@@ -80,7 +77,7 @@ class MlDsaWorld(SymbolicWorld):
             if name == "reject_uniform":
                 return self.reject(call, *claim[:3], a.field, (0, a.q - 1))
             return self.reject(call, *claim[:3], lambda x: a.atom("bounded", a.field(x)), (-self._m.eta, self._m.eta))
-        if name == "check_bound" or KeccakClaims(self.code).covers(call.contract):
+        if name == "check_bound" or KeccakClaims.covers(call.contract):
             return super().kernel(call)
         if (packing := packing_of(name)) and name.startswith("pack"):
             self.pack(call, *packing)

@@ -10,7 +10,6 @@ from kernwright.contracts import Contract
 from kernwright.families.ring.check.maps import Domain
 from kernwright.families.ring.check.recombination import Recombination
 from kernwright.families.ring.model.rings import Ring
-from kernwright.families.ring.model.transform import Transform
 from kernwright.families.ring.spec import RingSpec
 from kernwright.machine.terms import Term, Terms
 from kernwright.proofs.claims import must_fit
@@ -41,8 +40,7 @@ class AuxiliaryClaims:
         if self._length < 2 * ring.n - 1 and self._length != ring.n:
             raise ClaimError("its transforms are too short for a whole product", None)
         lower = ((0, -1),) if self._length != ring.n else _over_the_integers(ring)
-        transforms = (Transform(Ring(each.prime, self._length, lower), each.radices, each.root) for each in records)
-        self._domains = list(map(Domain, transforms, records))
+        self._domains = [Domain.of_prime(each, self._length, lower) for each in records]
         self._lane_bytes, self._t = code.contracts["product"].parameters[0].item_bytes, _TermsWithHalves()
 
     def prove(self, contract: Contract) -> str:

@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 
 from kernwright.bundle.manifest import Auxiliary, TargetRecord
+from kernwright.families.ring.model.rings import Ring
 from kernwright.families.ring.model.transform import Transform
 from kernwright.proofs.butterflies import Butterflies
 from kernwright.proofs.forms import Input
@@ -42,6 +43,11 @@ class Domain:
         self.undo = pow(self.factor, -1, self.q)
         self.slots = [start + slot for start in range(0, self.n, len(order)) for slot in order]  # by position
         self._places: list[int] = np.argsort(self.slots).tolist()
+
+    @classmethod
+    def of_prime(cls, record: Auxiliary, n: int, lower: tuple[tuple[int, int], ...] = ((0, 1),)) -> "Domain":
+        """Modulo an auxiliary prime, and x^n plus the `lower` terms."""
+        return cls(Transform(Ring(record.prime, n, lower), record.radices, record.root), record)
 
     def named(self, kernel: str, length: int = 0) -> Map:
         """The map of a scheme's kernel of that name, which may work on so many coefficients of a polynomial."""
