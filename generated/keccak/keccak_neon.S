@@ -140,257 +140,253 @@ begin_function keccak_permute_neon, public
     cfi .cfi_adjust_cfa_offset 48
     seh .seh_stackalloc 48
     seh .seh_endprologue
-    table_address x1, keccak_neon_round_constants_0
-    ldr x2, [x0]
-    ldr x3, [x0, #48]
     ldr x4, [x0, #8]
-    ror x4, x4, #44
+    table_address x1, keccak_neon_round_constants_0
     ldr x5, [x0, #16]
-    ror x5, x5, #23
-    ldr x6, [x0, #24]
-    ror x6, x6, #44
-    ldr x7, [x0, #32]
-    ror x7, x7, #58
-    ldr x8, [x0, #40]
-    ror x8, x8, #51
-    ldr x9, [x0, #56]
-    ror x9, x9, #61
-    ldr x10, [x0, #64]
-    ror x10, x10, #45
-    ldr x11, [x0, #72]
-    ror x11, x11, #41
-    ldr x12, [x0, #80]
-    ror x12, x12, #1
-    ldr x13, [x0, #88]
-    ror x13, x13, #50
-    ldr x14, [x0, #96]
-    ror x14, x14, #48
-    ldr x15, [x0, #104]
-    ror x15, x15, #52
-    ldr x16, [x0, #112]
-    ror x16, x16, #12
-    ldr x17, [x0, #120]
-    ror x17, x17, #7
-    ldr x19, [x0, #128]
-    ror x19, x19, #30
-    ldr x20, [x0, #136]
-    ror x20, x20, #10
-    ldr x21, [x0, #144]
-    ror x21, x21, #59
-    ldr x22, [x0, #152]
-    ror x22, x22, #15
-    ldr x23, [x0, #160]
-    ror x23, x23, #42
-    ldr x24, [x0, #168]
-    ror x24, x24, #14
-    ldr x25, [x0, #176]
-    ror x25, x25, #19
-    ldr x26, [x0, #184]
-    ror x26, x26, #35
-    ldr x27, [x0, #192]
-    ror x27, x27, #2
     mov w28, #12
-    stp x0, x1, [sp]                             /* spill */
-    str x28, [sp, #16]                           /* spill */
+    ldr x6, [x0, #24]
+    str x0, [sp]                                 /* spill */
+    ldr x7, [x0, #32]
+    ror x4, x4, #44
+    ldr x8, [x0, #40]
+    ror x5, x5, #23
+    ldr x9, [x0, #56]
+    ror x6, x6, #44
+    ldr x10, [x0, #64]
+    ror x7, x7, #58
+    ldr x11, [x0, #72]
+    ror x8, x8, #51
+    ldr x12, [x0, #80]
+    ror x9, x9, #61
+    ldr x13, [x0, #88]
+    ror x10, x10, #45
+    ldr x14, [x0, #96]
+    ror x11, x11, #41
+    ldr x15, [x0, #104]
+    ror x12, x12, #1
+    ldr x16, [x0, #112]
+    ror x13, x13, #50
+    ldr x17, [x0, #120]
+    ror x14, x14, #48
+    ldr x19, [x0, #128]
+    ror x15, x15, #52
+    ldr x20, [x0, #136]
+    ror x16, x16, #12
+    ldr x21, [x0, #144]
+    ror x17, x17, #7
+    ldr x22, [x0, #152]
+    ror x19, x19, #30
+    ldr x23, [x0, #160]
+    ror x20, x20, #10
+    ldr x24, [x0, #168]
+    ror x21, x21, #59
+    ldr x25, [x0, #176]
+    ror x22, x22, #15
+    ldr x26, [x0, #184]
+    ror x23, x23, #42
+    ldr x27, [x0, #192]
+    ror x24, x24, #14
+    ldr x2, [x0]
+    ror x25, x25, #19
+    ldr x3, [x0, #48]
+    ror x26, x26, #35
+    ror x27, x27, #2
+    stp x1, x28, [sp, #8]                        /* spill */
 2:                                               /* 12 times */
     /* x2: A[0,0]; x3: A[1,1]; x4: A[1,0]; x5: A[2,0]; x6: A[3,0]; x7: A[4,0]; x8: A[0,1]; x9: A[2,1]; x10: A[3,1]; */
     /* x11: A[4,1]; x12: A[0,2]; x13: A[1,2]; x14: A[2,2]; x15: A[3,2]; x16: A[4,2]; x17: A[0,3]; x19: A[1,3]; x20: */
     /* A[2,3]; x21: A[3,3]; x22: A[4,3]; x23: A[0,4]; x24: A[1,4]; x25: A[2,4]; x26: A[3,4]; x27: A[4,4] */
-    eor x0, x2, x12, ror #63
-    eor x1, x4, x13, ror #58
-    eor x28, x5, x9, ror #26
-    str x4, [sp, #24]                            /* spill */
-    eor x4, x6, x21, ror #49
-    str x12, [sp, #32]                           /* spill */
-    eor x12, x7, x27, ror #56
-    eor x0, x0, x8, ror #13
-    eor x1, x1, x19, ror #14
-    eor x28, x28, x20, ror #13
-    eor x4, x4, x10, ror #63
-    eor x12, x12, x22, ror #43
+    eor x0, x2, x8, ror #13
+    eor x1, x5, x9, ror #26
+    eor x28, x4, x3, ror #44
+    str x25, [sp, #24]                           /* spill */
+    eor x0, x0, x12, ror #63
+    eor x1, x1, x14, ror #39
+    eor x28, x28, x13, ror #58
     eor x0, x0, x17, ror #57
-    eor x1, x1, x24, ror #30
-    eor x28, x28, x14, ror #39
-    eor x4, x4, x26, ror #9
-    eor x12, x12, x16, ror #46
-    eor x0, x0, x23, ror #22
-    eor x1, x1, x3, ror #44
-    eor x28, x28, x25, ror #4
-    eor x4, x4, x15, ror #56
-    eor x12, x12, x11, ror #17
-    str x9, [sp, #40]                            /* spill */
-    eor x9, x28, x12, ror #28
-    eor x28, x0, x28, ror #40
-    eor x12, x12, x1, ror #13
-    eor x0, x4, x0, ror #43
-    eor x1, x1, x4, ror #63
-    eor x4, x28, x3
-    eor x3, x0, x11, ror #3
-    eor x11, x1, x25, ror #25
-    eor x25, x0, x16, ror #32
-    eor x16, x12, x23, ror #16
-    eor x23, x1, x5, ror #21
-    eor x5, x1, x14, ror #60
-    eor x14, x9, x15, ror #35
-    eor x15, x0, x22, ror #29
-    eor x22, x9, x26, ror #52
-    eor x26, x12, x17, ror #51
-    eor x17, x0, x7, ror #50
-    eor x7, x0, x27, ror #42
-    eor x27, x28, x24, ror #50
-    eor x24, x9, x10, ror #42
-    eor x10, x28, x19, ror #34
-    eor x19, x12, x8, ror #7
-    eor x8, x9, x6, ror #43
-    eor x6, x9, x21, ror #28
-    eor x21, x1, x20, ror #34
-    eor x20, x28, x13, ror #14
-    eor x2, x2, x12, ror #6
-    ldr x13, [sp, #40]                           /* reload */
-    eor x13, x1, x13, ror #47
-    ldr x9, [sp, #32]                            /* reload */
-    eor x9, x12, x9, ror #57
-    ldr x12, [sp, #24]                           /* reload */
-    eor x12, x28, x12, ror #20
-    bic x0, x7, x6, ror #14
-    bic x1, x6, x5, ror #21
-    bic x28, x5, x4, ror #43
-    eor x5, x5, x0, ror #29
-    bic x0, x4, x2, ror #44
-    eor x4, x4, x1
-    bic x1, x2, x7, ror #6
-    eor x2, x2, x28, ror #41
-    eor x7, x7, x0, ror #14
-    eor x6, x6, x1, ror #44
-    bic x0, x11, x10, ror #60
-    bic x1, x10, x9, ror #48
-    bic x28, x9, x3, ror #61
-    eor x9, x9, x0, ror #20
-    bic x0, x3, x8, ror #13
-    eor x3, x3, x1, ror #19
-    bic x1, x8, x11, ror #10
-    eor x8, x8, x28, ror #54
-    eor x11, x11, x0, ror #41
-    eor x10, x10, x1, ror #58
-    bic x0, x16, x15, ror #24
-    bic x1, x15, x14, ror #4
-    bic x28, x14, x13, ror #62
-    eor x14, x14, x0, ror #36
-    bic x0, x13, x12, ror #49
-    eor x13, x13, x1, ror #62
-    bic x1, x12, x16, ror #53
-    eor x12, x12, x28, ror #17
-    eor x16, x16, x0, ror #26
-    eor x15, x15, x1, ror #51
-    bic x0, x22, x21, ror #20
-    bic x1, x21, x20, ror #49
-    bic x28, x20, x19, ror #44
-    eor x20, x20, x0, ror #59
-    bic x0, x19, x17, ror #23
-    eor x19, x19, x1, ror #35
-    bic x1, x17, x22, ror #56
-    eor x17, x17, x28, ror #61
-    eor x22, x22, x0, ror #49
-    eor x21, x21, x1, ror #52
-    bic x0, x27, x26, ror #31
-    bic x1, x26, x25, ror #16
-    bic x28, x25, x24, ror #5
-    eor x25, x25, x0, ror #17
-    bic x0, x24, x23, ror #36
-    eor x24, x24, x1, ror #43
-    bic x1, x23, x27, ror #40
-    eor x23, x23, x28, ror #23
-    eor x27, x27, x0, ror #52
-    eor x26, x26, x1, ror #57
-    ldr x0, [sp, #8]                             /* reload */
-    ldr x1, [x0]
-    eor x2, x2, x1
-    eor x1, x2, x12, ror #63
-    eor x28, x4, x13, ror #58
-    eor x0, x5, x9, ror #26
-    str x4, [sp, #24]                            /* spill */
-    eor x4, x6, x21, ror #49
-    str x12, [sp, #40]                           /* spill */
-    eor x12, x7, x27, ror #56
-    eor x1, x1, x8, ror #13
+    eor x1, x1, x20, ror #13
     eor x28, x28, x19, ror #14
-    eor x0, x0, x20, ror #13
-    eor x4, x4, x10, ror #63
-    eor x12, x12, x22, ror #43
-    eor x1, x1, x17, ror #57
+    eor x0, x0, x23, ror #22
+    eor x1, x1, x25, ror #4
     eor x28, x28, x24, ror #30
-    eor x0, x0, x14, ror #39
-    eor x4, x4, x26, ror #9
-    eor x12, x12, x16, ror #46
-    eor x1, x1, x23, ror #22
-    eor x28, x28, x3, ror #44
-    eor x0, x0, x25, ror #4
-    eor x4, x4, x15, ror #56
-    eor x12, x12, x11, ror #17
-    str x9, [sp, #32]                            /* spill */
-    eor x9, x0, x12, ror #28
-    eor x0, x1, x0, ror #40
-    eor x12, x12, x28, ror #13
-    eor x1, x4, x1, ror #43
-    eor x28, x28, x4, ror #63
-    eor x4, x0, x3
-    eor x3, x1, x11, ror #3
-    eor x11, x28, x25, ror #25
-    eor x25, x1, x16, ror #32
-    eor x16, x12, x23, ror #16
-    eor x23, x28, x5, ror #21
-    eor x5, x28, x14, ror #60
-    eor x14, x9, x15, ror #35
-    eor x15, x1, x22, ror #29
-    eor x22, x9, x26, ror #52
-    eor x26, x12, x17, ror #51
-    eor x17, x1, x7, ror #50
-    eor x7, x1, x27, ror #42
-    eor x27, x0, x24, ror #50
-    eor x24, x9, x10, ror #42
-    eor x10, x0, x19, ror #34
-    eor x19, x12, x8, ror #7
-    eor x8, x9, x6, ror #43
-    eor x6, x9, x21, ror #28
-    eor x21, x28, x20, ror #34
-    eor x20, x0, x13, ror #14
-    eor x2, x2, x12, ror #6
-    ldr x9, [sp, #32]                            /* reload */
-    eor x13, x28, x9, ror #47
-    ldr x9, [sp, #40]                            /* reload */
-    eor x9, x12, x9, ror #57
-    ldr x12, [sp, #24]                           /* reload */
-    eor x12, x0, x12, ror #20
-    bic x0, x7, x6, ror #14
-    bic x1, x6, x5, ror #21
-    bic x28, x5, x4, ror #43
-    eor x5, x5, x0, ror #29
-    bic x0, x4, x2, ror #44
-    eor x4, x4, x1
-    bic x1, x2, x7, ror #6
+    eor x25, x0, x1, ror #40
+    eor x4, x25, x4, ror #20
+    eor x3, x25, x3
+    eor x13, x25, x13, ror #14
+    eor x19, x25, x19, ror #34
+    eor x24, x25, x24, ror #50
+    eor x25, x7, x11, ror #17
+    eor x25, x25, x16, ror #46
+    eor x25, x25, x22, ror #43
+    eor x25, x25, x27, ror #56
+    eor x1, x1, x25, ror #28
+    eor x25, x25, x28, ror #13
+    eor x2, x2, x25, ror #6
+    eor x8, x25, x8, ror #7
+    eor x12, x25, x12, ror #57
+    eor x17, x25, x17, ror #51
+    eor x23, x25, x23, ror #16
+    eor x25, x6, x10, ror #63
+    eor x6, x1, x6, ror #43
+    eor x10, x1, x10, ror #42
+    eor x25, x25, x15, ror #56
+    eor x15, x1, x15, ror #35
+    eor x25, x25, x21, ror #49
+    eor x21, x1, x21, ror #28
+    eor x25, x25, x26, ror #9
+    eor x26, x1, x26, ror #52
+    eor x0, x25, x0, ror #43
+    eor x1, x28, x25, ror #63
+    ldr x25, [sp, #24]                           /* reload */
+    eor x27, x0, x27, ror #42
+    eor x14, x1, x14, ror #60
+    eor x7, x0, x7, ror #50
+    eor x11, x0, x11, ror #3
+    eor x16, x0, x16, ror #32
+    eor x22, x0, x22, ror #29
+    bic x0, x27, x21, ror #14
+    eor x5, x1, x5, ror #21
+    eor x9, x1, x9, ror #47
+    eor x20, x1, x20, ror #34
+    eor x25, x1, x25, ror #25
+    bic x1, x21, x14, ror #21
+    bic x28, x14, x3, ror #43
+    eor x14, x14, x0, ror #29
+    bic x0, x3, x2, ror #44
+    eor x3, x3, x1
+    bic x1, x2, x27, ror #6
     eor x2, x2, x28, ror #41
-    eor x7, x7, x0, ror #14
-    eor x6, x6, x1, ror #44
-    bic x0, x11, x10, ror #60
-    bic x1, x10, x9, ror #48
-    bic x28, x9, x3, ror #61
-    eor x9, x9, x0, ror #20
-    bic x0, x3, x8, ror #13
-    eor x3, x3, x1, ror #19
-    bic x1, x8, x11, ror #10
-    eor x8, x8, x28, ror #54
-    eor x11, x11, x0, ror #41
-    eor x10, x10, x1, ror #58
-    bic x0, x16, x15, ror #24
-    bic x1, x15, x14, ror #4
-    bic x28, x14, x13, ror #62
-    eor x14, x14, x0, ror #36
-    bic x0, x13, x12, ror #49
-    eor x13, x13, x1, ror #62
-    bic x1, x12, x16, ror #53
-    eor x12, x12, x28, ror #17
-    eor x16, x16, x0, ror #26
-    eor x15, x15, x1, ror #51
+    eor x27, x27, x0, ror #14
+    bic x0, x25, x19, ror #60
+    eor x21, x21, x1, ror #44
+    bic x1, x19, x12, ror #48
+    bic x28, x12, x11, ror #61
+    eor x12, x12, x0, ror #20
+    bic x0, x11, x6, ror #13
+    eor x11, x11, x1, ror #19
+    bic x1, x6, x25, ror #10
+    eor x6, x6, x28, ror #54
+    eor x25, x25, x0, ror #41
+    bic x0, x23, x22, ror #24
+    eor x19, x19, x1, ror #58
+    bic x1, x22, x15, ror #4
+    bic x28, x15, x9, ror #62
+    eor x15, x15, x0, ror #36
+    bic x0, x9, x4, ror #49
+    eor x9, x9, x1, ror #62
+    bic x1, x4, x23, ror #53
+    eor x28, x4, x28, ror #17
+    bic x4, x26, x20, ror #20
+    eor x23, x23, x0, ror #26
+    eor x22, x22, x1, ror #51
+    bic x0, x20, x13, ror #49
+    bic x1, x13, x8, ror #44
+    eor x13, x13, x4, ror #59
+    bic x4, x8, x7, ror #23
+    eor x8, x8, x0, ror #35
+    bic x0, x7, x26, ror #56
+    eor x7, x7, x1, ror #61
+    eor x26, x26, x4, ror #49
+    bic x4, x24, x17, ror #31
+    eor x20, x20, x0, ror #52
+    bic x0, x17, x16, ror #16
+    bic x1, x16, x10, ror #5
+    eor x16, x16, x4, ror #17
+    bic x4, x10, x5, ror #36
+    eor x10, x10, x0, ror #43
+    bic x0, x5, x24, ror #40
+    str x23, [sp, #40]                           /* spill */
+    eor x24, x24, x4, ror #52
+    eor x5, x5, x1, ror #23
+    eor x17, x17, x0, ror #57
+    ldr x0, [sp, #8]                             /* reload */
+    eor x23, x27, x23, ror #46
+    eor x1, x3, x8, ror #14
+    str x14, [sp, #24]                           /* spill */
+    ldr x4, [x0]
+    eor x0, x14, x12, ror #26
+    eor x14, x21, x17, ror #9
+    eor x23, x23, x25, ror #17
+    eor x0, x0, x13, ror #13
+    eor x1, x1, x10, ror #30
+    eor x2, x2, x4
+    eor x14, x14, x22, ror #56
+    eor x4, x2, x28, ror #63
+    eor x0, x0, x15, ror #39
+    eor x23, x23, x24, ror #56
+    eor x1, x1, x9, ror #58
+    eor x4, x4, x6, ror #13
+    eor x14, x14, x20, ror #49
+    eor x0, x0, x16, ror #4
+    eor x23, x23, x26, ror #43
+    eor x4, x4, x7, ror #57
+    eor x1, x1, x11, ror #44
+    str x25, [sp, #32]                           /* spill */
+    eor x14, x14, x19, ror #63
+    eor x4, x4, x5, ror #22
+    eor x25, x4, x0, ror #40
+    eor x0, x0, x23, ror #28
+    eor x23, x23, x1, ror #13
+    eor x1, x1, x14, ror #63
+    eor x14, x14, x4, ror #43
+    eor x4, x25, x11
+    eor x11, x1, x16, ror #25
+    eor x16, x23, x5, ror #16
+    eor x5, x1, x15, ror #60
+    eor x15, x14, x26, ror #29
+    eor x26, x23, x7, ror #51
+    eor x7, x14, x24, ror #42
+    eor x24, x0, x19, ror #42
+    eor x19, x23, x6, ror #7
+    eor x6, x0, x20, ror #28
+    eor x20, x25, x9, ror #14
+    eor x9, x23, x28, ror #57
+    eor x28, x0, x22, ror #35
+    eor x22, x0, x17, ror #52
+    eor x17, x14, x27, ror #50
+    eor x27, x25, x10, ror #50
+    eor x10, x25, x8, ror #34
+    eor x8, x0, x21, ror #43
+    eor x21, x1, x13, ror #34
+    eor x13, x1, x12, ror #47
+    eor x12, x25, x3, ror #20
+    eor x2, x2, x23, ror #6
+    ldr x25, [sp, #32]                           /* reload */
+    ldr x23, [sp, #40]                           /* reload */
+    bic x0, x6, x5, ror #21
+    eor x3, x14, x25, ror #3
+    eor x25, x14, x23, ror #32
+    ldr x14, [sp, #24]                           /* reload */
+    eor x23, x1, x14, ror #21
+    bic x14, x7, x6, ror #14
+    bic x1, x5, x4, ror #43
+    eor x5, x5, x14, ror #29
+    bic x14, x4, x2, ror #44
+    eor x4, x4, x0
+    bic x0, x2, x7, ror #6
+    eor x7, x7, x14, ror #14
+    bic x14, x11, x10, ror #60
+    eor x2, x2, x1, ror #41
+    eor x6, x6, x0, ror #44
+    bic x0, x10, x9, ror #48
+    bic x1, x9, x3, ror #61
+    eor x9, x9, x14, ror #20
+    bic x14, x3, x8, ror #13
+    eor x3, x3, x0, ror #19
+    bic x0, x8, x11, ror #10
+    eor x11, x11, x14, ror #41
+    bic x14, x16, x15, ror #24
+    eor x10, x10, x0, ror #58
+    eor x8, x8, x1, ror #54
+    bic x0, x15, x28, ror #4
+    bic x1, x28, x13, ror #62
+    eor x14, x28, x14, ror #36
+    bic x28, x13, x12, ror #49
+    eor x13, x13, x0, ror #62
+    bic x0, x12, x16, ror #53
+    eor x12, x12, x1, ror #17
+    eor x16, x16, x28, ror #26
+    eor x15, x15, x0, ror #51
     bic x0, x22, x21, ror #20
     bic x1, x21, x20, ror #49
     bic x28, x20, x19, ror #44
@@ -398,75 +394,75 @@ begin_function keccak_permute_neon, public
     bic x0, x19, x17, ror #23
     eor x19, x19, x1, ror #35
     bic x1, x17, x22, ror #56
-    eor x17, x17, x28, ror #61
     eor x22, x22, x0, ror #49
-    eor x21, x21, x1, ror #52
     bic x0, x27, x26, ror #31
+    eor x17, x17, x28, ror #61
+    eor x21, x21, x1, ror #52
     bic x1, x26, x25, ror #16
     bic x28, x25, x24, ror #5
     eor x25, x25, x0, ror #17
     bic x0, x24, x23, ror #36
     eor x24, x24, x1, ror #43
     bic x1, x23, x27, ror #40
-    eor x23, x23, x28, ror #23
     eor x27, x27, x0, ror #52
-    eor x26, x26, x1, ror #57
     ldr x0, [sp, #8]                             /* reload */
+    eor x26, x26, x1, ror #57
+    eor x23, x23, x28, ror #23
     ldr x1, [x0, #8]
-    eor x2, x2, x1
     add x0, x0, #16
     str x0, [sp, #8]                             /* spill */
     ldr x0, [sp, #16]                            /* reload */
+    eor x2, x2, x1
     subs x0, x0, #1
     str x0, [sp, #16]                            /* spill */
     b.ne 2b
-    ldr x0, [sp]                                 /* reload */
-    ror x1, x4, #20
-    stp x2, x1, [x0]
+    ror x0, x4, #20
+    ror x4, x6, #20
+    ldr x6, [sp]                                 /* reload */
     ror x1, x5, #41
-    str x1, [x0, #16]
-    ror x1, x6, #20
-    str x1, [x0, #24]
-    ror x1, x7, #6
-    str x1, [x0, #32]
-    ror x1, x8, #13
-    str x1, [x0, #40]
+    ror x5, x7, #6
+    str x2, [x6]
+    ror x2, x10, #19
+    str x0, [x6, #8]
+    ror x0, x8, #13
+    str x1, [x6, #16]
     ror x1, x9, #3
-    stp x3, x1, [x0, #48]
-    ror x1, x10, #19
-    str x1, [x0, #64]
-    ror x1, x11, #23
-    str x1, [x0, #72]
-    ror x1, x12, #63
-    str x1, [x0, #80]
+    str x4, [x6, #24]
+    ror x4, x11, #23
+    str x0, [x6, #40]
+    ror x0, x12, #63
+    str x3, [x6, #48]
+    ror x3, x15, #12
+    str x1, [x6, #56]
     ror x1, x13, #14
-    str x1, [x0, #88]
-    ror x1, x14, #16
-    str x1, [x0, #96]
-    ror x1, x15, #12
-    str x1, [x0, #104]
-    ror x1, x16, #52
-    str x1, [x0, #112]
-    ror x1, x17, #57
-    str x1, [x0, #120]
+    str x2, [x6, #64]
+    ror x2, x14, #16
+    str x4, [x6, #72]
+    ror x4, x16, #52
+    str x0, [x6, #80]
+    ror x0, x17, #57
+    str x1, [x6, #88]
     ror x1, x19, #34
-    str x1, [x0, #128]
-    ror x1, x20, #54
-    str x1, [x0, #136]
-    ror x1, x21, #5
-    str x1, [x0, #144]
-    ror x1, x22, #49
-    str x1, [x0, #152]
-    ror x1, x23, #22
-    str x1, [x0, #160]
+    str x2, [x6, #96]
+    ror x2, x20, #54
+    str x3, [x6, #104]
+    ror x3, x21, #5
+    str x4, [x6, #112]
+    ror x4, x22, #49
+    str x0, [x6, #120]
+    ror x0, x23, #22
+    str x1, [x6, #128]
     ror x1, x24, #50
-    str x1, [x0, #168]
-    ror x1, x25, #45
-    str x1, [x0, #176]
-    ror x1, x26, #29
-    str x1, [x0, #184]
-    ror x1, x27, #62
-    str x1, [x0, #192]
+    str x2, [x6, #136]
+    ror x2, x25, #45
+    str x3, [x6, #144]
+    ror x3, x26, #29
+    str x4, [x6, #152]
+    ror x4, x27, #62
+    str x5, [x6, #32]
+    stp x0, x1, [x6, #160]
+    stp x2, x3, [x6, #176]
+    str x4, [x6, #192]
     movi v16.16b, #0                             /* wipe the spills */
     str q16, [sp]
     str q16, [sp, #16]
@@ -558,8 +554,11 @@ begin_function keccak_permute_wide_neon, hidden
     seh .seh_stackalloc 64
     seh .seh_endprologue
     table_address x1, keccak_neon_round_constants_1
+    mov w2, #2
     ldr q16, [x0]
+    stp x0, x1, [sp]                             /* spill */
     ldr q17, [x0, #32]
+    str x2, [sp, #16]                            /* spill */
     ldr q18, [x0, #64]
     ldr q19, [x0, #96]
     ldr q20, [x0, #128]
@@ -583,509 +582,875 @@ begin_function keccak_permute_wide_neon, hidden
     ldr q1, [x0, #704]
     ldr q0, [x0, #736]
     ldr q8, [x0, #768]
-    mov w2, #2
-    stp x0, x1, [sp]                             /* spill */
-    str x2, [sp, #16]                            /* spill */
 2:                                               /* 2 times */
     /* v0: A[3,4]; v1: A[2,4]; v2: A[1,4]; v3: A[0,4]; v4: A[4,3]; v5: A[3,3]; v6: A[2,3]; v7: A[1,3]; v8: A[4,4]; */
     /* v16: A[0,0]; v17: A[1,0]; v18: A[2,0]; v19: A[3,0]; v20: A[4,0]; v21: A[0,1]; v22: A[1,1]; v23: A[2,1]; v24: */
     /* A[3,1]; v25: A[4,1]; v26: A[0,2]; v27: A[1,2]; v28: A[2,2]; v29: A[3,2]; v30: A[4,2]; v31: A[0,3] */
     ldr x0, [sp]                                 /* reload */
-    ldr x1, [x0, #16]
-    ldr x2, [x0, #208]
-    ldr x3, [x0, #48]
-    ror x3, x3, #44
-    ldr x4, [x0, #80]
-    ror x4, x4, #23
-    ldr x5, [x0, #112]
-    ror x5, x5, #44
-    ldr x6, [x0, #144]
-    ror x6, x6, #58
-    ldr x7, [x0, #176]
-    ror x7, x7, #51
-    ldr x8, [x0, #240]
-    ror x8, x8, #61
-    ldr x9, [x0, #272]
-    ror x9, x9, #45
-    ldr x10, [x0, #304]
-    ror x10, x10, #41
-    ldr x11, [x0, #336]
-    ror x11, x11, #1
-    ldr x12, [x0, #368]
-    ror x12, x12, #50
-    ldr x13, [x0, #400]
-    ror x13, x13, #48
-    ldr x14, [x0, #432]
-    ror x14, x14, #52
-    ldr x15, [x0, #464]
-    ror x15, x15, #12
-    ldr x16, [x0, #496]
-    ror x16, x16, #7
-    ldr x17, [x0, #528]
-    ror x17, x17, #30
-    ldr x19, [x0, #560]
-    ror x19, x19, #10
-    ldr x20, [x0, #592]
-    ror x20, x20, #59
-    ldr x21, [x0, #624]
-    ror x21, x21, #15
-    ldr x22, [x0, #656]
-    ror x22, x22, #42
-    ldr x23, [x0, #688]
-    ror x23, x23, #14
-    ldr x24, [x0, #720]
-    ror x24, x24, #19
-    ldr x25, [x0, #752]
-    ror x25, x25, #35
-    ldr x26, [x0, #784]
-    ror x26, x26, #2
-    mov w27, #12
+    mov w27, #6
     str x27, [sp, #24]                           /* spill */
-3:                                               /* 12 times */
+    ldr x3, [x0, #48]
+    ldr x4, [x0, #80]
+    ldr x5, [x0, #112]
+    ldr x6, [x0, #144]
+    ror x3, x3, #44
+    ldr x7, [x0, #176]
+    ror x4, x4, #23
+    ldr x8, [x0, #240]
+    ror x5, x5, #44
+    ldr x9, [x0, #272]
+    ror x6, x6, #58
+    ldr x10, [x0, #304]
+    ror x7, x7, #51
+    ldr x11, [x0, #336]
+    ror x8, x8, #61
+    ldr x12, [x0, #368]
+    ror x9, x9, #45
+    ldr x13, [x0, #400]
+    ror x10, x10, #41
+    ldr x14, [x0, #432]
+    ror x11, x11, #1
+    ldr x15, [x0, #464]
+    ror x12, x12, #50
+    ldr x16, [x0, #496]
+    ror x13, x13, #48
+    ldr x17, [x0, #528]
+    ror x14, x14, #52
+    ldr x19, [x0, #560]
+    ror x15, x15, #12
+    ldr x20, [x0, #592]
+    ror x16, x16, #7
+    ldr x21, [x0, #624]
+    ror x17, x17, #30
+    ldr x22, [x0, #656]
+    ror x19, x19, #10
+    ldr x23, [x0, #688]
+    ror x20, x20, #59
+    ldr x24, [x0, #720]
+    ror x21, x21, #15
+    ldr x25, [x0, #752]
+    ror x22, x22, #42
+    ldr x26, [x0, #784]
+    ror x23, x23, #14
+    ldr x1, [x0, #16]
+    ror x24, x24, #19
+    ldr x2, [x0, #208]
+    ror x25, x25, #35
+    ror x26, x26, #2
+3:                                               /* 6 times */
     /* x1: A[0,0]; x2: A[1,1]; x3: A[1,0]; x4: A[2,0]; x5: A[3,0]; x6: A[4,0]; x7: A[0,1]; x8: A[2,1]; x9: A[3,1]; */
     /* x10: A[4,1]; x11: A[0,2]; x12: A[1,2]; x13: A[2,2]; x14: A[3,2]; x15: A[4,2]; x16: A[0,3]; x17: A[1,3]; x19: */
     /* A[2,3]; x20: A[3,3]; x21: A[4,3]; x22: A[0,4]; x23: A[1,4]; x24: A[2,4]; x25: A[3,4]; x26: A[4,4]; v0: */
     /* A[3,4]; v1: A[2,4]; v2: A[1,4]; v3: A[0,4]; v4: A[4,3]; v5: A[3,3]; v6: A[2,3]; v7: A[1,3]; v8: A[4,4]; v16: */
     /* A[0,0]; v17: A[1,0]; v18: A[2,0]; v19: A[3,0]; v20: A[4,0]; v21: A[0,1]; v22: A[1,1]; v23: A[2,1]; v24: */
     /* A[3,1]; v25: A[4,1]; v26: A[0,2]; v27: A[1,2]; v28: A[2,2]; v29: A[3,2]; v30: A[4,2]; v31: A[0,3] */
-    eor v9.16b, v18.16b, v23.16b                 /* parity */
-    eor x0, x1, x11, ror #63
-    eor x27, x3, x12, ror #58
+    eor x0, x1, x7, ror #13
+    eor x27, x4, x8, ror #26
+    eor x28, x3, x2, ror #44
+    str x24, [sp, #32]                           /* spill */
+    eor x0, x0, x11, ror #63
+    eor x27, x27, x13, ror #39
+    eor x28, x28, x12, ror #58
     eor v10.16b, v20.16b, v25.16b                /* parity */
-    eor x28, x4, x8, ror #26
-    eor v9.16b, v9.16b, v28.16b                  /* parity */
-    str x3, [sp, #32]                            /* spill */
-    eor x3, x5, x20, ror #49
-    eor v10.16b, v10.16b, v30.16b                /* parity */
-    str x11, [sp, #40]                           /* spill */
-    eor x11, x6, x26, ror #56
-    eor x0, x0, x7, ror #13
-    eor v9.16b, v9.16b, v6.16b                   /* parity */
-    eor x27, x27, x17, ror #14
-    eor v10.16b, v10.16b, v4.16b                 /* parity */
-    eor x28, x28, x19, ror #13
-    eor v9.16b, v9.16b, v1.16b                   /* parity */
-    eor x3, x3, x9, ror #63
-    eor v10.16b, v10.16b, v8.16b                 /* parity */
-    eor x11, x11, x21, ror #43
     eor x0, x0, x16, ror #57
-    eor v11.16b, v17.16b, v22.16b                /* parity */
-    eor x27, x27, x23, ror #30
-    shl v12.2d, v10.2d, #1                       /* theta */
-    eor x28, x28, x13, ror #39
-    eor v11.16b, v11.16b, v27.16b                /* parity */
-    eor x3, x3, x25, ror #9
-    eor x11, x11, x15, ror #46
-    sri v12.2d, v10.2d, #63                      /* theta */
-    eor x0, x0, x22, ror #22
-    eor v11.16b, v11.16b, v7.16b                 /* parity */
-    eor x27, x27, x2, ror #44
-    eor v12.16b, v9.16b, v12.16b                 /* theta */
-    eor x28, x28, x24, ror #4
-    eor v11.16b, v11.16b, v2.16b                 /* parity */
-    eor x3, x3, x14, ror #56
-    eor x11, x11, x10, ror #17
-    eor v13.16b, v12.16b, v5.16b                 /* plane 0: theta */
-    str x8, [sp, #48]                            /* spill */
-    eor x8, x28, x11, ror #28
-    shl v14.2d, v11.2d, #1                       /* theta */
-    eor x28, x0, x28, ror #40
-    shl v15.2d, v13.2d, #21                      /* plane 0: rho */
-    eor x11, x11, x27, ror #13
-    eor x0, x3, x0, ror #43
-    sri v14.2d, v11.2d, #63                      /* theta */
-    eor x27, x27, x3, ror #63
-    sri v15.2d, v13.2d, #43                      /* plane 0: rho */
-    eor x3, x28, x2
-    eor v13.16b, v16.16b, v21.16b                /* parity */
-    eor x2, x0, x10, ror #3
-    eor v10.16b, v10.16b, v14.16b                /* theta */
-    eor x10, x27, x24, ror #25
-    eor x24, x0, x15, ror #32
-    eor v13.16b, v13.16b, v26.16b                /* parity */
-    eor x15, x11, x22, ror #16
-    eor v16.16b, v10.16b, v16.16b                /* plane 0: theta */
-    eor x22, x27, x4, ror #21
-    eor v14.16b, v10.16b, v21.16b                /* plane 3: theta */
-    eor x4, x27, x13, ror #60
-    eor x13, x8, x14, ror #35
-    eor v21.16b, v10.16b, v26.16b                /* plane 1: theta */
-    eor x14, x0, x21, ror #29
-    eor v26.16b, v13.16b, v31.16b                /* parity */
-    eor x21, x8, x25, ror #52
-    eor v13.16b, v10.16b, v31.16b                /* plane 4: theta */
-    eor x25, x11, x16, ror #51
-    eor v31.16b, v10.16b, v3.16b                 /* plane 2: theta */
-    eor x16, x0, x6, ror #50
-    eor x6, x0, x26, ror #42
-    eor v26.16b, v26.16b, v3.16b                 /* parity */
-    eor x26, x28, x23, ror #50
-    eor v3.16b, v19.16b, v24.16b                 /* parity */
-    eor x23, x8, x9, ror #42
-    eor v10.16b, v12.16b, v19.16b                /* plane 1: theta */
-    eor x9, x28, x17, ror #34
-    eor v24.16b, v12.16b, v24.16b                /* plane 4: theta */
-    eor x17, x11, x7, ror #7
-    eor x7, x8, x5, ror #43
-    eor v19.16b, v3.16b, v29.16b                 /* parity */
-    eor x5, x8, x20, ror #28
-    eor v29.16b, v12.16b, v29.16b                /* plane 2: theta */
-    eor x20, x27, x19, ror #34
-    eor v3.16b, v12.16b, v0.16b                  /* plane 3: theta */
-    eor x19, x28, x12, ror #14
-    eor x1, x1, x11, ror #6
-    eor v19.16b, v19.16b, v5.16b                 /* parity */
-    ldr x12, [sp, #48]                           /* reload */
-    eor x12, x27, x12, ror #47
-    shl v5.2d, v26.2d, #1                        /* theta */
-    ldr x8, [sp, #40]                            /* reload */
-    eor x8, x11, x8, ror #57
-    eor v19.16b, v19.16b, v0.16b                 /* parity */
-    ldr x11, [sp, #32]                           /* reload */
-    eor x11, x28, x11, ror #20
-    sri v5.2d, v26.2d, #63                       /* theta */
-    bic x0, x6, x5, ror #14
-    bic x27, x5, x4, ror #21
-    eor v5.16b, v19.16b, v5.16b                  /* theta */
-    bic x28, x4, x3, ror #43
-    eor v8.16b, v5.16b, v8.16b                   /* plane 0: theta */
-    eor x4, x4, x0, ror #29
-    eor v25.16b, v5.16b, v25.16b                 /* plane 1: theta */
-    bic x0, x3, x1, ror #44
-    eor x3, x3, x27
-    eor v4.16b, v5.16b, v4.16b                   /* plane 2: theta */
-    bic x27, x1, x6, ror #6
-    eor v0.16b, v5.16b, v20.16b                  /* plane 3: theta */
-    eor x1, x1, x28, ror #41
-    eor v12.16b, v5.16b, v30.16b                 /* plane 4: theta */
-    eor x6, x6, x0, ror #14
-    shl v20.2d, v8.2d, #14                       /* plane 0: rho */
-    eor x5, x5, x27, ror #44
-    bic x0, x10, x9, ror #60
-    shl v30.2d, v19.2d, #1                       /* theta */
-    bic x27, x9, x8, ror #48
-    sri v20.2d, v8.2d, #50                       /* plane 0: rho */
-    bic x28, x8, x2, ror #61
-    sri v30.2d, v19.2d, #63                      /* theta */
-    eor x8, x8, x0, ror #20
-    bic x0, x2, x7, ror #13
-    bic v19.16b, v16.16b, v20.16b                /* plane 0: chi */
-    eor x2, x2, x27, ror #19
-    eor v30.16b, v11.16b, v30.16b                /* theta */
-    bic x27, x7, x10, ror #10
-    eor v19.16b, v15.16b, v19.16b                /* plane 0: chi */
-    eor x7, x7, x28, ror #54
-    eor v28.16b, v30.16b, v28.16b                /* plane 0: theta */
-    eor x10, x10, x0, ror #41
-    eor x9, x9, x27, ror #58
-    eor v5.16b, v30.16b, v1.16b                  /* plane 1: theta */
-    bic x0, x15, x14, ror #24
-    eor v8.16b, v30.16b, v23.16b                 /* plane 2: theta */
-    bic x27, x14, x13, ror #4
-    eor v6.16b, v30.16b, v6.16b                  /* plane 3: theta */
-    bic x28, x13, x12, ror #62
-    eor x13, x13, x0, ror #36
-    eor v1.16b, v30.16b, v18.16b                 /* plane 4: theta */
-    bic x0, x12, x11, ror #49
-    bic v18.16b, v20.16b, v15.16b                /* plane 0: chi */
-    eor x12, x12, x27, ror #62
-    shl v23.2d, v28.2d, #43                      /* plane 0: rho */
-    bic x27, x11, x15, ror #53
-    shl v30.2d, v9.2d, #1                        /* theta */
-    eor x11, x11, x28, ror #17
-    eor x15, x15, x0, ror #26
-    sri v23.2d, v28.2d, #21                      /* plane 0: rho */
-    eor x14, x14, x27, ror #51
-    sri v30.2d, v9.2d, #63                       /* theta */
-    bic x0, x21, x20, ror #20
-    eor v18.16b, v23.16b, v18.16b                /* plane 0: chi */
-    bic x27, x20, x19, ror #49
-    bic v28.16b, v15.16b, v23.16b                /* plane 0: chi */
-    bic x28, x19, x17, ror #44
-    eor x19, x19, x0, ror #59
-    eor v26.16b, v26.16b, v30.16b                /* theta */
-    bic x0, x17, x16, ror #23
-    eor v22.16b, v26.16b, v22.16b                /* plane 0: theta */
-    eor x17, x17, x27, ror #35
-    eor v30.16b, v26.16b, v7.16b                 /* plane 1: theta */
-    bic x27, x16, x21, ror #56
-    eor x16, x16, x28, ror #61
-    eor v7.16b, v26.16b, v17.16b                 /* plane 2: theta */
-    eor x21, x21, x0, ror #49
-    eor v9.16b, v26.16b, v27.16b                 /* plane 3: theta */
-    eor x20, x20, x27, ror #52
-    eor v11.16b, v26.16b, v2.16b                 /* plane 4: theta */
-    bic x0, x26, x25, ror #31
-    shl v26.2d, v22.2d, #44                      /* plane 0: rho */
-    bic x27, x25, x24, ror #16
-    bic x28, x24, x23, ror #5
-    sri v26.2d, v22.2d, #20                      /* plane 0: rho */
-    eor x24, x24, x0, ror #17
-    bic v22.16b, v23.16b, v26.16b                /* plane 0: chi */
-    bic x0, x23, x22, ror #36
-    eor v17.16b, v26.16b, v28.16b                /* plane 0: chi */
-    eor x23, x23, x27, ror #43
-    bic x27, x22, x26, ror #40
-    bic v23.16b, v26.16b, v16.16b                /* plane 0: chi */
-    eor x22, x22, x28, ror #23
-    eor v16.16b, v16.16b, v22.16b                /* plane 0: chi */
-    eor x26, x26, x0, ror #52
-    ldr x0, [sp, #8]                             /* reload */
-    ldr q22, [x0]                                /* iota */
-    eor x25, x25, x27, ror #57
-    eor v20.16b, v20.16b, v23.16b                /* plane 0: chi */
-    ldr x27, [x0, #16]
-    eor x1, x1, x27
-    shl v23.2d, v10.2d, #28                      /* plane 1: rho */
-    eor x27, x1, x11, ror #63
-    shl v26.2d, v21.2d, #3                       /* plane 1: rho */
-    eor x28, x3, x12, ror #58
-    sri v23.2d, v10.2d, #36                      /* plane 1: rho */
-    eor x0, x4, x8, ror #26
-    str x3, [sp, #32]                            /* spill */
-    eor x3, x5, x20, ror #49
-    sri v26.2d, v21.2d, #61                      /* plane 1: rho */
-    str x11, [sp, #48]                           /* spill */
-    eor x11, x6, x26, ror #56
-    eor v16.16b, v16.16b, v22.16b                /* iota */
-    eor x27, x27, x7, ror #13
-    shl v22.2d, v25.2d, #20                      /* plane 1: rho */
+    eor x27, x27, x19, ror #13
     eor x28, x28, x17, ror #14
-    shl v27.2d, v30.2d, #45                      /* plane 1: rho */
-    eor x0, x0, x19, ror #13
-    eor x3, x3, x9, ror #63
-    sri v22.2d, v25.2d, #44                      /* plane 1: rho */
-    eor x11, x11, x21, ror #43
-    sri v27.2d, v30.2d, #19                      /* plane 1: rho */
-    eor x27, x27, x16, ror #57
-    bic v21.16b, v26.16b, v22.16b                /* plane 1: chi */
+    eor v10.16b, v10.16b, v30.16b                /* parity */
+    eor x0, x0, x22, ror #22
+    eor x27, x27, x24, ror #4
     eor x28, x28, x23, ror #30
-    eor x0, x0, x13, ror #39
-    bic v25.16b, v22.16b, v23.16b                /* plane 1: chi */
-    eor x3, x3, x25, ror #9
-    bic v30.16b, v27.16b, v26.16b                /* plane 1: chi */
-    eor x11, x11, x15, ror #46
-    eor v21.16b, v23.16b, v21.16b                /* plane 1: chi */
-    eor x27, x27, x22, ror #22
-    eor v22.16b, v22.16b, v30.16b                /* plane 1: chi */
-    eor x28, x28, x2, ror #44
-    eor x0, x0, x24, ror #4
-    shl v30.2d, v5.2d, #61                       /* plane 1: rho */
-    eor x3, x3, x14, ror #56
-    shl v28.2d, v7.2d, #1                        /* plane 2: rho */
-    eor x11, x11, x10, ror #17
-    sri v30.2d, v5.2d, #3                        /* plane 1: rho */
-    str x8, [sp, #40]                            /* spill */
-    eor x8, x0, x11, ror #28
-    sri v28.2d, v7.2d, #63                       /* plane 2: rho */
-    eor x0, x27, x0, ror #40
-    eor x11, x11, x28, ror #13
-    bic v23.16b, v23.16b, v30.16b                /* plane 1: chi */
-    eor x27, x3, x27, ror #43
-    eor v25.16b, v30.16b, v25.16b                /* plane 1: chi */
-    eor x28, x28, x3, ror #63
-    bic v30.16b, v30.16b, v27.16b                /* plane 1: chi */
-    eor x3, x0, x2
-    eor x2, x27, x10, ror #3
-    eor v10.16b, v27.16b, v23.16b                /* plane 1: chi */
-    eor x10, x28, x24, ror #25
-    eor v23.16b, v26.16b, v30.16b                /* plane 1: chi */
-    eor x24, x27, x15, ror #32
-    shl v7.2d, v29.2d, #25                       /* plane 2: rho */
-    eor x15, x11, x22, ror #16
-    shl v27.2d, v8.2d, #6                        /* plane 2: rho */
-    eor x22, x28, x4, ror #21
-    eor x4, x28, x13, ror #60
-    sri v7.2d, v29.2d, #39                       /* plane 2: rho */
-    eor x13, x8, x14, ror #35
-    sri v27.2d, v8.2d, #58                       /* plane 2: rho */
-    eor x14, x27, x21, ror #29
-    shl v29.2d, v4.2d, #8                        /* plane 2: rho */
-    eor x21, x8, x25, ror #52
-    eor x25, x11, x16, ror #51
-    bic v26.16b, v7.16b, v27.16b                 /* plane 2: chi */
-    eor x16, x27, x6, ror #50
-    bic v30.16b, v27.16b, v28.16b                /* plane 2: chi */
-    eor x6, x27, x26, ror #42
-    sri v29.2d, v4.2d, #56                       /* plane 2: rho */
-    eor x26, x0, x23, ror #50
-    eor v26.16b, v28.16b, v26.16b                /* plane 2: chi */
-    eor x23, x8, x9, ror #42
-    eor x9, x0, x17, ror #34
-    bic v4.16b, v29.16b, v7.16b                  /* plane 2: chi */
-    eor x17, x11, x7, ror #7
-    shl v5.2d, v31.2d, #18                       /* plane 2: rho */
-    eor x7, x8, x5, ror #43
-    eor v27.16b, v27.16b, v4.16b                 /* plane 2: chi */
-    eor x5, x8, x20, ror #28
-    eor x20, x28, x19, ror #34
-    sri v5.2d, v31.2d, #46                       /* plane 2: rho */
-    eor x19, x0, x12, ror #14
-    shl v4.2d, v0.2d, #27                        /* plane 3: rho */
-    eor x1, x1, x11, ror #6
-    bic v28.16b, v28.16b, v5.16b                 /* plane 2: chi */
-    ldr x8, [sp, #40]                            /* reload */
-    eor x12, x28, x8, ror #47
-    eor v30.16b, v5.16b, v30.16b                 /* plane 2: chi */
-    ldr x8, [sp, #48]                            /* reload */
-    eor x8, x11, x8, ror #57
-    ldr x11, [sp, #32]                           /* reload */
-    eor x11, x0, x11, ror #20
-    bic v31.16b, v5.16b, v29.16b                 /* plane 2: chi */
-    bic x0, x6, x5, ror #14
-    eor v29.16b, v29.16b, v28.16b                /* plane 2: chi */
-    bic x27, x5, x4, ror #21
-    eor v28.16b, v7.16b, v31.16b                 /* plane 2: chi */
-    bic x28, x4, x3, ror #43
-    eor x4, x4, x0, ror #29
-    sri v4.2d, v0.2d, #37                        /* plane 3: rho */
-    bic x0, x3, x1, ror #44
-    shl v2.2d, v9.2d, #10                        /* plane 3: rho */
-    eor x3, x3, x27
-    shl v7.2d, v14.2d, #36                       /* plane 3: rho */
-    bic x27, x1, x6, ror #6
-    sri v2.2d, v9.2d, #54                        /* plane 3: rho */
+    eor v10.16b, v10.16b, v4.16b                 /* parity */
+    eor x24, x0, x27, ror #40
+    eor v9.16b, v18.16b, v23.16b                 /* parity */
+    eor v10.16b, v10.16b, v8.16b                 /* parity */
+    eor x3, x24, x3, ror #20
+    eor x2, x24, x2
+    eor x12, x24, x12, ror #14
+    eor x17, x24, x17, ror #34
+    eor x23, x24, x23, ror #50
+    eor x24, x6, x10, ror #17
+    eor v9.16b, v9.16b, v28.16b                  /* parity */
+    eor x24, x24, x15, ror #46
+    shl v11.2d, v10.2d, #1                       /* theta */
+    eor v9.16b, v9.16b, v6.16b                   /* parity */
+    eor x24, x24, x21, ror #43
+    sri v11.2d, v10.2d, #63                      /* theta */
+    eor v9.16b, v9.16b, v1.16b                   /* parity */
+    eor x24, x24, x26, ror #56
+    eor v11.16b, v9.16b, v11.16b                 /* theta */
+    eor v12.16b, v11.16b, v5.16b                 /* plane 0: theta */
+    eor x27, x27, x24, ror #28
+    eor x24, x24, x28, ror #13
+    shl v13.2d, v12.2d, #21                      /* plane 0: rho */
+    eor x1, x1, x24, ror #6
+    eor x7, x24, x7, ror #7
+    eor x11, x24, x11, ror #57
+    eor x16, x24, x16, ror #51
+    eor x22, x24, x22, ror #16
+    eor x24, x5, x9, ror #63
+    eor v14.16b, v17.16b, v22.16b                /* parity */
+    eor x5, x27, x5, ror #43
+    eor x24, x24, x14, ror #56
+    sri v13.2d, v12.2d, #43                      /* plane 0: rho */
+    eor v12.16b, v14.16b, v27.16b                /* parity */
+    eor x9, x27, x9, ror #42
+    eor x24, x24, x20, ror #49
+    eor x14, x27, x14, ror #35
+    eor x20, x27, x20, ror #28
+    eor v12.16b, v12.16b, v7.16b                 /* parity */
+    eor x24, x24, x25, ror #9
+    eor x25, x27, x25, ror #52
+    eor v12.16b, v12.16b, v2.16b                 /* parity */
+    eor x0, x24, x0, ror #43
+    eor x27, x28, x24, ror #63
+    ldr x24, [sp, #32]                           /* reload */
+    shl v14.2d, v12.2d, #1                       /* theta */
+    eor x26, x0, x26, ror #42
+    eor x13, x27, x13, ror #60
+    eor x6, x0, x6, ror #50
+    eor x10, x0, x10, ror #3
+    eor x15, x0, x15, ror #32
+    eor x21, x0, x21, ror #29
+    bic x0, x26, x20, ror #14
+    eor x4, x27, x4, ror #21
+    eor x8, x27, x8, ror #47
+    eor x19, x27, x19, ror #34
+    eor x24, x27, x24, ror #25
+    bic x27, x20, x13, ror #21
+    bic x28, x13, x2, ror #43
+    eor x13, x13, x0, ror #29
+    sri v14.2d, v12.2d, #63                      /* theta */
+    bic x0, x2, x1, ror #44
+    eor x2, x2, x27
+    bic x27, x1, x26, ror #6
+    eor v10.16b, v10.16b, v14.16b                /* theta */
+    eor x26, x26, x0, ror #14
+    eor v14.16b, v16.16b, v21.16b                /* parity */
+    bic x0, x24, x17, ror #60
     eor x1, x1, x28, ror #41
-    eor x6, x6, x0, ror #14
-    sri v7.2d, v14.2d, #28                       /* plane 3: rho */
-    eor x5, x5, x27, ror #44
-    shl v5.2d, v6.2d, #15                        /* plane 3: rho */
-    bic x0, x10, x9, ror #60
-    bic v31.16b, v2.16b, v7.16b                  /* plane 3: chi */
-    bic x27, x9, x8, ror #48
-    bic v8.16b, v7.16b, v4.16b                   /* plane 3: chi */
-    bic x28, x8, x2, ror #61
-    eor x8, x8, x0, ror #20
-    sri v5.2d, v6.2d, #49                        /* plane 3: rho */
-    bic x0, x2, x7, ror #13
-    eor v31.16b, v4.16b, v31.16b                 /* plane 3: chi */
-    eor x2, x2, x27, ror #19
-    bic v6.16b, v5.16b, v2.16b                   /* plane 3: chi */
-    bic x27, x7, x10, ror #10
-    eor x7, x7, x28, ror #54
-    shl v0.2d, v3.2d, #56                        /* plane 3: rho */
-    eor x10, x10, x0, ror #41
-    eor v7.16b, v7.16b, v6.16b                   /* plane 3: chi */
-    eor x9, x9, x27, ror #58
-    sri v0.2d, v3.2d, #8                         /* plane 3: rho */
-    bic x0, x15, x14, ror #24
-    shl v9.2d, v1.2d, #62                        /* plane 4: rho */
-    bic x27, x14, x13, ror #4
-    bic x28, x13, x12, ror #62
-    bic v6.16b, v4.16b, v0.16b                   /* plane 3: chi */
-    eor x13, x13, x0, ror #36
-    eor v4.16b, v0.16b, v8.16b                   /* plane 3: chi */
-    bic x0, x12, x11, ror #49
-    bic v3.16b, v0.16b, v5.16b                   /* plane 3: chi */
-    eor x12, x12, x27, ror #62
-    bic x27, x11, x15, ror #53
-    eor v5.16b, v5.16b, v6.16b                   /* plane 3: chi */
-    eor x11, x11, x28, ror #17
-    eor v6.16b, v2.16b, v3.16b                   /* plane 3: chi */
-    eor x15, x15, x0, ror #26
-    sri v9.2d, v1.2d, #2                         /* plane 4: rho */
-    eor x14, x14, x27, ror #51
-    shl v1.2d, v12.2d, #39                       /* plane 4: rho */
+    eor x20, x20, x27, ror #44
+    eor v14.16b, v14.16b, v26.16b                /* parity */
+    bic x27, x17, x11, ror #48
+    bic x28, x11, x10, ror #61
+    eor v15.16b, v10.16b, v31.16b                /* plane 4: theta */
+    eor x11, x11, x0, ror #20
+    eor v31.16b, v14.16b, v31.16b                /* parity */
+    bic x0, x10, x5, ror #13
+    eor v16.16b, v10.16b, v16.16b                /* plane 0: theta */
+    eor v21.16b, v10.16b, v21.16b                /* plane 3: theta */
+    eor x10, x10, x27, ror #19
+    eor v26.16b, v10.16b, v26.16b                /* plane 1: theta */
+    bic x27, x5, x24, ror #10
+    eor v10.16b, v10.16b, v3.16b                 /* plane 2: theta */
+    eor x24, x24, x0, ror #41
+    eor v31.16b, v31.16b, v3.16b                 /* parity */
+    bic x0, x22, x21, ror #24
+    eor v3.16b, v19.16b, v24.16b                 /* parity */
+    eor x5, x5, x28, ror #54
+    eor v3.16b, v3.16b, v29.16b                  /* parity */
+    eor x17, x17, x27, ror #58
+    bic x27, x21, x14, ror #4
+    bic x28, x14, x8, ror #62
+    eor v5.16b, v3.16b, v5.16b                   /* parity */
+    eor x14, x14, x0, ror #36
+    bic x0, x8, x3, ror #49
+    eor v19.16b, v11.16b, v19.16b                /* plane 1: theta */
+    eor v24.16b, v11.16b, v24.16b                /* plane 4: theta */
+    eor x8, x8, x27, ror #62
+    eor v29.16b, v11.16b, v29.16b                /* plane 2: theta */
+    bic x27, x3, x22, ror #53
+    eor v5.16b, v5.16b, v0.16b                   /* parity */
+    eor x28, x3, x28, ror #17
+    eor v11.16b, v11.16b, v0.16b                 /* plane 3: theta */
+    bic x3, x25, x19, ror #20
+    shl v3.2d, v31.2d, #1                        /* theta */
+    eor x22, x22, x0, ror #26
+    shl v0.2d, v5.2d, #1                         /* theta */
+    eor x21, x21, x27, ror #51
+    sri v3.2d, v31.2d, #63                       /* theta */
+    bic x0, x19, x12, ror #49
+    sri v0.2d, v5.2d, #63                        /* theta */
+    bic x27, x12, x7, ror #44
+    eor x12, x12, x3, ror #59
+    eor v3.16b, v5.16b, v3.16b                   /* theta */
+    bic x3, x7, x6, ror #23
+    eor v5.16b, v12.16b, v0.16b                  /* theta */
+    eor x7, x7, x0, ror #35
+    shl v12.2d, v9.2d, #1                        /* theta */
+    bic x0, x6, x25, ror #56
+    eor x25, x25, x3, ror #49
+    bic x3, x23, x16, ror #31
+    eor v8.16b, v3.16b, v8.16b                   /* plane 0: theta */
+    sri v12.2d, v9.2d, #63                       /* theta */
+    eor x6, x6, x27, ror #61
+    eor x19, x19, x0, ror #52
+    eor v25.16b, v3.16b, v25.16b                 /* plane 1: theta */
+    eor v4.16b, v3.16b, v4.16b                   /* plane 2: theta */
+    bic x0, x16, x15, ror #16
+    eor v20.16b, v3.16b, v20.16b                 /* plane 3: theta */
+    bic x27, x15, x9, ror #5
+    eor v30.16b, v3.16b, v30.16b                 /* plane 4: theta */
+    eor x15, x15, x3, ror #17
+    shl v3.2d, v8.2d, #14                        /* plane 0: rho */
+    bic x3, x9, x4, ror #36
+    eor v28.16b, v5.16b, v28.16b                 /* plane 0: theta */
+    eor x9, x9, x0, ror #43
+    eor v0.16b, v5.16b, v1.16b                   /* plane 1: theta */
+    bic x0, x4, x23, ror #40
+    eor v23.16b, v5.16b, v23.16b                 /* plane 2: theta */
+    eor x4, x4, x27, ror #23
+    eor v6.16b, v5.16b, v6.16b                   /* plane 3: theta */
+    ldr x27, [sp, #8]                            /* reload */
+    eor v18.16b, v5.16b, v18.16b                 /* plane 4: theta */
+    eor x23, x23, x3, ror #52
+    eor v31.16b, v31.16b, v12.16b                /* theta */
+    eor x16, x16, x0, ror #57
+    shl v5.2d, v28.2d, #43                       /* plane 0: rho */
+    ldr x3, [x27, #16]
+    sri v3.2d, v8.2d, #50                        /* plane 0: rho */
+    str x22, [sp, #48]                           /* spill */
+    eor v22.16b, v31.16b, v22.16b                /* plane 0: theta */
+    eor x22, x26, x22, ror #46
+    eor v7.16b, v31.16b, v7.16b                  /* plane 1: theta */
+    eor x1, x1, x3
+    eor v17.16b, v31.16b, v17.16b                /* plane 2: theta */
+    eor x3, x1, x28, ror #63
+    eor v27.16b, v31.16b, v27.16b                /* plane 3: theta */
+    eor x0, x2, x7, ror #14
+    eor v31.16b, v31.16b, v2.16b                 /* plane 4: theta */
+    str x13, [sp, #32]                           /* spill */
+    sri v5.2d, v28.2d, #21                       /* plane 0: rho */
+    eor x3, x3, x5, ror #13
+    shl v2.2d, v22.2d, #44                       /* plane 0: rho */
+    eor x22, x22, x24, ror #17
+    bic v1.16b, v3.16b, v13.16b                  /* plane 0: chi */
+    eor x0, x0, x9, ror #30
+    eor v28.16b, v5.16b, v1.16b                  /* plane 0: chi */
+    eor x3, x3, x6, ror #57
+    sri v2.2d, v22.2d, #20                       /* plane 0: rho */
+    eor x22, x22, x23, ror #56
+    bic v1.16b, v13.16b, v5.16b                  /* plane 0: chi */
+    eor x0, x0, x8, ror #58
+    eor v22.16b, v2.16b, v1.16b                  /* plane 0: chi */
+    eor x3, x3, x4, ror #22
+    bic v5.16b, v5.16b, v2.16b                   /* plane 0: chi */
+    eor x22, x22, x25, ror #43
+    bic v8.16b, v16.16b, v3.16b                  /* plane 0: chi */
+    eor x0, x0, x10, ror #44
+    bic v2.16b, v2.16b, v16.16b                  /* plane 0: chi */
+    str x24, [sp, #40]                           /* spill */
+    eor v16.16b, v16.16b, v5.16b                 /* plane 0: chi */
+    ldr q5, [x27]                                /* iota */
+    eor x27, x13, x11, ror #26
+    eor x13, x20, x16, ror #9
+    eor v3.16b, v3.16b, v2.16b                   /* plane 0: chi */
+    eor x27, x27, x12, ror #13
+    eor x13, x13, x21, ror #56
+    shl v2.2d, v26.2d, #3                        /* plane 1: rho */
+    eor x27, x27, x14, ror #39
+    eor x13, x13, x19, ror #49
+    eor v16.16b, v16.16b, v5.16b                 /* iota */
+    eor x27, x27, x15, ror #4
+    eor x13, x13, x17, ror #63
+    shl v5.2d, v19.2d, #28                       /* plane 1: rho */
+    eor x24, x3, x27, ror #40
+    eor x27, x27, x22, ror #28
+    eor x22, x22, x0, ror #13
+    eor x0, x0, x13, ror #63
+    eor x13, x13, x3, ror #43
+    eor x3, x24, x10
+    eor x10, x0, x15, ror #25
+    eor x15, x22, x4, ror #16
+    eor x4, x0, x14, ror #60
+    eor x14, x13, x25, ror #29
+    eor x25, x22, x6, ror #51
+    sri v2.2d, v26.2d, #61                       /* plane 1: rho */
+    eor x6, x13, x23, ror #42
+    shl v26.2d, v7.2d, #45                       /* plane 1: rho */
+    eor x23, x27, x17, ror #42
+    sri v5.2d, v19.2d, #36                       /* plane 1: rho */
+    eor x17, x22, x5, ror #7
+    shl v19.2d, v25.2d, #20                      /* plane 1: rho */
+    eor x5, x27, x19, ror #28
+    sri v26.2d, v7.2d, #19                       /* plane 1: rho */
+    eor x19, x24, x8, ror #14
+    eor x8, x22, x28, ror #57
+    sri v19.2d, v25.2d, #44                      /* plane 1: rho */
+    eor x28, x27, x21, ror #35
+    bic v7.16b, v26.16b, v2.16b                  /* plane 1: chi */
+    eor x21, x27, x16, ror #52
+    eor x16, x13, x26, ror #50
+    bic v25.16b, v2.16b, v19.16b                 /* plane 1: chi */
+    bic v1.16b, v19.16b, v5.16b                  /* plane 1: chi */
+    eor x26, x24, x9, ror #50
+    eor v7.16b, v19.16b, v7.16b                  /* plane 1: chi */
+    eor x9, x24, x7, ror #34
+    shl v19.2d, v0.2d, #61                       /* plane 1: rho */
+    eor x7, x27, x20, ror #43
+    eor x20, x0, x12, ror #34
+    eor x12, x0, x11, ror #47
+    sri v19.2d, v0.2d, #3                        /* plane 1: rho */
+    eor x11, x24, x2, ror #20
+    eor v25.16b, v5.16b, v25.16b                 /* plane 1: chi */
+    eor x1, x1, x22, ror #6
+    ldr x24, [sp, #40]                           /* reload */
+    bic v5.16b, v5.16b, v19.16b                  /* plane 1: chi */
+    eor v0.16b, v19.16b, v1.16b                  /* plane 1: chi */
+    ldr x22, [sp, #48]                           /* reload */
+    bic v19.16b, v19.16b, v26.16b                /* plane 1: chi */
+    bic x27, x4, x3, ror #43
+    eor v26.16b, v26.16b, v5.16b                 /* plane 1: chi */
+    eor x2, x13, x24, ror #3
+    eor v5.16b, v2.16b, v19.16b                  /* plane 1: chi */
+    eor x24, x13, x22, ror #32
+    shl v2.2d, v29.2d, #25                       /* plane 2: rho */
+    ldr x13, [sp, #32]                           /* reload */
+    shl v19.2d, v17.2d, #1                       /* plane 2: rho */
+    sri v2.2d, v29.2d, #39                       /* plane 2: rho */
+    sri v19.2d, v17.2d, #63                      /* plane 2: rho */
+    eor x22, x0, x13, ror #21
+    shl v29.2d, v4.2d, #8                        /* plane 2: rho */
+    bic x13, x6, x5, ror #14
+    shl v17.2d, v23.2d, #6                       /* plane 2: rho */
+    bic x0, x5, x4, ror #21
+    sri v29.2d, v4.2d, #56                       /* plane 2: rho */
+    eor x4, x4, x13, ror #29
+    sri v17.2d, v23.2d, #58                      /* plane 2: rho */
+    bic x13, x3, x1, ror #44
+    bic v4.16b, v29.16b, v2.16b                  /* plane 2: chi */
+    eor x3, x3, x0
+    bic v23.16b, v2.16b, v17.16b                 /* plane 2: chi */
+    bic x0, x1, x6, ror #6
+    bic v1.16b, v17.16b, v19.16b                 /* plane 2: chi */
+    eor x6, x6, x13, ror #14
+    eor v17.16b, v17.16b, v4.16b                 /* plane 2: chi */
+    bic x13, x10, x9, ror #60
+    shl v4.2d, v10.2d, #18                       /* plane 2: rho */
+    eor x1, x1, x27, ror #41
+    eor x5, x5, x0, ror #44
+    bic x0, x9, x8, ror #48
+    sri v4.2d, v10.2d, #46                       /* plane 2: rho */
+    bic x27, x8, x2, ror #61
+    eor x8, x8, x13, ror #20
+    eor v23.16b, v19.16b, v23.16b                /* plane 2: chi */
+    bic x13, x2, x7, ror #13
+    bic v19.16b, v19.16b, v4.16b                 /* plane 2: chi */
+    eor v1.16b, v4.16b, v1.16b                   /* plane 2: chi */
+    eor x2, x2, x0, ror #19
+    bic v4.16b, v4.16b, v29.16b                  /* plane 2: chi */
+    bic x0, x7, x10, ror #10
+    eor v19.16b, v29.16b, v19.16b                /* plane 2: chi */
+    eor x10, x10, x13, ror #41
+    eor v29.16b, v2.16b, v4.16b                  /* plane 2: chi */
+    bic x13, x15, x14, ror #24
+    shl v2.2d, v27.2d, #10                       /* plane 3: rho */
+    eor x9, x9, x0, ror #58
+    shl v4.2d, v20.2d, #27                       /* plane 3: rho */
+    eor x7, x7, x27, ror #54
+    bic x0, x14, x28, ror #4
+    bic x27, x28, x12, ror #62
+    eor x13, x28, x13, ror #36
+    sri v2.2d, v27.2d, #54                       /* plane 3: rho */
+    bic x28, x12, x11, ror #49
+    sri v4.2d, v20.2d, #37                       /* plane 3: rho */
+    shl v27.2d, v6.2d, #15                       /* plane 3: rho */
+    eor x12, x12, x0, ror #62
+    shl v20.2d, v21.2d, #36                      /* plane 3: rho */
+    bic x0, x11, x15, ror #53
+    sri v27.2d, v6.2d, #49                       /* plane 3: rho */
+    eor x11, x11, x27, ror #17
+    sri v20.2d, v21.2d, #28                      /* plane 3: rho */
+    eor x14, x14, x0, ror #51
     bic x0, x21, x20, ror #20
+    bic v6.16b, v27.16b, v2.16b                  /* plane 3: chi */
+    eor x15, x15, x28, ror #26
+    bic v21.16b, v2.16b, v20.16b                 /* plane 3: chi */
+    bic v9.16b, v20.16b, v4.16b                  /* plane 3: chi */
     bic x27, x20, x19, ror #49
-    shl v2.2d, v24.2d, #55                       /* plane 4: rho */
     bic x28, x19, x17, ror #44
-    sri v1.2d, v12.2d, #25                       /* plane 4: rho */
+    eor v20.16b, v20.16b, v6.16b                 /* plane 3: chi */
     eor x19, x19, x0, ror #59
-    sri v2.2d, v24.2d, #9                        /* plane 4: rho */
+    shl v6.2d, v11.2d, #56                       /* plane 3: rho */
     bic x0, x17, x16, ror #23
     eor x17, x17, x27, ror #35
-    shl v0.2d, v13.2d, #41                       /* plane 4: rho */
     bic x27, x16, x21, ror #56
-    bic v3.16b, v1.16b, v2.16b                   /* plane 4: chi */
-    eor x16, x16, x28, ror #61
-    bic v8.16b, v2.16b, v9.16b                   /* plane 4: chi */
+    sri v6.2d, v11.2d, #8                        /* plane 3: rho */
     eor x21, x21, x0, ror #49
-    sri v0.2d, v13.2d, #23                       /* plane 4: rho */
-    eor x20, x20, x27, ror #52
     bic x0, x26, x25, ror #31
-    eor v3.16b, v9.16b, v3.16b                   /* plane 4: chi */
+    eor v21.16b, v4.16b, v21.16b                 /* plane 3: chi */
+    eor x16, x16, x28, ror #61
+    eor x20, x20, x27, ror #52
+    bic v4.16b, v4.16b, v6.16b                   /* plane 3: chi */
+    eor v9.16b, v6.16b, v9.16b                   /* plane 3: chi */
     bic x27, x25, x24, ror #16
-    bic v12.16b, v0.16b, v1.16b                  /* plane 4: chi */
     bic x28, x24, x23, ror #5
-    shl v13.2d, v11.2d, #2                       /* plane 4: rho */
+    bic v6.16b, v6.16b, v27.16b                  /* plane 3: chi */
     eor x24, x24, x0, ror #17
+    eor v27.16b, v27.16b, v4.16b                 /* plane 3: chi */
     bic x0, x23, x22, ror #36
-    eor v2.16b, v2.16b, v12.16b                  /* plane 4: chi */
+    eor v4.16b, v2.16b, v6.16b                   /* plane 3: chi */
     eor x23, x23, x27, ror #43
-    sri v13.2d, v11.2d, #62                      /* plane 4: rho */
+    shl v2.2d, v30.2d, #39                       /* plane 4: rho */
     bic x27, x22, x26, ror #40
-    bic v9.16b, v9.16b, v13.16b                  /* plane 4: chi */
-    eor x22, x22, x28, ror #23
-    eor v8.16b, v13.16b, v8.16b                  /* plane 4: chi */
     eor x26, x26, x0, ror #52
-    eor x25, x25, x27, ror #57
-    bic v11.16b, v13.16b, v0.16b                 /* plane 4: chi */
+    shl v6.2d, v18.2d, #62                       /* plane 4: rho */
     ldr x0, [sp, #8]                             /* reload */
+    sri v2.2d, v30.2d, #25                       /* plane 4: rho */
+    eor x25, x25, x27, ror #57
+    shl v30.2d, v15.2d, #41                      /* plane 4: rho */
+    eor x22, x22, x28, ror #23
+    sri v6.2d, v18.2d, #2                        /* plane 4: rho */
     ldr x27, [x0, #24]
-    eor v0.16b, v0.16b, v9.16b                   /* plane 4: chi */
+    shl v18.2d, v24.2d, #55                      /* plane 4: rho */
+    eor x28, x4, x8, ror #26
+    sri v30.2d, v15.2d, #23                      /* plane 4: rho */
+    eor x0, x3, x2, ror #44
+    sri v18.2d, v24.2d, #9                       /* plane 4: rho */
     eor x1, x1, x27
-    eor v1.16b, v1.16b, v11.16b                  /* plane 4: chi */
-    add x0, x0, #32
-    mov v24.16b, v10.16b
+    bic v10.16b, v30.16b, v2.16b                 /* plane 4: chi */
+    eor x27, x1, x7, ror #13
+    bic v24.16b, v2.16b, v18.16b                 /* plane 4: chi */
+    eor x28, x28, x13, ror #39
+    bic v11.16b, v18.16b, v6.16b                 /* plane 4: chi */
+    eor x27, x27, x11, ror #63
+    eor v10.16b, v18.16b, v10.16b                /* plane 4: chi */
+    eor x28, x28, x19, ror #13
+    shl v18.2d, v31.2d, #2                       /* plane 4: rho */
+    eor x27, x27, x16, ror #57
+    eor v24.16b, v6.16b, v24.16b                 /* plane 4: chi */
+    eor x0, x0, x12, ror #58
+    sri v18.2d, v31.2d, #62                      /* plane 4: rho */
+    eor x27, x27, x22, ror #22
+    eor x28, x28, x24, ror #4
+    eor x0, x0, x17, ror #14
+    bic v31.16b, v6.16b, v18.16b                 /* plane 4: chi */
+    str x24, [sp, #32]                           /* spill */
+    eor v6.16b, v18.16b, v11.16b                 /* plane 4: chi */
+    eor x24, x27, x28, ror #40
+    bic v18.16b, v18.16b, v30.16b                /* plane 4: chi */
+    eor x0, x0, x23, ror #30
+    eor v18.16b, v2.16b, v18.16b                 /* plane 4: chi */
+    eor x3, x24, x3, ror #20
+    eor v2.16b, v3.16b, v0.16b                   /* parity */
+    eor x2, x24, x2
+    eor v2.16b, v2.16b, v1.16b                   /* parity */
+    eor x12, x24, x12, ror #14
+    eor x17, x24, x17, ror #34
+    eor x23, x24, x23, ror #50
+    eor v2.16b, v2.16b, v9.16b                   /* parity */
+    eor x24, x6, x10, ror #17
+    eor v30.16b, v30.16b, v31.16b                /* plane 4: chi */
+    eor v31.16b, v28.16b, v5.16b                 /* parity */
+    eor x24, x24, x15, ror #46
+    eor v2.16b, v2.16b, v6.16b                   /* parity */
+    eor v31.16b, v31.16b, v29.16b                /* parity */
+    eor x24, x24, x21, ror #43
+    shl v11.2d, v2.2d, #1                        /* theta */
+    eor v31.16b, v31.16b, v4.16b                 /* parity */
+    eor x24, x24, x26, ror #56
+    sri v11.2d, v2.2d, #63                       /* theta */
+    eor v31.16b, v31.16b, v18.16b                /* parity */
+    eor x28, x28, x24, ror #28
+    eor v11.16b, v31.16b, v11.16b                /* theta */
+    eor x24, x24, x0, ror #13
+    eor v12.16b, v11.16b, v27.16b                /* plane 0: theta */
+    eor v8.16b, v13.16b, v8.16b                  /* plane 0: chi */
+    eor x1, x1, x24, ror #6
+    shl v13.2d, v12.2d, #21                      /* plane 0: rho */
+    eor x7, x24, x7, ror #7
+    eor v14.16b, v22.16b, v7.16b                 /* parity */
+    eor x11, x24, x11, ror #57
+    eor x16, x24, x16, ror #51
+    eor x22, x24, x22, ror #16
+    sri v13.2d, v12.2d, #43                      /* plane 0: rho */
+    eor x24, x5, x9, ror #63
+    eor v12.16b, v14.16b, v17.16b                /* parity */
+    eor x5, x28, x5, ror #43
+    eor v12.16b, v12.16b, v20.16b                /* parity */
+    eor x24, x24, x14, ror #56
+    eor v12.16b, v12.16b, v10.16b                /* parity */
+    eor x9, x28, x9, ror #42
+    eor x24, x24, x20, ror #49
+    shl v14.2d, v12.2d, #1                       /* theta */
+    eor x20, x28, x20, ror #28
+    eor x14, x28, x14, ror #35
+    eor x24, x24, x25, ror #9
+    sri v14.2d, v12.2d, #63                      /* theta */
+    eor x25, x28, x25, ror #52
+    eor x0, x0, x24, ror #63
+    eor x27, x24, x27, ror #43
+    eor v2.16b, v2.16b, v14.16b                  /* theta */
+    ldr x24, [sp, #32]                           /* reload */
+    eor v14.16b, v16.16b, v25.16b                /* parity */
+    eor x26, x27, x26, ror #42
+    eor v15.16b, v2.16b, v25.16b                 /* plane 3: theta */
+    eor x4, x0, x4, ror #21
+    eor v25.16b, v14.16b, v23.16b                /* parity */
+    eor x8, x0, x8, ror #47
+    eor v14.16b, v2.16b, v21.16b                 /* plane 4: theta */
+    eor x13, x0, x13, ror #60
+    eor x19, x0, x19, ror #34
+    eor x24, x0, x24, ror #25
+    eor v21.16b, v25.16b, v21.16b                /* parity */
+    bic x0, x26, x20, ror #14
+    eor v16.16b, v2.16b, v16.16b                 /* plane 0: theta */
+    eor x6, x27, x6, ror #50
+    eor v23.16b, v2.16b, v23.16b                 /* plane 1: theta */
+    eor x10, x27, x10, ror #3
+    eor x15, x27, x15, ror #32
+    eor x21, x27, x21, ror #29
+    eor v2.16b, v2.16b, v24.16b                  /* plane 2: theta */
+    bic x27, x20, x13, ror #21
+    eor v21.16b, v21.16b, v24.16b                /* parity */
+    bic x28, x13, x2, ror #43
+    eor v25.16b, v8.16b, v26.16b                 /* parity */
+    eor x13, x13, x0, ror #29
+    eor v24.16b, v11.16b, v8.16b                 /* plane 1: theta */
+    bic x0, x2, x1, ror #44
+    eor v8.16b, v11.16b, v26.16b                 /* plane 4: theta */
+    eor x2, x2, x27
+    eor v25.16b, v25.16b, v19.16b                /* parity */
+    bic x27, x1, x26, ror #6
+    eor v26.16b, v11.16b, v19.16b                /* plane 2: theta */
+    eor x26, x26, x0, ror #14
+    eor v19.16b, v25.16b, v27.16b                /* parity */
+    bic x0, x24, x17, ror #60
+    shl v25.2d, v21.2d, #1                       /* theta */
+    eor x1, x1, x28, ror #41
+    eor x20, x20, x27, ror #44
+    bic x27, x17, x11, ror #48
+    sri v25.2d, v21.2d, #63                      /* theta */
+    bic x28, x11, x10, ror #61
+    eor v27.16b, v19.16b, v30.16b                /* parity */
+    eor x11, x11, x0, ror #20
+    bic x0, x10, x5, ror #13
+    eor v19.16b, v27.16b, v25.16b                /* theta */
+    eor x10, x10, x27, ror #19
+    eor v11.16b, v11.16b, v30.16b                /* plane 3: theta */
+    bic x27, x5, x24, ror #10
+    eor v25.16b, v19.16b, v6.16b                 /* plane 0: theta */
+    eor v30.16b, v19.16b, v0.16b                 /* plane 1: theta */
+    eor x24, x24, x0, ror #41
+    eor v0.16b, v19.16b, v1.16b                  /* plane 4: theta */
+    bic x0, x22, x21, ror #24
+    shl v1.2d, v25.2d, #14                       /* plane 0: rho */
+    eor x5, x5, x28, ror #54
+    eor x17, x17, x27, ror #58
+    bic x27, x21, x14, ror #4
+    bic x28, x14, x8, ror #62
+    eor x14, x14, x0, ror #36
+    sri v1.2d, v25.2d, #50                       /* plane 0: rho */
+    bic x0, x8, x3, ror #49
+    shl v25.2d, v27.2d, #1                       /* theta */
+    eor x8, x8, x27, ror #62
+    bic x27, x3, x22, ror #53
+    eor x28, x3, x28, ror #17
+    sri v25.2d, v27.2d, #63                      /* theta */
+    bic x3, x25, x19, ror #20
+    eor x22, x22, x0, ror #26
+    eor x21, x21, x27, ror #51
+    bic x0, x19, x12, ror #49
+    bic x27, x12, x7, ror #44
+    eor v25.16b, v12.16b, v25.16b                /* theta */
+    eor x12, x12, x3, ror #59
+    eor v6.16b, v19.16b, v9.16b                  /* plane 2: theta */
+    bic x3, x7, x6, ror #23
+    eor v9.16b, v25.16b, v28.16b                 /* plane 4: theta */
+    eor x7, x7, x0, ror #35
+    shl v28.2d, v31.2d, #1                       /* theta */
+    bic x0, x6, x25, ror #56
+    eor x25, x25, x3, ror #49
+    bic x3, x23, x16, ror #31
+    sri v28.2d, v31.2d, #63                      /* theta */
+    eor x6, x6, x27, ror #61
+    eor x19, x19, x0, ror #52
+    bic x0, x16, x15, ror #16
+    bic x27, x15, x9, ror #5
+    eor x15, x15, x3, ror #17
+    eor v27.16b, v25.16b, v29.16b                /* plane 0: theta */
+    bic x3, x9, x4, ror #36
+    eor v21.16b, v21.16b, v28.16b                /* theta */
+    eor x9, x9, x0, ror #43
+    eor v29.16b, v25.16b, v18.16b                /* plane 1: theta */
+    bic x0, x4, x23, ror #40
+    eor v5.16b, v25.16b, v5.16b                  /* plane 2: theta */
+    eor x4, x4, x27, ror #23
+    eor v4.16b, v25.16b, v4.16b                  /* plane 3: theta */
+    ldr x27, [sp, #8]                            /* reload */
+    shl v25.2d, v27.2d, #43                      /* plane 0: rho */
+    eor x23, x23, x3, ror #52
+    eor v28.16b, v21.16b, v7.16b                 /* plane 0: theta */
+    eor x16, x16, x0, ror #57
+    eor v31.16b, v21.16b, v20.16b                /* plane 1: theta */
+    ldr x3, [x27, #48]
+    shl v20.2d, v28.2d, #44                      /* plane 0: rho */
+    str x22, [sp, #48]                           /* spill */
+    sri v25.2d, v27.2d, #21                      /* plane 0: rho */
+    eor x22, x26, x22, ror #46
+    sri v20.2d, v28.2d, #20                      /* plane 0: rho */
+    eor x1, x1, x3
+    bic v27.16b, v13.16b, v25.16b                /* plane 0: chi */
+    eor x3, x1, x28, ror #63
+    eor v7.16b, v21.16b, v22.16b                 /* plane 2: theta */
+    eor x0, x2, x7, ror #14
+    eor v12.16b, v21.16b, v17.16b                /* plane 3: theta */
+    eor x3, x3, x5, ror #13
+    eor v10.16b, v21.16b, v10.16b                /* plane 4: theta */
+    eor x22, x22, x24, ror #17
+    eor v3.16b, v19.16b, v3.16b                  /* plane 3: theta */
+    eor x0, x0, x9, ror #30
+    bic v21.16b, v25.16b, v20.16b                /* plane 0: chi */
+    eor x3, x3, x6, ror #57
+    eor v17.16b, v20.16b, v27.16b                /* plane 0: chi */
+    eor x22, x22, x23, ror #56
+    bic v19.16b, v16.16b, v1.16b                 /* plane 0: chi */
+    eor x0, x0, x8, ror #58
+    bic v20.16b, v20.16b, v16.16b                /* plane 0: chi */
+    eor x3, x3, x4, ror #22
+    eor v16.16b, v16.16b, v21.16b                /* plane 0: chi */
+    ldr q21, [x27, #32]                          /* iota */
+    eor x27, x13, x11, ror #26
+    str x13, [sp, #32]                           /* spill */
+    eor x13, x20, x16, ror #9
+    eor x22, x22, x25, ror #43
+    eor x27, x27, x12, ror #13
+    eor x0, x0, x10, ror #44
+    eor x13, x13, x21, ror #56
+    str x24, [sp, #40]                           /* spill */
+    eor x27, x27, x14, ror #39
+    bic v18.16b, v1.16b, v13.16b                 /* plane 0: chi */
+    eor x13, x13, x19, ror #49
+    eor v18.16b, v25.16b, v18.16b                /* plane 0: chi */
+    eor x27, x27, x15, ror #4
+    shl v25.2d, v24.2d, #28                      /* plane 1: rho */
+    eor x13, x13, x17, ror #63
+    shl v27.2d, v23.2d, #3                       /* plane 1: rho */
+    eor x24, x3, x27, ror #40
+    eor x27, x27, x22, ror #28
+    eor x22, x22, x0, ror #13
+    eor x0, x0, x13, ror #63
+    eor x13, x13, x3, ror #43
+    eor x3, x24, x10
+    eor x10, x0, x15, ror #25
+    eor x15, x22, x4, ror #16
+    eor x4, x0, x14, ror #60
+    eor x14, x13, x25, ror #29
+    eor x25, x22, x6, ror #51
+    eor x6, x13, x23, ror #42
+    eor x23, x27, x17, ror #42
+    eor x17, x22, x5, ror #7
+    eor x5, x27, x19, ror #28
+    eor x19, x24, x8, ror #14
+    eor x8, x22, x28, ror #57
+    eor x28, x27, x21, ror #35
+    eor x21, x27, x16, ror #52
+    eor x16, x13, x26, ror #50
+    eor x26, x24, x9, ror #50
+    eor x9, x24, x7, ror #34
+    eor x7, x27, x20, ror #43
+    eor x20, x0, x12, ror #34
+    eor x12, x0, x11, ror #47
+    sri v25.2d, v24.2d, #36                      /* plane 1: rho */
+    eor x11, x24, x2, ror #20
+    shl v24.2d, v31.2d, #45                      /* plane 1: rho */
+    eor x1, x1, x22, ror #6
+    ldr x24, [sp, #40]                           /* reload */
+    shl v22.2d, v30.2d, #20                      /* plane 1: rho */
+    ldr x22, [sp, #48]                           /* reload */
+    sri v27.2d, v23.2d, #61                      /* plane 1: rho */
+    bic x27, x4, x3, ror #43
+    sri v24.2d, v31.2d, #19                      /* plane 1: rho */
+    eor x2, x13, x24, ror #3
+    sri v22.2d, v30.2d, #44                      /* plane 1: rho */
+    eor x24, x13, x22, ror #32
+    eor v16.16b, v16.16b, v21.16b                /* iota */
+    ldr x13, [sp, #32]                           /* reload */
+    bic v23.16b, v24.16b, v27.16b                /* plane 1: chi */
+    bic v21.16b, v27.16b, v22.16b                /* plane 1: chi */
+    bic v30.16b, v22.16b, v25.16b                /* plane 1: chi */
+    eor x22, x0, x13, ror #21
+    eor v22.16b, v22.16b, v23.16b                /* plane 1: chi */
+    bic x13, x6, x5, ror #14
+    shl v23.2d, v29.2d, #61                      /* plane 1: rho */
+    bic x0, x5, x4, ror #21
+    eor x4, x4, x13, ror #29
+    eor v21.16b, v25.16b, v21.16b                /* plane 1: chi */
+    sri v23.2d, v29.2d, #3                       /* plane 1: rho */
+    bic x13, x3, x1, ror #44
+    eor x3, x3, x0
+    bic x0, x1, x6, ror #6
+    bic v29.16b, v25.16b, v23.16b                /* plane 1: chi */
+    eor x6, x6, x13, ror #14
+    eor v25.16b, v23.16b, v30.16b                /* plane 1: chi */
+    bic x13, x10, x9, ror #60
+    bic v23.16b, v23.16b, v24.16b                /* plane 1: chi */
+    eor x1, x1, x27, ror #41
+    eor v24.16b, v24.16b, v29.16b                /* plane 1: chi */
+    eor x5, x5, x0, ror #44
+    eor v23.16b, v27.16b, v23.16b                /* plane 1: chi */
+    bic x0, x9, x8, ror #48
+    shl v28.2d, v26.2d, #25                      /* plane 2: rho */
+    bic x27, x8, x2, ror #61
+    shl v29.2d, v6.2d, #8                        /* plane 2: rho */
+    eor x8, x8, x13, ror #20
+    shl v30.2d, v7.2d, #1                        /* plane 2: rho */
+    bic x13, x2, x7, ror #13
+    shl v27.2d, v5.2d, #6                        /* plane 2: rho */
+    eor x2, x2, x0, ror #19
+    sri v28.2d, v26.2d, #39                      /* plane 2: rho */
+    bic x0, x7, x10, ror #10
+    sri v29.2d, v6.2d, #56                       /* plane 2: rho */
+    eor x10, x10, x13, ror #41
+    sri v30.2d, v7.2d, #63                       /* plane 2: rho */
+    bic x13, x15, x14, ror #24
+    sri v27.2d, v5.2d, #58                       /* plane 2: rho */
+    eor x9, x9, x0, ror #58
+    bic v31.16b, v29.16b, v28.16b                /* plane 2: chi */
+    eor x7, x7, x27, ror #54
+    bic v26.16b, v28.16b, v27.16b                /* plane 2: chi */
+    bic x0, x14, x28, ror #4
+    bic v7.16b, v27.16b, v30.16b                 /* plane 2: chi */
+    bic x27, x28, x12, ror #62
+    eor v27.16b, v27.16b, v31.16b                /* plane 2: chi */
+    eor x13, x28, x13, ror #36
+    shl v31.2d, v2.2d, #18                       /* plane 2: rho */
+    bic x28, x12, x11, ror #49
+    eor x12, x12, x0, ror #62
+    bic x0, x11, x15, ror #53
+    sri v31.2d, v2.2d, #46                       /* plane 2: rho */
+    eor x11, x11, x27, ror #17
+    eor v26.16b, v30.16b, v26.16b                /* plane 2: chi */
+    eor x14, x14, x0, ror #51
+    bic v5.16b, v30.16b, v31.16b                 /* plane 2: chi */
+    bic x0, x21, x20, ror #20
+    eor v30.16b, v31.16b, v7.16b                 /* plane 2: chi */
+    eor x15, x15, x28, ror #26
+    bic v31.16b, v31.16b, v29.16b                /* plane 2: chi */
+    bic x27, x20, x19, ror #49
+    eor v29.16b, v29.16b, v5.16b                 /* plane 2: chi */
+    bic x28, x19, x17, ror #44
+    shl v5.2d, v3.2d, #27                        /* plane 3: rho */
+    eor x19, x19, x0, ror #59
+    bic x0, x17, x16, ror #23
+    shl v6.2d, v12.2d, #10                       /* plane 3: rho */
+    sri v5.2d, v3.2d, #37                        /* plane 3: rho */
+    eor x17, x17, x27, ror #35
+    shl v3.2d, v4.2d, #15                        /* plane 3: rho */
+    bic x27, x16, x21, ror #56
+    shl v7.2d, v15.2d, #36                       /* plane 3: rho */
+    eor x21, x21, x0, ror #49
+    eor v20.16b, v1.16b, v20.16b                 /* plane 0: chi */
+    bic x0, x26, x25, ror #31
+    sri v6.2d, v12.2d, #54                       /* plane 3: rho */
+    eor x16, x16, x28, ror #61
+    sri v3.2d, v4.2d, #49                        /* plane 3: rho */
+    eor x20, x20, x27, ror #52
+    shl v1.2d, v11.2d, #56                       /* plane 3: rho */
+    bic x27, x25, x24, ror #16
+    sri v7.2d, v15.2d, #28                       /* plane 3: rho */
+    bic x28, x24, x23, ror #5
+    eor v28.16b, v28.16b, v31.16b                /* plane 2: chi */
+    eor x24, x24, x0, ror #17
+    bic v4.16b, v3.16b, v6.16b                   /* plane 3: chi */
+    bic x0, x23, x22, ror #36
+    sri v1.2d, v11.2d, #8                        /* plane 3: rho */
+    eor x23, x23, x27, ror #43
+    bic v31.16b, v6.16b, v7.16b                  /* plane 3: chi */
+    bic x27, x22, x26, ror #40
+    bic v2.16b, v7.16b, v5.16b                   /* plane 3: chi */
+    eor x26, x26, x0, ror #52
+    eor v7.16b, v7.16b, v4.16b                   /* plane 3: chi */
+    ldr x0, [sp, #8]                             /* reload */
+    eor v4.16b, v1.16b, v2.16b                   /* plane 3: chi */
+    eor x25, x25, x27, ror #57
+    shl v11.2d, v0.2d, #39                       /* plane 4: rho */
+    eor x22, x22, x28, ror #23
+    bic v2.16b, v1.16b, v3.16b                   /* plane 3: chi */
+    ldr x27, [x0, #56]
+    eor v31.16b, v5.16b, v31.16b                 /* plane 3: chi */
+    add x0, x0, #64
+    eor v6.16b, v6.16b, v2.16b                   /* plane 3: chi */
     str x0, [sp, #8]                             /* spill */
+    sri v11.2d, v0.2d, #25                       /* plane 4: rho */
     ldr x0, [sp, #24]                            /* reload */
+    bic v5.16b, v5.16b, v1.16b                   /* plane 3: chi */
+    eor x1, x1, x27
+    shl v2.2d, v8.2d, #55                        /* plane 4: rho */
+    shl v0.2d, v14.2d, #41                       /* plane 4: rho */
     subs x0, x0, #1
+    shl v1.2d, v9.2d, #62                        /* plane 4: rho */
     str x0, [sp, #24]                            /* spill */
+    sri v2.2d, v8.2d, #9                         /* plane 4: rho */
+    sri v0.2d, v14.2d, #23                       /* plane 4: rho */
+    shl v12.2d, v10.2d, #2                       /* plane 4: rho */
+    sri v1.2d, v9.2d, #2                         /* plane 4: rho */
+    eor v5.16b, v3.16b, v5.16b                   /* plane 3: chi */
+    bic v3.16b, v11.16b, v2.16b                  /* plane 4: chi */
+    bic v8.16b, v0.16b, v11.16b                  /* plane 4: chi */
+    sri v12.2d, v10.2d, #62                      /* plane 4: rho */
+    bic v9.16b, v2.16b, v1.16b                   /* plane 4: chi */
+    eor v3.16b, v1.16b, v3.16b                   /* plane 4: chi */
+    eor v2.16b, v2.16b, v8.16b                   /* plane 4: chi */
+    bic v1.16b, v1.16b, v12.16b                  /* plane 4: chi */
+    eor v8.16b, v12.16b, v9.16b                  /* plane 4: chi */
+    bic v9.16b, v12.16b, v0.16b                  /* plane 4: chi */
+    eor v0.16b, v0.16b, v1.16b                   /* plane 4: chi */
+    eor v19.16b, v13.16b, v19.16b                /* plane 0: chi */
+    eor v1.16b, v11.16b, v9.16b                  /* plane 4: chi */
     b.ne 3b
-    ldr x0, [sp]                                 /* reload */
-    str x1, [x0, #16]
-    str x2, [x0, #208]
-    ror x1, x3, #20
-    str x1, [x0, #48]
-    ror x1, x4, #41
-    str x1, [x0, #80]
-    ror x1, x5, #20
-    str x1, [x0, #112]
-    ror x1, x6, #6
-    str x1, [x0, #144]
-    ror x1, x7, #13
-    str x1, [x0, #176]
+    ror x0, x3, #20
+    ror x3, x4, #41
+    ror x4, x5, #20
+    ror x5, x6, #6
+    ldr x6, [sp]                                 /* reload */
+    str x0, [x6, #48]
+    ror x0, x7, #13
+    str x0, [x6, #176]
+    ror x0, x11, #63
+    str x1, [x6, #16]
     ror x1, x8, #3
-    str x1, [x0, #240]
-    ror x1, x9, #19
-    str x1, [x0, #272]
-    ror x1, x10, #23
-    str x1, [x0, #304]
-    ror x1, x11, #63
-    str x1, [x0, #336]
+    str x3, [x6, #80]
+    ror x3, x9, #19
+    str x4, [x6, #112]
+    ror x4, x10, #23
+    str x0, [x6, #336]
+    ror x0, x16, #57
+    str x2, [x6, #208]
+    ror x2, x13, #16
+    str x1, [x6, #240]
     ror x1, x12, #14
-    str x1, [x0, #368]
-    ror x1, x13, #16
-    str x1, [x0, #400]
-    ror x1, x14, #12
-    str x1, [x0, #432]
-    ror x1, x15, #52
-    str x1, [x0, #464]
-    ror x1, x16, #57
-    str x1, [x0, #496]
+    str x3, [x6, #272]
+    ror x3, x14, #12
+    str x4, [x6, #304]
+    ror x4, x15, #52
+    str x0, [x6, #496]
+    ror x0, x22, #22
+    str x1, [x6, #368]
     ror x1, x17, #34
-    str x1, [x0, #528]
-    ror x1, x19, #54
-    str x1, [x0, #560]
-    ror x1, x20, #5
-    str x1, [x0, #592]
-    ror x1, x21, #49
-    str x1, [x0, #624]
-    ror x1, x22, #22
-    str x1, [x0, #656]
-    ror x1, x23, #50
-    str x1, [x0, #688]
-    ror x1, x24, #45
-    str x1, [x0, #720]
-    ror x1, x25, #29
-    str x1, [x0, #752]
-    ror x1, x26, #62
-    str x1, [x0, #784]
-    add x0, x0, #8
-    str x0, [sp]                                 /* spill */
+    str x2, [x6, #400]
+    ror x2, x19, #54
+    str x3, [x6, #432]
+    ror x3, x20, #5
+    str x4, [x6, #464]
+    ror x4, x21, #49
+    str x0, [x6, #656]
     ldr x0, [sp, #16]                            /* reload */
+    str x1, [x6, #528]
+    ror x1, x23, #50
+    str x2, [x6, #560]
+    ror x2, x24, #45
+    str x3, [x6, #592]
+    ror x3, x25, #29
+    str x4, [x6, #624]
+    ror x4, x26, #62
+    str x5, [x6, #144]
     subs x0, x0, #1
+    str x1, [x6, #688]
+    str x2, [x6, #720]
+    str x3, [x6, #752]
+    str x4, [x6, #784]
+    add x6, x6, #8
+    str x6, [sp]                                 /* spill */
     str x0, [sp, #16]                            /* spill */
     b.ne 2b
     ldr x0, [sp]                                 /* reload */

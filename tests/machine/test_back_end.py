@@ -11,6 +11,7 @@ from kernwright.machine.cores import Core, Timing
 from kernwright.machine.ir import Function, Instr, Loop, Mem, Op, Phys, Reg, instructions
 from kernwright.machine.pair import Pairing, pair_stores
 from kernwright.machine.schedule import Policy, schedule
+from kernwright.machine.stalls import with_fewer_stalls
 from kernwright.machine.tables import TablePool
 
 ALU, SLOW = Timing(1, ("a", "b")), Timing(4, ("a",))
@@ -79,7 +80,16 @@ def test_random_programs(seed, registers, has_long_chains, core):
     schedule(function, Policy(core, {"r": registers}, chain_urgency=10, chain_slack=1))
     allocation = allocate(function, register_file(registers), [])
     assert execute(allocation.body) == expected
+    assert execute(with_fewer_stalls(allocation.body, DUAL)) == expected
     assert allocation.used <= {Phys("r", number) for number in range(registers)}
+
+
+def test_a_reload_moves_up_to_where_its_slot_and_its_register_allow():
+    a, b, c, sp = (Phys("r", number) for number in range(4))
+    spill, reload = Instr(STORE, (Mem(sp, 8), a)), Instr(LOAD, (a, Mem(sp, 8)))
+    last_use, others = Instr(STIR, (b, a)), [Instr(STIR, (c, c)) for _ in range(4)]
+    order = with_fewer_stalls([spill, last_use, *others, reload, Instr(STIR, (c, a))], DUAL)
+    assert max(order.index(spill), order.index(last_use)) < order.index(reload) < order.index(others[-1])
 
 
 def test_independent_chains_are_interleaved():

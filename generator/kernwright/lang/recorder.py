@@ -26,6 +26,7 @@ class Recorder:
         self.shape, self.contract, self.reorders = shape, contract, reorders
         self.body: list[Statement] = []
         self.stage, self.unit = "", cast(object, None)  # for the values that are made next
+        self.fills_stalls = False  # it has no register to spare, so it is scheduled again once it has its registers
         self.lookahead: int | None = None  # of the scheduler, if it should be less than the core allows
         self.has_long_chains = False  # of dependent products; then nothing is scheduled across sections
         self.has_two_streams = False  # its loops hold work for vectors and work for words, to be run side by side

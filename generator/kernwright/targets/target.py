@@ -17,6 +17,7 @@ from kernwright.machine.ir import Function, Instr, Line, Mem, Op, Phys, flatten,
 from kernwright.machine.liveness import remove_dead_code
 from kernwright.machine.pair import Pairing, pair_stores
 from kernwright.machine.schedule import Policy, schedule
+from kernwright.machine.stalls import with_fewer_stalls
 from kernwright.machine.syntax import InstructionSet
 from kernwright.machine.tables import Table, TablePool
 from kernwright.targets.generic.lowering import Lowering
@@ -152,6 +153,8 @@ class Target(ABC):
             schedule(function, self.policy)
         after("scheduled", flatten(function.body))
         allocation = allocate(function, self.registers, self._argument_places(function))
+        for core in (core for core in self.cores if kernel.fills_stalls and not core.window):
+            allocation = replace(allocation, body=with_fewer_stalls(allocation.body, core))
         if self.pairings:
             allocation = replace(allocation, body=pair_stores(allocation.body, self.pairings))
         frame = self._frame(prefix, kernel.contract, allocation)

@@ -55,7 +55,7 @@ def test_m4_cycles():
 
 def test_neon_keeps_its_states_in_registers_and_sha3_slows_no_core():
     plain, extended = explained("neon"), explained("neon", **{"neon.sha3": True})
-    assert plain["permute"]["instructions"] <= 2850 and plain["permute_wide"]["instructions"] <= 9600
+    assert plain["permute"]["instructions"] <= 2770 and plain["permute_wide"]["instructions"] <= 9400
     for core, cycles in plain["permute_wide"]["cycles"].items():
         assert extended["permute_wide"]["cycles"][core] <= cycles < 4 * plain["permute"]["cycles"][core]
 
