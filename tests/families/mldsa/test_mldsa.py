@@ -149,6 +149,14 @@ def test_the_cortex_m4_needs_at_most_8_kb(level, generated):
         assert int(re.findall(rf"{area}_WORK_BYTES (\d+)", header)[0]) + measured[function]["stack_bytes"] <= 8000
 
 
+def test_no_vector_of_the_multi_way_state_crosses_a_cache_line(generated, tmp_path):
+    need("cc")
+    areas = [f"ml_dsa_65_{area}_work_{target}" for area in ("keypair", "sign", "open") for target in ("avx2", "avx512")]
+    claims = "".join(f'_Static_assert(offsetof({area}, lanes) % 64 == 0, "{area}");\n' for area in areas)
+    (tmp_path / "offsets.c").write_text(f'#include <stddef.h>\n#include "ml_dsa_65.c"\n{claims}')
+    run("cc", "-fsyntax-only", f"-I{generated('ml-dsa-65')}", tmp_path / "offsets.c")
+
+
 def test_the_script_and_its_spec_are_short():
     family = ROOT / "generator/kernwright/families/mldsa"
     paths = [family / "scheme.py", family / "spec.py", ROOT / "specs/signature/ml-dsa-65.toml"]

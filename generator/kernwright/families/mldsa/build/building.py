@@ -57,6 +57,12 @@ class GluePlan(NamedTuple):
     stack: GlueStack
 
 
+def _place_in_area(member: Member) -> tuple[int, bool]:
+    """The multi-way state follows the polynomials at once, so that none of its vectors crosses a cache line."""
+    kind, name, _ = member
+    return _ORDER.index(kind), name != "lanes"
+
+
 def build_mldsa(plan: Definition, target: Target) -> TargetCode:
     spec, shape, is_small = plan.spec, target.shape(), plan.is_small(target)
     unit = TranslationUnit(spec.prefix, target)
@@ -102,10 +108,7 @@ def _written(plan: Definition, back_end: InTurn, short: Transform, ways: int) ->
         back_end.operation(name, area, procedure, parameters)
         for member, size in _FOR_ENTRY_POINTS[area].items():
             back_end.member("uint8_t", member, size)
-    areas = {
-        area: sorted(members.values(), key=lambda member: _ORDER.index(member[0]))
-        for area, members in back_end.areas.items()
-    }
+    areas = {area: sorted(members.values(), key=_place_in_area) for area, members in back_end.areas.items()}
     calls = {
         name: {key: counts[key] for key in ("single", "multi_way", "states_in_lanes")} | {"ways": ways}
         for name, counts in back_end.keccak_calls.items()
