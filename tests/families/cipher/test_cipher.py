@@ -235,6 +235,14 @@ def test_short_calls_on_the_m4_keep_up_with_fixsliced_code(name, blocks, most_cy
     assert cycles + 100 <= most_cycles and set_up + 100 <= most_set_up
 
 
+@pytest.mark.parametrize(("name", "most_cycles"), [("gift-64", 390), ("gift-128", 1120), ("twine-80", 520)])
+def test_bulk_calls_on_the_m4_get_the_faster_kind_of_engine(name, most_cycles):
+    """By `explore`, GIFT is fastest in a direct engine that drifts. TWINE's would spill, and loses to a sliced one."""
+    choices = module_for(load_spec(name, {"m4.blocks": "bulk"}), ["m4"]).code["m4"].choices
+    assert choices["is_direct"] == name.startswith("gift")
+    assert choices["model_cycles_per_block"][str(choices["r"])] <= most_cycles
+
+
 def test_aes_against_another_library(generated, tmp_path):
     rng = random.Random(0)
     pairs = [(rng.randbytes(16), rng.randbytes(16 * blocks)) for blocks in (1, 2, 3, 600)]

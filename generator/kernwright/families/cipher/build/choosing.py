@@ -103,14 +103,17 @@ def _chosen(
     """Returns the prices, the best first, and its engine; or None if every one is too large.
 
     Only those are refined that might then win; in a general register, a drift can save most of a round. Of sliced
-    engines in assembly, a few finalists are compiled.
+    engines in assembly, a few finalists are compiled; and so are direct ones, where they have the same registers.
     """
 
     def merit(priced: Priced) -> float:
         return _call_cycles(priced, blocks) * _bulk(priced.design)
 
     best = min((option.designs[0] for option in options), key=merit)
-    is_open = best.design.is_direct and not best.design.layout.shape.has_vectors
+    shape = best.design.layout.shape
+    has_only_words = not target.shape().has_vectors and not shape.is_compiled
+    kinds_compete = has_only_words and any(not option.designs[0].design.is_direct for option in options)
+    is_open = has_only_words or (best.design.is_direct and not shape.has_vectors)
     reach = merit(best) * (_WORD_DRIFT_GAIN if is_open else _DRIFT_GAIN)
     ranked = sorted(
         (x.refined() if merit(x.designs[0]) <= reach else x for x in options), key=lambda x: merit(x.designs[0])
@@ -118,13 +121,13 @@ def _chosen(
     finalists, large = list[tuple[Priced, Engine]](), list[tuple[Priced, Engine]]()
     for option in ranked:
         design, seen = option.designs[0].design, [engine.design.layout.r for _, engine in finalists]
-        is_compiled = not design.is_direct and not design.layout.shape.is_compiled
+        is_compiled = kinds_compete or not (design.is_direct or design.layout.shape.is_compiled)
         if finalists and not (is_compiled and merit(option.designs[0]) <= _REACH * merit(finalists[0][0])):
             break
         if seen.count(design.layout.r) < 2 and (found := _built(cipher, target, option.refined().designs)):
             is_large = is_compiled and not target.cores and _size(found[1]) > _MOST_CACHED_INSTRUCTIONS
             (large if is_large else finalists).append(found)
-        if len(finalists) == _FINALISTS or (finalists and finalists[0][1].design.is_direct):
+        if len(finalists) == _FINALISTS or (finalists and finalists[0][1].design.is_direct and not kinds_compete):
             break
     finalists += large[:1]
     if len(finalists) > 1:
@@ -134,7 +137,7 @@ def _chosen(
 
 
 def _measured(cipher: Definition, target: Target, priced: Priced, engine: Engine) -> tuple[Priced, Engine]:
-    if engine.design.is_direct:
+    if engine.design.is_direct and not target.cores:
         return priced, engine
     return Priced(compiled_cycles(trial_kernel(cipher, target, engine), engine, target), engine.design), engine
 

@@ -47,8 +47,14 @@ def _batches(k: Kernel, engine: Engine, decrypts: bool) -> str:
 
 
 def trial_kernel(cipher: Definition, target: Target, engine: Engine) -> Compiled:
-    """A sliced engine's encryption, only to be priced."""
-    unit = TranslationUnit("trial", target)
+    """An engine's encryption, only to be priced."""
+    unit, layout = TranslationUnit("trial", target), engine.design.layout
+    if engine.design.is_direct:
+        (contract,) = (each for each in direct_contracts(cipher, engine) if each.name == "encrypt_direct")
+        unit.add(
+            contract, partial(_straight, steps=engine.encrypt, span=layout.span), reorders=True, shape=layout.shape
+        )
+        return unit.kernels[contract.name]
     (contract,) = (each for each in sliced_contracts(cipher, Plan(engine, None, 0, {}), 1) if each.name == "encrypt")
     unit.add(contract, partial(_batches, engine=engine, decrypts=False), reorders=True)
     return unit.kernels["encrypt"]

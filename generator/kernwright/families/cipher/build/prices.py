@@ -54,11 +54,12 @@ def batch_cycles(steps: Sequence[Step], first: int, design: Design) -> float:
 
 
 def compiled_cycles(kernel: Compiled, engine: Engine, target: Target) -> float:
-    """Of a batch in a sliced engine, from its compiled rounds, which show their spills and their size."""
+    """Of a batch, from its compiled rounds, which show their spills and their size."""
     design, shape, batches = engine.design, engine.design.layout.shape, kernel.contract.counts[-1]
     if target.cores:
         # Spills that an out-of-order core hides can cost an in-order one a third more, so every core has a say.
-        return geometric_mean(target.cycles(kernel).values()) / batches + fixed_cycles(design)
+        beside = _CALL_CYCLES if design.is_direct else fixed_cycles(design)  # a direct kernel transposes for itself
+        return geometric_mean(target.cycles(kernel).values()) / batches + beside
     arithmetic, memory = (sum(counts) / batches for counts in zip(*kernel.profile.values(), strict=True))
     per_access, per_uncached = _X86_PRICES[shape.width]
     limits = (
