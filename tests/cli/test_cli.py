@@ -100,6 +100,7 @@ def test_bench_beside_a_peer(tmp_path):
         (["generate", "ring-mlkem", "--target", "neno"], "Did you mean `neon`"),
         (["generate", "ring-mlkem", "--set", "q"], "KEY=VALUE"),
         (["generate", "ring-mlkem", "--set", "layers=8"], "--set layers"),
+        (["generate", "ring-mlkem", "--set", "q=17"], "give `compress` with --set too"),
         (["generate", *SMALL, "ring-mlkem", "--target", "c"], "its own `name`"),
         (["new", "rings"], "Did you mean `ring`"),
     ],

@@ -38,6 +38,8 @@ class Source:
             return SpecError(f"--{key}", None, cause, remedy)
         if key in self.overridden:
             return SpecError(f"{self.file}: {self.overridden[key]} {key}", None, cause, remedy)
+        if "--set" in self.overridden.values() and key in self.lines and not text_line:
+            remedy += f" To leave the file as it is, give `{key}` with --set too."
         if text_line and (first := self.lines.get(f"{key} text")):
             return SpecError(self.file, first + text_line - 1, cause, remedy)
         return SpecError(self.file, self.lines.get(key) or self.lines.get(key.partition(".")[0], 1), cause, remedy)
