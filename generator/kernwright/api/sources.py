@@ -40,11 +40,11 @@ class Bundle:
         return str(self.path)
 
 
-def target_names(targets: Targets) -> list[str] | None:
-    """In their standard spellings and order, with `c` always among them. None stays None, and means all."""
+def target_names(targets: Targets, adds_c: bool = True) -> list[str] | None:
+    """In their standard spellings and order. Every bundle needs `c`. None stays None, and means all."""
     if targets is None:
         return None
-    named = {"c"}
+    named = {"c"} if adds_c else set()
     for word in [word.strip() for word in (targets.split(",") if isinstance(targets, str) else targets)]:
         if word.lower() == "all":
             return None

@@ -17,7 +17,7 @@ from kernwright.family import hardware_family
 from kernwright.jobs import usable_cpus
 from kernwright.spec.load import spec_from_tables
 from kernwright.spec.models import Source, Spec
-from kernwright.spec.values import TARGET_SPELLINGS, show, target_named
+from kernwright.spec.values import TARGET_SPELLINGS, show
 
 if TYPE_CHECKING:  # Each command loads only what it needs.
     from kernwright.exploration.area import AreaReport
@@ -62,9 +62,7 @@ def explore(
             raise InputError("--bytes: hardware is not tuned for a length of call\n  Leave it out.")
         note_idle_targets(spec, targets)
         return sweep_area(spec, vary or {}, progress or (lambda _: None), jobs)
-    words = None if targets is None else targets.split(",") if isinstance(targets, str) else list(targets)
-    named = {target_named(word) for word in words or ()}
-    chosen = [name for name in target_names(words) or TARGET_SPELLINGS if not named or None in named or name in named]
+    chosen = target_names(targets, adds_c=False) or list(TARGET_SPELLINGS)
     if write:
         refuse_other_keys(spec, chosen, vary or ())
         writable_path(spec)

@@ -11,7 +11,6 @@ from kernwright.cli.options import AsJson, NoCache, OneSpec, Settings, Targets, 
 from kernwright.cli.output import print_json, print_table
 from kernwright.cli.report_path import check_report_path, write_report
 from kernwright.errors import InputError
-from kernwright.spec.values import target_named
 
 _SCREEN_COLUMNS = 100
 _FIGURES = ("instructions", "code_bytes", "stack_bytes", "spills")
@@ -41,7 +40,7 @@ def explain(
     if report:
         check_report_path(report)
     facts = api.explain(loaded, targets=chosen_targets(targets), emulates=not (as_json or detail or report))
-    named = {target_named(word.strip()) for words in targets or () for word in words.split(",")} - {None}
+    named = api.target_names(",".join(targets), adds_c=False) if targets else None
     if report:
         from kernwright.exploration.page import render_distribution
 
@@ -61,7 +60,7 @@ def explain(
         if modes := facts["modes"]:
             print_table([key.replace("_", " ") for key in modes[0]], [list(mode.values()) for mode in modes], "Modes:")
         return
-    shown = {name: target for name, target in facts["targets"].items() if name in named or not named}
+    shown = {name: target for name, target in facts["targets"].items() if not named or name in named}
     if detail:
         print(*family.summary(facts), sep="\n")
         for name, target in shown.items():

@@ -147,6 +147,16 @@ class Terms:
             return parts
         return self.cut(x, range(0, x.width + 1, bits))
 
+    def of_bytes(self, cells: Iterable[tuple[Term, int]]) -> Term:
+        """Each is a term and the number of one of its bytes. Neighbours are extracted together."""
+        runs: list[list[Any]] = []
+        for x, place in cells:
+            if runs and runs[-1][0] is x and runs[-1][2] == place:
+                runs[-1][2] += 1
+            else:
+                runs.append([x, place, place + 1])
+        return self.concat([self.extract(x, 8 * low, 8 * (high - low)) for x, low, high in runs])
+
     def concat(self, pieces: Iterable[Term]) -> Term:
         parts: list[Term] = []
         width = 0

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, filterfalse
 
 from kernwright.machine.executor import Executor, Steps, blocks_of
 from kernwright.machine.ir import Abi, Mem, Phys
@@ -96,16 +95,10 @@ class Machine(Executor):
         return self.content(region, start, bits // 8)
 
     def content(self, region: Region, start: int, size: int) -> Term:
-        runs: list[list[Any]] = []
-        for at in range(start, start + size):
-            if at not in region.cells:
-                region.cells[at] = self.unknown(8), 0
-            x, place = region.cells[at]
-            if runs and runs[-1][0] is x and runs[-1][2] == place:
-                runs[-1][2] += 1
-            else:
-                runs.append([x, place, place + 1])
-        return self.t.concat([self.t.extract(x, 8 * low, 8 * (high - low)) for x, low, high in runs])
+        cells, places = region.cells, range(start, start + size)
+        for at in filterfalse(cells.__contains__, places):
+            cells[at] = self.unknown(8), 0
+        return self.t.of_bytes(map(cells.__getitem__, places))
 
     def get(self, place: Phys, bits: int) -> Term:
         """The low bits. A register keeps what was last written to it, and is zero above that."""

@@ -74,15 +74,13 @@ class Memory:
                 return self.t.extract(value, 8 * start, 8 * len(cells)) if isinstance(value, Term) else value
         elif all(type(cell) is int for cell in cells):
             return int.from_bytes(bytes(cells), "little")
-        runs: list[list[Any]] = []
-        for cell in cells:
-            if type(cell) is not tuple:
-                cell = (self.t.variable("unset", next(_unset), 8) if cell is None else self.t.constant(cell, 8), 0)
-            if runs and runs[-1][0] is cell[0] and runs[-1][2] == cell[1]:
-                runs[-1][2] += 1
-            else:
-                runs.append([*cell, cell[1] + 1])
-        return self.t.concat([self.t.extract(self.as_term(x, 1), 8 * low, 8 * (high - low)) for x, low, high in runs])
+        return self.t.of_bytes(map(self._byte, cells))
+
+    def _byte(self, cell: Any) -> tuple[Term, int]:
+        if cell is None:
+            return self.t.variable("unset", next(_unset), 8), 0
+        value, place = cell if type(cell) is tuple else (cell, 0)
+        return self.as_term(value, 1), place
 
     def store(self, pointer: Pointer, size: int, value: Value) -> None:
         self.store_items(pointer, size, [value])
