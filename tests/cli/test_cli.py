@@ -111,6 +111,12 @@ def test_bad_input_exits_2(tmp_path, arguments, words):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_misspelt_key_is_not_to_be_given_with_set(tmp_path):
+    (tmp_path / "mine.toml").write_text('kind = "ring"\nq = 3329\nn = 256\ncompres = 4\n')
+    done = kernwright_cli("generate", "mine.toml", "--set", "n=128", cwd=tmp_path)
+    assert "Did you mean `compress`" in done.stderr and "--set" not in done.stderr
+
+
 def test_a_host_that_is_no_x86_checks_its_code_and_cannot_time_it(monkeypatch, capsys):
     monkeypatch.setattr(host, "host_cpu", lambda: None)
     monkeypatch.setattr(host, "x86_launcher", lambda: None)

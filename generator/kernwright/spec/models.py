@@ -38,8 +38,6 @@ class Source:
             return SpecError(f"--{key}", None, cause, remedy)
         if key in self.overridden:
             return SpecError(f"{self.file}: {self.overridden[key]} {key}", None, cause, remedy)
-        if "--set" in self.overridden.values() and key in self.lines and not text_line:
-            remedy += f" To leave the file as it is, give `{key}` with --set too."
         if text_line and (first := self.lines.get(f"{key} text")):
             return SpecError(self.file, first + text_line - 1, cause, remedy)
         return SpecError(self.file, self.lines.get(key) or self.lines.get(key.partition(".")[0], 1), cause, remedy)
@@ -108,7 +106,11 @@ class Spec(Keys):
         return frozenset(self._source.overridden)
 
     def error(self, key: str, cause: str, remedy: str, text_line: int = 0) -> SpecError:
-        return self._source.error(key, cause, remedy, text_line)
+        source = self._source
+        is_from_the_file = key in source.lines and key not in source.overridden and not text_line
+        if is_from_the_file and "--set" in source.overridden.values():
+            remedy += f" To leave the file as it is, give `{key}` with --set too."
+        return source.error(key, cause, remedy, text_line)
 
     def derived(self, model: type[_Kind], **keys: Any) -> _Kind:
         """The spec of one of its parts. The keys are taken as they are, and an error points into this spec's file."""
