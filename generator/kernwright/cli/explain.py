@@ -39,8 +39,8 @@ def explain(
         )
     if report:
         check_report_path(report)
-    facts = api.explain(loaded, targets=chosen_targets(targets), emulates=not (as_json or detail or report))
-    named = api.target_names(",".join(targets), adds_c=False) if targets else None
+    named = chosen_targets(targets, adds_c=False)
+    facts = api.explain(loaded, targets=named, emulates=not (as_json or detail or report))
     if report:
         from kernwright.exploration.page import render_distribution
 

@@ -46,7 +46,7 @@ def load_specs(names: Sequence[str], settings: Sequence[str] | None) -> "list[Sp
     return specs
 
 
-def chosen_targets(lists: Sequence[str] | None) -> list[str] | None:
+def chosen_targets(lists: Sequence[str] | None, adds_c: bool = True) -> list[str] | None:
     from kernwright.api import target_names
 
-    return target_names(",".join(lists)) if lists else None
+    return target_names(",".join(lists), adds_c) if lists else None

@@ -1,6 +1,7 @@
 """Reorders code that already has its registers, so that a core that runs in order waits less.
 
-The allocator puts a reload just before its use, where it stalls such a core.
+The allocator puts a reload just before its use, where it stalls such a core. The scheduler of `schedule.py` leaves
+more stalls here: it holds loads back, and does not issue an instruction in the cycle that frees its register.
 """
 
 from collections import Counter

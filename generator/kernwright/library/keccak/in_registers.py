@@ -56,7 +56,8 @@ def emit_in_registers(k: Kernel) -> str:
     constants = k.table(Constants("round_constants", [*round_constants()]), 8)
     state = _State(k, k.shape, k.pointers["state"], k.shape.row.bytes)
     # Finishing each plane early is faster than the scheduler's model believes. A round in place has its order.
-    k.lookahead, k.fills_stalls = 0 if k.shape.rotates_operands else 12, k.shape.rotates_operands
+    k.lookahead = 0 if k.shape.rotates_operands else 12
+    k.fills_stalls = k.shape.rotates_operands
     lanes = state.load()
     with k.repeat(ROUNDS // len(state.rounds), {constants: 8 * len(state.rounds)}, lanes):
         lanes[:] = state.after_an_iteration(lanes, constants, 0)
@@ -74,7 +75,8 @@ def emit_side_by_side(k: Kernel, words: Shape) -> str:
     constants = k.table(Constants("round_constants", [word for record in records for word in record], note=note), 8)
     pointer = k.pointers["state"]
     in_vectors, in_words = _State(k, k.shape, pointer, stride), _State(k, words, pointer, stride)
-    k.has_two_streams, k.fills_stalls, k.lookahead = True, True, 1
+    k.has_two_streams = k.fills_stalls = True
+    k.lookahead = 1  # any further, and the vectors need copies to get back to their registers
     vectors = in_vectors.load()
     with k.repeat(turns, {pointer: 8}, vectors, rewinds=True):
         both = [*vectors, *in_words.load(row.bytes)]

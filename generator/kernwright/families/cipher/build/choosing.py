@@ -110,10 +110,9 @@ def _chosen(
         return _call_cycles(priced, blocks) * _bulk(priced.design)
 
     best = min((option.designs[0] for option in options), key=merit)
-    shape = best.design.layout.shape
-    has_only_words = not target.shape().has_vectors and not shape.is_compiled
+    has_only_words = not (target.shape().has_vectors or target.shape().is_compiled)
     kinds_compete = has_only_words and any(not option.designs[0].design.is_direct for option in options)
-    is_open = has_only_words or (best.design.is_direct and not shape.has_vectors)
+    is_open = kinds_compete or (best.design.is_direct and not best.design.layout.shape.has_vectors)
     reach = merit(best) * (_WORD_DRIFT_GAIN if is_open else _DRIFT_GAIN)
     ranked = sorted(
         (x.refined() if merit(x.designs[0]) <= reach else x for x in options), key=lambda x: merit(x.designs[0])

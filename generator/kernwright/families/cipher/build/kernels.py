@@ -50,14 +50,14 @@ def trial_kernel(cipher: Definition, target: Target, engine: Engine) -> Compiled
     """An engine's encryption, only to be priced."""
     unit, layout = TranslationUnit("trial", target), engine.design.layout
     if engine.design.is_direct:
-        (contract,) = (each for each in direct_contracts(cipher, engine) if each.name == "encrypt_direct")
-        unit.add(
-            contract, partial(_straight, steps=engine.encrypt, span=layout.span), reorders=True, shape=layout.shape
-        )
-        return unit.kernels[contract.name]
-    (contract,) = (each for each in sliced_contracts(cipher, Plan(engine, None, 0, {}), 1) if each.name == "encrypt")
-    unit.add(contract, partial(_batches, engine=engine, decrypts=False), reorders=True)
-    return unit.kernels["encrypt"]
+        name, contracts = "encrypt_direct", direct_contracts(cipher, engine)
+        build = partial(_straight, steps=engine.encrypt, span=layout.span)
+    else:
+        name, contracts = "encrypt", sliced_contracts(cipher, Plan(engine, None, 0, {}), 1)
+        build = partial(_batches, engine=engine, decrypts=False)
+    (contract,) = (each for each in contracts if each.name == name)
+    unit.add(contract, build, reorders=True, shape=layout.shape)
+    return unit.kernels[name]
 
 
 def sliced_kernels(cipher: Definition, plan: Plan, work_units: int) -> list[tuple[Contract, Builder]]:
